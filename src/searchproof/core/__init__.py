@@ -1,0 +1,1 @@
+"""Records, verdicts, statistics and words: what every other layer speaks."""

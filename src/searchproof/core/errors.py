@@ -1,0 +1,62 @@
+"""The ways a run stops short, and the words for them."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+from searchproof.core.secrets import redact
+from searchproof.core.wording import listed
+
+
+class InputError(Exception):
+    """Something the user gave cannot be used. Says what was seen, then the next step."""
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(redact(problem), redact(remedy))
+        self.problem, self.remedy = self.args
+
+    def __str__(self) -> str:
+        return f"{self.problem}\n{self.remedy}" if self.remedy else str(self.problem)
+
+
+class TargetError(Exception):
+    """A target gave no usable answer. The runner turns this into a failed case.
+
+    `kind` is a short word that reports group by: `refused`, `timeout`, `http-503`, `bad-reply`.
+    An `outage` may pass, so it is retried. A `fatal` error (a bad key, a spent quota) will meet every
+    later case too, so none is sent.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        message: str,
+        outage: bool = False,
+        fatal: bool = False,
+        retry_after_s: float | None = None,
+    ) -> None:
+        self.kind, self.message = kind, redact(message)
+        self.outage, self.fatal, self.retry_after_s = outage, fatal, retry_after_s
+        super().__init__(kind, self.message, outage, fatal, retry_after_s)
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"this needs the package {module}, which could not be imported ({error}).",
+            f"Install it with: pip install 'searchproof[{extra}]'",
+        ) from None
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A remedy for a name that is not among the known ones."""
+    names = sorted(known)
+    close = difflib.get_close_matches(word, names, n=1)
+    return f'Did you mean "{close[0]}"?' if close else f"Use one of: {listed(names, 40)}."

@@ -1,0 +1,90 @@
+"""What is asked of a target, and what it answers."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
+Distance: TypeAlias = Literal["cosine", "l2", "dot"]
+
+
+class Query(Struct, frozen=True, gc=False):
+    text: str
+    k: int = 10
+    params: Mapping[str, Any] | None = None  # bound into the target's template as data
+
+
+class VectorQuery(Struct, frozen=True, gc=False):
+    vector: Vectors
+    k: int = 10
+    ef_search: int | None = None
+    filter: Mapping[str, Any] | None = None  # field to the value that it must equal
+
+
+class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
+    """One result. A higher score is better. `fields` is the hit as the target sent it."""
+
+    id: str
+    score: float | None = None
+    fields: dict[str, Any] = {}
+
+    def field(self, name: str) -> str | None:
+        """A field as text: `text`, `section`, `url`, `title`, `snippet` or any other."""
+        value = self.fields.get(name)
+        return None if value is None else as_text(value)
+
+
+class Cost(Struct, frozen=True, gc=False, omit_defaults=True):
+    calls: int = 1
+    credits: float = 0.0
+    money: float = 0.0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.calls + other.calls, self.credits + other.credits, self.money + other.money)
+
+
+class Failure(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Why a case has no answer. See `TargetError` for the fields."""
+
+    kind: str
+    message: str
+    outage: bool = False
+
+
+class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
+    """A target's reply to one query: whole, partial or failed."""
+
+    hits: list[Hit] = []  # in the target's order, repeats included
+    partial: str | None = None  # why some hits may be missing: a dead shard, a time limit
+    failure: Failure | None = None
+    latency_ms: float = 0.0  # closed-loop, so it cannot sign off a latency
+    cost: Cost = Cost()
+    meta: dict[str, Any] = {}  # the reply's `tier`, `sources_ok` and `cached`, where it has them
+
+    @property
+    def whole(self) -> bool:
+        return self.failure is None and self.partial is None
+
+
+def distinct(hits: Iterable[Hit]) -> list[Hit]:
+    """The ranking that is scored: a repeated id counts once, at its first place."""
+    first: dict[str, Hit] = {}
+    for hit in hits:
+        first.setdefault(hit.id, hit)
+    return list(first.values())
+
+
+def as_text(value: object) -> str:
+    """The string by which an id or a section compares, so that 7, 7.0 and "7" are one."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)

@@ -1,0 +1,94 @@
+"""Intervals, percentiles and the paired test. Every interval is 95%."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from searchproof.core.report import Interval
+
+SIGNIFICANCE = 0.05
+_Z = 1.959963984540054
+_EXACT_UP_TO = 16  # pairs whose sign patterns are all tried
+_PATTERNS = 20_000
+
+
+def share_interval(right: int, cases: int) -> Interval:
+    """Wilson's interval, which stays honest at 0% and 100%."""
+    if cases == 0:
+        return Interval(0.0, 1.0, 0)
+    centre = (right + _Z**2 / 2) / (cases + _Z**2)
+    half = _Z * math.sqrt(right * (cases - right) / cases + _Z**2 / 4) / (cases + _Z**2)
+    return Interval(0.0 if right == 0 else centre - half, 1.0 if right == cases else centre + half, cases)
+
+
+def mean_interval(values: ArrayLike, bounds: tuple[float, float] = (0.0, 1.0)) -> Interval:
+    """Student's interval for a mean, kept within the range that the values can take."""
+    sample = np.asarray(values, dtype=np.float64)
+    low, high = bounds
+    n = len(sample)
+    if n < 2:
+        return Interval(low, high, n)
+    mean = float(sample.mean())
+    if sample.min() == sample.max() and math.isfinite(high - low):
+        # No spread was seen, which does not show that there is none: this share of cases could differ.
+        unseen = share_interval(0, n).high
+        return Interval(mean - unseen * (mean - low), mean + unseen * (high - mean), n)
+    from scipy.special import stdtrit
+
+    half = float(stdtrit(n - 1, 0.975) * sample.std(ddof=1)) / math.sqrt(n)
+    return Interval(max(low, mean - half), min(high, mean + half), n)
+
+
+def percentile(samples: ArrayLike, rank: float) -> float:
+    """The nearest-rank percentile (`rank` from 0 to 100): always a sample, so infinity is safe."""
+    values = np.asarray(samples, dtype=np.float64)
+    if not len(values):
+        return math.nan
+    index = max(0, math.ceil(round(rank * len(values) / 100, 9)) - 1)
+    return float(np.partition(values, index)[index])
+
+
+def paired_p_value(differences: ArrayLike, seed: int = 0) -> float:
+    """Two-sided paired permutation test: the chance of a total this far from 0 if signs were coin flips."""
+    deltas = np.asarray(differences, dtype=np.float64)
+    deltas = deltas[deltas != 0]
+    n = len(deltas)
+    if n == 0:
+        return 1.0
+    if np.ptp(np.abs(deltas)) == 0:
+        return sign_p_value(int((deltas > 0).sum()), int((deltas < 0).sum()))
+    # Sums of the same terms in another order differ in their last bits, and must still tie.
+    observed = abs(deltas.sum()) - 1e-9 * np.abs(deltas).max()
+    if n <= _EXACT_UP_TO:
+        signs = (np.arange(2**n)[:, None] >> np.arange(n) & 1) * 2.0 - 1
+        return float((np.abs(signs @ deltas) >= observed).mean())
+    generator = np.random.RandomState(seed % 2**32)  # its stream is frozen across numpy releases
+    rows = max(1, min(_PATTERNS, 2_000_000 // n))
+    rounds = math.ceil(_PATTERNS / rows)
+    as_far = 0
+    for _ in range(rounds):
+        packed = np.frombuffer(generator.bytes(rows * math.ceil(n / 8)), np.uint8).reshape(rows, -1)
+        kept = np.unpackbits(packed, axis=1, count=n) @ deltas
+        as_far += int((np.abs(2 * kept - deltas.sum()) >= observed).sum())
+    return (as_far + 1) / (rounds * rows + 1)
+
+
+def sign_p_value(wins: int, losses: int) -> float:
+    """The exact paired test for yes-or-no outcomes (the sign test, or McNemar's)."""
+    if wins == losses:
+        return 1.0
+    from scipy.special import bdtr
+
+    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """The p-values corrected for being tested together, in their given order."""
+    corrected = [0.0] * len(p_values)
+    highest = 0.0
+    for place, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, min(1.0, p_values[index] * (len(p_values) - place)))
+        corrected[index] = highest
+    return corrected

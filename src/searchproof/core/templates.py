@@ -1,0 +1,58 @@
+"""Fills `{name}` holes in URLs and JSON bodies. Values go in as data, and are never read for holes."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from searchproof.core.errors import InputError
+
+_HOLE = re.compile(r"\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+
+def holes(template: object) -> set[str]:
+    """The names that a template asks for, at any depth."""
+    if isinstance(template, str):
+        return set(_HOLE.findall(template))
+    if isinstance(template, Mapping):
+        return holes(list(template.values()))
+    return set().union(*map(holes, template)) if isinstance(template, list) else set()
+
+
+def fill_url(template: str, values: Mapping[str, Any]) -> str:
+    def encoded(hole: re.Match[str]) -> str:
+        return quote(_text(_value(hole[1], values)), safe="", errors="replace")
+
+    return _HOLE.sub(encoded, _as_url(template))
+
+
+def fill_json(template: Any, values: Mapping[str, Any]) -> Any:
+    """A string that is just one hole takes the value's own type, so `"{k}"` becomes a number."""
+    if isinstance(template, str):
+        if whole := _HOLE.fullmatch(template):
+            return _value(whole[1], values)
+        return _HOLE.sub(lambda hole: _text(_value(hole[1], values)), template)
+    if isinstance(template, Mapping):
+        return {key: fill_json(part, values) for key, part in template.items()}
+    return [fill_json(part, values) for part in template] if isinstance(template, list) else template
+
+
+@lru_cache
+def _as_url(template: str) -> str:
+    """The template with the spaces and accents that people type into a URL encoded."""
+    return quote(template, safe="%/:?#[]@!$&'()*+,;={}")
+
+
+def _value(name: str, values: Mapping[str, Any]) -> Any:
+    if name not in values:
+        raise InputError(
+            f"the template asks for {{{name}}}, but this case has only: {', '.join(values) or 'nothing'}.",
+            "Correct the name in the template, or give every case that value.",
+        )
+    return values[name]
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,34 @@
+"""Small helpers that keep messages uniform."""
+
+import math
+from collections.abc import Iterable
+
+
+def count(n: int, singular: str, plural: str = "") -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{n:,} {singular if n == 1 else plural or singular + 's'}"
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """`a, b, c and 7 more`."""
+    names = [str(item) for item in items]
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def percent(share: float) -> str:
+    """A share for people. Never rounds to 100% or 0%, since "all" and "nearly all" differ."""
+    if math.isnan(share):
+        return "n/a"
+    if share in (0, 1):
+        return f"{share:.0%}"
+    for decimals in range(1, 8):
+        text = f"{share:.{decimals}%}"
+        if float(text[:-1]) not in (0, 100) and (decimals > 1 or share < 0.99):
+            break
+    return text
+
+
+def clip(text: str, most: int = 200) -> str:
+    """The start of a text that is too long for a message."""
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,0 +1,43 @@
+"""What a word is: a run of letters, marks and digits, or one character of a script without spaces."""
+
+import re
+import unicodedata
+
+import regex
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_VERSE_NUMBER = r"(?<=\|)\d+(?=\|)|(?<=[।॥] ?)\d+(?= ?[।॥])"
+# An emoji's variation selector is a mark, but belongs to no word.
+_LETTER = r"[[\p{L}\p{M}\p{N}]--[\ufe00-\ufe0f\u20e3]]"
+_WORD = regex.compile(
+    rf"(?V1){_VERSE_NUMBER}|([{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[{_LETTER}--{_UNSPACED}]+)"
+)
+_ASCII_WORD = re.compile(r"(?<=\|)[0-9]+(?=\|)|([a-z0-9]+)")
+_ASCII_GAPS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
+_UNSPACED_CHARACTER = regex.compile(_UNSPACED)
+_GRAPHEME = regex.compile(r"\X")
+
+
+def words(text: str) -> list[str]:
+    """The words of a text after NFC and case folding. A number between verse marks is not one."""
+    if not text.isascii():
+        folded = unicodedata.normalize("NFC", unicodedata.normalize("NFC", text).casefold())
+        return [word for word in _WORD.findall(folded) if word]
+    if text.count("|") > 1:
+        return [word for word in _ASCII_WORD.findall(text.lower()) if word]
+    return text.lower().encode().translate(_ASCII_GAPS).decode().split()
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word lies in the text as it stands, so that part of it can be quoted verbatim."""
+    return [match.span() for match in _WORD.finditer(text) if match[1]]
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether the text starts in a script that is written without spaces."""
+    return _UNSPACED_CHARACTER.match(text) is not None
+
+
+def graphemes(text: str) -> list[str]:
+    """The characters as a reader sees them: a letter stays with its marks."""
+    return list(text) if text.isascii() else _GRAPHEME.findall(text)
