@@ -1,0 +1,146 @@
+"""The settings that many commands share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import field
+from pathlib import Path
+from typing import Any
+
+from searchproof.config.declare import Depth, Natural, convert, setting, settings
+from searchproof.core.errors import InputError
+from searchproof.core.search import as_text
+from searchproof.files.corpus import CorpusSource
+
+STDOUT = Path("-")
+
+TargetName = str | Callable[..., Any]
+
+
+def parse_target(value: Any, base: Path) -> TargetName:
+    return value if callable(value) else convert(value, str, base, "the target")
+
+
+def _parse_output(value: Any, base: Path) -> Path:
+    return STDOUT if value == "-" else convert(value, Path, base, "the file to write")
+
+
+def _parse_where(conditions: list[Any], _: Path) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    pairs: list[tuple[str, Any]] = []
+    for condition in conditions:
+        if isinstance(condition, Mapping):
+            pairs += [(name, each if isinstance(each, list) else [each]) for name, each in condition.items()]
+        elif isinstance(condition, str) and "=" in condition.lstrip("="):
+            name, _equals, values = condition.partition("=")
+            pairs.append((name, values.split(",")))
+        else:
+            raise InputError(
+                f'--where "{condition}" names no field.', "Write it like --where type=verse,rahao."
+            )
+    return tuple((name.strip(), tuple(as_text(each).strip() for each in values)) for name, values in pairs)
+
+
+@settings
+class Settings:
+    """What every command has."""
+
+    config: Path | None = setting(None, "The config file.  [default: searchproof.toml]")
+    root: Path = Path()  # the config file's folder
+    given: Mapping[str, Any] = field(default_factory=dict)  # the flags or keywords, as they came
+
+
+@settings
+class Exporting(Settings):
+    """A command that ends in a report."""
+
+    json: Path | None = setting(None, "Write the summary as JSON; - is stdout.", parse=_parse_output)
+    junit: Path | None = setting(None, "Write JUnit XML, a test case for each gate.", parse=_parse_output)
+    markdown: Path | None = setting(None, "Write Markdown, for a pull request.", parse=_parse_output)
+
+
+@settings
+class Reporting(Exporting):
+    """A command that keeps its report and raw records in a folder."""
+
+    seed: Natural = setting(0, "The same seed and inputs give the same cases.")
+    out: Path = setting(
+        None, "The folder for raw records and reports.  [default: .searchproof/<proof>]", "DIR"
+    )
+
+
+@settings
+class CorpusSettings:
+    corpus: Path | None = setting(None, "The corpus: JSONL, JSON, CSV, TSV, xlsx, Parquet or plain lines.")
+    id_field: str | None = setting(None, "Its column of ids.  [default: id, _id, or the row number]", "FIELD")
+    text_field: str = setting("text", "Its column of text: what is typed.", "FIELD")
+    section_field: str | None = setting(None, "Its column of pages or chapters.", "FIELD")
+    group_field: str | None = setting(None, "Its column of poems or hymns.", "FIELD")
+    index_field: tuple[str, ...] = setting(
+        (), "A further column for the embedded engine.", "FIELD", commas=True
+    )
+    where: tuple[tuple[str, tuple[str, ...]], ...] = setting(
+        (), "Probe only the rows with one of these values.", "FIELD=A,B", parse=_parse_where
+    )
+
+    def corpus_source(self) -> CorpusSource | None:
+        if self.corpus is None:
+            return None
+        return CorpusSource(
+            self.corpus,
+            self.id_field,
+            self.text_field,
+            self.section_field,
+            self.group_field,
+            self.index_field,
+            self.where,
+        )
+
+    def required_corpus(self) -> CorpusSource:
+        source = self.corpus_source()
+        if source is None:
+            raise InputError(
+                "no corpus was given.", "Name one with --corpus FILE, or as path under [corpus]."
+            )
+        return source
+
+
+@settings
+class KnowsTargets(CorpusSettings, Settings):
+    """A command that can reach targets. The corpus is what the embedded one searches."""
+
+    targets: dict[str, dict[str, Any]] = setting({}, "Targets by name.", form="key")
+
+
+@settings
+class Targeted(KnowsTargets):
+    target: TargetName | None = setting(
+        None,
+        "What to prove: a name from the config, a URL, KIND+URL, python:module:function or command:PROGRAM.",
+        "T",
+        parse=parse_target,
+    )
+
+
+@settings
+class QuerySettings(Targeted, Reporting):
+    """Send one query, and show the hits as searchproof reads them."""
+
+    text: str | None = setting(None, "The query.", form="positional")
+    k: Depth = setting(10, "How many hits to ask for.")
+
+
+@settings
+class RunSettings(Targeted, Reporting):
+    """Run the proofs listed in searchproof.toml, for one verdict."""
+
+    proofs: tuple[str, ...] = setting((), "The proofs, such as recall.casual.", "A,B", commas=True)
+
+
+@settings
+class DemoSettings(Reporting):
+    """Run every proof on a sound engine, then catch a broken one."""
+
+
+@settings
+class ReportSettings(Exporting):
+    """Render a finished run again."""
+
+    folder: Path | None = setting(None, "The run's --out folder.", "DIR", form="positional")

@@ -1,0 +1,157 @@
+"""How a setting is declared, and how a value from any source becomes one."""
+
+import dataclasses
+import math
+import os
+import types
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, Union, dataclass_transform, get_args, get_origin
+
+import msgspec
+from msgspec import Meta
+
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.limits import MAX_K
+from searchproof.core.wording import clip
+
+T = TypeVar("T")
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Count = Annotated[int, Meta(ge=1)]
+Natural = Annotated[int, Meta(ge=0)]
+Depth = Annotated[int, Meta(ge=1, le=MAX_K)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    """`form` says how the command line takes it; `key` is a config key and a keyword, with no flag."""
+
+    help: str
+    metavar: str | None = None
+    form: Literal["flag", "positional", "key"] = "flag"
+    aliases: tuple[str, ...] = ()  # other spellings; one letter makes a short flag
+    commas: bool = False  # "a,b" is a list of two
+    # Replaces conversion by type. Takes the value as given, and the folder that its paths are relative to.
+    parse: Callable[[Any, Path], Any] | None = None
+    name: str = ""
+    type: Any = None
+    default: Any = None
+
+    @property
+    def flag(self) -> str:
+        return self.name.upper() if self.form == "positional" else "--" + self.name.replace("_", "-")
+
+    @property
+    def described(self) -> str:
+        default = ",".join(map(str, self.default)) if isinstance(self.default, tuple) else self.default
+        shown = default not in (None, "", dataclasses.MISSING) and not isinstance(default, bool)
+        return f"{self.help}  [default: {default}]" if shown else self.help
+
+    @property
+    def repeats(self) -> bool:
+        return get_origin(bare(self.type)) is tuple
+
+    def read(self, value: Any, base: Path, label: str) -> Any:
+        """The setting's value from what was given. `label` is how the user spelt it, for messages."""
+        if self.repeats:
+            value = list(value) if isinstance(value, list | tuple | range) else [value]
+            if self.commas:
+                value = [part for each in value for part in _split(each)]
+        return self.parse(value, base) if self.parse else convert(value, self.type, base, label)
+
+
+def setting(default: Any, help: str, metavar: str | None = None, **options: Any) -> Any:
+    """Declare a field of a `@settings` class. The options are those of `Setting`."""
+    metadata = {"setting": Setting(help, metavar, **options)}
+    if isinstance(default, dict):
+        return dataclasses.field(default_factory=dict, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def settings(cls: type[T]) -> type[T]:
+    """Make a frozen record of settings. Its docstring is the command's help."""
+    return dataclasses.dataclass(frozen=True, kw_only=True, repr=False, eq=False)(cls)
+
+
+def declared(cls: type) -> dict[str, Setting]:
+    """A class's settings by name, its own before those it inherits."""
+    fields = {field.name: field for field in dataclasses.fields(cls) if "setting" in field.metadata}
+    names = [name for parent in cls.__mro__ for name in vars(parent).get("__annotations__", ())]
+    return {
+        name: dataclasses.replace(
+            fields[name].metadata["setting"], name=name, type=fields[name].type, default=fields[name].default
+        )
+        for name in names
+        if name in fields
+    }
+
+
+def spellings(cls: type) -> dict[str, Setting]:
+    """A class's settings by every name that they go by."""
+    return {name: each for each in declared(cls).values() for name in (each.name, *each.aliases)}
+
+
+def bare(annotation: Any) -> Any:
+    """A type without its `| None` and its constraints."""
+    if get_origin(annotation) in (Union, types.UnionType, Annotated):
+        return bare(get_args(annotation)[0])
+    return annotation
+
+
+def convert(value: Any, shape: type[T], base: Path, label: str) -> T:
+    """`value` as `shape`, with paths taken from `base`. Also for records, such as a target's options."""
+
+    def path(kind: type, given: object) -> Path:
+        if kind is not Path or not isinstance(given, str | os.PathLike) or "\0" in str(given):
+            raise TypeError("Expected a path")
+        return base / os.path.expanduser(given)  # noqa: PTH111 (Path.expanduser raises on "~nobody")
+
+    _refuse_unknown_keys(value, shape, label)
+    try:
+        converted = msgspec.convert(_plain(value), shape, strict=False, dec_hook=path)
+    except msgspec.ValidationError as error:
+        shown = "" if isinstance(value, Mapping) else f" is {clip(repr(value), 60)}, which"
+        problem = str(error).replace("`$.", "`").replace(" | null", "")
+        choices = get_args(bare(shape)) if get_origin(bare(shape)) is Literal else ()
+        remedy = (
+            f"Use one of: {', '.join(choices)}." if choices else "Correct it; see --help for each setting."
+        )
+        raise InputError(f"{label}{shown} cannot be used: {problem}.", remedy) from None
+    numbers = converted if isinstance(converted, tuple) else (converted,)
+    if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
+        raise InputError(f"{label} is {value!r}, which is not a finite number.", "Give a plain number.")
+    return converted
+
+
+def unknown_key(key: str, known: Sequence[str], label: str) -> InputError:
+    return InputError(f'{label} has an unknown key "{key}".', did_you_mean(key, known))
+
+
+def _refuse_unknown_keys(value: Any, shape: Any, label: str) -> None:
+    """msgspec would refuse them too, but could not suggest the key that was meant."""
+    shape = bare(shape)
+    if not isinstance(value, Mapping):
+        return
+    if get_origin(shape) in (dict, Mapping):
+        for key, part in value.items():
+            _refuse_unknown_keys(part, get_args(shape)[1], f"{label}.{key}")
+    elif isinstance(shape, type) and issubclass(shape, msgspec.Struct):
+        fields = {field.encode_name: field.type for field in msgspec.structs.fields(shape)}
+        for key, part in value.items():
+            if key not in fields:
+                raise unknown_key(key, list(fields), label)
+            _refuse_unknown_keys(part, fields[key], f"{label}.{key}")
+
+
+def _split(value: Any) -> list[Any]:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else [value]
+
+
+def _plain(value: Any) -> Any:
+    """A notebook's numpy numbers, as Python's own."""
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return value.tolist() if type(value).__module__ == "numpy" else value

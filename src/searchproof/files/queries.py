@@ -1,0 +1,76 @@
+"""A list of queries: plain lines, or a table with a `query` column."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from searchproof.core.errors import InputError
+from searchproof.core.jsontext import parse_json
+from searchproof.core.search import Query
+from searchproof.core.wording import count, listed
+from searchproof.files.rows import Row, missing_column, read_rows
+
+_ID_COLUMNS = ("id", "_id", "qid", "query_id")
+_TEXT_COLUMNS = ("query", "text", "q", "query_text")
+
+
+@dataclass(frozen=True, slots=True)
+class ListedQuery:
+    id: str  # its number from 1, if the file has no ids
+    text: str
+    expected: str | None = None
+    count: float = 1  # how often it is asked
+    params: dict[str, Any] | None = None
+
+    def asking_for(self, k: int) -> Query:
+        return Query(self.text, k, self.params)
+
+
+def read_queries(path: Path) -> list[ListedQuery]:
+    columns = [*_ID_COLUMNS, *_TEXT_COLUMNS, "expected", "count", "params"]
+    rows = read_rows(path, columns, line_column="query", unheaded=("id", "query"))
+    queries = [_query(row, number) for number, row in enumerate(rows, 1)]
+    if not queries:
+        raise InputError(f"{path} has no queries.", "Write one query on each line.")
+    if repeated := [name for name, times in Counter(query.id for query in queries).items() if times > 1]:
+        raise InputError(
+            f"{path} has {count(len(repeated), 'duplicate id')}: {listed(repeated, 10)}.",
+            "Give each query an id of its own.",
+        )
+    return queries
+
+
+def read_params(row: Row) -> dict[str, Any] | None:
+    """A row's `params`: an object, or in a table a cell that holds one as JSON."""
+    params = row.values.get("params") or None
+    try:
+        params = parse_json(params) if isinstance(params, str) else params
+    except ValueError:
+        params = False
+    if params is None or isinstance(params, dict):
+        return params
+    raise InputError(f"{row.where}: params is not a JSON object.", 'Write it like {"category": "shoes"}.')
+
+
+def _query(row: Row, number: int) -> ListedQuery:
+    text_column, id_column = row.first_of(_TEXT_COLUMNS), row.first_of(_ID_COLUMNS)
+    if text_column is None:
+        remedy = 'Head the column of queries "query", or use a .txt file with one query on each line.'
+        raise missing_column(row.path, "query", row.values, remedy)
+    text = row.text(text_column).strip()
+    query_id = row.text(id_column).strip() if id_column else str(number)
+    if not text or not query_id:
+        raise InputError(f"{row.where} has no {'id' if text else 'query'}.", "Fill it in, or remove the row.")
+    return ListedQuery(query_id, text, row.text("expected").strip() or None, _count(row), read_params(row))
+
+
+def _count(row: Row) -> float:
+    text = row.text("count").strip() or "1"
+    try:
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise InputError(f'{row.where}: the count "{text}" is not a number from 0 up.', "Write it like 1200.")

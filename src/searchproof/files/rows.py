@@ -1,0 +1,177 @@
+"""Reads any file of records as rows of named values, and knows where each came from."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from searchproof.core.errors import InputError
+from searchproof.core.jsontext import parse_json
+from searchproof.core.search import as_text
+from searchproof.core.wording import clip, listed
+from searchproof.files import grids
+from searchproof.files.text import open_bytes, read_lines, read_text
+
+Numbered = Iterator[tuple[int, dict[str, Any]]]
+
+
+class Row(Struct, frozen=True, gc=False):
+    path: Path
+    line: int  # in a JSON array or Parquet file, the record's number
+    values: dict[str, Any]
+
+    @property
+    def where(self) -> str:
+        return f"{self.path} line {self.line}"
+
+    def text(self, name: str) -> str:
+        """A value as text; empty if it is absent. A list of values is joined by spaces."""
+        value = self.values.get(name)
+        if value is None or value != value:  # NaN is how data frames write an empty cell
+            return ""
+        return " ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+    def first_of(self, names: Iterable[str]) -> str | None:
+        """The first of these columns that the row has."""
+        return next((name for name in names if name in self.values), None)
+
+
+def read_rows(
+    path: Path, columns: Collection[str] = (), *, line_column: str | None = None, unheaded: Sequence[str] = ()
+) -> Iterator[Row]:
+    """The records of a JSONL, JSON, CSV, TSV, spreadsheet or Parquet file. Blank ones are skipped.
+
+    `columns` are the names the caller knows. They locate the header below any title, and a column that
+    differs from one only in case or spacing is given its spelling. Cells of a CSV stay strings.
+    With `line_column`, a file of plain lines is read as that one column. With `unheaded`, a tab-separated
+    file with no header, that many cells and an id in the first is read as those columns.
+    """
+    known = {grids.column_key(name): name for name in columns}
+    spellings: dict[tuple[str, ...], list[str] | None] = {}
+    for line, values in _records(path, known.keys(), line_column, unheaded):
+        names = tuple(values)
+        if names not in spellings:
+            if len(spellings) > 1000:
+                spellings.clear()
+            spellings[names] = _respell(f"{path} line {line}", names, known, columns)
+        if respelt := spellings[names]:
+            values = dict(zip(respelt, values.values(), strict=True))
+        yield Row(path, line, values)
+
+
+def missing_column(path: Path, name: str, present: Iterable[str], remedy: str) -> InputError:
+    has = listed((clip(column, 40) for column in present), 20)
+    return InputError(f'{path} has no column "{name}" (it has: {has}).', remedy)
+
+
+def _respell(
+    where: str, names: Sequence[str], known: dict[str, str], exact: Collection[str]
+) -> list[str] | None:
+    respelt = []
+    for name in names:
+        spelling = name if name in exact else known.get(grids.column_key(name), name)
+        respelt.append(name if spelling in names else spelling)
+    if len(set(respelt)) < len(respelt):
+        raise InputError(f"{where} has two columns with nearly one name: {listed(names, 20)}.", "Rename one.")
+    return None if respelt == list(names) else respelt
+
+
+def _records(
+    path: Path, known: Collection[str], line_column: str | None, unheaded: Sequence[str]
+) -> Numbered:
+    with open_bytes(path) as raw:
+        magic = raw.read(4)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if magic == b"PAR1":
+        return _parquet(path)
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return grids.spreadsheet(path, known)
+    is_json = suffix in (".json", ".jsonl", ".ndjson")
+    start = list(islice(filter(str.strip, read_lines(path, whole_document=suffix == ".json")), 30))
+    if not start:
+        return iter(())
+    if _is_object(start[0]) and (len(start) > 1 or suffix != ".json"):
+        return _json_lines(path, line_column)
+    if suffix == ".json" or re.match(r'\s*\[\s*(\{\s*"|\{\s*$|$)', start[0]):
+        return _json_document(path, line_column)
+    if is_json:
+        return _json_lines(path, line_column)
+    if unheaded and grids.is_unheaded(start, known, len(unheaded)):
+        return grids.unheaded(path, unheaded)
+    if suffix in (".csv", ".tsv") or line_column is None or grids.has_header(start, known):
+        return grids.delimited(path, start, known)
+    lines = enumerate(read_lines(path), 1)
+    return ((number, {line_column: line.rstrip("\n")}) for number, line in lines if line.strip())
+
+
+def _is_object(line: str) -> bool:
+    try:
+        return isinstance(_lenient(line), dict)
+    except ValueError:
+        return line.lstrip().startswith('{"') and line.rstrip().endswith("}")
+
+
+def _lenient(text: str) -> Any:
+    """Also reads the NaN that Python's own json module writes."""
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        if "nested" in str(error):
+            raise
+        value = json.loads(text)
+        json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair could never be written out
+        return value
+
+
+def _json_lines(path: Path, line_column: str | None) -> Numbered:
+    for number, line in enumerate(read_lines(path), 1):
+        if line.isspace() or not line:
+            continue
+        try:
+            value = _lenient(line)
+        except ValueError as error:
+            raise InputError(
+                f"{path} line {number} is not JSON ({getattr(error, 'msg', error)}): {clip(line.strip(), 80)}",
+                "Each line must be one whole JSON object.",
+            ) from None
+        yield number, _as_record(value, f"{path} line {number}", line_column)
+
+
+def _json_document(path: Path, line_column: str | None) -> Numbered:
+    try:
+        document = _lenient(read_text(path))
+    except ValueError as error:
+        raise InputError(f"{path} is not JSON: {error}.", "It must be an array of objects.") from None
+    if (
+        isinstance(document, dict)
+        and len(document) == 1
+        and isinstance(inner := [*document.values()][0], list)
+    ):
+        document = inner
+    for number, value in enumerate(document if isinstance(document, list) else [document], 1):
+        yield number, _as_record(value, f"{path} record {number}", line_column)
+
+
+def _as_record(value: object, where: str, line_column: str | None) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, str) and line_column:
+        return {line_column: value}
+    raise InputError(f"{where} is not a JSON object: {clip(json.dumps(value), 80)}", "Write it as {...}.")
+
+
+def _parquet(path: Path) -> Numbered:
+    import polars as pl
+
+    try:
+        with open_bytes(path) as raw:
+            frame = pl.read_parquet(raw.read())
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"{path} is a damaged Parquet file ({error}).", "Export it again.") from None
+    for number, values in enumerate(frame.iter_rows(named=True), 1):
+        if any(value is not None for value in values.values()):
+            yield number, values
