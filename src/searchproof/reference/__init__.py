@@ -1,0 +1,1 @@
+"""The embedded verse and vector engines, and their server."""

@@ -1,0 +1,102 @@
+"""Raw records, one for each case, written as the run goes and read back to be scored."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Generic, TypeVar
+
+import msgspec
+
+from searchproof.core.errors import InputError
+from searchproof.files.stored import read_stored
+from searchproof.files.writing import atomic, disk_errors, write_json
+
+T = TypeVar("T")
+
+RECORDS_FORMAT = 1
+_FLUSH_S = 0.2
+
+
+class _Stamp(msgspec.Struct):
+    format: int
+    inputs: str
+
+
+class RecordLog(Generic[T]):
+    def __init__(self, path: Path, stream: IO[bytes], shape: type[T]) -> None:
+        self._path, self._stream, self._shape = path, stream, shape
+        self._encode = msgspec.json.Encoder(enc_hook=_plain).encode
+        self._flushed = 0.0
+
+    def kept(self) -> Iterator[T]:
+        """The records that resuming kept. Read them before appending."""
+        return read_records(self._path, self._shape)
+
+    def append(self, record: T, *, flush: bool = False) -> None:
+        """`flush` is for a record that cost money, and must outlive a kill."""
+        try:
+            self._stream.write(self._encode(record) + b"\n")
+            if flush or time.monotonic() - self._flushed > _FLUSH_S:
+                self._stream.flush()
+                self._flushed = time.monotonic()
+        except OSError:
+            with disk_errors(self._path):  # entered only on failure, since this runs for every case
+                raise
+
+
+@contextmanager
+def record_log(
+    path: Path, shape: type[T], *, inputs: object = None, resume: Callable[[T], bool] | None = None
+) -> Iterator[RecordLog[T]]:
+    """A log that takes the place of `path` when the block ends well, and until then lies beside it.
+
+    `inputs` is whatever decides the cases and their answers. With `resume`, the log starts from those
+    records of the last run that `resume` accepts, provided that its inputs were the same.
+    """
+    unfinished, stamp_path = path.with_suffix(".partial.jsonl"), path.with_suffix(".stamp.json")
+    stamp = _Stamp(RECORDS_FORMAT, hashlib.sha256(msgspec.json.encode(inputs, enc_hook=_plain)).hexdigest())
+    earlier = next(
+        (each for each in (unfinished, path) if resume and each.exists() and stamp_path.exists()), None
+    )
+    if earlier and read_stored(stamp_path, _Stamp, what="record stamp", newest=RECORDS_FORMAT) != stamp:
+        raise InputError(
+            f"the run in {path.parent} had another target, corpus or settings, so it cannot be resumed.",
+            "Give the same ones as before, or start afresh.",
+        )
+    with atomic(unfinished) as stream:
+        if earlier and resume:
+            stream.writelines(line for line, record in _lines(earlier, shape) if resume(record))
+    write_json(stamp_path, stamp)
+    with disk_errors(unfinished):
+        stream = unfinished.open("ab")
+    try:
+        yield RecordLog(unfinished, stream, shape)
+        with disk_errors(path):
+            stream.close()
+            unfinished.replace(path)
+    finally:
+        with suppress(OSError):
+            stream.close()
+
+
+def read_records(path: Path, shape: type[T]) -> Iterator[T]:
+    return (record for _, record in _lines(path, shape))
+
+
+def _lines(path: Path, shape: type[T]) -> Iterator[tuple[bytes, T]]:
+    decode = msgspec.json.Decoder(shape).decode
+    with path.open("rb") as stream:
+        for number, line in enumerate(stream, 1):
+            if not line.endswith(b"\n"):
+                return  # the run was killed while writing it
+            try:
+                yield line, decode(line)
+            except msgspec.MsgspecError as error:
+                raise InputError(f"{path} line {number} is damaged: {error}.", "Start afresh.") from None
+
+
+def _plain(value: object) -> object:
+    """A function's hits may hold anything: numpy numbers, paths, objects of its own."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,53 @@
+"""Progress bars and notices. They go to stderr, and only when that is a terminal."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from searchproof.core.terminal import visible
+
+T = TypeVar("T")
+
+_REDRAW_S = 0.1
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the number of steps just done. It is cheap enough for every case."""
+    if not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn())
+    tally = (bars.MofNCompleteColumn(), bars.TimeRemainingColumn()) if total else (bars.TimeElapsedColumn(),)
+    with bars.Progress(
+        *columns, *tally, console=Console(stderr=True), transient=True, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task(visible(description), total=total)
+        done, drawn = 0, 0.0
+
+        def advance(steps: int) -> None:
+            nonlocal done, drawn
+            done += steps
+            if (now := time.monotonic()) - drawn > _REDRAW_S:
+                bar.update(task, completed=done)
+                drawn = now
+
+        yield advance
+
+
+def tracked(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    with progress(description, total) as advance:
+        for item in items:
+            yield item
+            advance(1)
+
+
+def notice(message: str, *, always: bool = False) -> None:
+    """A line about the run in hand. `always` is for what a log must show too, such as money about to go."""
+    if always or sys.stderr.isatty():
+        print(visible(message), file=sys.stderr, flush=True)

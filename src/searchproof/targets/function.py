@@ -1,0 +1,75 @@
+"""A Python function as a target: `function(query, k)`, plain or async."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.imports import load_function
+from searchproof.core.search import Answer, Query, VectorQuery
+from searchproof.core.wording import clip
+from searchproof.targets.hits import HitReader
+from searchproof.targets.options import LocalOptions
+from searchproof.targets.protocols import Target, is_async
+from searchproof.targets.spec import TargetSpec
+
+
+class FunctionOptions(LocalOptions, frozen=True, kw_only=True):
+    function: Any  # "module:function", or from Python the function itself
+
+
+@contextmanager
+def open_function(spec: TargetSpec) -> Iterator[Target]:
+    """The function gets text from the text proofs, and a numpy vector from a vector ramp."""
+    options = spec.options(FunctionOptions)
+    function = (
+        options.function if callable(options.function) else load_function(str(options.function), spec.root)
+    )
+    search = _searching(function, HitReader(options.fields))
+    yield Target(spec.name, options, text=search, vectors=search)
+
+
+def raised(error: BaseException) -> TargetError:
+    """What a user's function raised, as the failure of one case."""
+    if isinstance(error, TargetError):
+        return error
+    outage = isinstance(error, ConnectionError | TimeoutError)
+    return TargetError("raised", f"the function raised {type(error).__name__}: {clip(str(error))}", outage)
+
+
+def _searching(function: Callable[..., Any], reader: HitReader) -> Callable[[Query | VectorQuery], Any]:
+    def call(query: Query | VectorQuery) -> Any:
+        if isinstance(query, Query):
+            return (
+                function(query.text, query.k, **query.params)
+                if query.params
+                else function(query.text, query.k)
+            )
+        given = {"ef_search": query.ef_search, "filter": query.filter}
+        return function(
+            query.vector, query.k, **{name: each for name, each in given.items() if each is not None}
+        )
+
+    def read(result: Any) -> Answer:
+        if type(result) is not list:
+            if isinstance(result, Mapping):
+                return reader.reply(dict(result))
+            if isinstance(result, str | bytes | set | frozenset) or not hasattr(result, "__iter__"):
+                raise TargetError("bad-reply", f"the function returned {clip(repr(result), 80)}, not a list.")
+        return Answer(reader.hits(result))
+
+    def search(query: Query | VectorQuery) -> Answer:
+        try:
+            return read(call(query))
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise raised(error) from None
+
+    async def search_async(query: Query | VectorQuery) -> Answer:
+        try:
+            return read(await call(query))
+        except (Exception, SystemExit) as error:
+            raise raised(error) from None
+
+    return search_async if is_async(function) else search

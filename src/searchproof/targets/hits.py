@@ -1,0 +1,101 @@
+"""Reads hits in whatever shape a target gives them: ids, (id, score) pairs or mappings."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from searchproof.core.errors import TargetError
+from searchproof.core.jsonpath import finder
+from searchproof.core.search import Answer, Hit, as_text
+from searchproof.core.wording import clip, listed
+
+_META = ("tier", "sources_ok", "cached")
+
+
+class HitReader:
+    """`fields` maps our name for a field to the target's: a key, a dotted path or a JSONPath."""
+
+    def __init__(self, fields: Mapping[str, str], hits: str = "$.results") -> None:
+        self._path, self._find_hits = hits, finder(hits)
+        self._mapped = [(ours, theirs, finder(_as_path(theirs))) for ours, theirs in fields.items()]
+
+    def reply(self, document: Any) -> Answer:
+        """A whole JSON reply: its hits, and what it says about itself."""
+        if not isinstance(document, dict):
+            found = self._find_hits(document) if self._path != "$.results" else [document]
+            return Answer(self.hits(self._rows(found, document)))
+        found = self._find_hits(document)
+        if not found and document.get("error"):
+            raise TargetError(
+                "bad-reply", f"the target answered with an error: {clip(str(document['error']))}"
+            )
+        return Answer(
+            self.hits(self._rows(found, document)),
+            partial="the reply is marked partial" if document.get("partial") else None,
+            meta={key: document[key] for key in _META if key in document},
+        )
+
+    def hits(self, rows: Iterable[Any]) -> list[Hit]:
+        return [Hit(row) if type(row) is str else self._hit(row) for row in rows]
+
+    def _rows(self, found: list[Any], document: Any) -> list[Any]:
+        # A path such as $.hits[*] matches the hits one by one, and matches nothing when the list is empty.
+        container, star, _ = self._path.replace(".*", "[*]").replace("[?", "[*][?").partition("[*]")
+        if star and finder(container)(document):
+            return found
+        if len(found) == 1 and isinstance(found[0], list):
+            return found[0]
+        has = (
+            f"has: {listed(document, 12)}" if isinstance(document, dict) else f"is {clip(repr(document), 80)}"
+        )
+        raise TargetError(
+            "bad-reply",
+            f"the reply has no list at {self._path} (it {has}). Say where the hits are with the target's hits key.",
+        )
+
+    def _hit(self, row: Any) -> Hit:
+        if type(row) is not dict and not isinstance(row, Mapping):
+            if isinstance(row, tuple | list) and len(row) == 2:
+                return Hit(_id(row[0]), _score(row[1]))
+            return Hit(_id(row))
+        fields = dict(row)
+        for ours, theirs, find in self._mapped:
+            found = [row[theirs]] if theirs in row else find(row)
+            fields[ours] = found[0] if found else None
+        known_by = fields.get("id")
+        if known_by is None and (known_by := fields.get("url")) is None:
+            raise TargetError(
+                "bad-reply",
+                f'a hit has no id (it has: {listed(row, 12)}). Name it in the config: fields = {{ id = "..." }}.',
+            )
+        return Hit(_id(known_by), _score(fields.get("score")), fields)
+
+
+def _as_path(name: str) -> str:
+    if name.startswith("$"):
+        return name
+    parts = name.split(".")
+    if all(part.isidentifier() and part.isascii() for part in parts):
+        return f"$.{name}"
+    return "$" + "".join(f"[{part!r}]" for part in parts)
+
+
+def _id(value: Any) -> str:
+    if value is None or value != value or isinstance(value, list | tuple | dict | bool):
+        raise TargetError(
+            "bad-reply", f"{clip(repr(value), 80)} is not an id, an (id, score) pair or a mapping."
+        )
+    return value.decode(errors="replace") if isinstance(value, bytes) else as_text(value)
+
+
+def _score(value: Any) -> float | None:
+    if value is None:
+        return None
+    try:
+        # A large integer score, as Typesense gives, would lose digits as a float.
+        score = value if type(value) is int else float(value)
+        if math.isfinite(score):
+            return score
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise TargetError("bad-reply", f"a hit's score is {clip(repr(value), 80)}, which is not a finite number.")

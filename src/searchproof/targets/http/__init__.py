@@ -1,0 +1,1 @@
+"""The HTTP transport, and the targets that need no knowledge of a particular engine."""

@@ -1,0 +1,181 @@
+"""The ordinary HTTP client: kept-alive connections to one target, with its headers, proxy and trust."""
+
+import asyncio
+import base64
+import ipaddress
+import re
+import ssl
+import urllib.request
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote, urlsplit
+
+import aiohttp
+from yarl import URL
+
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.limits import MAX_REPLY_BYTES
+from searchproof.core.loop import wait
+from searchproof.core.secrets import public_url, scrub
+from searchproof.core.version import __version__
+from searchproof.targets.http.messages import Request, Response
+from searchproof.targets.options import TargetOptions
+
+_MOST_REDIRECTS = 5
+_PLAIN_HEADERS = {"User-Agent": f"searchproof/{__version__}", "Accept": "application/json"}
+
+
+class HttpOptions(TargetOptions, frozen=True, kw_only=True):
+    url: str
+    headers: dict[str, str] = {}
+    proxy: str | None = None  # by default, the one that the environment names
+    ca_file: Path | None = None  # a private certificate authority
+
+
+class HttpClient:
+    """`url` is the target's, without any login typed into it: that is among the `headers`."""
+
+    def __init__(self, options: HttpOptions, headers: dict[str, str] | None = None) -> None:
+        self.url, login = _split_login(options.url)
+        self.headers = _merged(_PLAIN_HEADERS, login, headers or {}, options.headers)
+        self.proxy = options.proxy or _environment_proxy(self.url)
+        self.tls = _trust(options.ca_file)
+        self._timeout_s = options.timeout_s
+        self._session: aiohttp.ClientSession | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._session:
+            wait(self._session.close())
+
+    def fetch(self, request: Request, timeout_s: float | None = None) -> Response:
+        """Send one request and block: for setting up and looking around, not for cases."""
+        limit = timeout_s or self._timeout_s
+        try:
+            return wait(asyncio.wait_for(self.send(request), limit))
+        except TimeoutError:
+            raise TargetError("timeout", f"{_host(request)} gave no answer in {limit:g} s.", True) from None
+
+    async def send(self, request: Request) -> Response:
+        """Send a request and follow its redirects. The caller sets the time limit."""
+        headers = _merged(self.headers, dict(request.headers)) if request.headers else self.headers
+        for _ in range(_MOST_REDIRECTS + 1):
+            response = await self._send_once(request, headers)
+            if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+                return response
+            here = URL(request.url, encoded=True)
+            try:
+                there = here.join(URL(response.headers["location"]))
+                elsewhere = there.origin() != here.origin() and there.origin() != here.origin().with_scheme(
+                    "https"
+                )
+            except ValueError:
+                return response
+            if elsewhere:
+                if request.body and response.status != 303:
+                    return response  # a body may hold credentials too
+                headers = _PLAIN_HEADERS
+            as_get = response.status == 303
+            request = (
+                Request("GET", str(there)) if as_get else Request(request.method, str(there), request.body)
+            )
+        raise TargetError("redirects", f"{_host(request)} redirected more than {_MOST_REDIRECTS} times.")
+
+    async def _send_once(self, request: Request, headers: dict[str, str]) -> Response:
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self.tls or True),
+            timeout=aiohttp.ClientTimeout(total=None),
+            cookie_jar=aiohttp.DummyCookieJar(),  # one case must not colour the next
+        )
+        try:
+            async with self._session.request(
+                request.method,
+                URL(request.url, encoded=True),
+                data=request.body,
+                headers=headers,
+                proxy=self.proxy,
+                allow_redirects=False,
+            ) as reply:
+                return Response(reply.status, scrub(await _read(reply)), reply.headers)
+        except aiohttp.ClientSSLError as error:
+            message = (
+                f"TLS with {_host(request)} failed: {error.os_error}. For a private authority, set ca_file."
+            )
+            raise TargetError("tls", message, fatal=True) from None
+        except aiohttp.ClientConnectorError as error:
+            message = (
+                f"could not connect to {error.host}:{error.port} ({error.strerror}). Is the target running?"
+            )
+            raise TargetError("refused", message, outage=True) from None
+        except (aiohttp.ClientResponseError, ValueError) as error:
+            reason = getattr(error, "message", type(error).__name__)
+            raise TargetError("bad-reply", f"{_host(request)} did not answer in HTTP: {reason}") from None
+        except (aiohttp.ClientError, OSError) as error:
+            message = f"the connection to {_host(request)} broke ({type(error).__name__})."
+            raise TargetError("reset", message, outage=True) from None
+
+
+async def _read(reply: aiohttp.ClientResponse) -> bytes:
+    body = bytearray()
+    while chunk := await reply.content.readany():
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise TargetError("too-large", f"a reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.")
+    return bytes(body)
+
+
+def _host(request: Request) -> str:
+    return urlsplit(request.url).netloc
+
+
+def _merged(*layers: dict[str, str]) -> dict[str, str]:
+    merged = dict(
+        {name.lower(): (name, value.strip()) for each in layers for name, value in each.items()}.values()
+    )
+    for name, value in merged.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or re.search(r"[\r\n\0]", value):
+            raise InputError(
+                f'the header "{name}" cannot be sent.', "Remove the line break or odd character."
+            )
+    return merged
+
+
+def _split_login(url: str) -> tuple[str, dict[str, str]]:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise InputError(f'"{public_url(url)}" is not an HTTP URL.', "Write it like http://host:port/path.")
+    login, at, _ = parts.netloc.rpartition("@")
+    if not at:
+        return url, {}
+    pair = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
+    return url.replace(f"{login}@", "", 1), {
+        "Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"
+    }
+
+
+def _environment_proxy(url: str) -> str | None:
+    parts = urlsplit(url)
+    try:
+        local = ipaddress.ip_address(parts.hostname or "").is_loopback
+    except ValueError:
+        local = parts.hostname == "localhost"
+    proxy = None if local else urllib.request.getproxies().get(parts.scheme)
+    if proxy is None or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    public_url(proxy)
+    return proxy
+
+
+def _trust(ca_file: Path | None) -> ssl.SSLContext | None:
+    try:
+        return ssl.create_default_context(cafile=ca_file) if ca_file else None
+    except OSError as error:
+        raise InputError(
+            f"{ca_file} cannot be used as ca_file: {error}.", "Give a PEM certificate."
+        ) from None

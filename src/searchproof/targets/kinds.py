@@ -1,0 +1,19 @@
+"""Every kind of target. A new one is a file with an opener, and a line here.
+
+An opener is a context manager that takes a `TargetSpec` and gives a `Target`.
+"""
+
+KINDS = {
+    "embedded": "embedded:open_embedded",
+    "python": "function:open_function",
+    "command": "command:open_command",
+    "http": "http.template:open_template",
+    "serve": "http.served:open_served",
+    "fused": "fused:open_fused",
+    "searxng": "web.searxng:open_searxng",
+    "brave": "web.brave:open_brave",
+    "brave_llm": "web.brave:open_brave_llm",
+    "tavily": "web.tavily:open_tavily",
+    "exa": "web.exa:open_exa",
+    "hermes": "web.hermes:open_hermes",
+}

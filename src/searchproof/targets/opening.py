@@ -1,0 +1,15 @@
+"""Opens a target, and closes whatever that started."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from searchproof.core.imports import load_own
+from searchproof.targets.kinds import KINDS
+from searchproof.targets.protocols import Target
+from searchproof.targets.spec import TargetSpec
+
+
+@contextmanager
+def open_target(spec: TargetSpec) -> Iterator[Target]:
+    with load_own(f"targets.{KINDS[spec.kind]}")(spec) as target:
+        yield target

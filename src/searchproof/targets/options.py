@@ -1,0 +1,29 @@
+"""The keys that every `[targets.NAME]` table may have. Each kind adds its own in a subclass."""
+
+from msgspec import Struct
+
+from searchproof.config.declare import Count, Natural, Positive
+
+
+class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How hard the runner may press a target."""
+
+    timeout_s: Positive = 10.0
+    concurrency: Count = 8
+    retries: Natural = 2  # after an outage only
+    max_qps: Positive | None = None
+
+
+class TargetOptions(Limits, frozen=True, kw_only=True):
+    fields: dict[str, str] = {}  # our name for a hit's field, to the target's name or a JSONPath
+    cost_per_query: float | None = None
+    require_sources: list[str] | None = None
+    embed: str | None = None
+
+
+class LocalOptions(TargetOptions, frozen=True, kw_only=True):
+    """Code on this machine: it need not be thread-safe, and its first call may have a model to load."""
+
+    timeout_s: Positive = 20.0
+    concurrency: Count = 1
+    retries: Natural = 0

@@ -1,0 +1,76 @@
+"""What a target can offer: text search, vector search, a vector store."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias
+
+from searchproof.core.errors import InputError
+from searchproof.core.search import Answer, Distance, Query, VectorQuery, Vectors
+from searchproof.targets.options import TargetOptions
+
+# Plain or async. Either raises `TargetError` when it has no answer; time-outs and retries are the runner's.
+TextSearch: TypeAlias = Callable[[Query], Answer | Awaitable[Answer]]
+VectorSearch: TypeAlias = Callable[[VectorQuery], Answer | Awaitable[Answer]]
+
+
+@dataclass(frozen=True)
+class Items:
+    """A batch of stored vectors. Inserted ids are integers from 0; scrolled ones are of any kind."""
+
+    ids: Sequence[int] | Sequence[str]
+    vectors: Vectors
+    fields: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # what a filter can select by
+
+
+@dataclass(frozen=True)
+class Collection:
+    count: int
+    dim: int | None = None
+    distance: Distance | None = None
+
+
+class VectorStore(Protocol):
+    """The one collection that the user named. Every method blocks, and may raise `TargetError`."""
+
+    def describe(self) -> Collection | None:
+        """What it holds now, or None if it does not exist."""
+
+    def create(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
+        """Make it, with these fields (`int` or `str`) ready to be filtered on."""
+
+    def insert(self, items: Items) -> None: ...
+
+    def wait_until_indexed(self) -> None: ...
+
+    def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
+        """Everything in it, with these fields, and without writing to it."""
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str  # fit to show: it holds no secret
+    options: TargetOptions
+    text: TextSearch | None = None
+    vectors: VectorSearch | None = None
+    store: VectorStore | None = None
+
+    def text_search(self) -> TextSearch:
+        if self.text is None:
+            raise InputError(
+                f"the target {self.name} does not search text.",
+                'Give it embed = "python:module:function" in the config, or name another target.',
+            )
+        return self.text
+
+    def vector_search(self) -> VectorSearch:
+        if self.vectors is None:
+            raise InputError(
+                f"the target {self.name} does not search vectors.",
+                "Give --corpus FILE to send it text, or name another target.",
+            )
+        return self.vectors
+
+
+def is_async(call: object) -> bool:
+    return inspect.iscoroutinefunction(call) or inspect.iscoroutinefunction(type(call).__call__)

@@ -1,0 +1,112 @@
+"""From what the user typed to a description of a target. Nothing is opened, and no secret is read."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from searchproof.config.common import KnowsTargets, TargetName
+from searchproof.config.declare import convert
+from searchproof.config.environment import expand
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.secrets import public_url
+from searchproof.core.templates import holes
+from searchproof.core.wording import listed
+from searchproof.files.corpus import CorpusSource
+from searchproof.targets.kinds import KINDS
+
+T = TypeVar("T")
+
+EMBEDDED = "embedded"
+# These hold queries and paths, not the way to reach a target, so `${...}` in them is plain text.
+_NOT_EXPANDED = ("fields", "hits", "function")
+
+
+@dataclass(frozen=True)
+class TargetSpec:
+    """Enough to open a target, here or in another process. `${ENV}` references are still references."""
+
+    name: str
+    kind: str
+    table: Mapping[str, Any]
+    root: Path
+    corpus: CorpusSource | None
+    defined: Mapping[str, Mapping[str, Any]]  # the config's targets, for one that is made of others
+
+    def options(self, shape: type[T]) -> T:
+        """The table as this kind's options, with its secrets filled in."""
+        table = {key: part if key in _NOT_EXPANDED else expand(part, key) for key, part in self.table.items()}
+        return convert(table, shape, self.root, f"the target {self.name}")
+
+    def sibling(self, name: TargetName) -> "TargetSpec":
+        """Another target, under the same config."""
+        shown, table = _describe(name, self.defined)
+        kind = table.pop("kind", None) or _kind_of(shown, table)
+        if not isinstance(kind, str) or kind not in KINDS:
+            raise InputError(
+                f'the target {shown} has an unknown kind "{kind}".', did_you_mean(str(kind), KINDS)
+            )
+        if kind == "http" and _is_bare_server(table):
+            kind = "serve"
+        return replace(self, name=shown, kind=kind, table=table)
+
+
+def target_spec(name: TargetName | None, settings: KnowsTargets) -> TargetSpec:
+    """The target of that name or form. With none, the embedded engine, unless the config has targets."""
+    if EMBEDDED in settings.targets:
+        raise InputError(f'the target name "{EMBEDDED}" is reserved.', f"Rename [targets.{EMBEDDED}].")
+    if name is None and settings.targets:
+        raise InputError(
+            f"the config defines targets ({listed(settings.targets, 10)}), but none was named.",
+            f'Name one with --target NAME or target = "NAME"; "{EMBEDDED}" is the built-in engine.',
+        )
+    embedded = TargetSpec(EMBEDDED, EMBEDDED, {}, settings.root, settings.corpus_source(), settings.targets)
+    return embedded if name is None else embedded.sibling(name)
+
+
+def _describe(name: TargetName, defined: Mapping[str, Mapping[str, Any]]) -> tuple[str, dict[str, Any]]:
+    """A name fit to show, and the table that the config would have for it."""
+    if callable(name):
+        label = f"{getattr(name, '__module__', '')}:{getattr(name, '__qualname__', type(name).__name__)}"
+        return f"python:{label}", {"kind": "python", "function": name}
+    if name in defined:
+        return name, dict(defined[name])
+    if name in KINDS:
+        return name, {"kind": name}
+    if name.startswith("python:"):
+        return name, {"kind": "python", "function": name}
+    if name.startswith("command:"):
+        return public_url(name), {"kind": "command", "command": name.removeprefix("command:")}
+    if "://" in name or name.startswith("${"):
+        return public_url(name), {"url": name}
+    raise InputError(
+        f'"{public_url(name)}" is not a target.',
+        did_you_mean(name, [EMBEDDED, *defined])
+        + " A target may also be a URL, KIND+URL, python:module:function or command:PROGRAM.",
+    )
+
+
+def _kind_of(name: str, table: dict[str, Any]) -> str:
+    """The kind of a table that does not say. A `KIND+` is taken off its URL."""
+    if isinstance(url := table.get("url"), str):
+        if prefixed := re.fullmatch(r"([\w-]+)\+((?:\w+://|\$\{).*)", url, re.DOTALL):
+            table["url"] = prefixed[2]
+            return prefixed[1]
+        return "http"
+    for key, kind in (("function", "python"), ("command", "command")):
+        if key in table:
+            return kind
+    raise InputError(f"the target {name} has no kind.", 'Add a line such as kind = "http" to its table.')
+
+
+def _is_bare_server(table: Mapping[str, Any]) -> bool:
+    """A URL with nowhere to put the query is the address of `searchproof serve`, or of its like."""
+    if not isinstance(table.get("url"), str) or table.keys() & {"body", "method", "hits"}:
+        return False
+    url = expand(table["url"])
+    try:
+        return not holes(url) and not urlsplit(url).query
+    except ValueError:
+        return False
