@@ -1,0 +1,56 @@
+"""Proves that a search system is findable, unchanged, better, and fast while right.
+
+The names in `__all__` are the public interface. Every submodule is private, and may change in any release.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from searchproof.core.errors import InputError
+from searchproof.core.report import Report, Verdict
+from searchproof.core.version import __version__
+
+__all__ = [
+    "InputError",
+    "Report",
+    "Verdict",
+    "__version__",
+    "bakeoff_blind",
+    "bakeoff_collect",
+    "bakeoff_judge",
+    "bakeoff_reveal",
+    "contract_check",
+    "contract_record",
+    "evaluate",
+    "knee",
+    "recall_casual",
+    "recall_chaos",
+    "recall_roundtrip",
+    "run",
+]
+
+bakeoff_blind: Callable[..., Report]
+bakeoff_collect: Callable[..., Report]
+bakeoff_judge: Callable[..., Report]
+bakeoff_reveal: Callable[..., Report]
+contract_check: Callable[..., Report]
+contract_record: Callable[..., Report]
+evaluate: Callable[..., Report]
+knee: Callable[..., Report]
+recall_casual: Callable[..., Report]
+recall_chaos: Callable[..., Report]
+recall_roundtrip: Callable[..., Report]
+run: Callable[..., Report]
+
+
+def __getattr__(name: str) -> Any:
+    """Functions are made on first use, so that importing the package stays quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'searchproof' has no attribute {name!r}")
+    from searchproof.api.functions import python_function
+
+    return globals().setdefault(name, python_function(name))
+
+
+def __dir__() -> list[str]:
+    return __all__

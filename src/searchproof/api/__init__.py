@@ -1,0 +1,1 @@
+"""Settings in, `Report` out: what the command line and Python users both call."""

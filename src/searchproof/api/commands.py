@@ -1,0 +1,54 @@
+"""Every command: its settings, the function that carries it out, and its name in Python."""
+
+from dataclasses import dataclass
+
+from searchproof.config import bakeoff, common, contract, eval, init, knee, recall, serve
+from searchproof.config.common import Settings
+
+
+@dataclass(frozen=True)
+class Command:
+    settings: type[Settings]
+    function: str  # imported only when it runs
+    python_name: str | None = None
+    proof: bool = False  # whether `run` may list it
+
+
+COMMANDS = {
+    "demo": Command(common.DemoSettings, "api.demo:demo"),
+    "init": Command(init.InitSettings, "proofs.init.command:init"),
+    "query": Command(common.QuerySettings, "proofs.query:query"),
+    "run": Command(common.RunSettings, "api.run:run", "run"),
+    "report": Command(common.ReportSettings, "api.outputs:report_again"),
+    "recall.roundtrip": Command(
+        recall.RoundtripSettings, "proofs.recall.roundtrip:roundtrip", "recall_roundtrip", True
+    ),
+    "recall.casual": Command(recall.CasualSettings, "proofs.recall.casual:casual", "recall_casual", True),
+    "recall.chaos": Command(recall.ChaosSettings, "proofs.recall.chaos:chaos", "recall_chaos", True),
+    "contract.record": Command(contract.RecordSettings, "proofs.contract.record:record", "contract_record"),
+    "contract.check": Command(contract.CheckSettings, "proofs.contract.check:check", "contract_check", True),
+    "contract.review": Command(contract.ReviewSettings, "proofs.contract.review:review"),
+    "contract.accept": Command(contract.AcceptSettings, "proofs.contract.accept:accept"),
+    "contract.canary": Command(contract.CanarySettings, "proofs.contract.canary:canary"),
+    "contract.openapi": Command(contract.OpenapiSettings, "proofs.contract.openapi:openapi"),
+    "contract.lock": Command(contract.LockSettings, "proofs.contract.lock:lock"),
+    "contract.verify-lock": Command(
+        contract.VerifyLockSettings, "proofs.contract.lock:verify_lock", proof=True
+    ),
+    "bakeoff.collect": Command(
+        bakeoff.CollectSettings, "proofs.bakeoff.collect:collect", "bakeoff_collect", True
+    ),
+    "bakeoff.blind": Command(bakeoff.BlindSettings, "proofs.bakeoff.blind:blind", "bakeoff_blind", True),
+    "bakeoff.judge": Command(bakeoff.JudgeSettings, "proofs.bakeoff.judge:judge", "bakeoff_judge", True),
+    "bakeoff.reveal": Command(bakeoff.RevealSettings, "proofs.bakeoff.reveal:reveal", "bakeoff_reveal", True),
+    "knee": Command(knee.KneeSettings, "proofs.knee.command:knee", "knee", True),
+    "truth": Command(knee.TruthSettings, "proofs.knee.truth:truth"),
+    "eval": Command(eval.EvalSettings, "proofs.eval.command:evaluate", "evaluate", True),
+    "serve": Command(serve.ServeSettings, "reference.server:serve"),
+}
+
+GROUPS = {
+    "recall": "Can people find each thing, the way they really type?",
+    "contract": "Does every build, deploy and port still answer the same?",
+    "bakeoff": "Which configuration is better, judged blind, and at what cost?",
+}

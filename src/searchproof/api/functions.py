@@ -1,0 +1,46 @@
+"""Each proof as a Python function, made from the same settings as its command."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from searchproof.api.commands import COMMANDS
+from searchproof.api.execute import execute, prepare
+from searchproof.api.outputs import for_stdout
+from searchproof.config.common import STDOUT, Exporting
+from searchproof.config.declare import declared
+from searchproof.core.report import Report
+
+
+def python_function(python_name: str) -> Callable[..., Report]:
+    [(name, command)] = [pair for pair in COMMANDS.items() if pair[1].python_name == python_name]
+    settings = declared(command.settings).values()
+    positional = [each.name for each in settings if each.form == "positional"]
+
+    def function(*arguments: Any, **keywords: Any) -> Report:
+        if len(arguments) > len(positional) or keywords.keys() & positional[: len(arguments)]:
+            raise TypeError(f"{python_name}() takes by position only: {', '.join(positional) or 'nothing'}")
+        prepared = prepare(name, dict(zip(positional, arguments, strict=False)) | keywords)
+        report = execute(name, prepared)
+        if isinstance(prepared, Exporting) and STDOUT in (prepared.json, prepared.junit, prepared.markdown):
+            sys.stdout.write(for_stdout(report, prepared) or "")
+        return report
+
+    kinds = {True: inspect.Parameter.POSITIONAL_OR_KEYWORD, False: inspect.Parameter.KEYWORD_ONLY}
+    parameters = [
+        inspect.Parameter(each.name, kinds[each.name in positional], default=None) for each in settings
+    ]
+    function.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        sorted(parameters, key=lambda parameter: parameter.kind), return_annotation=Report
+    )
+    function.__name__ = function.__qualname__ = python_name
+    function.__module__ = "searchproof"
+    function.__doc__ = "\n".join(
+        [
+            inspect.cleandoc(command.settings.__doc__ or ""),
+            "\nA setting left as None comes from searchproof.toml, or else has its default.\n",
+            *(f"{each.name}: {each.described}" for each in settings),
+        ]
+    )
+    return function

@@ -1,0 +1,51 @@
+"""The tree of commands."""
+
+from typing import Any
+
+import click
+
+from searchproof.api.commands import COMMANDS, GROUPS
+from searchproof.cli.flags import parameters
+from searchproof.core.version import __version__
+
+_HELP = """Proves that a search system is findable, unchanged, better, and fast while right.
+
+Exit status: 0 pass, 1 fail, 3 inconclusive; 2 bad input, 4 a bug in searchproof, 130 interrupted."""
+
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+def build() -> click.Group:
+    app = _InOrder(
+        "searchproof",
+        help=_HELP,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    click.version_option(__version__, message="searchproof %(version)s")(app)
+    groups = {name: _InOrder(name, help=question, short_help=question) for name, question in GROUPS.items()}
+    for name in COMMANDS:
+        group, _, word = name.rpartition(".")
+        if group:
+            app.add_command(groups[group])
+        groups.get(group, app).add_command(_command(name, word))
+    return app
+
+
+def _command(name: str, word: str) -> click.Command:
+    def callback(**given: Any) -> None:
+        from searchproof.cli.outcome import carry_out  # `--help` needs none of what this imports
+
+        raise SystemExit(
+            carry_out(name, {key: value for key, value in given.items() if value not in (None, ())})
+        )
+
+    about = COMMANDS[name].settings.__doc__ or ""
+    flags = parameters(COMMANDS[name].settings)
+    return click.Command(word, callback=callback, params=flags, help=about, short_help=about.splitlines()[0])
+
+
+def main() -> None:
+    build()(prog_name="searchproof")

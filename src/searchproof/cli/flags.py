@@ -1,0 +1,50 @@
+"""A settings class as click's parameters. Values stay strings: the settings convert them, as for a config."""
+
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import click
+
+from searchproof.config.declare import Setting, bare, declared
+
+_METAVARS: dict[object, str] = {int: "N", float: "X", Path: "FILE"}
+
+
+def parameters(settings: type) -> list[click.Parameter]:
+    return [
+        _argument(each) if each.form == "positional" else _option(each)
+        for each in declared(settings).values()
+        if each.form != "key"
+    ]
+
+
+def _argument(setting: Setting) -> click.Argument:
+    metavar = f"[{setting.metavar or setting.flag}]" + "..." * setting.repeats
+    nargs = -1 if setting.repeats else 1
+    return click.Argument([setting.name], type=_type(setting), required=False, nargs=nargs, metavar=metavar)
+
+
+def _option(setting: Setting) -> click.Option:
+    aliases = [
+        f"-{alias}" if len(alias) == 1 else f"--{alias.replace('_', '-')}" for alias in setting.aliases
+    ]
+    flags = [setting.flag, *aliases, setting.name]
+    if _element(setting) is bool:
+        flags[0] += f"/--no-{setting.flag[2:]}" if setting.default else ""
+        return click.Option(flags, is_flag=True, default=None, help=setting.help)
+    metavar = setting.metavar or _METAVARS.get(_element(setting))
+    return click.Option(
+        flags, type=_type(setting), multiple=setting.repeats, metavar=metavar, help=setting.described
+    )
+
+
+def _element(setting: Setting) -> object:
+    return bare(get_args(bare(setting.type))[0] if setting.repeats else setting.type)
+
+
+def _type(setting: Setting) -> "click.ParamType[Any]":
+    """Only what shell completion needs to know."""
+    element = _element(setting)
+    if get_origin(element) is Literal:
+        return click.Choice(get_args(element))
+    return click.Path(readable=False) if element is Path else click.STRING

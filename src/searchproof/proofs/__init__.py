@@ -1,0 +1,1 @@
+"""The proofs. Each command is a function from its settings to a `Report`; none imports another."""

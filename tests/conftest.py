@@ -1,0 +1,37 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from searchproof.core import secrets
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch_project(tmp_path, monkeypatch):
+    """Each test works in an empty folder, and leaves no module, cache or secret behind."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SEARCHPROOF_CACHE", str(tmp_path / ".cache"))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(secrets, "_masks", {})
+    monkeypatch.setattr(secrets, "_credentials", set())
+    before = set(sys.modules)
+    yield
+    for name in set(sys.modules) - before:
+        if str(getattr(sys.modules[name], "__file__", "")).startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets, for tests marked `data`."""
+    folder = Path(os.environ.get("SEARCHPROOF_DATA", "unset"))
+    if not folder.is_dir():
+        pytest.fail("SEARCHPROOF_DATA must name the folder of data sets; make test-data sets it from DATA")
+    return folder
