@@ -32,12 +32,8 @@ COMMANDS = {
     "contract.canary": Command(contract.CanarySettings, "proofs.contract.canary:canary"),
     "contract.openapi": Command(contract.OpenapiSettings, "proofs.contract.openapi:openapi"),
     "contract.lock": Command(contract.LockSettings, "proofs.contract.lock:lock"),
-    "contract.verify-lock": Command(
-        contract.VerifyLockSettings, "proofs.contract.lock:verify_lock", proof=True
-    ),
-    "bakeoff.collect": Command(
-        bakeoff.CollectSettings, "proofs.bakeoff.collect:collect", "bakeoff_collect", True
-    ),
+    "contract.verify-lock": Command(contract.VerifyLockSettings, "proofs.contract.lock:verify_lock", proof=True),
+    "bakeoff.collect": Command(bakeoff.CollectSettings, "proofs.bakeoff.collect:collect", "bakeoff_collect", True),
     "bakeoff.blind": Command(bakeoff.BlindSettings, "proofs.bakeoff.blind:blind", "bakeoff_blind", True),
     "bakeoff.judge": Command(bakeoff.JudgeSettings, "proofs.bakeoff.judge:judge", "bakeoff_judge", True),
     "bakeoff.reveal": Command(bakeoff.RevealSettings, "proofs.bakeoff.reveal:reveal", "bakeoff_reveal", True),

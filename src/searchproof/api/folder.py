@@ -23,9 +23,8 @@ def claim(folder: Path, *, shared: bool) -> Iterator[Path]:
     place, numbers = folder, count(2)
     while (lock := _lock(place, 0 if shared else _WAIT_S)) is None:
         if not shared:
-            raise InputError(
-                f"another run is writing to {folder}.", "Let it finish, or choose another --out."
-            )
+            raise InputError(f"another run is writing to {folder}.", "Let it finish, or choose another --out.")
+        place = folder.with_name(f"{folder.name}-{next(numbers)}")
     try:
         yield place
     finally:

@@ -28,9 +28,7 @@ def python_function(python_name: str) -> Callable[..., Report]:
         return report
 
     kinds = {True: inspect.Parameter.POSITIONAL_OR_KEYWORD, False: inspect.Parameter.KEYWORD_ONLY}
-    parameters = [
-        inspect.Parameter(each.name, kinds[each.name in positional], default=None) for each in settings
-    ]
+    parameters = [inspect.Parameter(each.name, kinds[each.name in positional], default=None) for each in settings]
     function.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         sorted(parameters, key=lambda parameter: parameter.kind), return_annotation=Report
     )

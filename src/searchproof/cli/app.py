@@ -20,9 +20,7 @@ class _InOrder(click.Group):
 
 def build() -> click.Group:
     app = _InOrder(
-        "searchproof",
-        help=_HELP,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        "searchproof", help=_HELP, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
     )
     click.version_option(__version__, message="searchproof %(version)s")(app)
     groups = {name: _InOrder(name, help=question, short_help=question) for name, question in GROUPS.items()}
@@ -38,9 +36,7 @@ def _command(name: str, word: str) -> click.Command:
     def callback(**given: Any) -> None:
         from searchproof.cli.outcome import carry_out  # `--help` needs none of what this imports
 
-        raise SystemExit(
-            carry_out(name, {key: value for key, value in given.items() if value not in (None, ())})
-        )
+        raise SystemExit(carry_out(name, {key: value for key, value in given.items() if value not in (None, ())}))
 
     about = COMMANDS[name].settings.__doc__ or ""
     flags = parameters(COMMANDS[name].settings)

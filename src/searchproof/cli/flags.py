@@ -25,17 +25,13 @@ def _argument(setting: Setting) -> click.Argument:
 
 
 def _option(setting: Setting) -> click.Option:
-    aliases = [
-        f"-{alias}" if len(alias) == 1 else f"--{alias.replace('_', '-')}" for alias in setting.aliases
-    ]
+    aliases = [f"-{alias}" if len(alias) == 1 else f"--{alias.replace('_', '-')}" for alias in setting.aliases]
     flags = [setting.flag, *aliases, setting.name]
     if _element(setting) is bool:
         flags[0] += f"/--no-{setting.flag[2:]}" if setting.default else ""
         return click.Option(flags, is_flag=True, default=None, help=setting.help)
     metavar = setting.metavar or _METAVARS.get(_element(setting))
-    return click.Option(
-        flags, type=_type(setting), multiple=setting.repeats, metavar=metavar, help=setting.described
-    )
+    return click.Option(flags, type=_type(setting), multiple=setting.repeats, metavar=metavar, help=setting.described)
 
 
 def _element(setting: Setting) -> object:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from searchproof.config.declare import Depth, Natural, convert, setting, settings
 from searchproof.core.errors import InputError
 from searchproof.core.search import as_text
-from searchproof.files.corpus import CorpusSource
+
+if TYPE_CHECKING:
+    from searchproof.files.corpus import CorpusSource
 
 STDOUT = Path("-")
 
@@ -32,9 +34,7 @@ def _parse_where(conditions: list[Any], _: Path) -> tuple[tuple[str, tuple[str, 
             name, _equals, values = condition.partition("=")
             pairs.append((name, values.split(",")))
         else:
-            raise InputError(
-                f'--where "{condition}" names no field.', "Write it like --where type=verse,rahao."
-            )
+            raise InputError(f'--where "{condition}" names no field.', "Write it like --where type=verse,rahao.")
     return tuple((name.strip(), tuple(as_text(each).strip() for each in values)) for name, values in pairs)
 
 
@@ -61,9 +61,7 @@ class Reporting(Exporting):
     """A command that keeps its report and raw records in a folder."""
 
     seed: Natural = setting(0, "The same seed and inputs give the same cases.")
-    out: Path = setting(
-        None, "The folder for raw records and reports.  [default: .searchproof/<proof>]", "DIR"
-    )
+    out: Path = setting(None, "The folder for raw records and reports.  [default: .searchproof/<proof>]", "DIR")
 
 
 @settings
@@ -73,14 +71,14 @@ class CorpusSettings:
     text_field: str = setting("text", "Its column of text: what is typed.", "FIELD")
     section_field: str | None = setting(None, "Its column of pages or chapters.", "FIELD")
     group_field: str | None = setting(None, "Its column of poems or hymns.", "FIELD")
-    index_field: tuple[str, ...] = setting(
-        (), "A further column for the embedded engine.", "FIELD", commas=True
-    )
+    index_field: tuple[str, ...] = setting((), "A further column for the embedded engine.", "FIELD", commas=True)
     where: tuple[tuple[str, tuple[str, ...]], ...] = setting(
         (), "Probe only the rows with one of these values.", "FIELD=A,B", parse=_parse_where
     )
 
-    def corpus_source(self) -> CorpusSource | None:
+    def corpus_source(self) -> "CorpusSource | None":
+        from searchproof.files.corpus import CorpusSource  # `--help` imports this module, and reads no file
+
         if self.corpus is None:
             return None
         return CorpusSource(
@@ -93,12 +91,10 @@ class CorpusSettings:
             self.where,
         )
 
-    def required_corpus(self) -> CorpusSource:
+    def required_corpus(self) -> "CorpusSource":
         source = self.corpus_source()
         if source is None:
-            raise InputError(
-                "no corpus was given.", "Name one with --corpus FILE, or as path under [corpus]."
-            )
+            raise InputError("no corpus was given.", "Name one with --corpus FILE, or as path under [corpus].")
         return source
 
 

@@ -116,9 +116,7 @@ def convert(value: Any, shape: type[T], base: Path, label: str) -> T:
         shown = "" if isinstance(value, Mapping) else f" is {clip(repr(value), 60)}, which"
         problem = str(error).replace("`$.", "`").replace(" | null", "")
         choices = get_args(bare(shape)) if get_origin(bare(shape)) is Literal else ()
-        remedy = (
-            f"Use one of: {', '.join(choices)}." if choices else "Correct it; see --help for each setting."
-        )
+        remedy = f"Use one of: {', '.join(choices)}." if choices else "Correct it; see --help for each setting."
         raise InputError(f"{label}{shown} cannot be used: {problem}.", remedy) from None
     numbers = converted if isinstance(converted, tuple) else (converted,)
     if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):

@@ -89,9 +89,7 @@ def _tables(
     """This table's own keys, and every table below it. A key must be one that a command below can use."""
     below = [command for command in commands if name in _lineage(command)]
     prefix = f"{name}." if name else ""
-    children = {
-        _key(part): part for each in below if each != name for part in [each[len(prefix) :].split(".")[0]]
-    }
+    children = {_key(part): part for each in below if each != name for part in [each[len(prefix) :].split(".")[0]]}
     known = {key for command in below for key in spellings(commands[command])} - {"config"}
     own: dict[str, Any] = {}
     for written, value in table.items():

@@ -29,12 +29,7 @@ class TargetError(Exception):
     """
 
     def __init__(
-        self,
-        kind: str,
-        message: str,
-        outage: bool = False,
-        fatal: bool = False,
-        retry_after_s: float | None = None,
+        self, kind: str, message: str, outage: bool = False, fatal: bool = False, retry_after_s: float | None = None
     ) -> None:
         self.kind, self.message = kind, redact(message)
         self.outage, self.fatal, self.retry_after_s = outage, fatal, retry_after_s

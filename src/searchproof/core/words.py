@@ -9,9 +9,7 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myan
 _VERSE_NUMBER = r"(?<=\|)\d+(?=\|)|(?<=[।॥] ?)\d+(?= ?[।॥])"
 # An emoji's variation selector is a mark, but belongs to no word.
 _LETTER = r"[[\p{L}\p{M}\p{N}]--[\ufe00-\ufe0f\u20e3]]"
-_WORD = regex.compile(
-    rf"(?V1){_VERSE_NUMBER}|([{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[{_LETTER}--{_UNSPACED}]+)"
-)
+_WORD = regex.compile(rf"(?V1){_VERSE_NUMBER}|([{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[{_LETTER}--{_UNSPACED}]+)")
 _ASCII_WORD = re.compile(r"(?<=\|)[0-9]+(?=\|)|([a-z0-9]+)")
 _ASCII_GAPS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
 _UNSPACED_CHARACTER = regex.compile(_UNSPACED)

@@ -52,31 +52,27 @@ class Corpus:
 def read_corpus(source: CorpusSource, also: Collection[str] = ()) -> Corpus:
     """Read the columns that `source` names, and `also` these."""
     path = source.path
-    flags = {
-        **dict.fromkeys(also, "that option"),
-        **dict.fromkeys((name for name, _ in source.where), "--where"),
-        **dict.fromkeys(source.index_fields, "--index-field"),
-        source.group_field: "--group-field",
-        source.section_field: "--section-field",
-        source.id_field: "--id-field",
-        source.text_field: "--text-field",
+    named: dict[str, Sequence[str | None]] = {
+        "--text-field": [source.text_field],
+        "--id-field": [source.id_field],
+        "--section-field": [source.section_field],
+        "--group-field": [source.group_field],
+        "--index-field": source.index_fields,
+        "--where": [name for name, _ in source.where],
+        "that option": list(also),
     }
-    required = {name: flag for name, flag in flags.items() if name}
+    required = {name: flag for flag, names in reversed(named.items()) for name in names if name}
     rows = read_rows(path, [*_ID_COLUMNS, "section", "group", *required], line_column=source.text_field)
     first = next(rows, None)
     if first is None:
-        raise InputError(
-            f"{path} has no rows, so there is nothing to prove.", "Give a corpus with rows in it."
-        )
+        raise InputError(f"{path} has no rows, so there is nothing to prove.", "Give a corpus with rows in it.")
     id_field = source.id_field or first.first_of(_ID_COLUMNS)
     section_field = source.section_field or first.first_of(["section"])
     group_field = source.group_field or first.first_of(["group"])
-    columns: dict[str, list[str]] = {
-        name: [] for name in (*required, id_field, section_field, group_field) if name
-    }
+    columns: dict[str, list[str]] = {name: [] for name in (*required, id_field, section_field, group_field) if name}
     repeating = columns.keys() - {id_field, source.text_field, *source.index_fields}
     present = _fill(columns, chain([first], rows), id_field, repeating)
-    for name, flag in required.items():
+    for name, flag in reversed(required.items()):
         if name not in present:
             raise missing_column(path, name, present, _name_it(flag, present, columns))
     texts = columns[source.text_field]
@@ -84,8 +80,7 @@ def read_corpus(source: CorpusSource, also: Collection[str] = ()) -> Corpus:
     _refuse_repeats(path, ids)
     if not any(map(str.strip, texts)):
         raise InputError(
-            f'every row of {path} has an empty "{source.text_field}".',
-            "Name another column with --text-field.",
+            f'every row of {path} has an empty "{source.text_field}".', "Name another column with --text-field."
         )
     return Corpus(
         source,

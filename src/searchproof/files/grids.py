@@ -32,9 +32,7 @@ def has_header(start: Sequence[str], known: Collection[str]) -> bool:
         for place, cells in enumerate(rows[:5]):
             named = _known_cells(cells, known)
             below = rows[place + 1 :]
-            aligned = (
-                bool(below) and len(cells) > 1 and all(len(row) == len(cells) for row in below[:-1] or below)
-            )
+            aligned = bool(below) and len(cells) > 1 and all(len(row) == len(cells) for row in below[:-1] or below)
             if named > 1 or (named and aligned):
                 return True
     return False
@@ -76,13 +74,9 @@ def spreadsheet(path: Path, known: Collection[str]) -> Numbered:
             book = CalamineWorkbook.from_filelike(raw)
             sheets = {name: book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names}
     except CalamineError as error:
-        raise InputError(
-            f"{path} is not a readable spreadsheet ({error}).", "Save it as .xlsx or CSV."
-        ) from None
+        raise InputError(f"{path} is not a readable spreadsheet ({error}).", "Save it as .xlsx or CSV.") from None
     grids = {name: [[as_text(cell) for cell in row] for row in rows] for name, rows in sheets.items() if rows}
-    fits = {
-        name: max(_known_cells(row, known) for row in rows[:_HEADER_WITHIN]) for name, rows in grids.items()
-    }
+    fits = {name: max(_known_cells(row, known) for row in rows[:_HEADER_WITHIN]) for name, rows in grids.items()}
     best = [name for name in grids if fits[name] == max(fits.values())]
     if len(best) > 1:
         raise InputError(f"{path} has several sheets that could be meant: {', '.join(best)}.", "Keep one.")

@@ -68,9 +68,7 @@ def missing_column(path: Path, name: str, present: Iterable[str], remedy: str) -
     return InputError(f'{path} has no column "{name}" (it has: {has}).', remedy)
 
 
-def _respell(
-    where: str, names: Sequence[str], known: dict[str, str], exact: Collection[str]
-) -> list[str] | None:
+def _respell(where: str, names: Sequence[str], known: dict[str, str], exact: Collection[str]) -> list[str] | None:
     respelt = []
     for name in names:
         spelling = name if name in exact else known.get(grids.column_key(name), name)
@@ -80,9 +78,7 @@ def _respell(
     return None if respelt == list(names) else respelt
 
 
-def _records(
-    path: Path, known: Collection[str], line_column: str | None, unheaded: Sequence[str]
-) -> Numbered:
+def _records(path: Path, known: Collection[str], line_column: str | None, unheaded: Sequence[str]) -> Numbered:
     with open_bytes(path) as raw:
         magic = raw.read(4)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -146,11 +142,7 @@ def _json_document(path: Path, line_column: str | None) -> Numbered:
         document = _lenient(read_text(path))
     except ValueError as error:
         raise InputError(f"{path} is not JSON: {error}.", "It must be an array of objects.") from None
-    if (
-        isinstance(document, dict)
-        and len(document) == 1
-        and isinstance(inner := [*document.values()][0], list)
-    ):
+    if isinstance(document, dict) and len(document) == 1 and isinstance(inner := next(iter(document.values())), list):
         document = inner
     for number, value in enumerate(document if isinstance(document, list) else [document], 1):
         yield number, _as_record(value, f"{path} record {number}", line_column)

@@ -43,9 +43,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file ({error}).", "Copy or compress it again.") from None
     except (PermissionError, NotADirectoryError) as error:
-        raise InputError(
-            f"{path} cannot be read: {error.strerror}.", "Check the path and its rights."
-        ) from None
+        raise InputError(f"{path} cannot be read: {error.strerror}.", "Check the path and its rights.") from None
 
 
 def read_lines(path: Path, *, whole_document: bool = False) -> Iterator[str]:
@@ -122,9 +120,7 @@ def _legacy_encoding(path: Path, block: bytes, line: int, seen_utf8: bool) -> st
         raise InputError(f"{path} is UTF-8, but line {line} holds bytes that are not.", "Correct that line.")
     # Western text has accented letters one or two at a time; other scripts have them in long runs.
     runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", block)]
-    if sum(run for run in runs if run > 2) * 2 < sum(runs) and not re.search(
-        rb"[\x81\x8d\x8f\x90\x9d]", block
-    ):
+    if sum(run for run in runs if run > 2) * 2 < sum(runs) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", block):
         return "cp1252"
     from charset_normalizer import from_bytes
 

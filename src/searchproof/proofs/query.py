@@ -24,16 +24,12 @@ def query(settings: QuerySettings) -> Report:
         for rank, hit in enumerate(answer.hits, 1)
     ]
     said = "".join(f", {name} {value}" for name, value in answer.meta.items())
-    hits = [
-        {"id": hit.id, "score": hit.score} | {name: hit.field(name) for name in shown} for hit in answer.hits
-    ]
+    hits = [{"id": hit.id, "score": hit.score} | {name: hit.field(name) for name in shown} for hit in answer.hits]
     return Report(
         proof="query",
         target=target.name,
         verdict=Verdict.PASS if answer.whole else Verdict.INCONCLUSIVE,
-        headline="No answer"
-        if answer.failure
-        else f"{count(len(rows), 'hit')} in {answer.latency_ms:.1f} ms{said}",
+        headline="No answer" if answer.failure else f"{count(len(rows), 'hit')} in {answer.latency_ms:.1f} ms{said}",
         metrics={"query": settings.text, "hits": hits, "latency_ms": answer.latency_ms},
         findings=[Finding("error" if answer.failure else "partial", trouble)] if trouble else [],
         tables=[Table(settings.text, ["rank", "id", "score", *shown], rows)] if rows else [],

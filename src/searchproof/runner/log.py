@@ -57,9 +57,7 @@ def record_log(
     """
     unfinished, stamp_path = path.with_suffix(".partial.jsonl"), path.with_suffix(".stamp.json")
     stamp = _Stamp(RECORDS_FORMAT, hashlib.sha256(msgspec.json.encode(inputs, enc_hook=_plain)).hexdigest())
-    earlier = next(
-        (each for each in (unfinished, path) if resume and each.exists() and stamp_path.exists()), None
-    )
+    earlier = next((each for each in (unfinished, path) if resume and each.exists() and stamp_path.exists()), None)
     if earlier and read_stored(stamp_path, _Stamp, what="record stamp", newest=RECORDS_FORMAT) != stamp:
         raise InputError(
             f"the run in {path.parent} had another target, corpus or settings, so it cannot be resumed.",

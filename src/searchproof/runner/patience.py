@@ -56,11 +56,6 @@ class Patience:
             self.answered()
         silence = self._clock() - self._last_answer
         down = self._outages >= _DOWN_AFTER and silence >= min(_GIVE_UP_S, 5 * self._limits.timeout_s)
-        if (
-            error.fatal
-            or down
-            or self._outages >= _GIVE_UP_CASES
-            or (error.retry_after_s or 0) > _LONGEST_WAIT_S
-        ):
+        if error.fatal or down or self._outages >= _GIVE_UP_CASES or (error.retry_after_s or 0) > _LONGEST_WAIT_S:
             self.gave_up = self.gave_up or Failure("not-sent", f"not sent, after this: {error.message}", True)
         return Failure(error.kind, error.message, error.outage or error.fatal)

@@ -24,9 +24,7 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
 
     columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn())
     tally = (bars.MofNCompleteColumn(), bars.TimeRemainingColumn()) if total else (bars.TimeElapsedColumn(),)
-    with bars.Progress(
-        *columns, *tally, console=Console(stderr=True), transient=True, refresh_per_second=4
-    ) as bar:
+    with bars.Progress(*columns, *tally, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         task = bar.add_task(visible(description), total=total)
         done, drawn = 0, 0.0
 

@@ -22,9 +22,7 @@ class FunctionOptions(LocalOptions, frozen=True, kw_only=True):
 def open_function(spec: TargetSpec) -> Iterator[Target]:
     """The function gets text from the text proofs, and a numpy vector from a vector ramp."""
     options = spec.options(FunctionOptions)
-    function = (
-        options.function if callable(options.function) else load_function(str(options.function), spec.root)
-    )
+    function = options.function if callable(options.function) else load_function(str(options.function), spec.root)
     search = _searching(function, HitReader(options.fields))
     yield Target(spec.name, options, text=search, vectors=search)
 
@@ -40,15 +38,9 @@ def raised(error: BaseException) -> TargetError:
 def _searching(function: Callable[..., Any], reader: HitReader) -> Callable[[Query | VectorQuery], Any]:
     def call(query: Query | VectorQuery) -> Any:
         if isinstance(query, Query):
-            return (
-                function(query.text, query.k, **query.params)
-                if query.params
-                else function(query.text, query.k)
-            )
+            return function(query.text, query.k, **query.params) if query.params else function(query.text, query.k)
         given = {"ef_search": query.ef_search, "filter": query.filter}
-        return function(
-            query.vector, query.k, **{name: each for name, each in given.items() if each is not None}
-        )
+        return function(query.vector, query.k, **{name: each for name, each in given.items() if each is not None})
 
     def read(result: Any) -> Answer:
         if type(result) is not list:

@@ -26,9 +26,7 @@ class HitReader:
             return Answer(self.hits(self._rows(found, document)))
         found = self._find_hits(document)
         if not found and document.get("error"):
-            raise TargetError(
-                "bad-reply", f"the target answered with an error: {clip(str(document['error']))}"
-            )
+            raise TargetError("bad-reply", f"the target answered with an error: {clip(str(document['error']))}")
         return Answer(
             self.hits(self._rows(found, document)),
             partial="the reply is marked partial" if document.get("partial") else None,
@@ -45,9 +43,7 @@ class HitReader:
             return found
         if len(found) == 1 and isinstance(found[0], list):
             return found[0]
-        has = (
-            f"has: {listed(document, 12)}" if isinstance(document, dict) else f"is {clip(repr(document), 80)}"
-        )
+        has = f"has: {listed(document, 12)}" if isinstance(document, dict) else f"is {clip(repr(document), 80)}"
         raise TargetError(
             "bad-reply",
             f"the reply has no list at {self._path} (it {has}). Say where the hits are with the target's hits key.",
@@ -82,9 +78,7 @@ def _as_path(name: str) -> str:
 
 def _id(value: Any) -> str:
     if value is None or value != value or isinstance(value, list | tuple | dict | bool):
-        raise TargetError(
-            "bad-reply", f"{clip(repr(value), 80)} is not an id, an (id, score) pair or a mapping."
-        )
+        raise TargetError("bad-reply", f"{clip(repr(value), 80)} is not an id, an (id, score) pair or a mapping.")
     return value.decode(errors="replace") if isinstance(value, bytes) else as_text(value)
 
 

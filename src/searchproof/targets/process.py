@@ -71,9 +71,7 @@ class LineProcess:
         except (OSError, RuntimeError):
             pass  # it has quit, and its pipe has closed
         except ValueError:
-            raise TargetError(
-                "too-large", f"a reply is over the limit of {MAX_REPLY_BYTES >> 20} MB."
-            ) from None
+            raise TargetError("too-large", f"a reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.") from None
         await asyncio.wait([self._draining, asyncio.ensure_future(child.wait())], timeout=0.5)
         said = self._stderr.decode(errors="replace").strip()[-300:]
         raise TargetError(
@@ -96,9 +94,7 @@ class LineProcess:
                 start_new_session=sys.platform != "win32",  # so that its own children end with it
             )
         except OSError as error:
-            raise InputError(
-                f"{self._arguments[0]} could not be started: {error}.", "Check the command."
-            ) from None
+            raise InputError(f"{self._arguments[0]} could not be started: {error}.", "Check the command.") from None
         self._stderr = b""
         self._draining = asyncio.create_task(self._drain(self._child))
         return self._child
@@ -133,12 +129,8 @@ def _split(command: str, folder: Path) -> list[str]:
         escaped = command.replace("\\", "\\\\") if sys.platform == "win32" else command
         program, *arguments = shlex.split(escaped.removeprefix("command:"))
     except ValueError:
-        raise InputError(
-            f'"{command}" is not a command.', "Write it like: node search.js --index books"
-        ) from None
-    found = shutil.which(
-        str((folder / program).absolute()) if os.sep in program or "/" in program else program
-    )
+        raise InputError(f'"{command}" is not a command.', "Write it like: node search.js --index books") from None
+    found = shutil.which(str((folder / program).absolute()) if os.sep in program or "/" in program else program)
     if found is None:
         raise InputError(
             f'the program "{program}" was not found, or is not executable.', "Install it, or give its path."

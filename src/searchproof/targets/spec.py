@@ -45,9 +45,7 @@ class TargetSpec:
         shown, table = _describe(name, self.defined)
         kind = table.pop("kind", None) or _kind_of(shown, table)
         if not isinstance(kind, str) or kind not in KINDS:
-            raise InputError(
-                f'the target {shown} has an unknown kind "{kind}".', did_you_mean(str(kind), KINDS)
-            )
+            raise InputError(f'the target {shown} has an unknown kind "{kind}".', did_you_mean(str(kind), KINDS))
         if kind == "http" and _is_bare_server(table):
             kind = "serve"
         return replace(self, name=shown, kind=kind, table=table)

@@ -68,9 +68,7 @@ class HttpClient:
             here = URL(request.url, encoded=True)
             try:
                 there = here.join(URL(response.headers["location"]))
-                elsewhere = there.origin() != here.origin() and there.origin() != here.origin().with_scheme(
-                    "https"
-                )
+                elsewhere = there.origin() != here.origin() and there.origin() != here.origin().with_scheme("https")
             except ValueError:
                 return response
             if elsewhere:
@@ -78,9 +76,7 @@ class HttpClient:
                     return response  # a body may hold credentials too
                 headers = _PLAIN_HEADERS
             as_get = response.status == 303
-            request = (
-                Request("GET", str(there)) if as_get else Request(request.method, str(there), request.body)
-            )
+            request = Request("GET", str(there)) if as_get else Request(request.method, str(there), request.body)
         raise TargetError("redirects", f"{_host(request)} redirected more than {_MOST_REDIRECTS} times.")
 
     async def _send_once(self, request: Request, headers: dict[str, str]) -> Response:
@@ -100,14 +96,10 @@ class HttpClient:
             ) as reply:
                 return Response(reply.status, scrub(await _read(reply)), reply.headers)
         except aiohttp.ClientSSLError as error:
-            message = (
-                f"TLS with {_host(request)} failed: {error.os_error}. For a private authority, set ca_file."
-            )
+            message = f"TLS with {_host(request)} failed: {error.os_error}. For a private authority, set ca_file."
             raise TargetError("tls", message, fatal=True) from None
         except aiohttp.ClientConnectorError as error:
-            message = (
-                f"could not connect to {error.host}:{error.port} ({error.strerror}). Is the target running?"
-            )
+            message = f"could not connect to {error.host}:{error.port} ({error.strerror}). Is the target running?"
             raise TargetError("refused", message, outage=True) from None
         except (aiohttp.ClientResponseError, ValueError) as error:
             reason = getattr(error, "message", type(error).__name__)
@@ -131,14 +123,10 @@ def _host(request: Request) -> str:
 
 
 def _merged(*layers: dict[str, str]) -> dict[str, str]:
-    merged = dict(
-        {name.lower(): (name, value.strip()) for each in layers for name, value in each.items()}.values()
-    )
+    merged = dict({name.lower(): (name, value.strip()) for each in layers for name, value in each.items()}.values())
     for name, value in merged.items():
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or re.search(r"[\r\n\0]", value):
-            raise InputError(
-                f'the header "{name}" cannot be sent.', "Remove the line break or odd character."
-            )
+            raise InputError(f'the header "{name}" cannot be sent.', "Remove the line break or odd character.")
     return merged
 
 
@@ -154,9 +142,7 @@ def _split_login(url: str) -> tuple[str, dict[str, str]]:
     if not at:
         return url, {}
     pair = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
-    return url.replace(f"{login}@", "", 1), {
-        "Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"
-    }
+    return url.replace(f"{login}@", "", 1), {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"}
 
 
 def _environment_proxy(url: str) -> str | None:
@@ -176,6 +162,4 @@ def _trust(ca_file: Path | None) -> ssl.SSLContext | None:
     try:
         return ssl.create_default_context(cafile=ca_file) if ca_file else None
     except OSError as error:
-        raise InputError(
-            f"{ca_file} cannot be used as ca_file: {error}.", "Give a PEM certificate."
-        ) from None
+        raise InputError(f"{ca_file} cannot be used as ca_file: {error}.", "Give a PEM certificate.") from None

@@ -28,6 +28,4 @@ class HttpSearch(Generic[Q]):
         except (LookupError, TypeError, ValueError, AttributeError):
             if not response.ok:
                 raise response.error() from None
-            raise TargetError(
-                "bad-reply", f"the reply has an unexpected shape: {response.excerpt()}"
-            ) from None
+            raise TargetError("bad-reply", f"the reply has an unexpected shape: {response.excerpt()}") from None

@@ -25,11 +25,7 @@ def open_served(spec: TargetSpec) -> Iterator[Target]:
         def text(query: Query) -> Request:
             values = {"q": query.text, "k": query.k}
             url = fill_url(base + "/search?q={q}&k={k}", values)
-            return (
-                Request("GET", url)
-                if len(url) < _LONGEST_URL
-                else json_request("POST", f"{base}/search", values)
-            )
+            return Request("GET", url) if len(url) < _LONGEST_URL else json_request("POST", f"{base}/search", values)
 
         def read(response: Response) -> Answer:
             return reader.reply(response.json())
