@@ -62,7 +62,9 @@ def delimited(path: Path, start: Sequence[str], known: Collection[str]) -> Numbe
     delimiter = max(_DELIMITERS, key=fit)
     if fit(delimiter)[0] == 2:
         delimiter = "\0"  # one known column and nothing beside it: commas below it are text
-    return _records(path, _cells(path, delimiter), known)
+    header = max(_split(start, delimiter), key=lambda cells: _known_cells(cells, known))
+    spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])  # "id, text", as people type it
+    return _records(path, _cells(path, delimiter, spaced), known)
 
 
 def spreadsheet(path: Path, known: Collection[str]) -> Numbered:
@@ -92,11 +94,11 @@ def _known_cells(cells: Iterable[str], known: Collection[str]) -> int:
     return len({key for cell in cells if len(cell) < 200 and (key := column_key(cell)) in known})
 
 
-def _cells(path: Path, delimiter: str) -> Cells:
+def _cells(path: Path, delimiter: str, spaced: bool = False) -> Cells:
     csv.field_size_limit(MAX_LINE_BYTES)
     literal = delimiter in "\t\0" and _quotes_are_text(path, delimiter)
-    quoting = csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL
-    reader = csv.reader(read_lines(path), delimiter=delimiter, quoting=quoting, strict=True)  # type: ignore[arg-type]
+    quote = None if literal else '"'
+    reader = csv.reader(read_lines(path), delimiter=delimiter, quotechar=quote, skipinitialspace=spaced, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -147,8 +149,9 @@ def _under(path: Path, names: list[str], grid: Cells) -> Numbered:
     while not names[-1]:
         names.pop()
     for line, cells in grid:
-        if cells == names or not any(map(str.strip, cells)):
-            continue  # files joined end to end repeat their header
+        # Files joined end to end repeat their header, and a table copied from a chat ends in a fence.
+        if cells in (names, ["```"]) or not any(map(str.strip, cells)):
+            continue
         if len(cells) != len(names):
             if any(map(str.strip, cells[len(names) :])):
                 raise InputError(

@@ -1,6 +1,7 @@
 """A list of queries: plain lines, or a table with a `query` column."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +69,8 @@ def _query(row: Row, number: int) -> ListedQuery:
 
 def _count(row: Row) -> float:
     text = row.text("count").strip() or "1"
+    if re.fullmatch(r"[1-9]\d{0,2}([,.'\s]\d{3})+", text):  # a count is whole, so these are thousands
+        text = re.sub(r"\D", "", text)
     try:
         if 0 <= float(text) < math.inf:
             return float(text)

@@ -18,6 +18,8 @@ from searchproof.files.text import open_bytes, read_lines, read_text
 
 Numbered = Iterator[tuple[int, dict[str, Any]]]
 
+_JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|\{\s*$|"[^"]*"\s*,|$)')
+
 
 class Row(Struct, frozen=True, gc=False):
     path: Path
@@ -92,7 +94,7 @@ def _records(path: Path, known: Collection[str], line_column: str | None, unhead
         return iter(())
     if _is_object(start[0]) and (len(start) > 1 or suffix != ".json"):
         return _json_lines(path, line_column)
-    if suffix == ".json" or re.match(r'\s*\[\s*(\{\s*"|\{\s*$|$)', start[0]):
+    if suffix == ".json" or _JSON_ARRAY.match(start[0]):
         return _json_document(path, line_column)
     if is_json:
         return _json_lines(path, line_column)

@@ -1,11 +1,13 @@
 """A Python function as a target: `function(query, k)`, plain or async."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.imports import load_function
+from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.wording import clip
 from searchproof.targets.hits import HitReader
@@ -44,6 +46,8 @@ def _searching(function: Callable[..., Any], reader: HitReader) -> Callable[[Que
 
     def read(result: Any) -> Answer:
         if type(result) is not list:
+            if inspect.iscoroutine(result):  # from a lambda or a decorator around an async function
+                return read(wait(result))
             if isinstance(result, Mapping):
                 return reader.reply(dict(result))
             if isinstance(result, str | bytes | set | frozenset) or not hasattr(result, "__iter__"):

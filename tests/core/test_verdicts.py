@@ -1,0 +1,44 @@
+import math
+
+import pytest
+
+from searchproof import Report, Verdict
+from searchproof.core.report import Finding
+from searchproof.core.verdicts import conclude, floor_gate, worst
+from searchproof.core.wording import percent
+
+
+@pytest.mark.parametrize(
+    ("right", "erred", "verdict"),
+    [(99, 0, "pass"), (99, 1, "pass"), (98, 1, "inconclusive"), (0, 100, "inconclusive"), (97, 1, "fail")],
+)
+def test_errors_decide_a_gate_only_when_they_cannot_change_it(right, erred, verdict):
+    assert floor_gate("min", "pass@1", 0.99, right=right, erred=erred, cases=100).verdict == verdict
+
+
+def test_with_no_gate_over_one_percent_of_errors_is_inconclusive():
+    assert conclude([], erred=1, cases=100) == "pass"
+    assert conclude([], erred=2, cases=100) == "inconclusive"
+
+
+def test_a_failure_outweighs_an_outage():
+    assert worst([Verdict.PASS, Verdict.INCONCLUSIVE]) == "inconclusive"
+    assert worst([Verdict.INCONCLUSIVE, Verdict.FAIL, Verdict.PASS]) == "fail"
+
+
+def test_nearly_all_is_never_shown_as_all():
+    assert [percent(share) for share in (1, 0.99998, 0.9925, 0.5, 0.00002, 0)] == [
+        *("100%", "99.998%", "99.25%", "50.0%", "0.002%", "0%")
+    ]
+
+
+def test_an_infinite_percentile_is_null_in_the_summary():
+    report = Report(proof="knee", target="t", verdict=Verdict.PASS, headline="", metrics={"p99_ms": math.inf})
+    assert report.summary()["metrics"] == {"p99_ms": None}
+
+
+@pytest.mark.parametrize("verdict", [Verdict.FAIL, Verdict.INCONCLUSIVE])
+def test_assert_passed_fails_with_the_findings(verdict):
+    report = Report(proof="p", target="t", verdict=verdict, headline="", findings=[Finding("lost", "a7 is gone")])
+    with pytest.raises(AssertionError, match="a7 is gone"):
+        report.assert_passed()

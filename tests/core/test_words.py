@@ -1,0 +1,36 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from searchproof.core.words import graphemes, word_spans, words
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The LORD is my shepherd;", ["the", "lord", "is", "my", "shepherd"]),
+        ("beauty's snake_case", ["beauty", "s", "snake", "case"]),
+        ("iPhone 14", ["iphone", "14"]),
+        ("aap milaaeaa |4|12|51| rahaau |", ["aap", "milaaeaa", "rahaau"]),
+        ("ਆਪਿ ਮਿਲਾਇਆ ॥੧੪॥੨॥", ["ਆਪਿ", "ਮਿਲਾਇਆ"]),
+        ("Cafe\u0301 STRASSE Straße", ["café", "strasse", "strasse"]),
+        ("兰叶春，abc桂", ["兰", "叶", "春", "abc", "桂"]),
+        ("بِسۡمِ ٱللَّهِ", ["بِسۡمِ", "ٱللَّهِ"]),
+        ("love ❤️ it", ["love", "it"]),
+        ("|| ... ||", []),
+    ],
+)
+def test_words_are_runs_of_letters_marks_and_digits(text, expected):
+    assert words(text) == [unicodedata.normalize("NFC", word) for word in expected]
+
+
+@given(st.text(st.sampled_from("aZ09|_ '\t-"), max_size=20))
+def test_the_fast_path_for_ascii_agrees_with_the_general_rule(text):
+    assert words(text) == words(text + " é")[:-1]
+    assert words(text) == [text[start:end].lower() for start, end in word_spans(text)]
+
+
+def test_a_letter_stays_with_its_marks():
+    assert graphemes("ਕਿਰਪਾ") == ["ਕਿ", "ਰ", "ਪਾ"]
