@@ -1,9 +1,33 @@
 """Settings of the embedded engines and their server."""
 
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
 from searchproof.config.common import CorpusSettings, Settings
-from searchproof.config.declare import settings
+from searchproof.config.declare import setting, settings
+from searchproof.core.limits import MAX_DIMENSION
+from searchproof.core.search import Distance
+
+Storage = Literal["f16", "f32"]
+Dimension = Annotated[int, Meta(ge=1, le=MAX_DIMENSION)]
+Links = Annotated[int, Meta(ge=2, le=512)]
+Effort = Annotated[int, Meta(ge=1, le=100_000)]
+Shards = Annotated[int, Meta(ge=1, le=1024)]
 
 
 @settings
 class ServeSettings(CorpusSettings, Settings):
     """Serve the embedded text and vector engines over HTTP."""
+
+    host: str = setting("127.0.0.1", "The address to listen on.", "H")
+    port: Annotated[int, Meta(ge=0, le=65535)] = setting(7777, "The port; 0 picks a free one.")
+    dim: Dimension | None = setting(None, "The vectors' dimension.  [default: that of the first item]", "D")
+    distance: Distance | None = setting(None, "How vectors are compared.  [default: cosine]")
+    storage: Storage | None = setting(None, "The precision of the indexed vectors.  [default: f32]")
+    m: Links = setting(16, "HNSW links for each vector.")
+    ef_construction: Effort = setting(200, "HNSW candidates kept while inserting.")
+    shards: Shards = setting(1, "Split the items among this many graphs.")
+    peers: tuple[str, ...] = setting((), "Be a region node over these other servers.", "URL,URL", commas=True)
+    data: Path | None = setting(None, "Keep the items in this folder, across restarts and kills.", "DIR")

@@ -1,0 +1,106 @@
+"""What the routes need of a vector node, and the node that holds its items itself."""
+
+import threading
+from typing import Protocol
+
+from msgspec import Struct, structs
+
+from searchproof.config.declare import Depth
+from searchproof.config.serve import Effort, ServeSettings
+from searchproof.core.errors import InputError
+from searchproof.core.threads import in_thread
+from searchproof.reference.vector.index import VectorIndex
+from searchproof.reference.vector.space import Fields, Item, Neighbour, Space
+from searchproof.reference.vector.store import Store, Stored
+
+
+class Probe(Struct, frozen=True, gc=False, omit_defaults=True):
+    vector: list[float]
+    k: Depth = 10
+    ef_search: Effort | None = None
+    filter: Fields | None = None
+
+
+class Result(Struct, frozen=True, gc=False):
+    id: int
+    distance: float
+
+
+class Results(Struct, frozen=True, gc=False, omit_defaults=True):
+    results: list[Result]
+    partial: bool = False
+
+    @classmethod
+    def of(cls, neighbours: list[Neighbour], partial: bool = False) -> "Results":
+        return cls([Result(*each) for each in neighbours], partial)
+
+
+class Batch(Struct, frozen=True):
+    items: list[Item]
+
+
+class Health(Space, frozen=True, kw_only=True):
+    count: int
+    partial: bool = False
+
+
+class Node(Protocol):
+    """A caller's mistake raises `InputError`, and a failure of the disk or a peer `TargetError`."""
+
+    async def search(self, probe: Probe) -> Results: ...
+
+    async def insert(self, items: list[Item]) -> None: ...
+
+    async def scroll(self, after: int, limit: int) -> list[Item]: ...
+
+    async def health(self) -> Health: ...
+
+    async def close(self) -> None: ...
+
+
+def agreed_space(settings: ServeSettings, found: Space | None, where: str) -> Space:
+    """The space that was asked for, which must not contradict the one found."""
+    asked = {name: value for name in Space.__struct_fields__ if (value := getattr(settings, name))}
+    for name, value in asked.items():
+        if (held := getattr(found, name, None)) not in (None, value):
+            raise InputError(f"--{name} is {value}, but {where} has {name} {held}.", f"Leave --{name} out.")
+    return structs.replace(found or Space(), **asked)
+
+
+class LocalNode:
+    def __init__(self, settings: ServeSettings) -> None:
+        self._store = Store(settings.data)
+        self._inserting = threading.Lock()
+        self._closed = False
+        space = agreed_space(settings, self._store.space(), str(settings.data))
+        self._index = VectorIndex(space, settings.m, settings.ef_construction, settings.shards)
+        for item in self._store.in_order_of_arrival():
+            self._index.add([item.id], [item.vector], [item.fields])
+
+    async def search(self, probe: Probe) -> Results:
+        return Results.of(self._index.search(probe.vector, probe.k, probe.ef_search, probe.filter))
+
+    async def insert(self, items: list[Item]) -> None:
+        if items:
+            await in_thread(self._insert, items)
+
+    async def scroll(self, after: int, limit: int) -> list[Item]:
+        found = await in_thread(self._store.after, after, limit)
+        return [Item(each.id, each.vector.tolist(), each.fields) for each in found]
+
+    async def health(self) -> Health:
+        return Health(**structs.asdict(self._index.space), count=len(self._index))
+
+    async def close(self) -> None:
+        self._closed = True
+        with self._inserting:  # a thread that is still inside faiss at exit would abort the process
+            self._store.close()
+
+    def _insert(self, items: list[Item]) -> None:
+        with self._inserting:
+            vectors = self._index.space.batch([item.id for item in items], (item.vector for item in items))
+            space = structs.replace(self._index.space, dim=len(vectors[0]))
+            batch = [Stored(item.id, vector, item.fields) for item, vector in zip(items, vectors, strict=True)]
+            for item in self._store.put(space, batch):
+                if not self._closed:
+                    self._index.add([item.id], [item.vector], [item.fields])

@@ -1,0 +1,113 @@
+"""One HNSW graph."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from searchproof.core.search import Vectors, as_text
+from searchproof.reference.vector.space import Neighbour, Space
+
+Filter = frozenset[tuple[str, str]]
+
+_REMEMBERED_FILTERS = 256
+
+
+def as_filter(fields: Mapping[str, Any] | None) -> Filter:
+    return frozenset((name, as_text(value)) for name, value in (fields or {}).items())
+
+
+class Shard:
+    """Safe to share between threads. A faiss graph cannot forget, so a replaced item is only hidden."""
+
+    def __init__(self, space: Space, m: int, ef_construction: int) -> None:
+        metric = faiss.METRIC_L2 if space.distance == "l2" else faiss.METRIC_INNER_PRODUCT
+        if space.storage == "f16":
+            self._graph = faiss.IndexHNSWSQ(space.dim, faiss.ScalarQuantizer.QT_fp16, m, metric)
+            self._graph.is_trained = True  # half precision has nothing to learn
+        else:
+            self._graph = faiss.IndexHNSWFlat(space.dim, m, metric)
+        self._graph.hnsw.efConstruction = ef_construction
+        self._distance = space.distance
+        self._ids: list[int] = []  # by place in the graph
+        self._places: dict[int, int] = {}
+        self._hidden: list[int] = []
+        self._having: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        self._allowed: dict[Filter, tuple[NDArray[np.uint8], int]] = {}
+        self._lock = _FairLock()
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def add(self, item: int, vector: Vectors, fields: Filter) -> None:
+        """One at a time, so the graph depends on the order of the items, and not on batches or threads."""
+        row = self._row(vector)
+        with self._lock:
+            self._graph.add(row)
+            if item in self._places:
+                self._hidden.append(self._places[item])
+            self._places[item] = len(self._ids)
+            for field in fields:
+                self._having[field].append(len(self._ids))
+            self._ids.append(item)
+            self._allowed.clear()
+
+    def search(self, vector: Vectors, k: int, ef_search: int, wanted: Filter) -> list[Neighbour]:
+        row = self._row(vector)
+        options = faiss.SearchParametersHNSW()
+        options.efSearch = max(ef_search, k)
+        with self._lock:
+            if wanted or self._hidden:
+                scores, places = self._search_among(row, k, options, wanted)
+            else:
+                scores, places = self._graph.search(row, k, params=options)
+        found = zip(places[0].tolist(), scores[0].tolist(), strict=True)
+        return [Neighbour(self._ids[place], self._as_distance(score)) for place, score in found if place >= 0]
+
+    def _search_among(self, row: Vectors, k: int, options: Any, wanted: Filter) -> Any:
+        bits, allowed = self._bitmap(wanted)
+        options.sel = selector = faiss.IDSelectorBitmap(bits)
+        scores, places = self._graph.search(row, k, params=options)
+        if (places >= 0).sum() < min(k, allowed):  # the walk met too few of them, so look at each
+            return self._graph.storage.search(row, k, params=faiss.SearchParameters(sel=selector))
+        return scores, places
+
+    def _bitmap(self, wanted: Filter) -> tuple[NDArray[np.uint8], int]:
+        if wanted not in self._allowed:
+            if len(self._allowed) >= _REMEMBERED_FILTERS:
+                self._allowed.clear()
+            places = np.arange(len(self._ids))
+            masks = (np.isin(places, self._having.get(field, ())) for field in wanted)
+            mask = reduce(np.logical_and, masks, ~np.isin(places, self._hidden))
+            self._allowed[wanted] = np.packbits(mask, bitorder="little"), int(mask.sum())
+        return self._allowed[wanted]
+
+    def _row(self, vector: Vectors) -> Vectors:
+        if self._distance == "cosine":
+            wide = vector.astype(np.float64)  # the squares of small values would vanish in float32
+            vector = (wide / (np.sqrt(wide @ wide) or 1.0)).astype(np.float32)
+        return vector.reshape(1, -1)
+
+    def _as_distance(self, score: float) -> float:
+        if self._distance == "dot":
+            return 0.0 - score
+        return max(0.0, 1.0 - score) if self._distance == "cosine" else float(max(0.0, score) ** 0.5)
+
+
+class _FairLock:
+    """A thread that inserts would retake a plain lock at once, and starve the one that searches."""
+
+    def __init__(self) -> None:
+        self._turnstile, self._lock = threading.Lock(), threading.Lock()
+
+    def __enter__(self) -> None:
+        with self._turnstile:
+            self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()

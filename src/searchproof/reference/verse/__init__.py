@@ -1,0 +1,1 @@
+"""The verse engine: finds a line from the way people quote it."""

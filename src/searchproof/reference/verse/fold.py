@@ -1,0 +1,55 @@
+"""The fold: maps the spellings of a word to one key. Only keys are folded, never the text that is shown."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+Rule = tuple[str, str]  # a regular expression, and what replaces it
+
+# Letters that Unicode does not take apart, but that people type as their plain kin.
+_KIN = str.maketrans(
+    {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ħ": "h", "ı": "i"}
+    | {"ٱ": "ا", "ى": "ي", "ی": "ي", "ک": "ك", "ة": "ه", "ـ": "", "ء": "", "ۥ": "", "ۦ": ""}
+)
+
+ROMANISED: tuple[Rule, ...] = (
+    ("w", "v"),
+    ("z", "j"),
+    ("q", "k"),
+    ("ph", "f"),
+    ("(?<=[bcdgjkprst])h+", ""),  # aspirates
+    ("ee", "i"),  # vowel length
+    ("oo", "u"),
+    (r"([a-z])\1+", r"\1"),
+    ("(?<=[aeiou])y(?=[aeiou])", ""),  # a glide between vowels
+    ("y", "i"),
+    ("ai|ei", "e"),
+    ("au|ou", "o"),
+)
+
+
+def plain(word: str) -> str:
+    """The letters and digits of a word, without case, accents or marks, in any script."""
+    if word.isascii() and word.isalnum():
+        return word.lower()
+    apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
+    return "".join(each for each in apart if each.isalnum()).translate(_KIN)
+
+
+class Fold:
+    """`plain`, and then a profile of rules in their order."""
+
+    def __init__(self, rules: Sequence[Rule] = ROMANISED) -> None:
+        self.rules = tuple(rules)
+        self._compiled = [(re.compile(pattern), replacement) for pattern, replacement in rules]
+        self.key = lru_cache(1 << 17)(self._key)
+
+    def __call__(self, words: Sequence[str]) -> str:
+        return " ".join(filter(None, map(self.key, words)))
+
+    def _key(self, word: str) -> str:
+        key = plain(word)
+        for pattern, replacement in self._compiled:
+            key = pattern.sub(replacement, key)
+        return key

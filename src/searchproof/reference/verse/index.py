@@ -1,0 +1,129 @@
+"""The SQLite FTS5 index of a corpus, cached on disk by a hash of what it indexes."""
+
+import hashlib
+import os
+import secrets
+import sqlite3
+import threading
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from searchproof.core.version import __version__
+from searchproof.core.words import words
+from searchproof.files.cache import cache_folder
+from searchproof.reference.verse.fold import Fold, plain
+
+Form = Literal["words", "keys"]
+
+_LAYOUT = 1  # part of the hash, so an index of another layout is never opened
+_KEPT = 16  # indexes in the cache
+# Each field of each row is an entry, numbered `row * fields + field`, so entries sort in corpus order. Words are
+# split before SQLite sees them, and its ascii tokenizer leaves every other script alone.
+_SCHEMA = "CREATE TABLE entries (entry INTEGER PRIMARY KEY, words TEXT, keys TEXT, initials TEXT)"
+_INDEXES = """
+    CREATE INDEX whole ON entries (words);
+    CREATE VIRTUAL TABLE by_words USING fts5(words, content=entries, content_rowid=entry, tokenize=ascii);
+    CREATE VIRTUAL TABLE by_keys USING fts5(keys, content=entries, content_rowid=entry, tokenize=ascii);
+    INSERT INTO by_words (by_words) VALUES ('rebuild'), ('optimize');
+    INSERT INTO by_keys (by_keys) VALUES ('rebuild'), ('optimize');
+"""
+
+
+class TextIndex:
+    """Safe to share between threads."""
+
+    def __init__(self, columns: Sequence[Sequence[str]], fold: Fold) -> None:
+        path = cache_folder("verse") / f"{_digest(columns, fold)}.sqlite"
+        self._db = _cached(path) or _keep(_build(columns, fold), path)
+        self._lock = threading.Lock()
+
+    def equal_to(self, text: str) -> list[int]:
+        """The entries that have these words and no others."""
+        return [entry for (entry,) in self._ask("SELECT entry FROM entries WHERE words = ? ORDER BY entry", text)]
+
+    def holding(self, form: Form, phrase: str, most: int) -> list[tuple[int, str]]:
+        """Entries with this run of words or keys: first those that start with it, then the shortest."""
+        return self._ask(
+            f"SELECT rowid, words FROM entries WHERE entry IN (SELECT rowid FROM by_{form}(?))"
+            f" ORDER BY instr({form} || ' ', ?) != 1, length({form}), entry LIMIT ?",
+            f'"{phrase}"',  # words hold only letters, marks and digits, so nothing can end the quotes
+            phrase + " ",
+            most,
+        )
+
+    def with_initials(self, letters: str, most: int) -> list[tuple[int, str]]:
+        return self._ask(
+            "SELECT entry, initials FROM entries WHERE instr(initials, ?1)"
+            " ORDER BY instr(initials, ?1) != 1, length(initials), entry LIMIT ?2",
+            letters,
+            most,
+        )
+
+    def every(self, form: Form) -> list[str]:
+        return [text for (text,) in self._ask(f"SELECT {form} FROM entries ORDER BY entry")]
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def _ask(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(sql, values).fetchall()
+
+
+def _digest(columns: Sequence[Sequence[str]], fold: Fold) -> str:
+    digest = hashlib.sha256(repr((_LAYOUT, __version__, unicodedata.unidata_version, fold.rules)).encode())
+    for column in columns:
+        digest.update(repr(list(map(len, column))).encode())
+        for text in column:
+            digest.update(text.encode(errors="surrogatepass"))
+    return digest.hexdigest()
+
+
+def _entries(columns: Sequence[Sequence[str]], fold: Fold) -> Iterator[tuple[int, str, str, str]]:
+    initials: dict[str, str] = {}
+    for entry, text in enumerate(text for row in zip(*columns, strict=True) for text in row):
+        its_words = words(text)
+        letters = [initials.get(word) or initials.setdefault(word, plain(word)[:1]) for word in its_words]
+        yield entry, " ".join(its_words), fold(its_words), "".join(letters)
+
+
+def _build(columns: Sequence[Sequence[str]], fold: Fold) -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.execute(_SCHEMA)
+    db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", _entries(columns, fold))
+    db.executescript(_INDEXES)
+    return db
+
+
+def _cached(path: Path) -> sqlite3.Connection | None:
+    """None if it is missing or damaged."""
+    with suppress(OSError, sqlite3.Error):
+        db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True, check_same_thread=False)
+        with suppress(sqlite3.Error):
+            db.execute("PRAGMA cache_size = -131072")  # KiB
+            if db.execute("PRAGMA quick_check").fetchone() == ("ok",) and db.execute("SELECT 1 FROM entries"):
+                with suppress(OSError):
+                    os.utime(path)
+                return db
+        db.close()
+    return None
+
+
+def _keep(db: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """Copy the index to the cache if that can be done, and drop the ones longest unused."""
+    draft = path.with_suffix(f".{secrets.token_hex(4)}.tmp")
+    with suppress(OSError, sqlite3.Error):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(draft)) as copy:
+                db.backup(copy)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        for old in sorted(path.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-_KEPT]:
+            old.unlink()
+    return db
