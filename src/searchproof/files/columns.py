@@ -1,0 +1,154 @@
+"""Reads text in fixed columns, such as TREC's, at millions of lines a second."""
+
+import csv
+import io
+import re
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from searchproof.core.errors import InputError
+from searchproof.core.limits import MAX_LINE_BYTES
+from searchproof.core.wording import clip, count
+from searchproof.files.text import encoding_of, open_bytes
+
+BLANKS = " "  # as a delimiter: any run of spaces and tabs
+
+_BLOCK = 1 << 22
+_WORD = re.compile(r"[^ \t]+")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where a line holds its query, document and value."""
+
+    delimiter: str
+    width: int
+    query: int
+    doc: int
+    value: int
+    skip: int = 0  # lines of title and header
+    open_ended: bool = False  # whether more cells may follow the value
+
+
+def text_blocks(path: Path) -> Generator[str, None, None]:
+    """The file as blocks of whole lines, each ending in LF."""
+    encoding = encoding_of(path)
+    with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding) as text:
+        try:
+            while block := text.read(_BLOCK):
+                rest = text.readline(MAX_LINE_BYTES)
+                if len(rest) == MAX_LINE_BYTES:
+                    raise InputError(
+                        f"{path} has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB.",
+                        "Check that this is the right file, with one record on each line.",
+                    )
+                block = (block + rest).replace("\ufeff", "")
+                yield block if block.endswith("\n") else block + "\n"
+        except UnicodeError:
+            raise InputError(f"{path} is not valid {encoding}.", "Save it as UTF-8, then run again.") from None
+
+
+def cells_of(line: str, delimiter: str) -> list[str]:
+    """A line's cells, without the empty ones at its end. A comment has none."""
+    if line.lstrip().startswith("#"):
+        return []
+    if delimiter == BLANKS:
+        return _WORD.findall(line)
+    cells = line.split(delimiter)
+    if '"' in line:
+        with suppress(csv.Error):  # then the quote is part of an id
+            cells = next(csv.reader([line], delimiter=delimiter, strict=True))
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def read_columns(path: Path, blocks: Iterator[str], columns: Columns, value_name: str) -> pl.DataFrame:
+    """The columns `query`, `doc` and `value`, in the file's order."""
+    frames, line = [], 1
+    for block in blocks:
+        if line == 1:
+            block = block.split("\n", columns.skip)[-1]
+            line += columns.skip
+        frame = _all_at_once(block.encode(), columns)
+        frames.append(_line_by_line(path, block, line, columns, value_name) if frame is None else frame)
+        line += block.count("\n") if frame is None else frame.height
+    return pl.concat(frames)
+
+
+def as_numbers(cells: pl.Series, lines: list[int], where: str, value_name: str) -> pl.Series:
+    """Cells as numbers. A decimal comma is read where the column shows that it is one."""
+    cells = cells.str.strip_chars()
+    decimal_comma = cells.str.contains(r"^[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$").any()
+    if decimal_comma and not cells.str.contains(".", literal=True).any():
+        numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    else:
+        numbers = cells.cast(pl.Float64, strict=False)
+    for place in numbers.fill_nan(None).is_null().arg_true().head(1):
+        raise InputError(
+            f'{where} {lines[place]}: the {value_name} "{clip(cells[place], 40)}" is not a plain number.',
+            "Write it like 2 or 0.5, with no separator between thousands.",
+        )
+    return numbers
+
+
+def _all_at_once(block: bytes, columns: Columns) -> pl.DataFrame | None:
+    """A block in which every line is whole and plain; otherwise None."""
+    if columns.delimiter != BLANKS:
+        return None if b'"' in block else _parsed(block, columns, padded=b" " in block or not block.isascii())
+    if b"\t" in block:
+        block = block.replace(b"\t", b" ")
+    if (frame := _parsed(block, columns)) is not None:
+        return frame
+    while b"  " in block:
+        block = block.replace(b"  ", b" ")
+    return _parsed(block.replace(b" \n", b"\n").replace(b"\n ", b"\n"), columns)
+
+
+def _parsed(block: bytes, columns: Columns, padded: bool = False) -> pl.DataFrame | None:
+    if b"#" in block and re.search(rb"^\s*#", block, re.MULTILINE):
+        return None
+    # The unused columns are read too: an empty cell in any would mean that the others have shifted.
+    schema = {str(place): pl.Float64 if place == columns.value else pl.String for place in range(columns.width)}
+    try:
+        # The header keeps polars from taking the first bytes for the mark of a compressed file.
+        header = columns.delimiter.join(schema).encode() + b"\n"
+        frame = pl.read_csv(header + block, separator=columns.delimiter, quote_char=None, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    if any(column.has_nulls() for column in frame) or frame[str(columns.value)].is_nan().any():
+        return None
+    frame = frame.select(query=str(columns.query), doc=str(columns.doc), value=str(columns.value))
+    if padded:
+        frame = frame.with_columns(pl.col("query", "doc").str.strip_chars())
+        if (frame["query"] == "").any() or (frame["doc"] == "").any():
+            return None
+    return frame
+
+
+def _line_by_line(path: Path, block: str, first: int, columns: Columns, value_name: str) -> pl.DataFrame:
+    least = max(columns.query, columns.doc, columns.value) + 1
+    queries, docs, values, lines = [], [], [], []
+    for number, line in enumerate(block.split("\n"), first):
+        if not (cells := cells_of(line, columns.delimiter)):
+            continue
+        if columns.delimiter == "\t" and len(cells) < least:
+            cells = cells_of(line, BLANKS)  # a line added by hand
+        fits = len(cells) >= min(columns.width, least + 1) if columns.open_ended else len(cells) == columns.width
+        if not fits or not cells[columns.query] or not cells[columns.doc]:
+            raise InputError(
+                f"{path} line {number} has {count(sum(map(bool, cells)), 'column')} where the others have "
+                f"{columns.width}: {clip(line.strip(), 80)}",
+                "Correct that line, or start it with # to leave it out.",
+            )
+        queries.append(cells[columns.query])
+        docs.append(cells[columns.doc])
+        values.append(cells[columns.value])
+        lines.append(number)
+    frame = pl.DataFrame({"query": queries, "doc": docs}, schema={"query": pl.String, "doc": pl.String})
+    return frame.with_columns(value=as_numbers(pl.Series(values, dtype=pl.String), lines, f"{path} line", value_name))
