@@ -3,11 +3,11 @@
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, json, to_builtins
 
 SUMMARY_FORMAT = 1
 
-Cell: TypeAlias = str | int | float | None
+Cell: TypeAlias = str | bool | int | float | None
 
 
 class Verdict(StrEnum):
@@ -135,8 +135,6 @@ class Report(Struct, frozen=True, kw_only=True):
 
     def summary(self) -> dict[str, Any]:
         """The report as `--json` writes it."""
-        from msgspec import json
-
         parts = {"reports": [report.summary() for report in self.reports]} if self.reports else {}
         summary = {
             "format": SUMMARY_FORMAT,
@@ -151,7 +149,7 @@ class Report(Struct, frozen=True, kw_only=True):
             "provenance": self.provenance,
         }
         # The round trip leaves plain types only, and makes infinity null.
-        return json.decode(json.encode(summary), type=dict[str, Any])
+        return json.decode(encode(summary), type=dict[str, Any])
 
     def assert_passed(self) -> None:
         """Fail a test, with the findings, unless the verdict is a pass."""
@@ -182,3 +180,23 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, report: Report) -> None:
         super().__init__()
         self.report = report
+
+
+def encode(value: Any) -> bytes:
+    """Any part of a report as JSON. Neither a numpy number nor a stray byte in a query may cost a run its result."""
+    try:
+        return json.encode(value, enc_hook=_plain)
+    except UnicodeEncodeError:
+        return json.encode(_encodable(to_builtins(value, enc_hook=_plain)))
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encodable(part) for part in value]
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value

@@ -1,0 +1,67 @@
+"""Bars with their names and intervals, and the strip."""
+
+from collections.abc import Iterator, Sequence
+
+from searchproof.core.report import Chart, Point
+from searchproof.render.html.markup import Html, join, tag
+from searchproof.render.html.plot import colour, described, x_labels, y_scale
+from searchproof.render.html.scales import Scale, is_number, named_scale
+
+
+def bars(chart: Chart) -> Html:
+    groups: dict[float | str, list[tuple[int, Point]]] = {}
+    for index, series in enumerate(chart.series):
+        for point in series.points:
+            groups.setdefault(point.x, []).append((index, point))
+    x, y = named_scale(chart.x, list(groups)), y_scale(chart)
+    limits = [marker for marker in chart.markers if marker.axis == "y"]
+    rules = join(tag("line.limit", x1=f"{y.at(each.value)}%", x2=f"{y.at(each.value)}%", y2="100%") for each in limits)
+
+    def rows() -> Iterator[Html]:
+        for name, points in groups.items():
+            for place, (index, point) in enumerate(points):
+                yield tag(
+                    "div.bar" if place else "div.bar.first",
+                    tag("span", None if place else tag("bdi", x.text(name))),
+                    tag(f"svg.{colour(index)}", _bar(point, y), rules),
+                    tag("span.n", y.text(point.y)),
+                    title=described(point, x, y, chart.series[index].name),
+                )
+
+    ends = tag("div.ends", tag("span", y.ticks[0][1]), tag("span", chart.y.label), tag("span", y.ticks[-1][1]))
+    keys = (tag("p.note.key", f"{each.label} ({y.text(each.value)})") for each in limits)
+    return join(tag("div.bars", rows(), ends), keys)
+
+
+def _bar(point: Point, y: Scale) -> Iterator[Html]:
+    base, end = y.at(0), y.at(point.y) if is_number(point.y) else y.at(0)
+    place = {"x": f"{min(base, end)}%", "width": f"{abs(end - base):.2f}%"}
+    yield tag("rect.loss" if end < base else "rect", y="15%", height="70%", rx=2, **place)
+    if is_number(point.low) and is_number(point.high):
+        low, high = f"{y.at(point.low)}%", f"{y.at(point.high)}%"
+        yield tag("line.whisker", x1=low, x2=high, y1="50%", y2="50%")
+        yield from (tag("line.whisker", x1=each, x2=each, y1="30%", y2="70%") for each in (low, high))
+
+
+def strip(chart: Chart, whole: Sequence[Sequence[Point]]) -> Html:
+    """A row for each series. `whole` has every point, since thinning must not move the ones that are drawn."""
+    x = named_scale(chart.x, [point.x for points in whole for point in points if point.x == point.x])
+    y = y_scale(chart)
+    darkest = max((point.y for each in chart.series for point in each.points if is_number(point.y)), default=0)
+    # At least a hairline, so that one bad page in a million is still seen.
+    width = max(100 / len(x.places), 0.25)
+
+    def cells(points: Sequence[Point]) -> Iterator[Html]:
+        for point in points:
+            if is_number(point.y) and point.y > 0:
+                left = min(100 - width, max(0, x.at(point.x) - width / 2))
+                shade = round(0.2 + 0.8 * point.y / darkest, 2)
+                tip = tag("title", described(point, x, y))
+                yield tag("rect", tip, x=f"{left:.2f}%", width=f"{width:.2f}%", height="100%", opacity=shade)
+
+    rows = (
+        join(tag("p.axis", each.name), tag("div.strip", tag("svg", cells(each.points), x_labels(x), role="img")))
+        for each in chart.series
+    )
+    key = f"The darkest is {y.text(darkest)}." if darkest > 0 else "Nothing is shaded."
+    return join(rows, tag("p.axis.x", chart.x.label), tag("p.note", f"{chart.y.label or 'Shading'}: {key}"))

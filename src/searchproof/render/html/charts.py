@@ -1,0 +1,62 @@
+"""Charts, as inline SVG placed in percentages: the plot stretches to any width while its text keeps its size.
+
+A plotting library would add a second to every run, or megabytes of script to every page.
+"""
+
+import math
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from searchproof.core.report import Chart, Point, Series
+from searchproof.core.wording import clip
+from searchproof.render.html.bars import bars, strip
+from searchproof.render.html.markup import Html, left_out, note, tag
+from searchproof.render.html.plot import colour, plot
+from searchproof.render.html.scales import is_number
+
+_SERIES, _MARKERS = 12, 12
+_POINTS = 1_500  # in a chart: about as many as it is pixels wide
+_NAMED_BARS = 48  # more than this are drawn upright, without their names
+_BYTES_FOR_A_POINT = 250
+
+
+def chart_html(chart: Chart, room: int) -> Html:
+    most = max(_NAMED_BARS, min(_POINTS, room // _BYTES_FOR_A_POINT)) // max(1, len(chart.series[:_SERIES]))
+    series = [Series(clip(each.name, 80), _thinned(each.points, most)) for each in chart.series[:_SERIES]]
+    markers = [marker for marker in chart.markers[:_MARKERS] if is_number(marker.value)]
+    shown = structs.replace(chart, series=series, markers=markers)
+    drawn, total = (sum(len(each.points) for each in some.series) for some in (shown, chart))
+    if not drawn:
+        body = note("Nothing to draw.")
+    elif chart.kind == "strip":
+        body = strip(shown, [each.points for each in chart.series[:_SERIES]])
+    elif chart.kind == "bars" and total <= _NAMED_BARS:
+        body = bars(shown)
+    else:
+        body = plot(shown)
+    return tag(
+        "figure.chart.wide" if chart.kind == "strip" else "figure.chart",
+        tag("h3", chart.title),
+        _legend(series) if len(series) > 1 and chart.kind != "strip" else None,
+        body,
+        note(chart.note),
+        note(f"{drawn:,} of {total:,} points are drawn, with the highs and lows kept." if drawn < total else ""),
+        left_out(len(chart.series) - _SERIES, "set of points"),
+        left_out(len(chart.markers) - _MARKERS, "marker"),
+    )
+
+
+def _legend(series: Sequence[Series]) -> Html:
+    return tag("ul.legend", (tag(f"li.{colour(at)}", tag("bdi", each.name)) for at, each in enumerate(series)))
+
+
+def _thinned(points: list[Point], most: int) -> list[Point]:
+    """The lowest and highest of each stretch, so that a lone spike is never averaged away."""
+    if len(points) > most:
+        heights = [math.inf if point.y is None else point.y for point in points]
+        width = math.ceil(len(points) / (most // 2))
+        stretches = (range(start, min(start + width, len(points))) for start in range(0, len(points), width))
+        kept = {extreme(stretch, key=heights.__getitem__) for stretch in stretches for extreme in (min, max)}
+        points = [points[at] for at in sorted(kept)]
+    return [point for point in points if isinstance(point.x, str) or is_number(point.x)]

@@ -1,0 +1,59 @@
+// The page is whole without this. It adds search, and holds back long lists until they are asked for.
+"use strict";
+
+// Case, accents and vowel points are ignored, since they are the hardest part of a text to type again.
+const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const make = (name, properties) => Object.assign(document.createElement(name), properties);
+
+function textOf(item) {
+  const walker = document.createTreeWalker(item, NodeFilter.SHOW_TEXT);
+  const parts = [];
+  while (walker.nextNode()) parts.push(walker.currentNode.data);
+  return fold(parts.join(" "));
+}
+
+for (const section of document.querySelectorAll("[data-search]")) {
+  const noun = section.dataset.search;
+  const list = section.querySelector(".scroll, .items");
+  const items = [...section.querySelectorAll("tbody > tr, .comparison")];
+  const step = noun === "rows" ? 25 : 5;
+  const input = make("input", { type: "search", placeholder: `Search ${noun}`, ariaLabel: `Search ${noun}`, dir: "auto" });
+  const status = make("span", { className: "note", role: "status" });
+  const button = make("button", { type: "button", textContent: "Show more" });
+  let texts;
+  let most = step;
+
+  function show() {
+    const words = fold(input.value).split(/\s+/).filter(Boolean);
+    if (words.length) texts ??= items.map(textOf);
+    let found = 0;
+    items.forEach((item, at) => {
+      item.hidden = !(words.every((word) => texts[at].includes(word)) && ++found <= most);
+    });
+    const [shown, total] = [Math.min(found, most), found].map((n) => n.toLocaleString("en"));
+    status.textContent = `Showing ${shown} of ${total}${words.length ? ` that match “${input.value}”` : ""}`;
+    button.hidden = found <= most;
+  }
+
+  input.addEventListener("input", () => { most = step; show(); });
+  button.addEventListener("click", () => { most *= 4; show(); });
+  const bar = make("div", { className: "search" });
+  bar.append(input, status);
+  list.before(bar);
+  list.after(button);
+  show();
+}
+
+function openLinkedPart() {
+  const part = document.getElementById(location.hash.slice(1));
+  if (part) part.open = true;
+}
+addEventListener("hashchange", openLinkedPart);
+openLinkedPart();
+
+// Paper cannot be clicked open.
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open], .ids)");
+  closed.forEach((each) => (each.open = true));
+  addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
+});

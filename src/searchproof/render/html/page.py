@@ -1,0 +1,170 @@
+"""The page: the verdict, the findings, the figures, then the cases one by one."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from searchproof.core.report import Finding, Gate, Report, Verdict, encode
+from searchproof.core.wording import clip, count
+from searchproof.render.html.charts import chart_html
+from searchproof.render.html.markup import NOTHING, Html, join, left_out, tag
+from searchproof.render.html.rankings import comparisons_html
+from searchproof.render.html.tables import table_html
+from searchproof.render.room import fit, share, size
+from searchproof.render.shown import descendants, headline, more, title
+
+T = TypeVar("T")
+
+PAGE_BYTES = 4_500_000
+NOTEBOOK_BYTES = 400_000  # it is saved in the notebook, once for each cell
+
+_LEADING_FINDINGS, _FINDINGS, _EXAMPLES, _IDS, _FACTS = 5, 200, 10, 200, 50
+_FOR_NOTES = 2_000  # room for wrappers, and for saying what was left out
+_MARKS = {Verdict.PASS: "✓", Verdict.FAIL: "✕", Verdict.INCONCLUSIVE: "?"}
+
+
+def page_html(report: Report) -> str:
+    script = _asset("page.js")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    # A second line of defence: even markup that got through could fetch nothing and run nothing.
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("title", f"{report.verdict.upper()}: {clip(title(report))} · searchproof"),
+        tag("style", _asset("page.css"), _asset("report.css")),
+    )
+    body = tag("body", tag("main.searchproof", _whole(report, PAGE_BYTES)), tag("script", script))
+    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def notebook_html(report: Report) -> str:
+    """No script, and styles that reach nothing else. The further classes keep MathJax off any dollar signs."""
+    selector = "div.searchproof.notebook.tex2jax_ignore.mathjax_ignore"
+    return str(tag(selector, tag("style", _asset("report.css")), _whole(report, NOTEBOOK_BYTES)))
+
+
+@cache
+def _asset(name: str) -> Html:
+    return Html(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+
+
+def _whole(report: Report, room: int) -> Html:
+    header = tag(
+        f"header.{report.verdict}",
+        tag("p.subject", _badge(report.verdict), tag("span", title(report))),
+        tag("h1", headline(report)),
+    )
+    inside = list(descendants(report))
+    rows = fit((_verdict_row(number, *each) for number, each in enumerate(inside)), room // 10)
+    overview = tag("div.scroll", tag("table.verdicts", tag("tbody", rows))) if rows else NOTHING
+    own = _evidence(report, room // (4 if inside else 1) - size(header), overview)
+    numbered = [(number, part) for number, (_, part) in enumerate(inside) if _has_evidence(part)]
+    # What did not pass comes first, so it is also the last to be left out.
+    numbered.sort(key=lambda each: each[1].verdict is Verdict.PASS)
+    parts = share(numbered, _part, room - size(header) - size(own), least=room // 20)
+    unshown = max(len(inside) - len(rows), len(numbered) - len(parts))
+    return join(header, own, parts, left_out(unshown, "report"))
+
+
+def _has_evidence(part: Report) -> bool:
+    return bool(part.gates or part.findings or part.tables or part.charts or part.comparisons)
+
+
+def _verdict_row(number: int, depth: int, part: Report) -> Html:
+    name = tag("a", part.proof, href=f"#part-{number}") if _has_evidence(part) else part.proof
+    return tag(
+        "tr.group" if part.reports else "tr",
+        tag("th", name, tag("small", part.target), scope="row", style=f"--depth:{depth}"),
+        tag("td", _badge(part.verdict)),
+        tag("td", headline(part)),
+    )
+
+
+def _part(numbered: tuple[int, Report], room: int) -> Html:
+    number, part = numbered
+    summary = tag("summary", _badge(part.verdict), tag("h2", title(part)))
+    lead = tag("p.headline", headline(part))
+    evidence = _evidence(part, room - size(summary + lead) - _FOR_NOTES)
+    return tag("details.part", summary, lead, evidence, id=f"part-{number}", open=part.verdict is not Verdict.PASS)
+
+
+def _evidence(report: Report, room: int, overview: Html = NOTHING) -> Html:
+    """Each kind takes at most a part of the room that is left, so the weightier kinds cannot starve the later."""
+    blocks: list[Html] = []
+
+    def left() -> int:
+        return room - _FOR_NOTES - sum(map(size, blocks))
+
+    facts = _facts(report.provenance, left() // 20)
+    room -= size(facts)
+    blocks += [_gates(report.gates, left() // 10), overview]
+    blocks.append(_findings(report.findings, left() // 4))
+    blocks.append(_each("div.charts", report.charts, chart_html, left() // 2, "chart"))
+    blocks.append(_each("div", [each for each in report.tables if not each.detail], table_html, left() // 2, "table"))
+    details = [each for each in report.tables if each.detail]
+    blocks.append(comparisons_html(report.comparisons, left() // (2 if details else 1)))
+    blocks.append(_each("div", details, table_html, left(), "table"))
+    return join(blocks, facts)
+
+
+def _each(selector: str, items: Sequence[T], render: Callable[[T, int], Html], room: int, singular: str) -> Html:
+    shown = share(items, render, room, least=20_000)
+    return join(tag(selector, shown) if shown else None, left_out(len(items) - len(shown), singular))
+
+
+def _badge(verdict: Verdict) -> Html:
+    return tag(f"strong.badge.{verdict}", verdict.upper())
+
+
+def _gates(gates: Sequence[Gate], room: int) -> Html:
+    def line(gate: Gate) -> Html:
+        mark = tag(f"b.{gate.verdict}", f"{_MARKS[gate.verdict]} {gate.verdict}")
+        return tag("li", mark, tag("span", gate.message, " ", tag("code", gate.name)))
+
+    shown = fit(map(line, sorted(gates, key=lambda gate: gate.verdict is Verdict.PASS)), room)
+    return join(tag("ul.gates", shown) if shown else None, left_out(len(gates) - len(shown), "gate"))
+
+
+def _findings(findings: Sequence[Finding], room: int) -> Html:
+    if not findings:
+        return NOTHING
+    shown = fit(map(_finding, findings[:_FINDINGS]), room)
+    later = shown[_LEADING_FINDINGS:]
+    folded = tag("details", tag("summary", more(len(later), "finding")), later) if later else None
+    rest = left_out(len(findings) - len(shown), "finding")
+    return tag("section.findings", tag("h3", "Findings"), shown[:_LEADING_FINDINGS], folded, rest)
+
+
+def _finding(finding: Finding) -> Html:
+    examples = [tag("li", tag("bdi", example)) for example in finding.examples[:_EXAMPLES]]
+    ids = tag(
+        "details.ids",
+        tag("summary", count(len(finding.ids), "id")),
+        tag("p", (join(tag("bdi", clip(str(each), 100)), " ") for each in finding.ids[:_IDS])),
+        tag("p.note", f"The first {_IDS} are shown; summary.json has them all.") if len(finding.ids) > _IDS else None,
+    )
+    return tag(
+        "article.finding",
+        tag("p.kind", finding.kind),
+        tag("p.message", finding.message),
+        tag("ul.examples", examples) if examples else None,
+        left_out(len(finding.examples) - _EXAMPLES, "example"),
+        ids if finding.ids else None,
+    )
+
+
+def _facts(provenance: Mapping[str, Any], room: int) -> Html:
+    def facts() -> Iterator[Html]:
+        for name, value in islice(provenance.items(), _FACTS):
+            text = value if isinstance(value, str) else encode(value).decode()
+            yield NOTHING if value is None else tag("div", tag("dt", name.replace("_", " ")), tag("dd", text))
+
+    shown = fit(facts(), room)
+    return tag("footer", tag("dl", shown), left_out(len(provenance) - len(shown), "fact")) if provenance else NOTHING

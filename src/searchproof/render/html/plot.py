@@ -1,0 +1,130 @@
+"""Lines, dots and upright bars, between two axes."""
+
+from collections.abc import Iterator, Sequence
+
+from searchproof.core.report import Chart, Marker, Point, Series
+from searchproof.core.wording import clip
+from searchproof.render.html.markup import Html, join, tag
+from searchproof.render.html.scales import Scale, is_number, named_scale, scale
+
+_COLOURS = 6
+_DOTS_ON_A_LINE = 40
+
+
+def colour(index: int) -> str:
+    return f"s{index % _COLOURS}" + (".dashed" if index >= _COLOURS else "")
+
+
+def y_scale(chart: Chart) -> Scale:
+    values = [value for each in chart.series for point in each.points for value in point[1:]]
+    values += [marker.value for marker in chart.markers if marker.axis == "y"]
+    # Shares crowd near 100%, where a line from zero would hide every difference. A bar must start at zero.
+    zoomed = chart.kind == "scatter" or (chart.kind == "lines" and chart.y.scale == "share")
+    return scale(chart.y, values, from_zero=not zoomed)
+
+
+def described(point: Point, x: Scale, y: Scale, name: str = "") -> str:
+    interval = f" ({y.text(point.low)} to {y.text(point.high)})" if point.low is not None else ""
+    return f"{name + ', ' if name else ''}{x.text(point.x)}: {y.text(point.y)}{interval}"
+
+
+def x_labels(x: Scale) -> Iterator[Html]:
+    return (tag("text.x", label, x=f"{x.at(value)}%", y="100%", dy=17) for value, label in x.ticks)
+
+
+def plot(chart: Chart) -> Html:
+    xs = [point.x for each in chart.series for point in each.points]
+    numbers = [value for value in xs if not isinstance(value, str)]
+    if chart.kind == "bars" or len(numbers) < len(xs):
+        x = named_scale(chart.x, xs)
+    else:
+        x = scale(chart.x, numbers + [marker.value for marker in chart.markers if marker.axis == "x"])
+    y = y_scale(chart)
+    draw = {"lines": _line, "bars": _columns}.get(chart.kind, _scatter)
+    picture = tag(
+        "svg",
+        (_rule("line.grid", "y", y.at(value)) for value, _ in y.ticks),
+        (tag("text.y", label, x=-8, y=f"{100 - y.at(value):g}%") for value, label in y.ticks),
+        x_labels(x),
+        (tag(f"g.{colour(at)}", draw(each, x, y)) for at, each in enumerate(chart.series)),
+        _markers(chart.markers, x, y),
+        role="img",
+        aria_label=clip(chart.title),
+    )
+    margin = max(len(label) for _, label in y.ticks)
+    frame = tag("div.plot", picture, style=f"--margin:{margin}ch")
+    return join(tag("p.axis", chart.y.label), frame, tag("p.axis.x", chart.x.label))
+
+
+def _rule(selector: str, axis: str, at: float) -> Html:
+    if axis == "x":
+        return tag(selector, x1=f"{at}%", x2=f"{at}%", y2="100%")
+    return tag(selector, x2="100%", y1=f"{100 - at:g}%", y2=f"{100 - at:g}%")
+
+
+def _markers(markers: Sequence[Marker], x: Scale, y: Scale) -> Iterator[Html]:
+    for row, marker in enumerate(each for each in markers if each.axis == "x"):
+        at = x.at(marker.value)
+        yield _rule("line.marker", "x", at)
+        side, nudge = ("end", -6) if at > 50 else ("start", 6)
+        yield tag(
+            "text.marker", clip(marker.label, 60), x=f"{at}%", y="100%", dx=nudge, dy=-8 - 15 * row, text_anchor=side
+        )
+    for marker in (each for each in markers if each.axis == "y"):
+        at = y.at(marker.value)
+        yield _rule("line.limit", "y", at)
+        yield tag("text.limit", clip(marker.label, 60), x=4, y=f"{100 - at:g}%", dy=-5)
+
+
+def _height(value: float | None, y: Scale) -> float:
+    """From the top, as SVG counts. What is off the scale is drawn at the top."""
+    return round(100 - y.at(value), 2) if is_number(value) else 0
+
+
+def _stretched(selector: str, path: str) -> Html:
+    return tag("svg", tag(selector, d=path), viewBox="0 0 100 100", preserveAspectRatio="none")
+
+
+def _line(series: Series, x: Scale, y: Scale) -> Iterator[Html]:
+    if series.points:
+        yield _stretched("path.line", "M" + "L".join(f"{x.at(each.x)} {_height(each.y, y)}" for each in series.points))
+    sparse = len(series.points) <= _DOTS_ON_A_LINE
+    for point in series.points:
+        if sparse or not is_number(point.y):
+            yield _dot(point, series.name, x, y, radius=3.5)
+
+
+def _scatter(series: Series, x: Scale, y: Scale) -> Iterator[Html]:
+    for point in series.points:
+        yield _dot(point, series.name, x, y, radius=5 if len(series.points) <= _DOTS_ON_A_LINE else 2)
+    if len(series.points) == 1:
+        [point] = series.points
+        side, nudge = ("end", -9) if x.at(point.x) > 60 else ("start", 9)
+        place = {"x": f"{x.at(point.x)}%", "y": f"{_height(point.y, y)}%"}
+        yield tag("text.name", clip(series.name, 30), dx=nudge, dy=4, text_anchor=side, **place)
+
+
+def _dot(point: Point, name: str, x: Scale, y: Scale, radius: float) -> Html:
+    across, tip = f"{x.at(point.x)}%", tag("title", described(point, x, y, name))
+    if not is_number(point.y):
+        return tag("text.off", "▲", tip, x=across, dy=3)
+    dot = tag("circle", tip, cx=across, cy=f"{_height(point.y, y)}%", r=radius)
+    if not is_number(point.low):
+        return dot
+    ends = {"y1": f"{_height(point.low, y)}%", "y2": f"{_height(point.high, y)}%"}
+    return join(tag("line.interval", x1=across, x2=across, **ends), dot)
+
+
+def _columns(series: Series, x: Scale, y: Scale) -> Iterator[Html]:
+    slot, base = 100 / len(x.places), _height(0, y)
+    width = slot * (0.8 if len(x.places) < 150 else 1)
+    for point in series.points:
+        top = _height(point.y, y)
+        yield tag(
+            "rect.loss" if top > base else "rect",
+            tag("title", described(point, x, y)),
+            x=f"{x.at(point.x) - width / 2:.2f}%",
+            y=f"{min(top, base)}%",
+            width=f"{width:.3f}%",
+            height=f"{abs(top - base):.2f}%",
+        )

@@ -1,0 +1,84 @@
+"""Rankings side by side. Between two, a line joins each hit to where it went."""
+
+from collections.abc import Iterator, Sequence
+
+from searchproof.core.report import Comparison, Ranked, Ranking
+from searchproof.core.wording import clip
+from searchproof.render.html.markup import NOTHING, Html, join, left_out, note, tag
+from searchproof.render.room import fit
+
+_COMPARISONS, _RANKINGS, _HITS, _LONGEST_HIT = 500, 12, 30, 300
+
+
+def comparisons_html(comparisons: Sequence[Comparison], room: int) -> Html:
+    if not comparisons:
+        return NOTHING
+    shown = fit(map(_comparison, comparisons[:_COMPARISONS]), room)
+    return tag(
+        "section.comparisons",
+        tag("h3", "Rankings side by side"),
+        tag("div.items", shown),
+        left_out(len(comparisons) - len(shown), "comparison"),
+        data_search="comparisons",
+    )
+
+
+def _comparison(comparison: Comparison) -> Html:
+    rankings = comparison.rankings[:_RANKINGS]
+    depth = min(_HITS, max((len(ranking.hits) for ranking in rankings), default=0)) or 1
+    if len(rankings) == 2:
+        before, after = map(_ranks, rankings)
+        lists = [
+            _ranking(rankings[0], after, absent="gone"),
+            tag("svg.moves", _moves(before, after), viewBox=f"0 0 2 {2 * depth}", preserveAspectRatio="none"),
+            _ranking(rankings[1], before, absent="new"),
+        ]
+    else:
+        lists = [_ranking(ranking) for ranking in rankings]
+    return tag(
+        "article.comparison",
+        tag("h4", tag("bdi", comparison.title)),
+        note(comparison.note),
+        tag("div.rankings.pair" if len(rankings) == 2 else "div.rankings", lists, style=f"--depth:{depth}", tabindex=0),
+        left_out(sum(max(0, len(ranking.hits) - _HITS) for ranking in rankings), "hit"),
+        left_out(len(comparison.rankings) - _RANKINGS, "ranking"),
+    )
+
+
+def _ranks(ranking: Ranking) -> dict[str, int]:
+    """Where each id first stands, from 0."""
+    return {hit.id: rank for rank, hit in reversed(list(enumerate(ranking.hits)))}
+
+
+def _ranking(ranking: Ranking, other: dict[str, int] | None = None, absent: str = "") -> Html:
+    def change(rank: int, hit: Ranked) -> Html:
+        if other is None or other.get(hit.id) == rank:
+            return NOTHING
+        if hit.id not in other:
+            return tag(f"em.{absent}", absent)
+        places = other[hit.id] - rank
+        if absent == "gone":  # a move is told once, where the hit arrives
+            return NOTHING
+        return tag("em.up", f"↑{places}") if places > 0 else tag("em.down", f"↓{-places}")
+
+    hits = [_hit(hit, change(rank, hit)) for rank, hit in enumerate(ranking.hits[:_HITS])]
+    return tag("div.ranking", tag("h5", clip(ranking.name)), tag("ol", hits or tag("li.none", "no hits")))
+
+
+def _hit(hit: Ranked, change: Html) -> Html:
+    label = join(tag("bdi", clip(hit.id, _LONGEST_HIT)), tag("em.up", "✓ right") if hit.good else None, change)
+    text = tag("p", clip(hit.text, _LONGEST_HIT), dir="auto") if hit.text else None
+    return tag("li.good" if hit.good else "li", tag("div", label), text)
+
+
+def _moves(before: dict[str, int], after: dict[str, int]) -> Iterator[Html]:
+    """One path for each direction. A row is two units high, so its middle is a whole number."""
+    curves: dict[str, list[str]] = {"same": [], "down": [], "up": []}
+    for hit, start in before.items():
+        end = after.get(hit)
+        if end is not None and min(start, end) < _HITS:
+            left, right = 2 * start + 1, 2 * end + 1
+            curves["same" if start == end else "up" if end < start else "down"].append(
+                f"M0 {left}C1 {left} 1 {right} 2 {right}"
+            )
+    return (tag(f"path.{way}", d="".join(each)) for way, each in curves.items() if each)

@@ -1,0 +1,122 @@
+"""A report as GitHub-flavoured Markdown, for a pull request comment or a job summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from searchproof.core.report import Finding, Report, Table, Verdict
+from searchproof.render.room import fit, share, size
+from searchproof.render.shown import descendants, headline, literal, more, numeric_columns, text_rows, title
+
+MAX_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
+
+_BADGES = {Verdict.PASS: "✅ PASS", Verdict.FAIL: "❌ FAIL", Verdict.INCONCLUSIVE: "⚠️ INCONCLUSIVE"}
+_FINDINGS, _EXAMPLES, _ROWS, _DETAIL_ROWS, _LONGEST_TEXT = 10, 5, 100, 10, 500
+_FOR_NOTES = 300  # room for saying what was left out
+
+# GitHub acts on these even when they are escaped, and only a code span stops it: a query must not page anyone.
+_LIVE = (
+    r"(?:(?<!\w)@\w[\w/-]*|(?:#|\bGH-)\d+|:[a-z+][\w+-]*:|(?:\b\w+://|\bwww\.)[\w./?=%#:@+~-]*|@[\w-]+\.[a-z][\w.]*)+"
+)
+_MARKUP = r"[\\`*\[\]<>&|~$#\n]|(?<![^\W_])_|_(?![^\W_])|\A[-+=]|\A\s|\s\Z"
+_SPECIAL = re.compile(f"(?P<live>{_LIVE})|{_MARKUP}", re.IGNORECASE)
+_LIST_NUMBER = re.compile(r"\A(\d+)([.)](?:\s|\Z))")
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "`": "&#96;", "\\": "&#92;", "\n": "<br>"}
+
+
+def markdown(report: Report) -> str:
+    return _report(report, MAX_BYTES, "##") + "\n"
+
+
+def _report(report: Report, room: int, level: str) -> str:
+    room -= _FOR_NOTES
+    blocks = [f"{level} {_BADGES[report.verdict]}: {_text(title(report))}", _text(headline(report))]
+
+    def left() -> int:
+        return room - sum(size(block) + 2 for block in blocks)
+
+    gates = (f"- {_BADGES[gate.verdict]}: {_text(gate.message)}" for gate in report.gates)
+    blocks.append(_list(gates, len(report.gates), "gate", left() // 4))
+    if level == "##" and report.reports:
+        blocks.append(_verdicts(report, left() // 2))
+    if report.findings:
+        findings = map(_finding, report.findings[:_FINDINGS])
+        blocks += ["**Findings**", _list(findings, len(report.findings), "finding", left() // 2)]
+    tables = share(report.tables, _table, left() // (2 if report.reports else 1), least=2_000)
+    blocks += [*tables, _rest(len(report.tables) - len(tables), "table")]
+    if level == "##":
+        parts = [part for _, part in descendants(report) if part.findings or part.tables or part.gates]
+        parts.sort(key=lambda part: part.verdict is Verdict.PASS)
+        shown = share(parts, _part, left(), least=4_000)
+        blocks += [*shown, _rest(len(parts) - len(shown), "report")]
+    return "\n\n".join(block.rstrip("\n") for block in blocks if block)
+
+
+def _part(part: Report, room: int) -> str:
+    text = _report(part, room, "###")
+    return _folded(f"{_BADGES[part.verdict]}: {_html(title(part))}", text) if part.verdict is Verdict.PASS else text
+
+
+def _verdicts(report: Report, room: int) -> str:
+    rows = [
+        ["&emsp;" * depth + _text(part.proof), _text(part.target), _BADGES[part.verdict], _text(headline(part))]
+        for depth, part in descendants(report)
+    ]
+    return _grid(["Proof", "Target", "Verdict", "Result"], [False] * 4, rows, len(rows), room)
+
+
+def _finding(finding: Finding) -> str:
+    lines = [f"- {_text(f'{finding.kind}: {finding.message}')}"]
+    lines += [f"  - {_text(example)}" for example in finding.examples[:_EXAMPLES]]
+    if len(finding.examples) > _EXAMPLES:
+        lines.append(f"  - and {more(len(finding.examples) - _EXAMPLES, 'example')}")
+    return "\n".join(lines)
+
+
+def _table(table: Table, room: int) -> str:
+    name, note = _text(table.title), _text(table.note)
+    rows = (list(map(_text, row)) for row in text_rows(table, _DETAIL_ROWS if table.detail else _ROWS))
+    room -= size(name) + size(note) + _FOR_NOTES
+    grid = _grid(list(map(_text, table.columns)), numeric_columns(table), rows, len(table.rows) + table.left_out, room)
+    body = f"{grid}\n\n{note}" if note else grid
+    return (_folded(_html(table.title), body) if table.detail else f"#### {name}\n\n{body}") + "\n"
+
+
+def _grid(columns: list[str], numeric: Sequence[bool], rows: Iterable[list[str]], total: int, room: int) -> str:
+    def lines() -> Iterator[str]:
+        for cells in (columns, ["--:" if each else ":--" for each in numeric]):
+            yield f"| {' | '.join(cells)} |"
+        yield from (f"| {' | '.join(cells)} |" for cells in rows)
+
+    kept = fit(lines(), room)
+    kept = kept if len(kept) >= 2 else []
+    return "\n\n".join(filter(None, ["\n".join(kept), _rest(total - len(kept[2:]), "row")]))
+
+
+def _list(items: Iterable[str], total: int, singular: str, room: int) -> str:
+    kept = fit(items, room)
+    return "\n\n".join(filter(None, ["\n".join(kept), _rest(total - len(kept), singular)]))
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _rest(n: int, singular: str) -> str:
+    return f"_Left out: {more(n, singular)}._" if n > 0 else ""
+
+
+def _text(text: str) -> str:
+    """Text that renders as itself, wherever it stands: in a heading, a list or a table."""
+    return _LIST_NUMBER.sub(r"\1\\\2", _SPECIAL.sub(_escape, literal(text, _LONGEST_TEXT)))
+
+
+def _escape(match: re.Match[str]) -> str:
+    if match["live"]:
+        return f"`{match[0]}`"
+    return _ENTITIES.get(match[0]) or (f"&#{ord(match[0])};" if match[0].isspace() else f"\\{match[0]}")
+
+
+def _html(text: str) -> str:
+    """The same, inside an HTML element, where Markdown's escapes do not work."""
+    escaped = re.sub(r"[<>&\n]", lambda match: _ENTITIES[match[0]], literal(text, _LONGEST_TEXT))
+    return f"<code>{escaped}</code>" if re.search(_LIVE, text[:_LONGEST_TEXT], re.IGNORECASE) else escaped
