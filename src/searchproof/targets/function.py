@@ -1,11 +1,11 @@
 """A Python function as a target: `function(query, k)`, plain or async."""
 
-import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from types import CoroutineType
 from typing import Any
 
-from searchproof.core.errors import InputError, TargetError
+from searchproof.core.errors import TargetError
 from searchproof.core.imports import load_function
 from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Query, VectorQuery
@@ -38,34 +38,34 @@ def raised(error: BaseException) -> TargetError:
 
 
 def _searching(function: Callable[..., Any], reader: HitReader) -> Callable[[Query | VectorQuery], Any]:
-    def call(query: Query | VectorQuery) -> Any:
-        if isinstance(query, Query):
-            return function(query.text, query.k, **query.params) if query.params else function(query.text, query.k)
-        given = {"ef_search": query.ef_search, "filter": query.filter}
-        return function(query.vector, query.k, **{name: each for name, each in given.items() if each is not None})
-
-    def read(result: Any) -> Answer:
-        if type(result) is not list:
-            if inspect.iscoroutine(result):  # from a lambda or a decorator around an async function
-                return read(wait(result))
-            if isinstance(result, Mapping):
-                return reader.reply(dict(result))
-            if isinstance(result, str | bytes | set | frozenset) or not hasattr(result, "__iter__"):
-                raise TargetError("bad-reply", f"the function returned {clip(repr(result), 80)}, not a list.")
-        return Answer(reader.hits(result))
-
     def search(query: Query | VectorQuery) -> Answer:
         try:
-            return read(call(query))
-        except InputError:
-            raise
+            result = _call(function, query)
+            # A lambda or a decorator around an async function looks plain until it is called.
+            return _read(wait(result) if type(result) is CoroutineType else result, reader)
         except (Exception, SystemExit) as error:
             raise raised(error) from None
 
     async def search_async(query: Query | VectorQuery) -> Answer:
         try:
-            return read(await call(query))
+            return _read(await _call(function, query), reader)
         except (Exception, SystemExit) as error:
             raise raised(error) from None
 
     return search_async if is_async(function) else search
+
+
+def _call(function: Callable[..., Any], query: Query | VectorQuery) -> Any:
+    if isinstance(query, Query):
+        return function(query.text, query.k, **query.params) if query.params else function(query.text, query.k)
+    given = {"ef_search": query.ef_search, "filter": query.filter}
+    return function(query.vector, query.k, **{name: each for name, each in given.items() if each is not None})
+
+
+def _read(result: Any, reader: HitReader) -> Answer:
+    if type(result) is not list:
+        if isinstance(result, Mapping):
+            return reader.reply(dict(result))
+        if isinstance(result, str | bytes | set | frozenset) or not hasattr(result, "__iter__"):
+            raise TargetError("bad-reply", f"the function returned {clip(repr(result), 80)}, not a list.")
+    return Answer(reader.hits(result))
