@@ -4,11 +4,14 @@ The names in `__all__` are the public interface. Every submodule is private, and
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from searchproof.core.errors import InputError
 from searchproof.core.report import Report, Verdict
 from searchproof.core.version import __version__
+
+if TYPE_CHECKING:
+    from searchproof.reference.vector.index import knn_probe
 
 __all__ = [
     "InputError",
@@ -23,6 +26,7 @@ __all__ = [
     "contract_record",
     "evaluate",
     "knee",
+    "knn_probe",
     "recall_casual",
     "recall_chaos",
     "recall_roundtrip",
@@ -47,6 +51,10 @@ def __getattr__(name: str) -> Any:
     """Functions are made on first use, so that importing the package stays quick."""
     if name not in __all__:
         raise AttributeError(f"module 'searchproof' has no attribute {name!r}")
+    if name == "knn_probe":
+        from searchproof.reference.vector.index import knn_probe
+
+        return knn_probe
     from searchproof.api.functions import python_function
 
     return globals().setdefault(name, python_function(name))
