@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from searchproof.core.imports import load_own
+from searchproof.targets.embedding import with_embedding
 from searchproof.targets.kinds import KINDS
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
@@ -12,4 +13,4 @@ from searchproof.targets.spec import TargetSpec
 @contextmanager
 def open_target(spec: TargetSpec) -> Iterator[Target]:
     with load_own(f"targets.{KINDS[spec.kind]}")(spec) as target:
-        yield target
+        yield with_embedding(target, target.options.embed, spec.root) if target.options.embed else target

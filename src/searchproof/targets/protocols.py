@@ -1,4 +1,4 @@
-"""What a target can offer: text search, vector search, a vector store."""
+"""What a target can offer: text search, vector search, a vector store, its documents."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -27,7 +27,8 @@ class Items:
 class Collection:
     count: int
     dim: int | None = None
-    distance: Distance | None = None
+    distance: Distance | None = None  # the one that it is searched by
+    caveat: str | None = None  # what would mislead someone who read its figures, such as a missing index
 
 
 class VectorStore(Protocol):
@@ -47,6 +48,16 @@ class VectorStore(Protocol):
         """Everything in it, with these fields, and without writing to it."""
 
 
+class Documents(Protocol):
+    """What an engine holds, for making a corpus of it."""
+
+    def documents(self) -> Iterator[dict[str, Any]]:
+        """Every document, without its vectors. Its `id` is the one that its hit would have."""
+
+    def searched_fields(self) -> Sequence[str]:
+        """The fields that a text query looks in, where the engine says."""
+
+
 @dataclass(frozen=True)
 class Target:
     name: str  # fit to show: it holds no secret
@@ -54,6 +65,7 @@ class Target:
     text: TextSearch | None = None
     vectors: VectorSearch | None = None
     store: VectorStore | None = None
+    contents: Documents | None = None
 
     def text_search(self) -> TextSearch:
         if self.text is None:

@@ -1,14 +1,15 @@
 """Any JSON search API, described by a URL or body with `{query}` and `{k}` in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Query, VectorQuery
-from searchproof.core.templates import fill_json, fill_url, holes
+from searchproof.core.templates import fill_json, fill_url
 from searchproof.targets.hits import HitReader
+from searchproof.targets.holes import Holes
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.search import HttpSearch
@@ -28,34 +29,19 @@ def open_template(spec: TargetSpec) -> Iterator[Target]:
     body = read_template(options.body, spec.name)
     method = (options.method or ("GET" if body is None else "POST")).upper()
     reader = HitReader(options.fields, options.hits)
-    asks_for = holes([options.url, body])
-    if not asks_for & {"query", "vector"}:
-        raise InputError(
-            f"the target {spec.name} has no place for the query.",
-            "Put {query} in its url or body, as in http://host/search?q={query}&k={k}.",
-        )
+    wanted = Holes([options.url, body], spec.name)
 
-    def build(values: Mapping[str, Any]) -> Request:
+    def build(query: Query | VectorQuery) -> Request:
+        values = wanted.values(query)
         url = fill_url(client.url, values)
         return Request(method, url) if body is None else json_request(method, url, fill_json(body, values))
-
-    def text(query: Query) -> Request:
-        return build({**(query.params or {}), "query": query.text, "k": query.k})
-
-    def vector(query: VectorQuery) -> Request:
-        given = {"vector": query.vector.tolist(), "k": query.k, "ef_search": query.ef_search}
-        return build({**(query.filter or {}), **given})
 
     def read(response: Response) -> Answer:
         return reader.reply(response.json())
 
     with HttpClient(options) as client:
-        yield Target(
-            spec.name,
-            options,
-            text=HttpSearch(client, text, read) if "query" in asks_for else None,
-            vectors=HttpSearch(client, vector, read) if "vector" in asks_for else None,
-        )
+        search = HttpSearch(client, build, read)
+        yield Target(spec.name, options, None if wanted.vector else search, search if wanted.vector else None)
 
 
 def read_template(body: Any, target: str) -> Any:

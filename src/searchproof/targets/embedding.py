@@ -1,0 +1,75 @@
+"""`embed`: a user's function from text to a vector, which lets any vector target answer text."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from searchproof.core.errors import InputError
+from searchproof.core.imports import load_function
+from searchproof.core.search import Answer, Query
+from searchproof.core.threads import in_thread
+from searchproof.core.wording import clip
+from searchproof.targets.function import raised
+from searchproof.targets.holes import EmbeddedQuery
+from searchproof.targets.protocols import Target, is_async
+
+
+def with_embedding(target: Target, reference: str, root: Path) -> Target:
+    """The target, answering text by the vector that the function gives for it."""
+    if target.vectors is None:
+        raise InputError(
+            f"the target {target.name} has embed, but does not search vectors.",
+            "Remove embed, or put {vector} in its template.",
+        )
+    nearest: Callable[[EmbeddedQuery], Any] = target.vectors
+    function = load_function(reference, root)
+    turn = threading.Lock()  # a model need not be thread-safe
+
+    def embed(query: Query) -> EmbeddedQuery:
+        try:
+            with turn:
+                given = function(query.text)
+        except (Exception, SystemExit) as error:
+            raise raised(error) from None
+        return _with_vector(query, given, reference)
+
+    async def embed_async(query: Query) -> EmbeddedQuery:
+        if not is_async(function):
+            return await in_thread(embed, query)
+        try:
+            given = await function(query.text)
+        except (Exception, SystemExit) as error:
+            raise raised(error) from None
+        return _with_vector(query, given, reference)
+
+    def search(query: Query) -> Answer:
+        return _first(query.k, nearest(embed(query)))
+
+    async def search_async(query: Query) -> Answer:
+        embedded = await embed_async(query)
+        return _first(query.k, await (nearest(embedded) if is_async(nearest) else in_thread(nearest, embedded)))
+
+    return replace(target, text=search_async if is_async(function) or is_async(nearest) else search)
+
+
+def _with_vector(query: Query, given: Any, reference: str) -> EmbeddedQuery:
+    import numpy as np
+
+    try:
+        vector = np.atleast_1d(np.asarray(given, dtype=np.float32).squeeze())  # a batch of one will do
+        if vector.ndim == 1 and vector.size > 1 and np.isfinite(vector).all():
+            return EmbeddedQuery(vector, query.k, filter=query.params, text=query.text)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(
+        f'{reference} gave {clip(repr(given), 80)} for "{clip(query.text, 60)}", which is not a vector.',
+        "Have it take one text, and return one list of finite numbers.",
+    )
+
+
+def _first(k: int, answer: Answer) -> Answer:
+    return structs.replace(answer, hits=answer.hits[:k])

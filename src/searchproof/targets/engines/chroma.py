@@ -1,0 +1,99 @@
+"""Chroma: vectors, through version 2 of its HTTP API."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from searchproof.config.declare import Count
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.search import Answer, Distance, VectorQuery
+from searchproof.targets.engines.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.rest import RestEngine, RestOptions
+from searchproof.targets.engines.store import VectorEngine, records
+from searchproof.targets.http.messages import Request, Response, json_request
+from searchproof.targets.protocols import Items
+from searchproof.targets.spec import TargetSpec
+
+_DISTANCES: dict[str, Distance] = {"cosine": "cosine", "l2": "l2", "ip": "dot"}
+
+
+class ChromaOptions(RestOptions, frozen=True, kw_only=True):
+    tenant: str = "default_tenant"
+    database: str = "default_database"
+    ef_search: Count | None = None
+    hnsw: dict[str, Any] = {}
+
+
+class Chroma(RestEngine[ChromaOptions], VectorEngine):
+    shape = ChromaOptions
+    endpoint = "/query"
+    key_header = ("X-Chroma-Token", "{}")
+    searches_text = False
+
+    def __init__(self, spec: TargetSpec) -> None:
+        super().__init__(spec)
+        tenant, database = quote(self.options.tenant, safe=""), quote(self.options.database, safe="")
+        self._collections = f"{self.base}/api/v2/tenants/{tenant}/databases/{database}/collections"
+        self._uuid: str | None = None
+        self._least_effort = 0
+
+    def inspect(self) -> Layout | None:
+        if (found := self.find(f"{self._collections}/{quote(self.collection, safe='')}")) is None:
+            return None
+        configured = found["configuration_json"]
+        index = configured.get("hnsw") or configured.get("spann") or {}
+        self._uuid, self._least_effort = found["id"], index.get("ef_search", 0)
+        return Layout(dim=found.get("dimension"), distance=_DISTANCES[index.get("space", "l2")])
+
+    def _at(self, action: str) -> str:
+        if self._uuid is None:
+            raise TargetError("missing", f'{self.name} shows no collection "{self.collection}".', fatal=True)
+        return f"{self._collections}/{self._uuid}/{action}"
+
+    def vector_body(self, query: VectorQuery) -> dict[str, Any]:
+        """A query has no effort setting, but HNSW looks at least as widely as the results asked for."""
+        if query.ef_search and query.ef_search < self._least_effort:
+            raise InputError(
+                f"the collection of {self.name} has ef_search {self._least_effort}, which a query cannot lower.",
+                "Give a higher --ef-search, or a new collection with hnsw = { ef_search = 10 } in its table.",
+            )
+        wider = query.ef_search if query.ef_search and query.ef_search > self._least_effort else 0
+        body = {"query_embeddings": [query.vector], "n_results": max(query.k, wider)}
+        if conditions := [{field: {"$eq": value}} for field, value in (query.filter or {}).items()]:
+            body["where"] = {"$and": conditions} if len(conditions) > 1 else conditions[0]
+        return body
+
+    def request(self, body: dict[str, Any], k: int) -> Request:
+        include = ["distances", "documents", "metadatas"] if self.wants_documents else ["distances"]
+        return json_request("POST", self._at("query"), {"n_results": k, "include": include} | body)
+
+    def read(self, response: Response) -> Answer:
+        reply = {name: part[0] for name, part in response.json().items() if part and name != "include"}
+        squared = self.layout.distance == "l2"
+        scores = [-math.sqrt(max(0.0, each)) if squared else 1 - each for each in reply["distances"]]
+        return Answer(self.hits(zip(reply["ids"], scores, _documents(reply), strict=True)))
+
+    def count(self) -> int:
+        return int(self.call("GET", self._at("count")))
+
+    def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
+        graph = self.options.hnsw | {"space": next(name for name, each in _DISTANCES.items() if each == distance)}
+        self.call("POST", self._collections, {"name": self.collection, "configuration": {"hnsw": graph}})
+
+    def insert(self, items: Items) -> None:
+        ids, vectors, fields = zip(*records(items), strict=True)
+        body = {"ids": list(map(str, ids)), "embeddings": vectors, "metadatas": fields if items.fields else None}
+        self.call("POST", self._at("upsert"), body)  # `add` would keep an old vector, and say nothing
+
+    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+        body, offset = {"limit": PAGE, "include": ["documents", "metadatas"] + ["embeddings"] * vectors}, 0
+        while ids := (page := self.call("POST", self._at("get"), body | {"offset": offset}))["ids"]:
+            offset += len(ids)
+            yield list(map(Stored, ids, _documents(page), page.get("embeddings") or [None] * len(ids)))
+
+
+def _documents(reply: Mapping[str, Any]) -> list[dict[str, Any]]:
+    absent = [None] * len(reply["ids"])
+    pairs = zip(reply.get("metadatas") or absent, reply.get("documents") or absent, strict=True)
+    return [(metadata or {}) | ({"text": text} if text else {}) for metadata, text in pairs]

@@ -1,0 +1,181 @@
+"""What Elasticsearch and OpenSearch still have in common, which is everything but their vectors."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, ClassVar
+
+import msgspec
+
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.search import Answer, Distance, Query
+from searchproof.core.templates import fill_json
+from searchproof.core.wording import clip
+from searchproof.targets.engines.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.rest import RestEngine, VectorOptions, escaped
+from searchproof.targets.engines.store import NEW_VECTOR_FIELD, VectorEngine, records
+from searchproof.targets.engines.syntax import lucene_term, lucene_words
+from searchproof.targets.http.messages import Request, Response
+from searchproof.targets.protocols import Items
+from searchproof.targets.spec import TargetSpec
+
+_PARSED = {"query_string", "simple_query_string", "wildcard", "regexp"}
+_TEXT_TYPES = ("text", "match_only_text", "search_as_you_type")
+
+
+class ElasticOptions(VectorOptions, frozen=True, kw_only=True):
+    search_fields: list[str] = []
+
+
+class Elastic(RestEngine[ElasticOptions], VectorEngine):
+    shape = ElasticOptions
+    endpoint = "/_search"
+    key_header = ("Authorization", "ApiKey {}")
+    vector_type: ClassVar[str]
+    spaces: ClassVar[Mapping[str, Distance]]  # by the engine's name; a new index gets the first that fits
+
+    def __init__(self, spec: TargetSpec) -> None:
+        super().__init__(spec)
+        self._mapped: dict[str, Any] = {}
+        self._space = ""
+        self._written = False
+
+    @abstractmethod
+    def vector_shape(self, mapping: Mapping[str, Any]) -> tuple[int | None, str]:
+        """A vector field's dimension, and the engine's name for its distance."""
+
+    @abstractmethod
+    def new_index(self, dim: int, space: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The settings of a new index, and the mapping of its vector field."""
+
+    def inspect(self) -> Layout | None:
+        if not (indexes := self.find(f"{self.home}/_mapping")):
+            return None
+        self._mapped = {name: each for index in indexes.values() for name, each in _fields(index["mappings"])}
+        field = self.only_vector_field(self._of_type(self.vector_type))
+        dim, self._space = self.vector_shape(self._mapped[field]) if field else (None, "")
+        return Layout("_id", self._of_type(*_TEXT_TYPES), field, dim, self.spaces.get(self._space))
+
+    def _of_type(self, *types: str) -> list[str]:
+        return [name for name, mapping in self._mapped.items() if mapping.get("type") in types]
+
+    def text_body(self, query: Query) -> dict[str, Any]:
+        fields = self.options.search_fields or self.layout.text_fields
+        match = {"multi_match": {"query": query.text} | ({"fields": fields} if fields else {})}
+        return {"query": {"bool": {"must": [match], "filter": self.terms(query.params)}} if query.params else match}
+
+    def terms(self, wanted: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """Filters on whole values. An analysed field is compared by its keyword twin, where it has one."""
+        exact = {name: f"{name}.keyword" if f"{name}.keyword" in self._mapped else name for name in wanted}
+        return [{"term": {exact[name]: value}} for name, value in wanted.items()]
+
+    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+        if path[-1] == "script" or path[-2:] == ("script", "source"):
+            raise InputError(
+                f"the body of the target {self.name} has a hole in a script, where text would be run as code.",
+                "Move it to the script's params.",
+            )
+        if not _PARSED.intersection(path):
+            return fill_json(text, values)
+        # Nothing escapes < and > for query_string.
+        words = lucene_words(values.get("query", "").replace("<", " ").replace(">", " "))
+        return escaped(text, values, lambda value: words if value is values.get("query") else lucene_term(value))
+
+    def request(self, body: dict[str, Any], k: int) -> Request:
+        vectors = self._of_type(self.vector_type)
+        return self.post_search({"size": k} | ({"_source": {"excludes": vectors}} if vectors else {}) | body)
+
+    def read(self, response: Response) -> Answer:
+        return self._answer(response.json(), lambda score: score)
+
+    def read_nearest(self, response: Response) -> Answer:
+        return self.read(response) if self.holes else self._answer(response.json(), self._similarity)
+
+    def _answer(self, reply: Any, convert: Any) -> Answer:
+        found = ((hit["_id"], convert(hit.get("_score")), hit.get("_source", {})) for hit in reply["hits"]["hits"])
+        return Answer(self.hits(found), _why_partial(reply))
+
+    def _similarity(self, score: float) -> float:
+        """Undoes what Lucene does to keep its scores above zero."""
+        if self.layout.distance == "cosine" or self._space == "dot_product":
+            return 2 * score - 1
+        if self.layout.distance is None or score <= 0:
+            return score
+        if self.layout.distance == "l2":
+            return -math.sqrt(max(0.0, 1 / score - 1))
+        return score - 1 if score >= 1 else 1 - 1 / score
+
+    def count(self) -> int:
+        field = self.layout.vector_field
+        query = {"exists": {"field": field}} if field else {"match_all": {}}
+        return int(self.call("POST", f"{self.home}/_count", {"query": query})["count"])
+
+    def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
+        settings, vector = self.new_index(dim, next(name for name, each in self.spaces.items() if each == distance))
+        properties = {name: {"type": "long" if kind is int else "keyword"} for name, kind in fields.items()}
+        properties[self.options.vector_field or NEW_VECTOR_FIELD] = vector
+        self.call("PUT", self.home, settings | {"mappings": {"properties": properties}})
+
+    def insert(self, items: Items) -> None:
+        field, self._written = self.vector_field(), True
+        lines = [
+            line
+            for known_by, vector, fields in records(items)
+            for line in ({"index": {"_id": str(known_by)}}, fields | {field: vector})
+        ]
+        body = msgspec.json.Encoder().encode_lines(lines)
+        reply = self.send(Request("POST", f"{self.home}/_bulk", body, {"Content-Type": "application/x-ndjson"})).json()
+        if reply.get("errors"):
+            first = next(item["index"] for item in reply["items"] if "error" in item["index"])
+            raise TargetError("rejected", f"{self.name} refused item {first['_id']}: {clip(str(first['error']))}")
+
+    def wait_until_indexed(self) -> None:
+        if self._written:
+            self.call("POST", f"{self.home}/_refresh")
+
+    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+        field = self.vector_field() if vectors else ""
+        unwanted = [name for name in self._of_type(self.vector_type) if name != field]
+        body = {"size": PAGE, "sort": ["_doc"], "_source": {"excludes": unwanted}} | self.asking_for(field)
+        reply = self.call("POST", f"{self.home}/_search?scroll=5m", body)
+        try:
+            while True:
+                if reason := _why_partial(reply):
+                    raise TargetError("partial", f"{self.name} could not be read whole: {reason}.", outage=True)
+                if not reply["hits"]["hits"]:
+                    return
+                yield [self.stored(hit, field) for hit in reply["hits"]["hits"]]
+                onward = {"scroll": "5m", "scroll_id": reply["_scroll_id"]}
+                reply = self.call("POST", f"{self.base}/_search/scroll", onward)
+        finally:
+            with suppress(TargetError):  # it expires in any case
+                self.call("DELETE", f"{self.base}/_search/scroll", {"scroll_id": reply.get("_scroll_id")})
+
+    def asking_for(self, field: str) -> dict[str, Any]:
+        """What a search must add to be sent this vector field."""
+        return {}
+
+    def stored(self, hit: Mapping[str, Any], field: str) -> Stored:
+        vector = document = hit.get("_source", {})
+        for step in field.split("."):
+            vector = (vector or {}).get(step)
+        return Stored(hit["_id"], document, hit.get("fields", {}).get(field) or vector)
+
+
+def _fields(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every field by its dotted name. Those of `nested` documents need a query of their own, and are left out."""
+    for name, each in {**mapping.get("properties", {}), **mapping.get("fields", {})}.items():
+        if each.get("type") != "nested" and each.get("index") is not False:
+            yield prefix + name, each
+            yield from _fields(each, f"{prefix}{name}.")
+
+
+def _why_partial(reply: Mapping[str, Any]) -> str | None:
+    shards, clusters = reply.get("_shards", {}), reply.get("_clusters", {})
+    total = shards.get("total", 0)
+    if lost := shards.get("failed") or max(0, total - shards.get("successful", total) - shards.get("skipped", 0)):
+        return f"{lost} of {total} shards failed"
+    if any(clusters.get(state) for state in ("skipped", "partial", "failed")):
+        return "a remote cluster did not answer whole"
+    return "the search timed out" if reply.get("timed_out") else None

@@ -1,0 +1,118 @@
+"""What every engine's adapter shares: opening, knowing its collection, reading hits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from searchproof.core.errors import TargetError
+from searchproof.core.search import Distance, Hit
+from searchproof.targets.hits import HitReader
+from searchproof.targets.options import TargetOptions
+from searchproof.targets.protocols import Target
+from searchproof.targets.spec import TargetSpec
+
+PAGE = 500  # rows read at a time
+SLOW_S = 300.0  # the time limit for filling or reading out a collection, as against searching it
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the engine says about a collection."""
+
+    id_field: str = "id"
+    text_fields: Sequence[str] = ()
+    vector_field: str | None = None
+    dim: int | None = None
+    distance: Distance | None = None
+
+
+class Stored(NamedTuple):
+    id: Any
+    document: Mapping[str, Any]
+    vector: Any = None
+
+
+class Engine(ABC):
+    """An opener for one kind of engine: made from a `TargetSpec`, and entered for a `Target`."""
+
+    def __init__(self, spec: TargetSpec, options: TargetOptions) -> None:
+        self.name = spec.name
+        self.closing = ExitStack()
+        # A vector ramp needs only ids, and should not be slowed by fetching more.
+        self.wants_documents = bool(options.embed or options.fields)
+        self._reader = HitReader({"id": "_id", "score": "_score"} | options.fields)
+        source = spec.corpus
+        self.corpus_text_field = source.text_field if source else "text"
+        self._corpus_names = {"text": self.corpus_text_field, "section": source.section_field if source else None}
+        self._layout: Layout | TargetError = Layout()
+
+    def __enter__(self) -> Target:
+        with self.closing:
+            try:
+                self.look()
+            except TargetError as error:
+                # A key that may only search cannot look around, and searches by the defaults. After an outage
+                # the defaults could be wrong, so every case fails, and the proof reports that as it would any.
+                if error.outage or error.fatal:
+                    self._layout = error
+            target = self.target()
+            self.closing = self.closing.pop_all()
+        return target
+
+    def __exit__(self, *_: object) -> None:
+        self.closing.close()
+
+    @abstractmethod
+    def target(self) -> Target: ...
+
+    @abstractmethod
+    def inspect(self) -> Layout | None:
+        """Ask the engine about the collection. None if it does not exist."""
+
+    @abstractmethod
+    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+        """Everything in the collection, with or without its vectors."""
+
+    @property
+    def layout(self) -> Layout:
+        if isinstance(known := self._layout, TargetError):
+            raise TargetError(known.kind, known.message, known.outage, fatal=True)
+        return known
+
+    def look(self) -> Layout | None:
+        with self.documented():
+            found = self.inspect()
+        self._layout = found or Layout()
+        return found
+
+    @contextmanager
+    def documented(self) -> Iterator[None]:
+        """Code in this block may assume the documented shapes: a reply of any other is the target's fault."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            problem = f"{self.name} did not answer as {type(self).__name__} does ({type(error).__name__}: {error})."
+            raise TargetError("bad-reply", problem) from None
+
+    def hits(self, found: Iterable[tuple[Any, float | None, Mapping[str, Any]]]) -> list[Hit]:
+        """Hits from each result's id, score and document. The corpus's columns are looked for by their names."""
+        named = [(ours, theirs) for ours, theirs in self._corpus_names.items() if theirs and theirs != ours]
+        return self._reader.hits(
+            {**document, **{ours: document[theirs] for ours, theirs in named if theirs in document}}
+            | {"_id": known_by, "_score": score}
+            for known_by, score, document in found
+        )
+
+    def ids(self, page: Sequence[Stored]) -> list[str]:
+        return [hit.id for hit in self.hits((row.id, None, row.document) for row in page)]
+
+    def documents(self) -> Iterator[dict[str, Any]]:
+        with self.documented():
+            for page in self.pages(vectors=False):
+                for known_by, row in zip(self.ids(page), page, strict=True):
+                    yield {"id": known_by} | {name: value for name, value in row.document.items() if name != "id"}
+
+    def searched_fields(self) -> Sequence[str]:
+        return self.layout.text_fields

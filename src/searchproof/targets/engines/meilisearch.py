@@ -1,0 +1,136 @@
+"""Meilisearch: text, and vectors through an embedder. It has no effort setting."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.search import Answer, Distance, Query, VectorQuery, as_text
+from searchproof.core.templates import fill_json
+from searchproof.targets.engines.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.rest import RestEngine, TextOptions, escaped, with_literals
+from searchproof.targets.engines.store import NEW_VECTOR_FIELD, VectorEngine, records
+from searchproof.targets.engines.syntax import without_operators
+from searchproof.targets.http.messages import Request, Response
+from searchproof.targets.protocols import Items
+from searchproof.targets.spec import TargetSpec
+
+
+class MeilisearchOptions(TextOptions, frozen=True, kw_only=True):
+    vector_field: str | None = None  # the embedder's name
+
+
+class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
+    shape = MeilisearchOptions
+    folder = "/indexes"
+    endpoint = "/search"
+    distances = ("cosine",)
+
+    def __init__(self, spec: TargetSpec) -> None:
+        super().__init__(spec)
+        self._most_hits = 1000
+        self._tasks: list[int] = []
+
+    def inspect(self) -> Layout | None:
+        if (index := self.find(self.home)) is None:
+            return None
+        settings = self.find(f"{self.home}/settings") or {}
+        self._most_hits = settings.get("pagination", {}).get("maxTotalHits", self._most_hits)
+        embedders = settings.get("embedders") or {}
+        embedder = self.only_vector_field(embedders)
+        searched = [name for name in settings.get("searchableAttributes", ()) if name != "*"]
+        dim = embedders[embedder].get("dimensions") if embedder else None
+        return Layout(index["primaryKey"] or "id", searched, embedder, dim, "cosine")
+
+    def text_body(self, query: Query) -> dict[str, Any]:
+        fields = {"attributesToSearchOn": self.options.search_fields} if self.options.search_fields else {}
+        return {"q": without_operators(query.text)} | fields | _filter(query.params)
+
+    def vector_body(self, query: VectorQuery) -> dict[str, Any]:
+        if query.ef_search:
+            raise InputError("Meilisearch has no setting for the effort of a search.", "Leave --ef-search out.")
+        body = {"vector": query.vector, "hybrid": {"embedder": self.vector_field(), "semanticRatio": 1.0}}
+        only_ids = {} if self.wants_documents else {"attributesToRetrieve": [self.layout.id_field]}
+        return body | only_ids | _filter(query.filter)
+
+    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+        if path == ("filter",):
+            return with_literals(text, values, _literal)
+        return escaped(text, values, without_operators) if path == ("q",) else fill_json(text, values)
+
+    def request(self, body: dict[str, Any], k: int) -> Request:
+        return self.post_search({"limit": k, "showRankingScore": True} | body)
+
+    def read(self, response: Response) -> Answer:
+        return self._answer(response.json(), 1, 0)
+
+    def read_nearest(self, response: Response) -> Answer:
+        return self.read(response) if self.holes else self._answer(response.json(), 2, -1)  # from (1 + cosine) / 2
+
+    def _answer(self, reply: Any, scale: int, shift: int) -> Answer:
+        key, rows = self.layout.id_field, reply["hits"]
+        scores = [row["_rankingScore"] * scale + shift if "_rankingScore" in row else None for row in rows]
+        partial = "a remote instance did not answer" if reply.get("remoteErrors") else None
+        if reply.get("limit", 0) > len(rows) == self._most_hits:
+            partial = f"the index gives at most {self._most_hits:,} hits (its maxTotalHits)"
+        return Answer(self.hits((row.get(key), score, row) for row, score in zip(rows, scores, strict=True)), partial)
+
+    def count(self) -> int:
+        return int(self.call("GET", f"{self.home}/stats")["numberOfDocuments"])
+
+    def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
+        embedders = {self.options.vector_field or NEW_VECTOR_FIELD: {"source": "userProvided", "dimensions": dim}}
+        self._write("POST", f"{self.base}/indexes", {"uid": self.collection, "primaryKey": "id"})
+        self._write("PATCH", f"{self.home}/settings", {"embedders": embedders, "filterableAttributes": list(fields)})
+        self.wait_until_indexed()
+
+    def insert(self, items: Items) -> None:
+        key, embedder = self.layout.id_field, self.vector_field()
+        rows = [fields | {key: known_by, "_vectors": {embedder: vector}} for known_by, vector, fields in records(items)]
+        self._write("POST", f"{self.home}/documents", rows)
+
+    def _write(self, method: str, url: str, body: object) -> None:
+        with self.documented():
+            self._tasks.append(self.call(method, url, body)["taskUid"])
+
+    def wait_until_indexed(self) -> None:
+        """A write is only queued, and only its task says whether it was refused."""
+        with self.documented():
+            self.until(self._tasks_done)
+            self.until(lambda: not self.call("GET", f"{self.home}/stats")["isIndexing"])
+
+    def _tasks_done(self) -> bool:
+        while self._tasks:
+            task = self.call("GET", f"{self.base}/tasks/{self._tasks[0]}")
+            if task["status"] in ("enqueued", "processing"):
+                return False
+            self._tasks.pop(0)
+            if task["status"] != "succeeded":
+                reason = (task.get("error") or {}).get("message", task["status"])
+                raise TargetError("rejected", f"{self.name} refused a write: {reason}")
+        return True
+
+    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+        embedder, offset = self.vector_field() if vectors else "", 0
+        url = f"{self.home}/documents?limit={PAGE}" + "&retrieveVectors=true" * vectors
+        while rows := self.call("GET", f"{url}&offset={offset}")["results"]:
+            offset += len(rows)
+            held = [row.pop("_vectors", {}) for row in rows]
+            yield [
+                Stored(row[self.layout.id_field], row, _first_vector(each.get(embedder)) if vectors else None)
+                for row, each in zip(rows, held, strict=True)
+            ]
+
+
+def _first_vector(held: Any) -> Any:
+    embeddings = held["embeddings"] if isinstance(held, dict) else held
+    return (embeddings[0] if isinstance(embeddings[0], list) else embeddings) if embeddings else None
+
+
+def _filter(wanted: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {"filter": [f"{_literal(name)} = {_literal(value)}" for name, value in wanted.items()]} if wanted else {}
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    return '"' + as_text(value).replace("\\", "\\\\").replace('"', '\\"') + '"'

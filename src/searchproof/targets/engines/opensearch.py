@@ -1,0 +1,27 @@
+"""OpenSearch: text, and kNN over a `knn_vector` field. The effort setting is `ef_search`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from searchproof.core.search import VectorQuery
+from searchproof.targets.engines.elastic import Elastic
+
+
+class OpenSearch(Elastic):
+    vector_type = "knn_vector"
+    spaces = {"cosinesimil": "cosine", "l2": "l2", "innerproduct": "dot"}
+
+    def vector_shape(self, mapping: Mapping[str, Any]) -> tuple[int | None, str]:
+        return mapping.get("dimension"), mapping.get("space_type") or mapping.get("method", {}).get("space_type", "l2")
+
+    def new_index(self, dim: int, space: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        method = {"name": "hnsw", "engine": "faiss", "space_type": space, "parameters": self.options.hnsw}
+        return {"settings": {"index": {"knn": True}}}, {"type": self.vector_type, "dimension": dim, "method": method}
+
+    def vector_body(self, query: VectorQuery) -> dict[str, Any]:
+        knn: dict[str, Any] = {"vector": query.vector, "k": query.k}
+        if query.ef_search:
+            knn["method_parameters"] = {"ef_search": query.ef_search}
+        if query.filter:
+            knn["filter"] = {"bool": {"filter": self.terms(query.filter)}}
+        return {"query": {"knn": {self.vector_field(): knn}}} | ({} if self.wants_documents else {"_source": False})

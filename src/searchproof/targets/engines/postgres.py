@@ -1,0 +1,70 @@
+"""PostgreSQL's own full text search."""
+
+import re
+from collections.abc import Iterator
+
+from searchproof.core.errors import InputError
+from searchproof.core.search import Answer, Query
+from searchproof.targets.engines.database import quoted
+from searchproof.targets.engines.engine import Layout, Stored
+from searchproof.targets.engines.statement import bound
+from searchproof.targets.engines.table import Table, TableOptions
+from searchproof.targets.protocols import Target
+from searchproof.targets.spec import TargetSpec
+
+_TEXT_TYPES = ("text", "varchar", "bpchar", "citext")
+_INDEXED = re.compile(r"USING (?:gin|gist) \((.*to_tsvector\(.*?)\)(?: WITH .*| WHERE .*)?$", re.DOTALL)
+_LANGUAGE = re.compile(r"to_tsvector\('([^']+)'")
+
+
+class PostgresOptions(TableOptions, frozen=True, kw_only=True):
+    search_fields: list[str] = []
+    language: str | None = None  # a text search configuration, such as english or simple
+
+
+class Postgres(Table):
+    searched_types = (("tsvector",), _TEXT_TYPES)
+
+    def __init__(self, spec: TargetSpec) -> None:
+        self.options = spec.options(PostgresOptions)
+        super().__init__(spec, self.options)
+        self._document = self._language = ""
+
+    def target(self) -> Target:
+        if self.statement and self.statement.holes.vector:
+            raise InputError(f"the sql of the target {self.name} asks for a vector.", "Make its kind pgvector.")
+        return Target(self.name, self.options, text=self.search, contents=self)
+
+    def layout_of(self, id_field: str) -> Layout:
+        """Search as the table was made to be searched: by its tsvector column, or by its index's expression."""
+        texts = [name for name in self.of_type(*_TEXT_TYPES) if name != id_field]
+        fields = self.options.search_fields or self.of_type("tsvector")[:1]
+        indexed = next(filter(None, map(_INDEXED.search, self.indexes)), None)
+        stored = [name for name in fields if name in self.of_type("tsvector")]
+        made_by = (self.columns[stored[0]]["expression"] or "") if stored else indexed[1] if indexed else ""
+        language = self.options.language or next(iter(_LANGUAGE.findall(made_by)), None)
+        self._language = "'{}', ".format(language.replace("'", "''").replace("%", "%%")) if language else ""
+        if indexed and not fields:
+            self._document = indexed[1].replace("%", "%%")
+        else:
+            self._document = " || ".join(
+                quoted(name) if name in stored else f"to_tsvector({self._language}coalesce({quoted(name)}::text, ''))"
+                for name in fields or texts
+            )
+        return Layout(id_field, [name for name in texts if re.search(rf"\b{re.escape(name)}\b", made_by)] or texts)
+
+    def search(self, query: Query) -> Answer:
+        if self.statement:
+            return self.own_search(self.statement, query, {})
+        conditions, values = self.equalities(query.params)
+        statement = (
+            f"select {self.selection()}, ts_rank({self._document}, _query) as _score"
+            f" from {self.table}, plainto_tsquery({self._language}%s) as _query"
+            f" where {' and '.join([f'({self._document}) @@ _query', *conditions])}"
+            " order by _score desc, _id limit %s"  # ties would otherwise come in the order of the disk
+        )
+        rows = self.database.read(statement, [bound(query.text), *values, query.k])
+        return Answer(self.hits((row["_id"], row["_score"], row) for row in rows))
+
+    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+        return self.rows(None)

@@ -1,0 +1,166 @@
+"""Redis vector sets, which always search by cosine. The effort setting is `EF`."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from searchproof.config.declare import Count
+from searchproof.core.errors import InputError, TargetError, import_extra
+from searchproof.core.jsontext import parse_json
+from searchproof.core.search import Answer, Distance, VectorQuery
+from searchproof.core.templates import fill_json, holes
+from searchproof.targets.engines.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.store import VectorEngine, records
+from searchproof.targets.options import TargetOptions
+from searchproof.targets.protocols import Items, Target
+from searchproof.targets.spec import TargetSpec
+
+_PATH = re.compile(r"/(?:(\d+)/)?(?!\d*/?$)(.+)")  # /KEY or /DATABASE/KEY
+
+
+class RedisOptions(TargetOptions, frozen=True, kw_only=True):
+    url: str
+    filter: str | None = None  # the user's own FILTER expression
+    ef_search: Count | None = None
+    hnsw: dict[str, Any] = {}  # arguments of VADD, such as M = 32 or NOQUANT = true
+
+
+class Redis(VectorEngine):
+    distances = ("cosine",)
+
+    def __init__(self, spec: TargetSpec) -> None:
+        self.options = options = spec.options(RedisOptions)
+        super().__init__(spec, options)
+        self._driver = driver = import_extra("redis", "redis")
+        try:
+            parts = urlsplit(options.url)
+            if not (path := _PATH.fullmatch(parts.path)):
+                raise ValueError("it names no key")
+            self._redis = driver.Redis.from_url(
+                parts._replace(path=f"/{path[1] or 0}").geturl(),
+                protocol=2,
+                socket_timeout=options.timeout_s,
+                socket_connect_timeout=options.timeout_s,
+                max_connections=1 << 16,
+                retry=driver.retry.Retry(driver.backoff.NoBackoff(), 0),  # a retry of its own would hide an outage
+            )
+        except ValueError as error:
+            raise InputError(
+                f"the URL of {spec.name} cannot be used: {error}.", "Write it like redis+redis://host:6379/0/KEY."
+            ) from None
+        self.closing.callback(self._redis.close)
+        self._key = unquote(path[2])
+        self._quantised = False
+
+    def target(self) -> Target:
+        return Target(self.name, self.options, vectors=self.search, store=self, contents=self)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        errors = self._driver.exceptions
+        try:
+            with self.documented():
+                yield
+        except errors.AuthenticationError as error:
+            raise TargetError("denied", f"Redis refused the login: {error}", fatal=True) from None
+        except errors.TimeoutError:
+            raise TargetError("timeout", f"Redis gave no answer in {self.options.timeout_s:g} s.", True) from None
+        except errors.ConnectionError as error:
+            raise TargetError("refused", f"could not reach Redis: {error} Is it running?", True) from None
+        except errors.RedisError as error:
+            hint = " Vector sets need Redis 8." * ("unknown command" in str(error))
+            raise TargetError("rejected", f"Redis answered: {error}.{hint}") from None
+
+    def _call(self, command: str, *arguments: Any) -> Any:
+        with self._errors():
+            return self._redis.execute_command(command, self._key, *arguments)
+
+    def _call_each(self, command: str, calls: Sequence[Sequence[Any]]) -> Any:
+        with self._errors(), self._redis.pipeline(transaction=False) as pipeline:
+            for arguments in calls:
+                pipeline.execute_command(command, self._key, *arguments)
+            return pipeline.execute()
+
+    def inspect(self) -> Layout | None:
+        if not (pairs := self._call("VINFO")):
+            return None
+        info = dict(zip(pairs[::2], pairs[1::2], strict=True))
+        self._quantised = info[b"quant-type"] != b"f32"
+        return Layout(dim=info.get(b"projection-input-dim") or info[b"vector-dim"], distance="cosine")
+
+    def search(self, query: VectorQuery) -> Answer:
+        arguments: list[Any] = ["FP32", query.vector.astype("<f4").tobytes(), "WITHSCORES", "COUNT", query.k]
+        if effort := query.ef_search or self.options.ef_search:
+            arguments += ["EF", effort]
+        if expression := self._expression(query.filter or {}):
+            arguments += ["FILTER", expression]
+        reply = self._call("VSIM", *arguments)
+        if not reply and not self._call("EXISTS"):  # a missing key answers as an empty set does
+            raise TargetError("missing", f'Redis has no key "{self._key}".', fatal=True)
+        ids = reply[::2]
+        documents = self._documents(ids) if self.wants_documents else [{}] * len(ids)
+        cosines = [2 * float(score) - 1 for score in reply[1::2]]
+        return Answer(self.hits(zip(ids, cosines, documents, strict=True)))
+
+    def _expression(self, wanted: Mapping[str, Any]) -> str:
+        """The user's expression, and equality for each value that it has no place for."""
+        own = re.sub(r"""(["'])(\{\w+\})\1""", r"\2", self.options.filter or "")
+        literals = {name: _literal(value) for name, value in wanted.items()}
+        conditions = [f"({fill_json(own, literals)})"] if own else []
+        for name in sorted(wanted.keys() - holes(own)):
+            if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+                raise InputError(f'Redis cannot filter on "{name}".', "Name an attribute at the top level.")
+            conditions.append(f".{name} == {literals[name]}")
+        return " and ".join(conditions)
+
+    def _documents(self, ids: Sequence[bytes]) -> list[dict[str, Any]]:
+        with self.documented():
+            return [dict(parse_json(each or "{}")) for each in self._call_each("VGETATTR", [[each] for each in ids])]
+
+    def count(self) -> int:
+        return int(self._call("VCARD"))
+
+    def caveat(self) -> str | None:
+        if self._quantised:
+            return "Redis keeps these vectors quantised; --existing sees only those, and not what quantising lost."
+        return None
+
+    def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
+        """A vector set comes into being with its first vector."""
+
+    def insert(self, items: Items) -> None:
+        given = [(name, value) for name, value in self.options.hnsw.items() if value is not False]
+        graph = [word for name, value in given for word in ([name] if value is True else [name, value])]
+        calls = [
+            ["FP32", vector.tobytes(), known_by, *graph, "SETATTR", json.dumps(fields, ensure_ascii=False)]
+            for vector, (known_by, _, fields) in zip(items.vectors.astype("<f4"), records(items), strict=True)
+        ]
+        self._call_each("VADD", calls)
+
+    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+        for ids in self._members():
+            held = self._call_each("VEMB", [[each] for each in ids]) if vectors else [None] * len(ids)
+            rows = zip(ids, self._documents(ids), held, strict=True)
+            yield [Stored(known_by, fields, vector and list(map(float, vector))) for known_by, fields, vector in rows]
+
+    def _members(self) -> Iterator[list[bytes]]:
+        try:
+            ids = self._call("VRANGE", "-", "+", PAGE)
+        except TargetError as error:
+            if error.kind != "rejected":
+                raise
+            ids = sorted(self._call("VRANDMEMBER", self.count()))  # before 8.4, the only way to list them
+            yield from (ids[start : start + PAGE] for start in range(0, len(ids), PAGE))
+            return
+        while ids:
+            yield ids
+            ids = self._call("VRANGE", b"(" + ids[-1], "+", PAGE)
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    return json.dumps(int(value) if isinstance(value, bool) else value, ensure_ascii=False)

@@ -1,0 +1,190 @@
+"""What the engines with an HTTP API share: their URL, their key, users' templates, and patient requests."""
+
+import re
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from itertools import count
+from typing import Any, ClassVar, Generic, TypeVar
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from msgspec import structs
+
+from searchproof.config.declare import Count
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.search import Answer, Query, VectorQuery
+from searchproof.core.secrets import from_environment
+from searchproof.core.templates import fill_json, fill_url, holes
+from searchproof.targets.engines.engine import SLOW_S, Engine
+from searchproof.targets.engines.store import VectorEngine
+from searchproof.targets.holes import Holes
+from searchproof.targets.http.client import HttpClient, HttpOptions
+from searchproof.targets.http.messages import Request, Response, json_request
+from searchproof.targets.http.search import HttpSearch
+from searchproof.targets.http.template import read_template
+from searchproof.targets.protocols import Target
+from searchproof.targets.spec import TargetSpec
+
+_LONGEST_PAUSE_S = 10.0
+_INDEXING_S = 3600.0
+
+
+class RestOptions(HttpOptions, frozen=True, kw_only=True):
+    body: Any = None  # the user's own search request
+    api_key: str | None = None
+
+
+class TextOptions(RestOptions, frozen=True, kw_only=True):
+    search_fields: list[str] = []
+
+
+class VectorOptions(RestOptions, frozen=True, kw_only=True):
+    vector_field: str | None = None
+    ef_search: Count | None = None
+    hnsw: dict[str, Any] = {}  # for a collection that we create, in the engine's own words
+
+
+Options = TypeVar("Options", bound=RestOptions)
+
+
+class RestEngine(Engine, Generic[Options]):
+    """`base` is the server's URL, and `home` the collection's."""
+
+    shape: type[Options]
+    folder: ClassVar[str] = ""  # what comes before a collection's name in a path
+    endpoint: ClassVar[str]  # what comes after it, for a search
+    key_header: ClassVar[tuple[str, str]] = ("Authorization", "Bearer {}")
+    searches_text: ClassVar[bool] = True
+
+    def __init__(self, spec: TargetSpec) -> None:
+        self.options = options = spec.options(self.shape)
+        super().__init__(spec, options)
+        key = options.api_key or from_environment(f"{spec.kind.upper()}_API_KEY")
+        header, form = self.key_header
+        self.client = self.closing.enter_context(HttpClient(options, {header: form.format(key)} if key else None))
+        parts = urlsplit(fill_url(self.client.url, {name: name for name in holes(self.client.url)}))
+        prefix, name = self.split(parts.path.rstrip("/"))
+        if not name or holes(self.client.url):
+            raise InputError(
+                f"the URL of {spec.name} must end in the name of an index or collection, with no {{holes}}.",
+                f"Write it like {spec.kind}+{parts.scheme}://{parts.netloc}/books; a query of your own goes in body.",
+            )
+        self.collection = unquote(name)
+        self.base = f"{parts.scheme}://{parts.netloc}{prefix}"
+        self.home = f"{self.base}{self.folder}/{name}"
+        self.url_parameters = dict(parse_qsl(parts.query))
+        self._url_query = f"?{parts.query}" if parts.query else ""
+        self.template = read_template(options.body, spec.name)
+        self.holes = None if self.template is None else Holes(self.template, spec.name)
+        if self.holes and not isinstance(self.template, dict):
+            raise InputError(f"the body of the target {spec.name} is not an object.", "Give the whole request.")
+
+    def split(self, path: str) -> tuple[str, str]:
+        """A gateway's prefix, if any, and the collection. Users paste a whole search URL too."""
+        if path.removesuffix(self.endpoint).removesuffix(self.folder):
+            path = path.removesuffix(self.endpoint)
+        prefix, _, name = path.rpartition("/")
+        return prefix.removesuffix(self.folder), name
+
+    def target(self) -> Target:
+        store = self if isinstance(self, VectorEngine) else None
+        text = self.searches_text and not (self.holes and self.holes.vector)
+        vectors = store is not None and (self.holes is None or self.holes.vector)
+        if not text and not vectors:
+            raise InputError(
+                f"the body of the target {self.name} asks for what this engine is not searched by here.",
+                f"Use {'{query}' if self.searches_text else '{vector}'} in it, or make the target's kind http.",
+            )
+        return Target(
+            self.name,
+            self.options,
+            HttpSearch(self.client, self._build, self.read) if text else None,
+            HttpSearch(self.client, self._build, self.read_nearest) if vectors else None,
+            store,
+            self,
+        )
+
+    def _build(self, query: Query | VectorQuery) -> Request:
+        self.layout  # noqa: B018 (it raises if the engine could not be reached)
+        if isinstance(query, VectorQuery) and query.ef_search is None:
+            query = structs.replace(query, ef_search=getattr(self.options, "ef_search", None))
+        if self.holes:
+            body = self._fill(self.template, self.holes.values(query), ())
+        else:
+            body = self.text_body(query) if isinstance(query, Query) else self.vector_body(query)
+        return self.request(body, query.k)
+
+    def _fill(self, part: Any, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+        if isinstance(part, dict):
+            return {key: self._fill(each, values, (*path, key)) for key, each in part.items()}
+        if isinstance(part, list):
+            return [self._fill(each, values, path) for each in part]
+        return self.place(part, values, path) if isinstance(part, str) and holes(part) else part
+
+    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+        """Fill one string of a template. Where the engine would parse it, the values are escaped first."""
+        return fill_json(text, values)
+
+    def text_body(self, query: Query) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def vector_body(self, query: VectorQuery) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @abstractmethod
+    def request(self, body: dict[str, Any], k: int) -> Request:
+        """The search, with whatever the body leaves out and reading the reply needs."""
+
+    @abstractmethod
+    def read(self, response: Response) -> Answer: ...
+
+    def read_nearest(self, response: Response) -> Answer:
+        """As `read`, but a score is the cosine, the dot product, or minus the L2 distance."""
+        return self.read(response)
+
+    def post_search(self, body: object) -> Request:
+        return json_request("POST", f"{self.home}{self.endpoint}{self._url_query}", body)
+
+    def send(self, request: Request, timeout_s: float | None = SLOW_S) -> Response:
+        """A request that is no case, tried again after an outage."""
+        for attempt in count():
+            try:
+                response = self.client.fetch(request, timeout_s)
+                if response.outage:
+                    raise response.error()
+                break
+            except TargetError as error:
+                pause = error.retry_after_s or 0.2 * 2**attempt
+                hopeless = not error.outage or error.kind == "timeout" or pause > _LONGEST_PAUSE_S
+                if hopeless or attempt >= self.options.retries:
+                    raise
+                time.sleep(pause)
+        return response
+
+    def call(self, method: str, url: str, body: object = None) -> Any:
+        return self.send(Request(method, url) if body is None else json_request(method, url, body)).json()
+
+    def find(self, url: str) -> Any:
+        """What is at the URL, or None."""
+        response = self.send(Request("GET", url), self.options.timeout_s)
+        return None if response.status == 404 else response.json()
+
+    def until(self, ready: Callable[[], bool]) -> None:
+        deadline, pause = time.monotonic() + _INDEXING_S, 0.02
+        while not ready():
+            if time.monotonic() > deadline:
+                raise TargetError("timeout", f"{self.name} was still indexing after an hour.", outage=True)
+            time.sleep(pause)
+            pause = min(1.0, pause * 2)
+
+
+def escaped(text: str, values: Mapping[str, Any], escape: Callable[[str], str]) -> Any:
+    """A string of a template, filled with its text values escaped."""
+    asked = {name: values[name] for name in holes(text) & values.keys()}
+    return fill_json(text, {**values, **{name: escape(each) for name, each in asked.items() if isinstance(each, str)}})
+
+
+def with_literals(text: str, values: Mapping[str, Any], literal: Callable[[Any], str]) -> Any:
+    """A filter expression, filled with quoted literals, whether or not the template quotes its holes."""
+    bare = re.sub(r"""(["'`])(\{\w+\})\1""", r"\2", text)
+    return fill_json(bare, {**values, **{name: literal(values[name]) for name in holes(bare) & values.keys()}})

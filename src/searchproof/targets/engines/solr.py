@@ -1,0 +1,97 @@
+"""Solr: text, through `edismax` or the user's own parameters."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from searchproof.core.errors import TargetError
+from searchproof.core.search import Answer, Query, as_text
+from searchproof.core.templates import fill_json
+from searchproof.targets.engines.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.rest import RestEngine, TextOptions, escaped
+from searchproof.targets.engines.syntax import lucene_term, lucene_words
+from searchproof.targets.http.messages import Request, Response, json_request
+
+# The keys of the JSON Request API. Any other key of a body is a plain request parameter.
+_JSON_API = {"query", "queries", "filter", "fields", "limit", "offset", "params", "facet"}
+_VERBATIM = re.compile(r"\{!(term|raw|field|prefix)\b[^{}]*\}")  # parsers that take what follows as it stands
+
+
+class Solr(RestEngine[TextOptions]):
+    shape = TextOptions
+    folder = "/solr"
+    endpoint = "/select"
+    _handler_has_fields = False
+
+    def split(self, path: str) -> tuple[str, str]:
+        """What follows the collection is the user's own request handler."""
+        prefix, found, rest = f"{path}/".partition("/solr/")
+        name, _, handler = (rest if found else path).strip("/").partition("/")
+        self._handler = f"/{handler}" if handler else self.endpoint
+        return prefix if found else "", name
+
+    def inspect(self) -> Layout | None:
+        if (key := self.find(f"{self.home}/schema/uniquekey")) is None:
+            return None
+        echo = self.find(f"{self.home}{self._handler}?rows=0&echoParams=all&wt=json") or {}
+        self._handler_has_fields = "qf" in echo.get("responseHeader", {}).get("params", ())
+        fields = (self.find(f"{self.home}/admin/luke?numTerms=0&wt=json") or {}).get("fields", {})
+        searchable = [name for name, each in fields.items() if re.match("IT", each.get("schema", ""))]
+        return Layout(key["uniqueKey"], searchable)
+
+    def text_body(self, query: Query) -> dict[str, Any]:
+        body: dict[str, Any] = {"q": lucene_words(query.text), "defType": "edismax"}
+        if self.options.search_fields or not self._handler_has_fields:
+            body["qf"] = " ".join(self.options.search_fields or self.layout.text_fields or [self.corpus_text_field])
+        if query.params:
+            body["fq"] = [f"{lucene_term(name)}:{lucene_term(as_text(each))}" for name, each in query.params.items()]
+        return body
+
+    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+        if _VERBATIM.match(text):
+            return fill_json(text, values)
+        return escaped(text, values, lambda value: (lucene_words if value is values["query"] else lucene_term)(value))
+
+    def request(self, body: dict[str, Any], k: int) -> Request:
+        json_api = {key: part for key, part in body.items() if key in _JSON_API}
+        params = {key: part for key, part in body.items() if key not in _JSON_API}
+        needed = {"rows": k, "fl": "*,score", "wt": "json", "omitHeader": "false"}  # the header says what is partial
+        if "fields" in body:
+            del needed["fl"]
+        json_api["params"] = needed | params | body.get("params", {}) | self.url_parameters
+        return self._post(self._handler, json_api)
+
+    def _post(self, handler: str, body: object) -> Request:
+        # Solr would otherwise read ${...} in a query as a macro.
+        return json_request("POST", f"{self.home}{handler}?expandMacros=false", body)
+
+    def read(self, response: Response) -> Answer:
+        reply, key = response.json(), self.layout.id_field
+        found = ((row.get(key), row.get("score"), _document(row)) for row in reply["response"]["docs"])
+        return Answer(self.hits(found), _why_partial(reply))
+
+    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+        key, cursor = self.layout.id_field, "*"
+        while True:
+            params = {"q": "*:*", "defType": "lucene", "fl": "*", "rows": PAGE, "sort": f"{key} asc", "wt": "json"}
+            reply = self.send(self._post(self.endpoint, {"params": params | {"cursorMark": cursor}})).json()
+            if reason := _why_partial(reply):
+                raise TargetError("partial", f"{self.name} could not be read whole: {reason}.", outage=True)
+            yield [Stored(row[key], _document(row)) for row in reply["response"]["docs"]]
+            if cursor == (cursor := reply["nextCursorMark"]):
+                return
+
+
+def _document(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Without Solr's own fields, and without the lists that a schemaless core puts around single values."""
+    own = ("_version_", "_root_", "score")
+    return {
+        name: each[0] if type(each) is list and len(each) == 1 else each
+        for name, each in row.items()
+        if name not in own
+    }
+
+
+def _why_partial(reply: Mapping[str, Any]) -> str | None:
+    partial = reply.get("responseHeader", {}).get("partialResults")
+    return "Solr marked the reply partialResults: a limit was met, or a shard did not answer" if partial else None

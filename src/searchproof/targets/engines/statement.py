@@ -1,0 +1,62 @@
+"""A user's own SQL. Each `{hole}` becomes a bound parameter, so no value is ever part of the statement."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from searchproof.core.errors import InputError
+from searchproof.core.search import Query, VectorQuery, as_text
+from searchproof.core.templates import fill_json
+from searchproof.targets.engines.syntax import without_operators
+from searchproof.targets.holes import Holes
+
+_HOLE = r"\{[A-Za-z_]\w*\}"
+_PIECE = re.compile(
+    rf"""--[^\n]*|/\*.*?\*/|"[^"]*"|%
+    |(?P<reader>\bi?like\s+|\b(?:websearch_)?to_tsquery\s*\(\s*(?:[\w'".:]+\s*,\s*)?)?
+     (?:'(?P<string>(?:[^']|'')*)'|(?P<hole>{_HOLE}))""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+
+
+class Statement:
+    def __init__(self, sql: str, target: str) -> None:
+        self._target = target
+        self._slots: list[tuple[str, str]] = []  # the text around each parameter, and what reads it
+        self.text = _PIECE.sub(self._bind, sql)
+        self.holes = Holes([text for text, _ in self._slots], target)
+
+    def _bind(self, piece: re.Match[str]) -> str:
+        text, reader = piece["hole"] or piece["string"] or "", piece["reader"] or ""
+        if not re.search(_HOLE, text):
+            return piece[0].replace("%", "%%")
+        if reader.lower().startswith("to_tsquery"):
+            raise InputError(
+                f"the sql of the target {self._target} gives {text} to to_tsquery, which reads text as operators.",
+                "Use plainto_tsquery, phraseto_tsquery or websearch_to_tsquery.",
+            )
+        self._slots.append((text.replace("''", "'"), reader.lower()))
+        return f"{reader}%s"
+
+    def parameters(self, query: Query | VectorQuery) -> list[Any]:
+        values = self.holes.values(query)
+        return [bound(fill_json(text, _inert(values, reader))) for text, reader in self._slots]
+
+
+def bound(value: Any) -> Any:
+    """A value as text of no type, which PostgreSQL reads as whatever its place calls for."""
+    if value is None or (isinstance(value, list) and not all(isinstance(each, float) for each in value)):
+        return value
+    return (json.dumps(value) if isinstance(value, list | dict) else as_text(value)).replace("\0", " ")
+
+
+def _inert(values: Mapping[str, Any], reader: str) -> Mapping[str, Any]:
+    """The values, with nothing in them that `LIKE` or `websearch_to_tsquery` would take for an operator."""
+
+    def escape(text: str) -> str:
+        if reader.startswith("websearch"):
+            return re.sub(r"(?i)\bor\b", r'"\g<0>"', without_operators(text))
+        return re.sub(r"[\\%_]", r"\\\g<0>", text)
+
+    return {name: escape(each) if reader and isinstance(each, str) else each for name, each in values.items()}

@@ -1,0 +1,110 @@
+"""What the engines that hold vectors share."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from searchproof.core.errors import InputError
+from searchproof.core.search import Distance
+from searchproof.core.wording import listed
+from searchproof.targets.engines.engine import Engine
+from searchproof.targets.protocols import Collection, Items
+
+NEW_VECTOR_FIELD = "embedding"
+
+
+class VectorEngine(Engine):
+    """An engine that is also a `VectorStore`."""
+
+    distances: Sequence[Distance] = ("cosine", "l2", "dot")
+    options: Any
+    _vector_fields: Sequence[str] | None = None
+
+    @abstractmethod
+    def count(self) -> int: ...
+
+    @abstractmethod
+    def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
+        """Make the collection, which does not exist."""
+
+    @abstractmethod
+    def insert(self, items: Items) -> None: ...
+
+    def wait_until_indexed(self) -> None:
+        """Nothing to wait for, where a write returns only once it can be searched."""
+
+    def caveat(self) -> str | None:
+        return None
+
+    def describe(self) -> Collection | None:
+        found = self.look()
+        with self.documented():
+            return Collection(self.count(), found.dim, found.distance, self.caveat()) if found else None
+
+    def create(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
+        if distance not in self.distances:
+            raise InputError(
+                f"the target {self.name} cannot search by {distance}.", f"Use --distance {self.distances[0]}."
+            )
+        if self.look() is None:
+            self.make(dim, distance, fields)
+            self.look()
+        found = self.layout
+        if found.dim not in (None, dim) or found.distance not in (None, distance):
+            raise InputError(
+                f"the collection of {self.name} is made for {found.dim or dim} dimensions and "
+                f"{found.distance or distance}, not {dim} and {distance}.",
+                "Give --dim and --distance to match, or name a new collection.",
+            )
+        self._layout = replace(found, dim=dim, distance=distance)
+
+    def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
+        import numpy as np
+
+        with self.documented():
+            for page in self.pages(vectors=True):
+                if rows := [row for row in page if row.vector is not None]:
+                    columns = {name: [_at(row.document, name) for row in rows] for name in fields}
+                    yield Items(self.ids(rows), np.array([row.vector for row in rows], dtype=np.float32), columns)
+
+    def only_vector_field(self, present: Iterable[str]) -> str | None:
+        """The field that the user chose, or the only one there is. None if that is not clear."""
+        self._vector_fields = names = list(present)
+        chosen: str | None = self.options.vector_field
+        if chosen and chosen not in names:
+            raise InputError(
+                f'the target {self.name} has no vector field "{chosen}" (it has: {listed(names) or "none"}).',
+                "Correct vector_field in its table.",
+            )
+        return chosen or (names[0] if len(names) == 1 else None)
+
+    def vector_field(self, usual: str = NEW_VECTOR_FIELD) -> str:
+        """The field to search. Where the collection could not be seen, the engine will say if `usual` is wrong."""
+        if (name := self.layout.vector_field) is not None:
+            return name
+        if self._vector_fields is None:
+            return self.options.vector_field or usual
+        raise InputError(
+            f"{self.name} has no one vector field (it has: {listed(self._vector_fields) or 'none'}).",
+            'Name the one to search with vector_field = "..." in its table, or name another collection.',
+        )
+
+
+def records(items: Items) -> Iterator[tuple[Any, list[float], dict[str, Any]]]:
+    """Each item's id, vector and fields, as plain values."""
+    columns = {name: _plain(column) for name, column in items.fields.items()}
+    for row, (known_by, vector) in enumerate(zip(_plain(items.ids), items.vectors.tolist(), strict=True)):
+        yield known_by, vector, {name: column[row] for name, column in columns.items()}
+
+
+def _plain(column: Any) -> Any:
+    return column.tolist() if hasattr(column, "tolist") else column
+
+
+def _at(document: Any, name: str) -> Any:
+    """A field by its name, or by its dotted path."""
+    if name in document:
+        return document[name]
+    head, _, rest = name.partition(".")
+    return _at(document[head], rest) if isinstance(document.get(head), Mapping) else None

@@ -1,0 +1,98 @@
+"""Typesense: text."""
+
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.jsontext import parse_json
+from searchproof.core.search import Answer, Query, as_text
+from searchproof.core.templates import fill_json
+from searchproof.targets.engines.engine import Layout, Stored
+from searchproof.targets.engines.rest import RestEngine, TextOptions, escaped, with_literals
+from searchproof.targets.engines.syntax import without_operators
+from searchproof.targets.http.messages import Request, Response, json_request
+
+_MOST_HITS = 250
+_LONGEST_QUERY_STRING = 4000
+
+
+class Typesense(RestEngine[TextOptions]):
+    shape = TextOptions
+    folder = "/collections"
+    endpoint = "/documents/search"
+    key_header = ("X-TYPESENSE-API-KEY", "{}")
+    _vector_fields: frozenset[str] = frozenset()
+
+    def inspect(self) -> Layout | None:
+        if (collection := self.find(self.home)) is None:
+            return None
+        fields = [field for field in collection["fields"] if field.get("index", True) and "*" not in field["name"]]
+        self._vector_fields = frozenset(field["name"] for field in fields if field.get("num_dim"))
+        return Layout("id", [f["name"] for f in fields if f["type"] in ("string", "string[]") and f["name"] != "id"])
+
+    def text_body(self, query: Query) -> dict[str, Any]:
+        conditions = [f"{name}:={_literal(value)}" for name, value in (query.params or {}).items()]
+        return {"q": without_operators(query.text)} | ({"filter_by": " && ".join(conditions)} if conditions else {})
+
+    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+        if path == ("filter_by",):
+            return with_literals(text, values, _literal)
+        return escaped(text, values, without_operators) if path == ("q",) else fill_json(text, values)
+
+    def request(self, body: dict[str, Any], k: int) -> Request:
+        if k > _MOST_HITS:
+            raise InputError(f"Typesense gives at most {_MOST_HITS} hits, and {k:,} were asked for.", "Lower --k.")
+        parameters: dict[str, Any] = {"per_page": k}
+        if "preset" not in body:
+            fields = self.options.search_fields or self.layout.text_fields or [self.corpus_text_field]
+            parameters["query_by"] = ",".join(fields)
+        if self._vector_fields:
+            parameters["exclude_fields"] = ",".join(sorted(self._vector_fields))
+        parameters |= body | self.url_parameters
+        as_strings = {name: as_text(value) for name, value in parameters.items()}
+        query_string = urlencode(as_strings, quote_via=quote, errors="replace")
+        if len(query_string) < _LONGEST_QUERY_STRING:
+            return Request("GET", f"{self.home}{self.endpoint}?{query_string}")
+        searches = [parameters | {"collection": self.collection}]
+        return json_request("POST", f"{self.base}/multi_search", {"searches": searches})
+
+    def read(self, response: Response) -> Answer:
+        reply = response.json()
+        [result] = reply.get("results", [reply])
+        if "error" in result:  # multi_search fails behind a 200
+            raise Response(result.get("code", 500), str(result["error"]).encode()).error()
+        rows = [group["hits"][0] for group in result["grouped_hits"]] if "grouped_hits" in result else result["hits"]
+        found = ((row["document"].get("id"), row.get("text_match"), row["document"]) for row in rows)
+        return Answer(self.hits(found), "the search was cut off" if result.get("search_cutoff") else None)
+
+    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+        try:
+            exported = self.send(Request("GET", f"{self.home}/documents/export"))
+        except TargetError as error:
+            if error.kind != "too-large":
+                raise
+        else:
+            if exported.ok:
+                yield [self._stored(parse_json(line)) for line in exported.body.splitlines()]
+                return
+        # An export comes in one piece, and needs more than a key for searching.
+        for page in count(1):
+            reply = self.send(self.request({"q": "*", "page": page}, _MOST_HITS)).json()
+            if reply.get("search_cutoff"):
+                raise TargetError("partial", f"{self.name} could not be read whole: a page was cut off.", outage=True)
+            if not reply["hits"]:
+                return
+            yield [self._stored(hit["document"]) for hit in reply["hits"]]
+
+    def _stored(self, document: Mapping[str, Any]) -> Stored:
+        return Stored(document["id"], {name: document[name] for name in document if name not in self._vector_fields})
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_literal, value))}]"
+    if isinstance(value, str) and "`" in value:
+        raise TargetError("unsendable", f"a Typesense filter has no way to hold the backtick in {value!r}.")
+    return f"`{value}`" if isinstance(value, str) else as_text(value)

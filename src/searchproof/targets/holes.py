@@ -1,0 +1,42 @@
+"""The values that a query puts into a user's template."""
+
+from typing import Any
+
+from searchproof.core.errors import InputError
+from searchproof.core.search import Query, VectorQuery
+from searchproof.core.templates import holes
+
+
+class EmbeddedQuery(VectorQuery, frozen=True, gc=False):
+    """A text query that `embed` has given a vector. Its `filter` is the query's `params`."""
+
+    text: str = ""
+
+
+class Holes:
+    """What a template asks for. One with `{vector}` searches vectors, and any other searches text."""
+
+    def __init__(self, template: object, target: str) -> None:
+        self._names, self._target = holes(template), target
+        self.vector = "vector" in self._names
+        if not self.vector and "query" not in self._names:
+            raise InputError(
+                f"the target {target} has no place for the query.",
+                "Put {query} or {vector} in its url, body or sql, as in http://host/search?q={query}&k={k}.",
+            )
+
+    def values(self, query: Query | VectorQuery) -> dict[str, Any]:
+        if isinstance(query, Query):
+            return {**(query.params or {}), "query": query.text, "k": query.k}
+        values = dict(query.filter or {})
+        if query.ef_search is not None:
+            values["ef_search"] = query.ef_search
+        if isinstance(query, EmbeddedQuery):
+            values["query"] = query.text
+        elif unused := sorted(values.keys() - self._names):
+            # Dropped in silence, a filter would be scored against neighbours that the target was never asked for.
+            raise InputError(
+                f"the template of the target {self._target} has no place for {unused[0]}.",
+                f'Put "{{{unused[0]}}}" where its value belongs, or leave the option out.',
+            )
+        return values | {"vector": query.vector.tolist(), "k": query.k}
