@@ -44,4 +44,12 @@ def _command(name: str, word: str) -> click.Command:
 
 
 def main() -> None:
-    build()(prog_name="searchproof")
+    try:
+        # On Windows click would expand ${NAME}, ~ and * in every argument, be it a query or a secret's reference.
+        status = build().main(prog_name="searchproof", windows_expand_args=False, standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = error.exit_code
+    except click.Abort:  # Ctrl-C while still starting, for which click's own status would read as a failed proof
+        status = 130
+    raise SystemExit(status)

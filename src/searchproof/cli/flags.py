@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 
+from searchproof.cli.completion import COMPLETERS
 from searchproof.config.declare import Setting, bare, declared
 
 _METAVARS: dict[object, str] = {int: "N", float: "X", Path: "FILE"}
@@ -31,7 +32,14 @@ def _option(setting: Setting) -> click.Option:
         flags[0] += f"/--no-{setting.flag[2:]}" if setting.default else ""
         return click.Option(flags, is_flag=True, default=None, help=setting.help)
     metavar = setting.metavar or _METAVARS.get(_element(setting))
-    return click.Option(flags, type=_type(setting), multiple=setting.repeats, metavar=metavar, help=setting.described)
+    return click.Option(
+        flags,
+        type=_type(setting),
+        multiple=setting.repeats,
+        metavar=metavar,
+        help=setting.described,
+        shell_complete=COMPLETERS.get(setting.name),
+    )
 
 
 def _element(setting: Setting) -> object:

@@ -20,7 +20,7 @@ _BLANK = Text()
 
 def print_report(report: Report, stream: IO[str]) -> None:
     console = Console(file=stream, width=None if stream.isatty() else _LOG_WIDTH, force_jupyter=False)
-    lines = list(_Layout(console).report(report))
+    lines = Text("\n").join(_Layout(console).report(report)).split(allow_blank=True)
     for line in lines:
         line.rstrip()
     console.print(Text("\n").join(lines), soft_wrap=True)

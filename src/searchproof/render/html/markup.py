@@ -3,6 +3,7 @@
 A template engine would do the same, but importing one takes longer than writing the page, on every run.
 """
 
+import re
 from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
@@ -18,6 +19,9 @@ class Html(str):
 Content: TypeAlias = "str | Iterable[Content] | None"
 
 NOTHING = Html()
+
+_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+_RIGHT_TO_LEFT_RUN = re.compile(f"([{_RIGHT_TO_LEFT}](?:[ ,.!?\\d\u200c-\u200f-]*+[{_RIGHT_TO_LEFT}]++)*+)")
 
 
 def tag(selector: str, *content: Content, **attributes: str | float | bool | None) -> Html:
@@ -40,8 +44,20 @@ def _markup(content: Content) -> str:
     return "" if content is None else join(*content)
 
 
+def prose(text: str) -> Html:
+    """Text that may be, or may quote, right-to-left words. They must not reorder the figures and marks beside them."""
+    text = literal(text)
+    parts = [] if text.isascii() else _RIGHT_TO_LEFT_RUN.split(text)
+    if len(parts) < 2:
+        return Html(escape(text, quote=False))
+    if not any(character.isalnum() for between in parts[::2] for character in between):
+        return Html(f'<bdi class="rtl">{escape(text, quote=False)}</bdi>')
+    escaped = (escape(part, quote=False) for part in parts)
+    return Html("".join(f"<bdi>{part}</bdi>" if at % 2 else part for at, part in enumerate(escaped)))
+
+
 def note(text: str) -> Html:
-    return tag("p.note", text) if text else NOTHING
+    return tag("p.note", prose(text)) if text else NOTHING
 
 
 def left_out(n: int, singular: str) -> Html:

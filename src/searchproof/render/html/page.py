@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from searchproof.core.report import Finding, Gate, Report, Verdict, encode
 from searchproof.core.wording import clip, count
 from searchproof.render.html.charts import chart_html
-from searchproof.render.html.markup import NOTHING, Html, join, left_out, tag
+from searchproof.render.html.markup import NOTHING, Html, join, left_out, prose, tag
 from searchproof.render.html.rankings import comparisons_html
 from searchproof.render.html.tables import table_html
 from searchproof.render.room import fit, share, size
@@ -59,7 +59,7 @@ def _whole(report: Report, room: int) -> Html:
     header = tag(
         f"header.{report.verdict}",
         tag("p.subject", _badge(report.verdict), tag("span", title(report))),
-        tag("h1", headline(report)),
+        tag("h1", prose(headline(report))),
     )
     inside = list(descendants(report))
     rows = fit((_verdict_row(number, *each) for number, each in enumerate(inside)), room // 10)
@@ -83,14 +83,14 @@ def _verdict_row(number: int, depth: int, part: Report) -> Html:
         "tr.group" if part.reports else "tr",
         tag("th", name, tag("small", part.target), scope="row", style=f"--depth:{depth}"),
         tag("td", _badge(part.verdict)),
-        tag("td", headline(part)),
+        tag("td", prose(headline(part))),
     )
 
 
 def _part(numbered: tuple[int, Report], room: int) -> Html:
     number, part = numbered
     summary = tag("summary", _badge(part.verdict), tag("h2", title(part)))
-    lead = tag("p.headline", headline(part))
+    lead = tag("p.headline", prose(headline(part)))
     evidence = _evidence(part, room - size(summary + lead) - _FOR_NOTES)
     return tag("details.part", summary, lead, evidence, id=f"part-{number}", open=part.verdict is not Verdict.PASS)
 
@@ -126,7 +126,7 @@ def _badge(verdict: Verdict) -> Html:
 def _gates(gates: Sequence[Gate], room: int) -> Html:
     def line(gate: Gate) -> Html:
         mark = tag(f"b.{gate.verdict}", f"{_MARKS[gate.verdict]} {gate.verdict}")
-        return tag("li", mark, tag("span", gate.message, " ", tag("code", gate.name)))
+        return tag("li", mark, tag("span", prose(gate.message), " ", tag("code", gate.name)))
 
     shown = fit(map(line, sorted(gates, key=lambda gate: gate.verdict is Verdict.PASS)), room)
     return join(tag("ul.gates", shown) if shown else None, left_out(len(gates) - len(shown), "gate"))
@@ -143,7 +143,7 @@ def _findings(findings: Sequence[Finding], room: int) -> Html:
 
 
 def _finding(finding: Finding) -> Html:
-    examples = [tag("li", tag("bdi", example)) for example in finding.examples[:_EXAMPLES]]
+    examples = [tag("li", prose(example)) for example in finding.examples[:_EXAMPLES]]
     ids = tag(
         "details.ids",
         tag("summary", count(len(finding.ids), "id")),
@@ -153,7 +153,7 @@ def _finding(finding: Finding) -> Html:
     return tag(
         "article.finding",
         tag("p.kind", finding.kind),
-        tag("p.message", finding.message),
+        tag("p.message", prose(finding.message)),
         tag("ul.examples", examples) if examples else None,
         left_out(len(finding.examples) - _EXAMPLES, "example"),
         ids if finding.ids else None,

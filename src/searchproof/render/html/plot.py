@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from searchproof.core.report import Chart, Marker, Point, Series
 from searchproof.core.wording import clip
-from searchproof.render.html.markup import Html, join, tag
+from searchproof.render.html.markup import Html, join, note, tag
 from searchproof.render.html.scales import Scale, is_number, named_scale, scale
 
 _COLOURS = 6
@@ -53,7 +53,10 @@ def plot(chart: Chart) -> Html:
     )
     margin = max(len(label) for _, label in y.ticks)
     frame = tag("div.plot", picture, style=f"--margin:{margin}ch")
-    return join(tag("p.axis", chart.y.label), frame, tag("p.axis.x", chart.x.label))
+    beyond = chart.kind != "bars" and any(not is_number(point.y) for each in chart.series for point in each.points)
+    return join(
+        tag("p.axis", chart.y.label), frame, tag("p.axis.x", chart.x.label), note("▲ is off the scale." * beyond)
+    )
 
 
 def _rule(selector: str, axis: str, at: float) -> Html:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from searchproof.core.report import Comparison, Ranked, Ranking
 from searchproof.core.wording import clip
-from searchproof.render.html.markup import NOTHING, Html, join, left_out, note, tag
+from searchproof.render.html.markup import NOTHING, Html, join, left_out, note, prose, tag
 from searchproof.render.room import fit
 
 _COMPARISONS, _RANKINGS, _HITS, _LONGEST_HIT = 500, 12, 30, 300
@@ -37,7 +37,7 @@ def _comparison(comparison: Comparison) -> Html:
         lists = [_ranking(ranking) for ranking in rankings]
     return tag(
         "article.comparison",
-        tag("h4", tag("bdi", comparison.title)),
+        tag("h4", prose(comparison.title)),
         note(comparison.note),
         tag("div.rankings.pair" if len(rankings) == 2 else "div.rankings", lists, style=f"--depth:{depth}", tabindex=0),
         left_out(sum(max(0, len(ranking.hits) - _HITS) for ranking in rankings), "hit"),

@@ -1,9 +1,9 @@
 """Tables. One that goes case by case can be searched."""
 
 from searchproof.core.report import Table
-from searchproof.render.html.markup import Html, join, left_out, note, tag
+from searchproof.render.html.markup import Html, join, left_out, note, prose, tag
 from searchproof.render.room import fit, size
-from searchproof.render.shown import literal, numeric_columns, text_rows
+from searchproof.render.shown import numeric_columns, text_rows
 
 _ROWS, _COLUMNS = 5_000, 50
 _FOR_THE_REST = 600  # bytes of markup around the rows
@@ -14,7 +14,7 @@ def table_html(table: Table, room: int) -> Html:
     numeric = numeric_columns(shown)
     columns = zip(shown.columns, numeric, strict=True)
     head = tag("thead", tag("tr", (tag("th.n" if right else "th", name, scope="col") for name, right in columns)))
-    heading = join(tag("h3", table.title), note(table.note))
+    heading = join(tag("h3", prose(table.title)), note(table.note))
     openings = ['<td class="n">' if right else "<td>" for right in numeric]
     rows = fit((_row(row, openings) for row in text_rows(shown, _ROWS)), room - size(head + heading) - _FOR_THE_REST)
     return tag(
@@ -29,8 +29,6 @@ def table_html(table: Table, room: int) -> Html:
 
 def _row(cells: list[str], openings: list[str]) -> str:
     """Rows are most of a page, and this is several times quicker than `tag`."""
-    markup = "<tr>"
-    for opening, cell in zip(openings, cells, strict=True):
-        text = literal(cell).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-        markup += f"{opening if text.isascii() else opening[:-1] + ' dir=auto>'}{text}</td>"
-    return markup + "</tr>"
+    return "".join(
+        ["<tr>", *(f"{opening}{prose(cell)}</td>" for opening, cell in zip(openings, cells, strict=True)), "</tr>"]
+    )

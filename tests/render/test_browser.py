@@ -1,0 +1,141 @@
+"""The page in a real Chromium."""
+
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from searchproof.core.report import Finding
+from searchproof.core.terminal import visible
+from searchproof.render.html import page_html
+from tests.support.browser import chromium, new_page
+from tests.support.reports import ARABIC, CHINESE, GURMUKHI, HOSTILE, demo_report, full_report, report, report_of
+
+pytestmark = pytest.mark.engines
+
+# The lowest WCAG contrast of any text, with each colour painted over those behind it.
+LOWEST_CONTRAST = """() => {
+  const pen = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+  const paint = (colour) => {
+    pen.fillStyle = colour;
+    pen.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((c) => ((c / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (node) => (node && behind(node.parentElement), node && paint(getComputedStyle(node).backgroundColor));
+  const all = [...document.querySelectorAll("main *:not(title, .off)")];
+  return Math.min(...all.filter((each) => each.firstChild?.data?.trim()).map((each) => {
+    const back = behind(each), front = paint(getComputedStyle(each)[each.ownerSVGElement ? "fill" : "color"]);
+    return Math.max(back / front, front / back);
+  }));
+}"""
+LEFT_OF = """(element, words) => words.map((word) => {
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT), range = document.createRange();
+  while (walker.nextNode() && !walker.currentNode.data.includes(word));
+  const start = walker.currentNode.data.indexOf(word);
+  range.setStart(walker.currentNode, start);
+  range.setEnd(walker.currentNode, start + word.length);
+  return range.getBoundingClientRect().left;
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@contextmanager
+def opened(browser, of, **options):
+    """The report's page, which must ask for nothing but itself."""
+    path = Path("report.html").resolve()
+    path.write_text(page_html(of), encoding="utf-8")
+    with new_page(browser, **options) as page:
+        asked = []
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(path.as_uri())
+        yield page
+    assert asked == [path.as_uri()]
+
+
+@pytest.mark.parametrize("make", [full_report, demo_report, lambda: report_of("unbroken" * 40)])
+def test_a_phone_needs_no_sideways_scrolling(browser, make):
+    with opened(browser, make(), viewport={"width": 360, "height": 740}) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_verdict_and_the_first_finding_are_on_a_phones_first_screen(browser):
+    with opened(browser, full_report(), viewport={"width": 360, "height": 740}) as page:
+        assert page.inner_text("main").startswith("FAIL")
+        box = page.locator(".finding").first.bounding_box()
+        assert box["y"] + box["height"] < 740
+
+
+@pytest.mark.parametrize(
+    ("scheme", "media", "paper"), [("light", "screen", 255), ("dark", "screen", 18), ("dark", "print", 255)]
+)
+def test_all_text_is_legible_in_light_and_dark_and_on_paper(browser, scheme, media, paper):
+    with opened(browser, demo_report(), color_scheme=scheme) as page:
+        page.emulate_media(media=media)
+        assert page.evaluate("getComputedStyle(document.documentElement).backgroundColor").startswith(f"rgb({paper},")
+        assert page.evaluate(LOWEST_CONTRAST) >= 4.5
+
+
+def test_a_search_finds_rows_beyond_the_first_in_any_script(browser):
+    with opened(browser, full_report()) as page:
+        rows = page.locator(".detail tbody tr:visible")
+        assert rows.count() == 25
+        page.get_by_role("button", name="Show more").click()
+        assert rows.count() == 100
+        for typed, found in [("QUERY 299", "row299"), ("بسم", ARABIC), ("ਸੋਚੈ", GURMUKHI), ("明月", CHINESE)]:
+            page.get_by_label("Search rows").fill(typed)
+            assert found in rows.inner_text()
+        page.get_by_label("Search rows").fill("(.*")
+        assert rows.count() == 0
+
+
+def test_without_scripts_every_row_is_there(browser):
+    with opened(browser, full_report(), java_script_enabled=False) as page:
+        assert "row299" in page.inner_text("main")
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+def test_a_move_is_drawn_from_where_a_hit_was_to_where_it_is(browser, width):
+    with opened(browser, full_report(), viewport={"width": width, "height": 800}) as page:
+        ends = page.locator(".moves .up").evaluate(
+            "move => [0, 1e6].map(at => move.getPointAtLength(at).matrixTransform(move.getScreenCTM()).y)"
+        )
+        boxes = [hit.bounding_box() for hit in page.locator(".pair li", has_text="The text of c").all()]
+        assert ends == pytest.approx([box["y"] + box["height"] / 2 for box in boxes], abs=2)
+
+
+def test_right_to_left_words_run_leftwards_and_leave_the_sentence_around_them_in_order(browser):
+    first, *_, last = ARABIC.split()
+    with opened(browser, report(findings=[Finding("kind", f"typed {ARABIC} (12 times)")])) as page:
+        places = page.locator(".message").evaluate(LEFT_OF, ["typed", last, first, "12", "times"])
+        assert places == sorted(places)
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_hostile_text_is_shown_and_does_nothing(browser, text):
+    with opened(browser, report_of(text), bypass_csp=True) as page:
+        assert page.text_content("h1") == page.locator(".detail td").first.text_content() == visible(text)
+        assert page.locator("img, script, [onload], [onerror]").count() == 1  # the page's own script
+
+
+def test_printing_opens_what_is_folded(browser):
+    with opened(browser, report(reports=[report(findings=[Finding("kind", "folded away")])])) as page:
+        assert "folded away" not in page.inner_text("main")
+        page.evaluate("addEventListener('beforeprint', () => window.printed = document.body.innerText)")
+        assert page.pdf().startswith(b"%PDF")
+        assert "folded away" in page.evaluate("window.printed")
+
+
+def test_in_a_notebook_it_styles_itself_and_nothing_else(browser):
+    with new_page(browser) as page:
+        styles = "each => [...getComputedStyle(each)].map(name => getComputedStyle(each).getPropertyValue(name))"
+        page.set_content("<h1 id=own class=note>The notebook</h1>")
+        before = page.locator("#own").evaluate(styles)
+        page.set_content(f"<h1 id=own class=note>The notebook</h1>{full_report()._repr_html_()}")
+        assert page.locator("#own").evaluate(styles) == before
+        assert page.locator(".plot svg").first.bounding_box()["height"] > 150

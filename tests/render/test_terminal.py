@@ -1,0 +1,80 @@
+import io
+import re
+from pathlib import Path
+
+import pytest
+from rich.cells import cell_len
+
+from searchproof.core.report import Finding, Table, Verdict
+from searchproof.render.terminal import print_report
+from tests.support.reports import CHINESE, demo_report, full_report, report
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def printed(of, kind=io.StringIO):
+    print_report(of, stream := kind())
+    return stream.getvalue()
+
+
+def test_it_opens_with_the_verdict_and_ends_with_where_to_read_on():
+    lines = printed(full_report()).splitlines()
+    assert lines[0] == "FAIL  recall.roundtrip on staging"
+    assert lines[-1] == f"Report: {Path('results/report.html')}"
+
+
+def test_figures_line_up_and_rows_left_out_are_counted():
+    text = printed(full_report())
+    assert "  short    900   91.2%       1.50\n  long   9,100    100%       1.25\n  and 3 more rows\n" in text
+    assert "Misses" not in text
+
+
+def test_wide_characters_keep_columns_straight():
+    lines = printed(report(tables=[Table("t", ["text", "n"], [[CHINESE, 1], ["abc", 22]])])).splitlines()
+    assert cell_len(lines[-1]) == cell_len(lines[-2])
+
+
+def test_a_small_number_never_reads_as_zero():
+    assert "3.00e-07" in printed(report(tables=[Table("t", ["p"], [[3e-7], [0.5]])]))
+
+
+def test_nested_reports_give_one_table_and_then_what_failed():
+    table, why = printed(demo_report()).split("\nFAIL  recall.roundtrip on staging\n")
+    assert re.search(r"recall.casual +PASS +headline \(no gate set\)", table)
+    assert re.search(r"knee +INCONCLUSIVE +Nothing answered", table)
+    assert "the floor is 99%" in why
+    assert "sections 40 to 44" in why
+    assert "the floor is 95%" not in why
+
+
+def test_findings_left_out_are_counted():
+    assert "and 12 more findings" in printed(report(findings=[Finding("kind", "message")] * 20))
+
+
+def test_a_log_has_no_colour_and_no_broken_phrase():
+    sentence = "word " * 100 + "end"
+    text = printed(report(Verdict.FAIL, headline=sentence, tables=[Table("t", ["a", "b"], [[sentence, sentence]])]))
+    assert text.count(sentence) == 3
+    assert "\x1b" not in text
+
+
+@pytest.mark.parametrize("width", [40, 80])
+@pytest.mark.parametrize("make", [full_report, demo_report])
+def test_a_terminal_gets_colour_within_its_width_and_no_trailing_space(monkeypatch, make, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    text = printed(make(), Terminal)
+    assert "\x1b[1;31mFAIL" in text
+    for line in re.sub(r"\x1b\[[\d;]*m", "", text).splitlines():
+        assert cell_len(line) <= width
+        assert not line.endswith(" ")
+
+
+def test_a_console_that_is_only_ascii_still_gets_its_tables():
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    print_report(report(tables=[Table("t", ["name"], [["cell"]])]), stream)
+    assert b"cell" in stream.buffer.getvalue()
