@@ -1,19 +1,20 @@
 """Reads text in fixed columns, such as TREC's, at millions of lines a second."""
 
 import csv
-import io
 import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_LINE_BYTES
 from searchproof.core.wording import clip, count
-from searchproof.files.text import encoding_of, open_bytes
+from searchproof.files.text import encoding_of, open_bytes, read_lines
 
 BLANKS = " "  # as a delimiter: any run of spaces and tabs
 
@@ -34,22 +35,31 @@ class Columns:
     open_ended: bool = False  # whether more cells may follow the value
 
 
-def text_blocks(path: Path) -> Generator[str, None, None]:
-    """The file as blocks of whole lines, each ending in LF."""
-    encoding = encoding_of(path)
-    with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding) as text:
-        try:
-            while block := text.read(_BLOCK):
-                rest = text.readline(MAX_LINE_BYTES)
-                if len(rest) == MAX_LINE_BYTES:
-                    raise InputError(
-                        f"{path} has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB.",
-                        "Check that this is the right file, with one record on each line.",
-                    )
-                block = (block + rest).replace("\ufeff", "")
-                yield block if block.endswith("\n") else block + "\n"
-        except UnicodeError:
-            raise InputError(f"{path} is not valid {encoding}.", "Save it as UTF-8, then run again.") from None
+def text_blocks(path: Path) -> Generator[bytes, None, None]:
+    """The file as UTF-8, in blocks of whole lines that end in LF."""
+    with open_bytes(path) as raw:
+        start = raw.read(4096)
+        raw.seek(0)
+        if b"\0" in start or b"\n" not in start:  # UTF-16, or lines that end in CR
+            lines = read_lines(path)
+            while text := "".join(islice(lines, 100_000)):
+                yield text.removesuffix("\n").encode() + b"\n"
+            return
+        encoding = ""  # found only if it comes to matter, since that takes a pass over the file
+        while block := raw.read(_BLOCK):
+            rest = raw.readline(MAX_LINE_BYTES)
+            if len(rest) == MAX_LINE_BYTES:
+                raise InputError(
+                    f"{path} has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB.",
+                    "Check that this is the right file, with one record on each line.",
+                )
+            block += rest
+            if not block.isascii():
+                encoding = encoding or encoding_of(path)
+                block = _recoded(path, block, encoding)
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield block if block.endswith(b"\n") else block + b"\n"
 
 
 def cells_of(line: str, delimiter: str) -> list[str]:
@@ -62,22 +72,22 @@ def cells_of(line: str, delimiter: str) -> list[str]:
     if '"' in line:
         with suppress(csv.Error):  # then the quote is part of an id
             cells = next(csv.reader([line], delimiter=delimiter, strict=True))
-    cells = [cell.strip() for cell in cells]
+    cells = [cell.strip(" ") for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
-def read_columns(path: Path, blocks: Iterator[str], columns: Columns, value_name: str) -> pl.DataFrame:
+def read_columns(path: Path, blocks: Iterator[bytes], columns: Columns, value_name: str) -> pl.DataFrame:
     """The columns `query`, `doc` and `value`, in the file's order."""
     frames, line = [], 1
     for block in blocks:
         if line == 1:
-            block = block.split("\n", columns.skip)[-1]
+            block = block.split(b"\n", columns.skip)[-1]
             line += columns.skip
-        frame = _all_at_once(block.encode(), columns)
-        frames.append(_line_by_line(path, block, line, columns, value_name) if frame is None else frame)
-        line += block.count("\n") if frame is None else frame.height
+        frame = _all_at_once(block, columns)
+        frames.append(_line_by_line(path, block.decode(), line, columns, value_name) if frame is None else frame)
+        line += block.count(b"\n") if frame is None else frame.height
     return pl.concat(frames)
 
 
@@ -97,38 +107,46 @@ def as_numbers(cells: pl.Series, lines: list[int], where: str, value_name: str) 
     return numbers
 
 
+def _recoded(path: Path, block: bytes, encoding: str) -> bytes:
+    try:
+        return block.decode(encoding).replace("\ufeff", "").encode()
+    except UnicodeError:
+        raise InputError(f"{path} is not valid {encoding}.", "Save it as UTF-8, then run again.") from None
+
+
 def _all_at_once(block: bytes, columns: Columns) -> pl.DataFrame | None:
     """A block in which every line is whole and plain; otherwise None."""
+    if b"#" in block and (block.lstrip().startswith(b"#") or re.search(rb"\n[ \t]*#", block)):
+        return None
     if columns.delimiter != BLANKS:
-        return None if b'"' in block else _parsed(block, columns, padded=b" " in block or not block.isascii())
+        frame = None if b'"' in block else _parsed(block, columns)
+        if frame is not None and b" " in block:
+            frame = frame.with_columns(pl.col("query", "doc").str.strip_chars(" "))
+            return None if (frame["query"] == "").any() or (frame["doc"] == "").any() else frame
+        return frame
     if b"\t" in block:
         block = block.replace(b"\t", b" ")
     if (frame := _parsed(block, columns)) is not None:
         return frame
     while b"  " in block:
         block = block.replace(b"  ", b" ")
-    return _parsed(block.replace(b" \n", b"\n").replace(b"\n ", b"\n"), columns)
+    return _parsed(block.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip(b" "), columns)
 
 
-def _parsed(block: bytes, columns: Columns, padded: bool = False) -> pl.DataFrame | None:
-    if b"#" in block and re.search(rb"^\s*#", block, re.MULTILINE):
-        return None
-    # The unused columns are read too: an empty cell in any would mean that the others have shifted.
+def _parsed(block: bytes, columns: Columns) -> pl.DataFrame | None:
+    octets = np.frombuffer(block, np.uint8)
+    breaks = octets == ord(columns.delimiter)
+    breaks |= octets == ord("\n")
+    if breaks[:1].all() or (breaks[1:] & breaks[:-1]).any():
+        return None  # an empty cell, which may have shifted the others
     schema = {str(place): pl.Float64 if place == columns.value else pl.String for place in range(columns.width)}
     try:
-        # The header keeps polars from taking the first bytes for the mark of a compressed file.
-        header = columns.delimiter.join(schema).encode() + b"\n"
-        frame = pl.read_csv(header + block, separator=columns.delimiter, quote_char=None, schema=schema)
-    except pl.exceptions.PolarsError:
+        table = pl.scan_csv(block, has_header=False, separator=columns.delimiter, quote_char=None, schema=schema)
+        frame = table.select(query=str(columns.query), doc=str(columns.doc), value=str(columns.value)).collect()
+    except (pl.exceptions.PolarsError, OSError):
         return None
-    if any(column.has_nulls() for column in frame) or frame[str(columns.value)].is_nan().any():
-        return None
-    frame = frame.select(query=str(columns.query), doc=str(columns.doc), value=str(columns.value))
-    if padded:
-        frame = frame.with_columns(pl.col("query", "doc").str.strip_chars())
-        if (frame["query"] == "").any() or (frame["doc"] == "").any():
-            return None
-    return frame
+    whole = np.count_nonzero(breaks) == frame.height * columns.width and not any(each.has_nulls() for each in frame)
+    return frame if whole and not frame["value"].is_nan().any() else None
 
 
 def _line_by_line(path: Path, block: str, first: int, columns: Columns, value_name: str) -> pl.DataFrame:

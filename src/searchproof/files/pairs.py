@@ -50,10 +50,10 @@ def _from_file(path: Path, layout: Layout) -> Pairs:
     return from_rows(read_rows(path, layout.columns), str(path), layout)
 
 
-def _from_text(path: Path, blocks: Iterator[str], layout: Layout) -> Pairs | None:
+def _from_text(path: Path, blocks: Iterator[bytes], layout: Layout) -> Pairs | None:
     """None if it is JSON records or a table with a header, which `read_rows` knows better."""
-    first = next(blocks, "")
-    lines = enumerate(first.split("\n", 100 * _SAMPLE)[:-1])
+    first = next(blocks, b"")
+    lines = enumerate(first.decode().split("\n", 100 * _SAMPLE)[:-1])
     sample = list(islice(((at, line) for at, line in lines if cells_of(line.strip(",;| \t"), BLANKS)), _SAMPLE))
     if not sample:
         raise InputError(f"{path} has no {layout.holds}.", layout.remedy)

@@ -1,0 +1,1 @@
+"""How relevant are the results, by existing judgments? And with none, how much did they change?"""

@@ -1,0 +1,194 @@
+"""With no judgments: how far one live target's answers are from another's. That shows change, not improvement."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import json
+
+from searchproof.config.eval import EvalSettings
+from searchproof.core.errors import InputError
+from searchproof.core.report import (
+    Cell,
+    Comparison,
+    Finding,
+    Gate,
+    Interrupted,
+    Ranked,
+    Ranking,
+    Report,
+    Table,
+    Verdict,
+)
+from searchproof.core.verdicts import conclude, decide, worst
+from searchproof.core.wording import clip, percent
+from searchproof.files.queries import read_queries
+from searchproof.files.writing import atomic, write_text
+from searchproof.proofs.eval.display import DETAIL_ROWS
+from searchproof.proofs.eval.gates import SLACK, beside
+from searchproof.proofs.eval.layouts import csv_text
+from searchproof.proofs.eval.live import ask_live
+from searchproof.proofs.eval.overlap import MOVER_UNDER, Shift, merged, rank_biased_overlap, weighted
+from searchproof.proofs.eval.ranking import TOP
+from searchproof.proofs.eval.traps import queries
+
+_FOR_A_BAKEOFF = 100
+_SHOWN = 10
+
+
+class Figure(NamedTuple):
+    name: str
+    label: str
+    of: Callable[[Shift], float]
+    gate: str | None  # the setting that limits it
+
+    def shown(self, value: float) -> str:
+        return f"{value:.4f}" if self.name == "rbo" else percent(value)
+
+
+FIGURES = (
+    Figure("rbo", "rank-biased overlap", lambda shift: shift.rbo, "min_rbo"),
+    Figure("top_changed", "share with a changed top hit", lambda shift: shift.top_changed, "max_top_changed"),
+    Figure("newly_empty", "share newly empty", lambda shift: shift.newly_empty, "max_newly_empty"),
+    Figure("newly_found", "share no longer empty", lambda shift: shift.newly_found, None),
+    Figure("movers", f"share with an overlap under {MOVER_UNDER}", lambda shift: shift.is_mover, "max_movers"),
+)
+
+
+def compare_targets(settings: EvalSettings) -> Report:
+    if settings.queries is None:
+        raise InputError("--against needs queries to ask.", "Give --queries FILE: a query log will do.")
+    log = merged(read_queries(settings.queries))
+    weights = np.array([query.count for query in log], np.float64)
+    if not weights.any():
+        raise InputError(f"every count in {settings.queries} is 0.", "Correct the counts, or remove that column.")
+    asked = ask_live(settings, log, settings.k or TOP)
+    erred = np.array([record.failure is not None for record in asked.records])
+    shifts = [
+        Shift(query, record.rankings[1], record.rankings[0], rank_biased_overlap(*record.rankings))
+        for query, record in zip(log, asked.records, strict=True)
+        if not record.failure
+    ]
+    unknown = float(np.average(erred, weights=weights / weights.max()))
+    values, intervals, gates = {}, {}, []
+    for figure in FIGURES:
+        each = np.zeros(len(log))
+        each[~erred] = [figure.of(shift) for shift in shifts]
+        values[figure.name], intervals[figure.name] = weighted(each, weights, yes_or_no=figure.name != "rbo")
+        if figure.gate and (limit := getattr(settings, figure.gate)) is not None:
+            gates.append(_gate(figure, values[figure.name], unknown, limit))
+    moved = sorted((each for each in shifts if each.rbo < 1), key=lambda each: (each.rbo - 1) * each.query.count)
+    movers_file = _write_files(settings.out, shifts, moved, whole=not erred.any())
+    # Two targets that find nothing agree, and prove nothing by it.
+    blind = asked.interrupted or not any(shift.before or shift.after for shift in shifts)
+    verdict = conclude(gates, erred=int(erred.sum()), cases=len(log))
+    rows: list[list[Cell]] = [
+        [each.label, each.shown(values[each.name]), f"{each.shown(span.low)} to {each.shown(span.high)}"]
+        for each, span in zip(FIGURES, intervals.values(), strict=True)
+    ]
+    note = "Weighted by how often each query is asked." if np.ptp(weights) else ""
+    report = Report(
+        proof="eval",
+        target=" against ".join(asked.names),
+        verdict=worst([verdict, *[Verdict.INCONCLUSIVE] * blind]),
+        headline=_headline(values["rbo"], len(moved), len(log), int(erred.sum())),
+        gates=gates,
+        metrics={"runs": {}, "queries": len(log), "changed": len(moved), **values, "errors": int(erred.sum())},
+        intervals=intervals,
+        findings=[*asked.findings(), *_findings(asked.names, shifts, moved, movers_file)],
+        tables=[Table(f"Over {queries(len(log))}", ["figure", "value", "95% interval"], rows, note)]
+        + _movers(moved, settings),
+        comparisons=[_side_by_side(asked.names, shift) for shift in moved[: 2 * _SHOWN]],
+        provenance={"movers": str(movers_file)},
+        ungated=not gates,
+        plain=_plain(settings, values, shifts),
+    )
+    if asked.interrupted:
+        raise Interrupted(report)
+    return report
+
+
+def _gate(figure: Figure, value: float, unknown: float, limit: float) -> Gate:
+    """`value` counts the queries that erred as 0, and with them as 1 it is `unknown` more."""
+    name = str(figure.gate)
+    if name.startswith("min"):
+        verdict = decide(holds_at_worst=value >= limit - SLACK, holds_at_best=value + unknown >= limit - SLACK)
+    else:
+        verdict = decide(holds_at_worst=value + unknown <= limit + SLACK, holds_at_best=value <= limit + SLACK)
+    message = f"the {figure.label} is {beside(value, limit)}; the limit is {limit:g}"
+    if verdict is Verdict.INCONCLUSIVE:
+        message += ", and the queries with no whole answer could decide it"
+    return Gate(name, verdict, message, value, limit)
+
+
+def _headline(rbo: float, changed: int, cases: int, erred: int) -> str:
+    if erred == cases:
+        return f"None of the {queries(cases)} got a whole answer from both targets"
+    unanswered = f", and {erred:,} got no whole answer" if erred else ""
+    return (
+        f"{changed:,} of {queries(cases)} changed{unanswered}; rank-biased overlap {beside(rbo, 1)}. "
+        "This shows change, not improvement"
+    )
+
+
+def _findings(names: Sequence[str], shifts: Sequence[Shift], moved: Sequence[Shift], file: Path) -> Iterator[Finding]:
+    def finding(kind: str, message: str, found: Sequence[Shift], example: Callable[[Shift], str]) -> Iterator[Finding]:
+        examples = [f'"{clip(shift.query.text)}": {example(shift)}' for shift in found[:3]]
+        if found:
+            yield Finding(kind, message.replace("{}", queries(len(found)), 1), [s.query.id for s in found], examples)
+
+    if shifts and not any(shift.before or shift.after for shift in shifts):
+        yield Finding("all-empty", "Neither target found anything for any query, so there is nothing to compare.")
+    empty = [shift for shift in moved if shift.newly_empty]
+    topped = [shift for shift in moved if shift.top_changed and shift.before and shift.after]
+    lost = f"For {{}}, {names[0]} finds nothing where {names[1]} has hits."
+    yield from finding("newly-empty", lost, empty, lambda shift: f"the top hit was {shift.before[0]}")
+    yield from finding("top-changed", "The top hit changed for {}.", topped, lambda s: f"{s.before[0]} to {s.after[0]}")
+    judge = f"The ranking changed for {{}}. To learn which is better, run a bake-off on the biggest movers in {file}."
+    yield from finding("movers", judge, moved, lambda shift: f"overlap {shift.rbo:.2f}")
+
+
+_COLUMNS = ["id", "query", "count", "rbo", "top before", "top after"]
+
+
+def _row(shift: Shift) -> list[Cell]:
+    count = int(shift.query.count) if float(shift.query.count).is_integer() else shift.query.count
+    return [
+        shift.query.id,
+        shift.query.text,
+        count,
+        shift.rbo,
+        *("".join(each[:1]) for each in (shift.before, shift.after)),
+    ]
+
+
+def _movers(moved: Sequence[Shift], settings: EvalSettings) -> list[Table]:
+    rows = [_row(shift) for shift in moved[:DETAIL_ROWS]]
+    every = Table("Each query that changed", _COLUMNS, rows, "", len(moved) - len(rows), detail=not settings.per_query)
+    return [Table("The biggest movers", _COLUMNS, rows[:_SHOWN]), every] if moved else []
+
+
+def _side_by_side(names: Sequence[str], shift: Shift) -> Comparison:
+    sides = (names[1], shift.before), (names[0], shift.after)
+    rankings = [Ranking(name, [Ranked(doc) for doc in docs[: 2 * TOP]]) for name, docs in sides]
+    return Comparison(shift.query.text, rankings, f"overlap {shift.rbo:.2f}")
+
+
+def _plain(settings: EvalSettings, values: dict[str, float], shifts: Sequence[Shift]) -> str | None:
+    if settings.format != "csv":
+        return None
+    return csv_text([_COLUMNS, *map(_row, shifts)] if settings.per_query else [[*values], [*values.values()]])
+
+
+def _write_files(out: Path, shifts: Sequence[Shift], moved: Sequence[Shift], *, whole: bool) -> Path:
+    """The movers are JSON lines, since a CSV would have to alter a query that looks like a formula."""
+    mark = "" if whole else ".partial"
+    write_text(out / f"per-query{mark}.csv", csv_text([_COLUMNS, *map(_row, shifts)]))
+    path = out / f"movers{mark}.jsonl"
+    with atomic(path) as stream:
+        for query in (shift.query for shift in moved[:_FOR_A_BAKEOFF]):
+            row = {"id": query.id, "query": query.text, "count": query.count}
+            extras = {"expected": query.expected, "params": query.params}
+            stream.write(json.encode(row | {key: each for key, each in extras.items() if each}) + b"\n")
+    return path

@@ -1,0 +1,128 @@
+"""What makes a mean say less than it seems to. Each becomes a finding, and none changes the mean."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from searchproof.core.report import Finding
+from searchproof.core.wording import clip, count, listed, percent
+from searchproof.files.pair_tables import Pairs
+from searchproof.proofs.eval.ranking import TOP, Judgments
+from searchproof.proofs.eval.scoring import Scored, Scorer
+
+_VISIBLE = 0.00005  # a change that shows at four decimals
+
+
+def queries(n: int) -> str:
+    return count(n, "query", "queries")
+
+
+def in_judgments(qrels: Pairs, scorer: Scorer, rel: float) -> Iterator[Finding]:
+    judgments, ideal = scorer.judgments, scorer.judgments.ideal
+    strictest = max((measure.params.get("rel") or 0 for measure in scorer.measures), default=0)
+    relevant = ideal.relevant(strictest) if strictest else ideal.where(ideal.grade > 0)
+    if barren := judgments.named(relevant.total() == 0):
+        level = f"graded {strictest:g} or more" if strictest else "graded above 0"
+        yield Finding(
+            "no-relevant",
+            f"No document is {level} for {queries(len(barren))}: {listed(barren)}. "
+            "Such a query has nothing relevant to find, scores 0 in every run, and stays in the mean.",
+            barren,
+        )
+    if fractional := judgments.named(ideal.total((ideal.grade % 1 > 0) & (ideal.grade > 0)) > 0):
+        yield Finding(
+            "fractional-grade",
+            f"Some grades are fractional, in {queries(len(fractional))}. They are used as gains as they stand. "
+            f"A measure such as AP or P@10 counts a grade from {rel:g} as relevant: --rel changes that.",
+            fractional,
+        )
+    if qrels.blank:
+        blank = list(dict.fromkeys(qrels.blank))
+        yield Finding(
+            "blank-grade",
+            f"The judgments have {count(len(qrels.blank), 'row')} with no grade, taken as unjudged. "
+            f"A query with no grade at all is not scored. Queries: {listed(blank)}.",
+            blank,
+        )
+
+
+def in_run(run: Scored, scorer: Scorer, *, from_file: bool) -> Iterator[Finding]:
+    judgments, ranked = scorer.judgments, run.ranked
+    if not run.meets_judgments and (ranked.top.height or ranked.unjudged_queries):
+        yield _ids_never_meet(run, judgments)
+    if ranked.rises and from_file:
+        yield Finding(
+            "reversed-order",
+            f"{run.name} lists each query's worst document first. It is ordered by falling score, or by rising rank "
+            "where it has only ranks: if its scores are distances, negate them.",
+        )
+    if missing := judgments.named((ranked.placed.lengths == 0) & ~run.erred):
+        yield Finding(
+            "missing-query",
+            f"{run.name} has no results for {len(missing):,} of the judged queries: {listed(missing)}. "
+            "Each scores 0 and stays in the mean.",
+            missing,
+        )
+    if run.meets_judgments:
+        yield from _mostly_unjudged(run, judgments)
+    yield from _ties(run, scorer)
+    if ranked.repeats.height:
+        yield repeated(run.name, [(judgments.queries[query], doc) for query, doc in ranked.repeats.iter_rows()])
+    if unjudged := ranked.unjudged_queries:
+        message = f"{run.name} has {queries(len(unjudged))} with no judgments, which cannot be scored"
+        yield Finding("unjudged-query", f"{message}: {listed(unjudged)}.", unjudged)
+
+
+def repeated(name: str, repeats: list[tuple[str, str]]) -> Finding:
+    return Finding(
+        "duplicate-document",
+        f"{name} has {count(len(repeats), 'duplicate document')}. Each counts once, at its best place.",
+        list(dict.fromkeys(query for query, _ in repeats)),
+        [f"query {query}: {doc}" for query, doc in repeats[:3]],
+    )
+
+
+def _ids_never_meet(run: Scored, judgments: Judgments) -> Finding:
+    if run.ranked.top.height:
+        what, ours, theirs = "document", run.ranked.top["doc"].head(3), judgments.frame["doc"].head(3)
+    else:
+        what, ours, theirs = "query", run.ranked.unjudged_queries[:3], judgments.queries[:3]  # type: ignore[assignment]
+    return Finding(
+        "ids-never-meet",
+        f"No {what} id in {run.name} matches the judgments, so it scores 0 whatever its quality. "
+        "Ids compare as text: look for a prefix, leading zeros or another id field.",
+        examples=[f"the run has: {clip(listed(ours))}", f"the judgments have: {clip(listed(theirs))}"],
+    )
+
+
+def _mostly_unjudged(run: Scored, judgments: Judgments) -> Iterator[Finding]:
+    top = run.ranked.placed.top(TOP)
+    unjudged = top.lengths - top.total()
+    if (share := unjudged.sum() / top.lengths.sum()) > 0.5:
+        yield Finding(
+            "unjudged-top",
+            f"{percent(share)} of the top ten in {run.name} is unjudged, and counts as not relevant. Its scores may "
+            "be too low: judge those documents, or look at Bpref, which passes over them.",
+            judgments.named(unjudged * 2 > top.lengths),
+        )
+
+
+def _ties(run: Scored, scorer: Scorer) -> Iterator[Finding]:
+    if run.ranked.tie_orders is None:
+        return
+    decided, ranges = np.zeros(len(run.erred), bool), []
+    for measure in scorer.compared:
+        worst, best = (scorer.values(measure, placed) for placed in run.ranked.tie_orders)
+        if (moved := np.abs(best - worst) >= _VISIBLE).any():
+            decided |= moved
+            spread = f"{measure.name} could be {worst.mean():.4f} to {best.mean():.4f}"
+            ranges.append((best.mean() - worst.mean(), spread))
+    if ranges:
+        ids = scorer.judgments.named(decided)
+        yield Finding(
+            "ties",
+            f"Tied scores in {run.name} decide a measure for {queries(len(ids))}: {listed(ids)}. "
+            "Ties are broken as in trec_eval, with the greater document id first.",
+            ids,
+            [spread for _, spread in sorted(ranges, reverse=True)[:3]],
+        )
