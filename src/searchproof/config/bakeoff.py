@@ -1,24 +1,90 @@
 """Settings of the bake-off commands."""
 
-from searchproof.config.common import Reporting, Targeted
-from searchproof.config.declare import settings
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from searchproof.config.common import KnowsTargets, Reporting, TargetName, parse_target
+from searchproof.config.declare import Count, Depth, Natural, setting, settings
+
+Money = Annotated[float, Meta(ge=0)]
+Port = Annotated[int, Meta(ge=0, le=65535)]
+
+
+def _parse_contenders(given: list[Any], base: Path) -> tuple[tuple[str, TargetName], ...]:
+    """Each as (name, target). A function goes by its own name, and a mapping names its targets."""
+    pairs: list[tuple[Any, Any]] = []
+    for each in given:
+        pairs += each.items() if isinstance(each, Mapping) else [(getattr(each, "__name__", each), each)]
+    return tuple((str(name), parse_target(target, base)) for name, target in pairs)
+
+
+def _parse_judges(given: list[Any], base: Path) -> tuple[TargetName, ...]:
+    def located(judge: Any) -> TargetName:
+        if callable(judge):
+            return judge  # type: ignore[no-any-return]
+        kind, _, path = str(judge).partition(":")
+        if kind in ("file", "qrels") and path:
+            return f"{kind}:{base / os.path.expanduser(path)}"  # noqa: PTH111 (Path.expanduser raises on "~nobody")
+        return str(judge)
+
+    return tuple(map(located, given))
 
 
 @settings
-class CollectSettings(Targeted, Reporting):
-    """Collect each contender's results."""
+class BakeoffSettings(Reporting):
+    dir: Path = setting(Path("bakeoff"), "The bake-off's folder.", "DIR")
+    queries: Path | None = setting(None, "The queries: one a line, or a table with id, query and expected.")
+    expected: Path | None = setting(None, 'Line for line with the queries: a domain, a URL, an id, or "open".')
+    contenders: tuple[tuple[str, TargetName], ...] = setting(
+        (), "The targets that contend.", "A,B", commas=True, parse=_parse_contenders
+    )
 
 
 @settings
-class BlindSettings(Targeted, Reporting):
+class CollectSettings(BakeoffSettings, KnowsTargets):
+    """Collect each contender's results.
+
+    Running it again asks only for what is still missing, so nothing is paid for twice.
+    """
+
+    names: tuple[str, ...] = setting((), "The contenders to collect now.  [default: all]", "NAME", form="positional")
+    k: Depth = setting(10, "How many hits to ask for.")
+    max_cost: Money | None = setting(None, "Stop before this run spends more than this.")
+    fresh: bool = setting(False, "Ask every query again, under the queries and k as they are now.")
+
+
+@settings
+class BlindSettings(BakeoffSettings):
     """Shuffle the results into anonymous packs."""
 
+    clip: Depth | None = setting(None, "Show judges at most this many hits of each list.", "K")
+    snippet_chars: Natural = setting(160, "Cut each snippet to this many characters.")
+    force: bool = setting(False, "Shuffle again although judging has begun. Its scores are set aside.")
+
 
 @settings
-class JudgeSettings(Targeted, Reporting):
+class JudgeSettings(BakeoffSettings):
     """Score the packs, without the key."""
 
+    judge: tuple[TargetName, ...] = setting(
+        (),
+        "expected, human, human:NAME, file:F, qrels:F, openai:MODEL, anthropic:MODEL or python:module:function.",
+        "J",
+        parse=_parse_judges,
+    )
+    port: Port = setting(0, "The port of the human judge's page; 0 takes a free one.")
+    base_url: str | None = setting(None, "A model judge's server, if not the provider's own.", "URL")
+    input_price: Money | None = setting(None, "What a million tokens sent to the model cost.")
+    output_price: Money | None = setting(None, "What a million tokens from the model cost.")
+    judge_timeout_s: Count = setting(120, "How long a model or a function may take over one list.")
+
 
 @settings
-class RevealSettings(Targeted, Reporting):
+class RevealSettings(BakeoffSettings):
     """Open the key, and name the best contender."""
+
+    partial: bool = setting(False, "Go on although scores are missing.")

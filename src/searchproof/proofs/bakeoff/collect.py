@@ -1,0 +1,153 @@
+"""`bakeoff collect`: each contender's answers, under one frozen protocol."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from searchproof.config.bakeoff import CollectSettings
+from searchproof.config.common import TargetName
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.report import Cell, Finding, Interrupted, Report, Table, Verdict
+from searchproof.core.secrets import public_url
+from searchproof.core.verdicts import conclude, error_finding
+from searchproof.core.wording import count, listed
+from searchproof.files.writing import write_json
+from searchproof.proofs.bakeoff.contenders import named
+from searchproof.proofs.bakeoff.folder import Folder, Sealed
+from searchproof.proofs.bakeoff.gather import Gathering
+from searchproof.proofs.bakeoff.meter import Meter, money
+from searchproof.proofs.bakeoff.protocol import changes, read_topics
+from searchproof.proofs.bakeoff.records import Manifest
+from searchproof.runner.progress import notice
+from searchproof.targets.opening import open_target
+from searchproof.targets.protocols import Target
+from searchproof.targets.spec import target_spec
+
+
+def collect(settings: CollectSettings) -> Report:
+    folder, sealed, meter = Folder(settings.dir), Sealed(settings.dir), Meter(settings.max_cost)
+    specs = {name: target_spec(target, settings) for name, target in _chosen(settings).items()}
+    with folder.locked(), ExitStack() as stack:
+        manifest = _protocol(settings, folder)
+        gatherings = [Gathering(name, spec, manifest, sealed) for name, spec in specs.items()]
+        for each in () if settings.fresh else gatherings:
+            each.resume()
+        # A dump that is being judged must stay as it is, failures and all.
+        judging = bool(folder.score_files())
+        due = [each for each in gatherings if not each.dumped or (each.pending() and not judging)]
+        # All are opened first, so that a missing key is found before any money goes.
+        targets = [stack.enter_context(open_target(each.spec)) for each in due]
+        expected = _announce(due, targets, settings.max_cost)
+        folder.keep_out_of_git()
+        try:
+            for each, target in zip(due, targets, strict=True):
+                each.gather(target, meter)
+                if meter.refusal:
+                    raise meter.refusal
+                each.finish(priced=target.options.cost_per_query is not None)
+                _freeze(folder, manifest, gatherings)
+        except KeyboardInterrupt:
+            _freeze(folder, manifest, gatherings)
+            raise Interrupted(_report(gatherings, meter, expected, settings)) from None
+        _freeze(folder, manifest, gatherings)
+    return _report(gatherings, meter, expected, settings)
+
+
+def _chosen(settings: CollectSettings) -> dict[str, TargetName]:
+    contenders = named(settings.contenders or [(name, name) for name in dict.fromkeys(settings.names)])
+    if not contenders:
+        raise InputError("no contenders are named.", 'Put contenders = ["one", "other"] under [bakeoff].')
+    names = [public_url(name) for name in settings.names]
+    for name in names:
+        if name not in contenders:
+            raise InputError(f'"{name}" is not among the contenders.', did_you_mean(name, contenders))
+    return {name: contenders[name] for name in names} or contenders
+
+
+def _protocol(settings: CollectSettings, folder: Folder) -> Manifest:
+    frozen = folder.frozen_manifest()
+    if settings.queries:
+        topics = read_topics(settings.queries, settings.expected)
+    elif frozen:
+        topics = frozen.queries
+    else:
+        raise InputError("no queries were given.", "Name them with --queries FILE, or as queries under [bakeoff].")
+    manifest = Manifest(k=settings.k, queries=topics)
+    if frozen and not settings.fresh and (differences := changes(frozen, manifest)):
+        raise InputError(
+            f"this is another protocol than {folder.path / 'manifest.json'} froze: {listed(differences, 3)}.",
+            "Undo the change, or give another --dir, or collect every contender again with --fresh.",
+        )
+    return manifest
+
+
+def _freeze(folder: Folder, manifest: Manifest, gatherings: Sequence[Gathering]) -> None:
+    """Only once there is an answer to protect, so that a false start binds nobody."""
+    answered = any(result.failure is None for each in gatherings for result in each.results.values())
+    if answered and folder.frozen_manifest() != manifest:
+        write_json(folder.path / "manifest.json", manifest)
+
+
+def _announce(due: Sequence[Gathering], targets: Sequence[Target], max_cost: float | None) -> float:
+    expected, lines = 0.0, []
+    for each, target in zip(due, targets, strict=True):
+        queries, price = len(each.pending()), target.options.cost_per_query
+        expected += queries * (price or 0)
+        cost = ", no cost_per_query set" if price is None else f" at {money(price)} = {money(queries * price)}"
+        lines.append(f"  {each.name}: {count(queries, 'query', 'queries')}{cost}")
+    limit = "" if max_cost is None else f" (--max-cost is {money(max_cost)})"
+    notice("\n".join([f"Expected cost: {money(expected)}{limit}", *lines]), always=True)
+    return expected
+
+
+def _report(gatherings: Sequence[Gathering], meter: Meter, expected: float, settings: CollectSettings) -> Report:
+    errors = {each.name: sum(bool(result.trouble) for result in each.results.values()) for each in gatherings}
+    costs = {each.name: round(sum(result.money for result in each.results.values()), 9) for each in gatherings}
+    queries, done = len(gatherings[0].manifest.queries), sum(each.dumped for each in gatherings)
+    rows: list[list[Cell]] = [
+        [each.name, "yes" if each.dumped else "no", len(each.results), each.asked, errors[each.name], money(cost)]
+        for each, cost in zip(gatherings, costs.values(), strict=True)
+    ]
+    findings = [finding for each in gatherings for finding in _findings(each)]
+    if meter.stopped:
+        limit = money(settings.max_cost or 0)
+        findings.insert(0, Finding("max-cost", f"Stopped at --max-cost {limit}. Run again to go on from here."))
+    verdict = conclude([], erred=sum(errors.values()), cases=queries * len(gatherings))
+    return Report(
+        proof="bakeoff.collect",
+        target=", ".join(errors),
+        verdict=verdict if done == len(gatherings) else Verdict.INCONCLUSIVE,
+        headline=f"{done} of {count(len(gatherings), 'contender')} collected on {count(queries, 'query', 'queries')}; "
+        f"this run cost {money(meter.spent)}",
+        metrics={
+            "queries": queries,
+            "expected_cost": round(expected, 9),
+            "cost": round(abs(meter.spent), 9),
+            "errors": sum(errors.values()),
+            "contenders": {
+                each.name: {"collected": each.dumped, "errors": errors[each.name], "cost": costs[each.name]}
+                for each in gatherings
+            },
+        },
+        findings=findings,
+        tables=[Table("Contenders", ["contender", "collected", "queries", "asked now", "errors", "cost"], rows)],
+    )
+
+
+def _findings(gathering: Gathering) -> list[Finding]:
+    name, results, findings = gathering.name, list(gathering.results.values()), []
+    if not gathering.dumped:
+        unsent = [topic.id for topic in gathering.manifest.queries if topic.id not in gathering.results]
+        why = f"{count(len(unsent), 'query was', 'queries were')} not sent" if unsent else "it answered nothing"
+        examples = [gathering.stopped_by.message] if gathering.stopped_by else []
+        findings.append(Finding("unfinished", f"{name} has no new dump: {why}. Run again to resume.", unsent, examples))
+    elif not gathering.asked:
+        findings.append(Finding("kept", f"{name} was collected before, and not asked again; --fresh asks again."))
+    if troubles := [(each.id, each.trouble) for each in results if each.trouble]:
+        error = error_finding(troubles)
+        advice = "Running again retries those that cost nothing, until judging begins."
+        findings.append(Finding("error", f"{name}: {error.message} {advice}", error.ids, error.examples))
+    if altered := [each for each in results if each.meta.get("altered")]:
+        message = f"{name} ran another query in place of {count(len(altered), 'query', 'queries')}."
+        examples = [f'"{each.query}" became "{each.meta["altered"]}"' for each in altered[:3]]
+        findings.append(Finding("altered", message, [each.id for each in altered], examples))
+    return findings

@@ -1,0 +1,147 @@
+"""Asks one contender what it has not yet answered, and keeps each answer as it comes."""
+
+import shutil
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from searchproof.core.errors import InputError
+from searchproof.core.search import Answer, Failure, Hit, Query
+from searchproof.core.secrets import scrub
+from searchproof.files.writing import disk_errors, write_json
+from searchproof.proofs.bakeoff.contenders import setup
+from searchproof.proofs.bakeoff.folder import Sealed
+from searchproof.proofs.bakeoff.meter import NOT_SENT, Meter
+from searchproof.proofs.bakeoff.records import Dump, Manifest, Result, Topic
+from searchproof.runner.ask import ask_all
+from searchproof.runner.log import read_records, record_log
+from searchproof.runner.progress import tracked
+from searchproof.targets.protocols import Target
+from searchproof.targets.spec import TargetSpec
+
+
+class _Entry(msgspec.Struct, frozen=True):
+    """A line of the journal, which holds a collection until it is whole."""
+
+    protocol: str
+    setup: str
+    result: Result
+
+
+@dataclass
+class Gathering:
+    """One contender's collection: what earlier runs left, and what this one adds."""
+
+    name: str
+    spec: TargetSpec
+    manifest: Manifest
+    sealed: Sealed
+    results: dict[str, Result] = field(default_factory=dict)
+    asked: int = 0
+    stopped_by: Failure | None = None
+    dumped: bool = False  # whether its dump holds these results
+
+    def resume(self) -> None:
+        """Take up the journal of an unfinished run, or else the dump of a finished one."""
+        journal = self.sealed.journal_path(self.name)
+        path = next((each for each in (journal.with_suffix(".partial.jsonl"), journal) if each.exists()), None)
+        entries = (
+            [each for each in read_records(path, _Entry) if each.protocol == self.manifest.protocol] if path else []
+        )
+        if not entries and (dump := self.sealed.dump(self.name)):
+            check_protocol(dump, self.name, self.manifest, self.sealed)
+            entries, self.dumped = [_Entry(dump.protocol, dump.setup, each) for each in dump.results], True
+        if entries and entries[0].setup != setup(self.spec):
+            if any(entry.result.failure is None for entry in entries):
+                raise InputError(
+                    f"the target {self.name} has other settings than when it was collected.",
+                    f"Put them back, or collect it anew: searchproof bakeoff collect {self.name} --fresh",
+                )
+            entries = []
+        self.results = {entry.result.id: entry.result for entry in entries}
+
+    def pending(self) -> list[Topic]:
+        """What was never sent, then what went wrong and cost nothing. In that order, every run gets further."""
+        unsent = [topic for topic in self.manifest.queries if topic.id not in self.results]
+        again = {each.id for each in self.results.values() if each.trouble and not each.money}
+        return unsent + [topic for topic in self.manifest.queries if topic.id in again]
+
+    def gather(self, target: Target, meter: Meter) -> None:
+        if "concurrency" not in self.spec.table:
+            # Every contender is then timed alike, and a kill or a refusal wastes one query at most.
+            target = replace(target, options=structs.replace(target.options, concurrency=1))
+        pending, k = self.pending(), self.manifest.k
+        made_under = self.manifest.protocol, setup(self.spec)
+        answers = ask_all(meter.around(target), pending, lambda each: Query(each.query, k, each.params), in_order=False)
+        with record_log(self.sealed.journal_path(self.name), _Entry) as journal, closing(answers):
+            for result in self.results.values():
+                journal.append(_Entry(*made_under, result), flush=True)
+            for topic, answer in tracked(answers, self.name, len(pending)):
+                if answer.failure and answer.failure.kind == NOT_SENT:
+                    self.stopped_by = self.stopped_by or answer.failure
+                    continue
+                self.asked += 1
+                if answer.failure and topic.id in self.results and not self.results[topic.id].failure:
+                    continue  # the partial answer in hand is worth more
+                self.results[topic.id], self.dumped = _result(topic, answer), False
+                journal.append(_Entry(*made_under, self.results[topic.id]), flush=True)
+
+    def finish(self, *, priced: bool) -> None:
+        """Write the dump, if every query was tried. No answer at all is an outage, and no result."""
+        whole = len(self.results) == len(self.manifest.queries)
+        if not self.dumped and whole and any(each.failure is None for each in self.results.values()):
+            dump = Dump(
+                contender=self.name,
+                kind=self.spec.kind,
+                protocol=self.manifest.protocol,
+                setup=setup(self.spec),
+                priced=priced or any(each.money for each in self.results.values()),
+                date=datetime.now(UTC).isoformat(timespec="seconds"),
+                results=[self.results[topic.id] for topic in self.manifest.queries],
+            )
+            write_json(self.sealed.dump_path(self.name), dump)
+            self.dumped = True
+        journal = self.sealed.journal_path(self.name).parent
+        if self.dumped and journal.exists():
+            with disk_errors(journal):
+                shutil.rmtree(journal)
+
+
+def check_protocol(dump: Dump, name: str, manifest: Manifest, sealed: Sealed) -> None:
+    path, anew = sealed.dump_path(name), f"Collect it again: searchproof bakeoff collect {name} --fresh"
+    if dump.protocol != manifest.protocol or [each.id for each in dump.results] != [q.id for q in manifest.queries]:
+        raise InputError(f"{path} was made under another protocol: other queries, expected answers or k.", anew)
+    if dump.contender != name:
+        raise InputError(f"{path} holds the results of {dump.contender}, not of {name}.", anew)
+
+
+def _result(topic: Topic, answer: Answer) -> Result:
+    return Result(
+        id=topic.id,
+        query=topic.query,
+        hits=[Hit(_storable(hit.id), hit.score, _storable(hit.fields)) for hit in answer.hits],
+        latency_ms=answer.latency_ms,
+        calls=answer.cost.calls,
+        credits=answer.cost.credits,
+        money=answer.cost.money,
+        partial=answer.partial,
+        failure=answer.failure,
+        meta=_storable(answer.meta),
+    )
+
+
+def _storable(value: Any) -> Any:
+    """A function's hits may hold anything: numpy numbers, objects of its own, a key, half a surrogate pair."""
+    if isinstance(value, dict):
+        return {_storable(str(name)): _storable(part) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(part) for part in value]
+    if value is None or type(value) in (bool, int, float):
+        return value
+    return (
+        _storable(value.tolist()) if hasattr(value, "tolist") else scrub(str(value).encode(errors="replace")).decode()
+    )

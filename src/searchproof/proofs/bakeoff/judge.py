@@ -1,0 +1,125 @@
+"""`bakeoff judge`: scores for the packs. Nothing here, or under `judges/`, opens the key or a dump."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from searchproof.config.bakeoff import JudgeSettings
+from searchproof.config.common import TargetName
+from searchproof.core.errors import InputError
+from searchproof.core.report import Cell, Finding, Interrupted, Report, Table, Verdict
+from searchproof.core.verdicts import error_finding
+from searchproof.core.wording import count
+from searchproof.proofs.bakeoff.folder import Folder
+from searchproof.proofs.bakeoff.judges import KINDS, kind_of
+from searchproof.proofs.bakeoff.judges.session import Marks, Session
+from searchproof.proofs.bakeoff.meter import money
+from searchproof.proofs.bakeoff.protocol import drift
+from searchproof.proofs.bakeoff.records import Manifest, Scores, Shuffle, Usage
+from searchproof.proofs.bakeoff.tally import tally
+
+
+def judge(settings: JudgeSettings) -> Report:
+    if not settings.judge:
+        forms = ", ".join(kind.form for kind in KINDS.values())
+        raise InputError("no judge was named.", f"Name one with --judge: {forms}.")
+    folder = Folder(settings.dir)
+    judges = {_name(each, folder): each for each in settings.judge}
+    kinds = {name: kind_of(name) for name in judges}
+    manifest, shuffle = folder.manifest(), folder.shuffle()
+    folder.check_open_for(shuffle.id)
+    packs = folder.packs(shuffle)
+    done: list[tuple[Session, Marks]] = []
+    for name, given in judges.items():
+        session = Session(name, shuffle.id, manifest.queries, packs, settings, given if callable(given) else None)
+        marks = kinds[name].judge(session)
+        _keep(folder, shuffle, name, marks)
+        done.append((session, marks))
+        if marks.interrupted:
+            raise Interrupted(_report(done, manifest, folder.all_scores(shuffle)))
+    return _report(done, manifest, folder.all_scores(shuffle))
+
+
+def _name(given: TargetName, folder: Folder) -> str:
+    """One name for a judge, whatever the working folder, so that running it again replaces its scores."""
+    if callable(given):
+        return f"python:{getattr(given, '__module__', '')}:{getattr(given, '__qualname__', type(given).__name__)}"
+    kind, _, path = given.partition(":")
+    if kind not in ("file", "qrels") or not path:
+        return given.removesuffix(":") if kind == "human" else given
+    located = Path(path).resolve()
+    with suppress(ValueError):  # on another drive
+        located = Path(os.path.relpath(located, folder.path.resolve()))
+    return f"{kind}:{located.as_posix()}"
+
+
+def _keep(folder: Folder, shuffle: Shuffle, name: str, marks: Marks) -> None:
+    """A run that scored nothing leaves the judge's earlier scores as they are."""
+    if marks.saved or not marks.scores:
+        return
+    with folder.locked():
+        earlier = folder.scores_of(name, shuffle)
+        usage = _added(earlier.usage if earlier else None, marks.usage)
+        declined = sorted(marks.declined)
+        folder.save_scores(Scores(shuffle=shuffle.id, judge=name, scores=marks.scores, declined=declined, usage=usage))
+
+
+def _added(earlier: Usage | None, now: Usage | None) -> Usage | None:
+    if earlier is None or now is None:
+        return now
+    costs = [each.money for each in (earlier, now) if each.money is not None]
+    return Usage(
+        earlier.calls + now.calls,
+        earlier.input_tokens + now.input_tokens,
+        earlier.output_tokens + now.output_tokens,
+        sum(costs) if costs else None,
+    )
+
+
+def _report(done: list[tuple[Session, Marks]], manifest: Manifest, stored: dict[Path, Scores]) -> Report:
+    """Says how much was scored, and never how a pack fared: the next judge may be reading."""
+    first = done[0][0]
+    findings, metrics = drift(first.settings, manifest), {}
+    rows: list[list[Cell]] = []
+    for session, marks in done:
+        due = [each for each in session.listings() if each.topic.id not in marks.declined]
+        scored = sum(each.pack in marks.scores.get(each.topic.id, ()) for each in due)
+        counts = {"scored": scored, "unjudged": len(due) - scored, "declined_queries": len(marks.declined)}
+        metrics[session.judge] = counts | {"model_labelled": kind_of(session.judge).model, "usage": marks.usage}
+        rows.append([session.judge, *counts.values()])
+        findings += _findings(session.judge, marks)
+    missing = tally(first.topics, first.packs, list(stored.values())).missing
+    if missing:
+        message = f"{count(len(missing), 'query needs', 'queries need')} more scores before the reveal."
+        findings.append(Finding("missing-scores", message, missing))
+    scored, unjudged = (sum(int(row[column] or 0) for row in rows) for column in (1, 2))
+    failed = any(marks.failures for _, marks in done)
+    return Report(
+        proof="bakeoff.judge",
+        target=str(first.settings.dir),
+        verdict=Verdict.INCONCLUSIVE if failed or not scored or (unjudged and missing) else Verdict.PASS,
+        headline=f"{count(scored, 'list')} scored" + f", {unjudged:,} unjudged" * bool(unjudged),
+        metrics={"scored": scored, "unjudged": unjudged, "missing": len(missing), "judges": metrics},
+        findings=findings,
+        tables=[Table("Judges", ["judge", "lists scored", "lists unjudged", "queries left to others"], rows)],
+    )
+
+
+def _findings(name: str, marks: Marks) -> list[Finding]:
+    findings = []
+    if marks.failures:
+        error = error_finding(marks.failures)
+        message = f"{name}: {error.message} Those lists are unjudged; run it again to retry them."
+        findings.append(Finding("unjudged", message, list(dict.fromkeys(error.ids)), error.examples))
+    if marks.scores and not any(score for row in marks.scores.values() for score in row.values()):
+        message = f"{name} gave every list 0. Check that it looks for what the packs have under url."
+        findings.append(Finding("all-zero", message))
+    if usage := marks.usage:
+        cost = (
+            "; --input-price and --output-price make that a cost"
+            if usage.money is None
+            else f", costing {money(usage.money)}"
+        )
+        spent = f"{count(usage.calls, 'call')}, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out{cost}"
+        findings.append(Finding("model-labelled", f"The scores of {name} are model-labelled. This run took {spent}."))
+    return findings

@@ -1,0 +1,23 @@
+"""`expected`: 1 if a hit is on the expected domain, or is the expected URL or id."""
+
+from searchproof.core.errors import InputError
+from searchproof.core.urls import on_domain, page_key
+from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session, by_rule
+
+
+def judge(session: Session) -> Marks:
+    topics = [topic for topic in session.topics if topic.expected]
+    if not topics:
+        raise InputError(
+            "every query is open, so the expected judge has nothing to look for.",
+            "Use another judge, or give expected answers and collect again with --fresh.",
+        )
+    return by_rule(session, topics, _found)
+
+
+def is_expected(url: str, expected: str | None) -> bool:
+    return expected is not None and (page_key(url) == page_key(expected) or on_domain(url, expected))
+
+
+def _found(listing: Listing) -> float:
+    return float(any(is_expected(hit.url, listing.topic.expected) for hit in listing.hits))

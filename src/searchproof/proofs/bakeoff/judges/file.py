@@ -1,0 +1,17 @@
+"""`file:F`: a score sheet that was filled in elsewhere."""
+
+from searchproof.core.errors import InputError
+from searchproof.proofs.bakeoff.judges.session import Marks, Session
+from searchproof.proofs.bakeoff.sheet import read_sheet
+
+
+def judge(session: Session) -> Marks:
+    cells = read_sheet(session.file, session.topics, list(session.packs), session.shuffle)
+    # A query whose rows were taken out was someone else's share; one left blank is still to do.
+    marks = Marks(declined={topic.id for topic in session.topics} - {query for query, _ in cells})
+    for listing in session.listings():
+        if (score := cells.get((listing.topic.id, listing.pack))) is not None:
+            marks.give(listing, score)
+    if not marks.scores:
+        raise InputError(f"{session.file} has no scores in it.", "Fill in its grade or its score column, and save it.")
+    return marks

@@ -1,0 +1,147 @@
+// Queries and hits come from outside, so they reach the page only as text nodes.
+const $ = (id) => document.getElementById(id);
+
+let overview; // the judge, the scale, and which queries are done
+let shown; // the query on the page, with its lists
+let place = 0;
+let column = 0;
+let stopped = false;
+
+// Actions wait their turn, so a quick typist's grade always lands on the list that it was meant for.
+let turn = Promise.resolve();
+let failures = 0;
+function act(action) {
+  const failuresThen = failures;
+  turn = turn.then(async () => {
+    if (stopped || failures !== failuresThen) return;
+    try {
+      await action();
+      $("problem").hidden = true;
+    } catch (error) {
+      failures += 1;
+      $("problem").textContent = `Not saved. ${error.message}`;
+      $("problem").hidden = false;
+    }
+  });
+}
+
+async function call(path, body) {
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(path, body && post).catch(() => {
+    throw new Error("searchproof is not running. Start it again, and open the address that it prints.");
+  });
+  const reply = await response.json();
+  if (!response.ok) throw new Error(reply.error);
+  return reply;
+}
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+const needsGrade = (list) => list.hits.length > 0 && list.grade === null;
+
+async function open(wanted) {
+  if (wanted < 0 || wanted >= overview.done.length) return;
+  shown = await call(`queries/${wanted}`);
+  place = wanted;
+  column = shown.lists.findIndex(shown.lists.some(needsGrade) ? needsGrade : (list) => list.hits.length > 0);
+  draw();
+  scrollTo(0, 0);
+}
+
+async function grade(at, value) {
+  const list = shown.lists[at];
+  if (!list?.hits.length) return;
+  const correction = !needsGrade(list);
+  overview = await call("grade", { sitting: overview.sitting, query: place, column: at, grade: value });
+  list.grade = value;
+  const next = nextAfter(at, shown.lists.map(needsGrade));
+  const nextQuery = nextAfter(place, overview.done.map((done) => !done));
+  column = next < 0 ? at : next;
+  if (next < 0 && nextQuery >= 0 && !correction) await open(nextQuery);
+  else draw();
+}
+
+function nextAfter(index, flags) {
+  const later = flags.indexOf(true, index + 1);
+  return later < 0 ? flags.indexOf(true) : later;
+}
+
+function move(step) {
+  let at = column + step;
+  while (shown.lists[at]?.hits.length === 0) at += step;
+  if (shown.lists[at]) column = at;
+  draw();
+}
+
+async function stop() {
+  await call("stop", {});
+  stopped = true;
+  document.body.replaceChildren(element("h1", {}, "Your grades are saved. You can close this page."));
+}
+
+function drawHit(hit) {
+  const address = /^https?:\/\//i.test(hit.url)
+    ? element("a", { href: hit.url, target: "_blank", rel: "noopener noreferrer", tabIndex: -1 }, hit.url)
+    : hit.url;
+  return element(
+    "li",
+    {},
+    element("div", { className: "title", dir: "auto" }, hit.title),
+    element("div", { className: "url" }, address),
+    element("div", { className: "snippet", dir: "auto" }, hit.snippet),
+  );
+}
+
+function drawList(list, at) {
+  const buttons = overview.grades.map((title, value) => {
+    const onclick = () => act(() => grade(at, value));
+    return element("button", { title, onclick, ariaPressed: String(list.grade === value) }, String(value));
+  });
+  const body = list.hits.length
+    ? [element("div", { className: "grades" }, ...buttons), element("ol", {}, ...list.hits.map(drawHit))]
+    : [element("p", { className: "empty" }, "No results. This list scores 0.")];
+  return element("section", { ariaLabel: `List ${at + 1}`, ariaCurrent: String(at === column) }, ...body);
+}
+
+function draw() {
+  const total = overview.done.length;
+  const done = overview.done.filter(Boolean).length;
+  $("place").textContent = `Query ${place + 1} of ${total}`;
+  Object.assign($("progress"), { max: total, value: done });
+  $("status").textContent = (done === total ? "All graded" : `${done} graded`) + (overview.judge && ` by ${overview.judge}`);
+  Object.assign($("stop"), done === total ? { textContent: "Finish", className: "ready" } : {});
+  $("query").textContent = shown.query;
+  $("expected").textContent = shown.expected ? `Expected: ${shown.expected}` : "Open query: use your own judgment.";
+  $("lists").replaceChildren(...shown.lists.map(drawList));
+  $("lists").children[column]?.firstChild.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+const keys = {
+  ArrowLeft: () => move(-1),
+  ArrowRight: () => move(1),
+  p: () => open(place - 1),
+  n: () => open(place + 1),
+};
+
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  const action = /^[0-3]$/.test(event.key) ? () => grade(column, Number(event.key)) : keys[event.key] ?? keys[event.key.toLowerCase()];
+  if (!action) return;
+  event.preventDefault();
+  act(action);
+});
+$("previous").onclick = () => act(keys.p);
+$("next").onclick = () => act(keys.n);
+$("stop").onclick = () => act(stop);
+
+act(async () => {
+  overview = await call("overview");
+  $("question").textContent = overview.question;
+  const steps = overview.grades.map((text, value) => element("span", {}, element("kbd", {}, String(value)), ` ${text}`));
+  $("scale").replaceChildren(...steps);
+  await open(Math.max(0, overview.done.indexOf(false)));
+});

@@ -1,0 +1,28 @@
+"""`qrels:F`: the grade of a list's best hit, as a share of the best that the query has."""
+
+from searchproof.core.errors import InputError
+from searchproof.core.urls import page_key
+from searchproof.core.wording import listed
+from searchproof.files.qrels import read_qrels
+from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session, by_rule
+
+
+def judge(session: Session) -> Marks:
+    qrels = read_qrels(session.file)
+    relevant: dict[str, dict[str, float]] = {}
+    for topic in session.topics:
+        graded = sorted((qrels.get(topic.id) or qrels.get(topic.query) or {}).items(), key=lambda pair: pair[1])
+        if pages := {page_key(doc): grade for doc, grade in graded if grade > 0}:
+            relevant[topic.id] = pages
+    if not relevant:
+        raise InputError(
+            f"{session.file} has nothing relevant for any query here: its queries are {listed(qrels)}, "
+            f"and the bake-off's are {listed(topic.id for topic in session.topics)}.",
+            "Use the same query ids in both.",
+        )
+
+    def best(listing: Listing) -> float:
+        grades = relevant[listing.topic.id]
+        return max(grades.get(page_key(hit.url), 0.0) for hit in listing.hits) / max(grades.values())
+
+    return by_rule(session, [topic for topic in session.topics if topic.id in relevant], best)

@@ -1,0 +1,60 @@
+"""From a contender's hits to the list that a judge sees, with nothing in it that tells whose it is."""
+
+import html
+import re
+from collections.abc import Mapping, Sequence
+
+from searchproof.core.search import Hit, distinct
+from searchproof.core.urls import without_tracking
+from searchproof.proofs.bakeoff.records import Dump, Pack, Shown
+
+_SNIPPET_FIELDS = ("snippet", "description", "content", "text")
+_ENTITY = re.compile(r"&(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+# Only what providers use to highlight and lay out. Any other tag may be what the page is about.
+_HIGHLIGHT = re.compile(r"</?(?:b|strong|em|i|u|mark|span|font|hi|hl|hlword|a)(?:\s+[\w-]+=[^<>]*)?>", re.I)
+_LAYOUT = re.compile(r"</?(?:p|br|hr|h[1-6]|li|ul|ol)\s*/?>", re.I)
+_BOLD = re.compile(r"\*\*(?=[^\s*])([^*]{1,300})(?<=\S)\*\*")
+_HEADING = re.compile(r"(?:^|(?<=\n)|(?<=\. ))[ \t]{0,3}#{1,6} ")
+_UNSEEN = re.compile("[\ue000\ue001\u200b\ufeff]")  # the first two bracket a highlight
+_ELLIPSIS = re.compile(r"^(?:\.\.\. ?)|(?: ?\.\.\.)$")
+_READ_AHEAD = 20  # characters of markup allowed for each one shown
+
+
+def whole_pack(dump: Dump, k: int, snippet_chars: int) -> Pack:
+    """Each query's list before it is cut to the others' length."""
+    return [_shown(result.hits, k, snippet_chars) for result in dump.results]
+
+
+def cut(packs: Mapping[str, Pack], clip: int | None) -> dict[str, Pack]:
+    """For each query, every list at the length of the shortest that is not empty, and then at `clip`."""
+    lengths = [min((len(hits) for hits in lists if hits), default=0) for lists in zip(*packs.values(), strict=True)]
+    return {
+        name: [hits[:length][:clip] for hits, length in zip(pack, lengths, strict=True)] for name, pack in packs.items()
+    }
+
+
+def plain(text: str) -> str:
+    """The words of a title or a snippet, without any provider's way of dressing them."""
+    for _ in range(2):  # some escape twice
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    text = _LAYOUT.sub(" ", _HIGHLIGHT.sub("", _UNSEEN.sub("", text)))
+    text = _HEADING.sub("", _BOLD.sub(r"\1", text))
+    return _ELLIPSIS.sub("", " ".join(text.replace("…", "...").split()))
+
+
+def _shown(hits: Sequence[Hit], k: int, snippet_chars: int) -> list[Shown]:
+    shown = []
+    for rank, hit in enumerate(distinct(hits)[:k], 1):
+        url = without_tracking((hit.field("url") or "").replace("&amp;", "&")) or hit.id
+        snippet = _text(hit, _SNIPPET_FIELDS)[: 2000 + _READ_AHEAD * snippet_chars]  # it may be a whole page
+        shown.append(Shown(rank, url, plain(_text(hit, ["title"])), plain(snippet)[:snippet_chars].rstrip()))
+    return shown
+
+
+def _text(hit: Hit, fields: Sequence[str]) -> str:
+    """The first of these fields that holds text. Some engines wrap every field in a list."""
+    for name in fields:
+        value = hit.fields.get(name)
+        if text := " ".join(map(str, value)) if isinstance(value, list) else hit.field(name):
+            return text
+    return ""

@@ -1,0 +1,137 @@
+"""What a bake-off stores. Every file but a pack carries its format; the packs' is in `shuffle.json`."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from searchproof.core.search import Cost, Failure, Hit
+
+FORMAT = 1
+
+Grid = dict[str, dict[str, float]]  # query id to pack to a score from 0 to 1
+
+
+class Topic(Struct, frozen=True, omit_defaults=True):
+    id: str
+    query: str
+    expected: str | None  # None is "open"
+    params: dict[str, Any] | None = None
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    """The protocol, which every contender is collected under."""
+
+    format: int = FORMAT
+    k: int
+    queries: list[Topic]
+
+    @property
+    def protocol(self) -> str:
+        return digest([self.k, [[each.id, each.query, each.expected, each.params] for each in self.queries]])
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """One contender's answer to one query."""
+
+    id: str
+    query: str
+    hits: list[Hit] = []
+    latency_ms: float = 0.0
+    calls: int = 0
+    credits: float = 0.0
+    money: float = 0.0
+    partial: str | None = None
+    failure: Failure | None = None
+    meta: dict[str, Any] = {}
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(self.calls, self.credits, self.money)
+
+    @property
+    def trouble(self) -> Failure | None:
+        """Why the answer is not whole, if it is not."""
+        return self.failure or (Failure("partial", self.partial) if self.partial else None)
+
+
+class Dump(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    contender: str
+    kind: str
+    protocol: str
+    setup: str  # a digest of the target's table
+    priced: bool  # whether a cost of 0 means free, rather than unknown
+    date: str
+    results: list[Result]
+
+
+class Shown(Struct, frozen=True, forbid_unknown_fields=True):
+    """A hit as judges see it."""
+
+    rank: int
+    url: str
+    title: str
+    snippet: str
+
+
+Pack = list[list[Shown]]
+
+
+class Shuffle(Struct, frozen=True, kw_only=True):
+    """What anyone may know about the packs."""
+
+    format: int = FORMAT
+    id: str
+    protocol: str
+    snippet_chars: int
+    clip: int | None
+    packs: dict[str, str]  # each one's digest
+
+
+class Key(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    shuffle: str
+    packs: dict[str, str]  # pack to contender
+    dumps: dict[str, str]  # pack to the digest of the results that it was made from
+
+
+class Usage(Struct, frozen=True):
+    """What a model judge spent."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    money: float | None = None
+
+
+class Scores(Struct, frozen=True, kw_only=True):
+    """One judge's work."""
+
+    format: int = FORMAT
+    shuffle: str
+    judge: str  # as it is named to --judge, with any path relative to the bake-off's folder
+    scores: Grid = {}
+    declined: list[str] = []  # queries that are not this judge's to score
+    usage: Usage | None = None
+
+
+class Frozen(Struct, frozen=True, kw_only=True):
+    """The scores as they stood when the key was opened."""
+
+    format: int = FORMAT
+    shuffle: str
+    date: str
+    judges: list[Scores]
+    uncut: list[Scores]  # the automatic judges' scores for the lists before they were cut
+
+
+def digest(value: object) -> str:
+    """Of the content, so that a file survives having its line endings changed."""
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+
+
+def results_digest(dump: Dump) -> str:
+    """Names its fields, so that a record may gain one without old keys ceasing to fit."""
+    return digest([[each.id, each.latency_ms, [[hit.id, hit.fields] for hit in each.hits]] for each in dump.results])

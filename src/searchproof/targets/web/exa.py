@@ -1,0 +1,54 @@
+"""Exa's search endpoint."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from msgspec import structs
+
+from searchproof.config.declare import Positive
+from searchproof.core.search import Answer, Cost, Query
+from searchproof.targets.http.messages import Request, Response, json_request
+from searchproof.targets.protocols import Target
+from searchproof.targets.spec import TargetSpec
+from searchproof.targets.web.provider import (
+    HostedOptions,
+    WebSearch,
+    endpoint,
+    final,
+    hosted_client,
+    parameters,
+    web_answer,
+)
+
+
+class ExaOptions(HostedOptions, frozen=True, kw_only=True):
+    url: str = "https://api.exa.ai"
+    cost_per_query: float | None = 0.007  # the list price in dollars, December 2026; replies give the real one
+    max_qps: Positive | None = 10.0
+
+
+@contextmanager
+def open_exa(spec: TargetSpec) -> Iterator[Target]:
+    options = spec.options(ExaOptions)
+
+    def build(query: Query) -> Request:
+        asked = {"numResults": min(query.k, 100), "contents": {"highlights": True}}  # no snippet unless asked
+        return json_request("POST", url, {**asked, **parameters(options, query), "query": query.text})
+
+    def read(response: Response) -> Answer:
+        if response.status in (401, 403):
+            raise final(response, "Check the Exa key.")
+        if response.status == 402:
+            raise final(response, "Exa's credits, or this key's budget, are spent: add to them.")
+        document = response.json()
+        charged = float((document.get("costDollars") or {}).get("total") or 0)
+        return structs.replace(web_answer(document, document["results"], _snippet, options), cost=Cost(money=charged))
+
+    with hosted_client(options, ["EXA_API_KEY"], "x-api-key") as client:
+        url = endpoint(client, "/search")
+        yield Target(spec.name, options, text=WebSearch(client, build, read))
+
+
+def _snippet(row: dict[str, Any]) -> Any:
+    return " ".join(row.get("highlights") or ()) or row.get("summary") or row.get("text")
