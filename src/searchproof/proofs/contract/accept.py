@@ -1,0 +1,113 @@
+"""`contract accept`: takes the answers that the last check saw. It asks nothing again."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from searchproof.config.contract import AcceptSettings
+from searchproof.core.errors import InputError
+from searchproof.core.report import Cell, Finding, Report, Table, Verdict
+from searchproof.core.wording import count
+from searchproof.files.writing import atomic
+from searchproof.proofs.contract.canonical import canonical
+from searchproof.proofs.contract.cases import read_cases
+from searchproof.proofs.contract.commit import commit, new_meta, writing
+from searchproof.proofs.contract.compare import State
+from searchproof.proofs.contract.golden import Meta, golden_files, golden_name, open_golden, read_meta
+from searchproof.proofs.contract.integrity import file_faults
+from searchproof.proofs.contract.judging import Checked
+from searchproof.proofs.contract.pending import LastCheck, fingerprint, forget_reviewed, last_check, pending, reviewed
+from searchproof.proofs.contract.suites import Suite, chosen_suites
+
+Edits = dict[bytes, tuple[bytes | None, bytes | None]]  # by case: the line that was there, and the one to be
+
+_CHECK_AGAIN = "Check and review again."
+
+
+def accept(settings: AcceptSettings) -> Report:
+    suites = {suite.name: suite for suite in chosen_suites(settings)}
+    with writing(settings.root, settings.dir):
+        meta, last = read_meta(settings.dir), last_check(settings)
+        if meta.unfinished:
+            raise InputError(f"{settings.dir} is a mixture from a write that never finished.", "Record it again.")
+        edits, left = _sorted_out(settings, suites)
+        db_sha256 = _dataset(meta, last, everything=not left)
+        drafts = {name: _draft(settings, suites[name], each, meta) for name, each in edits.items()}
+        if any(taken for _, _, taken in drafts.values()) or db_sha256 != meta.db_sha256:
+            counts = {path.name: records for path, records, _ in drafts.values()}
+            files = dict.fromkeys(golden_files(settings.dir), 0) | meta.files | counts
+            commit(settings.dir, [path for path, _, _ in drafts.values()], new_meta(db_sha256, files))
+        for path, _, _ in drafts.values():
+            path.unlink()
+        if not left:
+            forget_reviewed(settings)
+    taken = sum(taken for _, _, taken in drafts.values())
+    rows: list[list[Cell]] = [[name, taken, records] for name, (_, records, taken) in drafts.items()]
+    return Report(
+        proof="contract.accept",
+        target=last.target,
+        verdict=Verdict.PASS,
+        headline=f"{count(taken, 'change')} taken into {settings.dir}"
+        + ", with the new dataset" * (db_sha256 != meta.db_sha256),
+        metrics={"accepted": taken, "left": sum(map(len, left.values()))},
+        findings=[
+            Finding("left", f"{count(len(cases), 'change')} {why}.", examples=cases[:3]) for why, cases in left.items()
+        ],
+        tables=[Table("Suites", ["suite", "accepted", "records"], rows)] if taken else [],
+    )
+
+
+def _sorted_out(settings: AcceptSettings, suites: dict[str, Suite]) -> tuple[dict[str, Edits], dict[str, list[str]]]:
+    """The changes to take, by suite, and those to leave, by the reason."""
+    edits, left, seen = defaultdict[str, Edits](dict), defaultdict[str, list[str]](list), reviewed(settings)
+    for checked in pending(settings):
+        if checked.suite not in suites:
+            left["left in other suites"].append(checked.label)
+        elif why := _refusal(checked, seen):
+            left[why].append(checked.label)
+        else:
+            before = None if checked.before is None else checked.before.encode()
+            edits[checked.suite][bytes(checked.args)] = before, canonical(checked.after) if checked.after else None
+    if not edits and (refused := [why for why in left if why != "left in other suites"]):
+        raise InputError(
+            f"nothing can be accepted: {count(len(left[refused[0]]), 'change')} {refused[0]}.", _CHECK_AGAIN
+        )
+    return edits, left
+
+
+def _refusal(checked: Checked, seen: set[str] | None) -> str | None:
+    if checked.state is not State.ORPHANED and (checked.after is None or checked.after.unreadable):
+        return "had no answer that can be kept"
+    if seen is not None and fingerprint(checked) not in seen:
+        return "did not appear in the review"
+    return None
+
+
+def _dataset(meta: Meta, last: LastCheck, *, everything: bool) -> str | None:
+    """A new dataset is taken only with every answer that it gives."""
+    if last.db_sha256 in (None, meta.db_sha256):
+        return meta.db_sha256
+    if not (last.whole and everything):
+        raise InputError(
+            "the dataset has changed, and taking only this would mix answers from two datasets, or leave the pin.",
+            "Record every suite again: searchproof contract record",
+        )
+    return last.db_sha256
+
+
+def _draft(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta) -> tuple[Path, int, int]:
+    """The suite's new golden file, its number of records, and how many of the edits were still to make."""
+    path, records, taken = settings.out / golden_name(suite.name), 0, 0
+    with open_golden(settings.dir, suite.name) as golden, atomic(path) as stream:
+        if faults := file_faults(golden, meta):
+            raise InputError(faults[0].message)
+        # In the order of the cases, as `record` would write them.
+        for case in dict.fromkeys([*read_cases(suite), *golden.places, *edits]):
+            line = golden.line(case)
+            before, after = edits.get(case, (line, line))
+            if line not in (before, after):
+                raise InputError(f"{golden.path} has changed since the last check.", _CHECK_AGAIN)
+            taken += line != after
+            if after:
+                stream.write(after + b"\n")
+                records += 1
+    return path, records, taken

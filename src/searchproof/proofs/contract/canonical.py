@@ -1,0 +1,85 @@
+"""JSON values: their one spelling, and when two are the same."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+from typing import Any
+
+import msgspec
+
+from searchproof.core.jsontext import parse_json
+from searchproof.core.secrets import scrub
+from searchproof.core.wording import clip
+
+# Sorted keys, no spaces, text unescaped, and the shortest digits that read back as the same float.
+canonical = msgspec.json.Encoder(order="sorted").encode
+decode = msgspec.json.Decoder().decode
+
+_TYPES = {dict: "an object", list: "a list", str: "a string", bool: "a boolean", int: "a number", float: "a number"}
+
+
+def as_json(value: object) -> Any:
+    """A copy of what a function returned, as plain JSON with no secret in it. `ValueError` if it has no such form."""
+    try:
+        plain = msgspec.to_builtins(value, str_keys=True, enc_hook=_plain, order="deterministic")
+        data = canonical(plain)
+        if b"null" in data:  # which is also how NaN and infinity were written
+            data = canonical(_with_floats_named(plain))
+    except (TypeError, RecursionError, msgspec.MsgspecError) as error:
+        raise ValueError(str(error)) from None
+    return parse_json(scrub(data))
+
+
+def same(old: Any, new: Any) -> bool:
+    """Python's equality, except that `true` is not `1`."""
+    if isinstance(old, dict):
+        return isinstance(new, dict) and old.keys() == new.keys() and all(same(old[key], new[key]) for key in old)
+    if isinstance(old, list):
+        return isinstance(new, list) and len(old) == len(new) and all(map(same, old, new))
+    return bool(old == new) and isinstance(old, bool) == isinstance(new, bool)
+
+
+def is_number(value: object) -> bool:
+    return type(value) in (int, float)
+
+
+def gap(old: float, new: float) -> float:
+    """How far apart two numbers are. An integer too large for a float keeps every digit."""
+    if type(old) is not type(new) and old % 1 == 0 == new % 1:
+        old, new = int(old), int(new)
+    try:
+        return float(abs(old - new))
+    except OverflowError:
+        return math.inf
+
+
+def type_of(value: object) -> str:
+    return _TYPES.get(type(value), "null")
+
+
+def shown(value: object, most: int = 80) -> str:
+    return clip(canonical(value).decode(), most)
+
+
+def _plain(value: Any) -> Any:
+    for method in ("tolist", "model_dump"):  # numpy and pydantic
+        if hasattr(value, method):
+            return getattr(value, method)()
+    if isinstance(value, PurePath):
+        return value.as_posix()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Iterator | range):
+        return list(value)
+    for kind in (str, float, int):
+        if isinstance(value, kind):
+            return kind(value)
+    raise TypeError(f"a {type(value).__name__} has no JSON form")
+
+
+def _with_floats_named(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_floats_named(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_floats_named(part) for part in value]
+    return {"$float": str(value)} if isinstance(value, float) and not math.isfinite(value) else value

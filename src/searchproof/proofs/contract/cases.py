@@ -1,0 +1,83 @@
+"""A suite's cases. Each is held as the canonical JSON of its arguments, which is also its identity."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from searchproof.core.errors import InputError
+from searchproof.core.jsontext import parse_json
+from searchproof.core.wording import clip, count, listed
+from searchproof.files.grids import column_key
+from searchproof.files.queries import read_queries
+from searchproof.files.rows import read_rows
+from searchproof.proofs.contract.canonical import canonical
+from searchproof.proofs.contract.suites import Suite
+
+Numbered = Iterable[tuple[int, dict[str, Any]]]
+
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_USUAL_COLUMNS = ("q", "query", "text", "k")  # these help to find a header below a title
+# Only what would be written back just as it was typed: not 007, 1e5 or 1.10.
+_PLAIN_JSON = re.compile(r"true|false|null|-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?|[\[{].*", re.DOTALL | re.ASCII)
+
+
+def read_cases(suite: Suite) -> list[bytes]:
+    if suite.short:
+        asked = ((query.text, query.params) for query in read_queries(suite.source))
+        cases = ({"query": text, "k": suite.k} | ({"params": params} if params else {}) for text, params in asked)
+        return list(dict.fromkeys(map(canonical, cases)))
+    wanted = suite.route.arguments if suite.route else set()
+    lines: dict[bytes, int] = {}
+    repeats, present = [], set[str]()
+    for line, args in _rows(suite.source, wanted):
+        case = canonical(args)
+        if case in lines:
+            repeats.append(f"{label(case)} (lines {lines[case]} and {line})")
+        lines.setdefault(case, line)
+        present.update(args)
+    if not lines:
+        raise InputError(f"{suite.source} has no cases.", 'Write one object of arguments a line, like {"q": "shoes"}.')
+    if repeats:
+        raise InputError(f"{suite.source} has {count(len(repeats), 'duplicate case')}: {listed(repeats)}.", "Keep one.")
+    if suite.ranking and suite.ranking.record_depth:
+        present.add(suite.ranking.depth_arg)
+    if absent := sorted(wanted - present):
+        raise InputError(
+            f"the suite {suite.name} asks for {{{absent[0]}}}, but no case in {suite.source} has it "
+            f"(they have: {listed(sorted(present), 20)}).",
+            "Correct the name in its http or body.",
+        )
+    return list(lines)
+
+
+def label(case: bytes) -> str:
+    return clip(case.decode(), 160)
+
+
+def _rows(path: Path, wanted: set[str]) -> Numbered:
+    if Path(path.name.lower().removesuffix(".gz")).suffix not in _TABLES:
+        return ((row.line, row.values) for row in read_rows(path, wanted))
+    rows = read_rows(path, [*_USUAL_COLUMNS, *wanted])
+    return _typed([(row.line, {_argument(name, wanted): cell for name, cell in row.values.items()}) for row in rows])
+
+
+def _argument(column: str, wanted: set[str]) -> str:
+    """`Top K` heads the column of `top_k`; `topK` is kept."""
+    return column if column in wanted or (column.isidentifier() and column[0].islower()) else column_key(column)
+
+
+def _typed(rows: list[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A table has only text. A column is read as JSON if all its cells are, and there an empty one is absent."""
+    texts = {name for _, cells in rows for name, cell in cells.items() if cell and not _is_json(cell)}
+    for line, cells in rows:
+        given = {name: cell for name, cell in cells.items() if cell or name in texts}
+        yield line, {name: cell if name in texts else parse_json(cell) for name, cell in given.items()}
+
+
+def _is_json(cell: str) -> bool:
+    try:
+        parse_json(cell)
+    except ValueError:
+        return False
+    return bool(_PLAIN_JSON.fullmatch(cell))

@@ -1,0 +1,91 @@
+"""Changes a contract's files all together, or not at all.
+
+The new files are first copied whole into a hidden folder, so a full disk does no harm. After that there are
+only renames. The first marks `_meta.json` as unfinished and the last clears the mark, so the mixture in
+between never passes a check, and the next writer completes it.
+"""
+
+import hashlib
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from msgspec import structs
+
+from searchproof.core.errors import InputError
+from searchproof.core.version import __version__
+from searchproof.files.writing import atomic, disk_errors, write_json
+from searchproof.proofs.contract.golden import CONTRACT_FORMAT, META, Meta, golden_files, read_meta
+
+_STAGED = ".staged"
+_MARK = "unfinished.json"
+_WAIT_S = 20
+
+
+def state_folder(root: Path, folder: Path) -> Path:
+    """Where what concerns one contract, and is no part of it, is kept between commands."""
+    return root / ".searchproof" / "contract" / hashlib.sha256(bytes(folder.resolve())).hexdigest()[:12]
+
+
+@contextmanager
+def writing(root: Path, folder: Path) -> Iterator[None]:
+    """Be the contract's only writer, starting from a whole one."""
+    lock = FileLock(state_folder(root, folder) / "writer.lock")
+    with disk_errors(Path(lock.lock_file)):
+        try:
+            lock.acquire(timeout=_WAIT_S)
+        except Timeout:
+            raise InputError(f"another run is writing to {folder}.", "Let it finish, then run again.") from None
+    try:
+        with disk_errors(folder):
+            _settle(folder)
+        yield
+    finally:
+        lock.release()
+
+
+def new_meta(db_sha256: str | None, files: Mapping[str, int]) -> Meta:
+    """Nothing in it depends on the clock or the machine."""
+    return Meta(
+        format=CONTRACT_FORMAT,
+        db_sha256=db_sha256,
+        files=dict(sorted(files.items())),
+        generator="searchproof contract record",
+        tool_versions={"searchproof": __version__},
+    )
+
+
+def commit(folder: Path, drafts: Collection[Path], meta: Meta) -> None:
+    """Put the drafts and `meta` in place, and remove the golden files that `meta` does not list."""
+    staged = folder / _STAGED
+    with disk_errors(folder):
+        try:
+            for draft in drafts:
+                with draft.open("rb") as source, atomic(staged / draft.name) as copy:
+                    shutil.copyfileobj(source, copy)
+            write_json(staged / META, meta)
+            write_json(staged / _MARK, structs.replace(meta, unfinished=True))
+            (staged / _MARK).replace(folder / META)
+        finally:
+            _settle(folder)
+
+
+def _settle(folder: Path) -> None:
+    """Complete a commit that got as far as its mark, and discard one that did not."""
+    staged = folder / _STAGED
+    if (staged / META).exists() and _is_marked(folder):
+        for name in sorted(golden_files(staged)):
+            (staged / name).replace(folder / name)
+        for name in golden_files(folder) - read_meta(staged).files.keys():
+            (folder / name).unlink()
+        (staged / META).replace(folder / META)
+    shutil.rmtree(staged, ignore_errors=True)
+
+
+def _is_marked(folder: Path) -> bool:
+    try:
+        return read_meta(folder).unfinished
+    except InputError:
+        return False

@@ -1,0 +1,62 @@
+"""Asks for more hits than a case does, to learn which others tie with its last one."""
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from typing import Any
+
+from msgspec import structs
+
+from searchproof.config.contract import RankingRule
+from searchproof.core.search import Failure
+from searchproof.proofs.contract.callers import Caller
+from searchproof.proofs.contract.canonical import canonical, decode
+from searchproof.proofs.contract.golden import Record
+from searchproof.proofs.contract.ranking import Entry, entries, hit_lists, ties
+
+
+def look_deeper(
+    caller: Caller, records: Iterable[Record]
+) -> Generator[tuple[bytes, Record | Failure, list[Any] | None], None, None]:
+    """Of each record that may be cut off: its case, the deeper answer, and the ties if that had more hits."""
+    rule = caller.suite.ranking
+    if rule is None or rule.record_depth is None:
+        return
+
+    def deeper(record: Record) -> bytes:
+        return canonical(decode(record.args) | {rule.depth_arg: rule.record_depth})
+
+    with closing(caller.ask((each for each in records if _may_be_cut_off(each, rule)), deeper)) as answers:
+        for record, answer in answers:
+            longer = isinstance(answer, Record) and len(ranked(answer, rule) or ()) > len(ranked(record, rule) or ())
+            tied = ties_beyond(record, answer, rule) if longer and isinstance(answer, Record) else None
+            yield bytes(record.args), answer, tied
+
+
+def ties_beyond(record: Record, deeper: Record, rule: RankingRule) -> list[Any]:
+    """The further hits that tie with the record's last, up to the first that does not. In order of id."""
+    hits = ranked(record, rule) or []
+    shown, tied = {entry.id for entry in hits}, {}
+    for entry in [*(ranked(deeper, rule) or ()), *(entries(deeper.tied, rule) or ())]:
+        if entry.id not in shown:
+            if not hits or not ties(entry, hits[-1], rule.tolerance):
+                break
+            tied[entry.id] = entry.hit
+    return [tied[name] for name in sorted(tied)]
+
+
+def with_ties(record: Record, tied: list[Any] | None, rule: RankingRule | None) -> Record:
+    return record if tied is None or rule is None else structs.replace(record, depth=rule.record_depth, tied=tied)
+
+
+def ranked(record: Record, rule: RankingRule) -> list[Entry] | None:
+    """The record's ranking, if it has one."""
+    lists = [] if record.refused else hit_lists(record.result, rule)
+    return entries(lists[0], rule) if lists else None
+
+
+def _may_be_cut_off(record: Record, rule: RankingRule) -> bool:
+    hits = ranked(record, rule)
+    if not hits or hits[-1].score is None or len(hits) >= (rule.record_depth or 0):
+        return False
+    asked = decode(record.args).get(rule.depth_arg)
+    return not isinstance(asked, int) or len(hits) >= asked

@@ -1,0 +1,160 @@
+"""Walks two JSON values, and names each difference once."""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import structs
+
+from searchproof.config.contract import RankingRule
+from searchproof.core.report import Ranked
+from searchproof.core.wording import clip
+from searchproof.proofs.contract.canonical import canonical, gap, is_number, same, shown, type_of
+from searchproof.proofs.contract.changes import Change, Kind
+from searchproof.proofs.contract.ranking import Entry, entries, hit_lists, moves, same_but_for_ties, score_path, ties
+
+_USUAL = RankingRule()
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_HITS_SHOWN = 20
+_CAPTIONS = ("title", "text", "name", "snippet")
+
+
+def differences(
+    old: Any, new: Any, rule: RankingRule | None = None, tied: Sequence[Any] = (), *, strict: bool = False
+) -> list[Change]:
+    """Empty if the two are equal, or differ only as the rule allows. `strict` allows nothing."""
+    return list(_Walk(rule or _USUAL, hit_lists(old, rule) if rule else [], tied, strict).values(old, new, "$"))
+
+
+@dataclass(frozen=True)
+class _Walk:
+    rule: RankingRule
+    declared: list[list[Any]]  # the lists in the old value that the suite calls rankings
+    tied: Sequence[Any]  # beyond the first of them
+    strict: bool
+
+    def values(self, old: Any, new: Any, path: str) -> Iterator[Change]:
+        if type_of(old) != type_of(new):
+            how = f"{type_of(old)} to {type_of(new)}"
+            yield Change(Kind.RETYPED, path, f"{shown(old)} became {shown(new)}", how)
+        elif isinstance(old, dict):
+            yield from self._objects(old, new, path)
+        elif isinstance(old, list):
+            yield from self._lists(old, new, path)
+        elif old != new:
+            yield _scalar(old, new, path)
+        elif self.strict and canonical(old) != canonical(new):
+            yield Change(Kind.SPELLING, path, f"{shown(old)} became {shown(new)}")
+
+    def _objects(self, old: dict[str, Any], new: dict[str, Any], path: str) -> Iterator[Change]:
+        added = [key for key in new if key not in old]
+        for key, value in old.items():
+            if key in new:
+                yield from self.values(value, new[key], _below(path, key))
+            elif heir := next((other for other in added[:20] if same(value, new[other])), None):
+                added.remove(heir)
+                yield Change(Kind.RENAMED, _below(path, key), f"{key} is now {heir}", heir)
+            else:
+                yield Change(Kind.REMOVED, _below(path, key), f"it was {shown(value)}")
+        for key in added:
+            yield Change(Kind.ADDED, _below(path, key), f"it is {shown(new[key])}")
+
+    def _lists(self, old: list[Any], new: list[Any], path: str) -> Iterator[Change]:
+        declared = any(old is each for each in self.declared)
+        # Any list of objects with ids is told as a ranking, though only a declared one is forgiven its ties.
+        if declared or all(isinstance(item, dict) for item in (*old, *new)):
+            before, after = entries(old, self.rule), entries(new, self.rule)
+            if before is not None and after is not None:
+                beyond = entries(self.tied, self.rule) if declared and old is self.declared[0] else None
+                lenient = declared and not self.strict
+                yield from self._rankings(before, after, beyond or [], self.rule.tolerance if lenient else None, path)
+                return
+        inside = [change for pair in zip(old, new, strict=False) for change in self.values(*pair, f"{path}[*]")]
+        if len(old) != len(new):
+            yield Change(Kind.LENGTH, path, f"from {len(old):,} to {len(new):,}: {shown(old)} became {shown(new)}")
+            yield from (change for change in inside if change.kind in (Kind.RENAMED, Kind.REMOVED, Kind.RETYPED))
+        elif inside and sorted(map(canonical, old)) == sorted(map(canonical, new)):
+            yield Change(Kind.REORDERED, path, f"{shown(old)} became {shown(new)}")
+        else:
+            yield from inside
+
+    def _rankings(
+        self, old: list[Entry], new: list[Entry], beyond: list[Entry], tolerance: float | None, path: str
+    ) -> Iterator[Change]:
+        in_order = [entry.key for entry in old] == [entry.key for entry in new]
+        if not in_order and (tolerance is None or not same_but_for_ties(old, new, beyond, tolerance)):
+            yield _ranking_change(old, new, tolerance, path)
+        recorded = {entry.key: entry for entry in (*beyond, *old)}
+        for entry in new:
+            if was := recorded.get(entry.key):
+                forgiven = tolerance is not None and ties(was, entry, tolerance)
+                yield from self._hits(was, entry, forgiven, f"{path}[*]")
+
+    def _hits(self, old: Entry, new: Entry, score_forgiven: bool, path: str) -> Iterator[Change]:
+        if isinstance(old.hit, list) and isinstance(new.hit, list) and len(old.hit) == len(new.hit):
+            pairs = enumerate(zip(old.hit, new.hit, strict=True))
+            changes = [change for n, pair in pairs for change in self.values(*pair, f"{path}[{n}]")]
+        else:
+            changes = list(self.values(old.hit, new.hit, path))
+        score = _plainly(path + score_path(old.hit, self.rule)) if score_forgiven and changes else None
+        for change in changes:
+            if change.kind is not Kind.DRIFT or _plainly(change.path) != score:
+                yield structs.replace(change, detail=f"{old.id}: {change.detail}")
+
+
+def _scalar(old: Any, new: Any, path: str) -> Change:
+    if is_number(old):
+        size = min(gap(old, new), sys.float_info.max)  # JSON has no infinity
+        return Change(Kind.DRIFT, path, f"{shown(old)} became {shown(new)}", size=size)
+    if isinstance(old, str):
+        if unicodedata.normalize("NFC", old) == unicodedata.normalize("NFC", new):
+            return Change(Kind.NORMALISED, path, f"{clip(ascii(old), 80)} became {clip(ascii(new), 80)}")
+        if len(new) < len(old) and (kept := new.rstrip(". …")) and old.startswith(kept):
+            return Change(Kind.SHORTENED, path, f"{len(old):,} characters became {len(new):,}: {shown(new)}")
+        if (start := _in_common(old, new) - 30) > 0:  # or both would be clipped before they differ
+            old, new = f"…{old[start:]}", f"…{new[start:]}"
+    return Change(Kind.VALUE, path, f"{shown(old)} became {shown(new)}")
+
+
+def _ranking_change(old: list[Entry], new: list[Entry], tolerance: float | None, path: str) -> Change:
+    before, after = [entry.key for entry in old], [entry.key for entry in new]
+    left, came = set(before) - set(after), set(after) - set(before)
+    if not new:
+        kind = Kind.EMPTIED
+    elif any(nth for _, nth in came):
+        kind = Kind.REPEATED
+    else:
+        kind = Kind.LOST if left else Kind.GAINED if came else Kind.REORDERED
+    return Change(
+        kind,
+        path,
+        moves(old, new, tolerance),
+        size=1 / (1 + _in_common(before, after)),
+        gone=[entry.id for entry in old if entry.key in left],
+        before=[_ranked(entry) for entry in old[:_HITS_SHOWN]],
+        after=[_ranked(entry) for entry in new[:_HITS_SHOWN]],
+    )
+
+
+def _in_common(old: Sequence[Any], new: Sequence[Any]) -> int:
+    """The length of the start that they share."""
+    differing = (n for n, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    return next(differing, min(len(old), len(new)))
+
+
+def _ranked(entry: Entry) -> Ranked:
+    fields = entry.hit if isinstance(entry.hit, dict) else {}
+    caption = next((fields[name] for name in _CAPTIONS if isinstance(fields.get(name), str)), None)
+    return Ranked(entry.id, clip(caption, 120) if caption else "" if entry.score is None else f"score {entry.score}")
+
+
+def _below(path: str, key: str) -> str:
+    return f"{path}.{key}" if _NAME.fullmatch(key) else f"{path}[{canonical(key).decode()}]"
+
+
+def _plainly(path: str) -> str:
+    """`$.a["b-c"]` and `$.a.b-c` alike, since a rule may name its score either way."""
+    return re.sub(r"""\[["'](.*?)["']\]""", r".\1", path)

@@ -1,0 +1,125 @@
+"""`contract record`: asks every case twice, and writes the golden files if the answers held still."""
+
+from collections import Counter
+from pathlib import Path
+
+from searchproof.config.contract import RecordSettings
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.report import Cell, Finding, Gate, Report, Table, Verdict
+from searchproof.core.secrets import public_url
+from searchproof.core.wording import count, listed
+from searchproof.files.text import sha256
+from searchproof.proofs.contract.callers import Caller
+from searchproof.proofs.contract.cases import read_cases
+from searchproof.proofs.contract.commit import commit, new_meta, writing
+from searchproof.proofs.contract.draft import Draft, draft_suite
+from searchproof.proofs.contract.golden import META, Meta, golden_files, golden_name, read_meta
+from searchproof.proofs.contract.integrity import dataset_hash, off_the_pin
+from searchproof.proofs.contract.places import Places, open_places
+from searchproof.proofs.contract.suites import Suite, chosen_suites
+
+
+def record(settings: RecordSettings) -> Report:
+    suites = chosen_suites(settings)
+    if settings.dataset_sha256 and not settings.dataset:
+        raise InputError("dataset_sha256 pins a dataset, but none is named.", 'Add dataset = "FILE" under [contract].')
+    db_sha256 = dataset_hash(settings)
+    if findings := off_the_pin(settings, db_sha256, f"the hash of {settings.dataset}"):
+        return _unwritten(str(settings.dir), Verdict.FAIL, "the dataset is not the pinned one", findings)
+    cases = {suite.name: read_cases(suite) for suite in suites}
+    with writing(settings.root, settings.dir), open_places(settings) as places:
+        old = _earlier(settings, db_sha256)
+        drafts, target = [], public_url(str(places.base or settings.dir))
+        try:
+            callers = [_caller(places, suite) for suite in suites]
+            target = ", ".join(dict.fromkeys(caller.name for caller in callers))
+            for caller in callers:
+                drafts.append(draft_suite(caller, cases[caller.suite.name], settings.dir, settings.out))
+        except TargetError as error:
+            findings = [Finding("error", error.message)]
+            return _unwritten(target, Verdict.INCONCLUSIVE, "a case got no answer that can be kept", findings)
+        if unstable := [finding for draft in drafts for finding in draft.unstable]:
+            return _unwritten(target, Verdict.FAIL, "answers differ between two runs", unstable)
+        removed = _write(settings, drafts, old, db_sha256)
+    return _written(settings, target, drafts, removed)
+
+
+def _caller(places: Places, suite: Suite) -> Caller:
+    """A suite with no form for the place that was named is recorded in its own, so one run records all."""
+    caller = places.asked(suite) or places.own(suite)
+    if caller is None:
+        raise InputError(
+            f"the suite {suite.name} has no call, so recording it needs {'--base' if suite.route else '--command'}.",
+            "Give that, or choose the other suites with --only.",
+        )
+    return caller
+
+
+def _earlier(settings: RecordSettings, db_sha256: str | None) -> Meta | None:
+    """The contract as it stands. Suites that are left out must still belong with the new ones."""
+    if not (settings.dir / META).exists():
+        return None
+    old = read_meta(settings.dir)
+    left_out = old.files.keys() - {golden_name(name) for name in settings.only}
+    if settings.only and left_out and (old.db_sha256 != db_sha256 or old.unfinished):
+        cause = "a write that never finished" if old.unfinished else "another dataset"
+        raise InputError(
+            f"--only would keep {listed(sorted(left_out))}, from {cause}.", "Record every suite: leave --only out."
+        )
+    return old
+
+
+def _write(settings: RecordSettings, drafts: list[Draft], old: Meta | None, db_sha256: str | None) -> list[str]:
+    """Returns the golden files that went, since their suites have."""
+    folder, files = settings.dir, {draft.path.name: draft.records for draft in drafts}
+    if settings.only:
+        # A file that no `_meta.json` vouches for is kept, with a count that no check will pass.
+        files = dict.fromkeys(golden_files(folder), 0) | (old.files if old else {}) | files
+    removed = sorted(golden_files(folder) - files.keys())
+    fresh = [draft.path for draft in drafts if not _same_file(draft.path, folder / draft.path.name)]
+    # With nothing new, even `tool_versions` stays, so that an upgrade alone leaves `git diff` empty.
+    if fresh or removed or old is None or (old.files, old.db_sha256, old.unfinished) != (files, db_sha256, False):
+        commit(folder, fresh, new_meta(db_sha256, files))
+    for draft in drafts:
+        draft.path.unlink()
+    return removed
+
+
+def _same_file(draft: Path, golden: Path) -> bool:
+    return golden.is_file() and sha256(draft) == sha256(golden)
+
+
+def _written(settings: RecordSettings, target: str, drafts: list[Draft], removed: list[str]) -> Report:
+    total = sum((draft.tally for draft in drafts), Counter[str]())
+    records = sum(draft.records for draft in drafts)
+    columns = ["new", "changed", "kept", "dropped"]
+    rows: list[list[Cell]] = [
+        [draft.caller.suite.name, draft.caller.name, draft.records, *(draft.tally[name] for name in columns)]
+        for draft in drafts
+    ]
+    findings = [finding for draft in drafts for finding in draft.warnings]
+    if removed:
+        findings.append(Finding("removed", f"{listed(removed)} had no suite in the config, and went.", removed))
+    tally = ", ".join(f"{total[name]:,} {name}" for name in columns if total[name])
+    return Report(
+        proof="contract.record",
+        target=target,
+        verdict=Verdict.PASS,
+        headline=f"{count(records, 'record')} of {count(len(drafts), 'suite')} in {settings.dir}: {tally}",
+        gates=[Gate("recorded", Verdict.PASS, "every case gave the same answer twice")],
+        metrics={"records": records} | {name: total[name] for name in columns},
+        findings=findings,
+        tables=[Table("Suites", ["suite", "answered by", "records", *columns], rows)],
+    )
+
+
+def _unwritten(target: str, verdict: Verdict, why: str, findings: list[Finding]) -> Report:
+    return Report(
+        proof="contract.record",
+        target=target,
+        verdict=verdict,
+        headline="Nothing was written",
+        gates=[Gate("recorded", verdict, why)],
+        metrics={"records": 0},
+        findings=findings,
+    )
