@@ -61,3 +61,8 @@ def test_a_mistake_in_the_config_is_named(config, said):
 def test_an_unknown_keyword_is_named():
     with pytest.raises(InputError, match='Did you mean "corpus"'):
         prepare("query", {"corpos": "x"})
+
+
+def test_two_outputs_cannot_go_to_one_place():
+    with pytest.raises(InputError, match="name one place"):
+        prepare("query", {"json": "-", "markdown": "-"})

@@ -11,7 +11,7 @@ from searchproof.api.commands import COMMANDS
 from searchproof.api.folder import claim
 from searchproof.api.outputs import export, keep
 from searchproof.config.common import Exporting, Reporting, Settings
-from searchproof.config.file import default_out, load_config, resolve
+from searchproof.config.file import DEFAULT_FILE, Config, default_out, load_config, resolve
 from searchproof.core.imports import load_own
 from searchproof.core.provenance import provenance
 from searchproof.core.report import Interrupted, Report
@@ -21,8 +21,10 @@ _SETTINGS = {name: command.settings for name, command in COMMANDS.items()}
 
 def prepare(name: str, given: Mapping[str, Any]) -> Settings:
     """The command's settings, from what was given and the config. Bad ones are refused here."""
-    path = given.get("config")
-    return resolve(name, _SETTINGS[name], given, load_config(Path(path) if path else None, _SETTINGS))
+    path = Path(given["config"]) if given.get("config") else None
+    # For `init` the config is the file to write.
+    config = Config(path or DEFAULT_FILE, {}) if name == "init" else load_config(path, _SETTINGS)
+    return resolve(name, _SETTINGS[name], given, config)
 
 
 def execute(name: str, settings: Settings) -> Report:

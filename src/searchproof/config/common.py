@@ -55,6 +55,11 @@ class Exporting(Settings):
     junit: Path | None = setting(None, "Write JUnit XML, a test case for each gate.", parse=_parse_output)
     markdown: Path | None = setting(None, "Write Markdown, for a pull request.", parse=_parse_output)
 
+    def __post_init__(self) -> None:
+        places = [place for place in (self.json, self.junit, self.markdown) if place]
+        if len(set(places)) < len(places):
+            raise InputError("two of --json, --junit and --markdown name one place.", "Give each a file of its own.")
+
 
 @settings
 class Reporting(Exporting):

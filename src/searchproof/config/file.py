@@ -45,7 +45,8 @@ def load_config(path: Path | None, commands: Mapping[str, type[Settings]]) -> Co
             f"{path} is not valid TOML: {error}.",
             "Correct that line. Text needs plain quotes, and a path with backslashes needs 'single' ones.",
         ) from None
-    check_format(document.pop("format", CONFIG_FORMAT), path, "config", CONFIG_FORMAT)
+    if isinstance(document.get("format"), int):  # the file's version; as a word, it is a setting of eval
+        check_format(document.pop("format"), path, "config", CONFIG_FORMAT)
     return Config(path, dict(_tables(path, "", document, commands)))
 
 

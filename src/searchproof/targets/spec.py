@@ -21,7 +21,8 @@ T = TypeVar("T")
 
 EMBEDDED = "embedded"
 # These hold queries and paths, not the way to reach a target, so `${...}` in them is plain text.
-_NOT_EXPANDED = ("fields", "hits", "function")
+_NOT_EXPANDED = ("fields", "hits", "function", "sql")
+_SCHEMES = {"postgresql": "postgres", "postgres": "postgres", "redis": "redis", "rediss": "redis"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def _kind_of(name: str, table: dict[str, Any]) -> str:
         if prefixed := re.fullmatch(r"([\w-]+)\+((?:\w+://|\$\{).*)", url, re.DOTALL):
             table["url"] = prefixed[2]
             return prefixed[1]
-        return "http"
+        return _SCHEMES.get(url.partition("://")[0], "http")
     for key, kind in (("function", "python"), ("command", "command")):
         if key in table:
             return kind
