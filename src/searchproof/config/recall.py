@@ -1,27 +1,90 @@
 """Settings of the recall harnesses."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
 from searchproof.config.common import Reporting, Targeted
-from searchproof.config.declare import Count, Depth, Share, setting, settings
+from searchproof.config.declare import Count, Depth, Natural, Share, convert, setting, settings
+from searchproof.core.search import as_text
+
+PROFILES = ("english", "gurmukhi-roman")
+EVERY_BEHAVIOR = "*"
+
+
+def _parse_profile(value: Any, base: Path) -> str | Path:
+    return str(value) if value in PROFILES else convert(value, Path, base, "the profile")
+
+
+def _parse_sections(ranges: list[Any], _: Path) -> tuple[str, ...]:
+    return tuple(map(as_text, ranges))
+
+
+def _parse_floors(floors: list[Any], base: Path) -> tuple[tuple[str, float], ...]:
+    pairs: list[tuple[str, Any]] = []
+    for floor in floors:
+        if isinstance(floor, Mapping):
+            pairs += floor.items()
+        else:
+            name, _equals, share = str(floor).rpartition("=")
+            pairs.append((name.strip() or EVERY_BEHAVIOR, share.strip()))
+    shape: Any = Share
+    return tuple((name, convert(share, shape, base, f'the floor for "{name}"')) for name, share in pairs)
 
 
 @settings
 class RecallSettings(Targeted, Reporting):
-    sample: Count | None = setting(None, "Probe this many rows, chosen by the seed.")
-    k: Depth = setting(10, "How many hits to ask for.")
+    sample: Count | None = setting(None, "Run this many cases, chosen by the seed.")
+    sections: tuple[str, ...] = setting(
+        (), "Probe only the rows in these sections.", "FIRST-LAST", commas=True, parse=_parse_sections
+    )
+    k: Depth = setting(10, "How many hits to ask for; never fewer than three.")
+    match: Literal["words", "id"] = setting("words", "Accept any row with the same words, or only the row itself.")
+    by: tuple[str, ...] = setting((), "Give pass rates by this column.", "FIELD", commas=True)
     min_pass_at_1: Share | None = setting(None, "Fail if fewer than this share come first.")
     min_pass_at_3: Share | None = setting(None, "Fail if fewer than this share reach the top three.")
+    save_baseline: Path | None = setting(None, "Store each case with its query and rank.")
+    baseline: Path | None = setting(None, "Replay the queries stored here, and list what was lost and gained.")
+    max_lost: Natural = setting(0, "Fail if more cases than this are lost against the baseline.")
+    resume: bool = setting(False, "Finish the run in --out, asking only what it has no whole answer to.")
 
 
 @settings
 class RoundtripSettings(RecallSettings):
     """Type each row's own text, and see whether it comes back."""
 
+    max_words: Count | None = setting(None, "Type only the first N words of each row.")
+
 
 @settings
 class CasualSettings(RecallSettings):
     """Type the start of each row as someone half-remembers it."""
 
+    sample: Count = setting(600, "Probe this many rows, chosen by the seed.")
+    profile: str | Path | None = setting(
+        None,
+        "How people misquote: english, gurmukhi-roman or a TOML file.  [default: the one that suits the corpus]",
+        "NAME|FILE",
+        parse=_parse_profile,
+    )
+    max_words: Count = setting(6, "Type the first N words of each row.")
+    typos: Natural = setting(0, "Add this many keyboard slips to each case.")
+
 
 @settings
 class ChaosSettings(RecallSettings):
     """Type messy queries, from attack files or generated from the corpus."""
+
+    files: tuple[Path, ...] = setting((), "Attack files, or globs.", "FILE", form="positional")
+    sample: Count | None = setting(None, "Run this many attacks.  [default: all in the files, or 600 generated]")
+    behavior: tuple[str, ...] = setting((), "Run only these behaviours.", "A,B", commas=True)
+    stack: Count = setting(1, "Apply this many behaviours to each generated attack.")
+    save_attacks: Path | None = setting(None, "Write the attacks out as JSON lines, for editing.")
+    section_tolerance: Natural = setting(1, "How many sections from the expected one a hit may lie.")
+    min_by_behavior: tuple[tuple[str, float], ...] = setting(
+        (),
+        "Fail if fewer of a behaviour's cases reach the top three. A bare share is for every behaviour.",
+        "[NAME=]X",
+        commas=True,
+        parse=_parse_floors,
+    )

@@ -1,0 +1,153 @@
+"""Pass rates by field, section, length and behaviour, and the buckets that are weaker than chance explains."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from searchproof.core.report import Finding
+from searchproof.core.wording import clip, percent
+from searchproof.proofs.recall.cases import STACKED, TOP
+from searchproof.proofs.recall.misses import NOWHERE, Misses
+from searchproof.proofs.recall.quoting import examples
+from searchproof.proofs.recall.results import Numbers
+
+BEHAVIOR = "behavior"
+_SECTIONS_IN_A_BUCKET = 100
+_LENGTH_STEPS = (1, 4, 7, 13, 25, 50, 100, 200)
+_FALSE_ALARMS = 0.01  # the chance that a run names a bucket when its misses fall at random
+
+
+@dataclass(frozen=True)
+class Bucket:
+    label: str
+    numbers: Numbers
+    at_1: int
+    at_3: int
+    erred: int
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    name: str
+    buckets: list[Bucket]
+    asked_for: bool  # by `--by`, or as the behaviours of an attack run
+
+
+def breakdowns(misses: Misses, fields: Sequence[str]) -> list[Breakdown]:
+    results = misses.results
+    groupings = {"section": _by_section(misses), "length": _by_length(misses)}
+    asked_for = {BEHAVIOR: _by_behavior(misses)} | {
+        name: _grouped(_values(misses, name)) for name in fields if name != BEHAVIOR
+    }
+    masks = results.within(1), results.within(TOP), ~misses.answered
+    return [
+        Breakdown(
+            name,
+            [
+                Bucket(label, numbers, *(int(mask[numbers].sum()) for mask in masks))
+                for label, numbers in groups.items()
+            ],
+            name in asked_for,
+        )
+        for name, groups in (asked_for | groupings | asked_for).items()
+        if groups
+    ]
+
+
+def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> list[tuple[int, Finding]]:
+    """Each breakdown's weakest bucket, if it stands out once the number of buckets is allowed for."""
+    answered, tests = int(misses.answered.sum()), sum(len(each.buckets) for each in all_breakdowns)
+    findings = []
+    for breakdown in all_breakdowns if len(misses) else ():
+        tallies = [
+            (bucket, len(bucket) - bucket.erred, int(misses.mask[bucket.numbers].sum())) for bucket in breakdown.buckets
+        ]
+        weak = [
+            (bucket, size, missed)
+            for bucket, size, missed in tallies
+            if _chance_of(missed, size, len(misses), answered) * tests < _FALSE_ALARMS
+        ]
+        if not weak:
+            continue
+        bucket, size, missed = max(weak, key=lambda tally: (tally[2] / tally[1], tally[2]))
+        group = bucket.numbers[misses.mask[bucket.numbers]]
+        message = (
+            f"By {breakdown.name}, the weakest is {clip(bucket.label, 80)}: {missed:,} of its {size:,} cases missed "
+            f"({percent(missed / size)}), against {percent((len(misses) - missed) / (answered - size))} of the rest."
+        )
+        results = misses.results
+        findings.append((missed, Finding("weak-bucket", message, results.names(group), examples(results, group)[:1])))
+    return findings
+
+
+def _chance_of(missed: int, size: int, all_missed: int, cases: int) -> float:
+    """Fisher's one-sided test: the chance of this many misses or more in a bucket drawn at random."""
+    if missed * cases <= all_missed * size:
+        return 1.0
+    passed = cases - all_missed
+    term = math.exp(_log_choose(all_missed, missed) + _log_choose(passed, size - missed) - _log_choose(cases, size))
+    total = term
+    for n in range(missed, min(size, all_missed)):
+        term *= (all_missed - n) * (size - n) / ((n + 1) * (passed - size + n + 1))
+        total += term
+        if term <= total * 1e-9:
+            break
+    return total
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+def _values(misses: Misses, name: str) -> list[str]:
+    corpus = misses.results.catalog.corpus
+    column = corpus.columns.get(name) if corpus else None
+    cases = misses.results.cases
+    return [
+        (case.tags and case.tags.get(name)) or (column[row] if column and row != NOWHERE else "") or "(none)"
+        for case, row in zip(cases, misses.rows.tolist(), strict=True)
+    ]
+
+
+def _grouped(labels: Iterable[str]) -> dict[str, Numbers]:
+    codes: dict[str, int] = {}
+    groups = _split(np.fromiter((codes.setdefault(label, len(codes)) for label in labels), np.int64))
+    return {label: groups[code] for label, code in codes.items()}
+
+
+def _split(codes: Numbers) -> dict[int, Numbers]:
+    order = np.argsort(codes, kind="stable")
+    values, starts = np.unique(codes[order], return_index=True)
+    return dict(zip(values.tolist(), np.split(order, starts[1:]), strict=True))
+
+
+def _by_behavior(misses: Misses) -> dict[str, Numbers]:
+    """A case with several behaviours counts under each."""
+    groups: dict[str, list[int]] = {}
+    for n, case in enumerate(misses.results.cases):
+        for name in dict.fromkeys(case.behavior.split(STACKED)) if case.behavior else ():
+            groups.setdefault(name, []).append(n)
+    return {name: np.array(groups[name]) for name in sorted(groups)}
+
+
+def _by_section(misses: Misses) -> dict[str, Numbers]:
+    size, sections = _SECTIONS_IN_A_BUCKET, misses.results.catalog.sections
+    hundreds = np.where(misses.places == NOWHERE, NOWHERE, (misses.places - 1) // size)
+    return {
+        sections.cite_range(hundred * size + 1, (hundred + 1) * size): numbers
+        for hundred, numbers in _split(hundreds).items()
+        if hundred != NOWHERE
+    }
+
+
+def _by_length(misses: Misses) -> dict[str, Numbers]:
+    steps = _LENGTH_STEPS
+    labels = [f"{low}-{high - 1} words" for low, high in pairwise(steps)] + [f"{steps[-1]}+ words"]
+    groups = _split(np.searchsorted(steps[1:], misses.lengths, side="right"))
+    return {labels[step]: numbers for step, numbers in groups.items()}

@@ -1,0 +1,48 @@
+"""A case is a query, and what a right answer to it looks like."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Struct
+
+from searchproof.core.report import Finding
+from searchproof.core.words import word_spans
+
+TOP = 3  # a case passes within this many hits
+STACKED = "+"  # joins the behaviours of one attack
+
+
+class Case(Struct, frozen=True, gc=False, omit_defaults=True):
+    query: str
+    row: str | None = None  # the id of the row that is wanted
+    text: str | None = None  # the words that are wanted, before anything garbled them
+    part: bool = False  # `text` is only part of its row, so any row that holds it is right
+    section: str | None = None  # where a hit with those words must lie
+    behavior: str | None = None
+    rules: tuple[str, ...] = ()  # the profile's rules that changed the query
+    params: dict[str, Any] | None = None
+    origin: str | None = None  # an attack's file and line
+    tags: dict[str, str] | None = None  # an attack's other columns, for `--by`
+
+    @property
+    def name(self) -> str:
+        """How a finding lists it."""
+        return self.row or self.origin or self.query
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cases of one run, and what making them showed."""
+
+    cases: list[Case]
+    notes: list[str] = field(default_factory=list)  # for the headline
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+
+def opening(text: str, most: int) -> tuple[str, bool]:
+    """The text as far as its first `most` words go, and whether that is only part of it."""
+    spans = word_spans(text)
+    return (text[: spans[most - 1][1]], True) if len(spans) > most else (text, False)

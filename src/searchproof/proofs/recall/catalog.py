@@ -1,0 +1,102 @@
+"""The corpus as the harnesses use it: rows by id and by words, and the rows to probe."""
+
+from array import array
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from searchproof.config.recall import RecallSettings
+from searchproof.core.chance import sample
+from searchproof.core.errors import InputError
+from searchproof.core.words import words
+from searchproof.files.corpus import Corpus, read_corpus
+from searchproof.proofs.recall.cases import Case
+from searchproof.proofs.recall.sections import Sections
+
+
+def words_key(text: str) -> int:
+    """Equal for texts with the same words. A number takes far less room than they do, but is this process's own."""
+    return hash(tuple(words(text)))
+
+
+class Catalog:
+    """Rows are numbered from 0. With no corpus there are none, and only the hits say what they hold."""
+
+    def __init__(self, corpus: Corpus | None, section_field: str | None = None) -> None:
+        self.corpus = corpus
+        self.ids, self.texts = (corpus.ids, corpus.texts) if corpus else ([], [])
+        self.row_sections = corpus.sections if corpus else None
+        self.sections = Sections(section_field or "section", self.row_sections or ())
+        self.row_of = dict(zip(self.ids, range(len(self.ids)), strict=True))
+        self.keys, self.lengths = array("q"), array("i")  # each row's `words_key`, and its number of words
+        for text in self.texts:
+            held = tuple(words(text))
+            self.keys.append(hash(held))
+            self.lengths.append(len(held))
+
+    def text_of(self, row_id: str | None) -> str | None:
+        row = self.row_of.get(row_id or "")
+        return None if row is None else self.texts[row]
+
+    def section_of(self, row_id: str | None) -> str | None:
+        row = self.row_of.get(row_id or "")
+        return None if row is None or self.row_sections is None else self.row_sections[row] or None
+
+    def rows_with(self, key: int) -> list[int]:
+        return list(map(int, np.flatnonzero(np.asarray(self.keys) == key)))
+
+    def key_of(self, case: Case) -> int:
+        row = self.row_of.get(case.row or "")
+        return self.keys[row] if row is not None and self.texts[row] == case.text else words_key(case.text or "")
+
+    def count_alike(self, cases: Sequence[Case]) -> list[int]:
+        """For each case, the number of rows that its words cannot tell apart, its own among them."""
+        keys, times = np.unique(self.keys, return_counts=True)
+        twins = dict(zip(keys[times > 1].tolist(), times[times > 1].tolist(), strict=True))
+        holders = self.count_holders([case.text for case in cases if case.part and case.text])
+        return [(holders if case.part else twins).get(self.key_of(case), 1) for case in cases]
+
+    def count_holders(self, phrases: Collection[str]) -> Counter[int]:
+        """How many rows hold each phrase, by its key, in one pass over the corpus."""
+        wanted: dict[int, set[int]] = {}
+        for phrase in map(words, phrases):
+            wanted.setdefault(len(phrase), set()).add(hash(tuple(phrase)))
+        holders: Counter[int] = Counter()
+        for held in map(words, self.texts if wanted else ()):
+            for length, keys in wanted.items():
+                for key in keys.intersection(map(hash, zip(*[held[n:] for n in range(length)], strict=False))):
+                    holders[key] += 1
+        return holders
+
+
+def open_catalog(settings: RecallSettings, also: Collection[str]) -> Catalog:
+    return Catalog(read_corpus(settings.required_corpus(), also), settings.section_field)
+
+
+def rows_in_scope(catalog: Catalog, settings: RecallSettings) -> Sequence[int]:
+    """The rows that `--where` and `--sections` select."""
+    assert catalog.corpus
+    rows = catalog.corpus.probed
+    if not settings.sections:
+        return rows
+    if catalog.row_sections is None:
+        raise InputError("--sections was given, but the corpus has none.", "Name their column with --section-field.")
+    ranges = [catalog.sections.parse_range(text) for text in settings.sections]
+    places = {section: catalog.sections.place(section) for section in set(catalog.row_sections)}
+    inside = {name for name, place in places.items() if place is not None and any(place in each for each in ranges)}
+    if rows := [row for row in rows if catalog.row_sections[row] in inside]:
+        return rows
+    raise InputError(f"no row to probe lies in --sections {','.join(settings.sections)}.", "Widen the range.")
+
+
+def rows_to_probe(catalog: Catalog, settings: RecallSettings, most: int | None) -> tuple[Sequence[int], int]:
+    """A seeded sample of the rows in scope, and the number left out for having no word to type."""
+    scope = rows_in_scope(catalog, settings)
+    rows = array("i", (row for row in scope if catalog.lengths[row]))
+    if not rows:
+        raise InputError("no row to probe has a word in it.", "Name another column with --text-field.")
+    wordless = len(scope) - len(rows)
+    if most is None or most >= len(rows):
+        return rows, wordless
+    return sample(rows, most, settings.seed, catalog.ids.__getitem__), wordless

@@ -1,0 +1,165 @@
+"""The tables and charts of a recall report. None grows with the number of cases."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from searchproof.core.report import Axis, Cell, Chart, Point, Series, Table
+from searchproof.core.stats import percentile, share_interval
+from searchproof.core.wording import clip, percent
+from searchproof.proofs.recall.buckets import Breakdown, Bucket
+from searchproof.proofs.recall.causes import by_cause
+from searchproof.proofs.recall.misses import NOWHERE, Misses
+from searchproof.proofs.recall.quoting import evenly, hit_label, place, wanted_text
+from searchproof.proofs.recall.results import Results
+
+_BUCKETS_SHOWN = 20
+_BUCKETS_IN_SUMMARY = 1000
+_MISSES_SHOWN = 1500
+_STRIP_CELLS = 200
+_TIERS_SHOWN = 20
+
+
+def bucket_metrics(breakdown: Breakdown) -> dict[str, Any]:
+    return {
+        bucket.label: {
+            "cases": len(bucket),
+            "errors": bucket.erred,
+            "pass_at_1": bucket.at_1 / len(bucket),
+            "pass_at_3": bucket.at_3 / len(bucket),
+            "intervals": {
+                "pass_at_1": share_interval(bucket.at_1, len(bucket)),
+                "pass_at_3": share_interval(bucket.at_3, len(bucket)),
+            },
+        }
+        for bucket in _weakest(breakdown.buckets, _BUCKETS_IN_SUMMARY)
+    }
+
+
+def bucket_table(breakdown: Breakdown) -> Table:
+    shown = _weakest(breakdown.buckets, _BUCKETS_SHOWN)
+    rows: list[list[Cell]] = [
+        [clip(bucket.label, 80), len(bucket), _share(bucket.at_1, len(bucket)), _share(bucket.at_3, len(bucket))]
+        for bucket in shown
+    ]
+    left_out = len(breakdown.buckets) - len(shown)
+    return Table(
+        f"Pass rates by {breakdown.name}",
+        [breakdown.name, "cases", "first", "in the top three"],
+        rows,
+        note=f"The weakest {len(shown)} of {len(breakdown.buckets):,}." if left_out else "",
+        left_out=left_out,
+        detail=not breakdown.asked_for,
+    )
+
+
+def bucket_chart(breakdown: Breakdown) -> Chart:
+    shown = _weakest(breakdown.buckets, _BUCKETS_SHOWN)
+
+    def bar(bucket: Bucket, right: int) -> Point:
+        interval = share_interval(right, len(bucket))
+        return Point(clip(bucket.label, 80), right / len(bucket), interval.low, interval.high)
+
+    series = [
+        Series("first", [bar(bucket, bucket.at_1) for bucket in shown]),
+        Series("in the top three", [bar(bucket, bucket.at_3) for bucket in shown]),
+    ]
+    note = f"The weakest {len(shown)} of {len(breakdown.buckets):,}." if len(shown) < len(breakdown.buckets) else ""
+    return Chart(
+        f"Pass rates by {breakdown.name}", "bars", series, Axis(breakdown.name), Axis("cases", "share"), note=note
+    )
+
+
+def strip(misses: Misses) -> list[Chart]:
+    """The share that missed in each stretch of the corpus, in file order."""
+    placed = misses.answered & (misses.rows != NOWHERE)
+    if not (misses.mask & placed).any():
+        return []
+    size = len(misses.results.catalog.ids)
+    width = -(-size // min(_STRIP_CELLS, max(1, int(placed.sum()) // 5)))
+    cells = misses.rows[placed] // width
+    asked = np.bincount(cells, minlength=-(-size // width))
+    missed = np.bincount(cells, misses.mask[placed], minlength=len(asked))
+    points = [Point(n * width + 1, float(missed[n] / asked[n]) if asked[n] else 0.0) for n in range(len(asked))]
+    note = f"Each cell is {width:,} rows of the corpus, shaded by the share of its cases that missed."
+    return [
+        Chart(
+            "Where the misses lie", "strip", [Series("missed", points)], Axis("row"), Axis("missed", "share"), note=note
+        )
+    ]
+
+
+def miss_table(results: Results) -> list[Table]:
+    """Every case that is not first. When there are too many, each cause keeps its share of the room."""
+    groups = sorted(by_cause(Misses(results, 1)).values(), key=len)
+    shown: list[int] = []
+    for taken, group in enumerate(groups):
+        shown += evenly(group, (_MISSES_SHOWN - len(shown)) // (len(groups) - taken))
+    behaviors = any(results.cases[n].behavior for n in shown)
+    rows: list[list[Cell]] = [
+        [
+            place(results, n),
+            *[results.cases[n].behavior] * behaviors,
+            str(results.causes[n]),
+            results.ranks[n] or None,
+            clip(results.cases[n].query, 200),
+            clip(wanted_text(results, n), 200),
+            "\n".join(hit_label(results, hit, 80) for hit in results.came_back[n]),
+        ]
+        for n in sorted(shown)
+    ]
+    columns = ["where", *["behavior"] * behaviors, "cause", "rank", "typed", "wanted", "came back"]
+    left_out = sum(map(len, groups)) - len(rows)
+    note = "Every case is in records.jsonl." if left_out else ""
+    return [Table("Cases that did not come first", columns, rows, note, left_out, detail=True)] if rows else []
+
+
+def tier_metrics(results: Results) -> dict[str, dict[str, Any]]:
+    """For a target that says which of its tiers answered: each one's share of the answers, and its time."""
+    latencies, first, answered = np.asarray(results.latencies_ms), results.within(1), int(results.answered.sum())
+    largest = sorted(results.tiers.items(), key=lambda pair: (-len(pair[1]), pair[0]))[:_TIERS_SHOWN]
+    return {
+        tier: {
+            "cases": len(numbers),
+            "share": len(numbers) / answered,
+            "pass_at_1": float(first[numbers].mean()),
+            "mean_ms": round(float(latencies[numbers].mean()), 3),
+            "p50_ms": round(percentile(latencies[numbers], 50), 3),
+        }
+        for tier, numbers in ((tier, np.asarray(numbers)) for tier, numbers in largest)
+    }
+
+
+def tier_table(tiers: dict[str, dict[str, Any]]) -> list[Table]:
+    rows: list[list[Cell]] = [
+        [
+            clip(name, 80),
+            tier["cases"],
+            percent(tier["share"]),
+            percent(tier["pass_at_1"]),
+            f"{tier['mean_ms']:.3f}",
+            f"{tier['p50_ms']:.3f}",
+        ]
+        for name, tier in tiers.items()
+    ]
+    columns = ["tier", "cases", "share", "first", "mean ms", "median ms"]
+    return [Table("Answers by tier", columns, rows)] if rows else []
+
+
+def _weakest(buckets: Sequence[Bucket], most: int) -> list[Bucket]:
+    """At most that many, in their own order."""
+
+    def weakness(n: int) -> tuple[float, int]:
+        return share_interval(buckets[n].at_1, len(buckets[n])).high, -len(buckets[n])
+
+    if len(buckets) <= most:
+        return list(buckets)
+    missing = [n for n, bucket in enumerate(buckets) if bucket.at_1 < len(bucket)]
+    whole = [n for n, bucket in enumerate(buckets) if bucket.at_1 == len(bucket)]
+    return [buckets[n] for n in sorted((sorted(missing, key=weakness) + whole)[:most])]
+
+
+def _share(right: int, cases: int) -> str:
+    interval = share_interval(right, cases)
+    return f"{percent(right / cases)} ({percent(interval.low)} to {percent(interval.high)})"

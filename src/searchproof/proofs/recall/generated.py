@@ -1,0 +1,110 @@
+"""Attacks made from the corpus. Each depends on the seed, its row and its behaviour alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from searchproof.config.recall import ChaosSettings
+from searchproof.core.chance import Dice, sample
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.wording import listed
+from searchproof.core.words import word_spans
+from searchproof.proofs.recall.cases import STACKED, Case, Plan
+from searchproof.proofs.recall.catalog import Catalog, rows_to_probe
+from searchproof.proofs.recall.typist import GENERATOR_VERSION
+from searchproof.proofs.recall.typist.behaviors import BEHAVIORS, FRAGMENT, Typist
+from searchproof.proofs.recall.typist.language import language_of, latin_language, script_of
+from searchproof.proofs.recall.typist.tokens import joined, tokens
+
+NAMES = (FRAGMENT, *BEHAVIORS)
+_DEFAULT_ATTACKS = 600
+_MOST_WORDS = 14  # nobody types more of a long row
+_ROWS_TRIED = 300  # a behaviour that applies to none of so many rows is skipped
+_ROWS_PER_ATTACK = 20  # how far to look for rows that a choosy behaviour applies to
+_ROLLS = 4  # rules go by chance, so one roll may change nothing
+
+
+@dataclass(frozen=True)
+class Attacker:
+    seed: int
+    latin: str  # the language of the corpus's Latin text
+    names: Sequence[str]  # the behaviours that may be stacked
+    stack: int
+
+    def attack(self, row_id: str, text: str, other_fields: Sequence[str], name: str) -> Case | None:
+        """An attack of this behaviour and `stack - 1` others; None if so many do not apply to the row."""
+        case = self._apply(row_id, text, other_fields, [name])
+        chosen = [name]
+        for other in Dice(self.seed, row_id, name, "stack").shuffled(self.names) if case and self.stack > 1 else ():
+            if other != name and (stacked := self._apply(row_id, text, other_fields, [*chosen, other])):
+                case, chosen = stacked, [*chosen, other]
+                if len(chosen) == self.stack:
+                    break
+        return case if len(chosen) == self.stack else None
+
+    def _apply(self, row_id: str, text: str, other_fields: Sequence[str], names: Sequence[str]) -> Case | None:
+        names = sorted(names, key=NAMES.index)
+        dice, spans = Dice(self.seed, row_id, *names), word_spans(text)
+        start, stop = _fragment(len(spans), dice) if FRAGMENT in names else (0, min(len(spans), _MOST_WORDS))
+        if start == stop:
+            return None
+        part = stop - start < len(spans)
+        quote = text[spans[start][0] : spans[stop - 1][1]] if part else text
+        other = next((tokens(each) for each in other_fields if script_of(each) not in ("", script_of(text))), [])
+        aligned = other[round(start * len(other) / len(spans)) : round(stop * len(other) / len(spans))]
+        typist, typed = Typist(dice, language_of(quote, self.latin), aligned), tokens(quote)
+        for behavior in (BEHAVIORS[name] for name in names if name != FRAGMENT):
+            before = joined(typed)
+            rolls = [typed] * _ROLLS
+            typed = next((now for each in rolls if joined(now := behavior(each, typist)) != before), [])
+            if not typed:
+                return None
+        return Case(joined(typed), row_id, quote, part, behavior=STACKED.join(names))
+
+
+def _fragment(length: int, dice: Dice) -> tuple[int, int]:
+    """Three to six words that are not the start of the row; none if it is too short for that."""
+    size = min(4 + dice.below(3), length - 2)
+    if size < 3:
+        return 0, 0
+    start = 1 + dice.below(length - size)
+    return start, start + size
+
+
+def generate(catalog: Catalog, settings: ChaosSettings) -> Plan:
+    """The attacks are shared evenly among the behaviours that apply."""
+    for name in settings.behavior:
+        if name not in NAMES:
+            raise InputError(f'"{name}" is not a behaviour that can be generated.', did_you_mean(name, NAMES))
+    names = [name for name in NAMES if name in (settings.behavior or NAMES)]
+    total = settings.sample or _DEFAULT_ATTACKS
+    rows, _ = rows_to_probe(catalog, settings, None)
+    attacker = Attacker(settings.seed, latin_language(catalog.texts), names, settings.stack)
+    most_rows = max(_ROWS_TRIED, _ROWS_PER_ATTACK * total)
+    pool = rows if len(rows) <= most_rows else sample(rows, most_rows, settings.seed, catalog.ids.__getitem__)
+
+    def attacks(name: str, most: int) -> Iterator[Case]:
+        order = sorted(pool, key=lambda row: Dice(settings.seed, catalog.ids[row], name).random())
+        others = [catalog.corpus.columns[field] for field in settings.index_field] if catalog.corpus else []
+        for row in order[:most]:
+            if case := attacker.attack(catalog.ids[row], catalog.texts[row], [each[row] for each in others], name):
+                yield case
+
+    applying = [name for name in names if any(attacks(name, _ROWS_TRIED))]
+    if not applying:
+        stacked = f", {settings.stack} at a time" if settings.stack > 1 else ""
+        raise InputError(
+            f"no attack could be made from this corpus with {listed(names, 12)}{stacked}.",
+            "Choose other behaviours or a lower --stack. bilingual needs an --index-field in another script.",
+        )
+    shares = [(total + len(applying) - 1 - n) // len(applying) for n in range(len(applying))]
+    made = (
+        case for name, share in zip(applying, shares, strict=True) for case in islice(attacks(name, most_rows), share)
+    )
+    skipped = [name for name in names if name not in applying]
+    return Plan(
+        sorted(dict.fromkeys(made), key=lambda case: catalog.row_of[case.row or ""]),
+        notes=[f"skipped, as not applying to this corpus: {', '.join(skipped)}"] if skipped else [],
+        metrics={"skipped": skipped},
+        provenance={"stack": settings.stack, "generator": GENERATOR_VERSION},
+    )

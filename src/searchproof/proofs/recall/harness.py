@@ -1,0 +1,119 @@
+"""What the three harnesses share: run a plan's cases, keep their records, and report."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+
+import msgspec
+from msgspec import structs
+
+from searchproof.config.recall import RecallSettings
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.provenance import provenance
+from searchproof.core.report import Finding, Interrupted, Report, Verdict
+from searchproof.core.search import Failure
+from searchproof.core.verdicts import TOLERATED_ERRORS, worst
+from searchproof.core.wording import count
+from searchproof.proofs.recall import mapping
+from searchproof.proofs.recall.baseline import Baseline, Stamp, read_baseline, write_baseline
+from searchproof.proofs.recall.cases import TOP, Plan
+from searchproof.proofs.recall.catalog import Catalog
+from searchproof.proofs.recall.matching import Matcher
+from searchproof.proofs.recall.probe import Probe
+from searchproof.proofs.recall.records import Record
+from searchproof.proofs.recall.report import Run, Standard, build_report
+from searchproof.proofs.recall.results import UNKNOWN, Results
+from searchproof.runner.log import record_log
+from searchproof.runner.progress import tracked
+from searchproof.targets.opening import open_target
+from searchproof.targets.spec import TargetSpec, target_spec
+
+
+def run_harness(
+    proof: str, settings: RecallSettings, catalog: Catalog, make_plan: Callable[[], Plan], standard: Standard
+) -> Report:
+    """With a baseline its cases are replayed, and `make_plan` is not called."""
+    spec = target_spec(settings.target, settings)
+    facts, sha256 = provenance(settings.root), catalog.corpus.sha256 if catalog.corpus else None
+    stamp = Stamp(proof, settings.match, spec.name, facts["date"], facts["git_commit"], sha256, settings.text_field)
+    baseline = _baseline(settings, stamp, catalog)
+    plan = Plan(baseline.cases) if baseline else make_plan()
+    standard.check_floors(plan.cases)
+    matcher = Matcher(catalog, settings.match == "words", standard.section_tolerance)
+    k, alike = max(settings.k, TOP), catalog.count_alike(plan.cases)
+    follow_ties = bool(baseline or settings.save_baseline)
+    probe = Probe(plan.cases, alike, matcher, k, follow_ties, settings.text_field, settings.section_field)
+    ambiguous = sum(case.part and rows > 1 for case, rows in zip(plan.cases, alike, strict=True))
+    run = Run(settings, standard, stamp, plan, baseline, Results(plan.cases, matcher, k), ambiguous)
+    try:
+        run = _ask(run, spec, probe)
+    except TargetError as error:
+        run.results.give_up(Failure(error.kind, error.message, outage=True))
+    except KeyboardInterrupt:
+        run.results.give_up(Failure("interrupted", "the run was interrupted; give --resume to finish it."))
+        report = build_report(run)
+        raise Interrupted(structs.replace(report, verdict=worst([report.verdict, Verdict.INCONCLUSIVE]))) from None
+    return _save_baseline(run, build_report(run))
+
+
+def _ask(run: Run, spec: TargetSpec, probe: Probe) -> Run:
+    """Fill in the run's results, from the records that `--resume` keeps and then from the target."""
+    settings, results, size = run.settings, run.results, len(probe.cases)
+    keep = (lambda record: record.failure is None) if settings.resume else None
+    path, inputs = settings.out / "records.jsonl", _inputs(run, spec, probe)
+    with open_target(spec) as target, record_log(path, Record, inputs=inputs, resume=keep) as log:
+        for record in log.kept():
+            results.add(record)
+        kept = int(results.answered.sum())
+        numbers = (n for n in mapping.spread_first(size) if results.ranks[n] == UNKNOWN)
+        with closing(probe.records(target, numbers)) as records:
+            checked = records if results.within(probe.k).any() else mapping.checked(records, probe.matcher, spec.name)
+            for record in tracked(checked, run.stamp.proof, size - kept):
+                log.append(record)
+                results.add(record)
+        empty = results.answered.any() and not results.any_hits and not mapping.finds_anything(target, probe)
+    notes = run.plan.notes + [f"{kept:,} kept from the earlier run"] * bool(kept)
+    return replace(run, plan=replace(run.plan, notes=notes), finds_nothing=bool(empty))
+
+
+def _inputs(run: Run, spec: TargetSpec, probe: Probe) -> object:
+    """What must be the same for an earlier run's records to count in this one."""
+    cases = hashlib.sha256()
+    for start in range(0, len(probe.cases), 10_000):
+        cases.update(msgspec.json.encode(probe.cases[start : start + 10_000]))
+    table = {key: value for key, value in spec.table.items() if not callable(value)}
+    settings = run.settings
+    reading = [settings.text_field, settings.section_field, settings.index_field, settings.match, probe.follow_ties]
+    return [spec.name, table, run.stamp.dataset_sha256, cases.hexdigest(), probe.k, reading]
+
+
+def _baseline(settings: RecallSettings, now: Stamp, catalog: Catalog) -> Baseline | None:
+    path, saving = settings.baseline, settings.save_baseline
+    if path is None or (saving and path.resolve() == saving.resolve() and not path.exists()):
+        return None
+    baseline = read_baseline(path, catalog)
+    if baseline.stamp.proof != now.proof:
+        raise InputError(
+            f"{path} is a baseline of {baseline.stamp.proof}, not of {now.proof}.", "Keep one file for each harness."
+        )
+    if baseline.stamp.match != now.match:
+        raise InputError(
+            f"{path} was saved with --match {baseline.stamp.match}, so its ranks cannot be compared with these.",
+            f"Give --match {baseline.stamp.match}, or save the baseline again.",
+        )
+    return baseline
+
+
+def _save_baseline(run: Run, report: Report) -> Report:
+    """A baseline taken in an outage, or of an empty index, could never show a loss."""
+    path, results = run.settings.save_baseline, run.results
+    if path is None:
+        return report
+    if not run.finds_nothing and len(results.failures) <= TOLERATED_ERRORS * len(results.cases):
+        write_baseline(path, run.stamp, results)
+        return report
+    why = "the target found nothing" if run.finds_nothing else f"{count(len(results.failures), 'case')} erred"
+    finding = Finding("baseline-not-saved", f"{path} was not written, since {why}. Mend that, and run again.")
+    verdict = worst([report.verdict, Verdict.INCONCLUSIVE])
+    return structs.replace(report, verdict=verdict, findings=[*report.findings, finding])

@@ -1,0 +1,52 @@
+"""The cases that missed, and where each case's row lies, as arrays for the diagnosis to work on."""
+
+from functools import cached_property
+
+import numpy as np
+
+from searchproof.core.words import words
+from searchproof.proofs.recall.quoting import wanted_text
+from searchproof.proofs.recall.results import Mask, Numbers, Results
+
+NOWHERE = np.iinfo(np.int64).min  # the row or section of a case that has none
+
+
+class Misses:
+    """A miss is a case with a whole answer, and no right hit among the first `top`."""
+
+    def __init__(self, results: Results, top: int) -> None:
+        self.results, self.top = results, top
+        self.answered: Mask = results.answered
+        self.mask: Mask = self.answered & ~results.within(top)
+        self.numbers: Numbers = np.flatnonzero(self.mask)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def rows(self) -> Numbers:
+        row_of = self.results.catalog.row_of
+        return np.fromiter((row_of.get(case.row or "", NOWHERE) for case in self.results.cases), np.int64)
+
+    @cached_property
+    def places(self) -> Numbers:
+        """The place of each case's section, among the sections."""
+        catalog, cases = self.results.catalog, self.results.cases
+        by_row = catalog.row_sections
+        sections = [
+            case.section or (by_row[row] if by_row and row != NOWHERE else "")
+            for case, row in zip(cases, self.rows.tolist(), strict=True)
+        ]
+        places = {section: catalog.sections.place(section) for section in set(sections)}
+        known = {section: place for section, place in places.items() if place is not None}
+        return np.fromiter((known.get(section, NOWHERE) for section in sections), np.int64)
+
+    @cached_property
+    def lengths(self) -> Numbers:
+        """The number of words in what each case wants."""
+        known = self.rows != NOWHERE
+        lengths = np.zeros(len(known), np.int64)
+        lengths[known] = np.asarray(self.results.catalog.lengths)[self.rows[known]]
+        for n in np.flatnonzero(~known).tolist():
+            lengths[n] = len(words(wanted_text(self.results, n) or self.results.cases[n].query))
+        return lengths

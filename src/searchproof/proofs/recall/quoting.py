@@ -1,0 +1,56 @@
+"""A case in words: what was typed, what was wanted, and what came back."""
+
+from collections.abc import Sequence
+
+from searchproof.core.wording import clip
+from searchproof.proofs.recall.results import UNKNOWN, Numbers, Results
+
+EXAMPLES = 3
+_LONGEST = 600  # a verse is quoted whole, and a book is not
+
+
+def quoted(text: str, most: int = _LONGEST) -> str:
+    return f'"{clip(text, most)}"'
+
+
+def place(results: Results, n: int) -> str:
+    """Where the wanted row lies, under the section's own name: `Ang 1401, id 7K2Q`."""
+    case = results.cases[n]
+    section = case.section or results.catalog.section_of(case.row)
+    parts = [section and results.catalog.sections.cite(section), case.row and f"id {case.row}", case.origin]
+    return ", ".join(part for part in parts if part)
+
+
+def wanted_text(results: Results, n: int) -> str:
+    case = results.cases[n]
+    return results.catalog.text_of(case.row) or case.text or ""
+
+
+def hit_label(results: Results, hit: str, most: int = 120) -> str:
+    catalog = results.catalog
+    section, text = catalog.section_of(hit), catalog.text_of(hit) or results.hit_texts.get(hit)
+    cited = f" ({catalog.sections.cite(section)})" if section else ""
+    return f"{clip(hit, most)}{cited}" + (f" {quoted(text, most)}" if text else "")
+
+
+def rank_label(rank: int) -> str:
+    return {UNKNOWN: "no whole answer", 0: "not found"}.get(rank, f"rank {rank}")
+
+
+def example(results: Results, n: int) -> str:
+    query, wanted, top = results.cases[n].query, wanted_text(results, n), results.came_back[n]
+    line = f"{place(results, n)}: " + (quoted(wanted) if wanted == query else f"typed {quoted(query)}")
+    if wanted and wanted != query:
+        line += f" for {quoted(wanted)}"
+    return line + (f"; {rank_label(results.ranks[n])}, first was {hit_label(results, top[0])}" if top else "")
+
+
+def examples(results: Results, numbers: Sequence[int] | Numbers) -> list[str]:
+    return [example(results, n) for n in evenly(numbers, EXAMPLES)]
+
+
+def evenly(numbers: Sequence[int] | Numbers, most: int) -> list[int]:
+    """At most that many, from the first to the last."""
+    if len(numbers) <= most:
+        return list(map(int, numbers))
+    return [int(numbers[step * (len(numbers) - 1) // max(1, most - 1)]) for step in range(most)]

@@ -1,0 +1,138 @@
+"""From scored cases to a `Report`: the verdict, then the findings that explain the most misses."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.report import Finding, Gate, Report
+from searchproof.core.verdicts import conclude, error_finding
+from searchproof.core.wording import count, percent
+from searchproof.proofs.recall import exhibits, figures
+from searchproof.proofs.recall.baseline import Baseline, Stamp
+from searchproof.proofs.recall.buckets import BEHAVIOR, Breakdown, breakdowns, weak_buckets
+from searchproof.proofs.recall.cases import STACKED, Case, Plan
+from searchproof.proofs.recall.causes import by_cause, cause_findings
+from searchproof.proofs.recall.changes import compare, corpus_change
+from searchproof.proofs.recall.misses import Misses
+from searchproof.proofs.recall.results import Results
+from searchproof.proofs.recall.signs import sign_findings
+from searchproof.proofs.recall.traits import trait_findings
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What a harness holds its cases to, beyond the settings that all three share."""
+
+    top: int = 1  # a case below this rank is a miss, to be explained
+    section_tolerance: int = 1
+    behavior_floors: Mapping[str, float] = field(default_factory=dict)
+
+    def check_floors(self, cases: Iterable[Case]) -> None:
+        """A floor on a behaviour that no case has would pass without testing anything."""
+        if named := self.behavior_floors.keys() - {EVERY_BEHAVIOR}:
+            present = {name for case in cases for name in (case.behavior or "").split(STACKED)}
+            for name in sorted(named - present):
+                raise InputError(f'a floor is set for "{name}", but no case is of it.', did_you_mean(name, present))
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: RecallSettings
+    standard: Standard
+    stamp: Stamp
+    plan: Plan
+    baseline: Baseline | None
+    results: Results
+    ambiguous: int
+    finds_nothing: bool = False
+
+
+def build_report(run: Run) -> Report:
+    results, plan, settings = run.results, run.plan, run.settings
+    misses = Misses(results, run.standard.top)
+    tallies = breakdowns(misses, settings.by)
+    shares, intervals = figures.shares(results)
+    tiers = exhibits.tier_metrics(results)
+    metrics = {"cases": len(results.cases), **shares, "errors": len(results.failures), "ambiguous": run.ambiguous}
+    metrics |= {"causes": {cause.value: len(group) for cause, group in by_cause(misses).items()}, **plan.metrics}
+    gates = _gates(run, tallies)
+    findings = _diagnosis(misses, tallies) + plan.findings
+    shown = [each for each in tallies if each.asked_for or len(each.buckets) > 1]
+    tables = [*map(exhibits.bucket_table, shown), *exhibits.tier_table(tiers)]
+    if run.baseline:
+        changes = compare(run.baseline, results)
+        moved, changed = changes.findings(), corpus_change(run.baseline, run.stamp, results)
+        # What was lost matters more than what always missed, and so does what the lost have in common.
+        lost = [finding for _, finding in trait_findings(misses, changes.lost, "lost case")]
+        leading = [changed, moved.get("lost"), *lost, moved.get("fell")]
+        findings = [each for each in (*leading, *findings, moved.get("gained")) if each]
+        metrics |= changes.metrics() | {"corpus_changed": changed is not None}
+        gates.append(changes.gate(settings.max_lost))
+        tables += changes.tables()
+    metrics["by"] = {each.name: exhibits.bucket_metrics(each) for each in tallies}
+    return Report(
+        proof=run.stamp.proof,
+        target=run.stamp.target,
+        verdict=conclude(gates, erred=len(results.failures), cases=len(results.cases)),
+        headline=_headline(metrics, plan.notes),
+        gates=gates,
+        metrics=metrics | ({"tiers": tiers} if tiers else {}),
+        intervals=intervals,
+        findings=findings,
+        tables=tables + exhibits.miss_table(results),
+        charts=exhibits.strip(misses) + [exhibits.bucket_chart(each) for each in shown],
+        provenance=_provenance(run),
+        ungated=not gates,
+    )
+
+
+def _gates(run: Run, tallies: Sequence[Breakdown]) -> list[Gate]:
+    behaviors = [bucket for each in tallies if each.name == BEHAVIOR for bucket in each.buckets]
+    return [
+        *([figures.no_hits_gate(run.results)] if run.finds_nothing else []),
+        *figures.floor_gates(run.results, run.settings),
+        *figures.behavior_gates(behaviors, run.standard.behavior_floors),
+    ]
+
+
+def _diagnosis(misses: Misses, tallies: Sequence[Breakdown]) -> list[Finding]:
+    results = misses.results
+    weighed = cause_findings(misses) + sign_findings(misses)
+    weighed += trait_findings(misses, misses.mask, "miss") + weak_buckets(misses, tallies)
+    if results.failures:
+        failures = [(results.cases[n].name, results.failures[n]) for n in sorted(results.failures)]
+        weighed.append((len(failures), error_finding(failures)))
+    return [finding for _, finding in sorted(weighed, key=lambda pair: -pair[0])]
+
+
+def _headline(metrics: Mapping[str, Any], notes: Sequence[str]) -> str:
+    if metrics["errors"] == metrics["cases"]:
+        return "; ".join([f"None of the {count(metrics['cases'], 'case')} got a whole answer", *notes])
+    parts = [
+        f"{percent(metrics['pass_at_1'])} first and {percent(metrics['pass_at_3'])} in the top three, "
+        f"of {count(metrics['cases'], 'case')}"
+    ]
+    if metrics["pass_at_1_by_id"] is not None:
+        best = percent(metrics["pass_at_1_by_id_ceiling"])
+        parts.append(f"{percent(metrics['pass_at_1_by_id'])} first by id, where {best} is possible")
+    if "lost" in metrics:
+        parts.append(f"{metrics['lost']:,} lost and {metrics['gained']:,} gained")
+    tallies = {"ambiguous": metrics["ambiguous"], "with no whole answer": metrics["errors"]}
+    return "; ".join(parts + [f"{n:,} {what}" for what, n in tallies.items() if n] + list(notes))
+
+
+def _provenance(run: Run) -> dict[str, Any]:
+    corpus = run.results.catalog.corpus
+    facts = {
+        "dataset": str(corpus.source.path) if corpus else None,
+        "dataset_sha256": run.stamp.dataset_sha256,
+        "k": run.results.k,
+        "match": run.stamp.match,
+    }
+    if run.baseline:
+        then = run.baseline.stamp
+        before = {"date": then.date, "git_commit": then.git_commit, "dataset_sha256": then.dataset_sha256}
+        return facts | {"baseline": {"path": str(run.baseline.path), "target": then.target} | before}
+    return facts | dict(run.plan.provenance)

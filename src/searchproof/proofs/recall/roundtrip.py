@@ -1,0 +1,26 @@
+"""`recall roundtrip`: type each row's own text, and see whether it comes back."""
+
+from searchproof.config.recall import RoundtripSettings
+from searchproof.core.report import Report
+from searchproof.core.wording import count
+from searchproof.proofs.recall.cases import Case, Plan, opening
+from searchproof.proofs.recall.catalog import Catalog, open_catalog, rows_to_probe
+from searchproof.proofs.recall.harness import run_harness
+from searchproof.proofs.recall.report import Standard
+
+
+def roundtrip(settings: RoundtripSettings) -> Report:
+    catalog = open_catalog(settings, settings.by)
+    return run_harness("recall.roundtrip", settings, catalog, lambda: _plan(catalog, settings), Standard())
+
+
+def _plan(catalog: Catalog, settings: RoundtripSettings) -> Plan:
+    rows, wordless = rows_to_probe(catalog, settings, settings.sample)
+    most = settings.max_words
+    cases = []
+    for row in rows:
+        text = catalog.texts[row]
+        typed, part = opening(text, most) if most and catalog.lengths[row] > most else (text, False)
+        cases.append(Case(typed, catalog.ids[row], typed, part))
+    notes = [f"{count(wordless, 'row')} with no words left out"] if wordless else []
+    return Plan(cases, notes, {"wordless_rows": wordless})

@@ -1,0 +1,53 @@
+"""Sections in their order: by number where all are integers, and otherwise as the corpus has them."""
+
+import re
+from collections.abc import Iterable
+
+from searchproof.core.errors import InputError
+from searchproof.core.wording import listed
+
+_INTEGER = re.compile(r"-?[0-9]{1,15}")
+_DASH = re.compile(r"\s*(?:-|–|\.\.)\s*")
+
+
+class Sections:
+    def __init__(self, field: str, values: Iterable[str] = ()) -> None:
+        self.name = field[0].upper() + field[1:].replace("_", " ")
+        distinct = [value for value in dict.fromkeys(values) if value]
+        self.numbered = all(map(_INTEGER.fullmatch, distinct))
+        self._places = {value: int(value) if self.numbered else place for place, value in enumerate(distinct, 1)}
+        self._at = {place: value for value, place in self._places.items()}
+        self._ends = (min(self._at), max(self._at)) if self._at else None
+
+    def place(self, section: str) -> int | None:
+        if (place := self._places.get(section)) is not None:
+            return place
+        return int(section) if self.numbered and _INTEGER.fullmatch(section) else None
+
+    def distance(self, one: str, other: str) -> float:
+        if one == other:
+            return 0
+        here, there = self.place(one), self.place(other)
+        return float("inf") if here is None or there is None else abs(here - there)
+
+    def cite(self, section: str) -> str:
+        return f"{self.name} {section}"
+
+    def cite_range(self, first: int, last: int) -> str:
+        """The sections at these places, leaving out places past either end."""
+        if self._ends and first <= self._ends[1] and last >= self._ends[0]:
+            first, last = max(first, self._ends[0]), min(last, self._ends[1])
+        start, end = (self._at.get(place, str(place)) for place in (first, last))
+        return self.cite(start if first == last else f"{start}{'-' if self.numbered else ' to '}{end}")
+
+    def parse_range(self, text: str) -> range:
+        """The places in `7` or `1401-1430`. A section's own name may hold a dash."""
+        splits = [(text, text)] + [(text[: dash.start()], text[dash.end() :]) for dash in _DASH.finditer(text)]
+        for start, end in splits:
+            first, last = self.place(start), self.place(end)
+            if first is not None and last is not None and first <= last:
+                return range(first, last + 1)
+        raise InputError(
+            f'--sections "{text}" is not a range of this corpus\'s sections (it has: {listed(self._places, 8)}).',
+            "Write one section, or the first and the last with a dash between them.",
+        )
