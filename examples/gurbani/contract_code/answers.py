@@ -1,0 +1,44 @@
+"""The functions that the contract pins. CORPUS in the environment names the corpus."""
+
+import os
+from collections import Counter
+from difflib import SequenceMatcher
+from functools import cache
+from pathlib import Path
+
+# These modules are private: this example is released with the engine that it pins.
+from searchproof.core.words import words
+from searchproof.files.corpus import CorpusSource, read_corpus
+from searchproof.reference.verse.engine import VerseEngine
+
+
+@cache
+def corpus():
+    source = CorpusSource(Path(os.environ["CORPUS"]), "id", "translit", "ang", "shabad", ("gurmukhi",))
+    return read_corpus(source, also=["type"])
+
+
+@cache
+def engine():
+    return VerseEngine(corpus())
+
+
+def search(q, k=10):
+    return engine().search(q, k)
+
+
+def ratio(query, line):
+    return SequenceMatcher(None, query, line).ratio()
+
+
+def statistics(column):
+    cells = corpus().columns[column]
+    vocabulary = Counter(word for cell in cells for word in words(cell))
+    return {
+        "rows": len(cells),
+        "distinct": len(set(cells)),
+        "longest": max(map(len, cells)),
+        "words": vocabulary.total(),
+        "vocabulary": len(vocabulary),
+        "commonest": vocabulary.most_common(10),
+    }
