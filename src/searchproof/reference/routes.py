@@ -15,6 +15,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.wording import clip
 from searchproof.reference.vector.node import Batch, Node, Probe
 from searchproof.reference.verse.engine import VerseEngine
+from searchproof.reference.verse.verify import verify
 
 T = TypeVar("T")
 
@@ -77,7 +78,7 @@ class _TextRoutes:
 
     async def verify(self, request: web.Request) -> web.Response:
         claim = _parameters(request, _Claim, "q")
-        return _json(self._engine.verify(claim.q, claim.section))
+        return _json(verify(self._engine, claim.q, claim.section))
 
     async def section(self, request: web.Request) -> web.Response:
         return _json({"lines": self._engine.reader.section(request.match_info["name"])})

@@ -21,7 +21,7 @@ class VectorIndex:
 
     def __init__(self, space: Space, m: int = 16, ef_construction: int = 200, shards: int = 1) -> None:
         self.space = space
-        self._build = lambda: [Shard(self.space, m, ef_construction) for _ in range(shards)]
+        self._m, self._ef_construction, self._shard_count = m, ef_construction, shards
         self._shards: list[Shard] = []
 
     def __len__(self) -> int:
@@ -32,7 +32,7 @@ class VectorIndex:
         vectors = self.space.batch(ids, rows)
         if vectors and not self._shards:
             self.space = structs.replace(self.space, dim=len(vectors[0]))
-            self._shards = self._build()
+            self._shards = [Shard(self.space, self._m, self._ef_construction) for _ in range(self._shard_count)]
         for item, vector, its_fields in zip(ids, vectors, fields or [{}] * len(ids), strict=True):
             self._shards[item % len(self._shards)].add(item, vector, as_filter(its_fields))
 
@@ -65,7 +65,7 @@ def knn_probe(
         _checked(shards, Shards, "shards"),
     )
     rows = list(vectors)
-    if not rows or not hasattr(rows[0], "__len__"):
+    if not rows:
         raise InputError("there are no vectors to index.", "Give a matrix, or a list of lists of numbers.")
     index.add(range(len(rows)), rows)
 

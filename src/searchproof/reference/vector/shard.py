@@ -27,11 +27,9 @@ class Shard:
 
     def __init__(self, space: Space, m: int, ef_construction: int) -> None:
         metric = faiss.METRIC_L2 if space.distance == "l2" else faiss.METRIC_INNER_PRODUCT
-        if space.storage == "f16":
-            self._graph = faiss.IndexHNSWSQ(space.dim, faiss.ScalarQuantizer.QT_fp16, m, metric)
-            self._graph.is_trained = True  # half precision has nothing to learn
-        else:
-            self._graph = faiss.IndexHNSWFlat(space.dim, m, metric)
+        encoding = "SQfp16" if space.storage == "f16" else "Flat"
+        self._graph: Any = faiss.index_factory(space.dim or 0, f"HNSW{m},{encoding}", metric)
+        self._graph.is_trained = True  # neither encoding has anything to learn
         self._graph.hnsw.efConstruction = ef_construction
         self._distance = space.distance
         self._ids: list[int] = []  # by place in the graph
@@ -71,10 +69,10 @@ class Shard:
 
     def _search_among(self, row: Vectors, k: int, options: Any, wanted: Filter) -> Any:
         bits, allowed = self._bitmap(wanted)
-        options.sel = selector = faiss.IDSelectorBitmap(bits)
+        options.sel = selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
         scores, places = self._graph.search(row, k, params=options)
         if (places >= 0).sum() < min(k, allowed):  # the walk met too few of them, so look at each
-            return self._graph.storage.search(row, k, params=faiss.SearchParameters(sel=selector))
+            return self._graph.storage.search(row, k, params=options)
         return scores, places
 
     def _bitmap(self, wanted: Filter) -> tuple[NDArray[np.uint8], int]:

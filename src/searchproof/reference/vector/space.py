@@ -40,6 +40,8 @@ class Space(Struct, frozen=True):
 
     def vector(self, numbers: Numbers, what: str = "the vector") -> Vectors:
         """The numbers as float32, if they are a point of this space."""
+        if not hasattr(numbers, "__len__"):
+            raise InputError(f"{what} is not a list of numbers.")
         size = len(numbers)
         if size != self.dim and (self.dim or not 0 < size <= MAX_DIMENSION):
             expected = self.dim or f"1 to {MAX_DIMENSION}"

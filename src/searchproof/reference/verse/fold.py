@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 Rule = tuple[str, str]  # a regular expression, and what replaces it
@@ -29,12 +29,17 @@ ROMANISED: tuple[Rule, ...] = (
 )
 
 
+@lru_cache(1 << 17)
 def plain(word: str) -> str:
     """The letters and digits of a word, without case, accents or marks, in any script."""
     if word.isascii() and word.isalnum():
         return word.lower()
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
     return "".join(each for each in apart if each.isalnum()).translate(_KIN)
+
+
+def plain_words(words: Iterable[str]) -> list[str]:
+    return list(filter(None, map(plain, words)))
 
 
 class Fold:

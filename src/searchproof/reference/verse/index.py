@@ -9,14 +9,14 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from searchproof.core.version import __version__
 from searchproof.core.words import words
 from searchproof.files.cache import cache_folder
 from searchproof.reference.verse.fold import Fold, plain
 
-Form = Literal["words", "keys"]
+Form = Literal["words", "keys", "initials"]
 
 _LAYOUT = 1  # part of the hash, so an index of another layout is never opened
 _KEPT = 16  # indexes in the cache
@@ -32,37 +32,47 @@ _INDEXES = """
 """
 
 
+class Entry(NamedTuple):
+    """A field of a row, in which something was found."""
+
+    row: int
+    field: int
+    words: str
+    starts: bool  # whether it starts with what was sought
+    length: int  # in the form that was searched
+
+
 class TextIndex:
     """Safe to share between threads."""
 
     def __init__(self, columns: Sequence[Sequence[str]], fold: Fold) -> None:
+        self.fields = len(columns)
         path = cache_folder("verse") / f"{_digest(columns, fold)}.sqlite"
         self._db = _cached(path) or _keep(_build(columns, fold), path)
         self._lock = threading.Lock()
 
-    def equal_to(self, text: str) -> list[int]:
+    def equal_to(self, text: str) -> list[Entry]:
         """The entries that have these words and no others."""
-        return [entry for (entry,) in self._ask("SELECT entry FROM entries WHERE words = ? ORDER BY entry", text)]
+        found = self._ask("SELECT entry FROM entries WHERE words = ? ORDER BY entry", text)
+        return [Entry(*divmod(entry, self.fields), text, True, len(text)) for (entry,) in found]
 
-    def holding(self, form: Form, phrase: str, most: int) -> list[tuple[int, str]]:
-        """Entries with this run of words or keys: first those that start with it, then the shortest."""
-        return self._ask(
-            f"SELECT rowid, words FROM entries WHERE entry IN (SELECT rowid FROM by_{form}(?))"
-            f" ORDER BY instr({form} || ' ', ?) != 1, length({form}), entry LIMIT ?",
-            f'"{phrase}"',  # words hold only letters, marks and digits, so nothing can end the quotes
-            phrase + " ",
-            most,
+    def holding(self, form: Form, run: str, rows: int = -1) -> list[Entry]:
+        """Entries with this run in them, enough for so many rows: those that start with it, then the shortest."""
+        if form == "initials":
+            where, sought, start = "instr(initials, ?1)", run, run
+        else:  # a word holds only letters, marks and digits, so nothing in the run can end the quotes
+            where, sought, start = f"entry IN (SELECT rowid FROM by_{form}(?1))", f'"{run}"', run + " "
+        found = self._ask(
+            f"SELECT entry, words, instr({form} || ' ', ?2) = 1 AS starts, length({form}) AS length"
+            f" FROM entries WHERE {where} ORDER BY starts DESC, length, entry LIMIT ?3",
+            sought,
+            start,
+            rows * self.fields,
         )
-
-    def with_initials(self, letters: str, most: int) -> list[tuple[int, str]]:
-        return self._ask(
-            "SELECT entry, initials FROM entries WHERE instr(initials, ?1)"
-            " ORDER BY instr(initials, ?1) != 1, length(initials), entry LIMIT ?2",
-            letters,
-            most,
-        )
+        return [Entry._make((*divmod(entry, self.fields), *rest)) for entry, *rest in found]
 
     def every(self, form: Form) -> list[str]:
+        """Each field of each row, in order."""
         return [text for (text,) in self._ask(f"SELECT {form} FROM entries ORDER BY entry")]
 
     def close(self) -> None:
@@ -84,11 +94,9 @@ def _digest(columns: Sequence[Sequence[str]], fold: Fold) -> str:
 
 
 def _entries(columns: Sequence[Sequence[str]], fold: Fold) -> Iterator[tuple[int, str, str, str]]:
-    initials: dict[str, str] = {}
     for entry, text in enumerate(text for row in zip(*columns, strict=True) for text in row):
         its_words = words(text)
-        letters = [initials.get(word) or initials.setdefault(word, plain(word)[:1]) for word in its_words]
-        yield entry, " ".join(its_words), fold(its_words), "".join(letters)
+        yield entry, " ".join(its_words), fold(its_words), "".join([plain(word)[:1] for word in its_words])
 
 
 def _build(columns: Sequence[Sequence[str]], fold: Fold) -> sqlite3.Connection:

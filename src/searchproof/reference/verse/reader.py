@@ -38,6 +38,9 @@ class Reader:
     def group(self, name: str) -> list[Line]:
         return self._lines(self._groups, "group", name)
 
+    def rows_in_section(self, name: str) -> list[int]:
+        return _required(self._sections, "section").get(name, [])
+
     def pick(self, seed: str) -> list[Line]:
         """A group by chance, or else a section, or else a line. The same seed picks the same one."""
         dice, parts = Dice("pick", seed), self._groups or self._sections
@@ -53,12 +56,16 @@ class Reader:
         return _rows_by_value(self._corpus.groups)
 
     def _lines(self, parts: dict[str, list[int]], kind: str, name: str) -> list[Line]:
-        if not parts:
-            raise InputError(f"this corpus has no {kind}s.", f"Name their column with --{kind}-field.")
-        if name not in parts:
+        if name not in _required(parts, kind):
             first, *_ = parts
             raise InputError(f'there is no {kind} "{clip(name, 60)}".', f'The first is "{first}".')
         return [self.line(row) for row in parts[name]]
+
+
+def _required(parts: dict[str, list[int]], kind: str) -> dict[str, list[int]]:
+    if not parts:
+        raise InputError(f"this corpus has no {kind}s.", f"Name their column with --{kind}-field.")
+    return parts
 
 
 def _rows_by_value(column: list[str] | None) -> dict[str, list[int]]:

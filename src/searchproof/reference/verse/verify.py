@@ -1,0 +1,105 @@
+"""Judges a claimed quotation, and the section that it is cited from."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+from rapidfuzz.distance import Indel, LCSseq
+
+from searchproof.core.words import word_spans, words
+from searchproof.reference.verse.engine import VerseEngine
+from searchproof.reference.verse.reader import Line
+
+_CONSIDERED = 20
+_VARIANT = 0.75  # the least likeness of a variant to the words that it quotes
+_PER_LETTER = 0.3  # a word joins the run if the quotation has this share of its letters
+_AS_GOOD = 0.05  # a line in the cited section is preferred to one that is only this much more alike
+
+
+class Difference(Struct, frozen=True):
+    """Both as they stand in the texts. One is empty where words were added or left out."""
+
+    quoted: str
+    true: str
+
+
+class Judgment(Struct, frozen=True):
+    verdict: Literal["verbatim", "variant", "wrong-section", "not-found"]
+    line: Line | None = None
+    whole: bool = False  # whether the quotation spans the line from its first word to its last
+    differences: list[Difference] = []
+
+
+class _Passage(Struct, frozen=True):
+    """The words from `start` to `end` of a field of a row, and how like the quotation they are."""
+
+    likeness: float
+    row: int
+    text: str
+    start: int
+    end: int
+
+
+def verify(engine: VerseEngine, quotation: str, section: str | None = None) -> Judgment:
+    """Verbatim means the same words in the same order: case, punctuation and verse numbers may differ."""
+    cited = set(engine.reader.rows_in_section(section.strip())) if section else None
+    typed = words(quotation)
+    if not typed:
+        return Judgment("not-found")
+    if verbatim := engine.index.holding("words", " ".join(typed)):
+        best = max(verbatim, key=lambda e: (e.row in (cited or ()), engine.columns[e.field][e.row] == quotation))
+        row, whole, differences = best.row, best.words == " ".join(typed), []
+    elif passage := _closest(engine, quotation, cited or set()):
+        row, whole = passage.row, passage.end - passage.start == len(words(passage.text))
+        differences = _differences(quotation, passage)
+    else:
+        return Judgment("not-found")
+    if cited is not None and row not in cited:
+        return Judgment("wrong-section", engine.reader.line(row), whole, differences)
+    return Judgment("verbatim" if verbatim else "variant", engine.reader.line(row), whole, differences)
+
+
+def _closest(engine: VerseEngine, quotation: str, cited: set[int]) -> _Passage | None:
+    keys = [engine.fold.key(word) for word in words(quotation)]
+    passages = (
+        _passage(keys, true, row, column[row])
+        for row, _ in engine.rank(quotation, _CONSIDERED)[1]
+        for column in engine.columns
+        if 3 * len(true := [engine.fold.key(word) for word in words(column[row])]) >= len(keys)
+    )
+    variants = [each for each in passages if each.likeness >= _VARIANT]
+    return max(variants, key=lambda each: each.likeness + _AS_GOOD * (each.row in cited), default=None)
+
+
+def _passage(quoted: Sequence[str], true: Sequence[str], row: int, text: str) -> _Passage:
+    """The run of words that is most like the quotation: the best start, then the best end, then the start again."""
+    sought = " ".join(quoted)
+
+    def fit(start: int, end: int) -> float:
+        run = " ".join(true[start:end])
+        return LCSseq.similarity(sought, run) - _PER_LETTER * len(run)
+
+    longest = 2 * len(quoted)
+    start = max(range(len(true)), key=lambda at: fit(at, at + len(quoted)))
+    end = max(range(start + 1, min(len(true), start + longest) + 1), key=lambda at: fit(start, at))
+    start = max(range(max(0, end - longest), end), key=lambda at: fit(at, end))
+    # A first or last word that was misquoted adds no likeness, but it stands for a word of the line.
+    steps = Indel.opcodes(quoted, true[start:end]).as_list()
+    if steps and steps[0][0] == "delete" and steps[1:] and steps[1][0] == "equal":
+        start = max(0, start - steps[0][2])
+    if steps and steps[-1][0] == "delete" and steps[:-1] and steps[-2][0] == "equal":
+        end = min(len(true), end + steps[-1][2] - steps[-1][1])
+    return _Passage(Indel.normalized_similarity(sought, " ".join(true[start:end])), row, text, start, end)
+
+
+def _differences(quotation: str, passage: _Passage) -> list[Difference]:
+    sides = [(quotation, word_spans(quotation)), (passage.text, word_spans(passage.text)[passage.start : passage.end])]
+    quoted, true = ([" ".join(words(text[a:b])) for a, b in spans] for text, spans in sides)
+    differences, after = [], (0, 0)
+    for block in Indel.opcodes(quoted, true).as_matching_blocks():
+        between = zip(sides, after, (block.a, block.b), strict=True)
+        pair = [text[spans[a][0] : spans[b - 1][1]] if a < b else "" for (text, spans), a, b in between]
+        if any(pair):
+            differences.append(Difference(*pair))
+        after = block.a + block.size, block.b + block.size
+    return differences
