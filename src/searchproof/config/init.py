@@ -1,9 +1,17 @@
 """Settings of `init`."""
 
-from searchproof.config.common import Reporting, Targeted
-from searchproof.config.declare import settings
+from searchproof.config.common import KnowsTargets, Reporting
+from searchproof.config.declare import setting, settings
 
 
 @settings
-class InitSettings(Targeted, Reporting):
-    """Look at a live target, and write searchproof.toml for it."""
+class InitSettings(KnowsTargets, Reporting):
+    """Look at a live target, and write searchproof.toml for it.
+
+    Without --corpus, the index or table is read out into corpus.jsonl. Nothing is overwritten.
+    """
+
+    target: str | None = setting(
+        None, "A URL, KIND+URL, python:module:function or command:PROGRAM.", "TARGET", form="positional"
+    )
+    header: tuple[str, ...] = setting((), "A header for each request, as in 'api-key: ${KEY}'.", "'NAME: VALUE'")

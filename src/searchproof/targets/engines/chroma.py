@@ -28,7 +28,6 @@ class ChromaOptions(RestOptions, frozen=True, kw_only=True):
 class Chroma(RestEngine[ChromaOptions], VectorEngine):
     shape = ChromaOptions
     endpoint = "/query"
-    key_header = ("X-Chroma-Token", "{}")
     searches_text = False
 
     def __init__(self, spec: TargetSpec) -> None:

@@ -31,7 +31,6 @@ class ElasticOptions(VectorOptions, frozen=True, kw_only=True):
 class Elastic(RestEngine[ElasticOptions], VectorEngine):
     shape = ElasticOptions
     endpoint = "/_search"
-    key_header = ("Authorization", "ApiKey {}")
     vector_type: ClassVar[str]
     spaces: ClassVar[Mapping[str, Distance]]  # by the engine's name; a new index gets the first that fits
 

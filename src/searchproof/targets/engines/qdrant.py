@@ -19,7 +19,6 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
     shape = VectorOptions
     folder = "/collections"
     endpoint = "/points/query"
-    key_header = ("api-key", "{}")
     searches_text = False
     _lower_is_nearer = False
 

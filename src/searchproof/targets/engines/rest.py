@@ -27,6 +27,12 @@ from searchproof.targets.spec import TargetSpec
 
 _LONGEST_PAUSE_S = 10.0
 _INDEXING_S = 3600.0
+_KEY_HEADERS = {
+    "elasticsearch": ("Authorization", "ApiKey "),
+    "typesense": ("X-TYPESENSE-API-KEY", ""),
+    "qdrant": ("api-key", ""),
+    "chroma": ("X-Chroma-Token", ""),
+}
 
 
 class RestOptions(HttpOptions, frozen=True, kw_only=True):
@@ -53,16 +59,13 @@ class RestEngine(Engine, Generic[Options]):
     shape: type[Options]
     folder: ClassVar[str] = ""  # what comes before a collection's name in a path
     endpoint: ClassVar[str]  # what comes after it, for a search
-    key_header: ClassVar[tuple[str, str]] = ("Authorization", "Bearer {}")
     searches_text: ClassVar[bool] = True
 
     def __init__(self, spec: TargetSpec) -> None:
         self.options = options = spec.options(self.shape)
         super().__init__(spec, options)
-        key = options.api_key or from_environment(f"{spec.kind.upper()}_API_KEY")
-        header, form = self.key_header
-        self.client = self.closing.enter_context(HttpClient(options, {header: form.format(key)} if key else None))
-        parts = urlsplit(fill_url(self.client.url, {name: name for name in holes(self.client.url)}))
+        self.client = self.closing.enter_context(HttpClient(options, key_header(spec.kind, options.api_key)))
+        parts = urlsplit(self.client.url if holes(self.client.url) else fill_url(self.client.url, {}))
         prefix, name = self.split(parts.path.rstrip("/"))
         if not name or holes(self.client.url):
             raise InputError(
@@ -176,6 +179,13 @@ class RestEngine(Engine, Generic[Options]):
                 raise TargetError("timeout", f"{self.name} was still indexing after an hour.", outage=True)
             time.sleep(pause)
             pause = min(1.0, pause * 2)
+
+
+def key_header(kind: str, key: str | None = None) -> dict[str, str]:
+    """The header that carries an engine's API key, which by default is in KIND_API_KEY."""
+    key = key or from_environment(f"{kind.upper()}_API_KEY")
+    name, scheme = _KEY_HEADERS.get(kind, ("Authorization", "Bearer "))
+    return {name: scheme + key} if key else {}
 
 
 def escaped(text: str, values: Mapping[str, Any], escape: Callable[[str], str]) -> Any:

@@ -22,7 +22,6 @@ class Typesense(RestEngine[TextOptions]):
     shape = TextOptions
     folder = "/collections"
     endpoint = "/documents/search"
-    key_header = ("X-TYPESENSE-API-KEY", "{}")
     _vector_fields: frozenset[str] = frozenset()
 
     def inspect(self) -> Layout | None:

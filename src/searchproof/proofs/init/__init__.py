@@ -1,0 +1,1 @@
+"""`searchproof init`: from a live target to a config that works."""

@@ -1,0 +1,72 @@
+"""Guesses which of a corpus's columns is what, from its first rows."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from searchproof.core.errors import InputError
+from searchproof.core.words import words
+from searchproof.files.rows import read_rows
+
+ID_NAMES = ("id", "_id", "docid", "doc_id", "docno", "uid", "uuid", "sku", "key", "pk", "objectid", "url")
+TEXT_NAMES = ("text", "line", "verse", "title", "name", "content", "contents", "body", "description", "snippet")
+_SECTION_NAMES = ("section", "page", "ang", "book", "chapter", "sonnet", "surah", "category")
+_ROWS_READ = 20_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    size: int
+    columns: dict[str, list[str]]
+
+    def id_columns(self) -> list[str]:
+        """Those that tell every row apart, the likeliest first."""
+        unique = [name for name, cells in self.columns.items() if all(cells) and len(set(cells)) == self.size]
+        return by_name([name for name in unique if is_id_name(name) or self._words_in(name) < 2], ID_NAMES)
+
+    def id_column(self) -> str | None:
+        """The one that is named like an id. A column of prices may be unique by chance."""
+        return next(filter(is_id_name, self.id_columns()), None)
+
+    def text_columns(self, searched: Collection[str] = ()) -> list[str]:
+        """Those that someone might type, the likeliest first."""
+        prose = [name for name in self.columns if not is_id_name(name) and self._words_in(name) >= 0.5]
+        prose = [name for name in prose if name in searched] or prose
+        varied = [name for name in prose if len(set(self.columns[name])) > self.size / 2] or prose
+        return by_name(sorted(varied, key=self._words_in, reverse=True), TEXT_NAMES)
+
+    def section_column(self, taken: Collection[str | None]) -> str | None:
+        named = [name for name in self.columns if name.lower() in _SECTION_NAMES and name not in taken]
+        grouping = [name for name in named if 1 < len(set(self.columns[name])) < self.size]
+        return next(iter(by_name(grouping, _SECTION_NAMES)), None)
+
+    def spread(self, column: str, most: int) -> list[int]:
+        """Rows with something in the column, from all through the sample."""
+        rows = [row for row, cell in enumerate(self.columns[column]) if cell]
+        return rows[:: max(1, len(rows) // most)][:most]
+
+    def _words_in(self, name: str) -> float:
+        cells = self.columns[name][:: max(1, self.size // 200)]
+        lettered = (word for cell in cells if "://" not in cell[:10] for word in words(cell) if not word.isdigit())
+        return sum(1 for _ in lettered) / len(cells)
+
+
+def read_sample(path: Path, named: Iterable[str]) -> Sample:
+    known = [*ID_NAMES, *TEXT_NAMES, *_SECTION_NAMES, *named]
+    rows = list(islice(read_rows(path, known, line_column="text"), _ROWS_READ))
+    if not rows:
+        raise InputError(f"{path} has no rows, so there is nothing to prove.", "Give a corpus with rows in it.")
+    names = {name: None for row in rows for name, value in row.values.items() if not isinstance(value, dict)}
+    return Sample(len(rows), {name: [row.text(name).strip() for row in rows] for name in names})
+
+
+def is_id_name(name: str) -> bool:
+    last = name.rpartition(".")[2]
+    return last.lower() in ID_NAMES or last.endswith(("_id", "Id", "ID", " id"))
+
+
+def by_name(names: Iterable[str], usual: Sequence[str]) -> list[str]:
+    """Those with a usual name first, and the rest as they came. A path goes by its last step."""
+    place = {name: number for number, name in enumerate(usual)}
+    return sorted(names, key=lambda name: place.get(name.rpartition(".")[2].lower(), len(place)))

@@ -1,0 +1,107 @@
+"""The text of a new searchproof.toml. No secret goes into it."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from searchproof.core.secrets import is_credential, public_url
+from searchproof.files.corpus import CorpusSource
+
+_LOGIN = re.compile(r"(?<=://)([^/?#\s]*)@")
+_PARAMETER = re.compile(r"(?<=[?&])([^=&#\s]+)=([^&#\s{}]+)(?=$|[&#\s])")
+_COMMENTS = {
+    "hits": "where a reply has its list of hits",
+    "fields": "our name for a hit's field = the target's",
+    "id_field": "what a hit is known by",
+    "text_field": "what is typed",
+    "section_field": "misses are grouped by it",
+}
+_TEXT_PROOFS = """\
+[run]
+proofs = ["recall.roundtrip", "recall.casual"]
+
+[recall.roundtrip]  # each row's own text must bring it back
+sample = 1000  # remove this line to probe every row
+min_pass_at_3 = 0.9  # a low first floor: raise it to just under what you measure
+
+[recall.casual]  # the start of each row, half remembered
+# min_pass_at_3 = 0.95
+"""
+_VECTOR_PROOFS = """\
+# With this line, the text proofs run too: list "recall.roundtrip" below.
+# embed = "python:module:function"
+
+[run]
+proofs = ["knee"]
+
+[knee]  # this puts load on the target
+existing = true  # measure what is stored, and write nothing
+max_qps = 200
+stage_seconds = 5
+fail_on_knee = true
+"""
+
+
+def draft(name: str, table: Mapping[str, Any], corpus: CorpusSource | None, folder: Path, *, text: bool) -> str:
+    parts = [f"# Written by searchproof init. Check its guesses, then: searchproof run\ntarget = {_toml(name)}\n"]
+    if corpus:
+        columns = {key: getattr(corpus, key) for key in ("id_field", "text_field", "section_field", "group_field")}
+        more = {"index_field": list(corpus.index_fields), "where": {name: list(each) for name, each in corpus.where}}
+        parts.append(_table("corpus", {"path": _from(folder, corpus.path)} | columns | more))
+    parts.append(_table(f"targets.{name}", table) + (f"\n{_TEXT_PROOFS}" if text else _VECTOR_PROOFS))
+    return "\n".join(parts)
+
+
+def without_secrets(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The table with a `${NAME}` for each credential typed into it, and what each name stands for."""
+    variables: dict[str, str] = {}
+
+    def reference(label: str, meaning: str) -> str:
+        name = "SEARCH_" + re.sub(r"\W", "_", label, flags=re.ASCII).upper()
+        variables[name] = meaning
+        return f"${{{name}}}"
+
+    def login(found: re.Match[str]) -> str:
+        user, colon, password = found[1].partition(":")
+        if "${" in (password or user) or (not colon and len(user) <= 16):
+            return found[0]
+        return f"{user}:{reference('password', 'the password')}@" if colon else f"{reference('token', 'the token')}@"
+
+    def parameter(found: re.Match[str]) -> str:
+        return f"{found[1]}={reference(found[1], f'the value of {found[1]}')}" if is_credential(found[1]) else found[0]
+
+    clean = dict(table)
+    for key in clean.keys() & {"url", "command"}:
+        public_url(clean[key])
+        clean[key] = _PARAMETER.sub(parameter, _LOGIN.sub(login, clean[key]))
+    clean["headers"] = {
+        name: reference(name, f"the whole {name} header") if is_credential(name) and "${" not in value else value
+        for name, value in table.get("headers", {}).items()
+    }
+    return clean, variables
+
+
+def _table(name: str, keys: Mapping[str, Any]) -> str:
+    lines = [
+        f"{key} = {_toml(value)}" + (f"  # {_COMMENTS[key]}" if key in _COMMENTS else "")
+        for key, value in keys.items()
+        if value
+    ]
+    return "\n".join([f"[{name}]", *lines, ""])
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        keys = [key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _toml(key) for key in value]
+        return "{ " + ", ".join(f"{key} = {_toml(part)}" for key, part in zip(keys, value.values(), strict=True)) + " }"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _from(folder: Path, path: Path) -> str:
+    """A path as the config must give it: from its own folder, unless it was given from the root."""
+    if path.is_absolute() and not path.is_relative_to(folder.absolute()):
+        return path.as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
