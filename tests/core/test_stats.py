@@ -15,8 +15,9 @@ def test_a_share_has_wilsons_interval(right, cases):
     assert (interval.low, interval.high, interval.n) == pytest.approx((expected.low, expected.high, cases))
 
 
-def test_a_mean_has_students_interval():
-    values = [0.4, 0.5, 0.45, 0.6, 0.55]
+@pytest.mark.parametrize("times", [1, 41])
+def test_a_mean_has_students_interval(times):
+    values = [0.4, 0.5, 0.45, 0.6, 0.55] * times
     interval = mean_interval(values)
     assert (interval.low, interval.high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
 

@@ -22,7 +22,7 @@ def expand(value: Any, key: str = "") -> Any:
         return [expand(part, key) for part in value]
     if not isinstance(value, str):
         return value
-    credential = secrets.is_credential(key) and key != "primary_key"
+    credential = secrets.is_credential(key)
     expanded = _REFERENCE.sub(lambda reference: _look_up(reference[1], credential), value)
     secrets.public_url(expanded)
     if credential and expanded.strip():

@@ -6,7 +6,10 @@ import os
 import re
 from urllib.parse import quote, quote_plus, unquote
 
-_CREDENTIAL_NAME = re.compile(r"auth|key|token|secret|passw|pwd|credential|cookie|signature|^sig$", re.I)
+_CREDENTIAL_NAME = re.compile(
+    r"(token|secret|password|passwd|apikey|credentials?)\b|\b(auth|authorization|cookie|pass|pwd|sig|signature)\b"
+    r"|(?<!sort )(?<!primary )(?<!partition )(?<!shard )(?<!routing )(?<!group )(?<!cache )(?<!id )\bkey$"
+)
 _URL_LOGIN = re.compile(r"(?<=://)([^/?#\s]*)@")
 _URL_PARAMETER = re.compile(r"(?<=[?&])([^=&#\s]+)=([^&#\s{}]+)(?=$|[&#\s])")
 _MASK = "***"
@@ -22,7 +25,8 @@ _credentials: set[str] = set()
 
 def is_credential(name: str) -> bool:
     """Whether a header, key or variable of this name would hold a credential."""
-    return bool(_CREDENTIAL_NAME.search(name))
+    parts = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name)  # whole words, so that "author" is not "auth"
+    return bool(_CREDENTIAL_NAME.search(parts.lower()))
 
 
 def remember(value: str, *, mask: str = _MASK, credential: bool = True) -> None:

@@ -35,10 +35,18 @@ def mean_interval(values: ArrayLike, bounds: tuple[float, float] = (0.0, 1.0)) -
         # No spread was seen, which does not show that there is none: this share of cases could differ.
         unseen = share_interval(0, n).high
         return Interval(mean - unseen * (mean - low), mean + unseen * (high - mean), n)
+    half = _student(n - 1) * float(sample.std(ddof=1)) / math.sqrt(n)
+    return Interval(max(low, mean - half), min(high, mean + half), n)
+
+
+def _student(freedom: int) -> float:
+    if freedom >= 200:  # Fisher's series is right to 1e-9 here, and importing scipy takes a third of a second
+        terms = [(_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96]
+        terms.append((3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384)
+        return _Z + math.fsum(term / freedom**power for power, term in enumerate(terms, 1))
     from scipy.special import stdtrit
 
-    half = float(stdtrit(n - 1, 0.975) * sample.std(ddof=1)) / math.sqrt(n)
-    return Interval(max(low, mean - half), min(high, mean + half), n)
+    return float(stdtrit(freedom, 0.975))
 
 
 def percentile(samples: ArrayLike, rank: float) -> float:
