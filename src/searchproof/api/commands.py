@@ -15,7 +15,7 @@ class Command:
 
 
 COMMANDS = {
-    "demo": Command(common.DemoSettings, "api.demo:demo"),
+    "demo": Command(common.DemoSettings, "api.demo.command:demo"),
     "init": Command(init.InitSettings, "proofs.init.command:init"),
     "query": Command(common.QuerySettings, "proofs.query:query"),
     "run": Command(common.RunSettings, "api.run:run", "run"),

@@ -1,0 +1,1 @@
+"""`searchproof demo`: an ordinary project, shipped in the package and run as any user's would be."""

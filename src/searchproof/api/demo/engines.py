@@ -1,0 +1,40 @@
+"""The demo's two other targets: a broken copy of the embedded engine, and a rival for the bake-off."""
+
+import sqlite3
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from searchproof.core.words import words
+from searchproof.files.corpus import CorpusSource, read_corpus
+from searchproof.reference.verse.engine import VerseEngine
+
+CORPUS = Path(__file__).with_name("psalms_and_proverbs.jsonl.gz")
+DROPPED = ("Psa23:1", "Psa90:12", "Prv25:11")
+
+
+def broken(query: str, k: int) -> list[dict[str, object]]:
+    found = _without_three_verses().search(query, k)
+    return [{"id": match.id, "score": match.score, "text": match.text} for match in found.results]
+
+
+def plain_fts5(query: str, k: int) -> list[dict[str, object]]:
+    every_word = " ".join(f'"{word}"' for word in words(query)) or '""'
+    rows = _fts5().execute("SELECT id, text FROM verses(?) ORDER BY rank LIMIT ?", (every_word, k))
+    return [{"id": verse, "text": text} for verse, text in rows]
+
+
+@cache
+def _without_three_verses() -> VerseEngine:
+    corpus = read_corpus(CorpusSource(CORPUS))
+    kept = [row for row, verse in enumerate(corpus.ids) if verse not in DROPPED]
+    ids, texts = [corpus.ids[row] for row in kept], [corpus.texts[row] for row in kept]
+    return VerseEngine(replace(corpus, ids=ids, texts=texts, columns={}, probed=range(len(kept))))
+
+
+@cache
+def _fts5() -> sqlite3.Connection:
+    corpus, database = read_corpus(CorpusSource(CORPUS)), sqlite3.connect(":memory:", check_same_thread=False)
+    database.execute("CREATE VIRTUAL TABLE verses USING fts5(id UNINDEXED, text)")
+    database.executemany("INSERT INTO verses VALUES (?, ?)", zip(corpus.ids, corpus.texts, strict=True))
+    return database
