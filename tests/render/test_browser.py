@@ -94,6 +94,14 @@ def test_a_search_finds_rows_beyond_the_first_in_any_script(browser):
         assert rows.count() == 0
 
 
+def test_on_a_phone_each_cell_of_a_wordy_row_is_named_and_in_view(browser):
+    with opened(browser, full_report(), viewport={"width": 360, "height": 740}) as page:
+        page.get_by_label("Search rows").fill("明月")
+        cells = page.locator(".detail td:visible").all()
+        assert [cell.get_attribute("data-label") for cell in cells] == ["id", "typed", "wanted", "rank"]
+        assert page.locator(".detail .scroll").evaluate("box => box.scrollWidth == box.clientWidth")
+
+
 def test_without_scripts_every_row_is_there(browser):
     with opened(browser, full_report(), java_script_enabled=False) as page:
         assert "row299" in page.inner_text("main")

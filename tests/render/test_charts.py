@@ -86,3 +86,16 @@ def test_an_infinite_percentile_is_marked_and_not_dropped():
 def test_a_strip_shades_only_where_the_misses_are():
     figure = drawn("strip", [Point(str(n), float(n == 7)) for n in range(10)])
     assert (places(figure, "rect", "x"), places(figure, "rect", "width")) == ([70], [10])
+
+
+@pytest.mark.parametrize("names", [40, 100])
+def test_the_bars_of_one_series_never_hide_anothers(names):
+    series = [Series(name, [Point(f"bucket {n}", 1) for n in range(names)]) for name in "ab"]
+    figure = ElementTree.fromstring(chart_html(Chart("title", "bars", series), 1_000_000))
+    rows, lefts = figure.findall(".//span[@class='n']"), set(places(figure, "rect", "x"))
+    assert (len(rows), len(lefts)) == ((80, 1) if names == 40 else (0, 200))
+
+
+def test_a_miss_among_unprobed_cells_survives_thinning():
+    points = [Point(n, {500: 1.0, 501: 0.0}.get(n)) for n in range(10_000)]
+    assert len(drawn("strip", points).findall(".//rect")) == 1

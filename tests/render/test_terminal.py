@@ -78,3 +78,12 @@ def test_a_console_that_is_only_ascii_still_gets_its_tables():
     stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     print_report(report(tables=[Table("t", ["name"], [["cell"]])]), stream)
     assert b"cell" in stream.buffer.getvalue()
+
+
+def test_a_table_too_wide_for_the_terminal_is_stacked_and_breaks_no_figure(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    monkeypatch.setenv("TERM", "xterm")
+    figures = [f"0.{n}111 to 0.{n}999" for n in range(6)]
+    text = printed(report(tables=[Table("t", ["run", *"abcdef"], [["bm25", *figures]])]), Terminal)
+    assert all(figure in text for figure in figures)
+    assert text.count("bm25") == 2

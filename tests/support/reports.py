@@ -129,7 +129,9 @@ def report_of(text):
         "headline": text,
         "gates": [Gate(text, Verdict.FAIL, text)],
         "findings": [Finding(text, text, [text], [text])],
-        "tables": [Table(text, [text, text], [[text, text]], text, detail=detail) for detail in (False, True)],
+        "tables": [
+            Table(text, [text, text], [[text, text], ["a", "b"]], text, detail=detail) for detail in (False, True)
+        ],
         "charts": [
             Chart(text, kind, [Series(text, points)] * 2, Axis(text), Axis(text), marks, text) for kind in kinds
         ],

@@ -11,7 +11,7 @@ from searchproof.core.wording import count
 LONGEST_TEXT = 2_000
 
 # A figure that was formatted before it went into a table: "99.2%", "$0.005", "12 ms", "0.81 (0.77 to 0.85)".
-_FIGURE = re.compile(r"[-+−<>≥≤~$]{0,2} ?\d[\d,.]*(?:%|x| ?[mµ]?s)?(?: to [-+−]?[\d,.]+%?| [(\[±].*)?")
+_FIGURE = re.compile(r"[-+−<>≥≤~$]{0,2} ?\d[\d,.]*(?:e[-+]\d+|%|x| ?[mµ]?s)?(?: to [-+−]?[\d,.]+%?| [(\[±].*)?")
 _NO_FIGURE = (None, "", "-", "–", "n/a", "inf", "∞")
 
 

@@ -1,20 +1,22 @@
 """A report for the terminal: the verdict first, then the evidence, then where to read on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO
 
-from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
-from rich.table import Table as Grid
 from rich.text import Text
 
 from searchproof.core.report import Finding, Gate, Report, Table, Verdict
+from searchproof.render.columns import Column, panels, widths
 from searchproof.render.shown import descendants, headline, literal, more, numeric_columns, text_rows, title, to_explain
 
 _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow"}
 _FINDINGS, _FINDINGS_OF_A_PART, _EXAMPLES, _ROWS = 8, 3, 10, 1_000
 _LOG_WIDTH = 100_000  # a log is searched, so no phrase in it is broken across lines
+_NARROWEST_TEXT = 30
 _BLANK = Text()
 
 
@@ -74,29 +76,52 @@ class _Layout:
         yield from self.rest(len(findings) - most, "finding")
 
     def verdicts(self, report: Report) -> Iterator[Text]:
-        grid = Grid(box=None, show_header=False, pad_edge=False)
-        for wraps in (False, False, True):
-            grid.add_column(overflow="fold", no_wrap=not wraps and self.console.width >= 60)
-        for depth, part in descendants(report):
-            name = _text("  " * depth + part.proof, "bold" if part.reports else "")
+        parts = list(descendants(report))
+        names = ["  " * depth + literal(part.proof, 40) for depth, part in parts]
+        name_width, verdict_width = max(map(cell_len, names)), max(len(part.verdict) for _, part in parts)
+        for name, (depth, part) in zip(names, parts, strict=True):
+            lead = Text.assemble("  ", (set_cell_size(name, name_width), "bold" if part.reports else ""), "  ")
+            lead += _badge(part.verdict) + " " * (verdict_width - len(part.verdict) + 2)
             # A target is named once: by a group, or by its proofs where they differ.
             named = part.target if part.reports or (depth == 0 and part.target != report.target) else ""
             said = Text.assemble(_text(f"{named}: " if named else "", "bold"), _text(headline(part)))
-            grid.add_row(name, _badge(part.verdict), said)
-        return self.indented(grid)
+            if self.console.width - lead.cell_len >= _NARROWEST_TEXT:
+                yield from self.hang(lead, said)
+            else:
+                yield from (lead, *self.hang("  " * (depth + 2), said))
 
     def table(self, table: Table) -> Iterator[Text]:
         yield _BLANK
         yield from self.hang("  ", _text(table.title, "bold"))
-        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim")
-        for column, numeric in zip(table.columns, numeric_columns(table), strict=True):
-            grid.add_column(_text(column), justify="right" if numeric else "left", overflow="fold")
-        for row in text_rows(table, _ROWS):
-            grid.add_row(*map(_text, row))
-        yield from self.indented(grid)
-        yield from self.rest(table.left_out + len(table.rows) - grid.row_count, "row")
+        rows = list(text_rows(table, _ROWS))
+        columns = [
+            Column(literal(header), [literal(row[at]) for row in rows], numeric)
+            for at, (header, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True))
+        ]
+        for number, panel in enumerate(panels(columns, self.console.width - 2)):
+            yield from [_BLANK] if number else []
+            yield from self.grid(panel)
+        yield from self.rest(table.left_out + len(table.rows) - len(rows), "row")
         if table.note:
             yield from self.hang("  ", _text(table.note, "dim"))
+
+    def grid(self, columns: Sequence[Column]) -> Iterator[Text]:
+        sizes = widths(columns, self.console.width - 2)
+
+        def row(cells: Iterable[str], style: str = "") -> Iterator[Text]:
+            wrapped = [Text(cell, style).wrap(self.console, size) for cell, size in zip(cells, sizes, strict=True)]
+            for lines in zip_longest(*wrapped):
+                pieces = [line or Text() for line in lines]
+                for piece, column, size in zip(pieces, columns, sizes, strict=True):
+                    piece.rstrip()
+                    piece.align("right" if column.numeric else "left", size)
+                yield Text("  ").join([_BLANK, *pieces])
+
+        yield from row((column.header for column in columns), "dim")
+        rule = "-" if self.console.options.ascii_only else "─"
+        yield from row((rule * size for size in sizes), "dim")
+        for cells in zip(*(column.cells for column in columns), strict=True):
+            yield from row(cells)
 
     def rest(self, n: int, singular: str, indent: str = "  ") -> Iterator[Text]:
         if n > 0:
@@ -106,11 +131,6 @@ class _Layout:
         """The text after its lead, with later lines indented to match."""
         for number, line in enumerate(text.wrap(self.console, max(10, self.console.width - len(lead)))):
             yield Text.assemble(" " * len(lead) if number else lead, line)
-
-    def indented(self, grid: Grid) -> Iterator[Text]:
-        options = self.console.options.update_width(self.console.width - 2)
-        for segments in self.console.render_lines(grid, options, pad=False):
-            yield Text.assemble("  ", *((each.text, each.style or "") for each in segments))
 
 
 def _badge(verdict: Verdict) -> Text:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from searchproof.core.report import Chart, Point
+from searchproof.core.report import Chart, Point, Series
 from searchproof.render.html.markup import Html, join, tag
 from searchproof.render.html.plot import colour, described, x_labels, y_scale
 from searchproof.render.html.scales import Scale, is_number, named_scale
@@ -59,9 +59,10 @@ def strip(chart: Chart, whole: Sequence[Sequence[Point]]) -> Html:
                 tip = tag("title", described(point, x, y))
                 yield tag("rect", tip, x=f"{left:.2f}%", width=f"{width:.2f}%", height="100%", opacity=shade)
 
-    rows = (
-        join(tag("p.axis", each.name), tag("div.strip", tag("svg", cells(each.points), x_labels(x), role="img")))
-        for each in chart.series
-    )
-    key = f"The darkest is {y.text(darkest)}." if darkest > 0 else "Nothing is shaded."
-    return join(rows, tag("p.axis.x", chart.x.label), tag("p.note", f"{chart.y.label or 'Shading'}: {key}"))
+    def row(series: Series) -> Html:
+        name = tag("p.axis", series.name) if len(chart.series) > 1 else None
+        return join(name, tag("div.strip", tag("svg", cells(series.points), x_labels(x), role="img")))
+
+    key = f"the darkest is {y.text(darkest)}" if darkest > 0 else "none"
+    labels = filter(None, [chart.x.label, f"{chart.y.label or 'shading'}: {key}"])
+    return join(map(row, chart.series), tag("p.axis.x", " · ".join(labels)))

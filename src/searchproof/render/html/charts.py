@@ -16,22 +16,26 @@ from searchproof.render.html.plot import colour, plot
 from searchproof.render.html.scales import is_number
 
 _SERIES, _MARKERS = 12, 12
-_POINTS = 1_500  # in a chart: about as many as it is pixels wide
-_NAMED_BARS = 48  # more than this are drawn upright, without their names
+_FEWEST_POINTS, _POINTS = 48, 1_500  # in a chart: about as many as it is pixels wide
+_NAMED_BARS = 48  # in a series; more than this are drawn upright, without their names
 _BYTES_FOR_A_POINT = 250
 
 
 def chart_html(chart: Chart, room: int) -> Html:
-    most = max(_NAMED_BARS, min(_POINTS, room // _BYTES_FOR_A_POINT)) // max(1, len(chart.series[:_SERIES]))
-    series = [Series(clip(each.name, 80), _thinned(each.points, most)) for each in chart.series[:_SERIES]]
+    first = chart.series[:_SERIES]
+    named = chart.kind == "bars" and all(len(each.points) <= _NAMED_BARS for each in first)
+    most = _NAMED_BARS if named else max(_FEWEST_POINTS, min(_POINTS, room // _BYTES_FOR_A_POINT)) // max(1, len(first))
+    # A point with no y is the worst on a line, and merely blank in a strip.
+    missing = 0 if chart.kind == "strip" else math.inf
+    series = [Series(clip(each.name, 80), _thinned(each.points, most, missing)) for each in first]
     markers = [marker for marker in chart.markers[:_MARKERS] if is_number(marker.value)]
     shown = structs.replace(chart, series=series, markers=markers)
     drawn, total = (sum(len(each.points) for each in some.series) for some in (shown, chart))
     if not drawn:
         body = note("Nothing to draw.")
     elif chart.kind == "strip":
-        body = strip(shown, [each.points for each in chart.series[:_SERIES]])
-    elif chart.kind == "bars" and total <= _NAMED_BARS:
+        body = strip(shown, [each.points for each in first])
+    elif named:
         body = bars(shown)
     else:
         body = plot(shown)
@@ -42,7 +46,7 @@ def chart_html(chart: Chart, room: int) -> Html:
         body,
         note(chart.note),
         note(f"{drawn:,} of {total:,} points are drawn, with the highs and lows kept." if drawn < total else ""),
-        left_out(len(chart.series) - _SERIES, "set of points"),
+        left_out(len(chart.series) - _SERIES, "data set"),
         left_out(len(chart.markers) - _MARKERS, "marker"),
     )
 
@@ -51,10 +55,10 @@ def _legend(series: Sequence[Series]) -> Html:
     return tag("ul.legend", (tag(f"li.{colour(at)}", tag("bdi", each.name)) for at, each in enumerate(series)))
 
 
-def _thinned(points: list[Point], most: int) -> list[Point]:
+def _thinned(points: list[Point], most: int, missing: float) -> list[Point]:
     """The lowest and highest of each stretch, so that a lone spike is never averaged away."""
     if len(points) > most:
-        heights = [math.inf if point.y is None else point.y for point in points]
+        heights = [missing if point.y is None else point.y for point in points]
         width = math.ceil(len(points) / (most // 2))
         stretches = (range(start, min(start + width, len(points))) for start in range(0, len(points), width))
         kept = {extreme(stretch, key=heights.__getitem__) for stretch in stretches for extreme in (min, max)}

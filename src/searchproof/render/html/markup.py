@@ -5,6 +5,7 @@ A template engine would do the same, but importing one takes longer than writing
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from html import escape
 from typing import TypeAlias
 
@@ -21,27 +22,37 @@ Content: TypeAlias = "str | Iterable[Content] | None"
 NOTHING = Html()
 
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
-_RIGHT_TO_LEFT_RUN = re.compile(f"([{_RIGHT_TO_LEFT}](?:[ ,.!?\\d\u200c-\u200f-]*+[{_RIGHT_TO_LEFT}]++)*+)")
+_RIGHT_TO_LEFT_RUN = re.compile(f"([{_RIGHT_TO_LEFT}](?:[ ,.!?\\d\u200c-\u200f-]*+[{_RIGHT_TO_LEFT}]++)*+(?: ?…)?)")
 
 
 def tag(selector: str, *content: Content, **attributes: str | float | bool | None) -> Html:
     """`tag("p.note", text, dir="auto")`. In an attribute's name, an underscore stands for a hyphen."""
-    name, _, classes = selector.partition(".")
-    opening = f'{name} class="{classes.replace(".", " ")}"' if classes else name
+    name, opening = _opening(selector)
     for key, value in attributes.items():
         if value is not None and value is not False:
-            opening += f' {key.replace("_", "-")}="{"" if value is True else escape(visible(str(value)))}"'
-    return Html(f"<{opening}>" if name in ("input", "meta") else f"<{opening}>{join(*content)}</{name}>")
+            text = escape(visible(value)) if isinstance(value, str) else "" if value is True else value
+            opening += f' {key.replace("_", "-")}="{text}"'
+    return Html(f"{opening}>" if name == "meta" else f"{opening}>{_markup(content)}</{name}>")
 
 
 def join(*content: Content) -> Html:
-    return Html("".join(map(_markup, content)))
+    return Html(_markup(content))
 
 
-def _markup(content: Content) -> str:
-    if isinstance(content, str):
-        return content if isinstance(content, Html) else escape(literal(content), quote=False)
-    return "" if content is None else join(*content)
+@cache
+def _opening(selector: str) -> tuple[str, str]:
+    name, *classes = selector.split(".")
+    return name, f'<{name} class="{" ".join(classes)}"' if classes else f"<{name}"
+
+
+def _markup(content: Iterable[Content]) -> str:
+    pieces: list[str] = []
+    for each in content:
+        if isinstance(each, str):
+            pieces.append(each if type(each) is Html else escape(literal(each), quote=False))
+        elif each is not None:
+            pieces.append(_markup(each))
+    return "".join(pieces)
 
 
 def prose(text: str) -> Html:

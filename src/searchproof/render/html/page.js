@@ -17,9 +17,13 @@ for (const section of document.querySelectorAll("[data-search]")) {
   const list = section.querySelector(".scroll, .items");
   const items = [...section.querySelectorAll("tbody > tr, .comparison")];
   const step = noun === "rows" ? 25 : 5;
-  const input = make("input", { type: "search", placeholder: `Search ${noun}`, ariaLabel: `Search ${noun}`, dir: "auto" });
+  const prompt = `Search ${noun}`;
+  const input = make("input", { type: "search", placeholder: prompt, ariaLabel: prompt, dir: "auto" });
   const status = make("span", { className: "note", role: "status" });
   const button = make("button", { type: "button", textContent: "Show more" });
+  // On a phone, a row of sentences reads better as a card, with each cell under its column's name.
+  const labels = [...section.querySelectorAll(".wordy th")].map((each) => each.textContent);
+  section.classList.toggle("cards", labels.length > 0);
   let texts;
   let most = step;
 
@@ -29,6 +33,7 @@ for (const section of document.querySelectorAll("[data-search]")) {
     let found = 0;
     items.forEach((item, at) => {
       item.hidden = !(words.every((word) => texts[at].includes(word)) && ++found <= most);
+      if (!item.hidden) labels.forEach((label, column) => (item.cells[column].dataset.label = label));
     });
     const [shown, total] = [Math.min(found, most), found].map((n) => n.toLocaleString("en"));
     status.textContent = `Showing ${shown} of ${total}${words.length ? ` that match “${input.value}”` : ""}`;

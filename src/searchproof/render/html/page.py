@@ -24,6 +24,7 @@ NOTEBOOK_BYTES = 400_000  # it is saved in the notebook, once for each cell
 
 _LEADING_FINDINGS, _FINDINGS, _EXAMPLES, _IDS, _FACTS = 5, 200, 10, 200, 50
 _FOR_NOTES = 2_000  # room for wrappers, and for saying what was left out
+_STYLES = ("report.css", "charts.css", "rankings.css")
 _MARKS = {Verdict.PASS: "✓", Verdict.FAIL: "✕", Verdict.INCONCLUSIVE: "?"}
 
 
@@ -38,7 +39,7 @@ def page_html(report: Report) -> str:
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("meta", http_equiv="Content-Security-Policy", content=policy),
         tag("title", f"{report.verdict.upper()}: {clip(title(report))} · searchproof"),
-        tag("style", _asset("page.css"), _asset("report.css")),
+        tag("style", map(_asset, ["page.css", *_STYLES])),
     )
     body = tag("body", tag("main.searchproof", _whole(report, PAGE_BYTES)), tag("script", script))
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
@@ -47,7 +48,7 @@ def page_html(report: Report) -> str:
 def notebook_html(report: Report) -> str:
     """No script, and styles that reach nothing else. The further classes keep MathJax off any dollar signs."""
     selector = "div.searchproof.notebook.tex2jax_ignore.mathjax_ignore"
-    return str(tag(selector, tag("style", _asset("report.css")), _whole(report, NOTEBOOK_BYTES)))
+    return str(tag(selector, tag("style", map(_asset, _STYLES)), _whole(report, NOTEBOOK_BYTES)))
 
 
 @cache

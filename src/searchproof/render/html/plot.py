@@ -40,13 +40,18 @@ def plot(chart: Chart) -> Html:
     else:
         x = scale(chart.x, numbers + [marker.value for marker in chart.markers if marker.axis == "x"])
     y = y_scale(chart)
-    draw = {"lines": _line, "bars": _columns}.get(chart.kind, _scatter)
+
+    def draw(at: int, series: Series) -> Iterator[Html]:
+        if chart.kind == "bars":
+            return _columns(series, x, y, at, len(chart.series))
+        return (_line if chart.kind == "lines" else _scatter)(series, x, y)
+
     picture = tag(
         "svg",
         (_rule("line.grid", "y", y.at(value)) for value, _ in y.ticks),
         (tag("text.y", label, x=-8, y=f"{100 - y.at(value):g}%") for value, label in y.ticks),
-        x_labels(x),
-        (tag(f"g.{colour(at)}", draw(each, x, y)) for at, each in enumerate(chart.series)),
+        None if chart.kind == "bars" and not numbers else x_labels(x),  # five names among hundreds would say nothing
+        (tag(f"g.{colour(at)}", draw(at, each)) for at, each in enumerate(chart.series)),
         _markers(chart.markers, x, y),
         role="img",
         aria_label=clip(chart.title),
@@ -118,15 +123,16 @@ def _dot(point: Point, name: str, x: Scale, y: Scale, radius: float) -> Html:
     return join(tag("line.interval", x1=across, x2=across, **ends), dot)
 
 
-def _columns(series: Series, x: Scale, y: Scale) -> Iterator[Html]:
+def _columns(series: Series, x: Scale, y: Scale, place: int, abreast: int) -> Iterator[Html]:
+    """The bars of one series, at its `place` among those that stand `abreast` in each slot."""
     slot, base = 100 / len(x.places), _height(0, y)
-    width = slot * (0.8 if len(x.places) < 150 else 1)
+    width = slot * (0.8 if len(x.places) < 150 else 1) / abreast
     for point in series.points:
         top = _height(point.y, y)
         yield tag(
             "rect.loss" if top > base else "rect",
             tag("title", described(point, x, y)),
-            x=f"{x.at(point.x) - width / 2:.2f}%",
+            x=f"{max(0, x.at(point.x) + width * (place - abreast / 2)):.2f}%",
             y=f"{min(top, base)}%",
             width=f"{width:.3f}%",
             height=f"{abs(top - base):.2f}%",

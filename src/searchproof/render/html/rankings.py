@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from searchproof.core.report import Comparison, Ranked, Ranking
 from searchproof.core.wording import clip
-from searchproof.render.html.markup import NOTHING, Html, join, left_out, note, prose, tag
+from searchproof.render.html.markup import NOTHING, Html, left_out, note, prose, tag
 from searchproof.render.room import fit
 
 _COMPARISONS, _RANKINGS, _HITS, _LONGEST_HIT = 500, 12, 30, 300
@@ -66,9 +66,9 @@ def _ranking(ranking: Ranking, other: dict[str, int] | None = None, absent: str 
 
 
 def _hit(hit: Ranked, change: Html) -> Html:
-    label = join(tag("bdi", clip(hit.id, _LONGEST_HIT)), tag("em.up", "✓ right") if hit.good else None, change)
     text = tag("p", clip(hit.text, _LONGEST_HIT), dir="auto") if hit.text else None
-    return tag("li.good" if hit.good else "li", tag("div", label), text)
+    right = tag("em.up", "✓ right") if hit.good else None
+    return tag("li.good" if hit.good else "li", tag("bdi", clip(hit.id, _LONGEST_HIT)), text, right, change)
 
 
 def _moves(before: dict[str, int], after: dict[str, int]) -> Iterator[Html]:

@@ -7,28 +7,39 @@ from searchproof.render.shown import numeric_columns, text_rows
 
 _ROWS, _COLUMNS = 5_000, 50
 _FOR_THE_REST = 600  # bytes of markup around the rows
+_SHORT_TEXT, _FEW_ROWS = 20, 12
 
 
 def table_html(table: Table, room: int) -> Html:
     shown = Table(table.title, table.columns[:_COLUMNS], table.rows)
-    numeric = numeric_columns(shown)
-    columns = zip(shown.columns, numeric, strict=True)
-    head = tag("thead", tag("tr", (tag("th.n" if right else "th", name, scope="col") for name, right in columns)))
+    styles = _column_styles(shown)
+    names = (tag("th.n" if style == "n" else "th", name) for name, style in zip(shown.columns, styles, strict=True))
+    head = tag("thead", tag("tr", names))
     heading = join(tag("h3", prose(table.title)), note(table.note))
-    openings = ['<td class="n">' if right else "<td>" for right in numeric]
-    rows = fit((_row(row, openings) for row in text_rows(shown, _ROWS)), room - size(head + heading) - _FOR_THE_REST)
+    rows = fit((_row(row, styles) for row in text_rows(shown, _ROWS)), room - size(head + heading) - _FOR_THE_REST)
+    grid = tag("table.wordy" if "long" in styles else "table", head, tag("tbody", Html("".join(rows))))
+    a_few_figures = len(rows) <= _FEW_ROWS and 2 * styles.count("n") > len(styles)
     return tag(
-        "section.table.detail" if table.detail else "section.table",
+        "section.detail" if table.detail else "section",
         heading,
-        tag("div.scroll", tag("table", head, tag("tbody", Html("".join(rows)))), tabindex=0),
+        tag("div.scroll", grid, tabindex=0),
         left_out(table.left_out + len(table.rows) - len(rows), "row"),
         left_out(len(table.columns) - _COLUMNS, "column"),
-        data_search="rows" if table.detail else None,
+        data_search="rows" if table.detail and not a_few_figures else None,
     )
 
 
-def _row(cells: list[str], openings: list[str]) -> str:
+def _column_styles(table: Table) -> list[str]:
+    """Only a `long` column wraps, so that sentences get the width and ids stay whole."""
+    rows = table.rows[:_ROWS]
+    long = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, str) and len(cell) > _SHORT_TEXT}
+    return ["n" if numeric else "long" if at in long else "short" for at, numeric in enumerate(numeric_columns(table))]
+
+
+def _row(cells: list[str], styles: list[str]) -> str:
     """Rows are most of a page, and this is several times quicker than `tag`."""
-    return "".join(
-        ["<tr>", *(f"{opening}{prose(cell)}</td>" for opening, cell in zip(openings, cells, strict=True)), "</tr>"]
-    )
+    markup = "<tr>"
+    for cell, style in zip(cells, styles, strict=True):
+        classes = f"{style} lines" if "\n" in cell else style
+        markup += f'<td class="{classes}">{prose(cell)}</td>'
+    return markup + "</tr>"
