@@ -43,7 +43,7 @@ class Document(HTMLParser):
         if tag == "br":
             self.text += "\n"
         elif tag not in ("bdi", "code"):
-            self.elements.append((tag, [name for name, _ in attrs]))
+            self.elements.append((tag, [name for name, _ in attrs if name != "class"]))  # long text is styled so
 
     def handle_data(self, data):
         self.text += data
