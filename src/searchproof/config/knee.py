@@ -1,14 +1,89 @@
 """Settings of the load ramp and its oracle."""
 
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
 from searchproof.config.common import Reporting, Targeted
-from searchproof.config.declare import settings
+from searchproof.config.declare import Count, Depth, Positive, Share, setting, settings
+from searchproof.core.errors import InputError
+from searchproof.core.limits import MAX_DIMENSION
+from searchproof.core.search import Distance
+
+Dimension = Annotated[int, Meta(ge=1, le=MAX_DIMENSION)]
+Processes = Annotated[int, Meta(ge=1, le=256)]
+
+
+def _parse_filter(conditions: list[Any], _: Path) -> tuple[tuple[str, Any], ...]:
+    pairs: list[tuple[str, Any]] = []
+    for condition in conditions:
+        if isinstance(condition, Mapping) and all(isinstance(each, str | int) for each in condition.values()):
+            pairs += condition.items()
+        elif isinstance(condition, str) and "=" in condition.lstrip("="):
+            name, _equals, value = condition.partition("=")
+            pairs.append((name.strip(), _typed(value.strip())))
+        else:
+            raise InputError(f'--filter "{condition}" is not a field and a value.', "Write it like --filter tenth=0.")
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("--filter names a field twice, and no item can match both.", "Give each field one value.")
+    return tuple(pairs)
+
+
+def _typed(value: str) -> str | int:
+    """Engines compare by type. `007` stays text, since it is not how a number is written."""
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value):
+        return int(value)
+    return {"true": True, "false": False}.get(value, value)
 
 
 @settings
-class KneeSettings(Targeted, Reporting):
+class VectorSettings(Targeted, Reporting):
+    """Which vectors there are, and which of them are the right answers."""
+
+    items: Count | None = setting(None, "How many synthetic vectors.  [default: 10000]")
+    dim: Dimension | None = setting(None, "Their dimension.  [default: the target's, or 128]", "D")
+    vectors: Path | None = setting(None, "Your own vectors: .npy, .fvecs, .bvecs, .fbin, Parquet or HDF5.")
+    query_vectors: Path | None = setting(None, "Their queries.  [default: an HDF5 file's own]")
+    existing: bool = setting(False, "Use what the target already holds, and write nothing to it.")
+    distance: Distance | None = setting(None, "What nearest means.  [default: the file's, the target's, or cosine]")
+    filter: tuple[tuple[str, Any], ...] = setting(
+        (),
+        "Only items with this value count. Of synthetic ones, half=0 selects 50%, tenth=0 10%, hundredth=0 1%.",
+        "FIELD=VALUE",
+        parse=_parse_filter,
+    )
+    k: Depth = setting(10, "How many neighbours.", aliases=("recall_k",))
+    sample: Count | None = setting(
+        None, "How many distinct queries.  [default: 1000; for truth, a whole query file]", aliases=("recall_queries",)
+    )
+    workers: Processes = setting(1, "How many processes share the work.")
+
+
+@settings
+class KneeSettings(VectorSettings):
     """Find the highest load at which search is both fast and right."""
 
+    qps: tuple[Positive, ...] = setting((), "The rates to try.  [default: search for the knee]", "Q,Q", commas=True)
+    max_qps: Positive | None = setting(None, "The highest rate that the search may try.", "Q")
+    stage_seconds: Positive | None = setting(
+        None, "How long each rate is held.  [default: 2,000 requests, and 5 s at least]", "S"
+    )
+    arrivals: Literal["even", "poisson"] = setting("even", "How requests are spaced in time.")
+    ef_search: tuple[Count, ...] = setting(
+        (), "The engine's search effort; each value gets a knee.", "EF,EF", commas=True, aliases=("recall_ef_search",)
+    )
+    skip_insert: bool = setting(False, "The target was filled with these vectors earlier.", aliases=("skip_seed",))
+    max_p99_ms: Positive = setting(100.0, "A stage's limit on p99 latency.", "MS", aliases=("read_p99_target_ms",))
+    min_recall: Share = setting(0.95, "A stage's floor on recall@k; for text, on pass@3.", aliases=("recall_target",))
+    fail_on_knee: bool = setting(False, "Fail if there is no knee: not even the lowest rate passes.")
+    min_qps: Positive | None = setting(None, "Fail if the knee is lower than this, or there is none.", "Q")
+
 
 @settings
-class TruthSettings(Targeted, Reporting):
+class TruthSettings(VectorSettings):
     """Write the exact neighbours of the query vectors."""
+
+    output: Path | None = setting(None, "The file to write: .ivecs, or .jsonl.", "OUT.ivecs", form="positional")

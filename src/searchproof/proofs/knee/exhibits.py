@@ -1,0 +1,127 @@
+"""A run's tables and charts."""
+
+import math
+from collections.abc import Callable
+
+from searchproof.config.knee import KneeSettings
+from searchproof.core.report import Axis, Cell, Chart, Marker, Point, Series, Table
+from searchproof.proofs.knee.records import Climb, Run
+from searchproof.proofs.knee.stage import Stage
+from searchproof.proofs.knee.wording import ms, outcome, rate, share
+
+_OPEN_LOOP = "Open loop: latency runs from when a request was due. Late is the generator's own p99 lateness."
+
+
+def tables(run: Run) -> list[Table]:
+    climbs = [climb for climb in run.climbs if climb.trials]
+    if not climbs:
+        return []
+    if len(climbs) == 1:
+        return [_stages(climbs[0], run.measure, detail=False), _more(climbs, run.measure)]
+    each = [_stages(climb, run.measure, detail=climb is not run.best) for climb in climbs]
+    return [_efforts(climbs, run), *each, _more(climbs, run.measure)]
+
+
+def charts(run: Run, settings: KneeSettings) -> list[Chart]:
+    best = run.best
+    if not best.trials:
+        return []
+    load = Axis("offered load, qps", "log")
+    knee = [Marker("x", best.knee.qps, f"knee, {rate(best.knee.qps)} qps")] if best.knee.qps else []
+    limit = Marker("y", settings.max_p99_ms, f"limit, {settings.max_p99_ms:g} ms")
+    floor = Marker("y", settings.min_recall, f"floor, {settings.min_recall:g}")
+
+    def recall(stage: Stage) -> Point:
+        return Point(stage.qps, stage.recall, stage.recall_interval.low, stage.recall_interval.high)
+
+    p99s = _against_load(run, "p99", lambda stage: Point(stage.qps, stage.p99_ms))
+    recalls = _against_load(run, run.measure, recall)
+    return [
+        Chart("p99 against load", "lines", p99s, load, Axis("p99, ms", "log"), [limit, *knee]),
+        Chart(f"{run.measure} against load", "lines", recalls, load, Axis(run.measure, "share"), [floor, *knee]),
+        _over_time(best, limit),
+    ]
+
+
+def _against_load(run: Run, name: str, point: Callable[[Stage], Point]) -> list[Series]:
+    return [
+        Series(_effort(climb) or name, [point(stage) for stage in sorted(climb.stages, key=lambda stage: stage.qps)])
+        for climb in run.climbs
+        if climb.trials
+    ]
+
+
+def _over_time(climb: Climb, limit: Marker) -> Chart:
+    slowest, median, markers, start = [], [], [limit], 0.0
+    for trial in climb.trials:
+        if trial.stage is climb.knee.at or trial.stage is climb.knee.limit:
+            markers.append(Marker("x", round(start, 3), f"{rate(trial.stage.qps)} qps"))
+        for moment in trial.moments:
+            slowest.append(Point(round(start + moment.at_s, 3), _on_scale(moment.max_ms)))
+            median.append(Point(round(start + moment.at_s, 3), _on_scale(moment.p50_ms)))
+        start += trial.stage.requests / trial.stage.qps
+    order = ", ".join(rate(stage.qps) for stage in climb.stages)
+    return Chart(
+        "Latency over time",
+        "lines",
+        [Series("slowest", slowest), Series("median", median)],
+        Axis("seconds under load"),
+        Axis("latency, ms", "log"),
+        markers,
+        f"The stages end to end, as they were run: {order} qps.",
+    )
+
+
+def _stages(climb: Climb, measure: str, *, detail: bool) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            rate(stage.qps),
+            rate(stage.achieved_qps),
+            stage.requests,
+            stage.errors,
+            *map(ms, (stage.p50_ms, stage.p99_ms, stage.max_ms)),
+            share(stage.recall),
+            ms(stage.lateness_p99_ms),
+            outcome(stage),
+        ]
+        for stage in climb.stages
+    ]
+    columns = ["qps", "achieved", "requests", "errors", "p50", "p99", "max", measure, "late", "verdict"]
+    return Table(f"Stages {_effort(climb)}".strip(), columns, rows, _OPEN_LOOP, detail=detail)
+
+
+def _more(climbs: list[Climb], measure: str) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            f"{rate(stage.qps)} qps {_effort(climb)}".strip(),
+            ms(stage.p90_ms),
+            ms(stage.p999_ms),
+            f"{share(stage.recall_interval.low)} to {share(stage.recall_interval.high)}",
+            stage.recall_interval.n,
+            ", ".join(f"{each.query} ({each.recall:.2f})" for each in stage.worst_queries),
+            ", ".join(f"{times:,} {kind}" for kind, times in stage.errors_by_kind.items()),
+        ]
+        for climb in climbs
+        for stage in climb.stages
+    ]
+    columns = ["stage", "p90", "p99.9", f"{measure}, 95% interval", "queries", "worst queries", "errors"]
+    return Table("Each stage in more detail", columns, rows, detail=True)
+
+
+def _efforts(climbs: list[Climb], run: Run) -> Table:
+    rows: list[list[Cell]] = []
+    for climb in climbs:
+        knee = climb.knee
+        stage = knee.at or climb.stages[0]
+        qps = "none" if knee.qps is None else "at least " * knee.at_least + rate(knee.qps)
+        best = "best" if knee.at and climb is run.best else ""
+        rows.append([str(climb.ef_search), qps, ms(stage.p99_ms), share(stage.recall), knee.limited_by, best])
+    return Table("The knee for each ef_search", ["ef_search", "knee, qps", "p99", run.measure, "limited by", ""], rows)
+
+
+def _effort(climb: Climb) -> str:
+    return f"at ef_search {climb.ef_search}" if climb.ef_search else ""
+
+
+def _on_scale(value: float) -> float | None:
+    return round(value, 3) if math.isfinite(value) else None

@@ -1,0 +1,128 @@
+"""What limited a ramp, and its likely cause."""
+
+from statistics import fmean
+
+from searchproof.config.knee import KneeSettings
+from searchproof.core.report import Finding, Verdict
+from searchproof.core.stats import SIGNIFICANCE, paired_p_value
+from searchproof.core.wording import count, listed, percent
+from searchproof.proofs.knee.records import Climb, Trial
+from searchproof.proofs.knee.stage import Stage
+from searchproof.proofs.knee.subject import Subject
+from searchproof.proofs.knee.wording import ms, rate, share
+
+
+def explain(climb: Climb, subject: Subject, settings: KneeSettings) -> list[Finding]:
+    if (stage := climb.knee.limit) is None:
+        return []
+    trial = climb.trial_of(stage)
+    if stage.limited_by == "generator":
+        return [_generator(trial)]
+    if stage.limited_by == "errors":
+        return [errors(trial)]
+    if stage.limited_by == "recall":
+        return _recall(climb, trial, subject, settings)
+    return [*_slowdown(climb), *_pauses(trial), _slowness(climb, stage, settings)]
+
+
+def shed(climb: Climb, stage: Stage) -> tuple[float, float] | None:
+    """The same queries' recall with less load and in this stage, if it is clearly worse in this stage."""
+    lighter = [
+        each.scores for each in climb.trials if each.stage.qps < stage.qps and each.stage.verdict is Verdict.PASS
+    ]
+    loaded = climb.trial_of(stage).scores
+    for earlier in (*lighter[:1], climb.before.scores):
+        if pairs := [(score, loaded[case]) for case, score in earlier.items() if case in loaded]:
+            before, after = map(fmean, zip(*pairs, strict=True))
+            clear = paired_p_value([was - now for was, now in pairs]) < SIGNIFICANCE
+            if before - after > (0.01 if clear else 0.1):
+                return before, after
+    return None
+
+
+def errors(trial: Trial) -> Finding:
+    stage = trial.stage
+    tally = ", ".join(f"{times:,} {kind}" for kind, times in stage.errors_by_kind.items())
+    return Finding(
+        "errors",
+        f"At {rate(stage.qps)} qps, {percent(stage.errors / stage.requests)} of the requests got no whole answer "
+        f"({tally}). Each counts as infinitely slow." + " The stage was ended early." * stage.cut_short,
+        examples=[trial.failures[kind] for kind in stage.errors_by_kind][:3],
+    )
+
+
+def _generator(trial: Trial) -> Finding:
+    stage = trial.stage
+    lanes = f", and all its {trial.lanes:,} connections or threads were in use" if trial.lanes else ""
+    return Finding(
+        "generator",
+        f"At {rate(stage.qps)} qps the load generator could not keep its schedule: it was up to "
+        f"{ms(stage.lateness_max_ms)} late{lanes}. That says nothing against the target. "
+        "Add --workers, or run searchproof on a machine with idle cores.",
+    )
+
+
+def _recall(climb: Climb, trial: Trial, subject: Subject, settings: KneeSettings) -> list[Finding]:
+    stage, measure = trial.stage, subject.workload.measure
+    worst = [each.query for each in stage.worst_queries]
+    causes = subject.explain(trial.answers)
+    if (change := shed(climb, stage)) is None:
+        advice = " If the index is approximate, try a higher --ef-search." * (not causes and measure != "pass@3")
+        message = (
+            f"At {rate(stage.qps)} qps, {measure} is {share(stage.recall)}, under the floor of "
+            f"{settings.min_recall:g}. It was not clearly better with no load.{advice}"
+        )
+        return [*causes, Finding("low-recall", message, worst)]
+    recovered = climb.after is None or not climb.after.worse_than(climb.before)
+    cause = (
+        "The target stays quick by searching less: look for an ef_search or a time budget that is cut under load."
+        if recovered
+        else "It stayed low when the load was gone, so something in the target has worn down or been lost."
+    )
+    message = (
+        f"At {rate(stage.qps)} qps, {measure} fell from {share(change[0])} to {share(change[1])} on the same queries."
+    )
+    return [Finding("quality-shed" if recovered else "quality-lost", f"{message} {cause}", worst), *causes]
+
+
+def _slowdown(climb: Climb) -> list[Finding]:
+    if climb.after is None or not climb.after.slower_than(climb.before):
+        return []
+    return [
+        Finding(
+            "slowdown",
+            f"The target got slower as it worked, and stayed so with no load: {ms(1000 * climb.before.usual_s)} before "
+            f"the ramp, {ms(1000 * climb.after.usual_s)} after (closed-loop medians, as a tripwire). "
+            "That points to a leak, or to a list or cache that grows with each request.",
+        )
+    ]
+
+
+def _pauses(trial: Trial) -> list[Finding]:
+    longest = max((lasted for _, lasted in trial.pauses), default=0)
+    if trial.stage.limited_by != "latency" or longest * 1000 < (trial.stage.p99_ms or 0) / 3:
+        return []
+    began = [f"{at:.1f} s" for at, lasted in trial.pauses if lasted > longest / 3]
+    return [
+        Finding(
+            "pauses",
+            f"At {rate(trial.stage.qps)} qps the target paused {count(len(began), 'time')}, answering nothing for up "
+            f"to {ms(longest * 1000)} (from {listed(began)} into the stage). "
+            "Look for garbage collection, a merge, a snapshot or a lock.",
+        )
+    ]
+
+
+def _slowness(climb: Climb, stage: Stage, settings: KneeSettings) -> Finding:
+    if stage.limited_by == "backlog":
+        return Finding(
+            "backlog",
+            f"At {rate(stage.qps)} qps the target fell behind: it answered {rate(stage.achieved_qps)} a second, "
+            f"and latency grew by {ms(stage.backlog_ms_per_s)} each second.",
+        )
+    at_rest = " It is over the limit with no load too." * (climb.before.usual_s * 1000 > settings.max_p99_ms)
+    return Finding(
+        "latency",
+        f"At {rate(stage.qps)} qps, p99 is {ms(stage.p99_ms)}, over the limit of {settings.max_p99_ms:g} ms; "
+        f"p50 is {ms(stage.p50_ms)}.{at_rest}",
+    )

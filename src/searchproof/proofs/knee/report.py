@@ -1,0 +1,119 @@
+"""A run's verdict and figures."""
+
+from typing import Any
+
+import msgspec
+
+from searchproof.config.knee import KneeSettings
+from searchproof.core.report import Finding, Gate, Report, Verdict
+from searchproof.core.verdicts import worst
+from searchproof.core.wording import count
+from searchproof.proofs.knee.exhibits import charts, tables
+from searchproof.proofs.knee.findings import errors
+from searchproof.proofs.knee.ramp import Knee
+from searchproof.proofs.knee.records import Climb, Run
+from searchproof.proofs.knee.stage import ENOUGH_REQUESTS
+from searchproof.proofs.knee.wording import ms, rate, share
+
+
+def report(run: Run, settings: KneeSettings) -> Report:
+    best, knee = run.best, run.best.knee
+    gates = _gates(run, settings)
+    metrics = _metrics(best)
+    if run.outage and knee.limit is None:
+        metrics["limited_by"] = "errors"
+    if len(settings.ef_search) > 1 and best.ef_search:
+        metrics["best_ef"] = best.ef_search if knee.at else None
+        metrics["by_ef"] = {str(climb.ef_search): _metrics(climb) for climb in run.climbs}
+    limits = {name: getattr(settings, name) for name in ("max_p99_ms", "min_recall", "arrivals", "workers")}
+    return Report(
+        proof="knee",
+        target=run.target,
+        verdict=_verdict(run, gates),
+        headline=_headline(run),
+        gates=gates,
+        metrics=metrics,
+        intervals={"recall": knee.at.recall_interval} if knee.at else {},
+        findings=[*_stopped(run), *run.findings, *_few_samples(run)],
+        tables=tables(run),
+        charts=charts(run, settings),
+        provenance=run.facts | limits | {"measure": run.measure, "loop": "open"},
+        ungated=not gates,
+    )
+
+
+def _metrics(climb: Climb) -> dict[str, Any]:
+    knee, stages = climb.knee, msgspec.json.decode(msgspec.json.encode(climb.stages))
+    return {"knee_qps": knee.qps, "at_least": knee.at_least, "limited_by": knee.limited_by, "stages": stages}
+
+
+def _verdict(run: Run, gates: list[Gate]) -> Verdict:
+    if run.outage or run.interrupted:
+        return Verdict.INCONCLUSIVE
+    if gates:
+        return worst(gate.verdict for gate in gates)
+    knee = run.best.knee
+    return Verdict.INCONCLUSIVE if knee.at is None and knee.limited_by in ("generator", "errors") else Verdict.PASS
+
+
+def _gates(run: Run, settings: KneeSettings) -> list[Gate]:
+    if not settings.fail_on_knee and settings.min_qps is None:
+        return []
+    knee, floor = run.best.knee, settings.min_qps
+    message = _knee_in_words(knee) + (f"; the floor is {rate(floor)} qps" if floor else "")
+    if run.outage or run.interrupted:
+        verdict, message = Verdict.INCONCLUSIVE, "the ramp did not finish"
+    elif knee.qps is not None and knee.qps >= (floor or 0):
+        verdict = Verdict.PASS
+    elif any(climb.knee.limited_by == "generator" for climb in run.climbs):
+        verdict, message = Verdict.INCONCLUSIVE, f"{message}, and the generator could not offer more"
+    elif any(climb.knee.limit is None for climb in run.climbs):
+        verdict, message = Verdict.INCONCLUSIVE, f"{message}, which was never tried: raise --qps or --max-qps"
+    else:
+        verdict = Verdict.FAIL
+    return [Gate("min_qps" if floor else "fail_on_knee", verdict, message, knee.qps, floor)]
+
+
+def _knee_in_words(knee: Knee) -> str:
+    if knee.qps is None:
+        return "no rate passed"
+    return f"the knee is {'at least ' * knee.at_least}{rate(knee.qps)} qps"
+
+
+def _headline(run: Run) -> str:
+    knee = run.best.knee
+    if knee.at:
+        effort = f" with ef_search {run.best.ef_search}" + ", the best" * (len(run.climbs) > 1)
+        line = f"{_knee_in_words(knee).capitalize()}{effort if run.best.ef_search else ''}"
+        line += f" (p99 {ms(knee.at.p99_ms)}, {run.measure} {share(knee.at.recall)})"
+    else:
+        line = "No knee"
+    if knee.limit:
+        line += f"; at {rate(knee.limit.qps)} qps, limited by {knee.limited_by}"
+    elif knee.at:
+        line += "; no stage failed"
+    return line + ("; interrupted" if run.interrupted else "; the target was out" if run.outage else "")
+
+
+def _stopped(run: Run) -> list[Finding]:
+    if run.interrupted:
+        finished = count(sum(len(climb.trials) for climb in run.climbs), "finished stage")
+        return [Finding("interrupted", f"The ramp was interrupted, and this report has its {finished}.")]
+    if run.outage is None:
+        return []
+    last = run.climbs[-1].trials[-1:] if run.climbs else []
+    outage = Finding("outage", f"The target could not be measured: {run.outage}")
+    return [outage, *(errors(trial) for trial in last if trial.stage.errors)]
+
+
+def _few_samples(run: Run) -> list[Finding]:
+    sizes = [stage.requests for climb in run.climbs for stage in climb.stages if not stage.cut_short]
+    if min(sizes, default=ENOUGH_REQUESTS) >= ENOUGH_REQUESTS:
+        return []
+    return [
+        Finding(
+            "few-samples",
+            f"A stage had only {count(min(sizes), 'request')}: too few samples to trust its p99, or to show a slight "
+            f"backlog. Raise --stage-seconds until each has {ENOUGH_REQUESTS:,}, or leave it out.",
+        )
+    ]

@@ -1,0 +1,139 @@
+"""Carries out a ramp against a live target, and keeps each stage as it finishes."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec import structs
+
+from searchproof.config.knee import KneeSettings
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.report import Verdict
+from searchproof.core.verdicts import TOLERATED_ERRORS
+from searchproof.proofs.knee.findings import shed
+from searchproof.proofs.knee.ramp import Search, rounded
+from searchproof.proofs.knee.records import Climb, RequestRecord, request_records, trial
+from searchproof.proofs.knee.rest import GENTLE_QPS, Rest, drain, look
+from searchproof.proofs.knee.stage import ENOUGH_REQUESTS, Stage, Standard, assess
+from searchproof.proofs.knee.subject import Subject
+from searchproof.proofs.knee.wording import stage_line
+from searchproof.proofs.knee.workload import score_all
+from searchproof.runner.load.job import Load
+from searchproof.runner.load.samples import Samples
+from searchproof.runner.load.schedule import Schedule
+from searchproof.runner.log import RecordLog
+from searchproof.runner.progress import notice, progress
+from searchproof.runner.workers import Workers
+
+_SHORTEST_STAGE_S = 5.0
+_MOST_REQUESTS = 50_000_000
+_WARM_UP_S = 2.0
+_FIRST_RATES = (50.0, 1000.0)
+_UNREACHABLE = ("refused", "tls")
+
+
+def stage_requests(qps: float, settings: KneeSettings) -> int:
+    if settings.stage_seconds is None:
+        requests = max(ENOUGH_REQUESTS, math.ceil(qps * _SHORTEST_STAGE_S))
+    else:
+        requests = max(1, round(qps * settings.stage_seconds))
+    if requests > _MOST_REQUESTS:
+        raise InputError(
+            f"a stage at {qps:,g} qps would be {requests:,} requests; the limit is {_MOST_REQUESTS:,}.",
+            "Lower the rate, or --stage-seconds.",
+        )
+    return requests
+
+
+@dataclass(frozen=True)
+class Rig:
+    """Raises `TargetError` when the target is down, after which `climbs` holds what had finished."""
+
+    settings: KneeSettings
+    subject: Subject
+    workers: Workers
+    stage_log: RecordLog[Stage]
+    request_log: RecordLog[RequestRecord]
+    climbs: list[Climb]
+
+    def climb(self, ef_search: int | None) -> None:
+        climb = Climb(ef_search, self._look(ef_search))
+        self.climbs.append(climb)
+        rates = sorted(set(self.settings.qps))
+        if not climb.before.seconds:
+            failure = climb.before.failures[0]
+            if failure.kind not in _UNREACHABLE:  # something is there: show what load makes of it
+                self._stage(climb, rates[0] if rates else min(_FIRST_RATES[0], self._ceiling))
+            raise TargetError(failure.kind, f"even with no load, it gave no whole answer: {failure.message}")
+        for qps in rates:
+            self._recover(climb, self._stage(climb, qps))
+        if not rates:
+            search = self._search(climb)
+            while (rate := search.next_rate(climb.stages)) is not None:
+                self._recover(climb, self._stage(climb, rate))
+
+    @property
+    def _ceiling(self) -> float:
+        return min(self.settings.max_qps or math.inf, self.subject.target.options.max_qps or math.inf)
+
+    @property
+    def _standard(self) -> Standard:
+        return Standard(self.settings.max_p99_ms, self.settings.min_recall)
+
+    def _search(self, climb: Climb) -> Search:
+        """Warms the target up, at half of what one client could get from it, and learns where to start."""
+        lowest, highest = _FIRST_RATES
+        start = min(self._ceiling, rounded(max(lowest, min(highest, 0.5 / max(climb.before.usual_s, 1e-6))), 1))
+        seconds = min(_WARM_UP_S, self.settings.stage_seconds or _WARM_UP_S)
+        samples = self._send(climb, start, math.ceil(start * seconds), "Warming up")
+        scores = score_all(self.subject.workload, samples)
+        warm = assess(samples, scores, self.subject.workload.names, start, self._standard, climb.before.usual_s)
+        self._recover(climb, warm)
+        floor = 1.0 if self.settings.stage_seconds else 10.0  # where 2,000 requests take over three minutes
+        if warm.limited_by in ("backlog", "errors"):
+            start = min(start, max(floor, rounded(0.7 * warm.achieved_qps, 2)))
+        return Search(start, floor, self._ceiling, self.settings.min_qps, partial(self._hopeless, climb))
+
+    def _hopeless(self, climb: Climb, stage: Stage) -> bool:
+        rest = climb.before
+        if stage.limited_by == "errors":
+            return bool(rest.failures) and stage.qps <= 2 * _FIRST_RATES[0]
+        if stage.limited_by == "recall":
+            return shed(climb, stage) is None
+        idle = stage.qps * rest.usual_s < 0.1
+        return stage.limited_by == "latency" and (idle or rest.usual_s * 1000 > self.settings.max_p99_ms)
+
+    def _stage(self, climb: Climb, qps: float) -> Stage:
+        samples = self._send(climb, qps, stage_requests(qps, self.settings), "Holding")
+        scores, names = score_all(self.subject.workload, samples), self.subject.workload.names
+        stage = assess(samples, scores, names, qps, self._standard, climb.before.usual_s)
+        stage = structs.replace(stage, ef_search=climb.ef_search)
+        number = sum(len(each.trials) for each in self.climbs)
+        climb.trials.append(trial(stage, samples, scores))
+        self.stage_log.append(stage, flush=True)
+        for place, record in enumerate(request_records(number, samples, scores, names), 1):
+            self.request_log.append(record, flush=place == len(samples))
+        notice(stage_line(stage, self.subject.workload.measure))
+        return stage
+
+    def _send(self, climb: Climb, qps: float, requests: int, doing: str) -> Samples:
+        schedule = Schedule(qps, requests, self.settings.arrivals, self.settings.seed)
+        load = Load(self.subject.spec, self.subject.workload.queries(climb.ef_search)[:requests], schedule)
+        with progress(f"{doing}: {qps:,g} qps for {schedule.seconds:,.3g} s"):
+            return load.run_on(self.workers)
+
+    def _recover(self, climb: Climb, stage: Stage) -> None:
+        """Let the target drain, so that one stage's backlog is not charged to the next; and see that it is still up."""
+        if stage.verdict is Verdict.PASS:
+            return
+        with progress("Letting the target drain"):
+            climb.after = drain(partial(self._look, climb.ef_search), climb.before, stage.errors)
+        if not climb.after.seconds:
+            failure = climb.after.failures[-1]
+            raise TargetError(failure.kind, f"it stopped answering at {stage.qps:,g} qps: {failure.message}")
+        if (refused := stage.errors_by_kind.get("refused", 0)) > TOLERATED_ERRORS * stage.requests:
+            raise TargetError("refused", f"it was down for a time at {stage.qps:,g} qps: {refused:,} were refused.")
+
+    def _look(self, ef_search: int | None, *queries: int) -> Rest:
+        gentle = min(GENTLE_QPS, self._ceiling, *self.settings.qps)
+        return look(self.subject.target, self.subject.workload, ef_search, gentle, *queries)

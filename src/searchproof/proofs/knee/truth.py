@@ -1,0 +1,84 @@
+"""`searchproof truth`: the exact neighbours, written out."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from searchproof.config.knee import TruthSettings
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.report import Finding, Report, Verdict
+from searchproof.core.wording import count
+from searchproof.files.vectors import write_ivecs
+from searchproof.files.writing import atomic
+from searchproof.proofs.knee.answers import exact_neighbours
+from searchproof.proofs.knee.blocks import store_of
+from searchproof.proofs.knee.dataset import Dataset, existing, from_files, made_up, refuse_mixtures
+from searchproof.proofs.knee.oracle import Neighbours
+from searchproof.runner.workers import open_workers
+from searchproof.targets.opening import open_target
+from searchproof.targets.spec import EMBEDDED, target_spec
+
+
+def truth(settings: TruthSettings) -> Report:
+    output = settings.output
+    if output is None or output.suffix.lower() not in (".ivecs", ".jsonl"):
+        raise InputError(
+            f"{output} does not end in .ivecs or .jsonl." if output else "no file was named for the neighbours.",
+            "Name one, as in: searchproof truth neighbours.ivecs --items 10000 --dim 128",
+        )
+    refuse_mixtures(settings)
+    name = target_spec(settings.target, settings).name if settings.existing else str(settings.vectors or "synthetic")
+    try:
+        dataset = _dataset(settings)
+        with open_workers(settings.workers) as workers:
+            neighbours = exact_neighbours(dataset, workers)
+    except TargetError as error:
+        outage = [Finding("outage", error.message)]
+        return Report(proof="truth", target=name, verdict=Verdict.INCONCLUSIVE, headline="Not written", findings=outage)
+    lists = list(neighbours.by_query(len(dataset.question.queries)))
+    (_write_ivecs if output.suffix.lower() == ".ivecs" else _write_jsonl)(output, dataset, neighbours, lists)
+    tied = [str(query) for query, found in enumerate(lists) if found.stop - found.start > settings.k]
+    ties = f"For {count(len(tied), 'query', 'queries')}, others tie with the last. Only a .jsonl file lists them all."
+    return Report(
+        proof="truth",
+        target=name,
+        verdict=Verdict.PASS,
+        headline=f"Wrote the {settings.k} nearest of {count(len(dataset.corpus), 'item')}, by "
+        f"{dataset.question.distance}, for {count(len(lists), 'query', 'queries')} to {output}",
+        metrics=dataset.facts | {"tied_queries": len(tied)},
+        findings=[Finding("ties", ties, tied)] if tied else [],
+    )
+
+
+def _dataset(settings: TruthSettings) -> Dataset:
+    if not settings.existing:
+        return from_files(settings, None, None) if settings.vectors else made_up(settings, None)
+    spec = target_spec(settings.target, settings)
+    if spec.kind == EMBEDDED:
+        raise InputError("--existing has no collection to read.", "Name one with --target.")
+    with open_target(spec) as target:
+        return existing(settings, spec, store_of(target).describe(), None)
+
+
+def _write_ivecs(path: Path, dataset: Dataset, neighbours: Neighbours, lists: list[slice]) -> None:
+    k = dataset.question.k
+    if (fewest := min(found.stop - found.start for found in lists)) < k:
+        raise InputError(f"a query has only {count(fewest, 'neighbour')}, and --k asks for {k}.", "Lower --k.")
+    ids = np.stack([neighbours.ids[found][:k] for found in lists])
+    if ids.dtype.kind != "i" and not all(_fits(item) for item in ids.flat):
+        raise InputError("the ids are not all small integers, so .ivecs cannot hold them.", "Name a .jsonl file.")
+    write_ivecs(path, ids.astype(np.int64))
+
+
+def _fits(item: str) -> bool:
+    return item.isascii() and item.isdigit() and len(item) < 11 and str(int(item)) == item and int(item) < 2**31
+
+
+def _write_jsonl(path: Path, dataset: Dataset, neighbours: Neighbours, lists: list[slice]) -> None:
+    question, closeness = dataset.question, neighbours.closeness
+    distances = {"cosine": 1 - closeness, "l2": np.sqrt(np.abs(closeness)), "dot": -closeness}[question.distance]
+    with atomic(path) as stream:
+        for query, found in zip(question.own_ids or range(len(lists)), lists, strict=True):
+            row = {"query": query, "ids": neighbours.ids[found].tolist(), "distances": distances[found].tolist()}
+            stream.write(msgspec.json.encode(row) + b"\n")

@@ -1,0 +1,84 @@
+"""Sends requests by calling the target: a driver or function on threads, or a coroutine on the loop."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from searchproof.core.errors import TargetError
+from searchproof.core.search import Answer
+from searchproof.core.threads import in_thread
+from searchproof.runner.load.samples import Ledger, clock
+from searchproof.targets.options import Limits
+from searchproof.targets.protocols import is_async
+
+_MOST_THREADS = 64  # each may hold a connection, and PostgreSQL allows 100
+_MOST_COROUTINES = 1000
+
+
+class CallSender:
+    """Request `n` carries `queries[n % len(queries)]`."""
+
+    def __init__(
+        self, search: Callable[[Any], Any], queries: Sequence[Any], ledger: Ledger, limits: Limits, lanes: int | None
+    ) -> None:
+        self._search, self._queries, self._ledger, self._timeout_s = search, queries, ledger, limits.timeout_s
+        self._threaded = not is_async(search)
+        self.lanes = lanes or max(limits.concurrency, _MOST_THREADS if self._threaded else _MOST_COROUTINES)
+        self.crowded = False
+        self._running: dict[int, asyncio.Task[None]] = {}
+        self._waiting: deque[int] = deque()
+
+    async def prepare(self, lanes: int) -> None:
+        """A driver connects, and a command starts, only when it is first called."""
+        calls = [asyncio.ensure_future(self._call(request)) for request in range(min(lanes, self.lanes))]
+        try:
+            await asyncio.wait(calls, timeout=self._timeout_s)
+        finally:
+            for call in calls:
+                call.cancel()
+            await asyncio.gather(*calls, return_exceptions=True)
+
+    def send(self, request: int) -> None:
+        if len(self._running) < self.lanes:
+            self._running[request] = task = asyncio.create_task(self._carry(request))
+            task.add_done_callback(lambda _: self._vacate(request))
+        else:
+            self.crowded = True
+            self._waiting.append(request)
+
+    def abandon(self, before: int) -> None:
+        while self._waiting and self._waiting[0] < before:
+            self._waiting.popleft()
+        if not self._threaded:  # a thread cannot be stopped, so it keeps its lane, which bounds their number
+            for request, task in self._running.items():
+                if request < before:
+                    task.cancel()
+
+    async def close(self) -> int:
+        self._waiting.clear()
+        for task in self._running.values():
+            task.cancel()
+        if self._running:
+            await asyncio.wait(self._running.values(), timeout=self._timeout_s)
+        return 0
+
+    def _vacate(self, request: int) -> None:
+        del self._running[request]
+        if self._waiting:
+            self.send(self._waiting.popleft())
+
+    async def _carry(self, request: int) -> None:
+        try:
+            answer, ended = await self._call(request)
+            self._ledger.answer(request, self._ledger.place_of(answer), ended)
+        except TargetError as error:
+            self._ledger.fail(request, error)
+        except Exception as error:
+            self._ledger.crash = error
+
+    async def _call(self, request: int) -> tuple[Answer, float]:
+        query = self._queries[request % len(self._queries)]
+        if self._threaded:
+            return await in_thread(lambda: (self._search(query), clock()))
+        return await self._search(query), clock()

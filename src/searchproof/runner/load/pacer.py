@@ -1,0 +1,121 @@
+"""Hands each request to a sender when it falls due, and keeps account of its own delays."""
+
+import asyncio
+from typing import Literal, Protocol
+
+import numpy as np
+
+from searchproof.core.verdicts import TOLERATED_ERRORS
+from searchproof.runner.load.alarm import alarm
+from searchproof.runner.load.samples import PENDING, Ledger, Seconds, clock
+from searchproof.runner.watchdog import timed_out
+
+_SHORTEST_SLEEP_S = 0.0002  # at high rates, requests this close together share one waking
+_HEARTBEAT_S = 0.01  # so that a stall is seen even when nothing falls due
+_STALL_S = 0.002
+_BURST = 256  # requests sent before replies get their turn
+_HOPELESSLY_LATE_S = 2.0
+_SILENCE_S = 5.0
+
+
+class Sender(Protocol):
+    """Carries requests, known by their place in the ledger, and writes there how each ended."""
+
+    lanes: int
+    crowded: bool
+
+    async def prepare(self, lanes: int) -> None:
+        """Open this many lanes, so that the first requests do not pay for it."""
+
+    def send(self, request: int) -> None: ...
+
+    def abandon(self, before: int) -> None:
+        """Every earlier request has ended or timed out."""
+
+    async def close(self) -> int:
+        """Stop everything, and say how many requests were sent twice."""
+
+
+class Pacer:
+    def __init__(self, due: Seconds, sender: Sender, ledger: Ledger, timeout_s: float) -> None:
+        """`due` is by `clock`."""
+        self.late = np.zeros(len(due))
+        self.cut_short: Literal["generator", "silence"] | None = None
+        self._due, self._late = due.data, self.late.data
+        self._sender, self._ledger, self._timeout_s = sender, ledger, timeout_s
+        self._next, self._oldest, self._end = 0, 0, len(due)
+        self._stalls: list[tuple[float, float]] = []
+        self._expected = ledger.answered_at = clock()
+
+    async def run(self) -> int:
+        """Returns, once they have all ended, how many requests count: all, unless the stage was cut short."""
+        self._finished = asyncio.get_running_loop().create_future()
+        with alarm(self._ring) as self._set_alarm:
+            self._set_alarm(0)
+            await self._finished
+        return self._oldest
+
+    def blind(self, due: Seconds, done: Seconds) -> Seconds:
+        """For each reply, how long it may have waited to be read because we were stalled."""
+        began, ended = np.array([*self._stalls, (np.inf, np.inf)]).T
+        stall = np.searchsorted(ended, done - _STALL_S)
+        return np.maximum(0, done - np.maximum(began[stall], due + self.late[: len(due)]))
+
+    def _ring(self) -> None:
+        if self._finished.done():
+            return
+        try:
+            self._tick()
+        except Exception as error:
+            self._finished.set_exception(error)
+
+    def _tick(self) -> None:
+        woke = clock()
+        if woke - self._expected > _STALL_S:
+            self._stalls.append((self._expected, woke))
+        now = self._send_what_is_due(woke)
+        # Replies that came during a stall are read before anything is said to have timed out.
+        self._retire(min(woke, self._expected) - self._timeout_s)
+        if self._ledger.crash:
+            self._finished.set_exception(self._ledger.crash)
+        elif self._oldest == self._end:
+            self._finished.set_result(None)
+        elif self._fell_silent(now):
+            self.cut_short = self.cut_short or "silence"
+            self._finished.set_result(None)
+        else:
+            wait = self._due[self._next] - now if self._next < self._end else _HEARTBEAT_S
+            wait = 0 if wait <= 0 else min(max(wait, _SHORTEST_SLEEP_S), _HEARTBEAT_S)
+            self._expected = now + wait
+            self._set_alarm(wait)
+
+    def _send_what_is_due(self, now: float) -> float:
+        due, late, send = self._due, self._late, self._sender.send
+        request, stop = self._next, min(self._end, self._next + _BURST)
+        while request < stop and (lateness := now - due[request]) >= 0:
+            late[request] = lateness
+            send(request)
+            request += 1
+            now = clock()
+        if self._next < request < self._end and late[request - 1] > _HOPELESSLY_LATE_S:
+            self.cut_short, self._end = "generator", request
+        self._next = request
+        return now
+
+    def _retire(self, overdue: float) -> None:
+        due, reply, request, expired = self._due, self._ledger.reply, self._oldest, None
+        while request < self._next:
+            if reply[request] == PENDING:
+                if due[request] > overdue:
+                    break
+                expired = expired or timed_out(self._timeout_s)
+                self._ledger.fail(request, expired)
+            request += 1
+        self._oldest = request
+        if expired:
+            self._sender.abandon(request)
+
+    def _fell_silent(self, now: float) -> bool:
+        """The stage has failed whatever follows, and nothing is being answered: more load would show nothing."""
+        lost = self._ledger.failures > TOLERATED_ERRORS * len(self._due)
+        return lost and self._oldest > 0 and self._next < self._end and now - self._ledger.answered_at > _SILENCE_S

@@ -1,0 +1,115 @@
+"""What became of each request, raw. Every figure of a stage is computed from these."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from searchproof.core.errors import TargetError
+from searchproof.core.search import Answer, Failure, Hit
+
+Seconds: TypeAlias = NDArray[np.float64]
+
+clock = time.perf_counter
+PENDING = -1
+OUR_FAULT = "generator"  # the kind of a failure that is this machine's, such as running out of ports
+_COLUMNS = ("case", "due", "late", "blind", "done", "worker")
+
+
+class Samples(Struct, frozen=True, kw_only=True):
+    """One row for each request, in the order they fell due. Times are from the start of the stage."""
+
+    case: NDArray[np.int64]
+    due: Seconds
+    late: Seconds  # how long after `due` the generator got to it
+    blind: Seconds  # how long its reply may have lain unread, while the generator was held up
+    done: Seconds
+    worker: NDArray[np.int32]
+    reply: NDArray[np.int32]  # its place in `replies`
+    replies: list[Answer]  # each distinct ranking or kind of failure, once
+    lanes: int  # how many requests could be under way at once
+    crowded: bool = False  # whether some had to wait for a lane
+    resent: int = 0
+    cut_short: Literal["generator", "silence"] | None = None
+
+    def __len__(self) -> int:
+        return len(self.due)
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        return np.array([each.failure is not None for each in self.replies], dtype=bool)[self.reply]
+
+    @property
+    def latency(self) -> Seconds:
+        """From the due time. A request that failed is infinitely slow."""
+        return np.where(self.failed, np.inf, self.done - self.due)
+
+
+def merge(shares: Sequence[Samples]) -> Samples:
+    """Several workers' samples as one stage's. Nothing is summarised first, so percentiles stay exact."""
+    order = np.argsort(np.concatenate([each.due for each in shares]), kind="stable")
+    offsets = np.cumsum([0, *(len(each.replies) for each in shares)], dtype=np.int32)
+    stops = {each.cut_short for each in shares}
+    return Samples(
+        **{name: np.concatenate([getattr(each, name) for each in shares])[order] for name in _COLUMNS},
+        reply=np.concatenate([each.reply + offset for each, offset in zip(shares, offsets, strict=False)])[order],
+        replies=[reply for each in shares for reply in each.replies],
+        lanes=sum(each.lanes for each in shares),
+        crowded=any(each.crowded for each in shares),
+        resent=sum(each.resent for each in shares),
+        cut_short="generator" if "generator" in stops else "silence" if "silence" in stops else None,
+    )
+
+
+class Ledger:
+    """Where a sender writes each request's end. It is on the hot path, hence memory views and no objects."""
+
+    def __init__(self, requests: int) -> None:
+        self.done = np.zeros(requests).data
+        self.reply = np.full(requests, PENDING, dtype=np.int32).data
+        self.replies: list[Answer] = []
+        self.failures = 0
+        self.answered_at = 0.0
+        self.crash: BaseException | None = None  # bad input or a bug, for the generator to raise
+        self._places: dict[tuple[str, ...] | str, int] = {}
+
+    def place_of(self, answer: Answer) -> int:
+        """The answer's place in `replies`. Raises `TargetError` unless it is whole."""
+        if answer.failure:
+            raise TargetError(answer.failure.kind, answer.failure.message)
+        if answer.partial:
+            raise TargetError("partial", answer.partial)
+        ids = tuple([hit.id for hit in answer.hits])
+        if (place := self._places.get(ids)) is None:
+            place = self._add(ids, Answer([_slim(hit) for hit in answer.hits]))
+        return place
+
+    def answer(self, request: int, place: int, at: float) -> None:
+        if self.reply[request] == PENDING:
+            self.done[request] = self.answered_at = at
+            self.reply[request] = place
+
+    def fail(self, request: int, error: TargetError) -> None:
+        if self.reply[request] == PENDING:
+            if (place := self._places.get(error.kind)) is None:
+                place = self._add(error.kind, Answer(failure=Failure(error.kind, error.message, error.outage)))
+            self.done[request], self.reply[request] = clock(), place
+            self.failures += 1
+
+    def overrule(self, request: int, error: TargetError) -> None:
+        self.reply[request] = PENDING
+        self.fail(request, error)
+
+    def _add(self, key: tuple[str, ...] | str, answer: Answer) -> int:
+        self._places[key] = len(self.replies)
+        self.replies.append(answer)
+        return self._places[key]
+
+
+def _slim(hit: Hit) -> Hit:
+    """Only what scoring reads, since a hit may carry a whole document or vector."""
+    text = hit.field("text")
+    return Hit(hit.id) if text is None else Hit(hit.id, None, {"text": text})
