@@ -10,8 +10,7 @@ import numpy as np
 from searchproof.core.report import Finding
 from searchproof.core.wording import clip, percent
 from searchproof.proofs.recall.cases import STACKED, TOP
-from searchproof.proofs.recall.misses import NOWHERE, Misses
-from searchproof.proofs.recall.quoting import examples
+from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
 from searchproof.proofs.recall.results import Numbers
 
 BEHAVIOR = "behavior"
@@ -41,9 +40,13 @@ class Breakdown:
 
 def breakdowns(misses: Misses, fields: Sequence[str]) -> list[Breakdown]:
     results = misses.results
-    groupings = {"section": _by_section(misses), "length": _by_length(misses)}
     asked_for = {BEHAVIOR: _by_behavior(misses)} | {
         name: _grouped(_values(misses, name)) for name in fields if name != BEHAVIOR
+    }
+    ranges = "range of sections" if "section" in asked_for else "section"
+    unasked = {
+        ranges: _by_section(misses),
+        "number of words" if "length" in asked_for else "length": _by_length(misses),
     }
     masks = results.within(1), results.within(TOP), ~misses.answered
     return [
@@ -55,15 +58,15 @@ def breakdowns(misses: Misses, fields: Sequence[str]) -> list[Breakdown]:
             ],
             name in asked_for,
         )
-        for name, groups in (asked_for | groupings | asked_for).items()
+        for name, groups in (asked_for | unasked).items()
         if groups
     ]
 
 
-def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> list[tuple[int, Finding]]:
+def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[str, Explanation]:
     """Each breakdown's weakest bucket, if it stands out once the number of buckets is allowed for."""
     answered, tests = int(misses.answered.sum()), sum(len(each.buckets) for each in all_breakdowns)
-    findings = []
+    findings = {}
     for breakdown in all_breakdowns if len(misses) else ():
         tallies = [
             (bucket, len(bucket) - bucket.erred, int(misses.mask[bucket.numbers].sum())) for bucket in breakdown.buckets
@@ -81,8 +84,7 @@ def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> list[tu
             f"By {breakdown.name}, the weakest is {clip(bucket.label, 80)}: {missed:,} of its {size:,} cases missed "
             f"({percent(missed / size)}), against {percent((len(misses) - missed) / (answered - size))} of the rest."
         )
-        results = misses.results
-        findings.append((missed, Finding("weak-bucket", message, results.names(group), examples(results, group)[:1])))
+        findings[breakdown.name] = group, Finding("weak-bucket", message, misses.results.names(group))
     return findings
 
 

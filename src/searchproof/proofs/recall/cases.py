@@ -1,8 +1,8 @@
 """A case is a query, and what a right answer to it looks like."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 
@@ -40,6 +40,9 @@ class Plan:
     metrics: Mapping[str, Any] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     provenance: Mapping[str, Any] = field(default_factory=dict)
+
+
+Planner: TypeAlias = Callable[[list[Case] | None], Plan]  # given a baseline's cases, it replays those
 
 
 def opening(text: str, most: int) -> tuple[str, bool]:

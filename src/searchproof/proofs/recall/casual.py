@@ -1,6 +1,8 @@
 """`recall casual`: type the start of each row as someone half-remembers it."""
 
 from collections import Counter
+from functools import partial
+from typing import Any
 
 from searchproof.config.recall import CasualSettings
 from searchproof.core.chance import Dice
@@ -22,7 +24,7 @@ _FEWEST_CHANGED = 0.1  # below this share, the run would be a round trip under a
 
 def casual(settings: CasualSettings) -> Report:
     catalog = open_catalog(settings, settings.by)
-    return run_harness("recall.casual", settings, catalog, lambda: _plan(catalog, settings), Standard())
+    return run_harness("recall.casual", settings, catalog, partial(_plan, catalog, settings), Standard())
 
 
 def casual_case(row_id: str, text: str, profile: Profile, *, seed: int, most_words: int, typos: int) -> Case:
@@ -34,23 +36,30 @@ def casual_case(row_id: str, text: str, profile: Profile, *, seed: int, most_wor
     return Case(joined(typed), row_id, quote, part, rules=changed_by)
 
 
-def _plan(catalog: Catalog, settings: CasualSettings) -> Plan:
+def _plan(catalog: Catalog, settings: CasualSettings, replayed: list[Case] | None) -> Plan:
+    if replayed:
+        return Plan(replayed, metrics=_changes(replayed))
     name = settings.profile or latin_language(catalog.texts)
     profile = load_profile(name)
     rows, wordless = rows_to_probe(catalog, settings, settings.sample)
     how = {"seed": settings.seed, "most_words": settings.max_words, "typos": settings.typos}
     cases = [casual_case(catalog.ids[row], catalog.texts[row], profile, **how) for row in rows]
-    unchanged = sum(not case.rules for case in cases)
+    changes = _changes(cases)
+    unchanged = changes["unchanged"]
     if len(cases) - unchanged < _FEWEST_CHANGED * len(cases):
         raise InputError(
             f"the profile {name} changed {len(cases) - unchanged:,} of the {count(len(cases), 'case')}, "
             "so a pass would show nothing.",
             "Give --profile a file of rules for this corpus's language, or use recall chaos, which knows more scripts.",
         )
-    by_rule = Counter(rule for case in cases for rule in case.rules)
     return Plan(
         cases,
-        notes=[f"{unchanged:,} unchanged by the profile {name}"],
-        metrics={"unchanged": unchanged, "changed_by_rule": dict(by_rule.most_common()), "wordless_rows": wordless},
+        notes=[f"Left unchanged by the profile {name}: {count(unchanged, 'case')}."],
+        metrics=changes | {"wordless_rows": wordless},
         provenance={"profile": str(name), "typos": settings.typos, "generator": GENERATOR_VERSION},
     )
+
+
+def _changes(cases: list[Case]) -> dict[str, Any]:
+    by_rule = Counter(rule for case in cases for rule in case.rules)
+    return {"unchanged": sum(not case.rules for case in cases), "changed_by_rule": dict(by_rule.most_common())}

@@ -48,7 +48,9 @@ class Catalog:
 
     def key_of(self, case: Case) -> int:
         row = self.row_of.get(case.row or "")
-        return self.keys[row] if row is not None and self.texts[row] == case.text else words_key(case.text or "")
+        return (
+            self.keys[row] if row is not None and case.text in (self.texts[row], None) else words_key(case.text or "")
+        )
 
     def count_alike(self, cases: Sequence[Case]) -> list[int]:
         """For each case, the number of rows that its words cannot tell apart, its own among them."""

@@ -81,7 +81,7 @@ class Changes:
 
     def _examples(self, group: Numbers) -> list[str]:
         was = self.baseline.ranks
-        return [f"was {rank_label(was[n])}: {example(self.results, n)}" for n in evenly(group, EXAMPLES)]
+        return [example(self.results, n, f", was {rank_label(was[n])}") for n in evenly(group, EXAMPLES)]
 
 
 def compare(baseline: Baseline, results: Results) -> Changes:

@@ -39,8 +39,12 @@ def chaos(settings: ChaosSettings) -> Report:
         )
     catalog = Catalog(read_corpus(source, columns) if source else None, settings.section_field or section_name)
 
-    def make_plan() -> Plan:
-        plan = _from_files(attacks, paths, catalog, settings) if paths else generate(catalog, settings)
+    def make_plan(replayed: list[Case] | None) -> Plan:
+        if paths:
+            plan = _from_files(attacks, paths, catalog, settings)
+            plan = replace(plan, cases=replayed, findings=_not_replayed(plan.cases, replayed)) if replayed else plan
+        else:
+            plan = Plan(replayed) if replayed else generate(catalog, settings)
         if settings.save_attacks:
             write_attacks(settings.save_attacks, plan.cases)
         return plan
@@ -126,3 +130,13 @@ def _not_in_corpus(cases: list[Case], catalog: Catalog) -> list[Finding]:
     message = f"{count(len(absent), 'attack')} expected an id or words that the corpus does not have."
     shown = [f"{case.origin}: {quoted(case.text or case.row or '')}" for case in absent[:EXAMPLES]]
     return [Finding("not-in-corpus", message, [case.name for case in absent], shown)]
+
+
+def _not_replayed(cases: list[Case], replayed: list[Case]) -> list[Finding]:
+    known = {(case.query, case.text, case.section) for case in replayed}
+    new = [case for case in cases if (case.query, case.text, case.section) not in known]
+    if not new:
+        return []
+    message = f"The files have {count(len(new), 'attack')} that the baseline lacks. Save it again to have them run."
+    shown = [f"{case.origin}: {quoted(case.query)}" for case in new[:EXAMPLES]]
+    return [Finding("attacks-changed", message, [case.name for case in new], shown)]

@@ -1,14 +1,15 @@
 """The tables and charts of a recall report. None grows with the number of cases."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from searchproof.core.report import Axis, Cell, Chart, Point, Series, Table
+from searchproof.core.report import Axis, Cell, Chart, Interval, Point, Series, Table
 from searchproof.core.stats import percentile, share_interval
-from searchproof.core.wording import clip, percent
+from searchproof.core.wording import clip, count, percent
 from searchproof.proofs.recall.buckets import Breakdown, Bucket
+from searchproof.proofs.recall.catalog import Catalog
 from searchproof.proofs.recall.causes import by_cause
 from searchproof.proofs.recall.misses import NOWHERE, Misses
 from searchproof.proofs.recall.quoting import evenly, hit_label, place, wanted_text
@@ -19,6 +20,20 @@ _BUCKETS_IN_SUMMARY = 1000
 _MISSES_SHOWN = 1500
 _STRIP_CELLS = 200
 _TIERS_SHOWN = 20
+
+
+def share_table(metrics: Mapping[str, Any], intervals: Mapping[str, Interval], notes: Sequence[str]) -> Table:
+    labels = {"pass_at_1": "first", "pass_at_3": "in the top three", "pass_at_1_by_id": "first, by id"}
+    rows: list[list[Cell]] = [
+        [labels[name], percent(metrics[name]), f"{percent(each.low)} to {percent(each.high)}", each.n]
+        for name, each in intervals.items()
+    ]
+    remarks = []
+    if "pass_at_1_by_id" in intervals:
+        remarks.append(f"By id, no engine could do better than {percent(metrics['pass_at_1_by_id_ceiling'])}.")
+    if metrics["ambiguous"]:
+        remarks.append(f"Ambiguous, since several rows hold their words: {count(metrics['ambiguous'], 'case')}.")
+    return Table("Pass rates", ["found", "share", "95% interval", "distinct cases"], rows, " ".join([*remarks, *notes]))
 
 
 def bucket_metrics(breakdown: Breakdown) -> dict[str, Any]:
@@ -37,7 +52,7 @@ def bucket_metrics(breakdown: Breakdown) -> dict[str, Any]:
     }
 
 
-def bucket_table(breakdown: Breakdown) -> Table:
+def bucket_table(breakdown: Breakdown, *, detail: bool) -> Table:
     shown = _weakest(breakdown.buckets, _BUCKETS_SHOWN)
     rows: list[list[Cell]] = [
         [clip(bucket.label, 80), len(bucket), _share(bucket.at_1, len(bucket)), _share(bucket.at_3, len(bucket))]
@@ -50,7 +65,7 @@ def bucket_table(breakdown: Breakdown) -> Table:
         rows,
         note=f"The weakest {len(shown)} of {len(breakdown.buckets):,}." if left_out else "",
         left_out=left_out,
-        detail=not breakdown.asked_for,
+        detail=detail,
     )
 
 
@@ -81,13 +96,26 @@ def strip(misses: Misses) -> list[Chart]:
     cells = misses.rows[placed] // width
     asked = np.bincount(cells, minlength=-(-size // width))
     missed = np.bincount(cells, misses.mask[placed], minlength=len(asked))
-    points = [Point(n * width + 1, float(missed[n] / asked[n]) if asked[n] else 0.0) for n in range(len(asked))]
+    points = [
+        Point(_cell_name(misses.results.catalog, n * width), float(missed[n] / asked[n]) if asked[n] else 0.0)
+        for n in range(len(asked))
+    ]
     note = f"Each cell is {width:,} rows of the corpus, shaded by the share of its cases that missed."
     return [
         Chart(
-            "Where the misses lie", "strip", [Series("missed", points)], Axis("row"), Axis("missed", "share"), note=note
+            "Where the misses lie",
+            "strip",
+            [Series("missed", points)],
+            Axis("corpus"),
+            Axis("missed", "share"),
+            note=note,
         )
     ]
+
+
+def _cell_name(catalog: Catalog, row: int) -> str:
+    section = catalog.section_of(catalog.ids[row])
+    return f"{catalog.sections.cite(section)}, row {row + 1:,}" if section else f"row {row + 1:,}"
 
 
 def miss_table(results: Results) -> list[Table]:
@@ -138,8 +166,8 @@ def tier_table(tiers: dict[str, dict[str, Any]]) -> list[Table]:
             tier["cases"],
             percent(tier["share"]),
             percent(tier["pass_at_1"]),
-            f"{tier['mean_ms']:.3f}",
-            f"{tier['p50_ms']:.3f}",
+            _ms(tier["mean_ms"]),
+            _ms(tier["p50_ms"]),
         ]
         for name, tier in tiers.items()
     ]
@@ -158,6 +186,10 @@ def _weakest(buckets: Sequence[Bucket], most: int) -> list[Bucket]:
     missing = [n for n, bucket in enumerate(buckets) if bucket.at_1 < len(bucket)]
     whole = [n for n, bucket in enumerate(buckets) if bucket.at_1 == len(bucket)]
     return [buckets[n] for n in sorted((sorted(missing, key=weakness) + whole)[:most])]
+
+
+def _ms(time: float) -> str:
+    return f"{time:.3f}" if time < 1 else f"{time:.1f}"
 
 
 def _share(right: int, cases: int) -> str:

@@ -8,7 +8,7 @@ from searchproof.config.recall import ChaosSettings
 from searchproof.core.chance import Dice, sample
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.wording import listed
-from searchproof.core.words import word_spans
+from searchproof.core.words import is_unspaced, word_spans
 from searchproof.proofs.recall.cases import STACKED, Case, Plan
 from searchproof.proofs.recall.catalog import Catalog, rows_to_probe
 from searchproof.proofs.recall.typist import GENERATOR_VERSION
@@ -19,6 +19,8 @@ from searchproof.proofs.recall.typist.tokens import joined, tokens
 NAMES = (FRAGMENT, *BEHAVIORS)
 _DEFAULT_ATTACKS = 600
 _MOST_WORDS = 14  # nobody types more of a long row
+_FEWEST_TO_GARBLE = 3  # words; of fewer, these behaviours leave nothing by which to know the row
+_GARBLING = {"substitution", "voice-to-text"}
 _ROWS_TRIED = 300  # a behaviour that applies to none of so many rows is skipped
 _ROWS_PER_ATTACK = 20  # how far to look for rows that a choosy behaviour applies to
 _ROLLS = 4  # rules go by chance, so one roll may change nothing
@@ -45,8 +47,8 @@ class Attacker:
     def _apply(self, row_id: str, text: str, other_fields: Sequence[str], names: Sequence[str]) -> Case | None:
         names = sorted(names, key=NAMES.index)
         dice, spans = Dice(self.seed, row_id, *names), word_spans(text)
-        start, stop = _fragment(len(spans), dice) if FRAGMENT in names else (0, min(len(spans), _MOST_WORDS))
-        if start == stop:
+        start, stop = _fragment(text, spans, dice) if FRAGMENT in names else (0, min(len(spans), _MOST_WORDS))
+        if stop - start < (_FEWEST_TO_GARBLE if set(names) & _GARBLING else 1):
             return None
         part = stop - start < len(spans)
         quote = text[spans[start][0] : spans[stop - 1][1]] if part else text
@@ -62,12 +64,15 @@ class Attacker:
         return Case(joined(typed), row_id, quote, part, behavior=STACKED.join(names))
 
 
-def _fragment(length: int, dice: Dice) -> tuple[int, int]:
-    """Three to six words that are not the start of the row; none if it is too short for that."""
-    size = min(4 + dice.below(3), length - 2)
+def _fragment(text: str, spans: Sequence[tuple[int, int]], dice: Dice) -> tuple[int, int]:
+    """Three to six words that are not the start of the row; none if it is too short."""
+    size = min(4 + dice.below(3), len(spans) - 2)
     if size < 3:
         return 0, 0
-    start = 1 + dice.below(length - size)
+    starts: Sequence[int] = range(1, len(spans) - size + 1)
+    if is_unspaced(text[spans[0][0] :]):  # there a few characters from each of two clauses would mean nothing
+        starts = [n for n in starts if text[spans[n][0] : spans[n + size - 1][1]].isalpha()] or starts
+    start = dice.choice(starts)
     return start, start + size
 
 
@@ -98,13 +103,16 @@ def generate(catalog: Catalog, settings: ChaosSettings) -> Plan:
             "Choose other behaviours or a lower --stack. bilingual needs an --index-field in another script.",
         )
     shares = [(total + len(applying) - 1 - n) // len(applying) for n in range(len(applying))]
-    made = (
-        case for name, share in zip(applying, shares, strict=True) for case in islice(attacks(name, most_rows), share)
-    )
+    made: set[Case] = set()  # two behaviours may each stack the other on one row
+    cases: list[Case] = []
+    for name, share in zip(applying, shares, strict=True):
+        fresh = list(islice((case for case in attacks(name, most_rows) if case not in made), share))
+        made.update(fresh)
+        cases += fresh
     skipped = [name for name in names if name not in applying]
     return Plan(
-        sorted(dict.fromkeys(made), key=lambda case: catalog.row_of[case.row or ""]),
-        notes=[f"skipped, as not applying to this corpus: {', '.join(skipped)}"] if skipped else [],
+        sorted(cases, key=lambda case: catalog.row_of[case.row or ""]),
+        notes=[f"Skipped, since they do not apply to this corpus: {', '.join(skipped)}."] if skipped else [],
         metrics={"skipped": skipped},
         provenance={"stack": settings.stack, "generator": GENERATOR_VERSION},
     )

@@ -1,7 +1,6 @@
 """What the three harnesses share: run a plan's cases, keep their records, and report."""
 
 import hashlib
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
@@ -17,7 +16,7 @@ from searchproof.core.verdicts import TOLERATED_ERRORS, worst
 from searchproof.core.wording import count
 from searchproof.proofs.recall import mapping
 from searchproof.proofs.recall.baseline import Baseline, Stamp, read_baseline, write_baseline
-from searchproof.proofs.recall.cases import TOP, Plan
+from searchproof.proofs.recall.cases import TOP, Planner
 from searchproof.proofs.recall.catalog import Catalog
 from searchproof.proofs.recall.matching import Matcher
 from searchproof.proofs.recall.probe import Probe
@@ -31,19 +30,19 @@ from searchproof.targets.spec import TargetSpec, target_spec
 
 
 def run_harness(
-    proof: str, settings: RecallSettings, catalog: Catalog, make_plan: Callable[[], Plan], standard: Standard
+    proof: str, settings: RecallSettings, catalog: Catalog, make_plan: Planner, standard: Standard
 ) -> Report:
-    """With a baseline its cases are replayed, and `make_plan` is not called."""
+    """Run the plan's cases against the target, and explain the outcome."""
     spec = target_spec(settings.target, settings)
     facts, sha256 = provenance(settings.root), catalog.corpus.sha256 if catalog.corpus else None
     stamp = Stamp(proof, settings.match, spec.name, facts["date"], facts["git_commit"], sha256, settings.text_field)
     baseline = _baseline(settings, stamp, catalog)
-    plan = Plan(baseline.cases) if baseline else make_plan()
+    plan = make_plan(baseline.cases if baseline else None)
     standard.check_floors(plan.cases)
     matcher = Matcher(catalog, settings.match == "words", standard.section_tolerance)
     k, alike = max(settings.k, TOP), catalog.count_alike(plan.cases)
-    follow_ties = bool(baseline or settings.save_baseline)
-    probe = Probe(plan.cases, alike, matcher, k, follow_ties, settings.text_field, settings.section_field)
+    guarded = bytes(0 < rank <= TOP for rank in baseline.ranks) if baseline else bytes(len(plan.cases))
+    probe = Probe(plan.cases, alike, matcher, k, guarded, settings.text_field, settings.section_field)
     ambiguous = sum(case.part and rows > 1 for case, rows in zip(plan.cases, alike, strict=True))
     run = Run(settings, standard, stamp, plan, baseline, Results(plan.cases, matcher, k), ambiguous)
     try:
@@ -73,7 +72,7 @@ def _ask(run: Run, spec: TargetSpec, probe: Probe) -> Run:
                 log.append(record)
                 results.add(record)
         empty = results.answered.any() and not results.any_hits and not mapping.finds_anything(target, probe)
-    notes = run.plan.notes + [f"{kept:,} kept from the earlier run"] * bool(kept)
+    notes = run.plan.notes + [f"Kept from the earlier run: {count(kept, 'case')}."] * bool(kept)
     return replace(run, plan=replace(run.plan, notes=notes), finds_nothing=bool(empty))
 
 
@@ -84,7 +83,7 @@ def _inputs(run: Run, spec: TargetSpec, probe: Probe) -> object:
         cases.update(msgspec.json.encode(probe.cases[start : start + 10_000]))
     table = {key: value for key, value in spec.table.items() if not callable(value)}
     settings = run.settings
-    reading = [settings.text_field, settings.section_field, settings.index_field, settings.match, probe.follow_ties]
+    reading = [settings.text_field, settings.section_field, settings.index_field, settings.match, settings.baseline]
     return [spec.name, table, run.stamp.dataset_sha256, cases.hexdigest(), probe.k, reading]
 
 

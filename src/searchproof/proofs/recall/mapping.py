@@ -44,7 +44,9 @@ def finds_anything(target: Target, probe: Probe) -> bool:
     some = probe.cases[:: max(1, len(probe.cases) // _LOOKS)]
     texts = [(case, catalog.text_of(case.row) or case.text) for case in some]
     plain = [Case(text, case.row, text, params=case.params) for case, text in texts if text and text != case.query]
-    records = replace(probe, cases=plain, alike=[1] * len(plain)).records(target, range(len(plain)))
+    records = replace(probe, cases=plain, alike=[1] * len(plain), guarded=bytes(len(plain))).records(
+        target, range(len(plain))
+    )
     return _any_hits(checked(records, probe.matcher, target.name))
 
 

@@ -30,6 +30,9 @@ class Matcher:
                 return place
         return 0
 
+    def accepts_any_alike(self, case: Case) -> bool:
+        return self.by_words and case.text is not None and case.section is None
+
     def all_alike(self, case: Case, hits: Hits, first: int) -> bool:
         """Whether the first hits all have the case's words, so that no engine could know to put them lower."""
         return all(map(self._has_words(case, hits), hits.ids[:first]))
@@ -46,7 +49,7 @@ class Matcher:
             return lambda hit: any(
                 text and phrase in _spaced(text) for text in (catalog.text_of(hit), carried.get(hit))
             )
-        key = catalog.key_of(case) if case.text else words_key(catalog.text_of(case.row) or "")
+        key = catalog.key_of(case)
 
         def same_words(hit: str) -> bool:
             row = catalog.row_of.get(hit)

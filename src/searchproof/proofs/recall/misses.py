@@ -1,12 +1,17 @@
 """The cases that missed, and where each case's row lies, as arrays for the diagnosis to work on."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
+from searchproof.core.report import Finding
 from searchproof.core.words import words
 from searchproof.proofs.recall.quoting import wanted_text
 from searchproof.proofs.recall.results import Mask, Numbers, Results
+
+Explanation: TypeAlias = tuple[Sequence[int] | Numbers, Finding]  # a finding, after the cases that it explains
 
 NOWHERE = np.iinfo(np.int64).min  # the row or section of a case that has none
 

@@ -8,13 +8,11 @@ from msgspec import structs
 
 from searchproof.core.limits import MAX_K
 from searchproof.core.search import Answer, Failure, Hit, Query, as_text, distinct
-from searchproof.proofs.recall.cases import Case
+from searchproof.proofs.recall.cases import TOP, Case
 from searchproof.proofs.recall.matching import Matcher, ties_with_third
 from searchproof.proofs.recall.records import Deeper, Hits, Record
 from searchproof.runner.ask import ask_all
 from searchproof.targets.protocols import Target
-
-_TIE_DEPTH = 100  # the least depth at which to look for the end of a tie; most targets allow it
 
 
 @dataclass(frozen=True)
@@ -23,39 +21,44 @@ class Probe:
     alike: Sequence[int]  # for each case, the rows that its words cannot tell apart
     matcher: Matcher
     k: int
-    follow_ties: bool  # look past a tie that runs beyond k, since a baseline forgives a case that is in it
+    guarded: bytes  # for each case, whether it passed in the baseline, so that a tie must be followed to its end
     text_field: str
     section_field: str | None
 
     def records(self, target: Target, numbers: Iterable[int]) -> Generator[Record, None, None]:
-        """A record for each of these cases. Those that need a second, deeper query come last."""
+        """A record for each of these cases. Those that need a deeper query come last."""
         cases, k = self.cases, self.k
-        waiting: dict[tuple[str, str, int], list[Record]] = {}  # identical rows share one deeper query
+        waiting: list[tuple[Record, int]] = []
         with closing(ask_all(target, numbers, lambda n: Query(cases[n].query, k, cases[n].params))) as answers:
             for n, answer in answers:
                 record = self._record(n, answer)
-                if depth := self._second_depth(record):
-                    waiting.setdefault((record.case.query, repr(record.case.params), depth), []).append(record)
+                if record.failure is None and (depth := self._next_depth(record, record.hits, k)):
+                    waiting.append((record, depth))
                 else:
                     yield record
-        deeper = [(Query(text, depth, each[0].case.params), each) for (text, _, depth), each in waiting.items()]
-        with closing(ask_all(target, deeper, lambda pair: pair[0])) as second_answers:
-            for (query, records), answer in second_answers:
-                hits = self._hits(records[0].case, distinct(answer.hits)[: query.k])
-                for record in records:
-                    yield self._deepened(record, answer, hits)
+        while waiting:
+            shared, waiting = _by_query(waiting), []
+            with closing(ask_all(target, shared, lambda pair: pair[0])) as deeper_answers:
+                for (query, records), answer in deeper_answers:
+                    hits = self._hits(records[0].case, distinct(answer.hits)[: query.k])
+                    for record in records:
+                        if answer.whole and (depth := self._next_depth(record, hits, query.k)):
+                            waiting.append((record, depth))
+                        else:
+                            yield self._deepened(record, answer, hits)
 
     def _record(self, n: int, answer: Answer) -> Record:
         case, hits = self.cases[n], answer.hits
         repeats = len(hits) - len({hit.id for hit in hits})
-        failure = answer.failure or (None if answer.partial is None else Failure("partial", answer.partial))
+        failure = _failure(answer)
         tier = answer.meta.get("tier")
         ranking = self._hits(case, (distinct(hits) if repeats else hits)[: self.k])
         return Record(n, case, ranking, answer.latency_ms, None if tier is None else as_text(tier), repeats, failure)
 
     def _hits(self, case: Case, hits: list[Hit]) -> Hits:
         catalog = self.matcher.catalog
-        texts, sections = {}, {}
+        texts: dict[str, str] = {}
+        sections: dict[str, str] = {}
         for hit in hits:
             if not hit.fields:
                 continue
@@ -67,23 +70,39 @@ class Probe:
                 sections |= {hit.id: section.strip()} if section else {}
         return Hits([hit.id for hit in hits], [hit.score for hit in hits], texts or None, sections or None)
 
-    def _second_depth(self, record: Record) -> int:
+    def _next_depth(self, record: Record, hits: Hits, depth: int) -> int:
         """How deep to look for a case that identical rows, or a tie, may have pushed out; 0 if neither did."""
-        hits, alike = record.hits, self.alike[record.n]
-        if len(hits.ids) < self.k or record.failure:
+        if len(hits.ids) < depth or depth == MAX_K:
             return 0
-        tied = self.follow_ties and (self.k == 3 or ties_with_third(hits, self.k)) and hits.scores[-1] is not None
-        if (alike == 1 and not tied) or self.matcher.rank(record.case, hits):
+        case, alike = record.case, self.alike[record.n]
+        if self.guarded[record.n] and hits.scores[-1] is not None and (depth == TOP or ties_with_third(hits, depth)):
+            deeper = 10 * depth
+        elif alike > 1 and depth < self.k + alike and not self.matcher.accepts_any_alike(case):
+            deeper = self.k + alike
+        else:
             return 0
-        if not tied and self.matcher.by_words and record.case.section is None and record.case.text:
-            return 0  # any of the identical rows would have been right
-        return min(MAX_K, max(self.k + alike, max(_TIE_DEPTH, 10 * self.k) if tied else 0))
+        return 0 if self.matcher.rank(case, hits) else min(MAX_K, deeper)
 
     def _deepened(self, record: Record, answer: Answer, hits: Hits) -> Record:
-        if not answer.whole:  # the first answer stands: many targets refuse a large k
-            return record
+        if not answer.whole:
+            # Many targets refuse a large k, and then the first answer stands. But an outage must not cost a case.
+            failure = _failure(answer)
+            in_doubt = self.guarded[record.n] and (answer.partial is not None or (failure and failure.outage))
+            return structs.replace(record, failure=failure) if in_doubt else record
         rank, seen = self.matcher.rank(record.case, hits), len(hits.ids)
         # A list that ends among the identical rows, at a round number, has met the target's page limit.
         cut_short = seen < self.alike[record.n] and (seen <= self.k or seen % 10 == 0)
         buried = (rank > 0 or cut_short) and self.matcher.all_alike(record.case, hits, rank - 1 if rank else seen)
         return structs.replace(record, deeper=Deeper(rank, ties_with_third(hits, rank), buried))
+
+
+def _failure(answer: Answer) -> Failure | None:
+    return answer.failure or (None if answer.partial is None else Failure("partial", answer.partial))
+
+
+def _by_query(waiting: Iterable[tuple[Record, int]]) -> list[tuple[Query, list[Record]]]:
+    """Identical rows share one deeper query."""
+    groups: dict[tuple[str, str, int], list[Record]] = {}
+    for record, depth in waiting:
+        groups.setdefault((record.case.query, repr(record.case.params), depth), []).append(record)
+    return [(Query(text, depth, records[0].case.params), records) for (text, _, depth), records in groups.items()]

@@ -37,12 +37,11 @@ def rank_label(rank: int) -> str:
     return {UNKNOWN: "no whole answer", 0: "not found"}.get(rank, f"rank {rank}")
 
 
-def example(results: Results, n: int) -> str:
+def example(results: Results, n: int, remark: str = "") -> str:
     query, wanted, top = results.cases[n].query, wanted_text(results, n), results.came_back[n]
-    line = f"{place(results, n)}: " + (quoted(wanted) if wanted == query else f"typed {quoted(query)}")
-    if wanted and wanted != query:
-        line += f" for {quoted(wanted)}"
-    return line + (f"; {rank_label(results.ranks[n])}, first was {hit_label(results, top[0])}" if top else "")
+    lines = [f"{place(results, n)}: {rank_label(results.ranks[n])}{remark}", f"typed  {quoted(query)}"]
+    lines += [f"wanted {quoted(wanted)}"] if wanted and wanted != query else []
+    return "\n".join(lines + [f"got    {hit_label(results, hit)}" for hit in top[:1]])
 
 
 def examples(results: Results, numbers: Sequence[int] | Numbers) -> list[str]:

@@ -6,18 +6,18 @@ from typing import Any
 
 from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
 from searchproof.core.errors import InputError, did_you_mean
-from searchproof.core.report import Finding, Gate, Report
-from searchproof.core.verdicts import conclude, error_finding
+from searchproof.core.report import Gate, Report
+from searchproof.core.verdicts import conclude
 from searchproof.core.wording import count, percent
 from searchproof.proofs.recall import exhibits, figures
 from searchproof.proofs.recall.baseline import Baseline, Stamp
 from searchproof.proofs.recall.buckets import BEHAVIOR, Breakdown, breakdowns, weak_buckets
 from searchproof.proofs.recall.cases import STACKED, Case, Plan
-from searchproof.proofs.recall.causes import by_cause, cause_findings
+from searchproof.proofs.recall.causes import by_cause
 from searchproof.proofs.recall.changes import compare, corpus_change
+from searchproof.proofs.recall.diagnosis import diagnose
 from searchproof.proofs.recall.misses import Misses
 from searchproof.proofs.recall.results import Results
-from searchproof.proofs.recall.signs import sign_findings
 from searchproof.proofs.recall.traits import trait_findings
 
 
@@ -58,15 +58,18 @@ def build_report(run: Run) -> Report:
     metrics = {"cases": len(results.cases), **shares, "errors": len(results.failures), "ambiguous": run.ambiguous}
     metrics |= {"causes": {cause.value: len(group) for cause, group in by_cause(misses).items()}, **plan.metrics}
     gates = _gates(run, tallies)
-    findings = _diagnosis(misses, tallies) + plan.findings
+    weak = weak_buckets(misses, tallies)
+    findings = diagnose(misses, weak.values()) + plan.findings
     shown = [each for each in tallies if each.asked_for or len(each.buckets) > 1]
-    tables = [*map(exhibits.bucket_table, shown), *exhibits.tier_table(tiers)]
+    tables = [exhibits.bucket_table(each, detail=not each.asked_for and each.name not in weak) for each in shown]
+    tables += exhibits.tier_table(tiers)
     if run.baseline:
         changes = compare(run.baseline, results)
         moved, changed = changes.findings(), corpus_change(run.baseline, run.stamp, results)
         # What was lost matters more than what always missed, and so does what the lost have in common.
-        lost = [finding for _, finding in trait_findings(misses, changes.lost, "lost case")]
-        leading = [changed, moved.get("lost"), *lost, moved.get("fell")]
+        traits = [finding for _, finding in trait_findings(misses, changes.lost, "lost case")]
+        findings = [each for each in findings if not any((each.kind, each.ids) == (t.kind, t.ids) for t in traits)]
+        leading = [changed, moved.get("lost"), *traits, moved.get("fell")]
         findings = [each for each in (*leading, *findings, moved.get("gained")) if each]
         metrics |= changes.metrics() | {"corpus_changed": changed is not None}
         gates.append(changes.gate(settings.max_lost))
@@ -76,12 +79,12 @@ def build_report(run: Run) -> Report:
         proof=run.stamp.proof,
         target=run.stamp.target,
         verdict=conclude(gates, erred=len(results.failures), cases=len(results.cases)),
-        headline=_headline(metrics, plan.notes),
+        headline=_headline(metrics),
         gates=gates,
         metrics=metrics | ({"tiers": tiers} if tiers else {}),
         intervals=intervals,
         findings=findings,
-        tables=tables + exhibits.miss_table(results),
+        tables=[exhibits.share_table(metrics, intervals, plan.notes), *tables, *exhibits.miss_table(results)],
         charts=exhibits.strip(misses) + [exhibits.bucket_chart(each) for each in shown],
         provenance=_provenance(run),
         ungated=not gates,
@@ -97,35 +100,18 @@ def _gates(run: Run, tallies: Sequence[Breakdown]) -> list[Gate]:
     ]
 
 
-def _diagnosis(misses: Misses, tallies: Sequence[Breakdown]) -> list[Finding]:
-    results = misses.results
-    weighed = cause_findings(misses) + sign_findings(misses)
-    weighed += trait_findings(misses, misses.mask, "miss") + weak_buckets(misses, tallies)
-    if results.failures:
-        failures = [(results.cases[n].name, results.failures[n]) for n in sorted(results.failures)]
-        weighed.append((len(failures), error_finding(failures)))
-    return [finding for _, finding in sorted(weighed, key=lambda pair: -pair[0])]
-
-
-def _headline(metrics: Mapping[str, Any], notes: Sequence[str]) -> str:
+def _headline(metrics: Mapping[str, Any]) -> str:
+    cases = count(metrics["cases"], "case")
     if metrics["errors"] == metrics["cases"]:
-        return "; ".join([f"None of the {count(metrics['cases'], 'case')} got a whole answer", *notes])
-    parts = [
-        f"{percent(metrics['pass_at_1'])} first and {percent(metrics['pass_at_3'])} in the top three, "
-        f"of {count(metrics['cases'], 'case')}"
-    ]
-    if metrics["pass_at_1_by_id"] is not None:
-        best = percent(metrics["pass_at_1_by_id_ceiling"])
-        parts.append(f"{percent(metrics['pass_at_1_by_id'])} first by id, where {best} is possible")
-    if "lost" in metrics:
-        parts.append(f"{metrics['lost']:,} lost and {metrics['gained']:,} gained")
-    tallies = {"ambiguous": metrics["ambiguous"], "with no whole answer": metrics["errors"]}
-    return "; ".join(parts + [f"{n:,} {what}" for what, n in tallies.items() if n] + list(notes))
+        return f"None of the {cases} got a whole answer"
+    parts = [f"{percent(metrics['pass_at_1'])} first and {percent(metrics['pass_at_3'])} in the top three, of {cases}"]
+    parts += [f"{metrics['lost']:,} lost and {metrics['gained']:,} gained"] if "lost" in metrics else []
+    return "; ".join(parts + [f"{metrics['errors']:,} with no whole answer"] * bool(metrics["errors"]))
 
 
 def _provenance(run: Run) -> dict[str, Any]:
     corpus = run.results.catalog.corpus
-    facts = {
+    facts: dict[str, Any] = {
         "dataset": str(corpus.source.path) if corpus else None,
         "dataset_sha256": run.stamp.dataset_sha256,
         "k": run.results.k,
@@ -134,5 +120,5 @@ def _provenance(run: Run) -> dict[str, Any]:
     if run.baseline:
         then = run.baseline.stamp
         before = {"date": then.date, "git_commit": then.git_commit, "dataset_sha256": then.dataset_sha256}
-        return facts | {"baseline": {"path": str(run.baseline.path), "target": then.target} | before}
+        facts["baseline"] = {"path": str(run.baseline.path), "target": then.target} | before
     return facts | dict(run.plan.provenance)

@@ -82,7 +82,7 @@ class Results:
 
     @property
     def answered(self) -> Mask:
-        return np.asarray(self.ranks) != UNKNOWN
+        return np.asarray(self.ranks) > UNKNOWN
 
     def within(self, top: int) -> Mask:
         ranks = np.asarray(self.ranks)

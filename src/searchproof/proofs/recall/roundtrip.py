@@ -1,5 +1,7 @@
 """`recall roundtrip`: type each row's own text, and see whether it comes back."""
 
+from functools import partial
+
 from searchproof.config.recall import RoundtripSettings
 from searchproof.core.report import Report
 from searchproof.core.wording import count
@@ -11,10 +13,12 @@ from searchproof.proofs.recall.report import Standard
 
 def roundtrip(settings: RoundtripSettings) -> Report:
     catalog = open_catalog(settings, settings.by)
-    return run_harness("recall.roundtrip", settings, catalog, lambda: _plan(catalog, settings), Standard())
+    return run_harness("recall.roundtrip", settings, catalog, partial(_plan, catalog, settings), Standard())
 
 
-def _plan(catalog: Catalog, settings: RoundtripSettings) -> Plan:
+def _plan(catalog: Catalog, settings: RoundtripSettings, replayed: list[Case] | None) -> Plan:
+    if replayed:
+        return Plan(replayed)
     rows, wordless = rows_to_probe(catalog, settings, settings.sample)
     most = settings.max_words
     cases = []
@@ -22,5 +26,5 @@ def _plan(catalog: Catalog, settings: RoundtripSettings) -> Plan:
         text = catalog.texts[row]
         typed, part = opening(text, most) if most and catalog.lengths[row] > most else (text, False)
         cases.append(Case(typed, catalog.ids[row], typed, part))
-    notes = [f"{count(wordless, 'row')} with no words left out"] if wordless else []
+    notes = [f"Left out, for having no words: {count(wordless, 'row')}."] if wordless else []
     return Plan(cases, notes, {"wordless_rows": wordless})

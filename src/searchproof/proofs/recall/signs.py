@@ -7,16 +7,15 @@ from rapidfuzz.distance import Prefix
 
 from searchproof.core.report import Finding
 from searchproof.core.wording import count
-from searchproof.proofs.recall.misses import NOWHERE, Misses
+from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
 from searchproof.proofs.recall.quoting import EXAMPLES, evenly, examples, hit_label, place, quoted, wanted_text
 from searchproof.proofs.recall.results import Cause
 
-Weighed = tuple[int, Finding]  # with the number of misses that it explains
-
+_BEATEN = (Cause.NEVER_FOUND, Cause.OUTRANKED)
 _FEWEST = 5  # fewer cases than this make no pattern
 
 
-def sign_findings(misses: Misses) -> list[Weighed]:
+def sign_findings(misses: Misses) -> list[Explanation]:
     signs = (_dominant_hit, _shifted_ids, _borrowed_answers, _stale_text, _duplicate_hits, _unchecked_sections)
     return [found for sign in signs if (found := sign(misses))]
 
@@ -25,18 +24,19 @@ def _most(part: int, misses: Misses) -> bool:
     return part >= max(_FEWEST, len(misses) / 2)
 
 
-def _dominant_hit(misses: Misses) -> Weighed | None:
+def _dominant_hit(misses: Misses) -> Explanation | None:
     results = misses.results
-    beaten = (n for n in misses.numbers.tolist() if results.causes[n] is not Cause.INDISTINGUISHABLE)
-    firsts = Counter(results.came_back[n][0] for n in beaten if results.came_back[n])
+    beaten = [n for n in misses.numbers.tolist() if results.causes[n] in _BEATEN]
+    firsts = Counter(results.came_back[n][0] for n in beaten)
     for hit, times in firsts.most_common(1):
         if _most(times, misses) and times >= 0.05 * misses.answered.sum():
             message = f"One row came first for {times:,} queries that did not want it: {hit_label(results, hit)}."
-            return times, Finding("dominant-hit", f"{message} Check its boost, and the weights.", [hit])
+            group = [n for n in beaten if results.came_back[n][0] == hit]
+            return group, Finding("dominant-hit", f"{message} Check its boost, and the weights.", [hit])
     return None
 
 
-def _shifted_ids(misses: Misses) -> Weighed | None:
+def _shifted_ids(misses: Misses) -> Explanation | None:
     results, row_of = misses.results, misses.results.catalog.row_of
     shifts: dict[int, list[int]] = {}
     for n in misses.numbers.tolist():
@@ -48,13 +48,13 @@ def _shifted_ids(misses: Misses) -> Weighed | None:
         return None
     way = f"{count(abs(shift), 'row')} {'after' if shift > 0 else 'before'}"
     message = f"In {len(group):,} misses the first hit is {way} the wanted one: the ids look shifted."
-    return len(group), Finding("shifted-ids", message, results.names(group), examples(results, group))
+    return group, Finding("shifted-ids", message, results.names(group), examples(results, group))
 
 
-def _borrowed_answers(misses: Misses) -> Weighed | None:
+def _borrowed_answers(misses: Misses) -> Explanation | None:
     """Misses that got, to the last score, the answer that was right for another query."""
     results, cases = misses.results, misses.results.cases
-    lost = [n for n in misses.numbers.tolist() if results.causes[n] in (Cause.NEVER_FOUND, Cause.OUTRANKED)]
+    lost = [n for n in misses.numbers.tolist() if results.causes[n] in _BEATEN]
     keys = np.asarray(results.answer_keys)
     lenders = np.flatnonzero(results.within(1) & np.isin(keys, keys[lost]))
     lender_of = dict(zip(keys[lenders].tolist(), lenders.tolist(), strict=True))
@@ -64,7 +64,7 @@ def _borrowed_answers(misses: Misses) -> Weighed | None:
         return None
     shared = min(Prefix.similarity(cases[n].query.lower(), cases[m].query.lower()) for n, m in pairs.items())
     start = f" that starts with the same {shared} characters" if shared > 2 else ""
-    return len(pairs), Finding(
+    return list(pairs), Finding(
         "same-answer",
         f"{len(pairs):,} misses got exactly the answer to another query{start}. "
         "A cache may be keyed too loosely, or queries cut short.",
@@ -76,14 +76,14 @@ def _borrowed_answers(misses: Misses) -> Weighed | None:
     )
 
 
-def _stale_text(misses: Misses) -> Weighed | None:
+def _stale_text(misses: Misses) -> Explanation | None:
     results = misses.results
     # When most differ, the hits carry another field, or snippets.
     if not results.stale or len(results.stale) > (np.asarray(results.ranks) > 0).sum() / 2:
         return None
     group = sorted(results.stale)
     shown = evenly([n for n in group if results.stale[n]], EXAMPLES)
-    return int(misses.mask[group].sum()), Finding(
+    return [n for n in group if misses.mask[n]], Finding(
         "stale-text",
         f"{count(len(results.names(group)), 'row')} came back with other words than the corpus has. "
         "That part of the index may be stale, or its text cut short.",
@@ -92,19 +92,19 @@ def _stale_text(misses: Misses) -> Weighed | None:
     )
 
 
-def _duplicate_hits(misses: Misses) -> Weighed | None:
+def _duplicate_hits(misses: Misses) -> Explanation | None:
     results, group = misses.results, sorted(misses.results.repeated)
     if not group:
         return None
     message = f"{count(len(group), 'answer')} listed the same id more than once; each is counted at its first place."
-    return 0, Finding("duplicate-hits", message, results.names(group), examples(results, group))
+    return [], Finding("duplicate-hits", message, results.names(group), examples(results, group))
 
 
-def _unchecked_sections(misses: Misses) -> Weighed | None:
+def _unchecked_sections(misses: Misses) -> Explanation | None:
     group = sorted(misses.results.sectionless)
     if not group:
         return None
-    return 0, Finding(
+    return [], Finding(
         "sections-unchecked",
         f"{count(len(group), 'case')} with an expected section were judged without it, since the hits have none. "
         "Name the column with --section-field.",

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 from searchproof.core.report import Finding
 from searchproof.core.wording import percent
 from searchproof.proofs.recall.features import Feature, features_of
-from searchproof.proofs.recall.misses import NOWHERE, Misses
-from searchproof.proofs.recall.quoting import evenly, examples, wanted_text
+from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
+from searchproof.proofs.recall.quoting import evenly, wanted_text
 from searchproof.proofs.recall.results import Mask, Numbers
 
 _MARGIN = math.log(200)  # evidence needed beyond the price of the search
@@ -47,8 +47,8 @@ class _Search:
         return float(gain) - math.log(trait.tried)
 
 
-def trait_findings(misses: Misses, bad: Mask, noun: str) -> list[tuple[int, Finding]]:
-    """Traits of the `bad` cases, each with the number of them that it explains."""
+def trait_findings(misses: Misses, bad: Mask, noun: str) -> list[Explanation]:
+    """Traits of the `bad` cases, the strongest first."""
     findings, among, total = [], misses.answered, int(bad.sum())
     families: list[Callable[[_Search], Iterator[Trait]]] = [_features, _stretches, _lengths, _strides]
     for _ in range(_MOST_TRAITS):
@@ -68,7 +68,7 @@ def trait_findings(misses: Misses, bad: Mask, noun: str) -> list[tuple[int, Find
     return findings
 
 
-def _finding(misses: Misses, bad: Mask, trait: Trait, noun: str) -> tuple[int, Finding]:
+def _finding(misses: Misses, bad: Mask, trait: Trait, noun: str) -> Explanation:
     group, total = np.flatnonzero(trait.mask & bad), int(bad.sum())
     inside, outside = bad[trait.mask & misses.answered], bad[~trait.mask & misses.answered]
     plural = noun + ("es" if noun.endswith("s") else "s")
@@ -79,9 +79,7 @@ def _finding(misses: Misses, bad: Mask, trait: Trait, noun: str) -> tuple[int, F
         f"{claim}. They are {percent(inside.mean())} of the {len(inside):,} such cases, "
         f"against {percent(outside.mean())} of the rest."
     )
-    return len(group), Finding(
-        "shared-trait", message, misses.results.names(group), examples(misses.results, group)[:1]
-    )
+    return group, Finding("shared-trait", message, misses.results.names(group))
 
 
 def _gain(bad_inside: ArrayLike, inside: ArrayLike, bad: float, cases: float) -> NDArray[np.float64]:
@@ -115,7 +113,8 @@ def _features(search: _Search) -> Iterator[Trait]:
         feature = common[place]
         if worth[place] > 0:
             mask = np.fromiter(map(feature.test(), cases), np.bool_)
-            yield Trait(*feature.phrases(), mask, tried[feature.kind])
+            one, many = feature.phrases()
+            yield Trait(one, many, mask, tried[feature.kind])
 
 
 def _runs(search: _Search, values: Numbers, *, inner: bool) -> Iterator[tuple[int | None, int | None, Mask, int]]:
