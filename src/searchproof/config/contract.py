@@ -117,6 +117,7 @@ class CanarySettings(CheckSettings):
 
     every: float | None = setting(None, "Replay at this period until stopped.", "6h", parse=_parse_period)
     webhook: str | None = setting(None, "POST here when the state changes; ${NAME} is filled in.", "URL")
+    history: Path | None = setting(None, "The file of past rounds.  [default: history.jsonl in --out]")
 
 
 @settings

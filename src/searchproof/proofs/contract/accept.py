@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from searchproof.config.contract import AcceptSettings
 from searchproof.core.errors import InputError
@@ -12,15 +13,31 @@ from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.cases import read_cases
 from searchproof.proofs.contract.commit import commit, new_meta, writing
 from searchproof.proofs.contract.compare import State
-from searchproof.proofs.contract.golden import Meta, golden_files, golden_name, open_golden, read_meta
+from searchproof.proofs.contract.golden import Meta, golden_name, open_golden, read_meta
 from searchproof.proofs.contract.integrity import file_faults
 from searchproof.proofs.contract.judging import Checked
-from searchproof.proofs.contract.pending import LastCheck, fingerprint, forget_reviewed, last_check, pending, reviewed
+from searchproof.proofs.contract.pending import (
+    LastCheck,
+    drop_pending,
+    fingerprint,
+    forget_reviewed,
+    last_check,
+    pending,
+    reviewed,
+)
 from searchproof.proofs.contract.suites import Suite, chosen_suites
 
 Edits = dict[bytes, tuple[bytes | None, bytes | None]]  # by case: the line that was there, and the one to be
 
 _CHECK_AGAIN = "Check and review again."
+_NOT_CHOSEN = "left in other suites"
+
+
+class _Edited(NamedTuple):
+    suite: str
+    path: Path
+    records: int
+    taken: int  # edits that were still to make
 
 
 def accept(settings: AcceptSettings) -> Report:
@@ -31,17 +48,17 @@ def accept(settings: AcceptSettings) -> Report:
             raise InputError(f"{settings.dir} is a mixture from a write that never finished.", "Record it again.")
         edits, left = _sorted_out(settings, suites)
         db_sha256 = _dataset(meta, last, everything=not left)
-        drafts = {name: _draft(settings, suites[name], each, meta) for name, each in edits.items()}
-        if any(taken for _, _, taken in drafts.values()) or db_sha256 != meta.db_sha256:
-            counts = {path.name: records for path, records, _ in drafts.values()}
-            files = dict.fromkeys(golden_files(settings.dir), 0) | meta.files | counts
-            commit(settings.dir, [path for path, _, _ in drafts.values()], new_meta(db_sha256, files))
-        for path, _, _ in drafts.values():
-            path.unlink()
+        drafts = [_draft(settings, suites[name], each, meta) for name, each in edits.items()]
+        taken = sum(draft.taken for draft in drafts)
+        if taken or db_sha256 != meta.db_sha256:
+            files = meta.files | {draft.path.name: draft.records for draft in drafts}
+            commit(settings.dir, [draft.path for draft in drafts], new_meta(db_sha256, files))
+        for draft in drafts:
+            draft.path.unlink()
+        drop_pending(settings, lambda checked: bytes(checked.args) in edits.get(checked.suite, ()))
         if not left:
             forget_reviewed(settings)
-    taken = sum(taken for _, _, taken in drafts.values())
-    rows: list[list[Cell]] = [[name, taken, records] for name, (_, records, taken) in drafts.items()]
+    rows: list[list[Cell]] = [[draft.suite, draft.taken, draft.records] for draft in drafts]
     return Report(
         proof="contract.accept",
         target=last.target,
@@ -61,13 +78,13 @@ def _sorted_out(settings: AcceptSettings, suites: dict[str, Suite]) -> tuple[dic
     edits, left, seen = defaultdict[str, Edits](dict), defaultdict[str, list[str]](list), reviewed(settings)
     for checked in pending(settings):
         if checked.suite not in suites:
-            left["left in other suites"].append(checked.label)
+            left[_NOT_CHOSEN].append(checked.label)
         elif why := _refusal(checked, seen):
             left[why].append(checked.label)
         else:
             before = None if checked.before is None else checked.before.encode()
             edits[checked.suite][bytes(checked.args)] = before, canonical(checked.after) if checked.after else None
-    if not edits and (refused := [why for why in left if why != "left in other suites"]):
+    if not edits and (refused := [why for why in left if why != _NOT_CHOSEN]):
         raise InputError(
             f"nothing can be accepted: {count(len(left[refused[0]]), 'change')} {refused[0]}.", _CHECK_AGAIN
         )
@@ -94,8 +111,7 @@ def _dataset(meta: Meta, last: LastCheck, *, everything: bool) -> str | None:
     return last.db_sha256
 
 
-def _draft(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta) -> tuple[Path, int, int]:
-    """The suite's new golden file, its number of records, and how many of the edits were still to make."""
+def _draft(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta) -> _Edited:
     path, records, taken = settings.out / golden_name(suite.name), 0, 0
     with open_golden(settings.dir, suite.name) as golden, atomic(path) as stream:
         if faults := file_faults(golden, meta):
@@ -110,4 +126,4 @@ def _draft(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta) -> 
             if after:
                 stream.write(after + b"\n")
                 records += 1
-    return path, records, taken
+    return _Edited(suite.name, path, records, taken)

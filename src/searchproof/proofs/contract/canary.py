@@ -63,7 +63,7 @@ def canary(settings: CanarySettings) -> Report:
 
 
 def _round(settings: CanarySettings) -> Report:
-    path = settings.out / "history.jsonl"
+    path = settings.history or settings.out / "history.jsonl"
     every = _history(path)
     report = check(settings, for_review=False)
     history = [each for each in every if each.target == report.target]

@@ -11,12 +11,14 @@ from searchproof.core.wording import clip, count, listed
 from searchproof.files.grids import column_key
 from searchproof.files.queries import read_queries
 from searchproof.files.rows import read_rows
+from searchproof.files.text import read_lines
 from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.suites import Suite
 
 Numbered = Iterable[tuple[int, dict[str, Any]]]
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_TYPED, _TABLES = (".json", ".jsonl", ".ndjson", ".parquet"), (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_SPREADSHEET_TRUTHS = {"TRUE": "true", "FALSE": "false"}
 _USUAL_COLUMNS = ("q", "query", "text", "k")  # these help to find a header below a title
 # Only what would be written back just as it was typed: not 007, 1e5 or 1.10.
 _PLAIN_JSON = re.compile(r"true|false|null|-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?|[\[{].*", re.DOTALL | re.ASCII)
@@ -56,10 +58,17 @@ def label(case: bytes) -> str:
 
 
 def _rows(path: Path, wanted: set[str]) -> Numbered:
-    if Path(path.name.lower().removesuffix(".gz")).suffix not in _TABLES:
+    if _has_types(path):
         return ((row.line, row.values) for row in read_rows(path, wanted))
     rows = read_rows(path, [*_USUAL_COLUMNS, *wanted])
     return _typed([(row.line, {_argument(name, wanted): cell for name, cell in row.values.items()}) for row in rows])
+
+
+def _has_types(path: Path) -> bool:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _TYPED + _TABLES:
+        return suffix in _TYPED
+    return next(filter(str.strip, read_lines(path)), "").lstrip().startswith(("{", "["))
 
 
 def _argument(column: str, wanted: set[str]) -> str:
@@ -69,15 +78,16 @@ def _argument(column: str, wanted: set[str]) -> str:
 
 def _typed(rows: list[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, dict[str, Any]]]:
     """A table has only text. A column is read as JSON if all its cells are, and there an empty one is absent."""
-    texts = {name for _, cells in rows for name, cell in cells.items() if cell and not _is_json(cell)}
+    texts = {name for _, cells in rows for name, cell in cells.items() if cell and _value(cell) is cell}
     for line, cells in rows:
         given = {name: cell for name, cell in cells.items() if cell or name in texts}
-        yield line, {name: cell if name in texts else parse_json(cell) for name, cell in given.items()}
+        yield line, {name: cell if name in texts else _value(cell) for name, cell in given.items()}
 
 
-def _is_json(cell: str) -> bool:
+def _value(cell: str) -> Any:
+    """What the cell holds as JSON, or else the cell itself."""
+    text = _SPREADSHEET_TRUTHS.get(cell, cell)
     try:
-        parse_json(cell)
+        return parse_json(text) if _PLAIN_JSON.fullmatch(text) else cell
     except ValueError:
-        return False
-    return bool(_PLAIN_JSON.fullmatch(cell))
+        return cell

@@ -16,11 +16,12 @@ from msgspec import structs
 
 from searchproof.core.errors import InputError
 from searchproof.core.version import __version__
-from searchproof.files.writing import atomic, disk_errors, write_json
+from searchproof.files.writing import atomic, disk_errors, write_json, write_text
 from searchproof.proofs.contract.golden import CONTRACT_FORMAT, META, Meta, golden_files, read_meta
 
 _STAGED = ".staged"
 _MARK = "unfinished.json"
+_REMOVE = ".remove"
 _WAIT_S = 20
 
 
@@ -57,14 +58,16 @@ def new_meta(db_sha256: str | None, files: Mapping[str, int]) -> Meta:
     )
 
 
-def commit(folder: Path, drafts: Collection[Path], meta: Meta) -> None:
-    """Put the drafts and `meta` in place, and remove the golden files that `meta` does not list."""
+def commit(folder: Path, drafts: Collection[Path], meta: Meta, *, remove: Collection[str] = ()) -> None:
+    """Put the drafts and `meta` in place, and remove the golden files that are named."""
     staged = folder / _STAGED
     with disk_errors(folder):
         try:
             for draft in drafts:
                 with draft.open("rb") as source, atomic(staged / draft.name) as copy:
                     shutil.copyfileobj(source, copy)
+            for name in remove:
+                write_text(staged / (name + _REMOVE), "")
             write_json(staged / META, meta)
             write_json(staged / _MARK, structs.replace(meta, unfinished=True))
             (staged / _MARK).replace(folder / META)
@@ -78,8 +81,8 @@ def _settle(folder: Path) -> None:
     if (staged / META).exists() and _is_marked(folder):
         for name in sorted(golden_files(staged)):
             (staged / name).replace(folder / name)
-        for name in golden_files(folder) - read_meta(staged).files.keys():
-            (folder / name).unlink()
+        for note in staged.glob("*" + _REMOVE):
+            (folder / note.stem).unlink(missing_ok=True)
         (staged / META).replace(folder / META)
     shutil.rmtree(staged, ignore_errors=True)
 

@@ -64,8 +64,8 @@ class _Walk:
 
     def _lists(self, old: list[Any], new: list[Any], path: str) -> Iterator[Change]:
         declared = any(old is each for each in self.declared)
-        # Any list of objects with ids is told as a ranking, though only a declared one is forgiven its ties.
-        if declared or all(isinstance(item, dict) for item in (*old, *new)):
+        # Whatever looks like a ranking is told as one, though only a declared one is forgiven its ties.
+        if declared or all(map(_could_be_a_hit, (*old, *new))):
             before, after = entries(old, self.rule), entries(new, self.rule)
             if before is not None and after is not None:
                 beyond = entries(self.tied, self.rule) if declared and old is self.declared[0] else None
@@ -103,6 +103,11 @@ class _Walk:
         for change in changes:
             if change.kind is not Kind.DRIFT or _plainly(change.path) != score:
                 yield structs.replace(change, detail=f"{old.id}: {change.detail}")
+
+
+def _could_be_a_hit(item: Any) -> bool:
+    is_pair = isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) and is_number(item[1])
+    return is_pair or isinstance(item, dict)
 
 
 def _scalar(old: Any, new: Any, path: str) -> Change:

@@ -92,23 +92,26 @@ def _whole(suite: Suite, case: bytes, answer: Record | Failure) -> Record:
     return answer
 
 
-def _doubts(suite: Suite, answers: IO[bytes]) -> list[Finding]:
-    """A suite that pins nothing would pass for ever. One of errors alone may be meant, so it is only named."""
-    first = next(_kept(answers))
-    answered = next((record for record in _kept(answers) if not record.refused), None)
-    if answered is None:
-        message = f"every answer of {suite.name} is an error. If that is not what it is for, mend it and record again."
-        return [Finding("only-errors", message, examples=[shown(first, 300)])]
-    if not any(
-        record.result is not UNSET or record.text is not None for record in _kept(answers) if not record.refused
-    ):
+def _doubts(suite: Suite, scratch: IO[bytes]) -> list[Finding]:
+    """A suite that pins nothing would pass for ever. What could be meant is named, and the rest is refused."""
+
+    def answers() -> Iterator[Record]:
+        return (record for record in _kept(scratch) if not record.refused)
+
+    example, rule = shown(next(answers(), None) or next(_kept(scratch)), 300), suite.ranking
+    if not any(answers()):
+        if suite.short:
+            raise TargetError("error", f"{suite.name}: every query met an error, such as {example}")
+        return [Finding("only-errors", f"every answer of {suite.name} is an error. Is that meant?", [], [example])]
+    if all(record.result is UNSET and record.text is None for record in answers()):
         raise InputError(f"the select of the suite {suite.name} matches nothing in any answer.", "Correct its path.")
-    if (rule := suite.ranking) and all(ranked(record, rule) is None for record in _kept(answers)):
+    if rule and all(ranked(record, rule) is None for record in answers()):
         raise InputError(
-            f'no answer of the suite {suite.name} has a list at {rule.hits} whose hits have "{rule.id}". '
-            f"The first is {shown(answered, 300)}",
+            f'no answer of the suite {suite.name} has a list at {rule.hits} whose hits have "{rule.id}": {example}',
             "Correct hits and id in its ranking.",
         )
+    if rule and not any(ranked(record, rule) for record in answers()):
+        return [Finding("no-hits", f"every ranking of {suite.name} is empty. Is that meant?", [], [example])]
     return []
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from searchproof.core.report import Cell, Comparison, Finding, Ranking, Table
 from searchproof.core.wording import clip, count, listed
-from searchproof.proofs.contract.changes import WORDINGS, Kind
+from searchproof.proofs.contract.changes import WORDINGS, Change, Kind
 from searchproof.proofs.contract.compare import State
 from searchproof.proofs.contract.judging import Checked
 
@@ -17,6 +17,7 @@ _MOST_FINDINGS = 200
 _MOST_IDS = 200
 _MOST_ROWS = 2000
 _MOST_COMPARISONS = 100
+_A_PATTERN = 2  # records; one alone suggests no cause
 _UNMATCHED = {
     State.UNRECORDED: ("no-record", "case", "no record", "Accept or record to add"),
     State.ORPHANED: ("no-case", "record", "no case", "Accept or record to drop"),
@@ -29,6 +30,7 @@ class _Group:
     cases: list[str] = field(default_factory=list)
     worst: list[tuple[float, int, str]] = field(default_factory=list)  # a heap of examples
     gone: Counter[str] = field(default_factory=Counter)
+    one_late: int = 0  # rankings that now start at their second hit
 
 
 class Digest:
@@ -56,6 +58,7 @@ class Digest:
             self._note(self._groups[key], checked.label, change.size, f"{checked.label}: {change.detail}")
             self._groups[key].gone.update(change.gone)
             if change.before or change.after:
+                self._groups[key].one_late += _starts_one_late(change)
                 sides = [Ranking("recorded", change.before), Ranking("now", change.after)]
                 entry = (change.size, -next(self._turn), Comparison(checked.label, sides, change.detail))
                 _keep_greatest(self._rankings, entry, _MOST_COMPARISONS)
@@ -88,6 +91,11 @@ class Digest:
         _keep_greatest(group.worst, (size, -group.records, example), self._examples)
 
 
+def _starts_one_late(change: Change) -> bool:
+    rest = [hit.id for hit in change.before[1:]]
+    return bool(rest) and rest == [hit.id for hit in change.after[: len(rest)]]
+
+
 def _keep_greatest(heap: list[Any], entry: tuple[Any, ...], most: int) -> None:
     (heapq.heappush if len(heap) < most else heapq.heappushpop)(heap, entry)
 
@@ -102,6 +110,8 @@ def _finding(suite: str, kind: Kind, path: str, how: str, group: _Group) -> Find
         ids = [name for name, _ in group.gone.most_common(_MOST_IDS)]
         tally = (f"{name} (from {times:,})" if times > 1 else name for name, times in group.gone.most_common())
         message += f": {listed(tally)}"
+        if group.one_late == group.records >= _A_PATTERN:
+            message += ". Each starts at its second hit, so an offset may be off by one"
     return Finding(wording.finding, f"{suite}: {message}.", ids, _examples(group))
 
 

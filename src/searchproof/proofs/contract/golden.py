@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import IO, Any
 
 import msgspec
-from msgspec import UNSET, Raw, Struct
+from msgspec import UNSET, Raw, Struct, structs
 
 from searchproof.core.errors import InputError
 from searchproof.files.stored import read_stored
 from searchproof.files.text import open_bytes
-from searchproof.proofs.contract.canonical import canonical
+from searchproof.proofs.contract.canonical import canonical, decode
 
 CONTRACT_FORMAT = 1
 META = "_meta.json"
@@ -48,13 +48,6 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
 parse_record = msgspec.json.Decoder(Record).decode
 
 
-class _Case(Struct, gc=False):
-    args: dict[str, Any]
-
-
-_parse_case = msgspec.json.Decoder(_Case).decode
-
-
 class GoldenFile:
     """Records by case. Only their places are held, so memory does not grow with the size of the answers."""
 
@@ -68,7 +61,7 @@ class GoldenFile:
             if text := _trimmed(line):
                 self.count += 1
                 try:
-                    if self.places.setdefault(canonical(_parse_case(text).args), place) != place:
+                    if self.places.setdefault(canonical(decode(parse_record(text).args)), place) != place:
                         self.damaged.append(number)
                 except (ValueError, RecursionError):
                     self.damaged.append(number)
@@ -83,15 +76,7 @@ class GoldenFile:
 
     def record(self, case: bytes) -> Record | None:
         line = self.line(case)
-        if line is None:
-            return None
-        try:
-            return msgspec.structs.replace(parse_record(line), args=Raw(case))
-        except ValueError as error:
-            raise InputError(
-                f"{self.path} has a damaged record for {case.decode()}: {error}.",
-                "Restore the file from version control, or delete it and record again.",
-            ) from None
+        return None if line is None else structs.replace(parse_record(line), args=Raw(case))
 
     def __iter__(self) -> Iterator[Record]:
         return filter(None, map(self.record, self.places))

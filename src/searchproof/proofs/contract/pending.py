@@ -4,7 +4,7 @@ It lies beside the config, not in the check's `--out`, so that it is found howev
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -79,6 +79,11 @@ def last_check(settings: ContractSettings) -> LastCheck:
 
 def pending(settings: ContractSettings) -> Iterator[Checked]:
     return read_records(_folder(settings) / _CHANGES, Checked)
+
+
+def drop_pending(settings: ContractSettings, taken: Callable[[Checked], bool]) -> None:
+    with atomic(_folder(settings) / _CHANGES) as stream:
+        stream.writelines(canonical(checked) + b"\n" for checked in pending(settings) if not taken(checked))
 
 
 def fingerprint(checked: Checked) -> str:

@@ -72,14 +72,12 @@ def _earlier(settings: RecordSettings, db_sha256: str | None) -> Meta | None:
 def _write(settings: RecordSettings, drafts: list[Draft], old: Meta | None, db_sha256: str | None) -> list[str]:
     """Returns the golden files that went, since their suites have."""
     folder, files = settings.dir, {draft.path.name: draft.records for draft in drafts}
-    if settings.only:
-        # A file that no `_meta.json` vouches for is kept, with a count that no check will pass.
-        files = dict.fromkeys(golden_files(folder), 0) | (old.files if old else {}) | files
-    removed = sorted(golden_files(folder) - files.keys())
+    files = old.files | files if old and settings.only else files
+    removed = [] if settings.only else sorted(golden_files(folder) - files.keys())
     fresh = [draft.path for draft in drafts if not _same_file(draft.path, folder / draft.path.name)]
     # With nothing new, even `tool_versions` stays, so that an upgrade alone leaves `git diff` empty.
     if fresh or removed or old is None or (old.files, old.db_sha256, old.unfinished) != (files, db_sha256, False):
-        commit(folder, fresh, new_meta(db_sha256, files))
+        commit(folder, fresh, new_meta(db_sha256, files), remove=removed)
     for draft in drafts:
         draft.path.unlink()
     return removed
