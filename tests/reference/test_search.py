@@ -160,3 +160,14 @@ def test_the_embedded_target_asks_for_a_corpus():
     result = searchproof("query", "anything")
     assert result.code == 2
     assert "--corpus" in result.err
+
+
+def test_prose_is_ranked_by_keywords_unless_it_is_quoted(corpus):
+    padding = " ".join(f"filler{n}" for n in range(40))
+    prose = dataclasses.replace(corpus, texts=[f"{text} {padding}" for text in corpus.texts])
+    for engine in VerseEngine(prose), VerseEngine(prose):  # built, and then from the cache
+        asked = engine.search("which poem mentions a pasture or some water")
+        assert (asked.tier, ids(asked)[0]) == ("keywords", "pastures")
+        for query, line in ("rough wimds do shskr the darlign buds of may", "buds"), ("shephard", "shepherd"):
+            quoted = engine.search(query)
+            assert (quoted.tier != "keywords", ids(quoted)[0]) == (True, line)

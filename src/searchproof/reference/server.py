@@ -27,6 +27,8 @@ def serve(settings: ServeSettings) -> None:
         threading.Thread(target=_exit_with_stdin, daemon=True).start()
     source = settings.corpus_source()
     verses = VerseEngine(read_corpus(source)) if source else None
+    if verses:
+        verses.fuzzy.rank([], 1)  # builds the last tier now, so that no request waits for it
     with asyncio.Runner(loop_factory=new_loop) as runner:
         runner.run(_listen(settings, verses))
 

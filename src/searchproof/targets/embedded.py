@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 from msgspec import structs
 
+from searchproof.config.declare import Positive
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Hit, Query
 from searchproof.files.corpus import read_corpus
@@ -14,10 +15,14 @@ from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
 
+class EmbeddedOptions(LocalOptions, frozen=True, kw_only=True):
+    timeout_s: Positive = 600.0  # the first loose query builds the last tier, which takes a while on a large corpus
+
+
 @contextmanager
 def open_embedded(spec: TargetSpec) -> Iterator[Target]:
     """It searches every row of the corpus: `--where` only selects which are probed."""
-    options = spec.options(LocalOptions)
+    options = spec.options(EmbeddedOptions)
     if spec.corpus is None:
         raise InputError(
             "the embedded engine has no corpus to search.",

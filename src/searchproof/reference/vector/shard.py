@@ -28,10 +28,10 @@ class Shard:
     def __init__(self, space: Space, m: int, ef_construction: int) -> None:
         metric = faiss.METRIC_L2 if space.distance == "l2" else faiss.METRIC_INNER_PRODUCT
         encoding = "SQfp16" if space.storage == "f16" else "Flat"
-        self._graph: Any = faiss.index_factory(space.dim or 0, f"HNSW{m},{encoding}", metric)
-        self._graph.is_trained = True  # neither encoding has anything to learn
-        self._graph.hnsw.efConstruction = ef_construction
-        self._distance = space.distance
+        graph: Any = faiss.index_factory(space.dim or 0, f"HNSW{m},{encoding}", metric)
+        graph.is_trained = True  # neither encoding has anything to learn
+        graph.hnsw.efConstruction = ef_construction
+        self._graph, self._distance = graph, space.distance
         self._ids: list[int] = []  # by place in the graph
         self._places: dict[int, int] = {}
         self._hidden: list[int] = []
@@ -69,7 +69,8 @@ class Shard:
 
     def _search_among(self, row: Vectors, k: int, options: Any, wanted: Filter) -> Any:
         bits, allowed = self._bitmap(wanted)
-        options.sel = selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+        selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))  # named, to outlive the search
+        options.sel = selector
         scores, places = self._graph.search(row, k, params=options)
         if (places >= 0).sum() < min(k, allowed):  # the walk met too few of them, so look at each
             return self._graph.storage.search(row, k, params=options)

@@ -19,6 +19,8 @@ from searchproof.reference.verse.grams import code_points
 Costs: TypeAlias = NDArray[np.int32]
 Row: TypeAlias = Sequence[Sequence[str]]  # the plain words of each of its fields
 
+QUERY_LETTERS, FIELD_LETTERS = 200, 4_000  # anything longer is aligned by its start
+_LONGEST_WORD = 14
 _NEVER = 20_000  # more than any query can cost
 
 
@@ -57,7 +59,7 @@ class _Rows:
         self._codes = np.minimum(self._letters, 127).astype(np.intp)
         ends = np.cumsum([len(text) for text in texts])
         self._field_starts = np.append(0, ends[:-1])
-        left_out = b"".join(b"".join([b"\0", *(_lone_letters(word)[0] for word in field)]) for field in fields)
+        left_out = b"".join([_lone_letters(word)[0] for field in fields for word in ("", *field)])
         self._leaving_out = self._running_total(np.frombuffer(left_out, np.uint8), self._field_starts)
         # Gaps are the spaces, where a quotation may start, end or jump.
         self._gaps = np.flatnonzero(self._letters == ord(" "))
@@ -66,7 +68,8 @@ class _Rows:
         self._dropping = self._running_total(np.full(len(self._gaps), tenths(costs.DROPPED_WORD)), self._first_gaps)
         self._row_gaps = self._first_gaps[np.cumsum([0, *map(len, rows[:-1])])]
         self._gaps_in_row = np.diff(self._row_gaps, append=len(self._gaps))
-        self._typing: dict[str, tuple[Costs, NDArray[np.bool_]]] = {}
+        self._typing: dict[str, Costs] = {}
+        self._places: dict[str, NDArray[np.intp]] = {}
 
     def distances(self, query: Sequence[str], stray: Sequence[float]) -> NDArray[np.float64]:
         """`stray` is what each word of the query costs if it is no part of the quotation."""
@@ -83,13 +86,17 @@ class _Rows:
         """The state once a word is typed, with the space that ends it."""
         state = earlier = self._leave_out(before)
         for at, (letter, added) in enumerate(zip(word, _lone_letters(word)[1], strict=False)):
-            substituted, same = self._costs_of_typing(letter)
             now = state + added
-            np.minimum(now[1:], state[:-1] + substituted[1:], out=now[1:])
+            np.minimum(now[1:], state[:-1] + self._cost_of_typing(letter)[1:], out=now[1:])
+            for meant, cost in costs.RESPELLINGS.get(letter, ()):
+                self._respell(state, now, meant, cost)
             if at:
-                swapped = np.flatnonzero(same[1:-1] & self._typing[word[at - 1]][1][2:])
-                now[swapped + 2] = np.minimum(now[swapped + 2], earlier[swapped] + tenths(costs.SWAPPED_PAIR))
+                pair = word[at - 1 : at + 1]
+                for meant, cost in [(pair[::-1], costs.SWAPPED_PAIR), *costs.RESPELLINGS.get(pair, ())]:
+                    self._respell(earlier, now, meant, cost)
             earlier, state = state, self._leave_out(now)
+            if len(word) > _LONGEST_WORD:  # several words typed as one, so any letter may end one of them
+                state = self._between_words(state)
         spaced = state + tenths(costs.SPLIT_WORD)
         spaced[self._gaps] = np.minimum(state[self._gaps], state[self._gaps - 1])
         spaced[self._field_starts] = _NEVER
@@ -105,13 +112,20 @@ class _Rows:
         """Moving right along a row costs the letters passed: a running minimum, against their running total."""
         return np.minimum.accumulate(state - self._leaving_out) + self._leaving_out
 
-    def _costs_of_typing(self, letter: str) -> tuple[Costs, NDArray[np.bool_]]:
+    def _respell(self, before: Costs, after: Costs, meant: str, cost: float) -> None:
+        """Pass over each place where the rows have one or two letters, at a cost."""
+        if meant not in self._places:
+            first, last = self._letters[: len(self._letters) - len(meant) + 1], self._letters[len(meant) - 1 :]
+            self._places[meant] = ((first == ord(meant[0])) & (last == ord(meant[-1]))).nonzero()[0] - 1
+        if len(places := self._places[meant]):
+            ends = places + len(meant)
+            after[ends] = np.minimum(after[ends], before[places] + tenths(cost))
+
+    def _cost_of_typing(self, letter: str) -> Costs:
         if letter not in self._typing:
-            same = self._letters == ord(letter)
-            substituted = _SUBSTITUTION[min(ord(letter), 127)][self._codes]
-            substituted[same] = 0
-            substituted[self._field_starts] = _NEVER
-            self._typing[letter] = substituted, same
+            self._typing[letter] = cost = _SUBSTITUTION[min(ord(letter), 127)][self._codes]
+            cost[self._letters == ord(letter)] = 0
+            cost[self._field_starts] = _NEVER
         return self._typing[letter]
 
     @staticmethod

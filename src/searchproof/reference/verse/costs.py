@@ -29,9 +29,12 @@ _SOUND_ALIKE = {
     "aeiouy": 2.6,
     "bp dt gk gj cs bv bw fp fv mn dr lr sz sj xk xs uw ow uv jy": 3.0,
     "ae ao au": 2.0,
-    "ei ou iy ey": 1.0,
-    "vw ck kq jz": 0.7,
+    "ei ou ey": 1.5,
+    "iy ck kq jz": 0.8,
+    "vw": 0.5,
 }
+# Two letters for one sound, either way round.
+_SAME_SOUND = {"ee=i oo=u ph=f": 0.3, "ai=e au=o": 0.7, "ai=a ee=y ea=i ie=i ay=e ou=o ou=u ai=y ks=x rr=d": 1.4}
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 # A letter that only one side has. Each rule is a pattern, the cost if the letter was left out of the query, and the
@@ -65,7 +68,16 @@ def _substitutions() -> np.ndarray:
     return table
 
 
-SUBSTITUTION = _substitutions()
+def _respellings() -> dict[str, list[tuple[str, float]]]:
+    """By what was typed: what may have been meant, and the cost."""
+    meant: dict[str, list[tuple[str, float]]] = {}
+    for pairs, cost in _SAME_SOUND.items():
+        for one, other in (way for pair in pairs.split() for way in permutations(pair.split("="))):
+            meant.setdefault(one, []).append((other, cost))
+    return meant
+
+
+SUBSTITUTION, RESPELLINGS = _substitutions(), _respellings()
 
 
 def lone_letters(word: str) -> tuple[list[float], list[float]]:

@@ -13,7 +13,9 @@ _KIN = str.maketrans(
     | {"ٱ": "ا", "ى": "ي", "ی": "ي", "ک": "ك", "ة": "ه", "ـ": "", "ء": "", "ۥ": "", "ۦ": ""}
 )
 
-ROMANISED: tuple[Rule, ...] = (
+_CONSONANT = "[b-df-hj-np-tv-z]"
+# The profile for romanised text. Its first half joins spellings of one sound.
+SOUNDS: tuple[Rule, ...] = (
     ("w", "v"),
     ("z", "j"),
     ("q", "k"),
@@ -21,11 +23,18 @@ ROMANISED: tuple[Rule, ...] = (
     ("(?<=[bcdgjkprst])h+", ""),  # aspirates
     ("ee", "i"),  # vowel length
     ("oo", "u"),
-    (r"([a-z])\1+", r"\1"),
     ("(?<=[aeiou])y(?=[aeiou])", ""),  # a glide between vowels
     ("y", "i"),
+    (r"([a-z])\1+", r"\1"),
     ("ai|ei", "e"),
     ("au|ou", "o"),
+)
+# Its second half also joins different words, so a match by it needs a run of several, or a closer look.
+ROMANISED: tuple[Rule, ...] = (
+    *SOUNDS,
+    ("(?<=[a-z])[aeiou]+(?:h[aeiou]*|n)?$", "a"),  # endings, breathed or nasal
+    (f"(?<=[a-z]{_CONSONANT})[ai](?={_CONSONANT})", ""),  # after the first syllable, a short vowel may go unspoken
+    (r"([a-z])\1+", r"\1"),
 )
 
 
@@ -58,3 +67,6 @@ class Fold:
         for pattern, replacement in self._compiled:
             key = pattern.sub(replacement, key)
         return key
+
+
+by_sound = Fold(SOUNDS)

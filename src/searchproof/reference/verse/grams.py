@@ -23,9 +23,9 @@ class Grams:
         pairs = np.concatenate([self._pairs(texts[at : at + _BLOCK], at) for at in range(0, len(texts), _BLOCK)])
         pairs.sort()
         self._rows = pairs.astype(np.int32)
-        buckets = pairs >> 32
-        starts = np.flatnonzero(np.diff(buckets, prepend=-1))
-        self._buckets, self._starts = buckets[starts], np.append(starts, len(pairs))
+        pairs >>= 32  # in place, since this is the largest array that the engine makes
+        starts = np.flatnonzero(np.append(len(pairs) > 0, pairs[1:] != pairs[:-1]))
+        self._buckets, self._starts = pairs[starts], np.append(starts, len(pairs))
         lengths = np.bincount(self._rows, minlength=len(texts))
         # A long row shares more by chance.
         self._damping = (weight / (0.7 + 0.3 * lengths / max(lengths.mean(), 1))).astype(np.float32)

@@ -30,6 +30,10 @@ _INDEXES = """
     INSERT INTO by_words (by_words) VALUES ('rebuild'), ('optimize');
     INSERT INTO by_keys (by_keys) VALUES ('rebuild'), ('optimize');
 """
+_STEMS = """
+    CREATE VIRTUAL TABLE temp.by_stems USING fts5(words, content='', tokenize='porter ascii');
+    INSERT INTO by_stems (rowid, words) SELECT entry / {fields}, group_concat(words, ' ') FROM entries GROUP BY 1;
+"""
 
 
 class Entry(NamedTuple):
@@ -49,7 +53,7 @@ class TextIndex:
         self.fields = len(columns)
         path = cache_folder("verse") / f"{_digest(columns, fold)}.sqlite"
         self._db = _cached(path) or _keep(_build(columns, fold), path)
-        self._lock = threading.Lock()
+        self._lock, self._stemmed = threading.Lock(), False
 
     def equal_to(self, text: str) -> list[Entry]:
         """The entries that have these words and no others."""
@@ -69,11 +73,20 @@ class TextIndex:
             start,
             rows * self.fields,
         )
-        return [Entry._make((*divmod(entry, self.fields), *rest)) for entry, *rest in found]
+        return [Entry(*divmod(entry, self.fields), text, bool(starts), size) for entry, text, starts, size in found]
 
-    def every(self, form: Form) -> list[str]:
+    def about(self, keywords: Sequence[str], rows: int) -> list[tuple[int, float]]:
+        """Rows by BM25 over English stems, best first. Only prose needs this index, so it is made on first use."""
+        with self._lock:
+            if not self._stemmed:
+                self._db.executescript(_STEMS.format(fields=self.fields))
+                self._stemmed = True
+        sql = "SELECT rowid, -rank FROM by_stems(?) ORDER BY rank, rowid LIMIT ?"
+        return self._ask(sql, " OR ".join(f'"{word}"' for word in keywords), rows)
+
+    def words(self) -> list[str]:
         """Each field of each row, in order."""
-        return [text for (text,) in self._ask(f"SELECT {form} FROM entries ORDER BY entry")]
+        return [text for (text,) in self._ask("SELECT words FROM entries ORDER BY entry")]
 
     def close(self) -> None:
         with self._lock:

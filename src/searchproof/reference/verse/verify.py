@@ -8,6 +8,7 @@ from rapidfuzz.distance import Indel, LCSseq
 
 from searchproof.core.words import word_spans, words
 from searchproof.reference.verse.engine import VerseEngine
+from searchproof.reference.verse.fold import by_sound
 from searchproof.reference.verse.reader import Line
 
 _CONSIDERED = 20
@@ -60,12 +61,12 @@ def verify(engine: VerseEngine, quotation: str, section: str | None = None) -> J
 
 
 def _closest(engine: VerseEngine, quotation: str, cited: set[int]) -> _Passage | None:
-    keys = [engine.fold.key(word) for word in words(quotation)]
+    keys = [by_sound.key(word) for word in words(quotation)]
     passages = (
         _passage(keys, true, row, column[row])
         for row, _ in engine.rank(quotation, _CONSIDERED)[1]
         for column in engine.columns
-        if 3 * len(true := [engine.fold.key(word) for word in words(column[row])]) >= len(keys)
+        if 3 * len(true := [by_sound.key(word) for word in words(column[row])]) >= len(keys)
     )
     variants = [each for each in passages if each.likeness >= _VARIANT]
     return max(variants, key=lambda each: each.likeness + _AS_GOOD * (each.row in cited), default=None)
