@@ -12,7 +12,7 @@ from searchproof.core.errors import InputError
 
 def _parse_source(value: Any, base: Path) -> Any:
     """A path. From Python or an inline table, a dict or a data frame is taken as it is."""
-    if isinstance(value, Mapping) or hasattr(value, "columns"):
+    if isinstance(value, Mapping) or hasattr(type(value), "columns"):
         return value
     return convert(value, Path, base, "the judgments or run")
 
@@ -29,7 +29,7 @@ def _names_runs(value: Any) -> bool:
     first = next(iter(value.values()), None) if isinstance(value, Mapping) else None
     if isinstance(first, Mapping):
         return isinstance(next(iter(first.values()), None), Mapping | list | tuple)
-    return isinstance(first, str | os.PathLike) or hasattr(first, "columns")
+    return isinstance(first, str | os.PathLike) or hasattr(type(first), "columns")
 
 
 def _parse_floors(values: list[Any], base: Path) -> tuple[tuple[str, float], ...]:

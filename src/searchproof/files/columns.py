@@ -32,7 +32,7 @@ class Columns:
     doc: int
     value: int
     skip: int = 0  # lines of title and header
-    open_ended: bool = False  # whether more cells may follow the value
+    open_ended: bool = False  # whether more cells may follow, as in a TREC run
 
 
 def text_blocks(path: Path) -> Generator[bytes, None, None]:
@@ -150,14 +150,16 @@ def _parsed(block: bytes, columns: Columns) -> pl.DataFrame | None:
 
 
 def _line_by_line(path: Path, block: str, first: int, columns: Columns, value_name: str) -> pl.DataFrame:
-    least = max(columns.query, columns.doc, columns.value) + 1
     queries, docs, values, lines = [], [], [], []
     for number, line in enumerate(block.split("\n"), first):
         if not (cells := cells_of(line, columns.delimiter)):
             continue
-        if columns.delimiter == "\t" and len(cells) < least:
+        if columns.delimiter == "\t" and len(cells) == 1:
             cells = cells_of(line, BLANKS)  # a line added by hand
-        fits = len(cells) >= min(columns.width, least + 1) if columns.open_ended else len(cells) == columns.width
+        # An id with a space in it would make the line longer too, but would push a word into the rank's place.
+        fits = len(cells) == columns.width or (
+            columns.open_ended and len(cells) > columns.width and cells[columns.value - 1].isdigit()
+        )
         if not fits or not cells[columns.query] or not cells[columns.doc]:
             raise InputError(
                 f"{path} line {number} has {count(sum(map(bool, cells)), 'column')} where the others have "

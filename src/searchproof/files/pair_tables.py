@@ -1,6 +1,6 @@
 """Pairs of query and document from whatever names its parts: rows, data frames and nested mappings."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -17,9 +17,9 @@ from searchproof.files.rows import Row
 
 _QUERY_IDS = ("query_id", "qid", "q_id", "queryid", "topic_id", "topic")
 _QUERY_TEXTS = ("query", "query_text")
-_DOCS = ("doc_id", "docid", "docno", "corpus_id", "document_id", "passage_id", "pid", "product_id", "doc", "document")
-_DOCS += ("id", "url")
+_DOC_IDS = ("doc_id", "docid", "docno", "corpus_id", "document_id", "passage_id", "pid", "product_id")
 _LISTS = ("results", "hits", "docs", "doc_ids")  # a record that holds all of one query's documents
+_DOCS = (*_DOC_IDS, "doc", "document", *_LISTS, "id", "url")
 
 
 class Named(NamedTuple):
@@ -43,13 +43,13 @@ class Layout:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (*_QUERY_IDS, *_QUERY_TEXTS, *_DOCS, *_LISTS, *self.values)
+        return (*_QUERY_IDS, *_QUERY_TEXTS, *_DOCS, *self.values)
 
     def named(self, header: Iterable[str]) -> Named | None:
-        present = {column_key(name): name for name in header if len(name) < 200}
+        present = {column_key(name): name for name in reversed([*header]) if len(name) < 200}
         query, doc, value, text = (
             next((present[name] for name in names if name in present), None)
-            for names in (_QUERY_IDS + _QUERY_TEXTS, _LISTS + _DOCS, self.values, _QUERY_TEXTS)
+            for names in (_QUERY_IDS + _QUERY_TEXTS, _DOCS, self.values, _QUERY_TEXTS)
         )
         return Named(query, doc, value, text) if query and doc else None
 
@@ -89,7 +89,7 @@ def from_nested(nested: Any, name: str, layout: Layout) -> Pairs:
     rows = [
         (query, doc, value)
         for query, docs in nested.items()
-        for doc, value in _documents(docs, f'{name}, query "{query}"', layout)
+        for doc, value in _documents(docs, f'{name}, query "{query}"', layout) or [(None, None)]
     ]
     queries, docs, values = zip(*rows, strict=True) if rows else ((), (), ())
     frame = pl.DataFrame({"query": _texts(queries), "doc": _texts(docs), "value": _texts(values)})
@@ -126,11 +126,16 @@ def from_frame(table: Any, name: str, layout: Layout) -> Pairs:
     return _checked(frame, range(1, frame.height + 1), f"{name} row", column_key(named.value), layout)
 
 
-def _required(header: Iterable[str], name: str, layout: Layout) -> Named:
+def _required(header: Collection[str], name: str, layout: Layout) -> Named:
     named = layout.named(header)
     if named and column_key(named.doc) in _LISTS:
         return named._replace(value=None)
     if named and named.value:
+        grades = [name for name in header if column_key(name) in layout.values and column_key(name) != "score"]
+        if not layout.ordered and len(grades) > 1:
+            raise InputError(
+                f"{name} has several columns that could be the grade: {listed(grades)}.", "Rename all but one."
+            )
         return named
     lacks = layout.values[0] if named else "queries or documents"
     has = listed((clip(column, 40) for column in header), 20)

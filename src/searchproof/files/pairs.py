@@ -27,7 +27,7 @@ def read_pairs(source: Any, name: str, layout: Layout) -> Pairs:
     """`source` is a path, a mapping from query to documents, or a data frame. `name` is for messages."""
     if isinstance(source, Path):
         pairs = _from_file(source, layout)
-    elif hasattr(source, "columns"):
+    elif hasattr(type(source), "columns"):
         pairs = from_frame(source, name, layout)
     else:
         pairs = from_nested(source, name, layout)
@@ -85,7 +85,9 @@ def _unheaded(path: Path, sample: list[Line], layout: Layout) -> Columns:
         return [(at, line) for at, line in sample if _fits(cells_of(line, columns.delimiter), columns)]
 
     shapes = [replace(shape, delimiter=delimiter) for delimiter in _DELIMITERS for shape in layout.unheaded]
-    columns = max(shapes, key=lambda shape: len(fitting(shape)))
+    # Where spaces and tabs are mixed, TREC's constant second column tells them from a query of two words.
+    is_trec = cells_of(sample[-1][1], BLANKS)[1:2] in (["0"], ["Q0"])
+    columns = max(shapes, key=lambda shape: (len(fitting(shape)), is_trec and shape.width > 3))
     if not (fit := fitting(columns)):
         at, line = sample[0]
         raise InputError(f"{path} line {at + 1} does not hold {layout.holds}: {clip(line.strip(), 80)}", layout.remedy)

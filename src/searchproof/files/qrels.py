@@ -37,7 +37,7 @@ def qrels_table(source: Any) -> Pairs:
     pairs = read_pairs(source, name, _LAYOUT)
     frame = pairs.frame.unique(maintain_order=True)
     for query, doc, grade in frame.filter(pl.col("value").abs() > _LARGEST_GRADE).head(1).iter_rows():
-        raise InputError(f"{name} gives document {doc} the grade {grade:g} for query {query}.", _LAYOUT.remedy)
+        raise InputError(f"{name} gives document {doc} the grade {grade:g} for query {query}.", "Use a small number.")
     conflicts = frame.filter(pl.len().over("query", "doc") > 1).group_by("query", "doc", maintain_order=True).all()
     if conflicts.height:
         shown = [

@@ -14,7 +14,7 @@ _NEED_NONE = ("min_rbo", "max_top_changed", "max_newly_empty", "max_movers")
 
 def evaluate(settings: EvalSettings) -> Report:
     # A config may set up both uses. Then the flags choose, so that a query log never meets another list's judgments.
-    asks_for_drift = "against" in settings.given and "qrels" not in settings.given
+    asks_for_drift = settings.given.keys() >= {"against", "queries"} and "qrels" not in settings.given
     if settings.qrels is not None and not asks_for_drift:
         _refuse(settings, _NEED_NONE, "qrels", "is for comparing two targets with no judgments")
         report = score_runs(settings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Difference:
     def mean(self) -> float:
         return float(self.paired.mean()) if len(self.paired) else 0.0
 
-    @property
+    @cached_property
     def interval(self) -> Interval:
         return mean_interval(self.paired, (-1.0, 1.0))
 
@@ -45,10 +46,11 @@ class Difference:
     def is_loss(self) -> bool:
         return self.significant and self.mean < 0
 
-    def movers(self) -> list[int]:
-        """The queries that moved, the furthest first."""
-        sizes = np.abs(np.nan_to_num(self.deltas))
-        return np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()  # type: ignore[no-any-return]
+    def movers(self, sign: int = 0) -> list[int]:
+        """The queries that moved, or with a sign those that moved that way, the furthest first."""
+        deltas = np.nan_to_num(self.deltas)
+        sizes = np.maximum(deltas * sign, 0) if sign else np.abs(deltas)
+        return [int(place) for place in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
 
     def __str__(self) -> str:
         interval = self.interval

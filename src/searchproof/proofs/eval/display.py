@@ -1,7 +1,7 @@
 """Judged runs as tables, charts and rankings side by side."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,11 @@ from searchproof.proofs.eval.scoring import Scored, Scorer
 from searchproof.proofs.eval.traps import queries
 
 DETAIL_ROWS = 2000
-_BARS = 120
+_BARS = 1000
 _CHARTS = 8
-_MOVERS = 5
+_WIDEST = 8  # measures across a table
+_MOVERS = 5  # each way
+_SIDE_BY_SIDE = 100
 
 
 def headline(runs: Sequence[Scored], scorer: Scorer, differences: Sequence[Difference]) -> str:
@@ -36,16 +38,23 @@ def headline(runs: Sequence[Scored], scorer: Scorer, differences: Sequence[Diffe
 
 def scores(
     runs: Sequence[Scored], scorer: Scorer, intervals: Mapping[str, Interval], saved: Mapping[str, str]
-) -> Table:
-    rows: list[list[Cell]] = []
-    for run in runs:
-        for measure in scorer.measures:
-            interval = intervals.get(f"{run.name} {measure.name}")
-            span = f"{interval.low:.4f} to {interval.high:.4f}" if interval else ""
-            rows.append([*[run.name] * (len(runs) > 1), measure.name, run.overall(measure), span])
+) -> Iterator[Table]:
+    title, several = f"Over {queries(len(scorer.judgments.queries))}", len(runs) > 1
     note = " ".join(f"The run of {name} is saved as {path}." for name, path in saved.items())
-    columns = [*["run"] * (len(runs) > 1), "measure", "value", "95% interval"]
-    return Table(f"Over {queries(len(scorer.judgments.queries))}", columns, rows, note)
+    if several:
+        grid: list[list[Cell]] = [["run", *(measure.name for measure in scorer.measures)]]
+        grid += [[run.name, *map(run.overall, scorer.measures)] for run in runs]
+        if len(scorer.measures) > max(_WIDEST, len(runs)):
+            grid = [list(column) for column in zip(*grid, strict=True)]
+            grid[0][0] = "measure"
+        yield Table(title, list(map(str, grid[0])), grid[1:], note)
+    rows: list[list[Cell]] = []
+    for run, measure in product(runs, scorer.measures):
+        interval = intervals.get(f"{run.name} {measure.name}")
+        span = f"{interval.low:.4f} to {interval.high:.4f}" if interval else ""
+        rows.append([*[run.name] * several, measure.name, run.overall(measure), span])
+    columns = [*["run"] * several, "measure", "value", "95% interval"]
+    yield Table("Each mean's interval", columns, rows, detail=True) if several else Table(title, columns, rows, note)
 
 
 def differences_and_movers(
@@ -74,8 +83,13 @@ def differences_and_movers(
     for each in _leading(differences):
         before, after = (run.values[each.measure.name] for run in (contest.baseline, each.run))
         rows: list[list[Cell]] = [
-            [_label(contest.scorer, at, texts), float(before[at]), float(after[at]), f"{each.deltas[at]:+.4f}"]
-            for at in each.movers()[:_MOVERS]
+            [
+                clip(_label(contest.scorer, at, texts), 80),
+                float(before[at]),
+                float(after[at]),
+                f"{each.deltas[at]:+.4f}",
+            ]
+            for at in each.movers(-1)[:_MOVERS] + each.movers(1)[:_MOVERS]
         ]
         if rows:
             title = f"The queries that moved most in {each.run.name}, by {each.measure.name}"
@@ -87,7 +101,7 @@ def by_query(runs: Sequence[Scored], scorer: Scorer, texts: Mapping[str, str], *
     cells = ((at, run) for at in range(len(scorer.judgments.queries)) for run in runs)
     rows: list[list[Cell]] = [
         [
-            _label(scorer, at, texts),
+            clip(_label(scorer, at, texts), 80),
             *[run.name] * several,
             *((int if m.is_count else float)(run.values[m.name][at]) for m in scorer.measures),
         ]
@@ -123,14 +137,15 @@ def side_by_side(contest: Contest, differences: Sequence[Difference], texts: Map
         ]
         return Ranking(run.name, hits)
 
+    leading = _leading(differences)[:_CHARTS]
     return [
         Comparison(
             _label(contest.scorer, at, texts),
             [ranking(contest.baseline, at), ranking(each.run, at)],
             f"{each.measure.name} {each.deltas[at]:+.4f}",
         )
-        for each in _leading(differences)[:_CHARTS]
-        for at in each.movers()[:_MOVERS]
+        for each in leading
+        for at in each.movers()[: _SIDE_BY_SIDE // len(leading)]
     ]
 
 
@@ -144,7 +159,7 @@ def _leading(differences: Sequence[Difference]) -> list[Difference]:
 
 def _label(scorer: Scorer, place: int, texts: Mapping[str, str]) -> str:
     query = scorer.judgments.queries[place]
-    return query if texts.get(query, query) == query else f"{query}: {clip(texts[query], 80)}"
+    return query if texts.get(query, query) == query else f"{query}: {texts[query]}"
 
 
 def _outcome(difference: Difference) -> str:

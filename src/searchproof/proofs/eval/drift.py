@@ -1,31 +1,17 @@
 """With no judgments: how far one live target's answers are from another's. That shows change, not improvement."""
 
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import json
 
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
-from searchproof.core.report import (
-    Cell,
-    Comparison,
-    Finding,
-    Gate,
-    Interrupted,
-    Ranked,
-    Ranking,
-    Report,
-    Table,
-    Verdict,
-)
+from searchproof.core.report import Cell, Gate, Interrupted, Report, Table, Verdict
 from searchproof.core.verdicts import conclude, decide, worst
-from searchproof.core.wording import clip, percent
+from searchproof.core.wording import percent
 from searchproof.files.queries import read_queries
-from searchproof.files.writing import atomic, write_text
-from searchproof.proofs.eval.display import DETAIL_ROWS
+from searchproof.proofs.eval import movers
 from searchproof.proofs.eval.gates import SLACK, beside
 from searchproof.proofs.eval.layouts import csv_text
 from searchproof.proofs.eval.live import ask_live
@@ -33,8 +19,7 @@ from searchproof.proofs.eval.overlap import MOVER_UNDER, Shift, merged, rank_bia
 from searchproof.proofs.eval.ranking import TOP
 from searchproof.proofs.eval.traps import queries
 
-_FOR_A_BAKEOFF = 100
-_SHOWN = 10
+_SIDE_BY_SIDE = 100
 
 
 class Figure(NamedTuple):
@@ -79,7 +64,7 @@ def compare_targets(settings: EvalSettings) -> Report:
         if figure.gate and (limit := getattr(settings, figure.gate)) is not None:
             gates.append(_gate(figure, values[figure.name], unknown, limit))
     moved = sorted((each for each in shifts if each.rbo < 1), key=lambda each: (each.rbo - 1) * each.query.count)
-    movers_file = _write_files(settings.out, shifts, moved, whole=not erred.any())
+    movers_file = movers.write_files(settings.out, shifts, moved, whole=not erred.any())
     # Two targets that find nothing agree, and prove nothing by it.
     blind = asked.interrupted or not any(shift.before or shift.after for shift in shifts)
     verdict = conclude(gates, erred=int(erred.sum()), cases=len(log))
@@ -92,14 +77,16 @@ def compare_targets(settings: EvalSettings) -> Report:
         proof="eval",
         target=" against ".join(asked.names),
         verdict=worst([verdict, *[Verdict.INCONCLUSIVE] * blind]),
-        headline=_headline(values["rbo"], len(moved), len(log), int(erred.sum())),
+        headline=movers.headline(values["rbo"], len(moved), len(log), int(erred.sum())),
         gates=gates,
         metrics={"runs": {}, "queries": len(log), "changed": len(moved), **values, "errors": int(erred.sum())},
         intervals=intervals,
-        findings=[*asked.findings(), *_findings(asked.names, shifts, moved, movers_file)],
-        tables=[Table(f"Over {queries(len(log))}", ["figure", "value", "95% interval"], rows, note)]
-        + _movers(moved, settings),
-        comparisons=[_side_by_side(asked.names, shift) for shift in moved[: 2 * _SHOWN]],
+        findings=[*asked.findings(), *movers.findings(asked.names, shifts, moved, movers_file)],
+        tables=[
+            Table(f"Over {queries(len(log))}", ["figure", "value", "95% interval"], rows, note),
+            *movers.tables(moved, per_query=settings.per_query),
+        ],
+        comparisons=[movers.side_by_side(asked.names, shift) for shift in moved[:_SIDE_BY_SIDE]],
         provenance={"movers": str(movers_file)},
         ungated=not gates,
         plain=_plain(settings, values, shifts),
@@ -122,73 +109,7 @@ def _gate(figure: Figure, value: float, unknown: float, limit: float) -> Gate:
     return Gate(name, verdict, message, value, limit)
 
 
-def _headline(rbo: float, changed: int, cases: int, erred: int) -> str:
-    if erred == cases:
-        return f"None of the {queries(cases)} got a whole answer from both targets"
-    unanswered = f", and {erred:,} got no whole answer" if erred else ""
-    return (
-        f"{changed:,} of {queries(cases)} changed{unanswered}; rank-biased overlap {beside(rbo, 1)}. "
-        "This shows change, not improvement"
-    )
-
-
-def _findings(names: Sequence[str], shifts: Sequence[Shift], moved: Sequence[Shift], file: Path) -> Iterator[Finding]:
-    def finding(kind: str, message: str, found: Sequence[Shift], example: Callable[[Shift], str]) -> Iterator[Finding]:
-        examples = [f'"{clip(shift.query.text)}": {example(shift)}' for shift in found[:3]]
-        if found:
-            yield Finding(kind, message.replace("{}", queries(len(found)), 1), [s.query.id for s in found], examples)
-
-    if shifts and not any(shift.before or shift.after for shift in shifts):
-        yield Finding("all-empty", "Neither target found anything for any query, so there is nothing to compare.")
-    empty = [shift for shift in moved if shift.newly_empty]
-    topped = [shift for shift in moved if shift.top_changed and shift.before and shift.after]
-    lost = f"For {{}}, {names[0]} finds nothing where {names[1]} has hits."
-    yield from finding("newly-empty", lost, empty, lambda shift: f"the top hit was {shift.before[0]}")
-    yield from finding("top-changed", "The top hit changed for {}.", topped, lambda s: f"{s.before[0]} to {s.after[0]}")
-    judge = f"The ranking changed for {{}}. To learn which is better, run a bake-off on the biggest movers in {file}."
-    yield from finding("movers", judge, moved, lambda shift: f"overlap {shift.rbo:.2f}")
-
-
-_COLUMNS = ["id", "query", "count", "rbo", "top before", "top after"]
-
-
-def _row(shift: Shift) -> list[Cell]:
-    count = int(shift.query.count) if float(shift.query.count).is_integer() else shift.query.count
-    return [
-        shift.query.id,
-        shift.query.text,
-        count,
-        shift.rbo,
-        *("".join(each[:1]) for each in (shift.before, shift.after)),
-    ]
-
-
-def _movers(moved: Sequence[Shift], settings: EvalSettings) -> list[Table]:
-    rows = [_row(shift) for shift in moved[:DETAIL_ROWS]]
-    every = Table("Each query that changed", _COLUMNS, rows, "", len(moved) - len(rows), detail=not settings.per_query)
-    return [Table("The biggest movers", _COLUMNS, rows[:_SHOWN]), every] if moved else []
-
-
-def _side_by_side(names: Sequence[str], shift: Shift) -> Comparison:
-    sides = (names[1], shift.before), (names[0], shift.after)
-    rankings = [Ranking(name, [Ranked(doc) for doc in docs[: 2 * TOP]]) for name, docs in sides]
-    return Comparison(shift.query.text, rankings, f"overlap {shift.rbo:.2f}")
-
-
 def _plain(settings: EvalSettings, values: dict[str, float], shifts: Sequence[Shift]) -> str | None:
     if settings.format != "csv":
         return None
-    return csv_text([_COLUMNS, *map(_row, shifts)] if settings.per_query else [[*values], [*values.values()]])
-
-
-def _write_files(out: Path, shifts: Sequence[Shift], moved: Sequence[Shift], *, whole: bool) -> Path:
-    """The movers are JSON lines, since a CSV would have to alter a query that looks like a formula."""
-    mark = "" if whole else ".partial"
-    write_text(out / f"per-query{mark}.csv", csv_text([_COLUMNS, *map(_row, shifts)]))
-    path = out / f"movers{mark}.jsonl"
-    with atomic(path) as stream:
-        for query in (shift.query for shift in moved[:_FOR_A_BAKEOFF]):
-            row = {"id": query.id, "query": query.text, "count": query.count}
-            extras = {"expected": query.expected, "params": query.params}
-            stream.write(json.encode(row | {key: each for key, each in extras.items() if each}) + b"\n")
-    return path
+    return movers.as_csv(shifts) if settings.per_query else csv_text([[*values], [*values.values()]])

@@ -54,10 +54,11 @@ def score_runs(settings: EvalSettings) -> Report:
         findings=[
             *_changes(contest, differences),
             *gathered.findings,
+            *traps.across_runs(runs, scorer),
             *traps.in_judgments(qrels, scorer, settings.rel),
         ],
         tables=[
-            display.scores(runs, scorer, intervals, gathered.saved),
+            *display.scores(runs, scorer, intervals, gathered.saved),
             *display.differences_and_movers(contest, differences, gathered.texts),
             display.by_query(runs, scorer, gathered.texts, shown=settings.per_query),
         ],
@@ -141,7 +142,7 @@ def _changes(contest: Contest, differences: Sequence[Difference]) -> Iterator[Fi
                 yield Finding(
                     kind,
                     f"{run.name} is {word} than {contest.baseline.name}: {'; '.join(map(str, found[:3]))}.",
-                    [queries[place] for place in found[0].movers() if found[0].deltas[place] * sign > 0],
+                    [queries[place] for place in found[0].movers(sign)],
                 )
     # The smallest p-value comes when every query moves one way.
     if differences and len(differences) * 2.0 ** (1 - len(queries)) > SIGNIFICANCE:

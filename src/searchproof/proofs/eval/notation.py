@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -41,8 +42,14 @@ def trec_eval_name(measure: Measure, rel: float) -> str:
     """What trec_eval calls the measure when run with `-l rel`. One that it lacks keeps its own name."""
     at = f"{measure['recall']:.2f}" if measure.family.at == "recall" else measure.k
     name = measure.family.trec[at is not None]
-    guesses = ["rbp", *[name if at is None else f"{name}_{at}"] * bool(name)]
-    return next((guess for guess in guesses if parse_measures([guess], rel) == [measure]), measure.name)
+    gains = ",".join(f"{_shown(grade)}={_shown(gain)}" for grade, gain in measure.params.get("gains", {}).items())
+    guesses = ["rbp", f"rbp_p={measure['p']:g}"] if "p" in measure.params else [f"ndcg_{gains}"] if gains else []
+    guesses += [name if at is None else f"{name}_{at}"] if name else []
+    for guess in guesses:
+        with suppress(InputError):
+            if parse_measures([guess], rel) == [measure]:
+                return guess
+    return measure.name
 
 
 def _split(text: str) -> list[str]:

@@ -22,7 +22,7 @@ class Placed:
 
     @classmethod
     def in_order(cls, query: Ints, rank: Ints, grade: Floats, lengths: Ints) -> Self:
-        order = np.lexsort((rank, query))
+        order = np.argsort(query << 32 | rank)
         return cls(query[order], rank[order], grade[order], lengths)
 
     def where(self, kept: Flags) -> Self:

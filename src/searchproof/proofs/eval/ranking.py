@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from searchproof.files.pair_tables import Pairs
 from searchproof.proofs.eval.placed import Flags, Floats, Ints, Placed, places_in_groups
 
 TOP = 10
-_BATCH = 500_000  # rows ranked at once, which bounds the memory beyond the run itself
-_MOST_BATCHES = 16  # each one scans the run
+_BATCH = 250_000  # rows ranked at once, which bounds the memory beyond the run itself
+_MOST_SCANS = 16  # of a run whose queries are interleaved
+_MIX = np.uint64(0x9E3779B97F4A7C15)  # spreads small numbers over 64 bits
+_SIEVE = 1 << 22  # places in the table of hashes that picks out the rows which may be judged
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,9 @@ class Judgments:
     @classmethod
     def of(cls, qrels: Pairs) -> Self:
         queries = qrels.frame["query"].unique().sort().to_list()
-        frame = qrels.frame.select(pl.Series("query", _places(qrels.frame["query"], queries)), "doc", grade="value")
+        frame = qrels.frame.select(
+            pl.Series("query", _numbered(qrels.frame["query"], queries)[0]), "doc", grade="value"
+        )
         frame = frame.sort("query", "grade", descending=[False, True])
         query = frame["query"].to_numpy().astype(np.int64)
         ideal = Placed(query, places_in_groups(query) + 1, frame["grade"].to_numpy(), np.bincount(query))
@@ -46,103 +52,132 @@ class Ranked:
     rises: bool  # in the order given, the scores only ever go up
 
 
-class _Batch(NamedTuple):
-    judged: pl.DataFrame  # query, rank, grade, and the first rank and size of its tie
+class _Part(NamedTuple):
+    """What one batch adds."""
+
+    suspects: pl.DataFrame  # the rows that may be judged: query, doc, rank, and the first rank and size of its tie
     top: pl.DataFrame
     repeats: pl.DataFrame
     lengths: pl.DataFrame
 
 
 def rank(run: Pairs, judgments: Judgments) -> Ranked:
-    stretches = run.frame["query"].rle().struct.unnest()
-    places = _places(stretches["value"], judgments.queries)
-    query = np.repeat(places, stretches["len"].to_numpy())
-    frame = run.frame.select(pl.Series("query", query), "doc", score="value")
-    batches, ups, downs = [], 0, 0
-    for batch, judged in _batches(frame, judgments):
+    query, unjudged = _numbered(run.frame["query"], judgments.queries)
+    sieve = np.zeros(_SIEVE, bool)
+    sieve[_keys(judgments.frame) & (_SIEVE - 1)] = True
+    parts, ups, downs = [], 0, 0
+    for batch in _batches(run.frame.select(pl.Series("query", query), "doc", score="value")):
         score, same_query = batch["score"].to_numpy(), np.diff(batch["query"].to_numpy()) == 0
-        up = np.count_nonzero((score[1:] > score[:-1]) & same_query)
-        ups, downs = ups + up, downs + np.count_nonzero((score[1:] < score[:-1]) & same_query)
-        in_order = not up and np.count_nonzero(~same_query) < batch["query"].n_unique()
-        batches.append(_rank(batch if in_order else _by_score(batch), judged))
-    judged, top, repeats, counted = (pl.concat(parts) for parts in zip(*batches, strict=True))
+        up = int(np.count_nonzero((score[1:] > score[:-1]) & same_query))
+        ups, downs = ups + up, downs + int(np.count_nonzero((score[1:] < score[:-1]) & same_query))
+        parts.append(_rank(_by_score(batch) if up else batch, sieve))
+    suspects, top, repeats, counted = (pl.concat(each) for each in zip(*parts, strict=True))
+    judged = suspects.join(judgments.frame, on=["query", "doc"])
     lengths = np.zeros(len(judgments.queries), np.int64)
-    lengths[counted["value"].to_numpy()] = counted["len"].to_numpy()
-    placed = Placed.in_order(*_arrays(judged), lengths)
-    ties = (_with_ties(judged, lengths, best=False), _with_ties(judged, lengths, best=True))
-    unjudged = stretches["value"].filter(places < 0).unique(maintain_order=True).to_list()
-    return Ranked(placed, ties if (judged["tied"] > 1).any() else None, top, repeats, unjudged, ups > 1 and not downs)
+    lengths[counted["query"].to_numpy()] = counted["length"].to_numpy()
+    placed, ties = Placed.in_order(*_arrays(judged), lengths), None
+    if (judged["tied"] > 1).any():
+        ties = _with_ties(judged, lengths, best=False), _with_ties(judged, lengths, best=True)
+    return Ranked(placed, ties, top, repeats, unjudged, rises=ups > 1 and not downs)
 
 
-def _places(queries: pl.Series, known: list[str]) -> Ints:
-    """Each query's place among the known ones, or -1."""
-    places = pl.Series(range(len(known)), dtype=pl.Int32)
-    return queries.replace_strict(pl.Series(known), places, default=-1, return_dtype=pl.Int32).to_numpy()
+def _numbered(queries: pl.Series, known: list[str]) -> tuple[NDArray[np.int32], list[str]]:
+    """Each row's place among the known queries or else -1, and the queries that are not known."""
+    names, places = pl.Series(known), pl.Series(range(len(known)), dtype=pl.Int32)
+    numbers = np.empty(len(queries), np.int32)
+    unknown: dict[str, None] = {}
+    for first in range(0, len(queries), _BATCH):
+        lengths, values = queries.slice(first, _BATCH).rle().struct.unnest()
+        found = values.replace_strict(names, places, default=-1, return_dtype=pl.Int32)
+        numbers[first : first + _BATCH] = np.repeat(found.to_numpy(), lengths.to_numpy())
+        unknown |= dict.fromkeys(values.filter(found < 0).unique(maintain_order=True))
+    return numbers, list(unknown)
 
 
-def _batches(frame: pl.DataFrame, judgments: Judgments) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """The run and the judgments, some whole queries at a time."""
-    step = -(-len(judgments.queries) // min(_MOST_BATCHES, frame.height // _BATCH + 1))
-    for first in range(0, len(judgments.queries), step):
-        these = pl.col("query").is_between(first, first + step - 1)
-        yield frame.filter(these).rechunk(), judgments.frame.filter(these)
+def _batches(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Some whole judged queries at a time, each with its rows together and in the order given."""
+    query = frame["query"].to_numpy()
+    starts = _starts(query)[:-1]
+    judged = query[starts][query[starts] >= 0]
+    if np.bincount(judged).max(initial=0) <= 1:
+        edges = np.unique(starts[np.searchsorted(starts, range(0, len(query), _BATCH), "right") - 1]).tolist()
+        for first, end in pairwise([*(edges or [0]), len(query)]):
+            batch = frame[first:end]
+            yield batch.filter(pl.col("query") >= 0) if len(judged) < len(starts) else batch
+        return
+    del starts, judged  # as large as the run, when its lines are shuffled
+    step = int(query.max()) // min(_MOST_SCANS, len(query) // _BATCH + 1) + 1
+    for first in range(0, query.max() + 1, step):
+        batch = frame.filter((query >= first) & (query < first + step))
+        yield batch[_by_query(batch["query"].to_numpy())]
+
+
+def _starts(*columns: NDArray[Any]) -> Ints:
+    """The row at which each stretch of equal values starts, and last the number of rows."""
+    changes = np.ones(len(columns[0]) + 1, bool)
+    changes[1:-1] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    return np.flatnonzero(changes)
+
+
+def _by_query(query: NDArray[np.int32]) -> Ints:
+    narrow = query.astype(np.min_scalar_type(query.max(initial=0)))  # numpy sorts 16 bits in linear time
+    return np.argsort(narrow, kind="stable")
 
 
 def _by_score(batch: pl.DataFrame) -> pl.DataFrame:
-    order, query = np.argsort(-batch["score"].to_numpy()), batch["query"].to_numpy()
-    narrow = query.astype(np.min_scalar_type(query.max(initial=0)))  # numpy sorts 16 bits in linear time
-    return batch[order[np.argsort(narrow[order], kind="stable")]]
+    order = np.argsort(-batch["score"].to_numpy())
+    return batch[order[_by_query(batch["query"].to_numpy()[order])]]
 
 
-def _rank(batch: pl.DataFrame, judgments: pl.DataFrame) -> _Batch:
-    """The batch has each query's rows together, by falling score."""
-    batch, repeats = _without_repeats(batch)
-    query, score = batch["query"].to_numpy(), batch["score"].to_numpy()
-    opens = np.ones(len(query) + 1, bool)  # whether a row starts a tie, which most often holds it alone
-    opens[1:-1] = (query[1:] != query[:-1]) | (score[1:] != score[:-1])
-    starts = np.flatnonzero(opens)
-    batch = _break_ties(batch, opens, starts).select("query", "doc", rank=pl.Series(places_in_groups(query) + 1))
-    suspects = _key(batch).is_in(_key(judgments).implode())
-    judged = batch.with_row_index("row").filter(suspects).join(judgments, on=["query", "doc"])
-    row = judged["row"].to_numpy()
-    tie = np.searchsorted(starts, row, "right") - 1
-    first, tied = judged["rank"].to_numpy() - (row - starts[tie]), starts[tie + 1] - starts[tie]
-    return _Batch(
-        judged.select("query", "rank", "grade", first=pl.Series(first), tied=pl.Series(tied)),
-        batch.filter(pl.col("rank") <= TOP).select("query", "doc"),
-        repeats,
-        batch["query"].rle().struct.unnest(),
+def _rank(batch: pl.DataFrame, sieve: Flags) -> _Part:
+    """The batch has each query's rows together, by falling score. Only the rows that may matter get a rank."""
+    keys = _keys(batch)
+    repeated = _repeated(batch, keys)
+    repeats = batch[repeated].select("query", "doc")
+    if len(repeated):
+        batch, keys = batch[np.delete(np.arange(len(keys)), repeated)], np.delete(keys, repeated)
+    query = batch["query"].to_numpy()
+    queries, ties = _starts(query), _starts(query, batch["score"].to_numpy())
+    lengths = np.diff(queries)
+    wanted = sieve[(keys & (_SIEVE - 1)).astype(np.intp)]
+    wanted[_ranges(queries[:-1], np.minimum(lengths, TOP))] = True
+    # A row's place depends on its whole tie, which most often holds it alone.
+    tie = np.searchsorted(ties, np.flatnonzero(wanted), "right") - 1
+    tie = tie[_starts(tie)[:-1]]
+    first, tied = ties[tie], ties[tie + 1] - ties[tie]
+    rows = _ranges(first, tied)
+    above = np.repeat(queries[np.searchsorted(queries, first, "right") - 1], tied)  # the rows of earlier queries
+    members = pl.DataFrame({"query": query[rows], "doc": batch["doc"].gather(rows), "wanted": wanted[rows]})
+    ranked = (
+        members.with_columns(row=np.repeat(first, tied))
+        .sort("row", "doc", descending=[False, True])  # trec_eval puts the greater id first, comparing bytes
+        .with_columns(rank=rows - above + 1, first=np.repeat(first, tied) - above + 1, tied=np.repeat(tied, tied))
     )
+    top = ranked.filter(pl.col("rank") <= TOP).select("query", "doc")
+    return _Part(ranked.filter("wanted"), top, repeats, pl.DataFrame({"query": query[queries[:-1]], "length": lengths}))
 
 
-def _key(frame: pl.DataFrame) -> pl.Series:
+def _ranges(firsts: Ints, lengths: Ints) -> Ints:
+    """Several ranges, end to end."""
+    rows: Ints = np.repeat(firsts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+    return rows
+
+
+def _keys(frame: pl.DataFrame) -> NDArray[np.uint64]:
     """A hash of query and document. It only narrows a search, so a collision costs time and nothing else."""
-    return frame["doc"].hash() ^ frame["query"].hash()
+    keys: NDArray[np.uint64] = frame["doc"].hash().to_numpy() + frame["query"].to_numpy().astype(np.uint64) * _MIX
+    return keys
 
 
-def _without_repeats(batch: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A repeated document counts once, at its best score."""
-    keys = _key(batch)
-    ordered = np.sort(keys.to_numpy())
-    twice = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
-    if twice.is_empty():
-        return batch, batch.select("query", "doc").clear()
-    suspects = batch.with_row_index("row").filter(keys.is_in(twice.implode()))
-    repeats = suspects.filter(~pl.struct("query", "doc").is_first_distinct())
-    kept = np.ones(batch.height, bool)
-    kept[repeats["row"].to_numpy()] = False
-    return batch.filter(kept), repeats.select("query", "doc")
-
-
-def _break_ties(batch: pl.DataFrame, opens: Flags, starts: Ints) -> pl.DataFrame:
-    """trec_eval puts the greater id first, comparing bytes."""
-    rows = np.flatnonzero(~(opens[:-1] & opens[1:]))
-    if not len(rows):
-        return batch
-    tied = pl.DataFrame({"tie": np.searchsorted(starts, rows, "right"), "doc": batch["doc"].gather(rows), "row": rows})
-    order = np.arange(batch.height)
-    order[rows] = tied.sort("tie", "doc", descending=[False, True])["row"].to_numpy()
-    return batch.with_columns(batch["doc"].gather(order))
+def _repeated(batch: pl.DataFrame, keys: NDArray[np.uint64]) -> Ints:
+    """The rows of documents that their query already has."""
+    ordered = np.sort(keys)
+    twice = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(twice):
+        return np.zeros(0, np.int64)
+    rows: Ints = pl.Series(keys).is_in(pl.Series(twice).implode()).arg_true().to_numpy().astype(np.int64)
+    first: Flags = batch[rows].select(pl.struct("query", "doc").is_first_distinct()).to_series().to_numpy()
+    return rows[~first]
 
 
 def _with_ties(judged: pl.DataFrame, lengths: Ints, *, best: bool) -> Placed:

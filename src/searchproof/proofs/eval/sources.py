@@ -88,8 +88,8 @@ def _queries(settings: EvalSettings, qrels: Pairs, scorer: Scorer) -> list[Liste
         listed = [ListedQuery(query, text) for query, text in qrels.texts.items() if query in judged]
     if not listed:
         raise InputError(
-            "there is no run to score, and no queries to make one from.",
-            "Name a run after the judgments, or give --queries FILE to ask the target.",
+            "there are no queries to ask the target" + ("." if settings.runs else ", and no run to score."),
+            "Give --queries FILE, or score files alone: searchproof eval QRELS RUN.",
         )
     return listed
 

@@ -1,6 +1,7 @@
 """What makes a mean say less than it seems to. Each becomes a finding, and none changes the mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from searchproof.files.pair_tables import Pairs
 from searchproof.proofs.eval.ranking import TOP, Judgments
 from searchproof.proofs.eval.scoring import Scored, Scorer
 
-_VISIBLE = 0.00005  # a change that shows at four decimals
+_VISIBLE = 0.0001  # a change in a mean that shows at four decimals
 
 
 def queries(n: int) -> str:
@@ -63,9 +64,6 @@ def in_run(run: Scored, scorer: Scorer, *, from_file: bool) -> Iterator[Finding]
             "Each scores 0 and stays in the mean.",
             missing,
         )
-    if run.meets_judgments:
-        yield from _mostly_unjudged(run, judgments)
-    yield from _ties(run, scorer)
     if ranked.repeats.height:
         yield repeated(run.name, [(judgments.queries[query], doc) for query, doc in ranked.repeats.iter_rows()])
     if unjudged := ranked.unjudged_queries:
@@ -83,10 +81,9 @@ def repeated(name: str, repeats: list[tuple[str, str]]) -> Finding:
 
 
 def _ids_never_meet(run: Scored, judgments: Judgments) -> Finding:
+    what, ours, theirs = "query", run.ranked.unjudged_queries[:3], judgments.queries[:3]
     if run.ranked.top.height:
-        what, ours, theirs = "document", run.ranked.top["doc"].head(3), judgments.frame["doc"].head(3)
-    else:
-        what, ours, theirs = "query", run.ranked.unjudged_queries[:3], judgments.queries[:3]  # type: ignore[assignment]
+        what, ours, theirs = "document", run.ranked.top["doc"][:3].to_list(), judgments.frame["doc"][:3].to_list()
     return Finding(
         "ids-never-meet",
         f"No {what} id in {run.name} matches the judgments, so it scores 0 whatever its quality. "
@@ -95,34 +92,45 @@ def _ids_never_meet(run: Scored, judgments: Judgments) -> Finding:
     )
 
 
-def _mostly_unjudged(run: Scored, judgments: Judgments) -> Iterator[Finding]:
-    top = run.ranked.placed.top(TOP)
-    unjudged = top.lengths - top.total()
-    if (share := unjudged.sum() / top.lengths.sum()) > 0.5:
+def across_runs(runs: Sequence[Scored], scorer: Scorer) -> Iterator[Finding]:
+    """These most often hold for every run alike, so each is said once."""
+    yield from _mostly_unjudged([run for run in runs if run.meets_judgments], scorer.judgments)
+    yield from _ties(runs, scorer)
+
+
+def _mostly_unjudged(runs: Sequence[Scored], judgments: Judgments) -> Iterator[Finding]:
+    thin, shares = np.zeros(len(judgments.queries), bool), []
+    for run in runs:
+        top = run.ranked.placed.top(TOP)
+        unjudged = top.lengths - top.total()
+        if (share := unjudged.sum() / top.lengths.sum()) > 0.5:
+            thin |= unjudged * 2 > top.lengths
+            shares.append(f"{run.name}: {percent(share)} unjudged")
+    if shares:
         yield Finding(
             "unjudged-top",
-            f"{percent(share)} of the top ten in {run.name} is unjudged, and counts as not relevant. Its scores may "
-            "be too low: judge those documents, or look at Bpref, which passes over them.",
-            judgments.named(unjudged * 2 > top.lengths),
+            "Most of the top ten is unjudged, and counts as not relevant, so the scores may be too low. "
+            "Judge those documents, or look at Bpref, which passes over them.",
+            judgments.named(thin),
+            shares,
         )
 
 
-def _ties(run: Scored, scorer: Scorer) -> Iterator[Finding]:
-    if run.ranked.tie_orders is None:
-        return
-    decided, ranges = np.zeros(len(run.erred), bool), []
-    for measure in scorer.compared:
+def _ties(runs: Sequence[Scored], scorer: Scorer) -> Iterator[Finding]:
+    decided, ranges = np.zeros(len(scorer.judgments.queries), bool), []
+    for run, measure in product(runs, scorer.compared):
+        if run.ranked.tie_orders is None:
+            continue
         worst, best = (scorer.values(measure, placed) for placed in run.ranked.tie_orders)
-        if (moved := np.abs(best - worst) >= _VISIBLE).any():
-            decided |= moved
-            spread = f"{measure.name} could be {worst.mean():.4f} to {best.mean():.4f}"
-            ranges.append((best.mean() - worst.mean(), spread))
+        if (spread := best.mean() - worst.mean()) >= _VISIBLE:
+            decided |= ~np.isclose(best, worst)
+            ranges.append((spread, f"{run.name}: {measure.name} could be {worst.mean():.4f} to {best.mean():.4f}"))
     if ranges:
         ids = scorer.judgments.named(decided)
         yield Finding(
             "ties",
-            f"Tied scores in {run.name} decide a measure for {queries(len(ids))}: {listed(ids)}. "
+            f"Tied scores decide a measure for {queries(len(ids))}: {listed(ids)}. "
             "Ties are broken as in trec_eval, with the greater document id first.",
             ids,
-            [spread for _, spread in sorted(ranges, reverse=True)[:3]],
+            [said for _, said in sorted(ranges, reverse=True)[:3]],
         )
