@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
+from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
 
 _TRACKING = re.compile(
     r"utm_\w*|gclid|gclsrc|gbraid|wbraid|gad_source|dclid|srsltid|fbclid|igshid|msclkid|msockid|yclid|twclid|ttclid"
@@ -32,13 +32,11 @@ def page_key(url: str) -> str:
     if parts is None:
         return url
     port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
-    steps = (
-        quote(unquote(step, errors="surrogateescape"), "", errors="surrogateescape") for step in parts.path.split("/")
-    )
-    query = urlencode(sorted(parse_qsl(parts.query, keep_blank_values=True, encoding="latin-1")))
+    path = "/".join(map(_encoded, parts.path.split("/"))).rstrip("/")
+    query = "&".join(sorted(_encoded(pair.replace("+", " ")) for pair in parts.query.split("&") if pair))
     route = parts.fragment if parts.fragment.startswith(("/", "!")) else ""  # any other is a place on the page
     host = _ascii(parts.hostname or "").removeprefix("www.")
-    return f"//{host}{port}{'/'.join(steps).rstrip('/')}?{query}#{route}"
+    return f"//{host}{port}{path}?{query}#{route}"
 
 
 def on_domain(url: str, domain: str) -> bool:
@@ -60,6 +58,10 @@ def _parts(url: str) -> SplitResult | None:
         if parts.hostname and parts.port != 0:
             return parts
     return None
+
+
+def _encoded(part: str) -> str:
+    return quote(unquote_to_bytes(part.encode(errors="replace")), safe="")
 
 
 def _ascii(host: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from math import fsum
 
 from searchproof.config.bakeoff import CollectSettings
 from searchproof.config.common import TargetName
@@ -95,22 +96,24 @@ def _announce(due: Sequence[Gathering], targets: Sequence[Target], max_cost: flo
         cost = ", no cost_per_query set" if price is None else f" at {money(price)} = {money(queries * price)}"
         lines.append(f"  {each.name}: {count(queries, 'query', 'queries')}{cost}")
     limit = "" if max_cost is None else f" (--max-cost is {money(max_cost)})"
-    notice("\n".join([f"Expected cost: {money(expected)}{limit}", *lines]), always=True)
+    notice("\n".join([f"Expected cost: {money(expected)}{limit}", *lines]), always=bool(expected or limit))
     return expected
 
 
 def _report(gatherings: Sequence[Gathering], meter: Meter, expected: float, settings: CollectSettings) -> Report:
     errors = {each.name: sum(bool(result.trouble) for result in each.results.values()) for each in gatherings}
-    costs = {each.name: round(sum(result.money for result in each.results.values()), 9) for each in gatherings}
+    costs = {each.name: round(fsum(result.money for result in each.results.values()), 9) for each in gatherings}
     queries, done = len(gatherings[0].manifest.queries), sum(each.dumped for each in gatherings)
     rows: list[list[Cell]] = [
-        [each.name, "yes" if each.dumped else "no", len(each.results), each.asked, errors[each.name], money(cost)]
+        [each.name, "yes" if each.dumped else "no", len(each.results), each.asked, errors[each.name], cost]
         for each, cost in zip(gatherings, costs.values(), strict=True)
     ]
     findings = [finding for each in gatherings for finding in _findings(each)]
     if meter.stopped:
         limit = money(settings.max_cost or 0)
         findings.insert(0, Finding("max-cost", f"Stopped at --max-cost {limit}. Run again to go on from here."))
+    if done == len(gatherings):
+        findings.append(Finding("next", "Once every contender is collected, run: searchproof bakeoff blind"))
     verdict = conclude([], erred=sum(errors.values()), cases=queries * len(gatherings))
     return Report(
         proof="bakeoff.collect",

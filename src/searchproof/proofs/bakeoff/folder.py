@@ -1,6 +1,7 @@
 """The bake-off's folder. `Folder` is the part that a judge may read; `Sealed` is the rest."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,13 +14,13 @@ from filelock import FileLock, Timeout
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.files.stored import read_stored
-from searchproof.files.text import read_text
+from searchproof.files.text import read_text, sha256
 from searchproof.files.writing import disk_errors, write_json, write_text
 from searchproof.proofs.bakeoff.records import FORMAT, Dump, Frozen, Key, Manifest, Pack, Scores, Shuffle, digest
 
 T = TypeVar("T")
 
-SHUFFLE_AGAIN = "Shuffle and judge again, starting with: searchproof bakeoff blind --force"
+SHUFFLE_AGAIN = "To shuffle and judge afresh, run: searchproof bakeoff blind --force"
 _IGNORED = ("raw/", "packs/", "key.json", ".lock")
 _WAIT_S = 20
 
@@ -106,6 +107,10 @@ class Sealed:
 
     path: Path
 
+    @property
+    def replaced(self) -> Path:
+        return self.path / "raw" / ".earlier"
+
     def key(self, shuffle: Shuffle) -> Key:
         path = self.path / "key.json"
         key = _read(path, Key, "bake-off key")
@@ -123,6 +128,15 @@ class Sealed:
 
     def dump(self, contender: str) -> Dump | None:
         return _read(self.dump_path(contender), Dump, "bake-off dump")
+
+    def save_dump(self, dump: Dump) -> None:
+        """One that it replaces was paid for, and may be out with a judge, so that is kept too."""
+        path = self.dump_path(dump.contender)
+        if path.exists():
+            with disk_errors(self.replaced):
+                self.replaced.mkdir(exist_ok=True)
+                shutil.copy2(path, self.replaced / f"{path.stem}-{sha256(path)[:8]}.json")
+        write_json(path, dump)
 
     def collected(self) -> list[str]:
         dumps = (_read(path, Dump, "bake-off dump") for path in sorted((self.path / "raw").glob("[!.]*.json")))

@@ -12,7 +12,7 @@ from msgspec import structs
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Failure, Hit, Query
 from searchproof.core.secrets import scrub
-from searchproof.files.writing import disk_errors, write_json
+from searchproof.files.writing import disk_errors
 from searchproof.proofs.bakeoff.contenders import setup
 from searchproof.proofs.bakeoff.folder import Sealed
 from searchproof.proofs.bakeoff.meter import NOT_SENT, Meter
@@ -103,7 +103,7 @@ class Gathering:
                 date=datetime.now(UTC).isoformat(timespec="seconds"),
                 results=[self.results[topic.id] for topic in self.manifest.queries],
             )
-            write_json(self.sealed.dump_path(self.name), dump)
+            self.sealed.save_dump(dump)
             self.dumped = True
         journal = self.sealed.journal_path(self.name).parent
         if self.dumped and journal.exists():

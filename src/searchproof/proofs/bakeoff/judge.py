@@ -25,6 +25,8 @@ def judge(settings: JudgeSettings) -> Report:
         raise InputError("no judge was named.", f"Name one with --judge: {forms}.")
     folder = Folder(settings.dir)
     judges = {_name(each, folder): each for each in settings.judge}
+    if len(judges) < len(settings.judge):
+        raise InputError("two of the judges have one name.", "Name each once, and give functions names of their own.")
     kinds = {name: kind_of(name) for name in judges}
     manifest, shuffle = folder.manifest(), folder.shuffle()
     folder.check_open_for(shuffle.id)
@@ -92,6 +94,8 @@ def _report(done: list[tuple[Session, Marks]], manifest: Manifest, stored: dict[
     if missing:
         message = f"{count(len(missing), 'query needs', 'queries need')} more scores before the reveal."
         findings.append(Finding("missing-scores", message, missing))
+    else:
+        findings.append(Finding("next", "Once every judge is done, run: searchproof bakeoff reveal"))
     scored, unjudged = (sum(int(row[column] or 0) for row in rows) for column in (1, 2))
     failed = any(marks.failures for _, marks in done)
     return Report(

@@ -104,14 +104,14 @@ def _contenders(contest: Contest) -> Table:
             f"{each.score:.3f}",
             f"{each.interval.low:.3f} to {each.interval.high:.3f}",
             *(each.wins, each.ties, each.losses),
-            money(each.cost_per_query) if contest.entrants[name].dump.priced else "not set",
+            each.cost_per_query if contest.entrants[name].dump.priced else None,
             f"{each.p90_ms:,.0f}",
             each.errors,
         ]
         for name, each in contest.standings.items()
     ]
     columns = ["contender", "pack", "mean score", "95% interval", "wins", "ties", "losses", "cost", "p90 ms", "errors"]
-    note = "A win is a query on which it alone scored highest. Cost is per query, and counts as 0 where it is not set."
+    note = "A win is a query on which it alone scored highest. Cost is per query, and counts as 0 where none is set."
     return Table("Contenders", columns, rows, note)
 
 
@@ -141,7 +141,10 @@ def _judges(contest: Contest) -> Table:
         cost = tokens if usage is None or usage.money is None else f"{money(usage.money)} for {tokens}"
         return [name, sum(map(len, judge.scores.values())), cost]
 
-    return Table("Judges", ["judge", "lists scored", "cost"], [row(judge) for judge in contest.frozen.judges])
+    width = 3 if _by_models(contest) else 2
+    return Table(
+        "Judges", ["judge", "lists scored", "cost"][:width], [row(each)[:width] for each in contest.frozen.judges]
+    )
 
 
 def _agreement(pairs: list[Agreement]) -> Table:
@@ -178,7 +181,7 @@ def _by_query(contest: Contest, compared: int) -> Table:
 
 def _charts(contest: Contest) -> list[Chart]:
     standings = contest.standings.items()
-    score = Axis("mean score" + " (model-labelled)" * _by_models(contest), "share")
+    score = Axis("mean score" + " (model-labelled)" * _by_models(contest))
     bars = [Point(name, each.score, each.interval.low, each.interval.high) for name, each in standings]
     spots = [
         Series(name, [Point(each.cost_per_query, *bar[1:])]) for (name, each), bar in zip(standings, bars, strict=True)

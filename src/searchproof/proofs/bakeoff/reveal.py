@@ -73,7 +73,7 @@ def _open_key(sealed: Sealed, manifest: Manifest, shuffle: Shuffle, packs: Mappi
         if dump is None or dump.protocol != manifest.protocol or results_digest(dump) != key.dumps.get(label):
             raise InputError(
                 f"{sealed.dump_path(name)} {'has changed since the shuffle' if dump else 'does not exist'}.",
-                f"Put back the dump that was judged. {SHUFFLE_AGAIN}",
+                f"Put back the dump that was judged; {sealed.replaced} has any that collect replaced.\n{SHUFFLE_AGAIN}",
             )
         entrants[name] = Entrant(label, dump, packs[label], whole_pack(dump, manifest.k, shuffle.snippet_chars))
     return entrants

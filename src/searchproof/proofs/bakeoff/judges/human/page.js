@@ -1,5 +1,6 @@
 // Queries and hits come from outside, so they reach the page only as text nodes.
 const $ = (id) => document.getElementById(id);
+const problem = $("problem");
 
 let overview; // the judge, the scale, and which queries are done
 let shown; // the query on the page, with its lists
@@ -16,11 +17,11 @@ function act(action) {
     if (stopped || failures !== failuresThen) return;
     try {
       await action();
-      $("problem").hidden = true;
+      problem.hidden = true;
     } catch (error) {
       failures += 1;
-      $("problem").textContent = `Not saved. ${error.message}`;
-      $("problem").hidden = false;
+      problem.textContent = `Not saved. ${error.message}`;
+      problem.hidden = false;
     }
   });
 }
@@ -112,7 +113,8 @@ function draw() {
   const done = overview.done.filter(Boolean).length;
   $("place").textContent = `Query ${place + 1} of ${total}`;
   Object.assign($("progress"), { max: total, value: done });
-  $("status").textContent = (done === total ? "All graded" : `${done} graded`) + (overview.judge && ` by ${overview.judge}`);
+  const by = overview.judge && ` by ${overview.judge}`;
+  $("status").textContent = `${done === total ? "All" : done} graded${by}`;
   Object.assign($("stop"), done === total ? { textContent: "Finish", className: "ready" } : {});
   $("query").textContent = shown.query;
   $("expected").textContent = shown.expected ? `Expected: ${shown.expected}` : "Open query: use your own judgment.";
@@ -121,15 +123,16 @@ function draw() {
 }
 
 const keys = {
-  ArrowLeft: () => move(-1),
-  ArrowRight: () => move(1),
+  arrowleft: () => move(-1),
+  arrowright: () => move(1),
   p: () => open(place - 1),
   n: () => open(place + 1),
 };
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const action = /^[0-3]$/.test(event.key) ? () => grade(column, Number(event.key)) : keys[event.key] ?? keys[event.key.toLowerCase()];
+  const key = event.key.toLowerCase();
+  const action = /^[0-3]$/.test(key) ? () => grade(column, Number(key)) : keys[key];
   if (!action) return;
   event.preventDefault();
   act(action);

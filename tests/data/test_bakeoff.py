@@ -1,0 +1,58 @@
+"""The web adapters on recorded replies, and kappa against its published values."""
+
+import csv
+import json
+import re
+
+import pytest
+
+from searchproof.proofs.bakeoff.agreement import cohens_kappa
+from searchproof.proofs.bakeoff.lists import plain
+from tests.support.bakeoff import forget_providers
+from tests.support.providers import served
+
+pytestmark = pytest.mark.data
+
+PROVIDERS = {
+    "searxng": ("searxng", ["results"], "content"),
+    "brave": ("brave-web", ["web", "results"], "description"),
+    "brave_llm": ("brave-llm-context", ["grounding", "generic"], "snippets"),
+    "tavily": ("tavily", ["results"], "content"),
+    "exa": ("exa", ["results"], "highlights"),
+}
+
+
+@pytest.mark.parametrize("kind", PROVIDERS)
+def test_recorded_replies_are_read_in_order_with_every_field(data, kind, monkeypatch):
+    forget_providers(monkeypatch)
+    folder, keys, snippet = PROVIDERS[kind]
+    paths = [path for path in (data / "web-search-responses" / folder).glob("*.json") if ".request" not in path.name]
+    assert paths
+    for path in paths:
+        [answer], _ = served(kind, path.read_bytes(), k=50)
+        rows = document = json.loads(path.read_bytes())
+        for key in keys:
+            rows = rows[key]
+        assert rows and [hit.id for hit in answer.hits] == [row["url"] for row in rows], path
+        assert bool(answer.partial) == bool(document.get("unresponsive_engines"))
+        if kind == "exa":
+            assert answer.cost.money == document["costDollars"]["total"]
+        for hit, row in zip(answer.hits, rows, strict=True):
+            text = row.get(snippet) or row.get("summary") or row.get("text") or ""
+            assert hit.fields.items() >= row.items()
+            assert hit.field("snippet") == (text if isinstance(text, str) else " ".join(text))
+            assert not re.search(r"</?(strong|b|h1|p)>|&(amp|quot|#x27);", plain(hit.field("snippet")))
+
+
+def test_kappa_is_as_published_for_llmjudge(data):
+    def grades(name):
+        lines = (line.split() for line in (data / "llmjudge" / name).read_text().splitlines())
+        return {(query, passage): int(grade) for query, _, passage, grade in lines}
+
+    people = grades("human_test_qrels.txt")
+    published = list(csv.DictReader((data / "llmjudge/kappa.tsv").read_text().splitlines(), delimiter="\t"))
+    assert len(people) == 4423 and len(published) == 3
+    for row in published:
+        model = grades(f"llm/{row['submission']}.txt")
+        kappa = cohens_kappa(list(people.values()), [model[pair] for pair in people])
+        assert kappa == pytest.approx(float(row["published_kappa"]), abs=0.00005), row["submission"]

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from searchproof.proofs.bakeoff.agreement import cohens_kappa
+from searchproof.proofs.bakeoff.decision import decide
+
+
+def decided(*rows):
+    return decide({str(place): list(row) for place, row in enumerate(rows)}, {str(n): (n, 0) for n in range(len(rows))})
+
+
+@pytest.mark.parametrize(
+    ("wins", "losses", "winner"), [(20, 8, "0"), (19, 9, None), (6, 0, "0"), (5, 0, None), (8, 20, "1")]
+)
+def test_the_test_is_two_sided_at_five_percent(wins, losses, winner):
+    assert decided([1] * wins + [0] * losses, [0] * wins + [1] * losses).winner == winner
+
+
+def test_a_winner_must_beat_every_rival_and_not_only_the_runner_up():
+    steady, erratic = [0.9] * 10, [0] * 3 + [1] * 7
+    decision = decided([1] * 10, steady, erratic)
+    assert (decision.winner, decision.level) == (None, ["0", "2"])
+
+
+def test_rounding_noise_is_no_difference():
+    assert decided([0.1 + 0.2] * 30, [0.3] * 30).winner is None
+
+
+@pytest.mark.parametrize(("steps", "rounds"), [(1, 2000), (3, 200)], ids=["yes-or-no", "graded"])
+def test_four_equal_contenders_on_28_queries_yield_a_winner_at_most_one_time_in_twenty(steps, rounds):
+    generator = np.random.RandomState(0)
+    scores = generator.binomial(steps, generator.beta(2, 2, (rounds, 1, 28)), (rounds, 4, 28)) / steps
+    assert sum(decided(*each).winner is not None for each in scores) <= 0.05 * rounds
+
+
+def test_the_estimate_of_queries_needed_matches_the_textbook():
+    # A 60/40 preference takes about 195 decisive votes to show, four times in five.
+    assert decided([1] * 30 + [0] * 20, [0] * 30 + [1] * 20).queries_needed == pytest.approx(195, abs=5)
+
+
+def test_level_scores_still_get_an_estimate():
+    assert decided([1, 0] * 5, [0, 1] * 5).queries_needed > 1000
+
+
+def test_kappa_is_agreement_beyond_chance():
+    first, second = "y" * 25 + "n" * 25, "y" * 20 + "n" * 5 + "y" * 10 + "n" * 15
+    assert cohens_kappa(first, second) == pytest.approx(0.4)
+    assert cohens_kappa("yyy", "yyy") is None

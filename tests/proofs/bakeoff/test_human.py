@@ -1,0 +1,179 @@
+import http.client
+import json
+import queue
+import socket
+import threading
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+import searchproof
+from searchproof import InputError
+from searchproof.proofs.bakeoff.judges.human import server
+from tests.support.bakeoff import blinded, finding, hit, label_of, number, stored
+from tests.support.browser import chromium, new_page
+from tests.support.web import web_server
+
+
+def request(url, path, body=None, **headers):
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
+    sent = {"Content-Type": "application/json"} | {name.replace("_", "-"): value for name, value in headers.items()}
+    connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body), sent)
+    with connection.getresponse() as response:
+        status, content = response.status, response.read()
+    connection.close()
+    return status, json.loads(content) if content.startswith(b"{") else content
+
+
+@pytest.fixture
+def sitting(monkeypatch):
+    """A context manager that starts the judge, and yields its address and the report to come."""
+    notices = queue.Queue()
+    monkeypatch.setattr(server, "notice", lambda text, always: notices.put(text.split()[2]))
+    monkeypatch.setattr(server.webbrowser, "open", lambda url: None)
+
+    @contextmanager
+    def start(judge="human"):
+        report = Future()
+        thread = threading.Thread(target=lambda: report.set_result(searchproof.bakeoff_judge(judge=judge)), daemon=True)
+        thread.start()
+        url = notices.get(timeout=60)
+        try:
+            yield url, report
+        finally:
+            with suppress(OSError):
+                request(url, "/stop", {})
+            thread.join(60)
+
+    return start
+
+
+def click(url, query, column, grade):
+    sitting = request(url, "/overview")[1]["sitting"]
+    return request(url, "/grade", {"sitting": sitting, "query": query, "column": column, "grade": grade})
+
+
+def good_column(url, query):
+    return [each["hits"][0]["title"] for each in request(url, f"/queries/{query}")[1]["lists"]].index("The page")
+
+
+def test_each_click_is_saved_and_each_named_judge_resumes_their_own(sitting):
+    blinded({"good": finding(), "poor": finding([])}, queries=2)
+    with sitting("human:Ann") as (url, report):
+        column = good_column(url, 0)
+        click(url, 0, column, 3)
+        [saved] = Path("bakeoff/scores").iterdir()
+        assert stored(f"scores/{saved.name}")["scores"] == {"1": {label_of("good"): 1}}
+        click(url, 0, 1 - column, 1)
+    assert (report.result().verdict, report.result().metrics["unjudged"]) == ("inconclusive", 2)
+
+    with sitting("human:Ann") as (ann, _), sitting("human:../Bo") as (bo, _):
+        assert [request(url, "/overview")[1]["done"] for url in (ann, bo)] == [[True, False], [False, False]]
+        assert request(ann, "/queries/0")[1]["lists"][column]["grade"] == 3
+        click(bo, 0, 0, 2)
+    assert len(list(Path("bakeoff/scores").iterdir())) == 2
+
+
+def test_columns_change_places_between_queries_and_carry_no_letter(sitting):
+    blinded({"good": finding(), "poor": finding([])}, queries=40)
+    with sitting() as (url, _):
+        assert {good_column(url, query) for query in range(40)} == {0, 1}
+        assert [set(each) for each in request(url, "/queries/0")[1]["lists"]] == [{"hits", "grade"}] * 2
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://other.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Host": "other.example"},
+        {"Sec_Fetch_Site": "cross-site"},
+    ],
+)
+def test_requests_from_other_origins_are_refused(sitting, headers):
+    blinded(queries=1)
+    with sitting() as (url, _):
+        grade = {"sitting": request(url, "/overview")[1]["sitting"], "query": 0, "column": 0, "grade": 3}
+        assert url.startswith("http://127.0.0.1:")
+        assert request(url, "/grade", grade, **headers)[0] == request(url, "/queries/0", **headers)[0] == 403
+        assert request(url, "/grade", grade, Content_Type="text/plain")[0] == 403
+    assert not Path("bakeoff/scores").exists()
+
+
+def test_a_click_that_fits_no_list_or_comes_too_late_is_not_saved(sitting):
+    blinded(queries=1)
+    with sitting() as (url, _):
+        assert [click(url, *cell)[0] for cell in [(1, 0, 0), (0, 2, 0), (0, -1, 0), (0, 0, 4)]] == [400] * 4
+        assert request(url, "/grade", {"sitting": "an old page", "query": 0, "column": 0, "grade": 0})[0] == 400
+        assert request(url, "/../key.json")[0] == 404
+        searchproof.bakeoff_judge(judge="expected")
+        searchproof.bakeoff_reveal()
+        status, reply = click(url, 0, 0, 3)
+    assert status == 409 and "frozen" in reply["error"] and not Path("bakeoff/scores/human.json").exists()
+
+
+def test_a_port_in_use_is_explained():
+    blinded(queries=1)
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="another --port"):
+        searchproof.bakeoff_judge(judge="human", port=taken.getsockname()[1])
+
+
+@pytest.mark.engines
+def test_a_person_judges_by_keyboard_and_mouse_in_a_real_browser(sitting):
+    planted = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+
+    def odd(query, k):
+        return [] if number(query) == 2 else [hit("javascript:alert(3)", planted, planted)]
+
+    blinded({"good": finding(), "poor": finding([]), "odd": odd}, queries=3, open_ones=[3])
+
+    def grade_by_keyboard(page, query):
+        page.get_by_role("heading", name=query).wait_for()
+        texts = [text for text in page.locator("section").all_inner_texts() if "No results" not in text]
+        page.keyboard.type("".join("3" if "The page" in text else "0" for text in texts))
+
+    with chromium() as browser, new_page(browser) as page:
+        with sitting("human:Ann") as (url, report):
+            page.goto(url)
+            page.get_by_text("Expected: site1.org").wait_for()
+            boxes = [each.bounding_box() for each in page.locator("section").all()]
+            assert len({box["y"] for box in boxes}) == 1 and len({box["x"] for box in boxes}) == 3
+            assert page.get_by_text(planted).count() == 2 and page.locator("a").count() == 2
+            grade_by_keyboard(page, "topic 1")
+            page.get_by_role("heading", name="topic 2").wait_for()
+
+            with web_server(lambda seen: (200, b"<p>Another site", {"Content-Type": "text/html"})) as elsewhere:
+                page.goto(elsewhere)
+                page.evaluate(
+                    "url => fetch(url + 'stop', {method: 'POST', mode: 'no-cors', body: '{}'}).then(() => 0)", url
+                )
+            page.goto(url)
+            page.get_by_role("heading", name="topic 2").wait_for()
+            request(url, "/stop", {})
+            report.result(60)
+            page.keyboard.press("3")
+            page.get_by_text("Not saved").wait_for()
+
+        with sitting("human:Ann") as (url, report):
+            page.goto(url)
+            grade_by_keyboard(page, "topic 2")
+            page.get_by_text("Open query").wait_for()
+            grade_by_keyboard(page, "topic 3")
+            page.get_by_text("All graded by Ann").wait_for()
+            page.keyboard.press("p")
+            page.get_by_role("heading", name="topic 2").wait_for()
+            for key, at in (("ArrowRight", -1), ("ArrowLeft", 0)):
+                page.keyboard.press(key)
+                graded = page.locator("section", has=page.get_by_role("button")).nth(at)
+                graded.and_(page.locator("[aria-current=true]")).wait_for()
+            page.locator("section", has_text="other.example/2/1").get_by_role("button", name="2").click()
+            page.get_by_role("button", name="Finish").click()
+            page.get_by_text("Your grades are saved").wait_for()
+
+    assert report.result().verdict == "pass"
+    scores = {name: each["score"] for name, each in searchproof.bakeoff_reveal().metrics["contenders"].items()}
+    assert scores == pytest.approx({"good": 1, "poor": 2 / 9, "odd": 0})
