@@ -99,3 +99,9 @@ def test_the_bars_of_one_series_never_hide_anothers(names):
 def test_a_miss_among_unprobed_cells_survives_thinning():
     points = [Point(n, {500: 1.0, 501: 0.0}.get(n)) for n in range(10_000)]
     assert len(drawn("strip", points).findall(".//rect")) == 1
+
+
+def test_a_stage_with_no_recall_is_not_drawn_as_perfect():
+    figure = drawn("lines", [Point(1, 0.9), Point(2, None)], y=Axis(scale="share"))
+    assert len(places(figure, "circle", "cy")) == 1
+    assert "▲" not in "".join(figure.itertext())

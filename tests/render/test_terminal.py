@@ -87,3 +87,18 @@ def test_a_table_too_wide_for_the_terminal_is_stacked_and_breaks_no_figure(monke
     text = printed(report(tables=[Table("t", ["run", *"abcdef"], [["bm25", *figures]])]), Terminal)
     assert all(figure in text for figure in figures)
     assert text.count("bm25") == 2
+
+
+@pytest.mark.parametrize(
+    ("cell", "right"),
+    [
+        ("6.1e-05", True),
+        ("-0.1 to +0.2", True),
+        ("9% (8% to 10%)", True),
+        ("infinite", True),
+        ("6 (0.9), 7 (1)", False),
+    ],
+)
+def test_figures_that_came_as_text_line_up_on_the_right_too(cell, right):
+    lines = printed(report(tables=[Table("t", ["a"], [[cell], ["1 ms"]])])).splitlines()
+    assert (lines[-1] != "  1 ms") is right

@@ -77,7 +77,7 @@ def test_markdown_renders_text_as_itself(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["@someone", "@org/team", "#12", ":smile:", "https://example.org/a", "www.example.org"]
+    "text", ["@someone", "@org/team", "#12", ":smile:", ":100:", "https://example.org/a", "www.example.org"]
 )
 def test_markdown_mentions_and_links_nothing_on_github(text):
     outside_code = re.sub("<code>.*?</code>", "", as_github_renders(markdown(report_of(text))))

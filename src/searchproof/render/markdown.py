@@ -14,9 +14,9 @@ _FINDINGS, _EXAMPLES, _ROWS, _DETAIL_ROWS, _LONGEST_TEXT = 10, 5, 100, 10, 500
 _FOR_NOTES = 300  # room for saying what was left out
 
 # GitHub acts on these even when they are escaped, and only a code span stops it: a query must not page anyone.
-_LIVE = (
-    r"(?:(?<!\w)@\w[\w/-]*|(?:#|\bGH-)\d+|:[a-z+][\w+-]*:|(?:\b\w+://|\bwww\.)[\w./?=%#:@+~-]*|@[\w-]+\.[a-z][\w.]*)+"
-)
+_MENTION, _ISSUE, _EMOJI = r"(?<!\w)@\w[\w/-]*", r"(?:#|\bGH-)\d+", r"(?<!\w):[\w+-]+:"
+_URL, _MAIL_HOST = r"(?:\b\w+://|\bwww\.)[\w./?=%#:@+~-]*", r"@[\w-]+\.[a-z][\w.]*"
+_LIVE = f"(?:{_MENTION}|{_ISSUE}|{_EMOJI}|{_URL}|{_MAIL_HOST})+"
 _MARKUP = r"[\\`*\[\]<>&|~$#\n]|(?<![^\W_])_|_(?![^\W_])|\A[-+=]|\A\s|\s\Z"
 _SPECIAL = re.compile(f"(?P<live>{_LIVE})|{_MARKUP}", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"\A(\d+)([.)](?:\s|\Z))")

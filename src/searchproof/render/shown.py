@@ -11,8 +11,9 @@ from searchproof.core.wording import count
 LONGEST_TEXT = 2_000
 
 # A figure that was formatted before it went into a table: "99.2%", "$0.005", "12 ms", "0.81 (0.77 to 0.85)".
-_FIGURE = re.compile(r"[-+−<>≥≤~$]{0,2} ?\d[\d,.]*(?:e[-+]\d+|%|x| ?[mµ]?s)?(?: to [-+−]?[\d,.]+%?| [(\[±].*)?")
-_NO_FIGURE = (None, "", "-", "–", "n/a", "inf", "∞")
+_NUMBER = r"[-+−<>≥≤~$]{0,2} ?\d[\d,.]*(?:e[-+]\d+|%|x| ?[mµ]?s)?"
+_FIGURE = re.compile(rf"{_NUMBER}(?: (?:to|±) {_NUMBER}| \([^()]*\))?")
+_NO_FIGURE = (None, "", "-", "–", "n/a", "none", "inf", "infinite", "∞")
 
 
 def literal(text: str, most: int = LONGEST_TEXT) -> str:
@@ -80,6 +81,11 @@ def descendants(report: Report) -> Iterator[tuple[int, Report]]:
     for child in report.reports:
         yield 0, child
         yield from ((depth + 1, each) for depth, each in descendants(child))
+
+
+def own_target(whole: Report, depth: int, part: Report) -> str:
+    """A table of verdicts names a target once: by a group, or by a proof that did not use the whole run's."""
+    return part.target if part.reports or (depth == 0 and part.target != whole.target) else ""
 
 
 def to_explain(report: Report) -> list[Report]:

@@ -11,7 +11,17 @@ from rich.text import Text
 
 from searchproof.core.report import Finding, Gate, Report, Table, Verdict
 from searchproof.render.columns import Column, panels, widths
-from searchproof.render.shown import descendants, headline, literal, more, numeric_columns, text_rows, title, to_explain
+from searchproof.render.shown import (
+    descendants,
+    headline,
+    literal,
+    more,
+    numeric_columns,
+    own_target,
+    text_rows,
+    title,
+    to_explain,
+)
 
 _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow"}
 _FINDINGS, _FINDINGS_OF_A_PART, _EXAMPLES, _ROWS = 8, 3, 10, 1_000
@@ -69,9 +79,9 @@ class _Layout:
     def findings(self, findings: Sequence[Finding], most: int) -> Iterator[Text]:
         for finding in findings[:most]:
             yield _BLANK
-            yield from self.hang("  ", Text.assemble(_text(f"{finding.kind}: ", "bold"), _text(finding.message)))
+            yield from self.hang("  ", Text.assemble(_text(f"{finding.kind}: ", "bold"), _text(finding.message)), 2)
             for example in finding.examples[:_EXAMPLES]:
-                yield from self.hang(Text("    - ", "dim"), _text(example))
+                yield from self.hang(Text("    - ", "dim"), _text(example), 2)
             yield from self.rest(len(finding.examples) - _EXAMPLES, "example", "    ")
         yield from self.rest(len(findings) - most, "finding")
 
@@ -82,8 +92,7 @@ class _Layout:
         for name, (depth, part) in zip(names, parts, strict=True):
             lead = Text.assemble("  ", (set_cell_size(name, name_width), "bold" if part.reports else ""), "  ")
             lead += _badge(part.verdict) + " " * (verdict_width - len(part.verdict) + 2)
-            # A target is named once: by a group, or by its proofs where they differ.
-            named = part.target if part.reports or (depth == 0 and part.target != report.target) else ""
+            named = own_target(report, depth, part)
             said = Text.assemble(_text(f"{named}: " if named else "", "bold"), _text(headline(part)))
             if self.console.width - lead.cell_len >= _NARROWEST_TEXT:
                 yield from self.hang(lead, said)
@@ -127,10 +136,13 @@ class _Layout:
         if n > 0:
             yield Text(f"{indent}and {more(n, singular)}", "dim")
 
-    def hang(self, lead: Text | str, text: Text) -> Iterator[Text]:
-        """The text after its lead, with later lines indented to match."""
-        for number, line in enumerate(text.wrap(self.console, max(10, self.console.width - len(lead)))):
-            yield Text.assemble(" " * len(lead) if number else lead, line)
+    def hang(self, lead: Text | str, text: Text, deeper: int = 0) -> Iterator[Text]:
+        """The text after its lead, with later lines indented to match, and `deeper` where a line was wrapped."""
+        width = max(10, self.console.width - len(lead) - deeper)
+        for paragraph in text.split(allow_blank=True):
+            for number, line in enumerate(paragraph.wrap(self.console, width)):
+                yield Text.assemble(lead, " " * deeper if number else "", line)
+                lead = " " * len(lead)
 
 
 def _badge(verdict: Verdict) -> Text:

@@ -1,10 +1,11 @@
 """Bars with their names and intervals, and the strip."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from searchproof.core.report import Chart, Point, Series
 from searchproof.render.html.markup import Html, join, tag
-from searchproof.render.html.plot import colour, described, x_labels, y_scale
+from searchproof.render.html.plot import colour, described, y_scale
 from searchproof.render.html.scales import Scale, is_number, named_scale
 
 
@@ -61,8 +62,11 @@ def strip(chart: Chart, whole: Sequence[Sequence[Point]]) -> Html:
 
     def row(series: Series) -> Html:
         name = tag("p.axis", series.name) if len(chart.series) > 1 else None
-        return join(name, tag("div.strip", tag("svg", cells(series.points), x_labels(x), role="img")))
+        return join(name, tag("div.strip", tag("svg", cells(series.points), role="img")))
 
     key = f"the darkest is {y.text(darkest)}" if darkest > 0 else "none"
     labels = filter(None, [chart.x.label, f"{chart.y.label or 'shading'}: {key}"])
-    return join(map(row, chart.series), tag("p.axis.x", " · ".join(labels)))
+    starts = [x.places[name] for name, _ in x.ticks]
+    spans = [end - start for start, end in pairwise([*starts, len(x.places)])]
+    ticks = (tag("span", x.text(name), style=f"flex:{span}") for (name, _), span in zip(x.ticks, spans, strict=True))
+    return join(map(row, chart.series), tag("div.ticks", ticks), tag("p.axis.x", " · ".join(labels)))

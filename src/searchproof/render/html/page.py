@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from searchproof.render.html.markup import NOTHING, Html, join, left_out, prose,
 from searchproof.render.html.rankings import comparisons_html
 from searchproof.render.html.tables import table_html
 from searchproof.render.room import fit, share, size
-from searchproof.render.shown import descendants, headline, more, title
+from searchproof.render.shown import descendants, headline, more, own_target, title
 
 T = TypeVar("T")
 
@@ -63,37 +63,41 @@ def _whole(report: Report, room: int) -> Html:
         tag("h1", prose(headline(report))),
     )
     inside = list(descendants(report))
-    rows = fit((_verdict_row(number, *each) for number, each in enumerate(inside)), room // 10)
+    rows = fit((_verdict_row(report, number, *each) for number, each in enumerate(inside)), room // 10)
     overview = tag("div.scroll", tag("table.verdicts", tag("tbody", rows))) if rows else NOTHING
-    own = _evidence(report, room // (4 if inside else 1) - size(header), overview)
+    facts = _facts(report.provenance, room // 20)
+    room -= size(header + facts)
+    own = _evidence(report, room // (4 if inside else 1), overview)
     numbered = [(number, part) for number, (_, part) in enumerate(inside) if _has_evidence(part)]
     # What did not pass comes first, so it is also the last to be left out.
     numbered.sort(key=lambda each: each[1].verdict is Verdict.PASS)
-    parts = share(numbered, _part, room - size(header) - size(own), least=room // 20)
+    parts = share(numbered, partial(_part, report), room - size(own), least=room // 20)
     unshown = max(len(inside) - len(rows), len(numbered) - len(parts))
-    return join(header, own, parts, left_out(unshown, "report"))
+    return join(header, own, parts, left_out(unshown, "report"), facts)
 
 
 def _has_evidence(part: Report) -> bool:
     return bool(part.gates or part.findings or part.tables or part.charts or part.comparisons)
 
 
-def _verdict_row(number: int, depth: int, part: Report) -> Html:
+def _verdict_row(whole: Report, number: int, depth: int, part: Report) -> Html:
     name = tag("a", part.proof, href=f"#part-{number}") if _has_evidence(part) else part.proof
     return tag(
         "tr.group" if part.reports else "tr",
-        tag("th", name, tag("small", part.target), scope="row", style=f"--depth:{depth}"),
+        tag("th", name, tag("small", own_target(whole, depth, part)), scope="row", style=f"--depth:{depth}"),
         tag("td", _badge(part.verdict)),
         tag("td", prose(headline(part))),
     )
 
 
-def _part(numbered: tuple[int, Report], room: int) -> Html:
+def _part(whole: Report, numbered: tuple[int, Report], room: int) -> Html:
     number, part = numbered
     summary = tag("summary", _badge(part.verdict), tag("h2", title(part)))
     lead = tag("p.headline", prose(headline(part)))
-    evidence = _evidence(part, room - size(summary + lead) - _FOR_NOTES)
-    return tag("details.part", summary, lead, evidence, id=f"part-{number}", open=part.verdict is not Verdict.PASS)
+    own_facts = {name: value for name, value in part.provenance.items() if value != whole.provenance.get(name)}
+    facts = _facts(own_facts, room // 20)
+    body = [lead, _evidence(part, room - size(summary + lead + facts) - _FOR_NOTES), facts]
+    return tag("details.part", summary, body, id=f"part-{number}", open=part.verdict is not Verdict.PASS)
 
 
 def _evidence(report: Report, room: int, overview: Html = NOTHING) -> Html:
@@ -103,8 +107,6 @@ def _evidence(report: Report, room: int, overview: Html = NOTHING) -> Html:
     def left() -> int:
         return room - _FOR_NOTES - sum(map(size, blocks))
 
-    facts = _facts(report.provenance, left() // 20)
-    room -= size(facts)
     blocks += [_gates(report.gates, left() // 10), overview]
     blocks.append(_findings(report.findings, left() // 4))
     blocks.append(_each("div.charts", report.charts, chart_html, left() // 2, "chart"))
@@ -112,7 +114,7 @@ def _evidence(report: Report, room: int, overview: Html = NOTHING) -> Html:
     details = [each for each in report.tables if each.detail]
     blocks.append(comparisons_html(report.comparisons, left() // (2 if details else 1)))
     blocks.append(_each("div", details, table_html, left(), "table"))
-    return join(blocks, facts)
+    return join(blocks)
 
 
 def _each(selector: str, items: Sequence[T], render: Callable[[T, int], Html], room: int, singular: str) -> Html:

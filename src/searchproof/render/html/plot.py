@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec import structs
+
 from searchproof.core.report import Chart, Marker, Point, Series
 from searchproof.core.wording import clip
 from searchproof.render.html.markup import Html, join, note, tag
@@ -9,6 +11,7 @@ from searchproof.render.html.scales import Scale, is_number, named_scale, scale
 
 _COLOURS = 6
 _DOTS_ON_A_LINE = 40
+_LABELS_ON_A_PHONE = 5
 
 
 def colour(index: int) -> str:
@@ -28,11 +31,16 @@ def described(point: Point, x: Scale, y: Scale, name: str = "") -> str:
     return f"{name + ', ' if name else ''}{x.text(point.x)}: {y.text(point.y)}{interval}"
 
 
-def x_labels(x: Scale) -> Iterator[Html]:
-    return (tag("text.x", label, x=f"{x.at(value)}%", y="100%", dy=17) for value, label in x.ticks)
+def _x_labels(x: Scale) -> Iterator[Html]:
+    for at, (value, label) in enumerate(x.ticks):
+        spare = at % 2 and len(x.ticks) > _LABELS_ON_A_PHONE
+        yield tag("text.x.spare" if spare else "text.x", label, x=f"{x.at(value)}%", y="100%", dy=17)
 
 
 def plot(chart: Chart) -> Html:
+    if chart.y.scale == "share":  # a share cannot be infinite, and one that is missing must not be drawn as 100%
+        known = [Series(each.name, [point for point in each.points if is_number(point.y)]) for each in chart.series]
+        chart = structs.replace(chart, series=known)
     xs = [point.x for each in chart.series for point in each.points]
     numbers = [value for value in xs if not isinstance(value, str)]
     if chart.kind == "bars" or len(numbers) < len(xs):
@@ -50,7 +58,7 @@ def plot(chart: Chart) -> Html:
         "svg",
         (_rule("line.grid", "y", y.at(value)) for value, _ in y.ticks),
         (tag("text.y", label, x=-8, y=f"{100 - y.at(value):g}%") for value, label in y.ticks),
-        None if chart.kind == "bars" and not numbers else x_labels(x),  # five names among hundreds would say nothing
+        None if chart.kind == "bars" and not numbers else _x_labels(x),  # five names among hundreds would say nothing
         (tag(f"g.{colour(at)}", draw(at, each)) for at, each in enumerate(chart.series)),
         _markers(chart.markers, x, y),
         role="img",
@@ -125,7 +133,7 @@ def _dot(point: Point, name: str, x: Scale, y: Scale, radius: float) -> Html:
 
 def _columns(series: Series, x: Scale, y: Scale, place: int, abreast: int) -> Iterator[Html]:
     """The bars of one series, at its `place` among those that stand `abreast` in each slot."""
-    slot, base = 100 / len(x.places), _height(0, y)
+    slot, base = 100 / max(1, len(x.places)), _height(0, y)
     width = slot * (0.8 if len(x.places) < 150 else 1) / abreast
     for point in series.points:
         top = _height(point.y, y)

@@ -34,7 +34,7 @@ class Scale:
         if isinstance(value, str):
             return clip(value, 80)
         if not is_number(value):
-            return "off the scale"
+            return "n/a" if self.axis.scale == "share" else "off the scale"
         if self.axis.scale == "share" and 0 <= value <= 1:
             return percent(value)
         return f"{value:.1%}" if self.axis.scale == "share" else _figure(value, 4)
