@@ -43,8 +43,8 @@ def test_two_values_differ_exactly_when_a_difference_is_named(old, new):
     [
         ({"a": True}, {"a": 1}, "from a boolean to a number"),
         ([0], [False], "from a number to a boolean"),
-        ({"a": None}, {}, "`$.a` was removed"),
-        ({}, {"a": None}, "`$.a` is a new field"),
+        ({"a": None}, {}, "$.a was removed"),
+        ({}, {"a": None}, "$.a is a new field"),
         (10**30 + 1, 10**30, "by at most 1"),
         (2**53 + 1, float(2**53), "by at most 1"),
         (0.1 + 0.2, 0.3, "by at most 5.55e-17"),
@@ -108,14 +108,14 @@ def broken(q, k):
 @pytest.mark.parametrize(
     ("fault", "kind", "said"),
     [
-        (altered(lambda answer: answer["results"].pop(0)), "ranking", "lost hits in 2 records: a1 (from 2)"),
+        (altered(lambda answer: answer["results"].pop(0)), "ranking", "lost hits in 2 records: a1 (2 records)"),
         (altered(lambda answer: answer["results"].clear()), "ranking", "no hits any more"),
         (altered(lambda answer: answer["results"].reverse()), "ranking", "changed order in 2 records"),
         (altered(lambda answer: answer["results"].extend(answer["results"])), "ranking", "duplicate hits"),
         (lambda q, k: search(q, k) | {"results": search(q, k + 1)["results"][1:]}, "ranking", "off by one"),
-        (for_each_hit(lambda hit: hit.update(text=hit["text"][:7])), "value", "`$.results[*].text` is truncated"),
-        (for_each_hit(lambda hit: hit.update(body=hit.pop("text"))), "shape", "text` was renamed to body"),
-        (for_each_hit(lambda hit: hit.pop("text")), "shape", "`$.results[*].text` was removed in 2 records"),
+        (for_each_hit(lambda hit: hit.update(text=hit["text"][:7])), "value", "$.results[*].text is truncated"),
+        (for_each_hit(lambda hit: hit.update(body=hit.pop("text"))), "shape", "text was renamed to body"),
+        (for_each_hit(lambda hit: hit.pop("text")), "shape", "$.results[*].text was removed in 2 records"),
         (for_each_hit(lambda hit: hit.update(score=str(hit["score"]))), "shape", "from a number to a string"),
         (for_each_hit(lambda hit: hit.update(score=hit["score"] + 0.003)), "number", "2 records, by at most 0.003"),
         (lambda q, k: search(q and "shoes", 4), "crossed", "a cache keyed too loosely"),
@@ -139,7 +139,7 @@ def test_rankings_are_shown_before_and_after():
         ["a1", "a2", "a3", "a4"],
         ["a2", "a3", "a4"],
     ]
-    assert comparison.rankings[0].hits[0].text == "shoes number 1"
+    assert comparison.rankings[0].hits[0].text == "shoes number 1 · score 9.5"
 
 
 def test_a_new_ignore_applies_to_old_records_and_to_their_ties():

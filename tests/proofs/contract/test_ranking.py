@@ -133,6 +133,12 @@ def test_ids_and_scores_may_lie_deep_in_a_hit():
         ("a b c d", "d a b c", "d rose from 4 to 1"),
         ("a b c", "b a c", "a fell from 1 to 2; b rose from 2 to 1"),
         ("a b c d", "n a b c", "n is new at 1; d is gone from 4"),
+        (
+            "a b c d e f",
+            "u v w x y z",
+            "a is gone from 1; u is new at 1; b is gone from 2; v is new at 2; "
+            "c is gone from 3; w is new at 3; and 6 more",
+        ),
         ("a b c", "a a b", "a is repeated at 2; c is gone from 3"),
     ],
 )

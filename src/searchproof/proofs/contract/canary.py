@@ -1,6 +1,7 @@
 """`contract canary`: replays a deploy, keeps a history, and calls a webhook when its state changes."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +20,7 @@ from searchproof.files.writing import atomic
 from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.check import check
 from searchproof.proofs.contract.suites import chosen_suites
-from searchproof.runner.pool import Outcome, send_all
+from searchproof.runner.pool import send_all
 from searchproof.runner.progress import notice
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
@@ -123,8 +124,8 @@ def _announce(webhook: str, report: Report, heard: Health, now: str) -> list[Fin
                 raise response.error()
             return response
 
-        sent: Outcome[Any]
-        [(_, sent)] = send_all(post, [body], lambda each: json_request("POST", client.url, each), Limits())
+        call: Callable[[Request], Any] = post
+        [(_, sent)] = send_all(call, [body], lambda each: json_request("POST", client.url, each), Limits())
     if sent.failure is None:
         return []
     return [Finding("webhook", f"the webhook was not told, and is tried again next round: {sent.failure.message}")]

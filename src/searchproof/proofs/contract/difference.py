@@ -153,7 +153,9 @@ def _in_common(old: Sequence[Any], new: Sequence[Any]) -> int:
 def _ranked(entry: Entry) -> Ranked:
     fields = entry.hit if isinstance(entry.hit, dict) else {}
     caption = next((fields[name] for name in _CAPTIONS if isinstance(fields.get(name), str)), None)
-    return Ranked(entry.id, clip(caption, 120) if caption else "" if entry.score is None else f"score {entry.score}")
+    score = f"{entry.score:.5g}" if isinstance(entry.score, float) else entry.score
+    parts = [clip(caption or "", 120), "" if score is None else f"score {score}"]
+    return Ranked(entry.id, " · ".join(filter(None, parts)))
 
 
 def _below(path: str, key: str) -> str:

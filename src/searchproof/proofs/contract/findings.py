@@ -16,7 +16,7 @@ _SEVERITY = {kind: place for place, kind in enumerate(Kind)}
 _MOST_FINDINGS = 200
 _MOST_IDS = 200
 _MOST_ROWS = 2000
-_MOST_COMPARISONS = 100
+_MOST_COMPARISONS = 200
 _A_PATTERN = 2  # records; one alone suggests no cause
 _UNMATCHED = {
     State.UNRECORDED: ("no-record", "case", "no record", "Accept or record to add"),
@@ -102,13 +102,13 @@ def _keep_greatest(heap: list[Any], entry: tuple[Any, ...], most: int) -> None:
 
 def _finding(suite: str, kind: Kind, path: str, how: str, group: _Group) -> Finding:
     wording = WORDINGS[kind]
-    message = wording.sentence.format(path=f"`{path}`", how=how, records=count(group.records, "record"))
+    message = wording.sentence.format(path=path, how=how, records=count(group.records, "record"))
     ids = group.cases
     if kind is Kind.DRIFT:
         message += f", by at most {max(group.worst)[0]:.3g}"
     elif kind is Kind.LOST:
         ids = [name for name, _ in group.gone.most_common(_MOST_IDS)]
-        tally = (f"{name} (from {times:,})" if times > 1 else name for name, times in group.gone.most_common())
+        tally = (f"{name} ({times:,} records)" if times > 1 else name for name, times in group.gone.most_common())
         message += f": {listed(tally)}"
         if group.one_late == group.records >= _A_PATTERN:
             message += ". Each starts at its second hit, so an offset may be off by one"

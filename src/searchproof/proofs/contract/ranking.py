@@ -93,14 +93,16 @@ def moves(old: Sequence[Entry], new: Sequence[Entry], tolerance: float | None) -
     reordered = [key for key in before if key in after] != [key for key in after if key in before]
     swapped = {key for key in shifted if after[key] < len(old) and after.get(old[after[key]].key) == before[key]}
     moved = [key for key in shifted if key not in pushed or key in swapped] or (shifted if reordered else [])
-    told = [
-        f"{key[0]} {'fell' if after[key] > before[key] else 'rose'} from {before[key] + 1} to {after[key] + 1}"
-        for key in moved
-    ]
-    told += [f"{key[0]} is {'repeated' if key[1] else 'new'} at {after[key] + 1}" for key in after if key not in before]
-    told += [f"{key[0]} is gone from {before[key] + 1}" for key in before if key not in after]
+    told = [(before[key], f"{key[0]} is gone from {before[key] + 1}") for key in before if key not in after]
+    for key in moved:
+        start, end = before[key], after[key]
+        told.append((min(start, end), f"{key[0]} {'fell' if end > start else 'rose'} from {start + 1} to {end + 1}"))
+    for key, place in after.items():
+        if key not in before:
+            told.append((place, f"{key[0]} is {'repeated' if key[1] else 'new'} at {place + 1}"))
+    told.sort(key=lambda pair: pair[0])  # what touches the top matters most, and must not be cut off
     rest = len(told) - _MOVES_TOLD
-    return "; ".join(told[:_MOVES_TOLD]) + (f"; and {rest:,} more" if rest > 0 else "")
+    return "; ".join(text for _, text in told[:_MOVES_TOLD]) + (f"; and {rest:,} more" if rest > 0 else "")
 
 
 def _may_move(score: float | None, scores: Sequence[Any], start: int, end: int, tolerance: float) -> bool:
