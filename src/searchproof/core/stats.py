@@ -70,8 +70,10 @@ def paired_p_value(differences: ArrayLike, seed: int = 0) -> float:
     # Sums of the same terms in another order differ in their last bits, and must still tie.
     observed = abs(deltas.sum()) - 1e-9 * np.abs(deltas).max()
     if n <= _EXACT_UP_TO:
-        signs = (np.arange(2**n)[:, None] >> np.arange(n) & 1) * 2.0 - 1
-        return float((np.abs(signs @ deltas) >= observed).mean())
+        totals = np.zeros(1)
+        for delta in deltas:
+            totals = np.concatenate([totals + delta, totals - delta])
+        return float((np.abs(totals) >= observed).mean())
     generator = np.random.RandomState(seed % 2**32)  # its stream is frozen across numpy releases
     rows = max(1, min(_PATTERNS, 2_000_000 // n))
     rounds = math.ceil(_PATTERNS / rows)

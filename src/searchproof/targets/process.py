@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any, Self
@@ -29,6 +30,7 @@ class LineProcess:
     def __init__(self, command: str, folder: Path) -> None:
         self._arguments, self._folder = _split(command, folder), folder
         self._child: asyncio.subprocess.Process | None = None
+        self._guard: subprocess.Popen[bytes] | None = None
         self._draining: asyncio.Task[None] | None = None
         self._stderr = b""
         self._turn = asyncio.Lock()
@@ -95,7 +97,7 @@ class LineProcess:
             )
         except OSError as error:
             raise InputError(f"{self._arguments[0]} could not be started: {error}.", "Check the command.") from None
-        self._stderr = b""
+        self._guard, self._stderr = _guard(self._child.pid), b""
         self._draining = asyncio.create_task(self._drain(self._child))
         return self._child
 
@@ -114,6 +116,9 @@ class LineProcess:
         child, self._child = self._child, None
         if child is None:
             return
+        if self._guard:
+            with self._guard:
+                self._guard.kill()
         with contextlib.suppress(ProcessLookupError, PermissionError):
             if sys.platform == "win32":
                 child.kill()
@@ -121,6 +126,15 @@ class LineProcess:
                 os.killpg(child.pid, signal.SIGKILL)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(child.wait(), _GRACE_S)
+
+
+def _guard(group: int) -> subprocess.Popen[bytes] | None:
+    """A shell that ends the group when its stdin closes, which happens even if we are killed outright."""
+    if sys.platform == "win32" or not Path("/bin/sh").exists():
+        return None
+    waiting = ["/bin/sh", "-c", f"read never; kill -s KILL -- -{group}"]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(waiting, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
 def _split(command: str, folder: Path) -> list[str]:

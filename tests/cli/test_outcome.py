@@ -1,0 +1,69 @@
+"""What the real command prints, and its exit status."""
+
+import subprocess
+import sys
+
+import pytest
+
+from searchproof import __version__
+from tests.support.cli import searchproof
+from tests.support.files import write
+from tests.support.web import refusing_url
+
+CORPUS = "id,page,line\na,1,the quick brown fox\nb,2,a lazy dog sleeps\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "config", "said"),
+    [
+        (["--corpus", "absent.csv"], "", "absent.csv does not exist.\n       Check the path"),
+        (["--corpus", "corpus.csv"], "", "(it has: id, page, line).\n       Name the one to type with --text-field"),
+        (["--corpus", "corpus.csv"], "[recall]\nsampel = 5", 'unknown key "sampel".\n       Did you mean "sample"?'),
+        (["--corpus", "empty.csv"], "", "has no rows, so there is nothing to prove.\n       Give a corpus"),
+        (["--corpus", "corpus.csv", "--min-pass-at-1", "99"], "", "--min-pass-at-1 is '99'"),
+    ],
+)
+def test_bad_input_is_exit_2_with_the_next_step(flags, config, said):
+    write("corpus.csv", CORPUS)
+    write("empty.csv", "")
+    write("searchproof.toml", config)
+    result = searchproof("recall", "roundtrip", *flags)
+    assert (result.code, result.out) == (2, "") and said in result.err
+
+
+def test_a_refused_connection_is_exit_3_with_a_summary():
+    write("corpus.txt", "".join(f"line number {n}\n" for n in range(20_000)))
+    with refusing_url() as url:
+        result = searchproof("recall", "roundtrip", "--corpus", "corpus.txt", "--target", url, "--json", "-")
+    assert (result.code, result.summary["verdict"], result.summary["metrics"]["errors"]) == (3, "inconclusive", 20_000)
+
+
+def test_a_piped_run_is_silent_on_stderr_and_its_status_is_its_verdict():
+    write("corpus.csv", CORPUS)
+    write("app.py", "def search(query, k):\n    return ['a']")
+    run = ["recall", "roundtrip", "--corpus", "corpus.csv", "--text-field", "line"]
+    ungated = searchproof(*run)
+    assert (ungated.code, ungated.err) == (0, "") and "no gate set" in ungated.out
+    assert searchproof(*run, "--target", "python:app:search", "--min-pass-at-1", "1").code == 1
+
+
+def test_what_a_target_prints_stays_out_of_the_json():
+    write("app.py", "import os\nprint('loading')\ndef search(query, k):\n    os.write(1, b'raw')\n    return [query]")
+    result = searchproof("query", "${HOME} {k}", "--target", "python:app:search", "--json", "-")
+    assert result.summary["metrics"]["hits"][0]["id"] == "${HOME} {k}" and "loading" in result.err
+
+
+def test_a_bug_of_ours_is_exit_4_and_never_a_verdict():
+    bug = "import searchproof.proofs.query as q, searchproof.cli as c; q.query = None; c.main()"
+    done = subprocess.run([sys.executable, "-c", bug, "query", "x"], capture_output=True, text=True)
+    assert done.returncode == 4 and "searchproof itself failed" in done.stderr
+
+
+def test_help_imports_nothing_heavy():
+    probe = "import sys, searchproof.cli.app as app; app.build(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "aiohttp", "rich", "polars", "faiss", "scipy", "asyncio", "regex"} & set(loaded)
+
+
+def test_the_version_is_printed():
+    assert searchproof("--version").out == f"searchproof {__version__}\n"
