@@ -33,8 +33,12 @@ class Sample:
         """Those that someone might type, the likeliest first."""
         prose = [name for name in self.columns if not is_id_name(name) and self._words_in(name) >= 0.5]
         prose = [name for name in prose if name in searched] or prose
-        varied = [name for name in prose if len(set(self.columns[name])) > self.size / 2] or prose
+        varied = list(filter(self._varies, prose)) or prose
         return by_name(sorted(varied, key=self._words_in, reverse=True), TEXT_NAMES)
+
+    def has_prose(self) -> bool:
+        """Whether there is text by which a row could be found, and not only labels."""
+        return any(map(self._varies, self.text_columns()))
 
     def section_column(self, taken: Collection[str | None]) -> str | None:
         named = [name for name in self.columns if name.lower() in _SECTION_NAMES and name not in taken]
@@ -45,6 +49,9 @@ class Sample:
         """Rows with something in the column, from all through the sample."""
         rows = [row for row, cell in enumerate(self.columns[column]) if cell]
         return rows[:: max(1, len(rows) // most)][:most]
+
+    def _varies(self, name: str) -> bool:
+        return len(set(self.columns[name])) > self.size / 2
 
     def _words_in(self, name: str) -> float:
         cells = self.columns[name][:: max(1, self.size // 200)]

@@ -99,18 +99,26 @@ def _learn(learnt: _Learnt, settings: InitSettings, path: Path) -> None:
         if sample is None:
             _read_out(learnt, target, path)
             sample = read_sample(path, named)
-        if target.text is None and not sample.text_columns():
-            return
-        columns = _text_columns(settings, sample, path, target)
-        ids = [settings.id_field] if settings.id_field else sample.id_columns()
-        learnt.match = best_match(target, sample, columns, ids) if target.text else None
-    match = learnt.match or Match(columns[0], 0, 0)
+        # An engine that could search text may have been given only vectors.
+        if target.text and not settings.corpus and not sample.has_prose() and _holds_vectors(target):
+            _learn_vectors(learnt, target)
+        elif target.text:
+            ids = [settings.id_field] if settings.id_field else sample.id_columns()
+            learnt.match = best_match(target, sample, _text_columns(settings, sample, path, target), ids)
+    if learnt.match is None and not settings.corpus and not sample.has_prose():
+        return
+    match = learnt.match or Match(_text_columns(settings, sample, path)[0], 0, 0)
     learnt.corpus = source = _source(settings, sample, path, match.text_column, match.id_column or sample.id_column())
     read_corpus(source)  # what `run` would refuse is refused now
     _adopt(learnt, match)
     said = {"id": source.id_field, "text": source.text_field, "section": source.section_field}
     guessed = {role: name for role, name in said.items() if name and f"{role}_field" not in settings.given}
     learnt.guesses += [f'The corpus\'s {role} column is "{name}".' for role, name in guessed.items()]
+
+
+def _holds_vectors(target: Target) -> bool:
+    held = target.store.describe() if target.store else None
+    return bool(held and held.dim)
 
 
 def _learn_vectors(learnt: _Learnt, target: Target) -> None:

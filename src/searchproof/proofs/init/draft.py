@@ -21,14 +21,14 @@ _COMMENTS = {
 }
 _TEXT_PROOFS = """\
 [run]
-proofs = ["recall.roundtrip", "recall.casual"]
+proofs = ["recall.roundtrip", "recall.chaos"]  # for English prose, add "recall.casual"
 
 [recall.roundtrip]  # each row's own text must bring it back
 sample = 1000  # remove this line to probe every row
 min_pass_at_3 = 0.9  # a low first floor: raise it to just under what you measure
 
-[recall.casual]  # the start of each row, half remembered
-# min_pass_at_3 = 0.95
+[recall.chaos]  # the same rows, as people mistype them
+# min_pass_at_3 = 0.9
 """
 _VECTOR_PROOFS = """\
 # With this line, the text proofs run too: list "recall.roundtrip" below.

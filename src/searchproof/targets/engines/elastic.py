@@ -38,7 +38,6 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         super().__init__(spec)
         self._mapped: dict[str, Any] = {}
         self._space = ""
-        self._written = False
 
     @abstractmethod
     def vector_shape(self, mapping: Mapping[str, Any]) -> tuple[int | None, str]:
@@ -117,7 +116,7 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         self.call("PUT", self.home, settings | {"mappings": {"properties": properties}})
 
     def insert(self, items: Items) -> None:
-        field, self._written = self.vector_field(), True
+        field = self.vector_field()
         lines = [
             line
             for known_by, vector, fields in records(items)
@@ -130,8 +129,9 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
             raise TargetError("rejected", f"{self.name} refused item {first['_id']}: {clip(str(first['error']))}")
 
     def wait_until_indexed(self) -> None:
-        if self._written:
-            self.call("POST", f"{self.home}/_refresh")
+        refreshed = self.send(Request("POST", f"{self.home}/_refresh"))
+        if not refreshed.ok and refreshed.status != 403:  # a key that may not refresh has written nothing either
+            raise refreshed.error()
 
     def pages(self, vectors: bool) -> Iterator[list[Stored]]:
         field = self.vector_field() if vectors else ""

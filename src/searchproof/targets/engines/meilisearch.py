@@ -12,7 +12,6 @@ from searchproof.targets.engines.store import NEW_VECTOR_FIELD, VectorEngine, re
 from searchproof.targets.engines.syntax import without_operators
 from searchproof.targets.http.messages import Request, Response
 from searchproof.targets.protocols import Items
-from searchproof.targets.spec import TargetSpec
 
 
 class MeilisearchOptions(TextOptions, frozen=True, kw_only=True):
@@ -24,11 +23,7 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
     folder = "/indexes"
     endpoint = "/search"
     distances = ("cosine",)
-
-    def __init__(self, spec: TargetSpec) -> None:
-        super().__init__(spec)
-        self._most_hits = 1000
-        self._tasks: list[int] = []
+    _most_hits = 1000
 
     def inspect(self) -> Layout | None:
         if (index := self.find(self.home)) is None:
@@ -81,7 +76,6 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         embedders = {self.options.vector_field or NEW_VECTOR_FIELD: {"source": "userProvided", "dimensions": dim}}
         self._write("POST", f"{self.base}/indexes", {"uid": self.collection, "primaryKey": "id"})
         self._write("PATCH", f"{self.home}/settings", {"embedders": embedders, "filterableAttributes": list(fields)})
-        self.wait_until_indexed()
 
     def insert(self, items: Items) -> None:
         key, embedder = self.layout.id_field, self.vector_field()
@@ -89,25 +83,22 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         self._write("POST", f"{self.home}/documents", rows)
 
     def _write(self, method: str, url: str, body: object) -> None:
-        with self.documented():
-            self._tasks.append(self.call(method, url, body)["taskUid"])
-
-    def wait_until_indexed(self) -> None:
         """A write is only queued, and only its task says whether it was refused."""
-        with self.documented():
-            self.until(self._tasks_done)
-            self.until(lambda: not self.call("GET", f"{self.home}/stats")["isIndexing"])
 
-    def _tasks_done(self) -> bool:
-        while self._tasks:
-            task = self.call("GET", f"{self.base}/tasks/{self._tasks[0]}")
-            if task["status"] in ("enqueued", "processing"):
-                return False
-            self._tasks.pop(0)
-            if task["status"] != "succeeded":
+        def done() -> bool:
+            task = self.call("GET", f"{self.base}/tasks/{number}")
+            if task["status"] in ("failed", "canceled"):
                 reason = (task.get("error") or {}).get("message", task["status"])
                 raise TargetError("rejected", f"{self.name} refused a write: {reason}")
-        return True
+            return bool(task["status"] == "succeeded")
+
+        with self.documented():
+            number = self.call(method, url, body)["taskUid"]
+            self.until(done)
+
+    def wait_until_indexed(self) -> None:
+        with self.documented():
+            self.until(lambda: not self.call("GET", f"{self.home}/stats")["isIndexing"])
 
     def pages(self, vectors: bool) -> Iterator[list[Stored]]:
         embedder, offset = self.vector_field() if vectors else "", 0

@@ -163,4 +163,10 @@ class Redis(VectorEngine):
 def _literal(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
-    return json.dumps(int(value) if isinstance(value, bool) else value, ensure_ascii=False)
+    if not isinstance(value, str):
+        return json.dumps(int(value) if isinstance(value, bool) else value)
+    # A backslash shields the next character, but stays in the string: so nothing can be escaped.
+    for quote in "\"'":
+        if re.fullmatch(rf"(?:[^{quote}\\]|\\.)*", value, re.DOTALL):
+            return f"{quote}{value}{quote}"
+    raise TargetError("unsendable", f"a Redis filter has no way to hold the quotes in {value!r}.")

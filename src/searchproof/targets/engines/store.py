@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from searchproof.core.errors import InputError
@@ -57,7 +56,6 @@ class VectorEngine(Engine):
                 f"{found.distance or distance}, not {dim} and {distance}.",
                 "Give --dim and --distance to match, or name a new collection.",
             )
-        self._layout = replace(found, dim=dim, distance=distance)
 
     def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
         import numpy as np

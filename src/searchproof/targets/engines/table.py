@@ -71,6 +71,11 @@ class Table(Engine):
             )
         return ".".join(map(quoted, self._table.split(".", 1)))
 
+    @property
+    def regclass(self) -> str:
+        """The same, as the value of a parameter."""
+        return self.table.replace("%%", "%")
+
     def inspect(self) -> Layout | None:
         if self._table is None:
             found = (self.database.read(_TABLES, [list(types)]) for types in self.searched_types)
@@ -78,9 +83,8 @@ class Table(Engine):
             if len(self._candidates) != 1:
                 return None
             self._table = self._candidates[0]
-        name = [self.table.replace("%%", "%")]
-        self.columns = {column["name"]: column for column in self.database.read(_COLUMNS, name)}
-        self.indexes = [row["definition"] for row in self.database.read(_INDEXES, name)]
+        self.columns = {column["name"]: column for column in self.database.read(_COLUMNS, [self.regclass])}
+        self.indexes = [row["definition"] for row in self.database.read(_INDEXES, [self.regclass])]
         keys = [name for name, column in self.columns.items() if column["is_key"]]
         return self.layout_of(keys[0] if keys else "id") if self.columns else None
 

@@ -16,7 +16,7 @@ from yarl import URL
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.limits import MAX_REPLY_BYTES
 from searchproof.core.loop import wait
-from searchproof.core.secrets import public_url, scrub
+from searchproof.core.secrets import public_url, redact, scrub
 from searchproof.core.version import __version__
 from searchproof.targets.http.messages import Request, Response
 from searchproof.targets.options import TargetOptions
@@ -38,7 +38,7 @@ class HttpClient:
     def __init__(self, options: HttpOptions, headers: dict[str, str] | None = None) -> None:
         self.url, login = _split_login(options.url)
         self.headers = _merged(_PLAIN_HEADERS, login, headers or {}, options.headers)
-        self.proxy = options.proxy or _environment_proxy(self.url)
+        self.proxy = _with_scheme(options.proxy or _environment_proxy(self.url))
         self.tls = _trust(options.ca_file)
         self._timeout_s = options.timeout_s
         self._session: aiohttp.ClientSession | None = None
@@ -71,12 +71,15 @@ class HttpClient:
                 elsewhere = there.origin() != here.origin() and there.origin() != here.origin().with_scheme("https")
             except ValueError:
                 return response
+            body = None if response.status == 303 else request.body
             if elsewhere:
-                if request.body and response.status != 303:
-                    return response  # a body may hold credentials too
-                headers = _PLAIN_HEADERS
-            as_get = response.status == 303
-            request = Request("GET", str(there)) if as_get else Request(request.method, str(there), request.body)
+                if _holds_a_secret(there.query_string) or _holds_a_secret(
+                    body.decode(errors="replace") if body else ""
+                ):
+                    problem = f"{_host(request)} redirects to {there.origin()}, which would be sent a credential."
+                    raise TargetError("redirects", f"{problem} If you trust it, make that the target's URL.")
+                headers = _merged(_PLAIN_HEADERS, dict(request.headers) if body else {})
+            request = Request("GET" if response.status == 303 else request.method, str(there), body, request.headers)
         raise TargetError("redirects", f"{_host(request)} redirected more than {_MOST_REDIRECTS} times.")
 
     async def _send_once(self, request: Request, headers: dict[str, str]) -> Response:
@@ -96,14 +99,19 @@ class HttpClient:
             ) as reply:
                 return Response(reply.status, scrub(await _read(reply)), reply.headers)
         except aiohttp.ClientSSLError as error:
-            message = f"TLS with {_host(request)} failed: {error.os_error}. For a private authority, set ca_file."
+            reason = getattr(error, "certificate_error", None) or error.os_error
+            message = f"TLS with {_host(request)} failed: {reason}. For a private authority, set ca_file."
             raise TargetError("tls", message, fatal=True) from None
         except aiohttp.ClientConnectorError as error:
-            message = f"could not connect to {error.host}:{error.port} ({error.strerror}). Is the target running?"
+            what = "proxy" if isinstance(error, aiohttp.ClientProxyConnectionError) else "target"
+            message = f"could not connect to {error.host}:{error.port} ({error.strerror}). Is the {what} running?"
             raise TargetError("refused", message, outage=True) from None
+        except aiohttp.ClientHttpProxyError as error:
+            message = f"the proxy answered {error.status} when asked for {_host(request)}."
+            raise TargetError("proxy", message, outage=error.status >= 500) from None
         except (aiohttp.ClientResponseError, ValueError) as error:
             reason = getattr(error, "message", type(error).__name__)
-            raise TargetError("bad-reply", f"{_host(request)} did not answer in HTTP: {reason}") from None
+            raise TargetError("not-http", f"{_host(request)} did not answer in HTTP: {reason}", outage=True) from None
         except (aiohttp.ClientError, OSError) as error:
             message = f"the connection to {_host(request)} broke ({type(error).__name__})."
             raise TargetError("reset", message, outage=True) from None
@@ -116,6 +124,10 @@ async def _read(reply: aiohttp.ClientResponse) -> bytes:
         if len(body) > MAX_REPLY_BYTES:
             raise TargetError("too-large", f"a reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.")
     return bytes(body)
+
+
+def _holds_a_secret(text: str) -> bool:
+    return redact(text) != text
 
 
 def _host(request: Request) -> str:
@@ -152,14 +164,26 @@ def _environment_proxy(url: str) -> str | None:
     except ValueError:
         local = parts.hostname == "localhost"
     proxy = None if local else urllib.request.getproxies().get(parts.scheme)
-    if proxy is None or urllib.request.proxy_bypass(parts.netloc):
+    return None if proxy is None or urllib.request.proxy_bypass(parts.netloc) else proxy
+
+
+def _with_scheme(proxy: str | None) -> str | None:
+    """`host:3128` is how many write a proxy."""
+    if proxy is None:
         return None
-    public_url(proxy)
-    return proxy
+    url = proxy if "://" in proxy else f"http://{proxy}"
+    shown = public_url(url)
+    if not url.startswith(("http://", "https://")):
+        raise InputError(f"the proxy {shown} is not an HTTP proxy.", 'Give one like proxy = "http://host:3128".')
+    return url
 
 
 def _trust(ca_file: Path | None) -> ssl.SSLContext | None:
+    if ca_file is None:
+        return None
     try:
-        return ssl.create_default_context(cafile=ca_file) if ca_file else None
+        context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:
         raise InputError(f"{ca_file} cannot be used as ca_file: {error}.", "Give a PEM certificate.") from None
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # new in Python 3.13, and few home-made authorities meet it
+    return context

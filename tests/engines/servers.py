@@ -1,0 +1,184 @@
+"""Starts a real engine on free loopback ports, and stops it by its process id."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tests.engines.install import AS_ROOT, installed, temporary_root
+
+HOST = "127.0.0.1"
+_NOBODY = 65534
+_STARTUP_S = 280
+_QUIET = {"ANONYMIZED_TELEMETRY": "False", "ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+_LIGHT_JVM = "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"
+_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def chosen(name):
+    """Whether SEARCHPROOF_ENGINES asks for this one. Empty, it asks for all."""
+    names = os.environ.get("SEARCHPROOF_ENGINES", "").replace(",", " ").split()
+    if unknown := set(names) - {*RECIPES, "schemas", "minilm"}:
+        raise ValueError(f"SEARCHPROOF_ENGINES names {sorted(unknown)}; it knows {[*RECIPES, 'schemas', 'minilm']}")
+    return not names or name in names
+
+
+def http(method, url, body=None, content_type="application/json"):
+    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+    request = urllib.request.Request(url, data, {"Content-Type": content_type}, method=method)
+    with _direct.open(request, timeout=200) as reply:
+        return json.load(reply)
+
+
+@contextmanager
+def running(name):
+    """Yields the server's URL. Its data goes with it."""
+    folder = Path(tempfile.mkdtemp(prefix=f"searchproof-{name}-", dir=temporary_root()))
+    try:
+        with RECIPES[name](folder) as url:
+            yield url
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _free_port():
+    with socket.socket() as held:
+        held.bind((HOST, 0))
+        return held.getsockname()[1]
+
+
+def _unprivileged(folder):
+    """PostgreSQL, Solr and OpenSearch refuse to run as root."""
+    if not AS_ROOT:
+        return {}
+    for path in (folder, *folder.rglob("*")):
+        os.chown(path, _NOBODY, _NOBODY)
+    return {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
+
+
+@contextmanager
+def _process(command, folder, ready, env=None, stop=signal.SIGKILL, **who):
+    log = folder / "server.log"
+    env = {"PATH": os.environ["PATH"], "HOME": str(folder)} | _QUIET | (env or {})
+    with log.open("wb") as out:
+        child = subprocess.Popen(
+            [*map(str, command)], cwd=folder, env=env, stdout=out, stderr=out, start_new_session=True, **who
+        )
+    try:
+        deadline = time.monotonic() + _STARTUP_S
+        while True:
+            with suppress(OSError, subprocess.CalledProcessError):
+                ready()
+                break
+            if child.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{command[0]} did not start:\n{log.read_text(errors='replace')[-3000:]}")
+            time.sleep(0.1)
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, stop)
+        child.wait(60)
+
+
+@contextmanager
+def _postgres(folder):
+    programs, port, who = installed("postgres") / "bin", _free_port(), _unprivileged(folder)
+    setup = [programs / "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
+    subprocess.run(setup, cwd=folder, check=True, capture_output=True, **who)
+    command = [programs / "postgres", "-D", "data", "-h", HOST, "-p", port, "-k", "", "-F"]
+    check = [programs / "pg_isready", "-q", "-h", HOST, "-p", str(port)]
+    # SIGINT lets it release its shared memory.
+    with _process(command, folder, lambda: subprocess.run(check, check=True), stop=signal.SIGINT, **who):
+        yield f"postgresql://postgres@{HOST}:{port}/postgres"
+
+
+@contextmanager
+def _meilisearch(folder):
+    address = f"{HOST}:{_free_port()}"
+    command = [installed("meilisearch") / "bin/meilisearch", "--no-analytics", "--http-addr", address]
+    with _process([*command, "--log-level", "WARN"], folder, lambda: http("GET", f"http://{address}/health")):
+        yield f"http://{address}"
+
+
+@contextmanager
+def _redis(folder):
+    port = _free_port()
+    command = [installed("redis") / "bin/redis-server", "--bind", HOST, "--port", port, "--save", ""]
+    with _process(command, folder, lambda: socket.create_connection((HOST, port)).close()):
+        yield f"redis://{HOST}:{port}"
+
+
+@contextmanager
+def _chroma(folder):
+    url = f"http://{HOST}:{(port := _free_port())}"
+    command = [installed("chroma") / "bin/chroma", "run", "--host", HOST, "--port", port, "--path", "data"]
+    with _process(command, folder, lambda: http("GET", f"{url}/api/v2/heartbeat")):
+        yield url
+
+
+@contextmanager
+def _qdrant(folder):
+    url = f"http://{HOST}:{(port := _free_port())}"
+    command = [installed("qdrant") / "bin/python", "-P", Path(__file__).with_name("qdrant_local.py"), port]
+    with _process(command, folder, lambda: http("GET", f"{url}/collections")):
+        yield url
+
+
+@contextmanager
+def _solr(folder):
+    prefix, port = installed("solr"), _free_port()
+    solr = prefix / "libexec/apache-solr"
+    shutil.copytree(solr / "server/solr/configsets/_default", folder / "home/configsets/_default")
+    env = {"SOLR_JAVA_HOME": str(prefix / "lib/jvm"), "SOLR_HOST_BIND": HOST, "STOP_PORT": str(_free_port())}
+    env |= {"SOLR_LOGS_DIR": str(folder / "logs"), "SOLR_PID_DIR": str(folder), "SOLR_OPTS": _LIGHT_JVM}
+    command = [solr / "bin/solr", "start", "-f", "--user-managed", "-p", port, "--solr-home", folder / "home"]
+    url = f"http://{HOST}:{port}"
+    with _process(command, folder, lambda: http("GET", f"{url}/solr/admin/cores"), env, **_unprivileged(folder)):
+        yield url
+
+
+@contextmanager
+def _opensearch(folder):
+    prefix, port = installed("opensearch"), _free_port()
+    home = prefix / "libexec/opensearch"
+    (home / "plugins").mkdir(exist_ok=True)  # the package has none, and the server insists
+    (home / "plugins").chmod(0o755)
+    shutil.copytree(home / "config", folder / "config")
+    (folder / "config/jvm.options").write_text(  # as shipped, it logs into the installation
+        "".join(line for line in (home / "config/jvm.options").read_text().splitlines(True) if "logs/" not in line)
+    )
+    settings = {
+        "network.host": HOST,
+        "http.port": port,
+        "transport.port": _free_port(),
+        "discovery.type": "single-node",
+        "path.data": folder / "data",
+        "path.logs": folder / "logs",
+        "cluster.routing.allocation.disk.threshold_enabled": "false",
+    }
+    command = [home / "bin/opensearch", *(f"-E{name}={value}" for name, value in settings.items())]
+    env = {"OPENSEARCH_JAVA_HOME": str(prefix / "lib/jvm"), "OPENSEARCH_PATH_CONF": str(folder / "config")}
+    env |= {"OPENSEARCH_JAVA_OPTS": _LIGHT_JVM}
+    url = f"http://{HOST}:{port}"
+    health = f"{url}/_cluster/health?wait_for_status=yellow&timeout=1s"
+    with _process(command, folder, lambda: http("GET", health), env, **_unprivileged(folder)):
+        yield url
+
+
+RECIPES = {
+    "postgres": _postgres,
+    "pgvector": _postgres,
+    "meilisearch": _meilisearch,
+    "redis": _redis,
+    "chroma": _chroma,
+    "qdrant": _qdrant,
+    "solr": _solr,
+    "opensearch": _opensearch,
+}

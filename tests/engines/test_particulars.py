@@ -1,0 +1,132 @@
+"""What only one engine does, on its real server."""
+
+import numpy as np
+import pytest
+
+import searchproof
+from searchproof.core.search import Query, VectorQuery
+from searchproof.runner.ask import ask
+from searchproof.targets.protocols import Items
+from tests.engines.fakes.base import similarity
+from tests.engines.helpers import ids, nearest, on, opened
+from tests.engines.servers import http
+
+HELD = np.random.default_rng(0).normal(size=(3000, 32)).astype(np.float32)
+ASKED = np.random.default_rng(1).normal(size=(20, 32)).astype(np.float32)
+SPARSE_GRAPH = {
+    "pgvector": {"m": 4, "ef_construction": 16},
+    "redis": {"M": 4, "EF": 16, "NOQUANT": True},
+    "chroma": {"max_neighbors": 4, "ef_construction": 16, "ef_search": 10},
+}
+
+
+@pytest.fixture
+def sparse(site):
+    """A collection whose graph is so thin that effort matters. Each step opens the target anew, as a worker does."""
+    if "sparse" not in site.kept:
+        url, keys = site.url(site.new_name()), {"hnsw": SPARSE_GRAPH[site.kind]}
+        with opened(url, **keys) as target:
+            target.store.create(32, "cosine", {"tenth": int})
+        with opened(url, **keys) as target:
+            target.store.insert(Items(range(len(HELD)), HELD, {"tenth": np.arange(len(HELD)) % 10}))
+        with opened(url, **keys) as target:
+            target.store.wait_until_indexed()
+        site.kept["sparse"] = url
+    return site.kept["sparse"]
+
+
+def recall(target, effort):
+    truths = [{str(row) for row in np.argsort(-similarity(HELD, vector, "cosine"))[:10]} for vector in ASKED]
+    found = [ids(nearest(target, VectorQuery(vector, 10, effort)))[:10] for vector in ASKED]
+    return np.mean([len(truth.intersection(each)) / 10 for truth, each in zip(truths, found, strict=True)])
+
+
+@on("pgvector", "redis", "chroma")
+def test_more_effort_finds_more_and_does_not_linger(sparse):
+    with opened(sparse) as target:
+        usual, least, most = recall(target, None), recall(target, 10), recall(target, 900)
+        assert most > least + 0.2
+        assert recall(target, None) == usual
+
+
+@on("chroma")
+def test_chroma_refuses_an_effort_below_its_collections(sparse):
+    with opened(sparse) as target, pytest.raises(searchproof.InputError, match="cannot lower"):
+        nearest(target, VectorQuery(ASKED[0], 3, 5))
+
+
+@on("pgvector")
+def test_a_filter_starves_pgvector_unless_it_scans_on(sparse):
+    query, by_index = VectorQuery(ASKED[0], 10, None, {"tenth": 0}), {"enable_seqscan": "off"}
+    with opened(sparse, settings=by_index) as target:
+        assert len(ids(nearest(target, query))) < 10
+    with opened(sparse, settings=by_index | {"hnsw": {"iterative_scan": "strict_order"}}) as target:
+        assert len(ids(nearest(target, query))) == 10
+
+
+@on("pgvector")
+@pytest.mark.parametrize(
+    ("index", "distance"),
+    [
+        ("hnsw (v vector_ip_ops)", "dot"),
+        ("ivfflat (v) with (lists = 2)", "l2"),
+        ("hnsw ((v::halfvec(2)) halfvec_l2_ops)", "l2"),
+    ],
+)
+def test_pgvector_searches_by_the_distance_of_its_index_and_says_when_it_has_none(site, index, distance):
+    name = site.new_name()
+    site.sql(f"create extension if not exists vector; create table {name} (id int primary key, v vector(2))")
+    site.sql(f"insert into {name} values (1, '[1,0]'), (2, '[9,1]'), (3, null)")
+    with opened(site.url(name)) as target:
+        assert "exact scan" in target.store.describe().caveat
+        site.sql(f"create index on {name} using {index}")
+        held = target.store.describe()
+        assert (held.count, held.distance, held.caveat) == (2, distance, None)
+        found = ids(nearest(target, VectorQuery(np.array([1, 0], np.float32), 5, 2 if "ivf" in index else 9)))
+    assert found == (["2", "1"] if distance == "dot" else ["1", "2"])
+
+
+@on("pgvector")
+def test_vectors_go_only_into_a_table_that_is_named(site):
+    with opened(f"pgvector+{site.server}") as target, pytest.raises(searchproof.InputError, match="names no table"):
+        target.store.create(2, "l2", {})
+
+
+@on("postgres")
+def test_a_users_own_sql_cannot_write(site):
+    url = site.holding([{"id": 1, "text": "red", "category": "x"}])
+    name = url.partition("=")[2]
+    with opened(url, sql=f"delete from {name} where text = {{query}} returning id") as target:
+        assert "read-only" in ask(target, Query("red")).failure.message
+    assert site.sql(f"select count(*) from {name}") == [(1,)]
+
+
+@on("postgres")
+@pytest.mark.parametrize("indexed", [True, False])
+def test_postgres_searches_by_the_expression_and_language_of_its_index(site, indexed):
+    name = f"Odd 100% {site.new_name()}"
+    site.sql(f'create table "{name}" (code text primary key, "Title" text, added date, price numeric)')
+    site.sql(f"""insert into "{name}" values ('a', 'les chevaux', '2020-01-02', 1.50)""")
+    if indexed:
+        site.sql(f"""create index on "{name}" using gin (to_tsvector('french', "Title"))""")
+    with opened(site.server, table=name, **({} if indexed else {"language": "french"})) as target:
+        [hit] = ask(target, Query("cheval")).hits
+    assert (hit.id, hit.field("added"), hit.field("price")) == ("a", "2020-01-02", "1.50")
+
+
+@on("opensearch")
+def test_a_shard_that_fails_makes_a_partial_answer(site):
+    sound, odd = site.holding([{"id": "a", "text": "red", "category": "x"}]), site.new_name()
+    http(
+        "PUT", f"{site.server}/{odd}/_doc/1?refresh=true", {"text": 5}
+    )  # a number, which "red" cannot be compared with
+    with opened(f"{sound},{odd}", body={"query": {"match": {"text": "{query}"}}}) as target:
+        answer = ask(target, Query("red"))
+    assert (answer.partial, answer.hits[0].id) == ("1 of 2 shards failed", "a")
+
+
+@on("solr")
+def test_a_limit_that_solr_meets_makes_a_partial_answer(site):
+    url = site.holding([{"id": str(n), "text": f"red thing{n}", "category": "x"} for n in range(50)])
+    with opened(url, body={"query": "text:({query})", "params": {"maxHitsAllowed": 3}}) as target:
+        assert "partialResults" in ask(target, Query("red")).partial

@@ -1,0 +1,173 @@
+"""What every vector adapter must do."""
+
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import searchproof
+from searchproof.api.execute import execute, prepare
+from searchproof.core.errors import TargetError
+from searchproof.core.search import Query, VectorQuery
+from searchproof.runner.ask import ask
+from searchproof.targets.protocols import Items
+from tests.engines.fakes.base import similarity
+from tests.engines.helpers import VECTORS, ids, nearest, on, opened, read_jsonl
+from tests.support.files import write, write_jsonl
+
+pytestmark = on(*VECTORS)
+
+AWKWARD = '"big" \\ tall) or (é'
+COUNT, DIM = 120, 8
+HELD = np.random.default_rng(0).normal(size=(COUNT, DIM)).astype(np.float32)
+ASKED = np.random.default_rng(1).normal(size=(5, DIM)).astype(np.float32)
+FIELDS = {"tenth": [n % 10 for n in range(COUNT)], "tenant": [("a", "b", AWKWARD)[n % 3] for n in range(COUNT)]}
+ONLY_COSINE = ("redis", "meilisearch")
+UNQUANTISED = {"redis": {"hnsw": {"NOQUANT": True}}}
+
+_TERM = [{"term": {"tenant": "{tenant}"}}]
+TEMPLATES = {
+    "elasticsearch": {"body": {"knn": {"field": "embedding", "query_vector": "{vector}", "k": "{k}", "filter": _TERM}}},
+    "opensearch": {
+        "body": {
+            "query": {"knn": {"embedding": {"vector": "{vector}", "k": "{k}", "filter": {"bool": {"filter": _TERM}}}}}
+        }
+    },
+    "meilisearch": {
+        "body": {"vector": "{vector}", "hybrid": {"embedder": "embedding"}, "filter": ["tenant = {tenant}"]}
+    },
+    "qdrant": {"body": {"query": "{vector}", "filter": {"must": [{"key": "tenant", "match": {"value": "{tenant}"}}]}}},
+    "chroma": {"body": {"query_embeddings": ["{vector}"], "where": {"tenant": "{tenant}"}}},
+    "redis": {"filter": ".tenant == '{tenant}'"},
+    "pgvector": {"sql": "select id, embedding <=> {vector} as distance from TABLE where tenant = {tenant} order by 2"},
+}
+
+
+def filled(site, distance="cosine", known_by=range(COUNT), name=None):
+    url = site.url(name or site.new_name())
+    with opened(url, **UNQUANTISED.get(site.kind, {})) as target:
+        target.store.create(DIM, distance, {"tenth": int, "tenant": str})
+        for part in (slice(0, 50), slice(50, None)):
+            target.store.insert(Items(list(known_by)[part], HELD[part], {n: each[part] for n, each in FIELDS.items()}))
+        target.store.wait_until_indexed()
+    return url
+
+
+@pytest.fixture
+def stocked(site):
+    if "stocked" not in site.kept:
+        site.kept["stocked"] = filled(site)
+    return site.kept["stocked"]
+
+
+def truth(vector, k, distance="cosine", **wanted):
+    order = np.argsort(-similarity(HELD, vector, distance))
+    return [str(row) for row in order if all(FIELDS[name][row] == each for name, each in wanted.items())][:k]
+
+
+def effort(site):
+    return None if site.kind == "meilisearch" else 200
+
+
+@pytest.mark.parametrize("distance", ["cosine", "l2", "dot"])
+def test_neighbours_come_nearest_first_and_scores_mean_the_same_everywhere(site, distance):
+    if distance != "cosine" and site.kind in ONLY_COSINE:
+        with pytest.raises(searchproof.InputError, match="--distance cosine"):
+            filled(site, distance)
+        return
+    with opened(filled(site, distance)) as target:
+        held = target.store.describe()
+        assert (held.count, held.dim, held.distance) == (COUNT, DIM, distance)
+        for vector in ASKED:
+            answer = nearest(target, VectorQuery(vector, 25, effort(site)))
+            assert ids(answer)[:25] == truth(vector, 25, distance)
+            expected = np.sort(similarity(HELD, vector, distance))[::-1][:25]
+            assert [hit.score for hit in answer.hits[:25]] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("wanted", [{"tenth": 3}, {"tenant": AWKWARD}, {"tenth": 1, "tenant": "b"}, {"tenant": "z"}])
+def test_a_filter_selects_by_equality(site, stocked, wanted):
+    with opened(stocked) as target:
+        found = ids(nearest(target, VectorQuery(ASKED[0], 5, effort(site), wanted)))
+    assert found[:5] == truth(ASKED[0], 5, **wanted)
+
+
+def test_a_template_takes_the_vector_and_the_filter_as_data(site, stocked):
+    keys = TEMPLATES[site.kind]
+    keys = {"sql": keys["sql"].replace("TABLE", stocked.partition("=")[2])} if "sql" in keys else keys
+    with opened(stocked, **keys) as target:
+        answer = nearest(target, VectorQuery(ASKED[0], 5, None, {"tenant": AWKWARD}))
+    assert ids(answer) == truth(ASKED[0], 5, tenant=AWKWARD)
+    assert answer.hits[0].score > answer.hits[-1].score
+
+
+def test_scrolling_gives_every_vector_once_with_its_fields(stocked, monkeypatch):
+    for module in ("elastic", "meilisearch", "table", "qdrant", "chroma", "redis"):
+        monkeypatch.setattr(f"searchproof.targets.engines.{module}.PAGE", 50)
+    with opened(stocked) as target:
+        batches = list(target.store.scroll(["tenant"]))
+    rows = [int(each) for batch in batches for each in batch.ids]
+    vectors = np.concatenate([batch.vectors for batch in batches])
+    assert len(batches) == 3 and sorted(rows) == list(range(COUNT))
+    assert all(similarity(HELD[[row]], vector, "cosine") > 0.9999 for row, vector in zip(rows, vectors, strict=True))
+    assert [each for batch in batches for each in batch.fields["tenant"]] == [FIELDS["tenant"][row] for row in rows]
+
+
+def test_ids_need_not_be_numbers(site):
+    name, known_by = site.new_name(), [str(uuid.UUID(int=n * 7919**9, version=4)) for n in range(COUNT)]
+    if site.kind == "pgvector":
+        site.sql(f'create extension if not exists vector; create table {name} ("Key" uuid primary key, v vector(8))')
+    with opened(filled(site, known_by=known_by, name=name)) as target:
+        assert ids(nearest(target, VectorQuery(HELD[7], 1))) == [known_by[7]]
+        assert sorted(each for batch in target.store.scroll() for each in batch.ids) == sorted(known_by)
+
+
+def test_a_missing_collection_is_an_error_and_looking_does_not_make_it(site):
+    with opened(site.url("absent")) as target:
+        assert target.store.describe() is None
+        assert nearest(target, VectorQuery(ASKED[0])).failure
+        assert target.store.describe() is None
+
+
+def test_a_vector_of_the_wrong_size_is_an_error_to_search_or_to_store(site, stocked):
+    with opened(stocked) as target:
+        assert nearest(target, VectorQuery(ASKED[0][:5])).failure
+        with pytest.raises(TargetError):
+            target.store.insert(Items([999], HELD[:1, :5], {"tenth": [0], "tenant": ["a"]}))
+            target.store.wait_until_indexed()
+        with pytest.raises(searchproof.InputError, match="made for 8 dimensions"):
+            target.store.create(5, "cosine", {})
+
+
+def test_searches_from_many_threads_keep_their_own_answers(site, stocked):
+    with opened(stocked) as target, ThreadPoolExecutor(16) as pool:
+        found = pool.map(lambda vector: ids(nearest(target, VectorQuery(vector, 1))), HELD[:48])
+        assert list(found) == [[str(row)] for row in range(48)]
+
+
+def test_embed_lets_the_text_proofs_run_and_params_filter(site, stocked):
+    np.save("held.npy", HELD)
+    write("model.py", "import numpy\ndef embed(text): return numpy.load('held.npy')[int(text.split()[-1])]\n")
+    write_jsonl("rows.jsonl", [{"id": row, "text": f"row number {row}"} for row in range(20)])
+    keys = {"url": stocked, "embed": "python:model:embed"}
+    report = searchproof.recall_roundtrip(target="it", targets={"it": keys}, corpus="rows.jsonl")
+    assert (report.metrics["pass_at_1_by_id"], report.metrics["errors"]) == (1, 0)
+    with opened(**keys) as target:
+        answer = ask(target, Query("row 0", 3, {"tenant": "b"}))
+    assert ids(answer) == truth(HELD[0], 3, tenant="b")
+    assert answer.hits[0].field("tenant") == "b"
+
+
+def test_knee_fills_a_new_collection_and_measures_it_under_a_filter(site):
+    url, gentle = site.url(site.new_name()), {"qps": 20, "stage_seconds": 0.5, "max_p99_ms": 5000, "sample": 10}
+    for how in ({"items": 200, "dim": 16, "filter": "half=0"}, {"existing": True}):
+        [stage] = searchproof.knee(target=url, ef_search=effort(site), **gentle, **how).metrics["stages"]
+        assert stage["errors"] == 0 and stage["recall"] > 0.9, how
+
+
+def test_init_reads_a_collection_out_and_writes_a_config(site, stocked):
+    report = execute("init", prepare("init", {"target": stocked}))
+    assert (report.verdict, report.metrics["kind"]) == ("pass", site.kind)
+    assert sorted(int(row["id"]) for row in read_jsonl("corpus.jsonl")) == list(range(COUNT))
+    assert prepare("knee", {}).existing
