@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -70,6 +70,7 @@ def test_text_adds_no_element_or_attribute_to_html(render, text):
 
 @settings(max_examples=120)
 @given(TEXTS)
+@example("\n")
 def test_markdown_renders_text_as_itself(text):
     found, plain = (Document(as_github_renders(markdown(report_of(each)))) for each in (text, PLAIN))
     assert found.elements == plain.elements

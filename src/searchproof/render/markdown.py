@@ -113,6 +113,8 @@ def _text(text: str) -> str:
 def _escape(match: re.Match[str]) -> str:
     if match["live"]:
         return f"`{match[0]}`"
+    if match.string == "\n":  # a <br> alone on its line would start a block of HTML
+        return "&#10;"
     return _ENTITIES.get(match[0]) or (f"&#{ord(match[0])};" if match[0].isspace() else f"\\{match[0]}")
 
 
