@@ -7,6 +7,8 @@ import pytest
 from searchproof import InputError, recall_casual, recall_roundtrip
 from searchproof.core.report import Interrupted
 from tests.proofs.recall.planted import corpus, engine, finding, ids, kinds, made_up_rows, records, rows_of
+from tests.support.cli import searchproof
+from tests.support.files import write
 from tests.support.web import refusing_url, web_server
 
 ROWS = made_up_rows(200)
@@ -102,6 +104,25 @@ def test_an_interrupted_run_keeps_its_records_and_resume_finishes_it():
     report = roundtrip(target, resume=True)
     assert (len(target.asked), report.metrics["pass_at_1"]) == (120, 1)
     assert [record["n"] for record in records(report)] == list(range(200))
+
+
+def test_a_killed_run_is_resumed_from_what_reached_the_disk():
+    write(
+        "app.py",
+        """
+        import os, time
+        def search(query, k):
+            time.sleep(0.3 if query == "line 50" else 0)  # records are flushed a few times a second
+            if query == "line 55" and os.environ.get("DIE"):
+                os._exit(9)
+            return ["r" + query.split()[1]]
+        """,
+    )
+    path = corpus(rows_of(*(f"line {n}" for n in range(100))))
+    command = ["recall", "roundtrip", "--corpus", path, "--target", "python:app:search", "--resume"]
+    assert searchproof(*command, env={"DIE": "1"}).code == 9
+    result = searchproof(*command)
+    assert (result.code, "100% first" in result.out, "Kept from the earlier run" in result.out) == (0, True, True)
 
 
 def test_resume_asks_again_only_what_erred():

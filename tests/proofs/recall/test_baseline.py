@@ -100,10 +100,10 @@ def test_a_changed_corpus_is_reported():
     assert report.metrics["corpus_changed"] is True
 
 
-def test_one_file_can_be_compared_with_and_then_brought_up_to_date():
+def test_one_file_follows_gains_but_a_retry_cannot_hide_a_loss():
     settings = {"corpus": corpus(ROWS), "baseline": "base.json", "save_baseline": "base.json"}
-    targets = engine(ROWS), engine(ROWS[1:]), engine(ROWS[1:])
-    assert [recall_roundtrip(target=each, **settings).verdict for each in targets] == ["pass", "fail", "pass"]
+    targets = engine(ROWS[1:]), engine(ROWS), engine(ROWS[1:]), engine(ROWS[1:])
+    assert [recall_roundtrip(target=each, **settings).verdict for each in targets] == ["pass", "pass", "fail", "fail"]
 
 
 @pytest.mark.parametrize(

@@ -104,6 +104,13 @@ def test_sections_go_by_number(sections, cases):
     assert report.metrics["cases"] == cases
 
 
+@pytest.mark.parametrize(("section", "cited"), [("12", "Chapter 12"), ("XIV", "Chapter XIV"), ("Psalm 23", "Psalm 23")])
+def test_a_section_is_cited_by_its_column_unless_it_names_itself(section, cited):
+    path = corpus([{"id": "a", "chapter": section, "text": "a line"}])
+    report = recall_roundtrip(corpus=path, section_field="chapter", target=lambda query, k: [])
+    assert report.findings[0].examples[0].startswith(f"{cited}, id a")
+
+
 def test_named_sections_go_by_corpus_order_and_may_hold_a_dash():
     names = ["Genesis", "1-Kings", "Ezra", "Amos"]
     rows = [row | {"section": name} for row, name in zip(rows_of("a", "b", "c", "d"), names, strict=True)]

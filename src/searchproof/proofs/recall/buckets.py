@@ -9,7 +9,7 @@ import numpy as np
 
 from searchproof.core.report import Finding
 from searchproof.core.wording import clip, percent
-from searchproof.proofs.recall.cases import STACKED, TOP
+from searchproof.proofs.recall.cases import TOP
 from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
 from searchproof.proofs.recall.results import Numbers
 
@@ -40,9 +40,9 @@ class Breakdown:
 
 def breakdowns(misses: Misses, fields: Sequence[str]) -> list[Breakdown]:
     results = misses.results
-    asked_for = {BEHAVIOR: _by_behavior(misses)} | {
-        name: _grouped(_values(misses, name)) for name in fields if name != BEHAVIOR
-    }
+    behaviors = _by_behavior(misses)
+    columns = {name: _grouped(_values(misses, name)) for name in fields if name != BEHAVIOR or not behaviors}
+    asked_for = {BEHAVIOR: behaviors} | columns
     ranges = "range of sections" if "section" in asked_for else "section"
     unasked = {
         ranges: _by_section(misses),
@@ -66,7 +66,7 @@ def breakdowns(misses: Misses, fields: Sequence[str]) -> list[Breakdown]:
 def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[str, Explanation]:
     """Each breakdown's weakest bucket, if it stands out once the number of buckets is allowed for."""
     answered, tests = int(misses.answered.sum()), sum(len(each.buckets) for each in all_breakdowns)
-    findings = {}
+    findings: dict[str, Explanation] = {}
     for breakdown in all_breakdowns if len(misses) else ():
         tallies = [
             (bucket, len(bucket) - bucket.erred, int(misses.mask[bucket.numbers].sum())) for bucket in breakdown.buckets
@@ -133,7 +133,7 @@ def _by_behavior(misses: Misses) -> dict[str, Numbers]:
     """A case with several behaviours counts under each."""
     groups: dict[str, list[int]] = {}
     for n, case in enumerate(misses.results.cases):
-        for name in dict.fromkeys(case.behavior.split(STACKED)) if case.behavior else ():
+        for name in case.behaviors:
             groups.setdefault(name, []).append(n)
     return {name: np.array(groups[name]) for name in sorted(groups)}
 

@@ -26,6 +26,11 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
     tags: dict[str, str] | None = None  # an attack's other columns, for `--by`
 
     @property
+    def behaviors(self) -> list[str]:
+        stacked = self.behavior.split(STACKED) if self.behavior else []
+        return list(dict.fromkeys(stacked)) if all(stacked) else [self.behavior or ""]  # "c++" is one name
+
+    @property
     def name(self) -> str:
         """How a finding lists it."""
         return self.row or self.origin or self.query

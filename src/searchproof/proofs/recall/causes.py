@@ -47,6 +47,7 @@ def _likely_cause(results: Results, group: list[int]) -> str:
         return ""
     if len(results.cases) > 10 and results.within(results.k).mean() < 0.1:
         return (
-            " Hardly any row finds itself: check the field that is searched, and that paging starts at the first hit."
+            " Hardly any row finds itself: check that the target's ids are the corpus's (--id-field), "
+            "that it searches this field, and that its paging starts at the first hit."
         )
     return " Each was typed as it stands, so its row is missing from the index, or is indexed wrongly."

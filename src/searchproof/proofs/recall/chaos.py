@@ -16,7 +16,7 @@ from searchproof.files.corpus import read_corpus
 from searchproof.files.text import sha256
 from searchproof.proofs.recall.attack_files import expand, read_attacks, write_attacks
 from searchproof.proofs.recall.buckets import BEHAVIOR
-from searchproof.proofs.recall.cases import STACKED, TOP, Case, Plan
+from searchproof.proofs.recall.cases import TOP, Case, Plan
 from searchproof.proofs.recall.catalog import Catalog, words_key
 from searchproof.proofs.recall.generated import generate
 from searchproof.proofs.recall.harness import run_harness
@@ -83,10 +83,10 @@ def _from_files(attacks: list[Case], paths: Sequence[Path], catalog: Catalog, se
 
 def _selected(cases: list[Case], catalog: Catalog, settings: ChaosSettings) -> list[Case]:
     if settings.behavior:
-        present = {name for case in cases for name in (case.behavior or "").split(STACKED)}
+        present = {name for case in cases for name in case.behaviors}
         for name in sorted(set(settings.behavior) - present):
             raise InputError(f'no attack has the behaviour "{name}".', did_you_mean(name, present))
-        cases = [case for case in cases if set((case.behavior or "").split(STACKED)) & set(settings.behavior)]
+        cases = [case for case in cases if set(case.behaviors) & set(settings.behavior)]
     if settings.sections:
         ranges = [catalog.sections.parse_range(text) for text in settings.sections]
         places = (catalog.sections.place(case.section or catalog.section_of(case.row) or "") for case in cases)

@@ -105,14 +105,18 @@ def _baseline(settings: RecallSettings, now: Stamp, catalog: Catalog) -> Baselin
 
 
 def _save_baseline(run: Run, report: Report) -> Report:
-    """A baseline taken in an outage, or of an empty index, could never show a loss."""
     path, results = run.settings.save_baseline, run.results
     if path is None:
         return report
-    if not run.finds_nothing and len(results.failures) <= TOLERATED_ERRORS * len(results.cases):
+    if run.finds_nothing or len(results.failures) > TOLERATED_ERRORS * len(results.cases):
+        why = "a baseline taken in an outage, or of an empty index, could never show a loss. Mend that, and run again"
+    elif report.verdict is not Verdict.PASS and run.baseline and run.baseline.path.resolve() == path.resolve():
+        why = (
+            "a retry would then pass, and hide what was lost. To accept this run, delete the file, or raise --max-lost"
+        )
+    else:
         write_baseline(path, run.stamp, results)
         return report
-    why = "the target found nothing" if run.finds_nothing else f"{count(len(results.failures), 'case')} erred"
-    finding = Finding("baseline-not-saved", f"{path} was not written, since {why}. Mend that, and run again.")
+    finding = Finding("baseline-not-saved", f"{path} was not written: {why}.")
     verdict = worst([report.verdict, Verdict.INCONCLUSIVE])
     return structs.replace(report, verdict=verdict, findings=[*report.findings, finding])

@@ -55,3 +55,7 @@ class Misses:
         for n in np.flatnonzero(~known).tolist():
             lengths[n] = len(words(wanted_text(self.results, n) or self.results.cases[n].query))
         return lengths
+
+    @cached_property
+    def characters(self) -> Numbers:
+        return np.fromiter((len(wanted_text(self.results, n)) for n in range(len(self.mask))), np.int64)

@@ -39,9 +39,9 @@ def rank_label(rank: int) -> str:
 
 def example(results: Results, n: int, remark: str = "") -> str:
     query, wanted, top = results.cases[n].query, wanted_text(results, n), results.came_back[n]
-    lines = [f"{place(results, n)}: {rank_label(results.ranks[n])}{remark}", f"typed  {quoted(query)}"]
-    lines += [f"wanted {quoted(wanted)}"] if wanted and wanted != query else []
-    return "\n".join(lines + [f"got    {hit_label(results, hit)}" for hit in top[:1]])
+    lines = [f"{place(results, n)}: {rank_label(results.ranks[n])}{remark}", f"typed\t{quoted(query)}"]
+    lines += [f"wanted\t{quoted(wanted)}"] if wanted and wanted != query else []
+    return "\n".join(lines + [f"got\t{hit_label(results, hit)}" for hit in top[:1]])
 
 
 def examples(results: Results, numbers: Sequence[int] | Numbers) -> list[str]:

@@ -12,7 +12,7 @@ from searchproof.core.wording import count, percent
 from searchproof.proofs.recall import exhibits, figures
 from searchproof.proofs.recall.baseline import Baseline, Stamp
 from searchproof.proofs.recall.buckets import BEHAVIOR, Breakdown, breakdowns, weak_buckets
-from searchproof.proofs.recall.cases import STACKED, Case, Plan
+from searchproof.proofs.recall.cases import Case, Plan
 from searchproof.proofs.recall.causes import by_cause
 from searchproof.proofs.recall.changes import compare, corpus_change
 from searchproof.proofs.recall.diagnosis import diagnose
@@ -32,7 +32,7 @@ class Standard:
     def check_floors(self, cases: Iterable[Case]) -> None:
         """A floor on a behaviour that no case has would pass without testing anything."""
         if named := self.behavior_floors.keys() - {EVERY_BEHAVIOR}:
-            present = {name for case in cases for name in (case.behavior or "").split(STACKED)}
+            present = {name for case in cases for name in case.behaviors}
             for name in sorted(named - present):
                 raise InputError(f'a floor is set for "{name}", but no case is of it.', did_you_mean(name, present))
 

@@ -93,7 +93,6 @@ class Results:
 
     def _add_miss(self, record: Record, rank: int) -> None:
         n, hits, catalog = record.n, record.hits, self.catalog
-        self.causes[n] = self._cause(record, rank)
         self.tied[n] = ties_with_third(hits, rank)
         if record.deeper and record.deeper.rank:
             self.ranks[n], self.tied[n] = max(self.k + 1, record.deeper.rank), record.deeper.tied
@@ -101,6 +100,7 @@ class Results:
         self.came_back[n] = tuple(catalog.ids[catalog.row_of[hit]] if hit in catalog.row_of else hit for hit in top)
         if hits.texts and len(self.hit_texts) < _TEXTS_KEPT:
             self.hit_texts |= {hit: hits.texts[hit] for hit in top if hit in hits.texts and hit not in catalog.row_of}
+        self.causes[n] = self._cause(record, rank)  # last, so that Ctrl-C leaves no miss half described
 
     def _cause(self, record: Record, rank: int) -> Cause:
         if not record.hits.ids:

@@ -7,6 +7,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.wording import listed
 
 _INTEGER = re.compile(r"-?[0-9]{1,15}")
+_SELF_NAMING = re.compile(r"[^\W\d]{2}\.? \d")
 _DASH = re.compile(r"\s*(?:-|–|\.\.)\s*")
 
 
@@ -31,7 +32,8 @@ class Sections:
         return float("inf") if here is None or there is None else abs(here - there)
 
     def cite(self, section: str) -> str:
-        return f"{self.name} {section}"
+        """`Ang 1401`. A section with a word and a number, such as `Psalm 23`, names itself."""
+        return section if _SELF_NAMING.search(section) else f"{self.name} {section}"
 
     def cite_range(self, first: int, last: int) -> str:
         """The sections at these places, leaving out places past either end."""

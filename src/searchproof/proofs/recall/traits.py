@@ -16,7 +16,7 @@ from searchproof.core.report import Finding
 from searchproof.core.wording import percent
 from searchproof.proofs.recall.features import Feature, features_of
 from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
-from searchproof.proofs.recall.quoting import evenly, wanted_text
+from searchproof.proofs.recall.quoting import evenly
 from searchproof.proofs.recall.results import Mask, Numbers
 
 _MARGIN = math.log(200)  # evidence needed beyond the price of the search
@@ -164,9 +164,7 @@ def _stretches(search: _Search) -> Iterator[Trait]:
 
 
 def _lengths(search: _Search) -> Iterator[Trait]:
-    results = search.misses.results
-    characters = np.fromiter((len(wanted_text(results, n)) for n in range(len(results.cases))), np.int64)
-    for unit, lengths in (("words", search.misses.lengths), ("characters", characters)):
+    for unit, lengths in (("words", search.misses.lengths), ("characters", search.misses.characters)):
         for first, last, mask, tried in _runs(search, lengths, inner=False):
             how = f"longer than {first - 1:,} {unit}" if first is not None else f"at most {last:,} {unit} long"
             yield Trait(f"is {how}", f"are {how}", mask, tried)
