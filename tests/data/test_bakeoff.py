@@ -1,14 +1,19 @@
-"""The web adapters on recorded replies, and kappa against its published values."""
+"""The web adapters on recorded replies, kappa against its published values, and a bake-off on Cranfield."""
 
 import csv
+import gzip
 import json
 import re
 
 import pytest
+import pytrec_eval
 
+import searchproof
+from searchproof.files.queries import read_queries
 from searchproof.proofs.bakeoff.agreement import cohens_kappa
 from searchproof.proofs.bakeoff.lists import plain
 from tests.support.bakeoff import forget_providers
+from tests.support.files import write
 from tests.support.providers import served
 
 pytestmark = pytest.mark.data
@@ -56,3 +61,30 @@ def test_kappa_is_as_published_for_llmjudge(data):
         model = grades(f"llm/{row['submission']}.txt")
         kappa = cohens_kappa(list(people.values()), [model[pair] for pair in people])
         assert kappa == pytest.approx(float(row["published_kappa"]), abs=0.00005), row["submission"]
+
+
+def test_a_bake_off_of_lucene_runs_on_cranfield_scores_as_trec_eval_does(data):
+    """With yes-or-no judgments, a list's score is trec_eval's success at its length."""
+    folder = data / "cranfield"
+    ids = {query.text: query.id for query in read_queries(folder / "queries.jsonl")}
+    qrels = pytrec_eval.parse_qrel((folder / "qrels.txt").read_text().splitlines())
+    pairs = [f"{query} 0 {doc} {int(grade > 0)}\n" for query, docs in qrels.items() for doc, grade in docs.items()]
+    runs = {}
+    for name in ("EnglishAnalyzerBM25", "WhitespaceAnalyzerVSM"):
+        with gzip.open(folder / f"runs/{name}.run.gz", "rt") as lines:
+            runs[name] = pytrec_eval.parse_run(lines)
+
+    def replaying(run):
+        return lambda query, k: sorted(run[ids[query]], key=lambda doc: (run[ids[query]][doc], doc), reverse=True)
+
+    contenders = {name: replaying(run) for name, run in runs.items()}
+    searchproof.bakeoff_collect(queries=folder / "queries.jsonl", contenders=contenders)
+    searchproof.bakeoff_blind(clip=5)
+    searchproof.bakeoff_judge(judge=f"qrels:{write('qrels.txt', ''.join(pairs))}")
+    metrics = searchproof.bakeoff_reveal().metrics
+
+    assert metrics["queries"] == 225
+    for name, run in runs.items():
+        by_query = pytrec_eval.RelevanceEvaluator(qrels, {"success"}).evaluate(run).values()
+        means = [sum(each[measure] for each in by_query) / 225 for measure in ("success_5", "success_10")]
+        assert [metrics["contenders"][name][key] for key in ("score", "uncut_score")] == pytest.approx(means)

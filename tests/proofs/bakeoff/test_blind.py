@@ -58,6 +58,8 @@ def test_a_pack_has_four_fields_and_nothing_that_tells_whose_it_is():
         ("it&#x27;s &amp;amp; &lt;b&gt;so&lt;/b&gt;&nbsp;on", "it's & so on"),
         ("## Title. # Part. **bold** text …", "Title. Part. bold text"),
         ("<h1>One</h1><p>two\n\tthree</p>", "One two three"),
+        ("30 Jan 2025 ... Since 2 Feb 2024 ... it", "Since 2 Feb 2024 ... it"),
+        ("Jan 3, 2025 — <div><code>x</code></div>", "x"),
         *[
             (same, same)
             for same in ("List<T> if a<b and c>d", "C# and F# f(**kwargs)", "?a=1&copy=2", "<script>x</script>")
@@ -116,7 +118,7 @@ def test_a_leak_fails_the_shuffle_before_anything_is_written(monkeypatch):
         ([hit("https://a.org/", snippet="")], "no snippets"),
         ([hit("https://a.org/", title="")], "no titles"),
         ([hit("https://a.org/", snippet="word " * 40)], "far shorter"),
-        ([hit("https://a.org/", snippet="<code>x</code>")], "markup"),
+        ([hit("https://a.org/", snippet="<samp>x</samp>")], "markup"),
         ([hit("https://a.org/?via=tavily")], "name in its hits"),
         ([{"id": "d7", "title": "A page", "text": "Some words."}], "ids in place of URLs"),
     ],

@@ -131,6 +131,28 @@ def test_running_again_retries_only_the_failures():
     assert sorted(asked) == list(range(1, 13))
 
 
+def test_an_interrupted_retry_keeps_the_dump_and_what_it_had_mended():
+    asked, outcomes = [], [[], ValueError, ValueError, [], KeyboardInterrupt, []]
+
+    def search(query, k):
+        asked.append(number(query))
+        if outcome := outcomes.pop(0):
+            raise outcome
+        return outcome
+
+    collect({"one": search}, queries=3)
+    with pytest.raises(Interrupted):
+        collect({"one": search}, queries=3)
+    assert collect({"one": search}, queries=3).verdict == "pass" and asked == [1, 2, 3, 2, 3, 3]
+
+
+def test_a_fresh_run_that_was_stopped_resumes_and_takes_nothing_from_the_old_dump():
+    paid = {"one": {"function": finding(), "cost_per_query": 1}}
+    collect(paid)
+    assert "without --fresh" in message(collect(paid, fresh=True, max_cost=2), "unfinished")
+    assert [collect(paid, max_cost=limit).metrics["cost"] for limit in (3, None)] == [3, 7]
+
+
 def test_a_dump_that_is_being_judged_is_left_as_it_is():
     calls = []
 

@@ -53,3 +53,10 @@ def test_a_file_from_a_newer_release_is_refused(name):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     with pytest.raises(InputError, match="newer searchproof"):
         searchproof.bakeoff_reveal()
+
+
+def test_a_journal_from_a_newer_release_is_refused():
+    opened("unfinished-1")
+    Path("bakeoff/raw/.paid.unfinished/journal.jsonl").write_text('{"format": 99}\n')
+    with pytest.raises(InputError, match="newer searchproof"):
+        searchproof.bakeoff_collect()

@@ -108,10 +108,10 @@ def _report(gatherings: Sequence[Gathering], meter: Meter, expected: float, sett
         [each.name, "yes" if each.dumped else "no", len(each.results), each.asked, errors[each.name], cost]
         for each, cost in zip(gatherings, costs.values(), strict=True)
     ]
-    findings = [finding for each in gatherings for finding in _findings(each)]
+    findings = [finding for each in gatherings for finding in _findings(each, settings.fresh)]
     if meter.stopped:
         limit = money(settings.max_cost or 0)
-        findings.insert(0, Finding("max-cost", f"Stopped at --max-cost {limit}. Run again to go on from here."))
+        findings.insert(0, Finding("max-cost", f"Stopped at --max-cost {limit}. What was paid for is kept."))
     if done == len(gatherings):
         findings.append(Finding("next", "Once every contender is collected, run: searchproof bakeoff blind"))
     verdict = conclude([], erred=sum(errors.values()), cases=queries * len(gatherings))
@@ -136,13 +136,14 @@ def _report(gatherings: Sequence[Gathering], meter: Meter, expected: float, sett
     )
 
 
-def _findings(gathering: Gathering) -> list[Finding]:
+def _findings(gathering: Gathering, fresh: bool) -> list[Finding]:
     name, results, findings = gathering.name, list(gathering.results.values()), []
     if not gathering.dumped:
         unsent = [topic.id for topic in gathering.manifest.queries if topic.id not in gathering.results]
         why = f"{count(len(unsent), 'query was', 'queries were')} not sent" if unsent else "it answered nothing"
         examples = [gathering.stopped_by.message] if gathering.stopped_by else []
-        findings.append(Finding("unfinished", f"{name} has no new dump: {why}. Run again to resume.", unsent, examples))
+        message = f"{name} has no new dump: {why}. Run again{' without --fresh' * fresh} to resume."
+        findings.append(Finding("unfinished", message, unsent, examples))
     elif not gathering.asked:
         findings.append(Finding("kept", f"{name} was collected before, and not asked again; --fresh asks again."))
     if troubles := [(each.id, each.trouble) for each in results if each.trouble]:

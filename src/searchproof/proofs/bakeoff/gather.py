@@ -4,6 +4,7 @@ import shutil
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,11 +13,12 @@ from msgspec import structs
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Failure, Hit, Query
 from searchproof.core.secrets import scrub
+from searchproof.files.stored import parse_stored
 from searchproof.files.writing import disk_errors
 from searchproof.proofs.bakeoff.contenders import setup
 from searchproof.proofs.bakeoff.folder import Sealed
 from searchproof.proofs.bakeoff.meter import NOT_SENT, Meter
-from searchproof.proofs.bakeoff.records import Dump, Manifest, Result, Topic
+from searchproof.proofs.bakeoff.records import FORMAT, Dump, Manifest, Result, Topic
 from searchproof.runner.ask import ask_all
 from searchproof.runner.log import read_records, record_log
 from searchproof.runner.progress import tracked
@@ -24,11 +26,13 @@ from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
 
-class _Entry(msgspec.Struct, frozen=True):
+class _Entry(msgspec.Struct, frozen=True, kw_only=True):
     """A line of the journal, which holds a collection until it is whole."""
 
+    format: int = FORMAT
     protocol: str
     setup: str
+    mends_dump: bool  # a retry of what went wrong in the dump, rather than a collection from the start
     result: Result
 
 
@@ -44,25 +48,34 @@ class Gathering:
     asked: int = 0
     stopped_by: Failure | None = None
     dumped: bool = False  # whether its dump holds these results
+    _journaled: bool = False  # whether some of the results are from the journal
+    _mending: bool = False  # whether some are from the dump
 
     def resume(self) -> None:
-        """Take up the journal of an unfinished run, or else the dump of a finished one."""
-        journal = self.sealed.journal_path(self.name)
-        path = next((each for each in (journal.with_suffix(".partial.jsonl"), journal) if each.exists()), None)
-        entries = (
-            [each for each in read_records(path, _Entry) if each.protocol == self.manifest.protocol] if path else []
-        )
-        if not entries and (dump := self.sealed.dump(self.name)):
+        """Take up what earlier runs left: a dump, the journal of an unfinished run, or both."""
+        entries = self._journal()
+        dump = self.sealed.dump(self.name) if not entries or entries[0].mends_dump else None
+        if dump:
             check_protocol(dump, self.name, self.manifest, self.sealed)
-            entries, self.dumped = [_Entry(dump.protocol, dump.setup, each) for each in dump.results], True
-        if entries and entries[0].setup != setup(self.spec):
-            if any(entry.result.failure is None for entry in entries):
-                raise InputError(
-                    f"the target {self.name} has other settings than when it was collected.",
-                    f"Put them back, or collect it anew: searchproof bakeoff collect {self.name} --fresh",
-                )
-            entries = []
-        self.results = {entry.result.id: entry.result for entry in entries}
+        results = [*(dump.results if dump else ()), *(entry.result for entry in entries)]
+        if all(each.setup == setup(self.spec) for each in [dump, *entries[:1]] if each):
+            self.results = {result.id: result for result in results}
+            self._journaled, self._mending = bool(entries), bool(dump)
+            self.dumped = self._mending and not self._journaled
+        elif any(result.failure is None for result in results):
+            raise InputError(
+                f"the target {self.name} has other settings than when it was collected.",
+                f"Put them back, or collect it anew: searchproof bakeoff collect {self.name} --fresh",
+            )
+
+    def _journal(self) -> list[_Entry]:
+        closed = self.sealed.journal_path(self.name)
+        path = next((each for each in (closed.with_suffix(".partial.jsonl"), closed) if each.exists()), None)
+        if path is None:
+            return []
+        lines = (bytes(line) for line in read_records(path, msgspec.Raw))
+        entries = (parse_stored(line, _Entry, path=path, what="collection journal", newest=FORMAT) for line in lines)
+        return [entry for entry in entries if entry.protocol == self.manifest.protocol]
 
     def pending(self) -> list[Topic]:
         """What was never sent, then what went wrong and cost nothing. In that order, every run gets further."""
@@ -75,11 +88,10 @@ class Gathering:
             # Every contender is then timed alike, and a kill or a refusal wastes one query at most.
             target = replace(target, options=structs.replace(target.options, concurrency=1))
         pending, k = self.pending(), self.manifest.k
-        made_under = self.manifest.protocol, setup(self.spec)
+        entry = partial(_Entry, protocol=self.manifest.protocol, setup=setup(self.spec), mends_dump=self._mending)
         answers = ask_all(meter.around(target), pending, lambda each: Query(each.query, k, each.params), in_order=False)
-        with record_log(self.sealed.journal_path(self.name), _Entry) as journal, closing(answers):
-            for result in self.results.values():
-                journal.append(_Entry(*made_under, result), flush=True)
+        keep = (lambda _: True) if self._journaled else None
+        with record_log(self.sealed.journal_path(self.name), _Entry, resume=keep) as journal, closing(answers):
             for topic, answer in tracked(answers, self.name, len(pending)):
                 if answer.failure and answer.failure.kind == NOT_SENT:
                     self.stopped_by = self.stopped_by or answer.failure
@@ -88,7 +100,7 @@ class Gathering:
                 if answer.failure and topic.id in self.results and not self.results[topic.id].failure:
                     continue  # the partial answer in hand is worth more
                 self.results[topic.id], self.dumped = _result(topic, answer), False
-                journal.append(_Entry(*made_under, self.results[topic.id]), flush=True)
+                journal.append(entry(result=self.results[topic.id]), flush=True)
 
     def finish(self, *, priced: bool) -> None:
         """Write the dump, if every query was tried. No answer at all is an outage, and no result."""

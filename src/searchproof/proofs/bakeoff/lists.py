@@ -11,12 +11,13 @@ from searchproof.proofs.bakeoff.records import Dump, Pack, Shown
 _SNIPPET_FIELDS = ("snippet", "description", "content", "text")
 _ENTITY = re.compile(r"&(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 # Only what providers use to highlight and lay out. Any other tag may be what the page is about.
-_HIGHLIGHT = re.compile(r"</?(?:b|strong|em|i|u|mark|span|font|hi|hl|hlword|a)(?:\s+[\w-]+=[^<>]*)?>", re.I)
-_LAYOUT = re.compile(r"</?(?:p|br|hr|h[1-6]|li|ul|ol)\s*/?>", re.I)
+_HIGHLIGHT = re.compile(r"</?(?:b|strong|em|i|u|mark|span|font|hi|hl|hlword|a|code)(?:\s+[\w-]+=[^<>]*)?>", re.I)
+_LAYOUT = re.compile(r"</?(?:p|br|hr|h[1-6]|li|ul|ol|div|pre|table|tbody|thead|t[rhd])\s*/?>", re.I)
 _BOLD = re.compile(r"\*\*(?=[^\s*])([^*]{1,300})(?<=\S)\*\*")
 _HEADING = re.compile(r"(?:^|(?<=\n)|(?<=\. ))[ \t]{0,3}#{1,6} ")
 _UNSEEN = re.compile("[\ue000\ue001\u200b\ufeff]")  # the first two bracket a highlight
 _ELLIPSIS = re.compile(r"^(?:\.\.\. ?)|(?: ?\.\.\.)$")
+_DATELINE = re.compile(r"^(?:(?:\d\d? [A-Z][a-z]{2,3}|[A-Z][a-z]{2,3} \d\d?,) \d{4}|\d+ [a-z]+ ago) (?:\.\.\.|[·—]) ")
 _READ_AHEAD = 20  # characters of markup allowed for each one shown
 
 
@@ -39,7 +40,7 @@ def plain(text: str) -> str:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     text = _LAYOUT.sub(" ", _HIGHLIGHT.sub("", _UNSEEN.sub("", text)))
     text = _HEADING.sub("", _BOLD.sub(r"\1", text))
-    return _ELLIPSIS.sub("", " ".join(text.replace("…", "...").split()))
+    return _ELLIPSIS.sub("", _DATELINE.sub("", " ".join(text.replace("…", "...").split())))
 
 
 def _shown(hits: Sequence[Hit], k: int, snippet_chars: int) -> list[Shown]:
