@@ -72,6 +72,7 @@ def test_strings_in_json_stay_strings_and_are_never_expanded():
     [
         (b'{"q":"a","k":1}\n\n{"k":1,"q":"a"}\n', r'1 duplicate case: \{"k":1,"q":"a"\} \(lines 1 and 3\)'),
         (b"\n", "has no cases"),
+        (b'{"k":Infinity}\n', "line 1 has an infinite number"),
         (b'{"q":"a"}\n{"q":\n', "line 2 is not JSON"),
         (b'{"q":"a"}\n["b"]\n', "line 2 is not a JSON object"),
     ],

@@ -1,5 +1,6 @@
 """A suite's cases. Each is held as the canonical JSON of its arguments, which is also its identity."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -34,6 +35,8 @@ def read_cases(suite: Suite) -> list[bytes]:
     repeats, present = [], set[str]()
     for line, args in _rows(suite.source, wanted):
         case = canonical(args)
+        if b"null" in case and any(value in (math.inf, -math.inf) for value in args.values()):
+            raise InputError(f"{suite.source} line {line} has an infinite number.", "JSON has none: use a finite one.")
         if case in lines:
             repeats.append(f"{label(case)} (lines {lines[case]} and {line})")
         lines.setdefault(case, line)

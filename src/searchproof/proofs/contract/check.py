@@ -36,6 +36,7 @@ class _Run:
 
     meta: Meta
     faults: list[Finding]
+    for_review: bool
     callers: dict[str, Caller] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
     interrupted: bool = False
@@ -43,7 +44,7 @@ class _Run:
 
 def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
     suites, meta, db_sha256 = chosen_suites(settings), read_meta(settings.dir), dataset_hash(settings)
-    run, raw = _Run(meta, contract_faults(settings, meta, db_sha256)), settings.out / "records.jsonl"
+    run, raw = _Run(meta, contract_faults(settings, meta, db_sha256), for_review), settings.out / "records.jsonl"
     if for_review:
         forget_pending(settings)
     with open_places(settings) as places:
@@ -127,7 +128,7 @@ def _gates(run: _Run, total: Counter[State], judged: int) -> list[Gate]:
     changed, errors = total[State.CHANGED], total[State.ERROR]
     message = f"{changed:,} of {count(judged, 'record')} changed"
     message += f", and {errors:,} got no answer" if errors else ""
-    message += "; see them with: searchproof contract review" if changed else ""
+    message += "; see them with: searchproof contract review" if changed and run.for_review else ""
     verdict = decide(holds_at_worst=not (changed or errors or run.interrupted), holds_at_best=not changed)
     broken = run.faults or total[State.UNRECORDED] or total[State.ORPHANED]
     whole = f"the dataset, the cases and the golden files {'do not ' if broken else ''}belong together"

@@ -73,6 +73,8 @@ def _outcome(record: Record) -> str:
 
 
 def _parts(value: Any) -> Iterator[Any]:
-    yield value.strip() if isinstance(value, str) else value
+    yield value
+    if isinstance(value, str):
+        yield value.strip()  # a plain-text body ends in a line break
     for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         yield from _parts(part)
