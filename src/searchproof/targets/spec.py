@@ -78,7 +78,7 @@ def _describe(name: TargetName, defined: Mapping[str, Mapping[str, Any]]) -> tup
         return name, {"kind": "python", "function": name}
     if name.startswith("command:"):
         return public_url(name), {"kind": "command", "command": name.removeprefix("command:")}
-    if "://" in name or name.startswith("${"):
+    if "://" in name or "${" in name:
         return public_url(name), {"url": name}
     raise InputError(
         f'"{public_url(name)}" is not a target.',
