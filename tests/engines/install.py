@@ -20,7 +20,7 @@ CONDA = {
     "opensearch": ["opensearch=3.5.0"],
 }
 PYPI = {"chroma": ["chromadb==1.5.9"], "qdrant": ["qdrant-client==1.21.0"]}
-LIBRARIES = {"minilm": ["onnxruntime", "tokenizers", "huggingface_hub"]}  # for PYTHONPATH, beside ours
+LIBRARIES = {"minilm": ["onnxruntime", "tokenizers>=1", "huggingface_hub"]}  # for PYTHONPATH, beside ours
 NPM = {
     "types": [
         "typescript@5",

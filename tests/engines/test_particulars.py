@@ -1,9 +1,12 @@
 """What only one engine does, on its real server."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import searchproof
+from searchproof.api.execute import execute, prepare
 from searchproof.core.search import Query, VectorQuery
 from searchproof.runner.ask import ask
 from searchproof.targets.protocols import Items
@@ -130,3 +133,31 @@ def test_a_limit_that_solr_meets_makes_a_partial_answer(site):
     url = site.holding([{"id": str(n), "text": f"red thing{n}", "category": "x"} for n in range(50)])
     with opened(url, body={"query": "text:({query})", "params": {"maxHitsAllowed": 3}}) as target:
         assert "partialResults" in ask(target, Query("red")).partial
+
+
+@on("solr")
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"q": "{query}", "defType": "dismax", "qf": "text", "mm": "100%", "fq": "{!term f=category}{category}"},
+        {"q": "{!edismax qf=text v='{query}'}", "fq": "{!term f=category v='{category}'}"},
+        {"q": "{!edismax qf=text v=$words}", "words": "{query}", "fq": "{!term f=category v=$c}", "c": "{category}"},
+    ],
+)
+def test_solr_reads_no_text_as_syntax_by_any_of_its_routes(site, body):
+    category = "men's (big) & tall"
+    with opened(site.holding([{"id": "a", "text": "red leather shoes", "category": category}]), body=body) as target:
+        for text in ("red -leather", '"shoes red"', "red' NOT leather\\"):
+            text = text.replace(" NOT", "") if "mm" in body else text  # every word must then be there
+            assert ids(ask(target, Query(text, 5, {"category": category}))) == ["a"], text
+
+
+@on("postgres")
+def test_init_pins_the_table_that_it_chose(site):
+    database = site.new_name()
+    site.sql(f"create database {database}")
+    alone = replace(site, server=f"{site.server.rpartition('/')[0]}/{database}")
+    table = alone.holding([{"id": n, "text": f"red thing{n}", "category": "x"} for n in range(5)]).partition("=")[2]
+    assert f'The table is "public.{table}"' in str(execute("init", prepare("init", {"target": alone.server})))
+    alone.holding([{"id": 1, "text": "another", "category": "x"}])
+    assert searchproof.recall_roundtrip().metrics["pass_at_1"] == 1

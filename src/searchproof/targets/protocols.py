@@ -57,6 +57,9 @@ class Documents(Protocol):
     def searched_fields(self) -> Sequence[str]:
         """The fields that a text query looks in, where the engine says."""
 
+    def guessed_keys(self) -> Mapping[str, str]:
+        """What the config leaves open and the engine's state decided, as the keys that would pin it."""
+
 
 @dataclass(frozen=True)
 class Target:

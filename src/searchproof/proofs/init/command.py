@@ -1,40 +1,19 @@
 """`searchproof init`: looks at a live target, and writes a config that `searchproof run` can use at once."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from searchproof.config.file import DEFAULT_FILE
 from searchproof.config.init import InitSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding, Report, Verdict
-from searchproof.core.wording import count, listed
-from searchproof.files.corpus import CorpusSource, read_corpus
-from searchproof.files.rows import missing_column
+from searchproof.core.wording import count
 from searchproof.files.writing import write_text
-from searchproof.proofs.init.columns import Sample, read_sample
 from searchproof.proofs.init.draft import draft, without_secrets
-from searchproof.proofs.init.matching import Match, best_match, probes
-from searchproof.proofs.init.readout import COMMON_WORDS, read_out
-from searchproof.proofs.init.recognise import recognised
-from searchproof.proofs.init.shapes import described
-from searchproof.targets.opening import open_target
-from searchproof.targets.protocols import Target
+from searchproof.proofs.init.learning import Learnt, learn
 from searchproof.targets.spec import EMBEDDED, TargetSpec, target_spec
 
 _NAME = "search"
-_COLUMNS_TRIED = 3
-
-
-@dataclass
-class _Learnt:
-    """What is known so far."""
-
-    spec: TargetSpec
-    guesses: list[str] = field(default_factory=list)
-    warnings: list[Finding] = field(default_factory=list)
-    written: list[Path] = field(default_factory=list)
-    corpus: CorpusSource | None = None
-    match: Match | None = None
 
 
 def init(settings: InitSettings) -> Report:
@@ -43,9 +22,9 @@ def init(settings: InitSettings) -> Report:
     _refuse_to_overwrite(config, "Move it away, or name a new file with --config.")
     if settings.corpus is None:
         _refuse_to_overwrite(corpus, f"Use it with --corpus {corpus}, or move it away.")
-    learnt = _Learnt(_spec(settings))
+    learnt = Learnt(_spec(settings))
     try:
-        _learn(learnt, settings, corpus)
+        learn(learnt, settings, corpus)
         table, variables = without_secrets({"kind": learnt.spec.kind, **learnt.spec.table})
         write_text(config, draft(_NAME, table, learnt.corpus, config.parent, text=learnt.match is not None))
     except BaseException as error:
@@ -82,97 +61,7 @@ def _spec(settings: InitSettings) -> TargetSpec:
     return replace(spec, table={**spec.table, "headers": headers}) if headers else spec
 
 
-def _learn(learnt: _Learnt, settings: InitSettings, path: Path) -> None:
-    named = [name for name in (settings.id_field, settings.text_field, settings.section_field) if name]
-    sample = read_sample(path, named) if settings.corpus else None
-    learnt.spec, learnt.guesses = recognised(learnt.spec)
-    if sample:
-        columns = _text_columns(settings, sample, path)
-        learnt.spec = replace(learnt.spec, corpus=_source(settings, sample, path, columns[0], sample.id_column()))
-    if learnt.spec.kind == "http":
-        texts = [text for column in columns for text in probes(sample, column).values()] if sample else COMMON_WORDS
-        learnt.spec, guesses = described(learnt.spec, texts)
-        learnt.guesses += guesses
-    with open_target(learnt.spec) as target:
-        if target.text is None:
-            _learn_vectors(learnt, target)
-        if sample is None:
-            _read_out(learnt, target, path)
-            sample = read_sample(path, named)
-        # An engine that could search text may have been given only vectors.
-        if target.text and not settings.corpus and not sample.has_prose() and _holds_vectors(target):
-            _learn_vectors(learnt, target)
-        elif target.text:
-            ids = [settings.id_field] if settings.id_field else sample.id_columns()
-            learnt.match = best_match(target, sample, _text_columns(settings, sample, path, target), ids)
-    if learnt.match is None and not settings.corpus and not sample.has_prose():
-        return
-    match = learnt.match or Match(_text_columns(settings, sample, path)[0], 0, 0)
-    learnt.corpus = source = _source(settings, sample, path, match.text_column, match.id_column or sample.id_column())
-    read_corpus(source)  # what `run` would refuse is refused now
-    _adopt(learnt, match)
-    said = {"id": source.id_field, "text": source.text_field, "section": source.section_field}
-    guessed = {role: name for role, name in said.items() if name and f"{role}_field" not in settings.given}
-    learnt.guesses += [f'The corpus\'s {role} column is "{name}".' for role, name in guessed.items()]
-
-
-def _holds_vectors(target: Target) -> bool:
-    held = target.store.describe() if target.store else None
-    return bool(held and held.dim)
-
-
-def _learn_vectors(learnt: _Learnt, target: Target) -> None:
-    held = target.store.describe() if target.store else None
-    if not held or not held.count:
-        raise InputError(
-            f"{target.name} holds no vectors under that name.",
-            "Name a collection that has some; or have searchproof knee --target fill this one.",
-        )
-    learnt.guesses.append(f"It holds {count(held.count, 'vector')} of {held.dim} dimensions, by {held.distance}.")
-    learnt.warnings += [Finding("caveat", held.caveat)] if held.caveat else []
-
-
-def _read_out(learnt: _Learnt, target: Target, path: Path) -> None:
-    rows = count(read_out(target, path), "row")
-    learnt.written.append(path)
-    origin = "read out of the target" if target.contents else "gathered from the hits for a few words, and are not all"
-    message = f"The {rows} in {path} were {origin}. Rows already missing from the target cannot be noticed"
-    learnt.warnings.append(Finding("warning", f"{message}: for that, give the source of the index as the corpus."))
-
-
-def _text_columns(settings: InitSettings, sample: Sample, path: Path, target: Target | None = None) -> list[str]:
-    for flag, name in (("text_field", settings.text_field), ("id_field", settings.id_field)):
-        if flag in settings.given and name not in sample.columns:
-            raise missing_column(path, str(name), sample.columns, "Name one of those.")
-    if "text_field" in settings.given:
-        return [settings.text_field]
-    columns = sample.text_columns(target.contents.searched_fields() if target and target.contents else ())
-    if not columns:
-        raise InputError(
-            f"no column of {path} looks like text (it has: {listed(sample.columns, 12)}).",
-            "Name the one to type with --text-field.",
-        )
-    return columns[:_COLUMNS_TRIED]
-
-
-def _source(settings: InitSettings, sample: Sample, path: Path, text: str, known_by: str | None) -> CorpusSource:
-    known_by = settings.id_field or known_by
-    section = settings.section_field or sample.section_column([text, known_by])
-    return CorpusSource(path, known_by, text, section, settings.group_field, settings.index_field, settings.where)
-
-
-def _adopt(learnt: _Learnt, match: Match) -> None:
-    """Read hits by the fields in which the probed rows came back."""
-    fields = dict(learnt.spec.table.get("fields", {}))
-    for ours, theirs in (("id", match.id_path), ("text", match.text_path)):
-        if theirs and theirs != fields.get(ours):
-            fields[ours] = theirs
-            learnt.guesses = [guess for guess in learnt.guesses if not guess.startswith(f"A hit's {ours} ")]
-            learnt.guesses.append(f'A hit\'s {ours} is its "{theirs}".')
-    learnt.spec = replace(learnt.spec, table={**learnt.spec.table, "fields": fields})
-
-
-def _report(learnt: _Learnt, config: Path) -> Report:
+def _report(learnt: Learnt, config: Path) -> Report:
     match, written = learnt.match, [config, *learnt.written]
     lost = match is not None and not match.found
     tried = f"; {match.found} of {count(match.asked, 'row')} tried came back" if match else ""

@@ -116,3 +116,6 @@ class Engine(ABC):
 
     def searched_fields(self) -> Sequence[str]:
         return self.layout.text_fields
+
+    def guessed_keys(self) -> Mapping[str, str]:
+        return {}

@@ -14,7 +14,8 @@ from searchproof.targets.http.messages import Request, Response, json_request
 
 # The keys of the JSON Request API. Any other key of a body is a plain request parameter.
 _JSON_API = {"query", "queries", "filter", "fields", "limit", "offset", "params", "facet"}
-_VERBATIM = re.compile(r"\{!(term|raw|field|prefix)\b[^{}]*\}")  # parsers that take what follows as it stands
+_VERBATIM = r"\{!(?:term|raw|field|prefix)\b[^{}]*"  # parsers that take their value as it stands
+_QUOTED_HOLE = re.compile(r"""\{![^{}]*=\s*['"][^'"{}]*\{\w+\}""")  # as in {!edismax v='{query}'}
 
 
 class Solr(RestEngine[TextOptions]):
@@ -48,9 +49,17 @@ class Solr(RestEngine[TextOptions]):
         return body
 
     def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
-        if _VERBATIM.match(text):
+        if re.match(_VERBATIM + r"\}", text) or re.search(rf"{_VERBATIM}\${re.escape(path[-1])}\b", str(self.template)):
             return fill_json(text, values)
-        return escaped(text, values, lambda value: (lucene_words if value is values["query"] else lucene_term)(value))
+
+        def escape(value: str) -> str:
+            if re.match(_VERBATIM, text):
+                once = value
+            else:  # dismax takes even an escaped quote for the start of a phrase
+                once = lucene_words(value.replace('"', " ")) if value is values["query"] else lucene_term(value)
+            return re.sub(r"""[\\'"]""", r"\\\g<0>", once) if _QUOTED_HOLE.search(text) else once
+
+        return escaped(text, values, escape)
 
     def request(self, body: dict[str, Any], k: int) -> Request:
         json_api = {key: part for key, part in body.items() if key in _JSON_API}

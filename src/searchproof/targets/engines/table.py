@@ -88,6 +88,9 @@ class Table(Engine):
         keys = [name for name, column in self.columns.items() if column["is_key"]]
         return self.layout_of(keys[0] if keys else "id") if self.columns else None
 
+    def guessed_keys(self) -> Mapping[str, str]:
+        return {"table": self._table} if self._table and not self.named else {}
+
     def of_type(self, *types: str) -> list[str]:
         return [name for name, column in self.columns.items() if column["type"] in types]
 
