@@ -135,9 +135,10 @@ def write_ivecs(path: Path, rows: NDArray[np.int64]) -> None:
 
 @contextmanager
 def reading(path: Path, *also: type[Exception]) -> Iterator[None]:
+    unreadable: tuple[type[Exception], ...] = (OSError, ValueError, EOFError, *also)
     try:
         yield
-    except (OSError, ValueError, EOFError, *also) as error:
+    except unreadable as error:
         raise InputError(f"{path} cannot be read as vectors: {error}", _AGAIN) from None
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from searchproof.core.errors import InputError
 from searchproof.files.cache import cache_folder
 from searchproof.files.writing import atomic
+from searchproof.proofs.knee.blocks import Numbered, Scrolled
 from searchproof.proofs.knee.dataset import Dataset
 from searchproof.proofs.knee.oracle import Neighbours, nearest, scan
 from searchproof.runner.progress import progress
@@ -25,7 +27,7 @@ def exact_neighbours(dataset: Dataset, workers: Workers) -> Neighbours:
     if (remembered := _recalled(path)) is not None:
         return remembered
     rounds = -(-len(dataset.corpus) // (_ROWS_A_JOB * workers.count))
-    parts = dataset.corpus.split(rounds * workers.count)
+    parts: Sequence[Numbered | Scrolled] = dataset.corpus.split(rounds * workers.count)
     found: list[Neighbours] = []
     with progress("Finding exact neighbours", len(dataset.corpus)) as advance:
         jobs = [partial(scan, part, dataset.question) for part in parts]

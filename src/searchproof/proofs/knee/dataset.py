@@ -39,7 +39,7 @@ class Dataset:
     def facts(self) -> dict[str, Any]:
         question = self.question
         size = {"items": len(self.corpus), "dim": self.dim, "queries": len(question.queries), "k": question.k}
-        return {"vectors": self.origin, **size, "distance": question.distance, "filter": dict(question.filter)}
+        return {"vectors": self.origin, **size, "distance": question.distance, "filter": dict(question.filter) or None}
 
 
 def refuse_mixtures(settings: VectorSettings) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from searchproof.config.knee import KneeSettings
 from searchproof.core.report import Axis, Cell, Chart, Marker, Point, Series, Table
+from searchproof.proofs.knee.ramp import Knee
 from searchproof.proofs.knee.records import Climb, Run
 from searchproof.proofs.knee.stage import Stage
-from searchproof.proofs.knee.wording import ms, outcome, rate, share
+from searchproof.proofs.knee.wording import outcome, rate, share
 
 _OPEN_LOOP = "Open loop: latency runs from when a request was due. Late is the generator's own p99 lateness."
 
@@ -27,7 +28,7 @@ def charts(run: Run, settings: KneeSettings) -> list[Chart]:
     if not best.trials:
         return []
     load = Axis("offered load, qps", "log")
-    knee = [Marker("x", best.knee.qps, f"knee, {rate(best.knee.qps)} qps")] if best.knee.qps else []
+    knee = [Marker("x", best.knee.qps, f"knee, {_knee_rate(best.knee)} qps")] if best.knee.qps else []
     limit = Marker("y", settings.max_p99_ms, f"limit, {settings.max_p99_ms:g} ms")
     floor = Marker("y", settings.min_recall, f"floor, {settings.min_recall:g}")
 
@@ -38,7 +39,7 @@ def charts(run: Run, settings: KneeSettings) -> list[Chart]:
     recalls = _against_load(run, run.measure, recall)
     return [
         Chart("p99 against load", "lines", p99s, load, Axis("p99, ms", "log"), [limit, *knee]),
-        Chart(f"{run.measure} against load", "lines", recalls, load, Axis(run.measure, "share"), [floor, *knee]),
+        Chart(f"{run.measure} against load", "lines", recalls, load, Axis(run.measure), [floor, *knee]),
         _over_time(best, limit),
     ]
 
@@ -79,14 +80,14 @@ def _stages(climb: Climb, measure: str, *, detail: bool) -> Table:
             rate(stage.achieved_qps),
             stage.requests,
             stage.errors,
-            *map(ms, (stage.p50_ms, stage.p99_ms, stage.max_ms)),
+            *map(_ms, (stage.p50_ms, stage.p99_ms, stage.max_ms)),
             share(stage.recall),
-            ms(stage.lateness_p99_ms),
+            _ms(stage.lateness_p99_ms),
             outcome(stage),
         ]
         for stage in climb.stages
     ]
-    columns = ["qps", "achieved", "requests", "errors", "p50", "p99", "max", measure, "late", "verdict"]
+    columns = ["qps", "achieved", "requests", "errors", "p50 ms", "p99 ms", "max ms", measure, "late ms", "verdict"]
     return Table(f"Stages {_effort(climb)}".strip(), columns, rows, _OPEN_LOOP, detail=detail)
 
 
@@ -94,8 +95,8 @@ def _more(climbs: list[Climb], measure: str) -> Table:
     rows: list[list[Cell]] = [
         [
             f"{rate(stage.qps)} qps {_effort(climb)}".strip(),
-            ms(stage.p90_ms),
-            ms(stage.p999_ms),
+            _ms(stage.p90_ms),
+            _ms(stage.p999_ms),
             f"{share(stage.recall_interval.low)} to {share(stage.recall_interval.high)}",
             stage.recall_interval.n,
             ", ".join(f"{each.query} ({each.recall:.2f})" for each in stage.worst_queries),
@@ -104,7 +105,7 @@ def _more(climbs: list[Climb], measure: str) -> Table:
         for climb in climbs
         for stage in climb.stages
     ]
-    columns = ["stage", "p90", "p99.9", f"{measure}, 95% interval", "queries", "worst queries", "errors"]
+    columns = ["stage", "p90 ms", "p99.9 ms", f"{measure}, 95% interval", "queries", "worst queries", "errors"]
     return Table("Each stage in more detail", columns, rows, detail=True)
 
 
@@ -113,14 +114,25 @@ def _efforts(climbs: list[Climb], run: Run) -> Table:
     for climb in climbs:
         knee = climb.knee
         stage = knee.at or climb.stages[0]
-        qps = "none" if knee.qps is None else "at least " * knee.at_least + rate(knee.qps)
         best = "best" if knee.at and climb is run.best else ""
-        rows.append([str(climb.ef_search), qps, ms(stage.p99_ms), share(stage.recall), knee.limited_by, best])
-    return Table("The knee for each ef_search", ["ef_search", "knee, qps", "p99", run.measure, "limited by", ""], rows)
+        rows.append(
+            [str(climb.ef_search), _knee_rate(knee), _ms(stage.p99_ms), share(stage.recall), knee.limited_by, best]
+        )
+    return Table(
+        "The knee for each ef_search", ["ef_search", "knee, qps", "p99 ms", run.measure, "limited by", ""], rows
+    )
 
 
 def _effort(climb: Climb) -> str:
     return f"at ef_search {climb.ef_search}" if climb.ef_search else ""
+
+
+def _knee_rate(knee: Knee) -> str:
+    return "none" if knee.qps is None else "at least " * knee.at_least + rate(knee.qps)
+
+
+def _ms(value: float | None) -> str:
+    return "∞" if value is None else f"{value:,.1f}"
 
 
 def _on_scale(value: float) -> float | None:

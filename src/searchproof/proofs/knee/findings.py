@@ -25,7 +25,7 @@ def explain(climb: Climb, subject: Subject, settings: KneeSettings) -> list[Find
     return [*_slowdown(climb), *_pauses(trial), _slowness(climb, stage, settings)]
 
 
-def shed(climb: Climb, stage: Stage) -> tuple[float, float] | None:
+def _shed(climb: Climb, stage: Stage) -> tuple[float, float] | None:
     """The same queries' recall with less load and in this stage, if it is clearly worse in this stage."""
     lighter = [
         each.scores for each in climb.trials if each.stage.qps < stage.qps and each.stage.verdict is Verdict.PASS
@@ -66,7 +66,7 @@ def _recall(climb: Climb, trial: Trial, subject: Subject, settings: KneeSettings
     stage, measure = trial.stage, subject.workload.measure
     worst = [each.query for each in stage.worst_queries]
     causes = subject.explain(trial.answers)
-    if (change := shed(climb, stage)) is None:
+    if (change := _shed(climb, stage)) is None:
         advice = " If the index is approximate, try a higher --ef-search." * (not causes and measure != "pass@3")
         message = (
             f"At {rate(stage.qps)} qps, {measure} is {share(stage.recall)}, under the floor of "

@@ -42,12 +42,12 @@ class Rest:
         return bool(changes) and statistics.fmean(changes) < -0.05
 
 
-def look(target: Target, workload: Workload, ef_search: int | None, qps: float, queries: int = _FIRST_LOOK) -> Rest:
+def look(target: Target, workload: Workload, ef_search: int | None, qps: float, queries: int = 0) -> Rest:
     """Ask a few queries, one at a time."""
     asked = workload.queries(ef_search)
     search: Callable[[Any], Any] = search_for(target, asked[0])
     limits = Limits(timeout_s=target.options.timeout_s, concurrency=1, retries=0, max_qps=qps)
-    cases = [number % len(asked) for number in range(queries)]
+    cases = [number % len(asked) for number in range(queries or _FIRST_LOOK)]
     rest, deadline = Rest({}, {}, [], []), time.monotonic() + _LOOK_S
     with closing(send_all(search, cases, asked.__getitem__, limits)) as sent:
         for case, outcome in sent:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from statistics import fmean
 
 from msgspec import structs
 
@@ -10,7 +11,6 @@ from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Verdict
 from searchproof.core.verdicts import TOLERATED_ERRORS
-from searchproof.proofs.knee.findings import shed
 from searchproof.proofs.knee.ramp import Search, rounded
 from searchproof.proofs.knee.records import Climb, RequestRecord, request_records, trial
 from searchproof.proofs.knee.rest import GENTLE_QPS, Rest, drain, look
@@ -29,6 +29,7 @@ _SHORTEST_STAGE_S = 5.0
 _MOST_REQUESTS = 50_000_000
 _WARM_UP_S = 2.0
 _FIRST_RATES = (50.0, 1000.0)
+_SAME_RECALL = 0.005
 _UNREACHABLE = ("refused", "tls")
 
 
@@ -92,16 +93,7 @@ class Rig:
         floor = 1.0 if self.settings.stage_seconds else 10.0  # where 2,000 requests take over three minutes
         if warm.limited_by in ("backlog", "errors"):
             start = min(start, max(floor, rounded(0.7 * warm.achieved_qps, 2)))
-        return Search(start, floor, self._ceiling, self.settings.min_qps, partial(self._hopeless, climb))
-
-    def _hopeless(self, climb: Climb, stage: Stage) -> bool:
-        rest = climb.before
-        if stage.limited_by == "errors":
-            return bool(rest.failures) and stage.qps <= 2 * _FIRST_RATES[0]
-        if stage.limited_by == "recall":
-            return shed(climb, stage) is None
-        idle = stage.qps * rest.usual_s < 0.1
-        return stage.limited_by == "latency" and (idle or rest.usual_s * 1000 > self.settings.max_p99_ms)
+        return Search(start, floor, self._ceiling, self.settings.min_qps, partial(_hopeless, climb, self._standard))
 
     def _stage(self, climb: Climb, qps: float) -> Stage:
         samples = self._send(climb, qps, stage_requests(qps, self.settings), "Holding")
@@ -137,3 +129,17 @@ class Rig:
     def _look(self, ef_search: int | None, *queries: int) -> Rest:
         gentle = min(GENTLE_QPS, self._ceiling, *self.settings.qps)
         return look(self.subject.target, self.subject.workload, ef_search, gentle, *queries)
+
+
+def _hopeless(climb: Climb, standard: Standard, stage: Stage) -> bool:
+    """Whether less load would not mend a failed stage. Each lower rate takes twice as long to try."""
+    rest, loaded = climb.before, climb.trial_of(stage).scores
+    if stage.limited_by == "errors":
+        return bool(rest.failures) and stage.qps <= 2 * _FIRST_RATES[0]
+    if stage.limited_by == "recall":
+        lost_to_load = fmean([score - loaded[case] for case, score in rest.scores.items() if case in loaded] or [1])
+        poor_at_rest = fmean(rest.scores.values()) < standard.min_recall
+        no_better = any(each.qps > stage.qps and stage.recall - each.recall < _SAME_RECALL for each in climb.stages)
+        return lost_to_load < _SAME_RECALL and (poor_at_rest or no_better)
+    only_a_tail = stage.qps * rest.usual_s < 0.1 and (stage.p50_ms or math.inf) <= standard.max_p99_ms
+    return stage.limited_by == "latency" and (only_a_tail or min(rest.seconds) * 1000 > standard.max_p99_ms)

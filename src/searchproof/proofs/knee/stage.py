@@ -127,9 +127,9 @@ def _limit(
     ours = np.array([bool(reply.failure and reply.failure.kind == OUR_FAULT) for reply in samples.replies])
     # A burst may have been refused or served badly, so those requests are left out. Slow ones are only discounted.
     counted = (calm | ((scores == 1) & ~samples.failed)) & ~ours[samples.reply]
-    if calm.mean() < 0.5 or not counted.any():
+    if not counted.any():
         return "generator"
-    latency = samples.latency - excuse - samples.blind
+    latency = (samples.latency - excuse - samples.blind).clip(min=0)
     forgiven = _breaches(Measured(samples.due[counted], latency[counted], scores[counted]), qps, standard)
     return next((breach for breach in breaches if breach in forgiven), "generator")
 

@@ -41,7 +41,7 @@ class Synthetic:
         # A power of two scales exactly. This one brings the length near 1, but leaves it varied, so that cosine,
         # L2 and dot disagree and a target that uses the wrong one is caught.
         scale = math.ldexp(1, -17 - (self.dim.bit_length() + 1) // 2)
-        return latent @ (matrix.T * np.float32(scale))
+        return np.asarray(latent @ (matrix.T * np.float32(scale)), dtype=np.float32)
 
     def columns(self, names: Sequence[str], start: int, stop: int) -> dict[str, list[Any]]:
         if unknown := [name for name in names if name not in FIELDS]:

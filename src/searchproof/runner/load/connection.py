@@ -54,28 +54,35 @@ class Owner(Protocol):
 
 
 class Connection(asyncio.Protocol):
-    __slots__ = ("_head", "_keep", "_owner", "_parser", "_parts", "_size", "_status", "on_body", "request", "transport")
+    __slots__ = (
+        "_head",
+        "_owner",
+        "_parser",
+        "_parts",
+        "_size",
+        "_status",
+        "on_body",
+        "request",
+        "reusable",
+        "transport",
+    )
 
     def __init__(self, owner: Owner) -> None:
         self.request = IDLE
         self._owner = owner
         self._parts: list[bytes] = []
         self.on_body = self._parts.append  # the parser calls this, with no Python in between
-        self._parser = HttpResponseParser(self)  # type: ignore[arg-type]
+        self._parser = HttpResponseParser(self)
         self._status = self._size = 0
         self._head = b""
-        self._keep = True
-
-    @property
-    def reusable(self) -> bool:
-        return self._keep
+        self.reusable = True
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
 
     def on_message_complete(self) -> None:
         if (status := self._parser.get_status_code()) >= 200:
-            self._status, self._keep = status, self._parser.should_keep_alive()
+            self._status, self.reusable = status, self._parser.should_keep_alive()
 
     def data_received(self, data: bytes) -> None:
         request = self.request
@@ -85,7 +92,7 @@ class Connection(asyncio.Protocol):
         try:
             self._parser.feed_data(data)
         except (HttpParserError, HttpParserUpgrade) as error:
-            self.drop(TargetError("bad-reply", f"the target did not answer in HTTP: {error}."))
+            self.drop(TargetError("not-http", f"the target did not answer in HTTP: {error}.", outage=True))
             return
         if status := self._status:
             body = b"".join(self._parts)
@@ -102,13 +109,13 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         head, ended, _ = self._head.partition(b"\r\n\r\n")
         if self.request != IDLE and ended and exc is None and not _HAS_LENGTH.search(head):
-            request, self.request, self._keep = self.request, IDLE, False  # such a reply ends with its connection
+            request, self.request, self.reusable = self.request, IDLE, False  # such a reply ends with its connection
             self._owner.replied(self, request, self._parser.get_status_code(), b"".join(self._parts))
         else:
             self.drop(broken() if self._size else None)
 
     def drop(self, error: TargetError | None = None) -> None:
-        request, self.request, self._keep = self.request, IDLE, False
+        request, self.request, self.reusable = self.request, IDLE, False
         self._parts.clear()
         self.transport.abort()
         self._owner.lost(self, request, error)

@@ -21,7 +21,8 @@ from searchproof.targets.http.search import HttpSearch
 _MOST_CONNECTIONS = 1000
 _MOST_CONNECTING = 64  # more would overflow a server's listen queue, and measure TCP's retries
 _PREPARING_S = 1.0
-_REMEMBERED_BYTES = 32 << 20
+_REMEMBERED = 2  # replies for each query; past that they differ every time, as with a timing field
+_LONGEST_REMEMBERED = 32 << 10
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS)
 
 
@@ -43,7 +44,6 @@ class HttpSender:
         self._waiting: deque[int] = deque()
         self._resent: set[int] = set()
         self._places: dict[bytes, int] = {}  # the same bytes are the same answer, and need not be parsed again
-        self._room = _REMEMBERED_BYTES
 
     async def prepare(self, lanes: int) -> None:
         with suppress(TimeoutError):
@@ -53,15 +53,11 @@ class HttpSender:
 
     def send(self, request: int) -> None:
         if self._idle:
-            connection = self._idle.pop()
-            connection.request = request
-            try:
-                connection.transport.write(self._wire[request % len(self._wire)])
-            except RuntimeError:  # uvloop has closed it, and has yet to say so
-                connection.drop()
+            self._write(self._idle.pop(), request)
         else:
             self._waiting.append(request)
-            self._grow()
+            if len(self._waiting) <= _MOST_CONNECTING:  # a longer queue has asked for all that it may
+                self._grow()
 
     def abandon(self, before: int) -> None:
         while self._waiting and self._waiting[0] < before:
@@ -87,10 +83,10 @@ class HttpSender:
         now = clock()
         if not connection.reusable:
             connection.drop()
+        elif self._waiting:
+            self._write(connection, self._waiting.popleft())
         else:
             self._idle.append(connection)
-            if self._waiting:
-                self.send(self._waiting.popleft())
         try:
             place = self._places.get(body) if status == 200 else None
             self._ledger.answer(request, self._read(status, body) if place is None else place, now)
@@ -113,11 +109,17 @@ class HttpSender:
             self.send(request)
         self._grow()
 
+    def _write(self, connection: Connection, request: int) -> None:
+        connection.request = request
+        try:
+            connection.transport.write(self._wire[request % len(self._wire)])
+        except RuntimeError:  # uvloop has closed it, and has yet to say so
+            connection.drop()
+
     def _read(self, status: int, body: bytes) -> int:
         place = self._ledger.place_of(self._search.answer(Response(status, scrub(unzipped(body)))))
-        if status == 200 and self._room > 0:
+        if status == 200 and len(self._places) < _REMEMBERED * len(self._wire) and len(body) < _LONGEST_REMEMBERED:
             self._places[body] = place
-            self._room -= len(body) + 100
         return place
 
     def _grow(self) -> None:

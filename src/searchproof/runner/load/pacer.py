@@ -7,7 +7,7 @@ import numpy as np
 
 from searchproof.core.verdicts import TOLERATED_ERRORS
 from searchproof.runner.load.alarm import alarm
-from searchproof.runner.load.samples import PENDING, Ledger, Seconds, clock
+from searchproof.runner.load.samples import PENDING, Ledger, Seconds, clock, view
 from searchproof.runner.watchdog import timed_out
 
 _SHORTEST_SLEEP_S = 0.0002  # at high rates, requests this close together share one waking
@@ -41,10 +41,11 @@ class Pacer:
         """`due` is by `clock`."""
         self.late = np.zeros(len(due))
         self.cut_short: Literal["generator", "silence"] | None = None
-        self._due, self._late = due.data, self.late.data
+        self._due, self._late = view(due), view(self.late)
         self._sender, self._ledger, self._timeout_s = sender, ledger, timeout_s
         self._next, self._oldest, self._end = 0, 0, len(due)
         self._stalls: list[tuple[float, float]] = []
+        self._stalled_since: float | None = None
         self._expected = ledger.answered_at = clock()
 
     async def run(self) -> int:
@@ -58,8 +59,9 @@ class Pacer:
     def blind(self, due: Seconds, done: Seconds) -> Seconds:
         """For each reply, how long it may have waited to be read because we were stalled."""
         began, ended = np.array([*self._stalls, (np.inf, np.inf)]).T
-        stall = np.searchsorted(ended, done - _STALL_S)
-        return np.maximum(0, done - np.maximum(began[stall], due + self.late[: len(due)]))
+        stall = np.searchsorted(ended, done - _HEARTBEAT_S - _STALL_S)
+        unread: Seconds = done - np.maximum(began[stall], due + self.late[: len(due)])
+        return unread.clip(min=0)
 
     def _ring(self) -> None:
         if self._finished.done():
@@ -71,8 +73,10 @@ class Pacer:
 
     def _tick(self) -> None:
         woke = clock()
-        if woke - self._expected > _STALL_S:
-            self._stalls.append((self._expected, woke))
+        stalled_since = self._expected if woke - self._expected > _STALL_S else None
+        if stalled_since is not None:  # reading what piled up in one stall may make the next tick late too
+            self._stalls.append((self._stalled_since or stalled_since, woke))
+        self._stalled_since = stalled_since
         now = self._send_what_is_due(woke)
         # Replies that came during a stall are read before anything is said to have timed out.
         self._retire(min(woke, self._expected) - self._timeout_s)

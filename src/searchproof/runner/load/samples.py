@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 from msgspec import Struct
@@ -64,11 +64,16 @@ def merge(shares: Sequence[Samples]) -> Samples:
     )
 
 
+def view(times: Seconds) -> "memoryview[float]":
+    """The same memory, several times quicker than the array to read and write one value at a time."""
+    return cast("memoryview[float]", times.data)
+
+
 class Ledger:
     """Where a sender writes each request's end. It is on the hot path, hence memory views and no objects."""
 
     def __init__(self, requests: int) -> None:
-        self.done = np.zeros(requests).data
+        self.done = view(np.zeros(requests))
         self.reply = np.full(requests, PENDING, dtype=np.int32).data
         self.replies: list[Answer] = []
         self.failures = 0

@@ -1,0 +1,166 @@
+"""The load generator: its cost beside wrk's, and whether it measures servers whose behaviour is known.
+
+    python benchmarks/knee_client.py [cost] [freeze] [capacity]
+
+`cost` needs nginx and wrk on the PATH. Everything stays on loopback. Needs Linux or macOS.
+"""
+
+import asyncio
+import json
+import re
+import resource
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import searchproof
+from searchproof.proofs.knee.oracle import Question, scan
+from searchproof.proofs.knee.synthetic import Synthetic
+from searchproof.proofs.knee.workload import NearestNeighbours, score_all
+from searchproof.runner.load.job import Load
+from searchproof.runner.load.schedule import Schedule
+from searchproof.runner.workers import ThisProcess
+from searchproof.targets.protocols import Items
+from searchproof.targets.spec import TargetSpec
+
+CONNECTIONS, REQUESTS, ROUNDS, CAPACITY = 64, 100_000, 3, 700
+HITS = json.dumps([{"id": n, "distance": 0.123456789 + n} for n in range(10)])
+NGINX = """
+daemon off; pid nginx.pid; master_process off; events {{}}
+http {{
+  access_log off; keepalive_requests 100000000; default_type application/json;
+  client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; scgi_temp_path t; uwsgi_temp_path t;
+  server {{
+    listen 127.0.0.1:{port};
+    location /same/ {{ return 200 '{{"results": {hits}}}'; }}
+    location /fresh/ {{ return 200 '{{"took": "$connection.$connection_requests", "results": {hits}}}'; }}
+  }}
+}}
+"""
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        return held.getsockname()[1]
+
+
+@contextmanager
+def listening(port: int, *command: str) -> Iterator[str]:
+    with subprocess.Popen(command) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.05)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def wrk_rate(url: str, script: Path) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    said = subprocess.check_output(["wrk", "-t1", f"-c{CONNECTIONS}", "-d2s", "-s", script, url], text=True)
+    assert "Non-2xx" not in said
+    return int(re.search(r"(\d+) requests in", said)[1]) / (
+        sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    )
+
+
+def our_rate(url: str, workload: NearestNeighbours, schedule: Schedule) -> float:
+    """Encoding the requests, sending them, and reading and scoring every answer."""
+    spec = TargetSpec("nginx", "serve", {"url": url, "timeout_s": 600}, Path(), None, {})
+    before = time.process_time()
+    samples = Load(spec, workload.queries(None), schedule, CONNECTIONS).run_on(ThisProcess())
+    assert score_all(workload, samples).mean() == 1
+    return len(samples) / (time.process_time() - before)
+
+
+def cost(folder: Path) -> None:
+    question = Question(Synthetic(0, 100, 1536, "queries").read(0, 100), 10, "cosine")
+    workload = NearestNeighbours(question, scan([Items(range(10), Synthetic(0, 10, 1536).read(0, 10))], question))
+    body = json.dumps({"vector": question.queries[0].tolist(), "k": 10}, separators=(",", ":"))
+    script, port = folder / "post.lua", free_port()
+    script.write_text(f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = \'{body}\'')
+    (folder / "nginx.conf").write_text(NGINX.format(port=port, hits=HITS))
+    print(f"Requests per client CPU-second, {len(body) // 1000} KB each, median of {ROUNDS} rounds")
+    print("(target: at least 0.5 of wrk at saturation; aim 0.8)")
+    with listening(port, "nginx", "-e", "stderr", "-p", str(folder), "-c", "nginx.conf") as url:
+        for route, words in (("same", "replies that repeat"), ("fresh", "every reply different")):
+            rounds = [
+                (wrk_rate(f"{url}/{route}/", script), our_rate(f"{url}/{route}", workload, Schedule(1e6, REQUESTS)))
+                for _ in range(ROUNDS)
+            ]
+            theirs, ours = map(statistics.median, zip(*rounds, strict=True))
+            ratio = statistics.median(ours / theirs for theirs, ours in rounds)
+            print(f"  {words}: wrk {theirs:,.0f}, searchproof {ours:,.0f}, ratio {ratio:.2f}")
+        paced = our_rate(f"{url}/fresh", workload, Schedule(10_000, 50_000))
+        print(f"  paced at 10,000 qps: {paced:,.0f}, or {10_000 / paced:.0%} of a core")
+
+
+async def simulate(behaviour: str, port: int) -> None:
+    """A server of ten items that freezes for 1 s in 10 s, or that takes 1/CAPACITY s for each request in turn."""
+    body = f'{{"results": {HITS}}}'.encode()
+    reply = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+    loop, free_at = asyncio.get_running_loop(), 0.0
+
+    class Connection(asyncio.Protocol):
+        def connection_made(self, transport: asyncio.Transport) -> None:
+            self.transport = transport
+
+        def data_received(self, data: bytes) -> None:
+            nonlocal free_at
+            now = loop.time()
+            if behaviour == "freeze":
+                free_at = now - now % 10 + 1 if now % 10 < 1 else now
+            else:
+                free_at = max(now, free_at) + 1 / CAPACITY
+            loop.call_at(free_at, self.transport.write, reply)
+
+    await (await loop.create_server(Connection, "127.0.0.1", port, backlog=2048)).serve_forever()
+
+
+@contextmanager
+def simulated(behaviour: str) -> Iterator[str]:
+    port = free_port()
+    with listening(port, sys.executable, __file__, "--simulate", behaviour, str(port)) as url:
+        yield url
+
+
+def knee(url: str, folder: Path, **settings: object) -> dict:
+    target = url + "/?vector={vector}"
+    return searchproof.knee(target=target, skip_insert=True, items=10, dim=2, out=folder, **settings).metrics
+
+
+def freeze(folder: Path) -> None:
+    with simulated("freeze") as url:
+        [stage] = knee(url, folder, qps=500, stage_seconds=30)["stages"]
+    p99 = stage["p99_ms"]
+    print(
+        f"A server that freezes for 1 s in 10 s: p99 {p99:.0f} ms, {p99 / 900 - 1:+.1%} from the true 900 (target: 5%)"
+    )
+
+
+def capacity(folder: Path) -> None:
+    with simulated("capacity") as url:
+        metrics = knee(url, folder)
+    found = metrics["knee_qps"] or 0
+    print(
+        f"A server of {CAPACITY} qps: knee {found:g}, {found / CAPACITY - 1:+.1%} (target: 10%), "
+        f"limited by {metrics['limited_by']}, in {len(metrics['stages'])} stages"
+    )
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--simulate"]:
+        asyncio.run(simulate(sys.argv[2], int(sys.argv[3])))
+    for part in (cost, freeze, capacity):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            with tempfile.TemporaryDirectory() as scratch:
+                part(Path(scratch))

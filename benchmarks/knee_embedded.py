@@ -1,0 +1,52 @@
+"""The embedded HNSW over HTTP, on 1536 floats by cosine: its recall at 20k items, and a full knee at 100k.
+
+    python benchmarks/knee_embedded.py [recall] [knee]
+
+Building the indexes takes most of the time: about a minute, and about five.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import searchproof
+
+
+@contextmanager
+def serving(flags: str) -> Iterator[str]:
+    command = [sys.executable, "-m", "searchproof", "serve", "--port", "0", *flags.split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.kill()
+
+
+def recall(out: str) -> None:
+    with serving("--m 16 --ef-construction 400 --storage f16") as url:
+        report = searchproof.knee(target=url, items=20_000, dim=1536, ef_search=400, qps=40, stage_seconds=25, out=out)
+    [stage] = report.metrics["stages"]
+    print(
+        f"recall@10 at 20k, M=16, ef_construction and ef_search 400, f16: {stage['recall']:.4f} over "
+        f"{stage['recall_interval']['n']:,} queries, with {stage['errors']} errors (target: at least 0.9997)"
+    )
+
+
+def knee(out: str) -> None:
+    started = time.monotonic()
+    with serving("--storage f16") as url:
+        report = searchproof.knee(target=url, items=100_000, dim=1536, ef_search=[64, 128, 256], out=out)
+    print(f"A full knee at 100k, M=16, ef_construction 200, f16, in {time.monotonic() - started:.0f} s")
+    print(f"  {report.headline}")
+    for row in report.tables[0].rows:
+        print("  ef_search {}: knee {} qps, p99 {} ms, recall@10 {}, limited by {}".format(*row))
+
+
+if __name__ == "__main__":
+    for part in (recall, knee):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            with tempfile.TemporaryDirectory() as folder:
+                part(folder)

@@ -1,0 +1,207 @@
+"""The whole proof against servers with a planted fault: the right limit, verdict and cause."""
+
+import time
+
+import numpy as np
+import pytest
+
+import searchproof
+from searchproof.proofs.knee import rest
+from searchproof.runner.load import pacer
+from tests.support.files import write, write_jsonl
+from tests.support.knee import SMALL, corpus, planted, ranked, results
+from tests.support.web import refusing_url, web_server
+
+VECTORS = corpus()
+LOOK = 6  # searches made at rest, before the first stage
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(rest, "_FIRST_LOOK", LOOK)
+    monkeypatch.setattr(rest, "_LOOK_S", 60)
+    monkeypatch.setattr(rest, "_DRAIN_S", 0.3)
+
+
+def knee(search, **settings):
+    with planted(search) as server:
+        return searchproof.knee(target=server.url, **SMALL | settings)
+
+
+def knee_of_function(function, **settings):
+    return searchproof.knee(target=function, skip_insert=True, **SMALL | {"qps": 100, "stage_seconds": 0.4} | settings)
+
+
+def impatient(url, **settings):
+    write("searchproof.toml", f'[targets.t]\nurl = "{url}"\ntimeout_s = 1.5')
+    return searchproof.knee(target="t", **SMALL | settings)
+
+
+def in_second_stage(server):
+    """By count and not by clock, so that a busy machine cannot move it: 30 requests at 30 qps, then 60 at 60."""
+    return LOOK + 30 < server.searches <= LOOK + 90
+
+
+def kinds(report):
+    return [finding.kind for finding in report.findings if finding.kind not in ("few-samples", "unchecked")]
+
+
+def limit(report):
+    return report.metrics["knee_qps"], report.metrics["limited_by"], report.verdict
+
+
+def test_a_sound_server_passes_and_its_knee_is_a_lower_bound():
+    report = knee(None, qps=[60, 30], min_qps=60)
+    assert limit(report) == (60, None, "pass") and report.metrics["at_least"]
+    stages = report.summary()["metrics"]["stages"]
+    assert [(each["qps"], each["requests"], each["errors"], each["recall"]) for each in stages] == [
+        (30, 30, 0, 1),
+        (60, 60, 0, 1),
+    ]
+    assert [finding.kind for finding in report.findings] == ["few-samples"]
+    p99, recall, over_time = report.charts
+    assert [(marker.axis, marker.value) for marker in p99.markers] == [("y", 5000), ("x", 60)]
+    assert [(marker.axis, marker.value) for marker in recall.markers] == [("y", 0.95), ("x", 60)]
+    assert len(over_time.series[0].points) == 90
+
+
+def test_a_server_that_stalls_is_limited_by_latency():
+    def stall(server, seen, ids):
+        with server.lock:
+            time.sleep(3 * (server.searches >= LOOK + 5 and not server.released.is_set()))
+            if server.searches >= LOOK + 5:
+                server.released.set()
+        return results(ids[:10])
+
+    report = knee(stall, max_p99_ms=1000, stage_seconds=2, fail_on_knee=True)
+    assert limit(report) == (None, "latency", "fail") and "pauses" in kinds(report)
+    assert report.metrics["stages"][0]["p99_ms"] >= 3000
+
+
+def test_a_server_that_stays_fast_by_returning_worse_neighbours_is_limited_by_recall():
+    report = knee(lambda server, seen, ids: results(ids[5:15] if in_second_stage(server) else ids[:10]), qps=[30, 60])
+    assert limit(report) == (30, "recall", "pass") and not report.metrics["at_least"]
+    assert kinds(report)[0] == "quality-shed" and "from 1.0000 to 0.5000" in report.findings[0].message
+
+
+def test_a_server_that_repeats_an_id_ten_times_is_limited_by_recall():
+    report = knee(lambda server, seen, ids: results(ids[:1] * 10), fail_on_knee=True)
+    assert limit(report) == (None, "recall", "fail") and kinds(report)[0] == "duplicate-hits"
+    assert report.metrics["stages"][0]["recall"] == 0.1
+
+
+def test_a_server_that_sheds_load_with_503s_is_limited_by_errors():
+    def shed(server, seen, ids):
+        return (503, b"busy") if in_second_stage(server) and seen.json["vector"][0] > 0 else results(ids[:10])
+
+    report = knee(shed, qps=[30, 60], min_qps=50)
+    assert limit(report) == (30, "errors", "fail")
+    last = report.summary()["metrics"]["stages"][-1]
+    assert last["p99_ms"] is None and last["errors_by_kind"] == {"http-503": last["errors"]}
+
+
+def test_a_server_that_accepts_and_never_answers_is_limited_by_errors_and_is_an_outage(monkeypatch):
+    monkeypatch.setattr(pacer, "_SILENCE_S", 1)
+    monkeypatch.setattr(rest, "_LOOK_S", 1)
+    with planted(lambda server, seen, ids: server.released.wait() and None) as server:
+        report = impatient(server.url, stage_seconds=None, fail_on_knee=True)
+    assert limit(report) == (None, "errors", "inconclusive")
+    [stage] = report.metrics["stages"]
+    assert stage["errors_by_kind"] == {"timeout": stage["requests"]} and stage["cut_short"]
+
+
+def test_a_server_that_dies_halfway_is_inconclusive_and_keeps_its_stages():
+    def dying(server, seen, ids):
+        return None if server.searches > LOOK + 40 else results(ids[:10])
+
+    report = knee(dying, qps=[30, 60, 90], min_qps=60)
+    assert limit(report) == (30, "errors", "inconclusive") and kinds(report)[0] == "outage"
+    assert len(report.metrics["stages"]) == 2
+
+
+@pytest.mark.parametrize("reply", [b"<html>Sign in</html>", b'{"results": [{"id": 1, "score": NaN}]}', {"hits": []}])
+def test_a_server_that_answers_nonsense_is_inconclusive(reply):
+    report = knee(lambda server, seen, ids: reply, stage_seconds=0.2, fail_on_knee=True)
+    assert limit(report) == (None, "errors", "inconclusive")
+    with web_server(lambda seen: reply) as url:
+        assert searchproof.knee(target=url, **SMALL).verdict == "inconclusive"
+
+
+def test_a_refused_connection_is_inconclusive_without_a_stage():
+    corpus_file = write_jsonl("c.jsonl", [{"text": "one two"}])
+    with refusing_url() as url:
+        for report in (searchproof.knee(target=url), searchproof.knee(target=url, corpus=corpus_file)):
+            assert (report.verdict, report.metrics["stages"], kinds(report)) == ("inconclusive", [], ["outage"])
+
+
+def test_a_floor_that_was_never_tried_is_inconclusive():
+    assert knee_of_function(lambda vector, k: ranked(VECTORS, vector)[:k], min_qps=500).verdict == "inconclusive"
+
+
+def test_a_rate_beyond_the_generator_is_not_blamed_on_the_server():
+    report = knee_of_function(lambda vector, k: range(k), qps=2e7, stage_seconds=0.00005, max_p99_ms=1, min_recall=0)
+    assert limit(report) == (None, "generator", "inconclusive") and kinds(report) == ["generator"]
+
+
+def test_a_slow_leak_is_named():
+    calls = []
+
+    def leaking(vector, k):
+        calls.append(None)
+        time.sleep(min(0.9, 0.04 * max(0, len(calls) - LOOK)))
+        return ranked(VECTORS, vector)[:k]
+
+    report = knee_of_function(leaking, max_p99_ms=200, fail_on_knee=True, qps=30, stage_seconds=1)
+    assert report.verdict == "fail" and kinds(report)[0] == "slowdown"
+
+
+@pytest.mark.parametrize(
+    ("search", "settings", "cause"),
+    [
+        (lambda vector, k: ranked(VECTORS, vector, "l2")[:k], {}, "wrong-distance"),
+        (lambda vector, k: ranked(np.round(VECTORS * 5), vector)[:k], {}, "coarse-distances"),
+        (lambda vector, k: [row for row in ranked(VECTORS, vector) if row % 4][:k], {}, "never-returned"),
+        (lambda vector, k: [row + 1000 for row in ranked(VECTORS, vector)[:k]], {}, "unknown-ids"),
+        (lambda vector, k: ranked(VECTORS, vector)[::2][:k], {}, "low-recall"),
+        (lambda vector, k, filter: ranked(VECTORS, vector)[:k], {"filter": "half=1"}, "filter-ignored"),
+        (
+            lambda vector, k, filter: [row for row in ranked(VECTORS, vector)[:k] if row % 2 == filter["half"]],
+            {"filter": "half=1"},
+            "short-answers",
+        ),
+    ],
+)
+def test_poor_recall_is_traced_to_its_cause(search, settings, cause):
+    report = knee_of_function(search, sample=100, qps=200, stage_seconds=0.5, **settings)
+    assert (report.metrics["limited_by"], kinds(report)[0]) == ("recall", cause)
+
+
+def test_each_ef_search_gets_a_knee_and_the_best_is_named():
+    report = knee_of_function(lambda vector, k, ef_search: ranked(VECTORS, vector)[:ef_search], ef_search="5,10")
+    assert (report.metrics["best_ef"], report.metrics["knee_qps"]) == (10, 100)
+    assert {ef: each["knee_qps"] for ef, each in report.metrics["by_ef"].items()} == {"5": None, "10": 100}
+
+
+def test_without_qps_it_searches_and_confirms():
+    report = knee_of_function(lambda vector, k: ranked(VECTORS, vector)[:k], qps=None, max_qps=50)
+    assert [stage["qps"] for stage in report.metrics["stages"]] == [50, 50] and report.metrics["at_least"]
+
+
+def test_the_search_does_not_go_on_down_when_answers_are_as_poor_at_rest():
+    report = knee_of_function(lambda vector, k: range(k), qps=None, max_qps=50)
+    assert len(report.metrics["stages"]) == 1 and limit(report) == (None, "recall", "pass")
+
+
+def test_a_text_engine_that_sheds_quality_under_load_is_caught():
+    rows = [{"id": f"r{n}", "text": f"line {n // 2}" + "!" * (n % 2)} for n in range(40)]
+    calls = []
+
+    def search(query, k):
+        calls.append(query)
+        twin = f"r{int(query.split()[1].strip('!')) * 2}"  # has the same words as the row, so it is as good
+        return ["x", "y", "z", twin] if LOOK + 1 + 30 < len(calls) <= LOOK + 2 + 90 else ["x", "x", "x", "y", twin]
+
+    settings = {"qps": [30, 60], "stage_seconds": 1, "max_p99_ms": 5000}
+    report = searchproof.knee(target=search, corpus=write_jsonl("c.jsonl", rows), **settings)
+    assert limit(report) == (30, "recall", "pass") and kinds(report) == ["quality-shed"]
+    assert "pass@3" in report.headline
