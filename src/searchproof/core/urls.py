@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
 
 _TRACKING = re.compile(
@@ -48,6 +49,7 @@ def on_domain(url: str, domain: str) -> bool:
     return host in (domain, domain.removeprefix("www.")) or host.endswith(f".{domain}")
 
 
+@lru_cache  # one address is asked about several times in a row
 def _parts(url: str) -> SplitResult | None:
     if not _WEB.match(url):
         if not _SCHEMELESS.match(url):

@@ -184,14 +184,14 @@ def test_a_target_that_is_down_leaves_no_dump_and_freezes_nothing():
         lambda seen: b'{"results": [{"id": "a", "score": NaN}]}',
         lambda seen: (302, b"", {"Location": "/again?q=topic+2"}),
         lambda seen: None,
-        lambda seen: threading.Event().wait(1.5) or None,
+        lambda seen: threading.Event().wait(4) or None,
         lambda seen: seen.connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{"),
     ],
     ids=["html", "wrong-json", "nan", "redirect-loop", "reset", "hang", "dies-halfway"],
 )
 def test_a_bad_day_is_an_error_and_never_a_pass(bad_day):
     with web_server(lambda seen: bad_day(seen) if number(seen.query["q"]) == 2 else counting([])(seen)) as url:
-        report = collect({"one": gateway(url, timeout_s=1)}, queries=2)
+        report = collect({"one": gateway(url, timeout_s=3)}, queries=2)
     assert report.verdict == "inconclusive" and stored("raw/one.json")["results"][1]["failure"]
 
 

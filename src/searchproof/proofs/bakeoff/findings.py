@@ -48,7 +48,9 @@ def _decision(contest: Contest) -> Iterator[Finding]:
     first, second = (contest.standings[name] for name in decision.level[:2])
     why = "the cheapest" if first.cost_per_query < second.cost_per_query else "the fastest of the cheapest"
     message = f"{decision.recommended} is {why} among those that cannot be told from the best"
-    yield Finding("recommended", f"{message}: {money(first.cost_per_query)} a query, p90 {first.p90_ms:,.0f} ms.")
+    priced = contest.entrants[decision.recommended].dump.priced
+    cost = f"{money(first.cost_per_query)} a query" if priced else "no cost_per_query set"
+    yield Finding("recommended", f"{message}: {cost}, p90 {first.p90_ms:,.1f} ms.")
 
 
 def _errors(contest: Contest) -> Iterator[Finding]:

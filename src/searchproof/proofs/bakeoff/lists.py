@@ -16,7 +16,6 @@ _LAYOUT = re.compile(r"</?(?:p|br|hr|h[1-6]|li|ul|ol|div|pre|table|tbody|thead|t
 _BOLD = re.compile(r"\*\*(?=[^\s*])([^*]{1,300})(?<=\S)\*\*")
 _HEADING = re.compile(r"(?:^|(?<=\n)|(?<=\. ))[ \t]{0,3}#{1,6} ")
 _UNSEEN = re.compile("[\ue000\ue001\u200b\ufeff]")  # the first two bracket a highlight
-_ELLIPSIS = re.compile(r"^(?:\.\.\. ?)|(?: ?\.\.\.)$")
 _DATELINE = re.compile(r"^(?:(?:\d\d? [A-Z][a-z]{2,3}|[A-Z][a-z]{2,3} \d\d?,) \d{4}|\d+ [a-z]+ ago) (?:\.\.\.|[·—]) ")
 _READ_AHEAD = 20  # characters of markup allowed for each one shown
 
@@ -38,9 +37,11 @@ def plain(text: str) -> str:
     """The words of a title or a snippet, without any provider's way of dressing them."""
     for _ in range(2):  # some escape twice
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    text = _LAYOUT.sub(" ", _HIGHLIGHT.sub("", _UNSEEN.sub("", text)))
-    text = _HEADING.sub("", _BOLD.sub(r"\1", text))
-    return _ELLIPSIS.sub("", _DATELINE.sub("", " ".join(text.replace("…", "...").split())))
+    text = _BOLD.sub(r"\1", _LAYOUT.sub(" ", _HIGHLIGHT.sub("", _UNSEEN.sub("", text))))
+    if "# " in text:  # this pattern is slow to rule out
+        text = _HEADING.sub("", text)
+    text = _DATELINE.sub("", " ".join(text.replace("…", "...").split()))
+    return text.removeprefix("...").removesuffix("...").strip()
 
 
 def _shown(hits: Sequence[Hit], k: int, snippet_chars: int) -> list[Shown]:

@@ -8,6 +8,7 @@ from math import fsum
 from searchproof.core.report import Interval
 from searchproof.core.stats import mean_interval, percentile
 from searchproof.proofs.bakeoff.decision import Decision, decide, record
+from searchproof.proofs.bakeoff.judges import kind_of
 from searchproof.proofs.bakeoff.records import Dump, Frozen, Grid, Pack, Topic
 from searchproof.proofs.bakeoff.tally import Tally, tally
 
@@ -41,6 +42,10 @@ class Contest:
     frozen: Frozen
     tally: Tally
     seed: int
+
+    @property
+    def model_labelled(self) -> bool:
+        return any(kind_of(judge.judge).model for judge in self.frozen.judges)
 
     @cached_property
     def scores(self) -> dict[str, list[float]]:

@@ -1,0 +1,102 @@
+"""The reveal's tables."""
+
+from searchproof.core.report import Cell, Table
+from searchproof.core.wording import count, listed, percent
+from searchproof.proofs.bakeoff.agreement import Agreement
+from searchproof.proofs.bakeoff.findings import queries
+from searchproof.proofs.bakeoff.judges import kind_of
+from searchproof.proofs.bakeoff.meter import money
+from searchproof.proofs.bakeoff.protocol import OPEN
+from searchproof.proofs.bakeoff.records import Scores
+from searchproof.proofs.bakeoff.standings import Contest
+
+_MOST_ROWS = 2000
+
+
+def tables(contest: Contest, pairs: list[Agreement], compared: int) -> list[Table]:
+    """`compared` is the number of queries whose lists the report shows."""
+    agreement = [_agreement(pairs)] if pairs else []
+    return [_contenders(contest), _duels(contest), _judges(contest), *agreement, _by_query(contest, compared)]
+
+
+def _contenders(contest: Contest) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            name,
+            contest.entrants[name].label,
+            f"{each.score:.3f}",
+            f"{each.interval.low:.3f} to {each.interval.high:.3f}",
+            *(each.wins, each.ties, each.losses),
+            each.cost_per_query if contest.entrants[name].dump.priced else None,
+            f"{each.p90_ms:,.1f}",
+            each.errors,
+        ]
+        for name, each in contest.standings.items()
+    ]
+    columns = ["contender", "pack", "mean score", "95% interval", "wins", "ties", "losses", "cost", "p90 ms", "errors"]
+    note = "A win is a query on which it alone scored highest. Cost is per query, and counts as 0 where none is set."
+    return Table("Contenders", columns, rows, note)
+
+
+def _duels(contest: Contest) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            duel.rival,
+            f"{duel.gap:.3f}",
+            duel.wins,
+            duel.ties,
+            duel.losses,
+            f"{duel.p_value:.2g}",
+            "yes" if duel.settled else "no",
+        ]
+        for duel in contest.decision.duels
+    ]
+    columns = ["rival", "mean gap", "wins", "ties", "losses", "p", "beaten"]
+    return Table(
+        f"{contest.decision.leader} against each rival", columns, rows, "Two-sided paired permutation test, at 5%."
+    )
+
+
+def _judges(contest: Contest) -> Table:
+    def row(judge: Scores) -> list[Cell]:
+        name, usage = judge.judge + " (model-labelled)" * kind_of(judge.judge).model, judge.usage
+        tokens = count(usage.input_tokens + usage.output_tokens, "token") if usage else ""
+        cost = tokens if usage is None or usage.money is None else f"{money(usage.money)} for {tokens}"
+        return [name, sum(map(len, judge.scores.values())), cost]
+
+    width = 3 if contest.model_labelled else 2
+    return Table(
+        "Judges", ["judge", "lists scored", "cost"][:width], [row(each)[:width] for each in contest.frozen.judges]
+    )
+
+
+def _agreement(pairs: list[Agreement]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            listed(each.judges),
+            each.lists,
+            percent(each.same_grade),
+            *("n/a" if kappa is None else f"{kappa:.2f}" for kappa in (each.kappa, each.kappa_yes_no)),
+        ]
+        for each in pairs
+    ]
+    return Table("Agreement", ["judges", "lists", "same grade", "Cohen's kappa", "kappa, as yes or no"], rows)
+
+
+def _by_query(contest: Contest, compared: int) -> Table:
+    labels = [contest.entrants[name].label for name in contest.standings]
+    rows: list[list[Cell]] = [
+        [
+            topic.id,
+            topic.query,
+            topic.expected or OPEN,
+            *(f"{row[label]:.2f}" if row else "unjudged" for label in labels),
+        ]
+        for topic in contest.topics[:_MOST_ROWS]
+        for row in [contest.tally.scores.get(topic.id)]
+    ]
+    note = f"Lists are shown for the {queries(compared)} on which scores differ most." * (
+        compared < len(contest.topics)
+    )
+    columns = ["id", "query", "expected", *contest.standings]
+    return Table("Scores by query", columns, rows, note, len(contest.topics) - len(rows), detail=True)
