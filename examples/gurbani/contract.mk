@@ -4,9 +4,10 @@ CONTRACT = CORPUS="$(CORPUS)" $(SEARCHPROOF) contract
 
 .PHONY: contract contract-lock contract-record
 
-# Records afresh, and shows that the result is the contract that was locked.
+# Records afresh, and shows that the result is the contract that was locked, and that the port keeps it.
 contract: contract-record
 	$(CONTRACT) verify-lock --config contract.toml
+	$(CONTRACT) check --config contract.toml --only fold --strict --command 'node contract_code/port.mjs'
 
 # After a change that is meant: records afresh, and writes contract/vendor.lock.json.
 contract-lock: contract-record

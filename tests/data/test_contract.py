@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
 from tests.support.cli import searchproof
+from tests.support.fuzz import fuzz
 from tests.support.nginx import gateway
 from tests.support.serve import server_process
 
@@ -50,6 +52,8 @@ def test_a_fresh_recording_is_the_contract_that_was_locked(example):
     files = json.loads((example.contract / "_meta.json").read_text())["files"]
     assert files["golden_search.ndjson"] >= 68
     assert files["golden_ratio.ndjson"] >= 49
+    assert files["golden_verify.ndjson"] >= 18
+    assert sum(files[f"golden_{suite}.ndjson"] for suite in ("section", "group", "pick")) >= 27
     assert files["golden_statistics.ndjson"] and files["golden_pauses.ndjson"]
 
 
@@ -57,6 +61,24 @@ def test_another_process_gives_the_same_bytes(example):
     checked = example.run("check", "--strict", "--dataset", example.corpus)
     assert checked.code == 0, checked.out
     assert checked.summary["metrics"]["identical"] == checked.summary["metrics"]["records"]
+
+
+def test_the_verifications_meet_every_verdict(example):
+    golden = (example.contract / "golden_verify.ndjson").read_text(encoding="utf-8")
+    assert all(f'"{verdict}"' in golden for verdict in ("verbatim", "variant", "wrong-section", "not-found"))
+
+
+def test_the_javascript_fold_gives_the_same_bytes_for_the_whole_vocabulary(example):
+    port = shlex.join(["node", (example.folder / "contract_code" / "port.mjs").as_posix()])
+    checked = example.run("check", "--only", "fold", "--strict", "--command", port)
+    assert checked.code == 0, checked.out
+    assert checked.summary["metrics"]["identical"] > 50_000
+
+
+def test_a_fuzz_of_the_inferred_openapi_finds_no_server_error(example, monkeypatch):
+    monkeypatch.setenv("SEARCHPROOF_CACHE", example.environment["SEARCHPROOF_CACHE"])
+    with server_process("--corpus", example.corpus, *FIELDS) as (_, url):
+        assert fuzz(example.contract / "openapi.json", url) == 5
 
 
 def test_the_inferred_openapi_is_valid(example):

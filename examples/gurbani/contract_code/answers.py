@@ -10,6 +10,10 @@ from pathlib import Path
 from searchproof.core.words import words
 from searchproof.files.corpus import CorpusSource, read_corpus
 from searchproof.reference.verse.engine import VerseEngine
+from searchproof.reference.verse.fold import Fold
+from searchproof.reference.verse.verify import verify as judge
+
+FOLD = Fold()
 
 
 @cache
@@ -25,6 +29,26 @@ def engine():
 
 def search(q, k=10):
     return engine().search(q, k)
+
+
+def verify(q, section=None):
+    return judge(engine(), q, section)
+
+
+def section(n):
+    return {"lines": engine().reader.section(n)}
+
+
+def group(id):
+    return {"lines": engine().reader.group(id)}
+
+
+def pick(seed="0"):
+    return {"lines": engine().reader.pick(seed)}
+
+
+def fold(word):
+    return FOLD.key(word)
 
 
 def ratio(query, line):

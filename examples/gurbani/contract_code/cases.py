@@ -38,6 +38,24 @@ WAYS = [
 ODD_QUERIES = ["", "   ", "?!", '"unclosed', "a AND b OR NOT c*", "100% & more", "zzzzqqqq xxxxjjjj"]
 
 
+# Quotations, each with the Ang that it is cited from: the sound ones first.
+CLAIMS = [
+    lambda line: {"q": line["gurmukhi"], "section": str(line["ang"])},
+    lambda line: {"q": " ".join(spoken(line)[:5])},
+    lambda line: {"q": casually(line), "section": str(line["ang"])},
+    lambda line: {"q": " ".join(spoken(line)[:2] + spoken(line)[3:])},
+    lambda line: {"q": line["translit"], "section": str((line["ang"] + 700) % 1430 + 1)},
+    lambda line: {"q": " ".join(spoken(line))[::-1]},
+]
+# The corpus's two scripts would leave much of the fold untried.
+OTHER_WORDS = "Straße ẞ ΟΔΌΣ cœur Łódź ıİ ｆｉｎ ﬁn ½ Ёлка ٱلرَّحۡمَٰنِ مُوسَىٰ שָׁלוֹם 한글 ガ 月 phwyzq 100"
+
+
+def vocabulary(lines):
+    text = " ".join(line[field] for line in lines for field in ("translit", "gurmukhi"))
+    return sorted({*re.split(r"[ ;,.|॥]+", text), *OTHER_WORDS.split()})
+
+
 def spread(lines, n):
     """`n` lines, evenly from the first page to the last."""
     return [lines[(2 * place + 1) * len(lines) // (2 * n)] for place in range(n)]
@@ -48,6 +66,11 @@ def suites(lines):
     searches = [{"q": WAYS[n % len(WAYS)](line), "k": 5} for n, line in enumerate(spread(quotable, 70))]
     return {
         "search": searches + [{"q": query} for query in ODD_QUERIES],
+        "verify": [CLAIMS[n % len(CLAIMS)](line) for n, line in enumerate(spread(quotable, 24))],
+        "section": [{"n": str(line["ang"])} for line in spread(lines, 8)] + [{"n": n} for n in ("1", "1430", "1431")],
+        "group": [{"id": line["shabad"]} for line in spread(lines, 10)] + [{"id": "none"}],
+        "pick": [{"seed": str(seed)} for seed in range(1, 9)] + [{}],
+        "fold": [{"word": word} for word in vocabulary(lines)],
         "ratio": [{"query": way(line), "line": line["translit"]} for line in spread(quotable, 7) for way in WAYS],
         "statistics": [{"column": name} for name in ("translit", "gurmukhi", "type", "ang", "shabad")],
         "pauses": [{"line": line["gurmukhi"]} for line in spread(lines, 40)] + [{"line": ""}, {"line": None}],

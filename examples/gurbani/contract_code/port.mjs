@@ -1,9 +1,12 @@
 // A contract command: a JSON line {"suite", "args"} in, and a JSON line {"result"} or {"error"} out.
 import { createInterface } from "node:readline";
+import { fold } from "./fold.mjs";
 
 const PAUSES = { ";": "heavy", ",": "medium", ".": "light" };
 
 const suites = {
+  fold: ({ word }) => fold(word),
+
   // A line as a reader's app shows it: each word, and the pause (vishraam) that follows it.
   pauses({ line }) {
     if (typeof line !== "string") throw new Error("line must be text");

@@ -57,8 +57,7 @@ class Reader:
 
     def _lines(self, parts: dict[str, list[int]], kind: str, name: str) -> list[Line]:
         if name not in _required(parts, kind):
-            first, *_ = parts
-            raise InputError(f'there is no {kind} "{clip(name, 60)}".', f'The first is "{first}".')
+            raise InputError(f'there is no {kind} "{clip(name, 60)}"; the first is "{next(iter(parts))}".')
         return [self.line(row) for row in parts[name]]
 
 
