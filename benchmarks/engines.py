@@ -73,8 +73,8 @@ def vectors(quick: bool) -> None:
                 continue
             for kept, condition in FILTERS.items():
                 for label, keys in ((kind, {}), (f"{kind}, iterative scan", SCANNING_ON)):
-                    how = {"filter": condition, "ef_search": 40, "skip_insert": True}
-                    line(label, kept, 40, *knee({"url": url} | keys, quick, **how))
+                    how = {"filter": condition, "ef_search": EFFORT, "skip_insert": True}
+                    line(label, kept, EFFORT, *knee({"url": url} | keys, quick, **how))
 
 
 def knee(table: dict[str, object], quick: bool, **how: object) -> list[object]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import redis
 
 import searchproof
 from searchproof.api.execute import execute, prepare
@@ -161,3 +162,23 @@ def test_init_pins_the_table_that_it_chose(site):
     assert f'The table is "public.{table}"' in str(execute("init", prepare("init", {"target": alone.server})))
     alone.holding([{"id": 1, "text": "another", "category": "x"}])
     assert searchproof.recall_roundtrip().metrics["pass_at_1"] == 1
+
+
+@on("pgvector")
+def test_vectors_too_wide_for_an_hnsw_index_are_stored_at_half_precision(site):
+    wide = np.random.default_rng(0).normal(size=(5, 3072)).astype(np.float32)
+    with opened(site.url(site.new_name())) as target:
+        target.store.create(3072, "l2", {})
+        target.store.insert(Items(range(5), wide))
+        target.store.wait_until_indexed()
+        assert target.store.describe().caveat is None
+        assert ids(nearest(target, VectorQuery(wide[3], 1))) == ["3"]
+        assert next(target.store.scroll()).vectors == pytest.approx(wide, abs=0.01)
+
+
+@on("redis")
+def test_a_redis_without_vrange_is_still_read_whole(site, sparse):
+    with redis.Redis.from_url(site.server) as admin:
+        admin.execute_command("ACL", "SETUSER", "older", "on", ">marked-secret", "~*", "+@all", "-vrange")
+    with opened(sparse.replace("://", "://older:marked-secret@")) as target:
+        assert sorted(int(each) for batch in target.store.scroll() for each in batch.ids) == list(range(len(HELD)))

@@ -180,3 +180,18 @@ def test_a_missing_driver_gives_the_install_command(url, module, extra, monkeypa
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(searchproof.InputError, match=rf"pip install 'searchproof\[{extra}\]'"), opened(url):
         pass
+
+
+def test_a_solr_url_may_be_the_template_or_add_to_the_default_query():
+    with answering("solr", {}, "/solr/books/select?q=title:({query})&fq=a:1&fq=b:2") as (target, seen):
+        ask(target, Query("x:y"))
+    assert (seen[0].json["params"]["q"], seen[0].json["params"]["fq"]) == ("title:(x\\:y)", ["a:1", "b:2"])
+    with answering("solr", {}, "/books?qf=title&fq=a:1") as (target, seen):
+        ask(target, Query("x", 3, {"c": "d"}))
+    assert (seen[0].json["params"]["qf"], seen[0].json["params"]["fq"]) == ("title", ["c:d", "a:1"])
+
+
+@pytest.mark.parametrize("kind", ["solr", "elasticsearch", "typesense"])
+def test_a_query_left_in_the_url_is_refused_since_it_would_answer_every_case(kind):
+    with pytest.raises(searchproof.InputError, match="hold no query"), answering(kind, {}, "/books?q=shoes"):
+        pass

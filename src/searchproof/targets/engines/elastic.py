@@ -13,9 +13,9 @@ from searchproof.core.search import Answer, Distance, Query
 from searchproof.core.templates import fill_json
 from searchproof.core.wording import clip
 from searchproof.targets.engines.engine import PAGE, Layout, Stored
-from searchproof.targets.engines.rest import RestEngine, VectorOptions, escaped
+from searchproof.targets.engines.rest import RestEngine, VectorOptions
 from searchproof.targets.engines.store import NEW_VECTOR_FIELD, VectorEngine, records
-from searchproof.targets.engines.syntax import lucene_term, lucene_words
+from searchproof.targets.engines.syntax import escaped, lucene_term, lucene_words
 from searchproof.targets.http.messages import Request, Response
 from searchproof.targets.protocols import Items
 from searchproof.targets.spec import TargetSpec

@@ -1,12 +1,11 @@
 """What the engines with an HTTP API share: their URL, their key, users' templates, and patient requests."""
 
-import re
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from itertools import count
 from typing import Any, ClassVar, Generic, TypeVar
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 from msgspec import structs
 
@@ -60,24 +59,27 @@ class RestEngine(Engine, Generic[Options]):
     folder: ClassVar[str] = ""  # what comes before a collection's name in a path
     endpoint: ClassVar[str]  # what comes after it, for a search
     searches_text: ClassVar[bool] = True
+    takes_parameters: ClassVar[bool] = False  # a search is flat parameters, so a URL can be its template
 
     def __init__(self, spec: TargetSpec) -> None:
         self.options = options = spec.options(self.shape)
         super().__init__(spec, options)
         self.client = self.closing.enter_context(HttpClient(options, key_header(spec.kind, options.api_key)))
-        parts = urlsplit(self.client.url if holes(self.client.url) else fill_url(self.client.url, {}))
+        address, _, query = self.client.url.partition("?")
+        parts = urlsplit(address if holes(address) else fill_url(address, {}))
         prefix, name = self.split(parts.path.rstrip("/"))
-        if not name or holes(self.client.url):
+        given = {key: each[0] if len(each) == 1 else each for key, each in parse_qs(query).items()}
+        is_template = self.takes_parameters and options.body is None and "query" in holes(query)
+        if not name or holes(address) or ((holes(query) or "q" in given) and not is_template):
             raise InputError(
-                f"the URL of {spec.name} must end in the name of an index or collection, with no {{holes}}.",
+                f"the URL of {spec.name} must end in the name of an index or collection, and hold no query.",
                 f"Write it like {spec.kind}+{parts.scheme}://{parts.netloc}/books; a query of your own goes in body.",
             )
         self.collection = unquote(name)
         self.base = f"{parts.scheme}://{parts.netloc}{prefix}"
         self.home = f"{self.base}{self.folder}/{name}"
-        self.url_parameters = dict(parse_qsl(parts.query))
-        self._url_query = f"?{parts.query}" if parts.query else ""
-        self.template = read_template(options.body, spec.name)
+        self.url_parameters: dict[str, Any] = {} if is_template else given
+        self.template = given if is_template else read_template(options.body, spec.name)
         self.holes = None if self.template is None else Holes(self.template, spec.name)
         if self.holes and not isinstance(self.template, dict):
             raise InputError(f"the body of the target {spec.name} is not an object.", "Give the whole request.")
@@ -146,7 +148,8 @@ class RestEngine(Engine, Generic[Options]):
         return self.read(response)
 
     def post_search(self, body: object) -> Request:
-        return json_request("POST", f"{self.home}{self.endpoint}{self._url_query}", body)
+        query = f"?{urlencode(self.url_parameters, doseq=True)}" if self.url_parameters else ""
+        return json_request("POST", f"{self.home}{self.endpoint}{query}", body)
 
     def send(self, request: Request, timeout_s: float | None = SLOW_S) -> Response:
         """A request that is no case, tried again after an outage."""
@@ -186,15 +189,3 @@ def key_header(kind: str, key: str | None = None) -> dict[str, str]:
     key = key or from_environment(f"{kind.upper()}_API_KEY")
     name, scheme = _KEY_HEADERS.get(kind, ("Authorization", "Bearer "))
     return {name: scheme + key} if key else {}
-
-
-def escaped(text: str, values: Mapping[str, Any], escape: Callable[[str], str]) -> Any:
-    """A string of a template, filled with its text values escaped."""
-    asked = {name: values[name] for name in holes(text) & values.keys()}
-    return fill_json(text, {**values, **{name: escape(each) for name, each in asked.items() if isinstance(each, str)}})
-
-
-def with_literals(text: str, values: Mapping[str, Any], literal: Callable[[Any], str]) -> Any:
-    """A filter expression, filled with quoted literals, whether or not the template quotes its holes."""
-    bare = re.sub(r"""(["'`])(\{\w+\})\1""", r"\2", text)
-    return fill_json(bare, {**values, **{name: literal(values[name]) for name in holes(bare) & values.keys()}})

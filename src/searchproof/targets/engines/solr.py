@@ -8,8 +8,8 @@ from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Query, as_text
 from searchproof.core.templates import fill_json
 from searchproof.targets.engines.engine import PAGE, Layout, Stored
-from searchproof.targets.engines.rest import RestEngine, TextOptions, escaped
-from searchproof.targets.engines.syntax import lucene_term, lucene_words
+from searchproof.targets.engines.rest import RestEngine, TextOptions
+from searchproof.targets.engines.syntax import escaped, lucene_term, lucene_words
 from searchproof.targets.http.messages import Request, Response, json_request
 
 # The keys of the JSON Request API. Any other key of a body is a plain request parameter.
@@ -22,6 +22,7 @@ class Solr(RestEngine[TextOptions]):
     shape = TextOptions
     folder = "/solr"
     endpoint = "/select"
+    takes_parameters = True
     _handler_has_fields = False
 
     def split(self, path: str) -> tuple[str, str]:
@@ -44,9 +45,9 @@ class Solr(RestEngine[TextOptions]):
         body: dict[str, Any] = {"q": lucene_words(query.text), "defType": "edismax"}
         if self.options.search_fields or not self._handler_has_fields:
             body["qf"] = " ".join(self.options.search_fields or self.layout.text_fields or [self.corpus_text_field])
-        if query.params:
-            body["fq"] = [f"{lucene_term(name)}:{lucene_term(as_text(each))}" for name, each in query.params.items()]
-        return body
+        own = self.url_parameters.get("fq", [])
+        filters = [f"{lucene_term(name)}:{lucene_term(as_text(each))}" for name, each in (query.params or {}).items()]
+        return body | self.url_parameters | {"fq": filters + ([own] if isinstance(own, str) else own)}
 
     def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         if re.match(_VERBATIM + r"\}", text) or re.search(rf"{_VERBATIM}\${re.escape(path[-1])}\b", str(self.template)):
@@ -67,7 +68,7 @@ class Solr(RestEngine[TextOptions]):
         needed = {"rows": k, "fl": "*,score", "wt": "json", "omitHeader": "false"}  # the header says what is partial
         if "fields" in body:
             del needed["fl"]
-        json_api["params"] = needed | params | body.get("params", {}) | self.url_parameters
+        json_api["params"] = needed | self.url_parameters | params | body.get("params", {})
         return self._post(self._handler, json_api)
 
     def _post(self, handler: str, body: object) -> Request:

@@ -10,8 +10,8 @@ from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Query, as_text
 from searchproof.core.templates import fill_json
 from searchproof.targets.engines.engine import Layout, Stored
-from searchproof.targets.engines.rest import RestEngine, TextOptions, escaped, with_literals
-from searchproof.targets.engines.syntax import without_operators
+from searchproof.targets.engines.rest import RestEngine, TextOptions
+from searchproof.targets.engines.syntax import escaped, with_literals, without_operators
 from searchproof.targets.http.messages import Request, Response, json_request
 
 _MOST_HITS = 250
@@ -22,6 +22,7 @@ class Typesense(RestEngine[TextOptions]):
     shape = TextOptions
     folder = "/collections"
     endpoint = "/documents/search"
+    takes_parameters = True
     _vector_fields: frozenset[str] = frozenset()
 
     def inspect(self) -> Layout | None:
@@ -33,6 +34,8 @@ class Typesense(RestEngine[TextOptions]):
 
     def text_body(self, query: Query) -> dict[str, Any]:
         conditions = [f"{name}:={_literal(value)}" for name, value in (query.params or {}).items()]
+        if conditions and "filter_by" in self.url_parameters:
+            conditions.append(f"({self.url_parameters['filter_by']})")
         return {"q": without_operators(query.text)} | ({"filter_by": " && ".join(conditions)} if conditions else {})
 
     def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
@@ -44,12 +47,12 @@ class Typesense(RestEngine[TextOptions]):
         if k > _MOST_HITS:
             raise InputError(f"Typesense gives at most {_MOST_HITS} hits, and {k:,} were asked for.", "Lower --k.")
         parameters: dict[str, Any] = {"per_page": k}
-        if "preset" not in body:
+        if "preset" not in body and "preset" not in self.url_parameters:
             fields = self.options.search_fields or self.layout.text_fields or [self.corpus_text_field]
             parameters["query_by"] = ",".join(fields)
         if self._vector_fields:
             parameters["exclude_fields"] = ",".join(sorted(self._vector_fields))
-        parameters |= body | self.url_parameters
+        parameters |= self.url_parameters | body
         as_strings = {name: as_text(value) for name, value in parameters.items()}
         query_string = urlencode(as_strings, quote_via=quote, errors="replace")
         if len(query_string) < _LONGEST_QUERY_STRING:
