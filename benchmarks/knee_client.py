@@ -20,6 +20,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import searchproof
+from searchproof.core.loop import new_loop
 from searchproof.proofs.knee.oracle import Question, scan
 from searchproof.proofs.knee.synthetic import Synthetic
 from searchproof.proofs.knee.workload import NearestNeighbours, score_all
@@ -116,12 +117,16 @@ async def simulate(behaviour: str, port: int) -> None:
 
         def data_received(self, data: bytes) -> None:
             nonlocal free_at
-            now = loop.time()
+            now = time.monotonic()
             if behaviour == "freeze":
                 free_at = now - now % 10 + 1 if now % 10 < 1 else now
             else:
                 free_at = max(now, free_at) + 1 / CAPACITY
-            loop.call_at(free_at, self.transport.write, reply)
+            loop.call_later(free_at - now, self.answer)
+
+        def answer(self) -> None:
+            if not self.transport.is_closing():
+                self.transport.write(reply)
 
     await (await loop.create_server(Connection, "127.0.0.1", port, backlog=2048)).serve_forever()
 
@@ -145,6 +150,7 @@ def freeze(folder: Path) -> None:
     print(
         f"A server that freezes for 1 s in 10 s: p99 {p99:.0f} ms, {p99 / 900 - 1:+.1%} from the true 900 (target: 5%)"
     )
+    print(f"  p50 {stage['p50_ms']:.1f} ms; the generator's own p99 lateness {stage['lateness_p99_ms']:.1f} ms")
 
 
 def capacity(folder: Path) -> None:
@@ -159,7 +165,7 @@ def capacity(folder: Path) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--simulate"]:
-        asyncio.run(simulate(sys.argv[2], int(sys.argv[3])))
+        new_loop().run_until_complete(simulate(sys.argv[2], int(sys.argv[3])))
     for part in (cost, freeze, capacity):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:

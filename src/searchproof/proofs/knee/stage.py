@@ -142,7 +142,7 @@ def _breaches(measured: Measured, qps: float, standard: Standard) -> list[Limit]
         slow and np.diff(np.sort((due + latency)[np.isfinite(latency)])).max(initial=0) > _rise(due, latency)[0] / 2
     )
     applies: dict[Limit, bool] = {
-        "errors": bool(np.isinf(latency).sum() > TOLERATED_ERRORS * len(latency)),
+        "errors": bool(np.isinf(latency).mean() > TOLERATED_ERRORS),
         "recall": round(float(scores.mean()), 9) < standard.min_recall,
         "backlog": _growing(due, latency, qps) and not paused,
         "latency": slow,

@@ -105,8 +105,10 @@ class Ledger:
             self.failures += 1
 
     def overrule(self, request: int, error: TargetError) -> None:
-        self.reply[request] = PENDING
+        """Count a request as failed after all."""
+        ended, self.reply[request] = self.done[request], PENDING
         self.fail(request, error)
+        self.done[request] = ended
 
     def _add(self, key: tuple[str, ...] | str, answer: Answer) -> int:
         self._places[key] = len(self.replies)
