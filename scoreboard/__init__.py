@@ -1,0 +1,1 @@
+"""A scoreboard for searchproof itself: planted faults, harmless changes and outages, against one config."""

@@ -1,0 +1,47 @@
+"""`python -m scoreboard [NAME ...]`: exits with 1 if any row is wrong."""
+
+import argparse
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from scoreboard import board
+from scoreboard.serving import ROWS
+from scoreboard.trial import record, try_row
+from searchproof.core.errors import did_you_mean
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m scoreboard", description="Try searchproof on planted faults.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="run only these rows")
+    parser.add_argument("--jobs", type=int, default=3, help="how many rows run at once (default: 3)")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep each row's reports in this new folder")
+    given = parser.parse_args()
+    for name in set(given.names) - ROWS.keys():
+        parser.error(f'there is no row "{name}". {did_you_mean(name, ROWS)}')
+    if given.jobs < 1 or (given.keep and given.keep.exists()):
+        parser.error("--jobs must be at least 1, and the folder for --keep must not exist yet.")
+    with tempfile.TemporaryDirectory(prefix="scoreboard-") as scratch:
+        os.environ.update(SEARCHPROOF_CACHE=scratch, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        return _play(list(dict.fromkeys(given.names or ROWS)), given.jobs, (given.keep or Path(scratch)).resolve())
+
+
+def _play(names: list[str], jobs: int, out: Path) -> int:
+    started, results = time.monotonic(), []
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+        sound = pool.submit(record, out).result()
+        print(board.HEADING)
+        for name, result in zip(names, pool.map(partial(try_row, sound=sound, out=out), names), strict=True):
+            results.append((ROWS[name], result))
+            print(board.lines(ROWS[name], result), flush=True)
+    print(f"\n{board.totals(results)} ({time.monotonic() - started:.0f} s)")
+    return 0 if all(result.is_right(row) for row, result in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
