@@ -7,6 +7,7 @@ are generated, in the shape of MS MARCO's. Needs Linux or macOS.
 """
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -14,6 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 from statistics import median
+
+import searchproof
 
 CPU_TARGET, MEMORY_TARGET = 1 / 3, 0.6
 MEASURES = ["nDCG@10", "AP", "RR", "P@10", "R@100"]
@@ -99,6 +102,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print(f"Targets: {CPU_TARGET:.2f}x the CPU time of pytrec_eval, and {MEMORY_TARGET:.2f}x its memory.")
+    compileall.compile_dir(Path(searchproof.__file__).parent, quiet=1)  # as pip has done for the peers
     with tempfile.TemporaryDirectory() as folder:
         measure([sys.executable, "-c", GENERATE, str(options.queries)], folder)
         for run in ("ordered.txt", "shuffled.txt"):

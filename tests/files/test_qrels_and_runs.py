@@ -125,6 +125,7 @@ def test_a_rank_or_a_list_gives_the_order(name, text):
         (read_qrels, "1 0 a high\n1 0 b 1\n", 'line 1: the grade "high"'),
         (read_qrels, "q 0 a\nq 0 b 1\n", "line 1 has 3 columns"),
         (read_qrels, "1 0 a 1\n1 0 b 1\n1 0 c d 1\n", "line 3 has 5 columns"),
+        (read_qrels, "hats\ta\nshoes\tb\t1\n", "line 1 has 2 columns"),
         (read_qrels, "1 0 a inf\n", "grade inf"),
         (read_qrels, "qid;docid;grade\n1;a;1,000\n", "line 2.*1,000"),
         (read_qrels, "qid,docid,stars\n1,a,1\n", "no column of grade"),

@@ -41,13 +41,13 @@ def _from_file(path: Path, layout: Layout) -> Pairs:
         magic = raw.read(4)
     if magic == b"PAR1":
         return from_frame(_parquet(path), str(path), layout)
-    if magic not in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):  # spreadsheets
-        if path.name.lower().removesuffix(".gz").endswith(".json") and (nested := _nested_json(path, layout)):
-            return nested
+    pairs = None
+    if path.name.lower().removesuffix(".gz").endswith(".json"):
+        pairs = _nested_json(path, layout)
+    elif magic not in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):  # spreadsheets
         with closing(text_blocks(path)) as blocks:
-            if (pairs := _from_text(path, blocks, layout)) is not None:
-                return pairs
-    return from_rows(read_rows(path, layout.columns), str(path), layout)
+            pairs = _from_text(path, blocks, layout)
+    return pairs or from_rows(read_rows(path, layout.columns), str(path), layout)
 
 
 def _from_text(path: Path, blocks: Iterator[bytes], layout: Layout) -> Pairs | None:
@@ -97,7 +97,10 @@ def _unheaded(path: Path, sample: list[Line], layout: Layout) -> Columns:
     # A title is passed over. A damaged first record, which has cells in common with the rest, is not.
     seen = {cell for _, line in fit for cell in enumerate(cells_of(line, columns.delimiter)[:2])}
     titled = len(above) <= _TITLE and all(
-        seen.isdisjoint(enumerate(cells)) and not any(map(str.isdigit, cells[0])) for cells in above
+        (len(cells) == 1 or columns.delimiter == BLANKS)
+        and seen.isdisjoint(enumerate(cells))
+        and not any(map(str.isdigit, cells[0]))
+        for cells in above
     )
     return replace(columns, skip=fit[0][0] if titled else 0)
 

@@ -93,5 +93,5 @@ def test_the_chart_runs_from_the_best_gain_to_the_worst_loss_and_stays_small():
     assert (points[0][:2], points[-1][:2]) == (("q2999", 0.5), ("q2998", -0.25))
     assert len(points) <= 1000
     assert "3,000 queries" in chart.note
-    assert report.tables[-1].left_out == 4000
+    assert report.tables[-1].left_out == 5000
     assert [hit.id for hit in report.comparisons[0].rankings[0].hits if hit.good] == ["d2999"]

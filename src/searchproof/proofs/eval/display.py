@@ -12,7 +12,7 @@ from searchproof.proofs.eval.compare import Contest, Difference
 from searchproof.proofs.eval.scoring import Scored, Scorer
 from searchproof.proofs.eval.traps import queries
 
-DETAIL_ROWS = 2000
+DETAIL_ROWS = 1000
 _BARS = 1000
 _CHARTS = 8
 _WIDEST = 8  # measures across a table
