@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 
 from searchproof import InputError
+from searchproof.config.serve import ServeSettings
+from searchproof.reference.vector.region import RegionNode
 from searchproof.reference.vector.store import Store
 from tests.support.cli import searchproof
 from tests.support.serve import call, server_process, serving, write_verses
@@ -208,3 +210,11 @@ def test_a_port_in_use_or_a_peer_of_another_kind_is_a_clear_error(nodes):
     unlike = searchproof("serve", "--port", 0, "--peers", nodes["peer"], "--distance", "dot")
     assert (taken.code, unlike.code) == (2, 2)
     assert "--port" in taken.err and "cosine" in unlike.err
+
+
+@pytest.mark.parametrize(
+    "given", [{"peers": ("localhost",)}, {"peers": ("http://a", "http://a/")}, {"peers": ("http://a",), "shards": 2}]
+)
+def test_a_region_that_makes_no_sense_is_refused(given):
+    with pytest.raises(InputError):
+        RegionNode(ServeSettings(**given))

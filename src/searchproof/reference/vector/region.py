@@ -19,7 +19,8 @@ from searchproof.reference.vector.space import Item, Neighbour, Space, nearest
 T = TypeVar("T")
 
 _SEARCH_S = 3.0  # well inside a caller's own time-out, so that it sees the partial answer
-_BULK_S = 600.0
+_PAGE_S = 60.0
+_INSERT_S = 600.0
 
 
 class RegionNode:
@@ -29,6 +30,8 @@ class RegionNode:
         if settings.data or settings.shards > 1:
             raise InputError("a region node holds no items.", "Give --data and --shards to its peers instead.")
         self._settings, self._peers = settings, [_address(url) for url in settings.peers]
+        if len(set(self._peers)) < len(self._peers):
+            raise InputError("--peers names a server twice, so its items would be counted twice.", "Name each once.")
         self._space = agreed_space(settings, None, "")
         self._met_a_peer = False
         self._session = aiohttp.ClientSession(
@@ -50,11 +53,11 @@ class RegionNode:
             shares.setdefault(self._peers[item.id % len(self._peers)], []).append(item)
         await asyncio.gather(*(self._ask(peer, "/health", Health) for peer in shares))
         bodies = {peer: msgspec.json.encode(Batch(share)) for peer, share in shares.items()}
-        await asyncio.gather(*(self._ask(peer, "/items", object, body, _BULK_S) for peer, body in bodies.items()))
+        await asyncio.gather(*(self._ask(peer, "/items", object, body, _INSERT_S) for peer, body in bodies.items()))
 
     async def scroll(self, after: int, limit: int) -> list[Item]:
         route = f"/items?after={after}&limit={limit}"
-        pages = await asyncio.gather(*(self._ask(peer, route, Batch, None, _BULK_S) for peer in self._peers))
+        pages = await asyncio.gather(*(self._ask(peer, route, Batch, None, _PAGE_S) for peer in self._peers))
         items = {item.id: item for page in pages for item in page.items}
         return [items[each] for each in sorted(items)[:limit]]
 
