@@ -58,7 +58,7 @@ class TextIndex:
     def equal_to(self, text: str) -> list[Entry]:
         """The entries that have these words and no others."""
         found = self._ask("SELECT entry FROM entries WHERE words = ? ORDER BY entry", text)
-        return [Entry(*divmod(entry, self.fields), text, True, len(text)) for (entry,) in found]
+        return [Entry(n // self.fields, n % self.fields, text, True, len(text)) for (n,) in found]
 
     def holding(self, form: Form, run: str, rows: int = -1) -> list[Entry]:
         """Entries with this run in them, enough for so many rows: those that start with it, then the shortest."""
@@ -73,7 +73,7 @@ class TextIndex:
             start,
             rows * self.fields,
         )
-        return [Entry(*divmod(entry, self.fields), text, bool(starts), size) for entry, text, starts, size in found]
+        return [Entry(n // self.fields, n % self.fields, text, bool(starts), size) for n, text, starts, size in found]
 
     def about(self, keywords: Sequence[str], rows: int) -> list[tuple[int, float]]:
         """Rows by BM25 over English stems, best first. Only prose needs this index, so it is made on first use."""
