@@ -42,6 +42,7 @@ def test_expected_words_may_be_part_of_a_row_but_a_whole_row_is_not_met_by_a_lon
 
 def test_a_section_alone_can_be_expected():
     assert passes({"expected_section": 2}, ["r2"])
+    assert passes({"expected_section": "2.0"}, ["r2"])
     assert not passes({"expected_section": 2}, ["r3"])
 
 

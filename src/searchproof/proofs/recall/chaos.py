@@ -125,10 +125,12 @@ def _not_in_corpus(cases: list[Case], catalog: Catalog) -> list[Finding]:
     unplaced = [case for case in cases if case.row not in catalog.row_of and (case.row or case.text)]
     holders = catalog.count_holders([case.text for case in unplaced if case.text])
     absent = [case for case in unplaced if not case.text or not holders[words_key(case.text)]]
+    if catalog.row_sections:
+        absent += [case for case in cases if case.section and catalog.sections.place(case.section) is None]
     if not absent:
         return []
-    message = f"{count(len(absent), 'attack')} expected an id or words that the corpus does not have."
-    shown = [f"{case.origin}: {quoted(case.text or case.row or '')}" for case in absent[:EXAMPLES]]
+    message = f"{count(len(absent), 'attack')} expected an id, words or a section that the corpus does not have."
+    shown = [f"{case.origin}: {quoted(case.query)}" for case in absent[:EXAMPLES]]
     return [Finding("not-in-corpus", message, [case.name for case in absent], shown)]
 
 

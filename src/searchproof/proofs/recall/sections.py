@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from searchproof.core.errors import InputError
 from searchproof.core.wording import listed
 
-_INTEGER = re.compile(r"-?[0-9]{1,15}")
+_INTEGER = re.compile(r"-?\d{1,15}(?:\.0+)?")  # a spreadsheet may write 24 as 24.0
 _SELF_NAMING = re.compile(r"[^\W\d]{2}\.? \d")
 _DASH = re.compile(r"\s*(?:-|–|\.\.)\s*")
 
@@ -16,14 +16,14 @@ class Sections:
         self.name = field[0].upper() + field[1:].replace("_", " ")
         distinct = [value for value in dict.fromkeys(values) if value]
         self.numbered = all(map(_INTEGER.fullmatch, distinct))
-        self._places = {value: int(value) if self.numbered else place for place, value in enumerate(distinct, 1)}
+        self._places = {value: int(float(value)) if self.numbered else place for place, value in enumerate(distinct, 1)}
         self._at = {place: value for value, place in self._places.items()}
         self._ends = (min(self._at), max(self._at)) if self._at else None
 
     def place(self, section: str) -> int | None:
         if (place := self._places.get(section)) is not None:
             return place
-        return int(section) if self.numbered and _INTEGER.fullmatch(section) else None
+        return int(float(section)) if self.numbered and _INTEGER.fullmatch(section) else None
 
     def distance(self, one: str, other: str) -> float:
         if one == other:

@@ -38,12 +38,15 @@ def _dominant_hit(misses: Misses) -> Explanation | None:
 
 def _shifted_ids(misses: Misses) -> Explanation | None:
     results, row_of = misses.results, misses.results.catalog.row_of
-    shifts: dict[int, list[int]] = {}
-    for n in misses.numbers.tolist():
-        first = row_of.get(results.came_back[n][0]) if results.causes[n] is Cause.NEVER_FOUND else None
-        if first is not None and misses.rows[n] != NOWHERE:
-            shifts.setdefault(first - int(misses.rows[n]), []).append(n)
-    shift, group = max(shifts.items(), key=lambda pair: len(pair[1]), default=(0, []))
+    absent = np.fromiter((n for n in map(int, misses.numbers) if results.causes[n] is Cause.NEVER_FOUND), np.int64)
+    firsts = np.fromiter((row_of.get(results.came_back[n][0], NOWHERE) for n in absent), np.int64)
+    known = (firsts != NOWHERE) & (misses.rows[absent] != NOWHERE)
+    if not known.any():
+        return None
+    shifts = firsts[known] - misses.rows[absent[known]]
+    values, times = np.unique(shifts, return_counts=True)
+    shift = int(values[times.argmax()])
+    group = absent[known][shifts == shift]
     if not _most(len(group), misses) or len(group) < misses.answered.sum() / 4:
         return None
     way = f"{count(abs(shift), 'row')} {'after' if shift > 0 else 'before'}"
@@ -58,6 +61,8 @@ def _borrowed_answers(misses: Misses) -> Explanation | None:
     keys = np.asarray(results.answer_keys)
     lenders = np.flatnonzero(results.within(1) & np.isin(keys, keys[lost]))
     lender_of = dict(zip(keys[lenders].tolist(), lenders.tolist(), strict=True))
+    if len(lender_of) < 2:  # one answer for everything is a dominant hit
+        return None
     pairs = {n: lender_of[key] for n in lost if (key := results.answer_keys[n]) in lender_of}
     pairs = {n: lender for n, lender in pairs.items() if cases[n].query != cases[lender].query}
     if not _most(len(pairs), misses) or len(set(pairs.values())) == 1:
