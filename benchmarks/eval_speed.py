@@ -105,11 +105,9 @@ def main():
     compileall.compile_dir(Path(searchproof.__file__).parent, quiet=1)  # as pip has done for the peers
     with tempfile.TemporaryDirectory() as folder:
         measure([sys.executable, "-c", GENERATE, str(options.queries)], folder)
-        for run in ("ordered.txt", "shuffled.txt"):
+        for run, times in (("ordered.txt", options.rounds), ("shuffled.txt", 1)):
             print(f"{options.queries:,} queries x 1,000 documents, lines {Path(run).stem}")
-            rounds = [
-                (ours(folder, run), peer(options.peers, "pytrec_eval", folder, run)) for _ in range(options.rounds)
-            ]
+            rounds = [(ours(folder, run), peer(options.peers, "pytrec_eval", folder, run)) for _ in range(times)]
             mine, reference = zip(*rounds, strict=True)
             met = show("searchproof", mine, reference)
             show("pytrec_eval", reference, reference)
