@@ -9,6 +9,7 @@ from tests.engines.fakes import FAKES
 from tests.engines.sites import Site
 from tests.support import cli
 from tests.support.files import write, write_jsonl
+from tests.support.serve import serving
 from tests.support.web import refusing_url, web_server
 
 SECRET = "marked-secret-123"
@@ -148,3 +149,10 @@ def test_a_function_is_a_target_too():
     write("app.py", f"def search(query, k): return [row['sku'] for row in {ROWS} if row['name'] == query]")
     init("python:app:search", corpus="things.jsonl").assert_passed()
     assert searchproof.recall_roundtrip().metrics["pass_at_1"] == 1
+
+
+def test_our_own_server_is_known_by_its_address():
+    write_jsonl("things.jsonl", [{"id": row["sku"], "text": row["name"]} for row in ROWS])
+    with serving("--corpus", "things.jsonl") as url:
+        assert init(url).metrics["kind"] == "serve"
+        assert searchproof.run().reports[0].metrics["cases"] == len(ROWS)
