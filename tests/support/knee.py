@@ -2,8 +2,6 @@
 
 import heapq
 import threading
-import time
-from collections import deque
 from contextlib import contextmanager
 
 import numpy as np
@@ -46,12 +44,6 @@ class Planted:
         self.searches, self.writes = 0, 0
         self.released = threading.Event()  # set when the test ends, for requests that hang
         self.lock = threading.Lock()
-        self._recent = deque()
-
-    @property
-    def load(self):
-        """Searches in the last second."""
-        return sum(at > time.monotonic() - 1 for at in list(self._recent))
 
     def __call__(self, seen):
         if seen.path == "/health":
@@ -67,7 +59,6 @@ class Planted:
             start = list(map(str, ids)).index(seen.query["after"]) + 1 if "after" in seen.query else 0
             return {"items": [{"id": item, "vector": list(self.items[item])} for item in ids[start : start + 128]]}
         self.searches += 1
-        self._recent.append(time.monotonic())
         ids = list(self.items)
         nearest = [ids[row] for row in ranked(list(self.items.values()), seen.json["vector"], self.distance)]
         return self.search(self, seen, nearest) if self.search else results(nearest[: seen.json["k"]])
