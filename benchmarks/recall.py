@@ -114,8 +114,10 @@ def main(rows: int) -> None:
         print(f"in-process, {rows // 10:,} rows: {tenth['us']:.1f} us of CPU a case (target: under {MOST_US})")
         print(f"in-process, {rows:,} rows: {whole['us']:.1f} us a case, {whole['mb']:.0f} MB (target: under {MOST_MB})")
         print(f"  {whole['us'] / tenth['us']:.2f} times the cost a case at a tenth (linear: under {MOST_GROWTH})")
-        failing = run("broken", paths["whole"])
+        failing = run("broken", paths["whole"], "save_baseline=baseline.json")
         print(f"  with nearly every case a miss to explain: {failing['us']:.1f} us a case, {failing['mb']:.0f} MB")
+        replayed = run("sound", paths["whole"], "baseline=baseline.json")
+        print(f"  against that run as a baseline: {replayed['us']:.1f} us a case, {replayed['mb']:.0f} MB")
         over_http(paths["http"])
 
 
