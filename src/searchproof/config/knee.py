@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from searchproof.config.cluster import Clustered
 from searchproof.config.common import Reporting, Targeted
 from searchproof.config.declare import Count, Depth, Positive, Share, setting, settings
 from searchproof.core.errors import InputError
@@ -14,7 +15,7 @@ from searchproof.core.limits import MAX_DIMENSION
 from searchproof.core.search import Distance
 
 Dimension = Annotated[int, Meta(ge=1, le=MAX_DIMENSION)]
-Processes = Annotated[int, Meta(ge=1, le=256)]
+Processes = Annotated[int, Meta(ge=1, le=4096)]
 
 
 def _parse_filter(conditions: list[Any], _: Path) -> tuple[tuple[str, Any], ...]:
@@ -40,7 +41,7 @@ def _typed(value: str) -> str | int:
 
 
 @settings
-class VectorSettings(Targeted, Reporting):
+class VectorSettings(Clustered, Targeted, Reporting):
     """Which vectors there are, and which of them are the right answers."""
 
     items: Count | None = setting(None, "How many synthetic vectors.  [default: 10000]")
@@ -59,7 +60,7 @@ class VectorSettings(Targeted, Reporting):
     sample: Count | None = setting(
         None, "How many distinct queries.  [default: 1000; for truth, a whole query file]", aliases=("recall_queries",)
     )
-    workers: Processes = setting(1, "How many processes share the work.")
+    workers: Processes | None = setting(None, "How many processes share the work.  [default: 1, or the whole cluster]")
 
 
 @settings

@@ -1,48 +1,66 @@
-"""Where jobs run: in this process, or in several. A job is a picklable callable, and so is what it returns."""
+"""Where jobs run: in this process, in several, or on a cluster. A job is a picklable callable, as is its result."""
 
-import os
 import pickle
-import queue
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol, TypeAlias, TypeVar
 
-from searchproof.core.errors import InputError, TargetError
+from searchproof.core.errors import import_extra
+from searchproof.runner.crew.briefing import Needs, briefing
+from searchproof.runner.crew.child import Child
+from searchproof.runner.crew.crew import Crew, Source
+from searchproof.runner.crew.member import Member
 
 R = TypeVar("R")
 
 # A job calls this once it is ready. It blocks until all are, and gives their common start, by `time.time()` there.
 Rendezvous: TypeAlias = Callable[[], float]
 
-_HEAD_START_S = 0.05  # for the last process to hear when the start is
-
 
 class Workers(Protocol):
     @property
-    def count(self) -> int: ...
+    def count(self) -> int:
+        """How many there are now."""
 
-    def map(self, jobs: Sequence[Callable[[], R]]) -> Iterator[R]:
-        """Each job's result, in the jobs' order."""
+    @property
+    def facts(self) -> dict[str, Any]:
+        """For the report's provenance."""
+
+    def map(self, jobs: Iterable[Callable[[], R]], at_once: int | None = None) -> Generator[R, None, None]:
+        """Each job's result, once, in the jobs' order. A job whose worker is lost is run again from its start."""
 
     def together(self, jobs: Sequence[Callable[[Rendezvous], R]]) -> list[R]:
-        """Run one job on each worker, all at once."""
+        """Run one job on each worker, all at once. If one is lost, the rest are stopped, and it raises `WorkerLost`."""
 
 
-class WorkerLost(TargetError):
-    """Like an outage, it leaves a run inconclusive."""
+@contextmanager
+def open_workers(count: int | None, cluster: str | None = None, needs: Needs | None = None) -> Iterator[Workers]:
+    """With no count there is one, or as many as the cluster has threads."""
+    if cluster is None and count in (None, 1):
+        yield ThisProcess()
+        return
+    with ExitStack() as stack:
+        source: Source = _ThisMachine()
+        if cluster:
+            import_extra("distributed", "cluster")
+            from searchproof.runner.cluster.connect import open_cluster
 
-    def __init__(self) -> None:
-        super().__init__("worker-lost", "a worker process of searchproof's ended unexpectedly.", outage=True)
+            source = stack.enter_context(open_cluster(cluster, count))
+        crew = Crew(source, briefing(needs or Needs()), cluster)
+        stack.callback(crew.disband)
+        crew.assemble(count)
+        yield crew
 
 
 class ThisProcess:
     count = 1
 
-    def map(self, jobs: Sequence[Callable[[], R]]) -> Iterator[R]:
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {"workers": 1}
+
+    def map(self, jobs: Iterable[Callable[[], R]], at_once: int | None = None) -> Generator[R, None, None]:
         return (job() for job in jobs)
 
     def together(self, jobs: Sequence[Callable[[Rendezvous], R]]) -> list[R]:
@@ -50,94 +68,9 @@ class ThisProcess:
         return [job(time.time)]
 
 
-@contextmanager
-def open_workers(count: int) -> Iterator[Workers]:
-    if count == 1:
-        yield ThisProcess()
-        return
-    with ThreadPoolExecutor(count) as threads, ExitStack() as stack:  # children end first, which frees the threads
-        yield _Processes([stack.enter_context(_child()) for _ in range(count)], threads)
+class _ThisMachine:
+    def recruit(self, most: int | None) -> list[Member]:
+        return [Child() for _ in range(most or 1)]
 
-
-class _Child:
-    """Speaks with `runner.worker`. Not `multiprocessing`, which would run the user's script again in each child."""
-
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdin and process.stdout
-        self._to, self._from = process.stdin, process.stdout
-
-    def tell(self, message: object) -> None:
-        try:
-            data = pickle.dumps(message)
-        except (pickle.PicklingError, AttributeError, TypeError) as error:
-            raise unsendable(error) from None
-        try:
-            pickle.dump(data, self._to)
-            self._to.flush()
-        except OSError:
-            raise WorkerLost from None
-
-    def hear(self) -> Any:
-        try:
-            message = pickle.load(self._from)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            raise WorkerLost from None
-        if isinstance(message, BaseException):
-            raise message
-        return message
-
-
-def unsendable(error: Exception) -> InputError:
-    return InputError(
-        f"the target cannot be sent to another process ({error}).",
-        "Name it as python:module:function, or leave out --workers.",
-    )
-
-
-@contextmanager
-def _child() -> Iterator[_Child]:
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "searchproof.runner.worker"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=one_thread | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        start_new_session=sys.platform != "win32",  # Ctrl-C is for the parent to handle
-    )
-    try:
-        yield _Child(process)
-    finally:
-        process.kill()
-        with suppress(OSError), process:  # closes its pipes, and reaps it
-            pass
-
-
-class _Processes:
-    def __init__(self, children: list[_Child], threads: ThreadPoolExecutor) -> None:
-        self.count = len(children)
-        self._children, self._threads = children, threads
-
-    def map(self, jobs: Sequence[Callable[[], R]]) -> Iterator[R]:
-        idle: queue.SimpleQueue[_Child] = queue.SimpleQueue()
-        for child in self._children:
-            idle.put(child)
-
-        def run(job: Callable[[], R]) -> Any:
-            child = idle.get()
-            try:
-                child.tell((job, False))
-                return child.hear()
-            finally:
-                idle.put(child)
-
-        return self._threads.map(run, jobs)
-
-    def together(self, jobs: Sequence[Callable[[Rendezvous], R]]) -> list[R]:
-        for child, job in zip(self._children, jobs, strict=True):
-            child.tell((job, True))
-        for child in self._children:
-            child.hear()
-        start = time.time() + _HEAD_START_S
-        for child in self._children:
-            child.tell(start)
-        return [child.hear() for child in self._children]
+    def pack(self, message: object) -> bytes:
+        return pickle.dumps(message)

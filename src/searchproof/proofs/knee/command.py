@@ -9,9 +9,10 @@ from searchproof.proofs.knee.report import report
 from searchproof.proofs.knee.rig import Rig, stage_requests
 from searchproof.proofs.knee.stage import Stage
 from searchproof.proofs.knee.subject import Subject, open_subject
+from searchproof.runner.crew.briefing import Needs
 from searchproof.runner.log import record_log
 from searchproof.runner.workers import Workers, open_workers
-from searchproof.targets.spec import target_spec
+from searchproof.targets.spec import EMBEDDED, target_spec
 
 
 def knee(settings: KneeSettings) -> Report:
@@ -19,14 +20,18 @@ def knee(settings: KneeSettings) -> Report:
     _refuse_rates(settings, settings.max_qps, "--max-qps")
     run = Run(spec.name)
     try:
-        with open_workers(settings.workers) as workers, open_subject(settings, spec, workers) as subject:
+        with (
+            open_workers(settings.workers, settings.cluster, Needs(settings.vectors, spec.kind == EMBEDDED)) as workers,
+            open_subject(settings, spec, workers) as subject,
+        ):
             _refuse_rates(settings, subject.target.options.max_qps, "the target's max_qps")
             run.measure, run.facts, run.findings = subject.workload.measure, subject.facts, subject.caveats
             _ramp(settings, subject, workers, run)
+            run.facts = run.facts | workers.facts
             if not run.outage and not run.interrupted:
                 run.findings = explain(run.best, subject, settings) + run.findings
     except TargetError as error:
-        run.outage = error.message
+        run.outage = error
     except KeyboardInterrupt:
         if not run.climbs:
             raise
@@ -46,7 +51,7 @@ def _ramp(settings: KneeSettings, subject: Subject, workers: Workers, run: Run) 
             for ef_search in subject.efforts:
                 rig.climb(ef_search)
         except TargetError as error:
-            run.outage = error.message
+            run.outage = error
         except KeyboardInterrupt:
             run.interrupted = True
 

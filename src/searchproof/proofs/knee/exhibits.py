@@ -75,7 +75,9 @@ def _over_time(climb: Climb, limit: Marker) -> Chart:
 
 def _stages(climb: Climb, measure: str, *, detail: bool) -> Table:
     rows: list[list[Cell]] = [
-        [
+        [rate(stage.qps), *[None] * 8, "inconclusive: worker lost"]
+        if stage.worker_lost
+        else [
             rate(stage.qps),
             rate(stage.achieved_qps),
             stage.requests,
@@ -85,7 +87,7 @@ def _stages(climb: Climb, measure: str, *, detail: bool) -> Table:
             _ms(stage.lateness_p99_ms),
             outcome(stage),
         ]
-        for stage in climb.stages
+        for stage in climb.attempts
     ]
     columns = ["qps", "achieved", "requests", "errors", "p50 ms", "p99 ms", "max ms", measure, "late ms", "verdict"]
     return Table(f"Stages {_effort(climb)}".strip(), columns, rows, _OPEN_LOOP, detail=detail)

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from searchproof.core.errors import TargetError
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer
 from searchproof.core.stats import percentile
@@ -61,6 +62,7 @@ class Climb:
     before: Rest
     after: Rest | None = None
     trials: list[Trial] = field(default_factory=list)
+    attempts: list[Stage] = field(default_factory=list)  # the stages, and among them those that lost a worker
 
     @property
     def stages(self) -> list[Stage]:
@@ -83,7 +85,7 @@ class Run:
     facts: dict[str, Any] = field(default_factory=dict)
     climbs: list[Climb] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    outage: str | None = None
+    outage: TargetError | None = None
     interrupted: bool = False
 
     @property

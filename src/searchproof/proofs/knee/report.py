@@ -14,6 +14,7 @@ from searchproof.proofs.knee.ramp import Knee
 from searchproof.proofs.knee.records import Climb, Run
 from searchproof.proofs.knee.stage import ENOUGH_REQUESTS
 from searchproof.proofs.knee.wording import ms, rate, share
+from searchproof.runner.crew.member import WorkerLost
 
 
 def report(run: Run, settings: KneeSettings) -> Report:
@@ -21,11 +22,11 @@ def report(run: Run, settings: KneeSettings) -> Report:
     gates = _gates(run, settings)
     metrics = _metrics(best)
     if run.outage and knee.limit is None:
-        metrics["limited_by"] = "errors"
+        metrics["limited_by"] = "generator" if isinstance(run.outage, WorkerLost) else "errors"
     if len(settings.ef_search) > 1 and best.ef_search:
         metrics["best_ef"] = best.ef_search if knee.at else None
         metrics["by_ef"] = {str(climb.ef_search): _metrics(climb) for climb in run.climbs}
-    limits = {name: getattr(settings, name) for name in ("max_p99_ms", "min_recall", "arrivals", "workers")}
+    limits = {name: getattr(settings, name) for name in ("max_p99_ms", "min_recall", "arrivals")}
     return Report(
         proof="knee",
         target=run.target,
@@ -34,7 +35,7 @@ def report(run: Run, settings: KneeSettings) -> Report:
         gates=gates,
         metrics=metrics,
         intervals={"recall": knee.at.recall_interval} if knee.at else {},
-        findings=[*_stopped(run), *run.findings, *_few_samples(run)],
+        findings=[*_stopped(run), *run.findings, *_lost_workers(run), *_few_samples(run)],
         tables=tables(run),
         charts=charts(run, settings),
         provenance=run.facts | limits | {"measure": run.measure, "loop": "open"},
@@ -43,7 +44,7 @@ def report(run: Run, settings: KneeSettings) -> Report:
 
 
 def _metrics(climb: Climb) -> dict[str, Any]:
-    knee, stages = climb.knee, msgspec.json.decode(msgspec.json.encode(climb.stages))
+    knee, stages = climb.knee, msgspec.json.decode(msgspec.json.encode(climb.attempts))
     return {"knee_qps": knee.qps, "at_least": knee.at_least, "limited_by": knee.limited_by, "stages": stages}
 
 
@@ -92,6 +93,8 @@ def _headline(run: Run) -> str:
         line += f"; at {rate(knee.limit.qps)} qps, limited by {knee.limited_by}"
     elif knee.at:
         line += "; no stage failed"
+    if isinstance(run.outage, WorkerLost):
+        return f"{line}; workers were lost"
     return line + ("; interrupted" if run.interrupted else "; the target was out" if run.outage else "")
 
 
@@ -104,6 +107,14 @@ def _stopped(run: Run) -> list[Finding]:
     last = run.climbs[-1].trials[-1:] if run.climbs else []
     outage = Finding("outage", f"The target could not be measured: {run.outage}")
     return [outage, *(errors(trial) for trial in last if trial.stage.errors)]
+
+
+def _lost_workers(run: Run) -> list[Finding]:
+    rates = [f"{rate(stage.qps)} qps" for climb in run.climbs for stage in climb.attempts if stage.worker_lost]
+    if not rates or run.outage:
+        return []
+    told = f"A worker was lost during {count(len(rates), 'stage')}. Such a stage is inconclusive, and is run again."
+    return [Finding("worker-lost", told, rates)]
 
 
 def _few_samples(run: Run) -> list[Finding]:

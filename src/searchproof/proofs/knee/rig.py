@@ -14,10 +14,11 @@ from searchproof.core.verdicts import TOLERATED_ERRORS
 from searchproof.proofs.knee.ramp import Search, rounded
 from searchproof.proofs.knee.records import Climb, RequestRecord, request_records, trial
 from searchproof.proofs.knee.rest import GENTLE_QPS, Rest, drain, look
-from searchproof.proofs.knee.stage import ENOUGH_REQUESTS, Stage, Standard, assess
+from searchproof.proofs.knee.stage import ENOUGH_REQUESTS, Stage, Standard, assess, lost_stage
 from searchproof.proofs.knee.subject import Subject
 from searchproof.proofs.knee.wording import stage_line
 from searchproof.proofs.knee.workload import score_all
+from searchproof.runner.crew.member import ATTEMPTS, WorkerLost
 from searchproof.runner.load.job import Load
 from searchproof.runner.load.samples import Samples
 from searchproof.runner.load.schedule import Schedule
@@ -100,19 +101,34 @@ class Rig:
         scores, names = score_all(self.subject.workload, samples), self.subject.workload.names
         stage = assess(samples, scores, names, qps, self._standard, climb.before.usual_s)
         stage = structs.replace(stage, ef_search=climb.ef_search)
-        number = sum(len(each.trials) for each in self.climbs)
         climb.trials.append(trial(stage, samples, scores))
-        self.stage_log.append(stage, flush=True)
+        number = self._keep(climb, stage)
         for place, record in enumerate(request_records(number, samples, scores, names), 1):
             self.request_log.append(record, flush=place == len(samples))
         notice(stage_line(stage, self.subject.workload.measure))
         return stage
 
+    def _keep(self, climb: Climb, stage: Stage) -> int:
+        """Gives its line in the log."""
+        climb.attempts.append(stage)
+        self.stage_log.append(stage, flush=True)
+        return sum(len(each.attempts) for each in self.climbs) - 1
+
     def _send(self, climb: Climb, qps: float, requests: int, doing: str) -> Samples:
+        """Starts again if a worker is lost."""
         schedule = Schedule(qps, requests, self.settings.arrivals, self.settings.seed)
         load = Load(self.subject.spec, self.subject.workload.queries(climb.ef_search)[:requests], schedule)
-        with progress(f"{doing}: {qps:,g} qps for {schedule.seconds:,.3g} s"):
-            return load.run_on(self.workers)
+        for _ in range(ATTEMPTS):
+            try:
+                with progress(f"{doing}: {qps:,g} qps for {schedule.seconds:,.3g} s"):
+                    return load.run_on(self.workers)
+            except WorkerLost:
+                self._keep(climb, lost := lost_stage(qps, climb.ef_search))
+                notice(f"{qps:,g} qps: inconclusive, since a worker was lost")
+                if not self.workers.count:
+                    raise
+                self._recover(climb, lost)
+        raise WorkerLost(f"a worker was lost in each of {ATTEMPTS} attempts at {qps:,g} qps.")
 
     def _recover(self, climb: Climb, stage: Stage) -> None:
         """Let the target drain, so that one stage's backlog is not charged to the next; and see that it is still up."""

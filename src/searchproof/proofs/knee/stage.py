@@ -59,6 +59,7 @@ class Stage(Struct, frozen=True, kw_only=True):
     limited_by: Limit | None
     cut_short: bool
     ef_search: int | None = None
+    worker_lost: bool = False  # then it has no samples, and its figures mean nothing
 
 
 class Measured(NamedTuple):
@@ -107,6 +108,35 @@ def assess(
         verdict=Verdict.PASS if limit is None else Verdict.INCONCLUSIVE if limit == "generator" else Verdict.FAIL,
         limited_by=limit,
         cut_short=samples.cut_short is not None,
+    )
+
+
+def lost_stage(qps: float, ef_search: int | None) -> Stage:
+    """A stage in which a worker was lost, so that the target was not offered the rate."""
+    return Stage(
+        qps=qps,
+        achieved_qps=0.0,
+        requests=0,
+        errors=0,
+        p50_ms=None,
+        p90_ms=None,
+        p99_ms=None,
+        p999_ms=None,
+        max_ms=None,
+        recall=0.0,
+        recall_interval=Interval(0.0, 1.0, 0),
+        worst_queries=[],
+        errors_by_kind={},
+        resent=0,
+        lateness_p99_ms=0.0,
+        lateness_max_ms=0.0,
+        lateness_p99_ms_by_worker=[],
+        backlog_ms_per_s=0.0,
+        verdict=Verdict.INCONCLUSIVE,
+        limited_by="generator",
+        cut_short=True,
+        ef_search=ef_search,
+        worker_lost=True,
     )
 
 

@@ -15,6 +15,7 @@ from searchproof.proofs.knee.answers import exact_neighbours
 from searchproof.proofs.knee.blocks import store_of
 from searchproof.proofs.knee.dataset import Dataset, existing, from_files, made_up, refuse_mixtures
 from searchproof.proofs.knee.oracle import Neighbours
+from searchproof.runner.crew.briefing import Needs
 from searchproof.runner.workers import open_workers
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import EMBEDDED, target_spec
@@ -31,7 +32,7 @@ def truth(settings: TruthSettings) -> Report:
     name = target_spec(settings.target, settings).name if settings.existing else str(settings.vectors or "synthetic")
     try:
         dataset = _dataset(settings)
-        with open_workers(settings.workers) as workers:
+        with open_workers(settings.workers, settings.cluster, Needs(settings.vectors)) as workers:
             neighbours = exact_neighbours(dataset, workers)
     except TargetError as error:
         outage = [Finding("outage", error.message)]
@@ -48,6 +49,7 @@ def truth(settings: TruthSettings) -> Report:
         f"{dataset.question.distance}, for {count(len(lists), 'query', 'queries')} to {output}",
         metrics=dataset.facts | {"tied_queries": len(tied)},
         findings=[Finding("ties", ties, tied)] if tied else [],
+        provenance=workers.facts,
     )
 
 

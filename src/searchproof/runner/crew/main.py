@@ -10,7 +10,7 @@ from typing import IO
 
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.secrets import redact
-from searchproof.runner.workers import unsendable
+from searchproof.runner.crew.member import unsendable
 
 
 def main() -> None:
@@ -22,8 +22,9 @@ def main() -> None:
     threading.Thread(target=_listen, args=(orders, inbox), daemon=True).start()
 
     def answer(message: object) -> None:
+        reply = pickle.dumps(message)  # so that whatever relays it need not open it
         try:
-            pickle.dump(message, results)
+            pickle.dump(reply, results)
             results.flush()
         except OSError:
             os._exit(0)

@@ -1,0 +1,1 @@
+"""Worker processes, here or on other machines, and how work is shared among them."""
