@@ -123,6 +123,14 @@ def test_ids_need_not_be_numbers(site):
         assert sorted(each for batch in target.store.scroll() for each in batch.ids) == sorted(known_by)
 
 
+def test_an_id_sent_again_replaces_its_item(site):
+    with opened(filled(site), **UNQUANTISED.get(site.kind, {})) as target:
+        target.store.insert(Items([7], ASKED[:1], {"tenth": [7], "tenant": ["a"]}))
+        target.store.wait_until_indexed()
+        assert target.store.describe().count == COUNT
+        assert ids(nearest(target, VectorQuery(ASKED[0], 1))) == ["7"]
+
+
 def test_a_missing_collection_is_an_error_and_looking_does_not_make_it(site):
     with opened(site.url("absent")) as target:
         assert target.store.describe() is None

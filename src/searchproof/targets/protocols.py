@@ -40,7 +40,8 @@ class VectorStore(Protocol):
     def create(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
         """Make it, with these fields (`int` or `str`) ready to be filtered on."""
 
-    def insert(self, items: Items) -> None: ...
+    def insert(self, items: Items) -> None:
+        """An id sent again replaces its item."""
 
     def wait_until_indexed(self) -> None: ...
 

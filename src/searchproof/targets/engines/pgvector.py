@@ -111,12 +111,12 @@ class Pgvector(Table, VectorEngine):
     def insert(self, items: Items) -> None:
         extra = [name for name in items.fields if name in self.columns]
         names = ", ".join(map(quoted, [self.layout.id_field, self.vector_field(), *extra]))
-        with (
-            self.database.transaction() as connection,
-            connection.cursor().copy(f"copy {self.table} ({names}) from stdin".replace("%%", "%")) as copy,
-        ):
-            for known_by, vector, fields in records(items):
-                copy.write_row([known_by, _literal(vector), *(fields[name] for name in extra)])
+        replaced = f"delete from {self.table} where {quoted(self.layout.id_field)} = any(%s)"
+        with self.database.transaction() as connection:
+            connection.execute(replaced, [list(map(str, items.ids))])
+            with connection.cursor().copy(f"copy {self.table} ({names}) from stdin".replace("%%", "%")) as copy:
+                for known_by, vector, fields in records(items):
+                    copy.write_row([known_by, _literal(vector), *(fields[name] for name in extra)])
 
     def wait_until_indexed(self) -> None:
         """Our own table gets its index once it is full, which is several times faster than before."""
