@@ -26,14 +26,13 @@ SPARSE_GRAPH = {
 
 @pytest.fixture
 def sparse(site):
-    """A collection whose graph is so thin that effort matters. Each step opens the target anew, as a worker does."""
+    """A collection whose graph is so thin that effort matters. It is filled as a worker would fill it."""
     if "sparse" not in site.kept:
         url, keys = site.url(site.new_name()), {"hnsw": SPARSE_GRAPH[site.kind]}
         with opened(url, **keys) as target:
             target.store.create(32, "cosine", {"tenth": int})
-        with opened(url, **keys) as target:
-            target.store.insert(Items(range(len(HELD)), HELD, {"tenth": np.arange(len(HELD)) % 10}))
-        with opened(url, **keys) as target:
+            with opened(url, **keys) as worker:
+                worker.store.insert(Items(range(len(HELD)), HELD, {"tenth": np.arange(len(HELD)) % 10}))
             target.store.wait_until_indexed()
         site.kept["sparse"] = url
     return site.kept["sparse"]
@@ -162,6 +161,17 @@ def test_init_pins_the_table_that_it_chose(site):
     assert f'The table is "public.{table}"' in str(execute("init", prepare("init", {"target": alone.server})))
     alone.holding([{"id": 1, "text": "another", "category": "x"}])
     assert searchproof.recall_roundtrip().metrics["pass_at_1"] == 1
+
+
+@on("pgvector")
+def test_only_the_run_that_made_a_table_gives_it_an_index(site):
+    url = site.url(site.new_name())
+    with opened(url) as interrupted:
+        interrupted.store.create(32, "cosine", {})
+        interrupted.store.insert(Items(range(5), HELD[:5]))
+    with opened(url) as reader:
+        reader.store.wait_until_indexed()
+        assert "has no index" in reader.store.describe().caveat
 
 
 @on("pgvector")

@@ -50,7 +50,12 @@ class HitReader:
         )
 
     def _hit(self, row: Any) -> Hit:
-        if type(row) is not dict and not isinstance(row, Mapping):
+        # The two usual shapes come first, since reading hits is the largest cost of a recall case.
+        if type(row) is tuple and len(row) == 2 and _is_plain(*row):
+            return Hit(*row)
+        if type(row) is dict and not self._mapped and _is_plain(row.get("id"), row.get("score")):
+            return Hit(row["id"], row["score"], row.copy())
+        if not isinstance(row, Mapping):
             if isinstance(row, tuple | list) and len(row) == 2:
                 return Hit(_id(row[0]), _score(row[1]))
             return Hit(_id(row))
@@ -74,6 +79,10 @@ def _as_path(name: str) -> str:
     if all(part.isidentifier() and part.isascii() for part in parts):
         return f"$.{name}"
     return "$" + "".join(f"[{part!r}]" for part in parts)
+
+
+def _is_plain(known_by: object, score: object) -> bool:
+    return type(known_by) is str and type(score) is float and math.isfinite(score)
 
 
 def _id(value: Any) -> str:

@@ -20,8 +20,6 @@ from searchproof.targets.spec import TargetSpec
 _OPERATORS: dict[Distance, str] = {"cosine": "<=>", "l2": "<->", "dot": "<#>"}
 _CLASSES: dict[str, Distance] = {"cosine": "cosine", "l2": "l2", "ip": "dot"}
 _INDEX = re.compile(r"USING (hnsw|ivfflat) \((.+?)(?: (?:\w+\.)?\w+_(cosine|l2|ip)_ops)?\)(?: WITH .*)?$")
-# The comment on a table of ours until it has its index, for whichever process finishes the work.
-_AWAITING = {f"searchproof has yet to index this table by {each}": each for each in _OPERATORS}
 _WIDEST_VECTOR = 2000  # that HNSW takes; a halfvec may be twice as wide
 
 
@@ -40,7 +38,7 @@ class Pgvector(Table, VectorEngine):
         super().__init__(spec, self.options)
         self._method: str | None = None  # of the index that searches use
         self._operand = ""  # the column, or the cast of it that is indexed
-        self._made_for: Distance | None = None
+        self._made_for: Distance | None = None  # set while a table that this run made still lacks its index
 
     def target(self) -> Target:
         if self.statement and not self.statement.holes.vector:
@@ -50,8 +48,6 @@ class Pgvector(Table, VectorEngine):
     def layout_of(self, id_field: str) -> Layout:
         if (field := self.only_vector_field(self.of_type(*VECTOR_TYPES))) is None:
             return Layout(id_field)
-        [about] = self.database.read("select obj_description(to_regclass(%s), 'pg_class')", [self.regclass])
-        self._made_for = _AWAITING.get(about["obj_description"])
         # Any operator but the index's own would silently be an exact scan, with perfect recall.
         distance = self.options.distance or self._made_for
         self._method, self._operand = None, quoted(field)
@@ -105,8 +101,7 @@ class Pgvector(Table, VectorEngine):
         with self.database.transaction() as connection:
             connection.execute("create extension if not exists vector")
             connection.execute(f"create table {self.table} ({', '.join(columns)})", ())
-            note = next(note for note, each in _AWAITING.items() if each == distance)
-            connection.execute(f"comment on table {self.table} is '{note}'", ())
+        self._made_for = distance
 
     def insert(self, items: Items) -> None:
         extra = [name for name in items.fields if name in self.columns]
@@ -128,8 +123,8 @@ class Pgvector(Table, VectorEngine):
         index = f"hnsw ({quoted(field)} {self.columns[field]['type']}_{by}_ops)" + (graph and f" with ({graph})")
         with self.database.transaction() as connection:
             connection.execute(f"create index on {self.table} using {index}", ())
-            connection.execute(f"comment on table {self.table} is null", ())
             connection.execute(f"analyze {self.table}", ())
+        self._made_for = None
         self.look()
 
     def pages(self, vectors: bool) -> Iterator[list[Stored]]:
