@@ -99,7 +99,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", default=sys.executable)
     parser.add_argument("--queries", type=int, default=7000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     print(f"Targets: {CPU_TARGET:.2f}x the CPU time of pytrec_eval, and {MEMORY_TARGET:.2f}x its memory.")
     compileall.compile_dir(Path(searchproof.__file__).parent, quiet=1)  # as pip has done for the peers

@@ -16,7 +16,7 @@ TOP = 10
 _BATCH = 250_000  # rows ranked at once, which bounds the memory beyond the run itself
 _MOST_SCANS = 16  # of a run whose queries are interleaved
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # spreads small numbers over 64 bits
-_SIEVE = 1 << 22  # places in the table of hashes that picks out the rows which may be judged
+_SIEVE = 1 << 22  # slots in the Bloom filter that picks out the rows which may be judged
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class _Part(NamedTuple):
 def rank(run: Pairs, judgments: Judgments) -> Ranked:
     query, unjudged = _numbered(run.frame["query"], judgments.queries)
     sieve = np.zeros(_SIEVE, bool)
-    sieve[_keys(judgments.frame) & (_SIEVE - 1)] = True
+    sieve[_slots(_keys(judgments.frame), 0)] = sieve[_slots(_keys(judgments.frame), 32)] = True
     parts, ups, downs = [], 0, 0
     for batch in _batches(run.frame.select(pl.Series("query", query), "doc", score="value")):
         score, same_query = batch["score"].to_numpy(), np.diff(batch["query"].to_numpy()) == 0
@@ -86,10 +86,10 @@ def _numbered(queries: pl.Series, known: list[str]) -> tuple[NDArray[np.int32], 
     names, places = pl.Series(known), pl.Series(range(len(known)), dtype=pl.Int32)
     numbers = np.empty(len(queries), np.int32)
     unknown: dict[str, None] = {}
-    for first in range(0, len(queries), _BATCH):
-        lengths, values = queries.slice(first, _BATCH).rle().struct.unnest()
+    for first in range(0, len(queries), 4 * _BATCH):
+        lengths, values = queries.slice(first, 4 * _BATCH).rle().struct.unnest()
         found = values.replace_strict(names, places, default=-1, return_dtype=pl.Int32)
-        numbers[first : first + _BATCH] = np.repeat(found.to_numpy(), lengths.to_numpy())
+        numbers[first : first + 4 * _BATCH] = np.repeat(found.to_numpy(), lengths.to_numpy())
         unknown |= dict.fromkeys(values.filter(found < 0).unique(maintain_order=True))
     return numbers, list(unknown)
 
@@ -102,7 +102,7 @@ def _batches(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
     if np.bincount(judged).max(initial=0) <= 1:
         edges = np.unique(starts[np.searchsorted(starts, range(0, len(query), _BATCH), "right") - 1]).tolist()
         for first, end in pairwise([*(edges or [0]), len(query)]):
-            batch = frame[first:end]
+            batch = frame[first:end].rechunk()
             yield batch.filter(pl.col("query") >= 0) if len(judged) < len(starts) else batch
         return
     del starts, judged  # as large as the run, when its lines are shuffled
@@ -114,8 +114,10 @@ def _batches(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 def _starts(*columns: NDArray[Any]) -> Ints:
     """The row at which each stretch of equal values starts, and last the number of rows."""
-    changes = np.ones(len(columns[0]) + 1, bool)
-    changes[1:-1] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    changes = np.zeros(len(columns[0]) + 1, bool)
+    changes[[0, -1]] = True
+    for column in columns:
+        changes[1:-1] |= column[1:] != column[:-1]
     return np.flatnonzero(changes)
 
 
@@ -133,13 +135,15 @@ def _rank(batch: pl.DataFrame, sieve: Flags) -> _Part:
     """The batch has each query's rows together, by falling score. Only the rows that may matter get a rank."""
     keys = _keys(batch)
     repeated = _repeated(batch, keys)
-    repeats = batch[repeated].select("query", "doc")
+    repeats = batch[repeated, :2]
     if len(repeated):
         batch, keys = batch[np.delete(np.arange(len(keys)), repeated)], np.delete(keys, repeated)
     query = batch["query"].to_numpy()
     queries, ties = _starts(query), _starts(query, batch["score"].to_numpy())
     lengths = np.diff(queries)
-    wanted = sieve[(keys & (_SIEVE - 1)).astype(np.intp)]
+    wanted = sieve.take(_slots(keys, 0))
+    passed = np.flatnonzero(wanted)
+    wanted[passed] = sieve.take(_slots(keys[passed], 32))
     wanted[_ranges(queries[:-1], np.minimum(lengths, TOP))] = True
     # A row's place depends on its whole tie, which most often holds it alone.
     tie = np.searchsorted(ties, np.flatnonzero(wanted), "right") - 1
@@ -147,14 +151,20 @@ def _rank(batch: pl.DataFrame, sieve: Flags) -> _Part:
     first, tied = ties[tie], ties[tie + 1] - ties[tie]
     rows = _ranges(first, tied)
     above = np.repeat(queries[np.searchsorted(queries, first, "right") - 1], tied)  # the rows of earlier queries
-    members = pl.DataFrame({"query": query[rows], "doc": batch["doc"].gather(rows), "wanted": wanted[rows]})
-    ranked = (
-        members.with_columns(row=np.repeat(first, tied))
-        .sort("row", "doc", descending=[False, True])  # trec_eval puts the greater id first, comparing bytes
-        .with_columns(rank=rows - above + 1, first=np.repeat(first, tied) - above + 1, tied=np.repeat(tied, tied))
+    first, tied, ranks = np.repeat(first, tied), np.repeat(tied, tied), rows - above + 1
+    shared = rows[tied > 1]
+    members = pl.DataFrame({"tie": first[tied > 1], "doc": batch["doc"].gather(shared), "row": shared})
+    # trec_eval puts the greater id first, comparing bytes.
+    rows[tied > 1] = members.sort("tie", "doc", descending=[False, True])["row"].to_numpy()
+    places = {"rank": ranks, "first": first - above + 1, "tied": tied}
+    ranked = pl.DataFrame({"query": query[rows], "doc": batch["doc"].gather(rows), **places})
+    top = ranked[np.flatnonzero(ranks <= TOP), :2]
+    return _Part(
+        ranked[np.flatnonzero(wanted[rows])],
+        top,
+        repeats,
+        pl.DataFrame({"query": query[queries[:-1]], "length": lengths}),
     )
-    top = ranked.filter(pl.col("rank") <= TOP).select("query", "doc")
-    return _Part(ranked.filter("wanted"), top, repeats, pl.DataFrame({"query": query[queries[:-1]], "length": lengths}))
 
 
 def _ranges(firsts: Ints, lengths: Ints) -> Ints:
@@ -165,8 +175,14 @@ def _ranges(firsts: Ints, lengths: Ints) -> Ints:
 
 def _keys(frame: pl.DataFrame) -> NDArray[np.uint64]:
     """A hash of query and document. It only narrows a search, so a collision costs time and nothing else."""
-    keys: NDArray[np.uint64] = frame["doc"].hash().to_numpy() + frame["query"].to_numpy().astype(np.uint64) * _MIX
+    keys: NDArray[np.uint64] = frame["query"].to_numpy().astype(np.uint64)
+    keys *= _MIX
+    keys += frame["doc"].hash().to_numpy()
     return keys
+
+
+def _slots(keys: NDArray[np.uint64], shift: int) -> Ints:
+    return (keys >> shift if shift else keys).view(np.int64) & (_SIEVE - 1)
 
 
 def _repeated(batch: pl.DataFrame, keys: NDArray[np.uint64]) -> Ints:
