@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from searchproof.config.cluster import Clustered
 from searchproof.config.common import Reporting, Targeted
 from searchproof.config.declare import Count, Depth, Natural, Share, convert, setting, settings
 from searchproof.core.search import as_text
@@ -33,7 +34,7 @@ def _parse_floors(floors: list[Any], base: Path) -> tuple[tuple[str, float], ...
 
 
 @settings
-class RecallSettings(Targeted, Reporting):
+class RecallSettings(Clustered, Targeted, Reporting):
     sample: Count | None = setting(None, "Run this many cases, chosen by the seed.")
     sections: tuple[str, ...] = setting(
         (), "Probe only the rows in these sections.", "FIRST-LAST", commas=True, parse=_parse_sections

@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from searchproof.core.search import Answer, Cost, Query
+from searchproof.runner.patience import Patience
 from searchproof.runner.pool import Outcome, send_all
 from searchproof.targets.protocols import Target
 
@@ -12,9 +13,15 @@ C = TypeVar("C")
 
 
 def ask_all(
-    target: Target, cases: Iterable[C], query: Callable[[C], Query], *, in_order: bool = True
+    target: Target,
+    cases: Iterable[C],
+    query: Callable[[C], Query],
+    *,
+    in_order: bool = True,
+    patience: Patience | None = None,
 ) -> Generator[tuple[C, Answer], None, None]:
-    with closing(send_all(target.text_search(), cases, query, target.options, in_order=in_order)) as sent:
+    search = target.text_search()
+    with closing(send_all(search, cases, query, target.options, in_order=in_order, patience=patience)) as sent:
         for case, outcome in sent:
             yield case, _answer(outcome)
 

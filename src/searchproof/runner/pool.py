@@ -42,22 +42,24 @@ def send_all(
     limits: Limits,
     *,
     in_order: bool = True,
+    patience: Patience | None = None,
 ) -> Generator[tuple[C, Outcome[R]], None, None]:
     """Each case with the outcome of `call(request(case))`. Every case comes back, sent or not.
 
     A plain function with a concurrency of 1 runs on the calling thread, one case at a time. Anything else
     takes cases ahead of need. Without `in_order`, each comes back as soon as it is done.
+    Calls that share a `patience` are paced, and given up on, as one.
     """
+    patience = patience or Patience(limits)
     if limits.concurrency == 1 and not is_async(call):
-        return _one_by_one(call, cases, request, limits)
-    return _pooled(call if is_async(call) else partial(in_thread, call), cases, request, limits, in_order)
+        return _one_by_one(call, cases, request, limits, patience)
+    pool = _Pool(call if is_async(call) else partial(in_thread, call), limits, patience)
+    return _pooled(pool, cases, request, limits, in_order)
 
 
 def _one_by_one(
-    call: Callable[[Q], Any], cases: Iterable[C], request: Callable[[C], Q], limits: Limits
+    call: Callable[[Q], Any], cases: Iterable[C], request: Callable[[C], Q], limits: Limits, patience: Patience
 ) -> Generator[tuple[C, Outcome[Any]], None, None]:
-    patience = Patience(limits)
-
     def send(message: Q) -> Outcome[Any]:
         for attempt in count():
             if patience.gave_up:
@@ -84,10 +86,9 @@ def _one_by_one(
 class _Pool:
     """The half that lives on the event loop: workers that take numbered requests and post outcomes."""
 
-    def __init__(self, call: Callable[[Any], Any], limits: Limits) -> None:
+    def __init__(self, call: Callable[[Any], Any], limits: Limits, patience: Patience) -> None:
         self.finished: queue.SimpleQueue[tuple[int, Outcome[Any]] | BaseException] = queue.SimpleQueue()
-        self._call, self._limits = call, limits
-        self._patience = Patience(limits)
+        self._call, self._limits, self._patience = call, limits, patience
         self._waiting: asyncio.Queue[tuple[int, Any]] = asyncio.Queue()
         self._workers: list[asyncio.Task[None]] = []
 
@@ -139,9 +140,8 @@ class _Pool:
 
 
 def _pooled(
-    call: Callable[[Q], Any], cases: Iterable[C], request: Callable[[C], Q], limits: Limits, in_order: bool
+    pool: _Pool, cases: Iterable[C], request: Callable[[C], Q], limits: Limits, in_order: bool
 ) -> Generator[tuple[C, Outcome[Any]], None, None]:
-    pool = _Pool(call, limits)
     window = max(_WINDOW, 4 * limits.concurrency)
     numbered = enumerate(cases)
     taken: dict[int, C] = {}

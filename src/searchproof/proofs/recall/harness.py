@@ -23,9 +23,9 @@ from searchproof.proofs.recall.probe import Probe
 from searchproof.proofs.recall.records import Record
 from searchproof.proofs.recall.report import Run, Standard, build_report
 from searchproof.proofs.recall.results import UNKNOWN, Results
+from searchproof.runner.asker import open_asker
 from searchproof.runner.log import record_log
 from searchproof.runner.progress import tracked
-from searchproof.targets.opening import open_target
 from searchproof.targets.spec import TargetSpec, target_spec
 
 
@@ -61,19 +61,23 @@ def _ask(run: Run, spec: TargetSpec, probe: Probe) -> Run:
     settings, results, size = run.settings, run.results, len(probe.cases)
     keep = (lambda record: record.failure is None) if settings.resume else None
     path, inputs = settings.out / "records.jsonl", _inputs(run, spec, probe)
-    with open_target(spec) as target, record_log(path, Record, inputs=inputs, resume=keep) as log:
+    with (
+        open_asker(spec, settings.cluster, probe.fields) as asker,
+        record_log(path, Record, inputs=inputs, resume=keep) as log,
+    ):
         for record in log.kept():
             results.add(record)
         kept = int(results.answered.sum())
         numbers = (n for n in mapping.spread_first(size) if results.ranks[n] == UNKNOWN)
-        with closing(probe.records(target, numbers)) as records:
+        with closing(probe.records(asker, numbers)) as records:
             checked = records if results.within(probe.k).any() else mapping.checked(records, probe.matcher, spec.name)
             for record in tracked(checked, run.stamp.proof, size - kept):
                 log.append(record)
                 results.add(record)
-        empty = results.answered.any() and not results.any_hits and not mapping.finds_anything(target, probe)
+        empty = results.answered.any() and not results.any_hits and not mapping.finds_anything(asker, probe, spec.name)
     notes = run.plan.notes + [f"Kept from the earlier run: {count(kept, 'case')}."] * bool(kept)
-    return replace(run, plan=replace(run.plan, notes=notes), finds_nothing=bool(empty))
+    plan = replace(run.plan, notes=notes, provenance={**run.plan.provenance, **asker.facts})
+    return replace(run, plan=plan, finds_nothing=bool(empty))
 
 
 def _inputs(run: Run, spec: TargetSpec, probe: Probe) -> object:

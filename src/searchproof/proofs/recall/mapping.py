@@ -11,7 +11,7 @@ from searchproof.proofs.recall.catalog import words_key
 from searchproof.proofs.recall.matching import Matcher
 from searchproof.proofs.recall.probe import Probe
 from searchproof.proofs.recall.records import Record
-from searchproof.targets.protocols import Target
+from searchproof.runner.asker import Asker
 
 _LOOKS = 20  # answers with hits, none of which fits, after which the mapping is held to be wrong
 
@@ -38,16 +38,16 @@ def checked(records: Iterator[Record], matcher: Matcher, target: str) -> Iterato
         raise _mismatch(strangers[0], matcher, target)
 
 
-def finds_anything(target: Target, probe: Probe) -> bool:
+def finds_anything(asker: Asker, probe: Probe, target: str) -> bool:
     """After a run without one hit: whether the target has any even for rows typed as they stand."""
     catalog = probe.matcher.catalog
     some = probe.cases[:: max(1, len(probe.cases) // _LOOKS)]
     texts = [(case, catalog.text_of(case.row) or case.text) for case in some]
     plain = [Case(text, case.row, text, params=case.params) for case, text in texts if text and text != case.query]
     records = replace(probe, cases=plain, alike=[1] * len(plain), guarded=bytes(len(plain))).records(
-        target, range(len(plain))
+        asker, range(len(plain))
     )
-    return _any_hits(checked(records, probe.matcher, target.name))
+    return _any_hits(checked(records, probe.matcher, target))
 
 
 def _any_hits(records: Iterable[Record]) -> bool:

@@ -11,8 +11,7 @@ from searchproof.core.search import Answer, Failure, Hit, Query, as_text, distin
 from searchproof.proofs.recall.cases import TOP, Case
 from searchproof.proofs.recall.matching import Matcher, ties_with_third
 from searchproof.proofs.recall.records import Deeper, Hits, Record
-from searchproof.runner.ask import ask_all
-from searchproof.targets.protocols import Target
+from searchproof.runner.asker import Asker
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,16 @@ class Probe:
     text_field: str
     section_field: str | None
 
-    def records(self, target: Target, numbers: Iterable[int]) -> Generator[Record, None, None]:
+    @property
+    def fields(self) -> set[str]:
+        """Those of a hit's fields that are read."""
+        return {self.text_field, "text", self.section_field or "section", "section"}
+
+    def records(self, asker: Asker, numbers: Iterable[int]) -> Generator[Record, None, None]:
         """A record for each of these cases. Those that need a deeper query come last."""
         cases, k = self.cases, self.k
         waiting: list[tuple[Record, int]] = []
-        with closing(ask_all(target, numbers, lambda n: Query(cases[n].query, k, cases[n].params))) as answers:
+        with closing(asker.ask_all(numbers, lambda n: Query(cases[n].query, k, cases[n].params))) as answers:
             for n, answer in answers:
                 record = self._record(n, answer)
                 if record.failure is None and (depth := self._next_depth(record, record.hits, k)):
@@ -38,7 +42,7 @@ class Probe:
                     yield record
         while waiting:
             shared, waiting = _by_query(waiting), []
-            with closing(ask_all(target, shared, lambda pair: pair[0])) as deeper_answers:
+            with closing(asker.ask_all(shared, lambda pair: pair[0])) as deeper_answers:
                 for (query, records), answer in deeper_answers:
                     hits = self._hits(records[0].case, distinct(answer.hits)[: query.k])
                     for record in records:

@@ -1,0 +1,107 @@
+"""A cluster: what a second worker gains, what a core costs, and so how many are needed at scale.
+
+    python benchmarks/cluster.py [truth] [load] [--items N]
+
+Both use a Dask cluster on loopback with one-thread workers. `load` needs nginx on the PATH. Needs Linux or macOS.
+"""
+
+import argparse
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from knee_client import HITS, NGINX, free_port, listening
+
+from searchproof.proofs.knee.oracle import Question, scan
+from searchproof.proofs.knee.records import RequestRecord, request_records, trial
+from searchproof.proofs.knee.stage import Standard, assess
+from searchproof.proofs.knee.synthetic import Synthetic
+from searchproof.proofs.knee.workload import NearestNeighbours, score_all
+from searchproof.runner.load.job import Load
+from searchproof.runner.load.samples import Samples, merge
+from searchproof.runner.load.schedule import Schedule
+from searchproof.runner.log import record_log
+from searchproof.runner.workers import Rendezvous, open_workers
+from searchproof.targets.protocols import Items
+from searchproof.targets.spec import TargetSpec
+
+DIM, QPS, SECONDS = 1536, 10_000, 10
+BUSIEST = 0.5  # the share of its core at which a generator is trusted to keep time
+
+
+def run_truth(folder: Path, items: int, workers: int) -> tuple[float, float, bytes]:
+    """The whole command's seconds by the clock and of CPU, and what it wrote."""
+    flags = f"truth {workers}.ivecs --items {items} --dim {DIM} --cluster local --workers {workers}"
+    cache, started = {"SEARCHPROOF_CACHE": f"cache-{workers}"}, time.perf_counter()
+    command = [sys.executable, "-m", "searchproof", *flags.split()]
+    child = subprocess.Popen(command, cwd=folder, env=os.environ | cache, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0
+    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, (folder / f"{workers}.ivecs").read_bytes()
+
+
+def truth(folder: Path, items: int) -> None:
+    (one, _, alone), (two, cpu, shared) = (run_truth(folder, items, workers) for workers in (1, 2))
+    assert alone == shared
+    per_million = cpu / items * 1e6
+    print(f"searchproof truth, {items:,} x {DIM}, 1,000 queries, k = 10, starting the cluster included")
+    print(f"  one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast (target at 1M: at least 1.6)")
+    print(f"  the same file from both; {per_million:.0f} CPU-seconds for each million vectors")
+    print(f"  100M vectors: {100 * per_million:,.0f} CPU-seconds; in 5 minutes, {math.ceil(per_million / 3)} workers")
+
+
+def timed(load: Load, rendezvous: Rendezvous) -> tuple[Samples, float]:
+    """The worker's CPU time from the common start."""
+    started: list[float] = []
+
+    def noting() -> float:
+        started.append(time.process_time())
+        return rendezvous()
+
+    return load(noting), time.process_time() - started[0]
+
+
+def load(folder: Path) -> None:
+    question = Question(Synthetic(0, 100, DIM, "queries").read(0, 100), 10, "cosine")
+    workload = NearestNeighbours(question, scan([Items(range(10), Synthetic(0, 10, DIM).read(0, 10))], question))
+    port, requests = free_port(), QPS * SECONDS
+    (folder / "nginx.conf").write_text(NGINX.format(port=port, hits=HITS))
+    nginx = listening(port, "nginx", "-e", "stderr", "-p", str(folder), "-c", "nginx.conf")
+    with nginx as url, open_workers(1, "local") as workers:
+        spec = TargetSpec("nginx", "serve", {"url": f"{url}/fresh", "timeout_s": 600}, Path(), None, {})
+        job = Load(spec, workload.queries(None), Schedule(QPS, requests), lanes=64)
+        [(share, sending)] = workers.together([partial(timed, job)])
+    started = time.process_time()
+    samples = merge([share])
+    scores = score_all(workload, samples)
+    stage = assess(samples, scores, workload.names, QPS, Standard(100, 0.95), 0.001)
+    trial(stage, samples, scores)
+    with record_log(folder / "requests.jsonl", RequestRecord) as log:
+        for record in request_records(0, samples, scores, workload.names):
+            log.append(record)
+    scoring = time.process_time() - started
+    assert stage.recall == 1
+    each_us = 1e6 * sending / stage.requests
+    print(f"One worker at {QPS:,} qps for {SECONDS} s, {DIM} floats a request, every reply different")
+    print(f"  {each_us:.0f} CPU-microseconds a request; p99 lateness {stage.lateness_p99_ms:.1f} ms")
+    print(f"  1M qps: {each_us:.0f} cores' work; each {BUSIEST:.0%} busy, {math.ceil(each_us / BUSIEST)} workers")
+    print(
+        f"  afterwards, the run takes {1e6 * scoring / stage.requests:.1f} s to score and record each million requests"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=["truth", "load"])
+    parser.add_argument("--items", type=int, default=1_000_000)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if "truth" in given.parts:
+            truth(Path(scratch), given.items)
+        if "load" in given.parts:
+            load(Path(scratch))
