@@ -6,6 +6,7 @@ import threading
 import time
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import searchproof
@@ -59,7 +60,7 @@ def untimed(text):
 def outcome(report):
     """Everything but timings."""
     records = map(untimed, Path(report.provenance["out"], "records.jsonl").read_text().splitlines())
-    return report.verdict, report.headline, untimed(json.dumps(report.metrics)), report.findings, list(records)
+    return report.verdict, report.headline, untimed(msgspec.json.encode(report.metrics)), report.findings, list(records)
 
 
 def found(seen):

@@ -50,7 +50,7 @@ class Crew:
 
     @property
     def facts(self) -> dict[str, Any]:
-        facts = {"cluster": self._cluster, "workers": self._strength, "workers_lost": self._lost}
+        facts: dict[str, Any] = {"cluster": self._cluster, "workers": self._strength, "workers_lost": self._lost}
         if self._cluster and self._offsets:
             facts["clock_offset_ms_by_worker"] = [round(1000 * each.seconds, 1) for each in self._offsets]
             facts["clock_offset_within_ms"] = round(1000 * max(each.doubt for each in self._offsets), 1)
