@@ -28,7 +28,9 @@ sample = 1000  # remove this line to probe every row
 min_pass_at_3 = 0.9  # a low first floor: raise it to just under what you measure
 
 [recall.chaos]  # the same rows, as people mistype them
-# min_pass_at_3 = 0.9
+# To fail on any case that a change loses, run this once, commit the file, and switch the next line on:
+#   searchproof recall chaos --save-baseline chaos.json
+# baseline = "chaos.json"
 """
 _VECTOR_PROOFS = """\
 # With this line, the text proofs run too: list "recall.roundtrip" below.
