@@ -94,6 +94,25 @@ def sign_p_value(wins: int, losses: int) -> float:
     return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
 
 
+def fisher_p_value(marked: int, size: int, all_marked: int, cases: int) -> float:
+    """Fisher's one-sided test: the chance of this many marked cases or more, among `size` drawn at random."""
+    if marked * cases <= all_marked * size:
+        return 1.0
+    unmarked = cases - all_marked
+    term = math.exp(_log_choose(all_marked, marked) + _log_choose(unmarked, size - marked) - _log_choose(cases, size))
+    total = term
+    for n in range(marked, min(size, all_marked)):
+        term *= (all_marked - n) * (size - n) / ((n + 1) * (unmarked - size + n + 1))
+        total += term
+        if term <= total * 1e-9:
+            break
+    return total
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """The p-values corrected for being tested together, in their given order."""
     corrected = [0.0] * len(p_values)

@@ -58,6 +58,14 @@ WORDINGS = {
 }
 
 
+class Cut(Struct, frozen=True, gc=False):
+    """Where a ranking now ends, and the scores on either side."""
+
+    length: int
+    last_kept: float | None
+    first_gone: float | None
+
+
 class Change(Struct, frozen=True, omit_defaults=True, gc=False):
     """Changes with the same kind, path and `how` are told together."""
 
@@ -66,6 +74,9 @@ class Change(Struct, frozen=True, omit_defaults=True, gc=False):
     detail: str  # this one change, in words
     how: str = ""
     size: float = 0.0  # how far a number moved, or how high up a ranking changed: greater is worse
+    signs: list[str] = []  # of what may have caused it
     gone: list[str] = []  # the ids that left a ranking
+    came: list[str] = []
+    cut: Cut | None = None
     before: list[Ranked] = []
     after: list[Ranked] = []

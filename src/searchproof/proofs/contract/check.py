@@ -88,13 +88,13 @@ def _nothing_to_ask(skipped: list[str]) -> InputError:
 
 
 def _report(run: _Run, records: Iterable[Checked]) -> Report:
-    digest, failures = Digest(), list[tuple[str, Failure]]()
+    digest, failures = Digest(every_case=True), list[tuple[str, Failure]]()
     tallies: dict[str, Counter[State]] = {name: Counter() for name in run.callers}
     for checked in records:
         tallies[checked.suite][checked.state] += 1
         if checked.failure:
             failures.append((checked.label, checked.failure))
-        elif checked.state is not State.IDENTICAL:
+        else:
             digest.add(checked)
     total = sum(tallies.values(), Counter[State]())
     judged = sum(total[state] for state in _JUDGED)

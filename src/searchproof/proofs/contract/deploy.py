@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from msgspec import Raw, structs
 
 from searchproof.config.environment import expand
+from searchproof.core.errors import TargetError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.templates import holes
 from searchproof.proofs.contract.callers import Call
@@ -24,14 +25,15 @@ def connection_options(spec: TargetSpec) -> HttpOptions:
     return replace(spec, table={key: part for key, part in spec.table.items() if key in known}).options(HttpOptions)
 
 
-def http_call(client: HttpClient, route: Route, path: str | None) -> Call:
+def http_call(client: HttpClient, route: Route, path: str | None, *, ranked: bool) -> Call:
+    """A `ranked` suite is a search, so its reply may say that it is partial, as any target's may."""
     route = _under(client.url, route)
 
     async def call(case: bytes) -> Record:
         args = decode(case)
         url, payload = route.url(args), route.payload(args)
         request = Request(route.method, url) if payload is None else json_request(route.method, url, payload)
-        return _record(case, await client.send(request), path)
+        return _record(case, await client.send(request), path, ranked)
 
     return call
 
@@ -52,7 +54,7 @@ def _under(base: str, route: Route) -> Route:
     )
 
 
-def _record(case: bytes, response: Response, path: str | None) -> Record:
+def _record(case: bytes, response: Response, path: str | None, ranked: bool) -> Record:
     if response.outage:
         raise response.error()
     try:
@@ -62,4 +64,6 @@ def _record(case: bytes, response: Response, path: str | None) -> Record:
         if response.ok and response.body.lstrip().startswith((b"<", b"{", b"[")):
             return Record(Raw(case), unreadable=f"the reply is not JSON ({error}): {response.excerpt()}")
         return Record(Raw(case), status=response.status, text=response.body.decode(errors="backslashreplace"))
+    if ranked and response.ok and isinstance(body, dict) and body.get("partial") is True:
+        raise TargetError("partial", "the reply is marked partial", outage=True)
     return Record(Raw(case), select(body, path) if response.ok else body, response.status)

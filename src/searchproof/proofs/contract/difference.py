@@ -12,8 +12,10 @@ from msgspec import structs
 from searchproof.config.contract import RankingRule
 from searchproof.core.report import Ranked
 from searchproof.core.wording import clip
+from searchproof.proofs.contract import signs
 from searchproof.proofs.contract.canonical import canonical, gap, is_number, same, shown, type_of
 from searchproof.proofs.contract.changes import Change, Kind
+from searchproof.proofs.contract.cuts import cut_of
 from searchproof.proofs.contract.ranking import Entry, entries, hit_lists, moves, same_but_for_ties, score_path, ties
 
 _USUAL = RankingRule()
@@ -99,10 +101,12 @@ class _Walk:
             changes = [change for n, pair in pairs for change in self.values(*pair, f"{path}[{n}]")]
         else:
             changes = list(self.values(old.hit, new.hit, path))
-        score = _plainly(path + score_path(old.hit, self.rule)) if score_forgiven and changes else None
+        score = _plainly(path + score_path(old.hit, self.rule)) if changes else None
         for change in changes:
-            if change.kind is not Kind.DRIFT or _plainly(change.path) != score:
-                yield structs.replace(change, detail=f"{old.id}: {change.detail}")
+            rescored = change.kind is Kind.DRIFT and _plainly(change.path) == score
+            if not (rescored and score_forgiven):
+                its_signs = change.signs + [signs.RESCORED] * rescored + [signs.REWORDED] * (change.kind is Kind.VALUE)
+                yield structs.replace(change, detail=f"{old.id}: {change.detail}", signs=its_signs)
 
 
 def _could_be_a_hit(item: Any) -> bool:
@@ -113,15 +117,19 @@ def _could_be_a_hit(item: Any) -> bool:
 def _scalar(old: Any, new: Any, path: str) -> Change:
     if is_number(old):
         size = min(gap(old, new), sys.float_info.max)  # JSON has no infinity
-        return Change(Kind.DRIFT, path, f"{shown(old)} became {shown(new)}", size=size)
+        return Change(
+            Kind.DRIFT, path, f"{shown(old)} became {shown(new)}", size=size, signs=[*signs.of_number(old, new)]
+        )
+    its_signs = [*signs.of_text(old, new)] if isinstance(old, str) else []
     if isinstance(old, str):
         if unicodedata.normalize("NFC", old) == unicodedata.normalize("NFC", new):
             return Change(Kind.NORMALISED, path, f"{clip(ascii(old), 80)} became {clip(ascii(new), 80)}")
         if len(new) < len(old) and (kept := new.rstrip(". …")) and old.startswith(kept):
-            return Change(Kind.SHORTENED, path, f"{len(old):,} characters became {len(new):,}: {shown(new)}")
+            detail = f"{len(old):,} characters became {len(new):,}: {shown(new)}"
+            return Change(Kind.SHORTENED, path, detail, signs=signs.of_cut(new))
         if (start := _in_common(old, new) - 30) > 0:  # or both would be clipped before they differ
             old, new = f"…{old[start:]}", f"…{new[start:]}"
-    return Change(Kind.VALUE, path, f"{shown(old)} became {shown(new)}")
+    return Change(Kind.VALUE, path, f"{shown(old)} became {shown(new)}", signs=its_signs)
 
 
 def _ranking_change(old: list[Entry], new: list[Entry], tolerance: float | None, path: str) -> Change:
@@ -131,6 +139,8 @@ def _ranking_change(old: list[Entry], new: list[Entry], tolerance: float | None,
         kind = Kind.EMPTIED
     elif any(nth for _, nth in came):
         kind = Kind.REPEATED
+    elif _pushed_off(before, after):
+        kind = Kind.GAINED
     else:
         kind = Kind.LOST if left else Kind.GAINED if came else Kind.REORDERED
     return Change(
@@ -138,10 +148,20 @@ def _ranking_change(old: list[Entry], new: list[Entry], tolerance: float | None,
         path,
         moves(old, new, tolerance),
         size=1 / (1 + _in_common(before, after)),
+        signs=[*signs.of_ranking(old, new)],
+        cut=cut_of(old, new),
+        came=[entry.id for entry in new if entry.key in came],
         gone=[entry.id for entry in old if entry.key in left],
         before=[_ranked(entry) for entry in old[:_HITS_SHOWN]],
         after=[_ranked(entry) for entry in new[:_HITS_SHOWN]],
     )
+
+
+def _pushed_off(before: Sequence[Any], after: Sequence[Any]) -> bool:
+    """Whether the hits that left were only pushed off the end, by newcomers above one that stayed."""
+    recorded = set(before)
+    stayed = [key for key in after if key in recorded]
+    return len(after) >= len(before) and stayed == before[: len(stayed)] and stayed != after[: len(stayed)]
 
 
 def _in_common(old: Sequence[Any], new: Sequence[Any]) -> int:

@@ -8,9 +8,12 @@ from typing import Any
 
 from searchproof.core.report import Cell, Comparison, Finding, Ranking, Table
 from searchproof.core.wording import clip, count, listed
-from searchproof.proofs.contract.changes import WORDINGS, Change, Kind
+from searchproof.proofs.contract.changes import WORDINGS, Kind
 from searchproof.proofs.contract.compare import State
+from searchproof.proofs.contract.cuts import Cuts
 from searchproof.proofs.contract.judging import Checked
+from searchproof.proofs.contract.signs import RESCORED
+from searchproof.proofs.contract.traits import shared_trait
 
 _SEVERITY = {kind: place for place, kind in enumerate(Kind)}
 _MOST_FINDINGS = 200
@@ -18,6 +21,7 @@ _MOST_IDS = 200
 _MOST_ROWS = 2000
 _MOST_COMPARISONS = 200
 _A_PATTERN = 2  # records; one alone suggests no cause
+_MOST = 0.75
 _UNMATCHED = {
     State.UNRECORDED: ("no-record", "case", "no record", "Accept or record to add"),
     State.ORPHANED: ("no-case", "record", "no case", "Accept or record to drop"),
@@ -29,25 +33,32 @@ class _Group:
     records: int = 0
     cases: list[str] = field(default_factory=list)
     worst: list[tuple[float, int, str]] = field(default_factory=list)  # a heap of examples
-    gone: Counter[str] = field(default_factory=Counter)
-    one_late: int = 0  # rankings that now start at their second hit
+    hits: Counter[str] = field(default_factory=Counter)  # that were lost, or else gained
+    signs: Counter[str] = field(default_factory=Counter)
 
 
 class Digest:
     """Takes checked cases one at a time, and keeps only as much as a report can show."""
 
-    def __init__(self, examples: int = 3) -> None:
-        self._examples = examples
+    def __init__(self, examples: int = 3, *, every_case: bool = False) -> None:
+        """With `every_case`, the unchanged ones are added too, and show what sets the changed ones apart."""
+        self._examples, self._every_case = examples, every_case
         self._groups: defaultdict[tuple[str, Kind, str, str], _Group] = defaultdict(_Group)
         self._unmatched: defaultdict[tuple[str, State], _Group] = defaultdict(_Group)
         self._rows: list[list[Cell]] = []
         self._rankings: list[tuple[float, int, Comparison]] = []  # a heap
         self._turn = itertools.count()  # breaks ties in the heap, in favour of the earlier
         self._changed = 0
+        self._cuts: defaultdict[str, Cuts] = defaultdict(Cuts)
+        self._cases: defaultdict[str, tuple[list[bytes], list[bytes]]] = defaultdict(
+            lambda: ([], [])
+        )  # changed, and not
 
     def add(self, checked: Checked) -> None:
         if checked.state in _UNMATCHED:
             self._note(self._unmatched[checked.suite, checked.state], checked.label, 0, checked.label)
+            return
+        self._cases[checked.suite][checked.state is not State.CHANGED].append(bytes(checked.args))
         if checked.state is not State.CHANGED:
             return
         self._changed += 1
@@ -56,9 +67,11 @@ class Digest:
         greatest = {(checked.suite, each.kind, each.path, each.how): each for each in by_size}
         for key, change in greatest.items():
             self._note(self._groups[key], checked.label, change.size, f"{checked.label}: {change.detail}")
-            self._groups[key].gone.update(change.gone)
+            self._groups[key].hits.update(change.gone if change.kind is Kind.LOST else change.came)
+            self._groups[key].signs.update(change.signs)
+            if change.cut:
+                self._cuts[checked.suite].add(change.cut)
             if change.before or change.after:
-                self._groups[key].one_late += _starts_one_late(change)
                 sides = [Ranking("recorded", change.before), Ranking("now", change.after)]
                 entry = (change.size, -next(self._turn), Comparison(checked.label, sides, change.detail))
                 _keep_greatest(self._rankings, entry, _MOST_COMPARISONS)
@@ -67,8 +80,21 @@ class Digest:
             self._rows.append([checked.label, WORDINGS[by_size[-1].kind].finding, clip(told, 400)])
 
     def findings(self) -> list[Finding]:
+        """Worst first. With `every_case`, whatever suggests a cause comes straight after the worst."""
+        cut = {suite: cuts.finding(suite, len(self._cases[suite][0])) for suite, cuts in self._cuts.items()}
         groups = sorted(self._groups.items(), key=lambda pair: (_SEVERITY[pair[0][1]], -pair[1].records))
-        found = [_finding(*key, group) for key, group in groups[:_MOST_FINDINGS]]
+        # A capped list equals the answer to a case that asked for fewer, and that is no sign of a cache.
+        groups = [
+            (key, group)
+            for key, group in groups
+            if not (key[1] is Kind.CROSSED and cut.get(key[0]) and group.records < len(self._cases[key[0]][0]))
+        ]
+        told = [(key, group, self._sign(key[0], group)) for key, group in groups[:_MOST_FINDINGS]]
+        if self._every_case:
+            told[1:] = sorted(told[1:], key=lambda each: each[2] is None)
+        found = [_finding(*key, group, sign) for key, group, sign in told]
+        traits = [shared_trait(suite, *cases) for suite, cases in self._cases.items()]
+        found[1:1] = filter(None, (*cut.values(), *traits))
         for (suite, state), group in self._unmatched.items():
             kind, noun, lack, remedy = _UNMATCHED[state]
             message = f"{suite}: {count(group.records, noun)} with {lack}. {remedy} what is meant."
@@ -84,6 +110,14 @@ class Digest:
     def comparisons(self) -> list[Comparison]:
         return [comparison for *_, comparison in sorted(self._rankings, reverse=True)]
 
+    def _sign(self, suite: str, group: _Group) -> str | None:
+        # Scores that move for only some of the queries say more about those queries than about the scoring.
+        widespread = self._every_case and group.records >= _MOST * sum(map(len, self._cases[suite]))
+        for sign, times in group.signs.most_common():
+            if times >= max(_A_PATTERN, _MOST * group.records) and (sign != RESCORED or widespread):
+                return f"In {'each' if times == group.records else f'{times:,} of them'}, {sign}"
+        return None
+
     def _note(self, group: _Group, case: str, size: float, example: str) -> None:
         group.records += 1
         if len(group.cases) < _MOST_IDS:
@@ -91,27 +125,22 @@ class Digest:
         _keep_greatest(group.worst, (size, -group.records, example), self._examples)
 
 
-def _starts_one_late(change: Change) -> bool:
-    rest = [hit.id for hit in change.before[1:]]
-    return bool(rest) and rest == [hit.id for hit in change.after[: len(rest)]]
-
-
 def _keep_greatest(heap: list[Any], entry: tuple[Any, ...], most: int) -> None:
     (heapq.heappush if len(heap) < most else heapq.heappushpop)(heap, entry)
 
 
-def _finding(suite: str, kind: Kind, path: str, how: str, group: _Group) -> Finding:
+def _finding(suite: str, kind: Kind, path: str, how: str, group: _Group, sign: str | None) -> Finding:
     wording = WORDINGS[kind]
     message = wording.sentence.format(path=path, how=how, records=count(group.records, "record"))
     ids = group.cases
     if kind is Kind.DRIFT:
         message += f", by at most {max(group.worst)[0]:.3g}"
-    elif kind is Kind.LOST:
-        ids = [name for name, _ in group.gone.most_common(_MOST_IDS)]
-        tally = (f"{name} ({times:,} records)" if times > 1 else name for name, times in group.gone.most_common())
+    elif kind in (Kind.LOST, Kind.GAINED):
+        ids = [name for name, _ in group.hits.most_common(_MOST_IDS)]
+        tally = (f"{name} ({times:,} records)" if times > 1 else name for name, times in group.hits.most_common())
         message += f": {listed(tally)}"
-        if group.one_late == group.records >= _A_PATTERN:
-            message += ". Each starts at its second hit, so an offset may be off by one"
+    if sign:
+        message += f". {sign}"
     return Finding(wording.finding, f"{suite}: {message}.", ids, _examples(group))
 
 

@@ -84,7 +84,8 @@ class Places:
             raise InputError(f"--base {spec.name} has no URL.", "Give a URL, or the name of a target that has one.")
         options = connection_options(spec)
         client = self._stack.enter_context(HttpClient(options))
-        return Caller(spec.name, suite, (http_call(client, suite.route, suite.http_select), options))
+        call = http_call(client, suite.route, suite.http_select, ranked=suite.ranking is not None)
+        return Caller(spec.name, suite, (call, options))
 
     def _search(self, suite: Suite, spec: TargetSpec) -> Caller:
         target = self._stack.enter_context(open_target(spec))

@@ -1,6 +1,5 @@
 """Pass rates by field, section, length and behaviour, and the buckets that are weaker than chance explains."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from searchproof.core.report import Finding
+from searchproof.core.stats import fisher_p_value
 from searchproof.core.wording import clip, percent
 from searchproof.proofs.recall.cases import TOP
 from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
@@ -74,7 +74,7 @@ def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[st
         weak = [
             (bucket, size, missed)
             for bucket, size, missed in tallies
-            if _chance_of(missed, size, len(misses), answered) * tests < _FALSE_ALARMS
+            if fisher_p_value(missed, size, len(misses), answered) * tests < _FALSE_ALARMS
         ]
         if not weak:
             continue
@@ -86,25 +86,6 @@ def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[st
         )
         findings[breakdown.name] = group, Finding("weak-bucket", message, misses.results.names(group))
     return findings
-
-
-def _chance_of(missed: int, size: int, all_missed: int, cases: int) -> float:
-    """Fisher's one-sided test: the chance of this many misses or more in a bucket drawn at random."""
-    if missed * cases <= all_missed * size:
-        return 1.0
-    passed = cases - all_missed
-    term = math.exp(_log_choose(all_missed, missed) + _log_choose(passed, size - missed) - _log_choose(cases, size))
-    total = term
-    for n in range(missed, min(size, all_missed)):
-        term *= (all_missed - n) * (size - n) / ((n + 1) * (passed - size + n + 1))
-        total += term
-        if term <= total * 1e-9:
-            break
-    return total
-
-
-def _log_choose(n: int, k: int) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
 def _values(misses: Misses, name: str) -> list[str]:

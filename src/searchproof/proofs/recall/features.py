@@ -1,31 +1,11 @@
 """Things in a case's text that an analyser can get wrong."""
 
-import unicodedata
 from collections.abc import Callable
-from functools import cache
 from typing import Literal, NamedTuple
 
-import regex
-
+from searchproof.core.characters import CLASSES, script_of
 from searchproof.core.words import words
 from searchproof.proofs.recall.cases import Case
-
-_CLASSES = {
-    name: regex.compile(pattern)
-    for name, pattern in {
-        "an apostrophe": r"['’ʼ]",
-        "an accent": r"(?V1)[\p{Latin}\p{Greek}\p{Cyrillic}]\p{M}|[[\p{Latin}\p{Greek}\p{Cyrillic}]&&\p{dt=Canonical}]",
-        "a hyphen": r"\w[-‐‑]\w",
-        "a digit": r"\d",
-        "a capital letter": r"\p{Lu}",
-        "an emoji": r"\p{Extended_Pictographic}",
-        "a quotation mark": r'["“”«»]',
-        "a bracket": r"[][(){}]",
-        "punctuation": r"\p{P}",
-        "a combining mark": r"\p{M}",
-        "a non-ASCII character": r"[^\x00-\x7f]",
-    }.items()
-}
 
 
 class Feature(NamedTuple):
@@ -45,10 +25,10 @@ class Feature(NamedTuple):
             return lambda case: value in _replaced(case)
         if self.kind == "character":
             return lambda case: value in _both(case)
-        if value in _CLASSES:
-            search = _CLASSES[value].search
+        if value in CLASSES:
+            search = CLASSES[value].search
             return lambda case: search(_both(case)) is not None
-        return lambda case: value in map(_script, set(_both(case)))
+        return lambda case: value in map(script_of, set(_both(case)))
 
     def phrases(self) -> tuple[str, str]:
         """What is said of one case, and of several."""
@@ -65,8 +45,8 @@ class Feature(NamedTuple):
 def features_of(case: Case) -> set[Feature]:
     text = _both(case)
     characters = set(text)
-    found = {Feature(order, "class", name) for order, (name, each) in enumerate(_CLASSES.items()) if each.search(text)}
-    found |= {Feature(2, "class", script) for script in set(map(_script, characters)) if script}
+    found = {Feature(order, "class", name) for order, (name, each) in enumerate(CLASSES.items()) if each.search(text)}
+    found |= {Feature(2, "class", script) for script in set(map(script_of, characters)) if script}
     found |= {Feature(20, "rule", rule) for rule in case.rules}
     found |= {Feature(21, "word", word) for word in words(case.query)}
     found |= {Feature(22, "replaced", word) for word in _replaced(case)}
@@ -80,10 +60,3 @@ def _both(case: Case) -> str:
 
 def _replaced(case: Case) -> set[str]:
     return set() if case.text in (None, case.query) else set(words(case.text or "")) - set(words(case.query))
-
-
-@cache
-def _script(character: str) -> str:
-    """`Arabic script`, or nothing for a character that is not a letter."""
-    name = unicodedata.name(character, "").partition(" ")[0] if character.isalpha() else ""
-    return name and f"{'Chinese' if name == 'CJK' else name.title()} script"
