@@ -6,6 +6,7 @@ from searchproof import recall_casual, recall_roundtrip
 from searchproof.core.chance import Dice
 from searchproof.core.words import words
 from tests.proofs.recall.planted import corpus, engine, finding, ids, kinds, made_up_rows, rows_of
+from tests.support.web import web_server
 
 ROWS = made_up_rows()
 SOUND = engine(ROWS)
@@ -183,3 +184,25 @@ def test_misses_that_fall_at_random_are_rarely_given_a_pattern():
         report = roundtrip(lambda query, k, gone=gone: list({by_text[query]} - gone), rows, by="type")
         alarms += kinds(report) != ["no-results"]
     assert alarms <= 1
+
+
+def test_rows_that_only_a_fallback_tier_finds_are_described_though_all_pass():
+    rows = ROWS[:300]
+    found = engine(rows)
+
+    def reply(seen):
+        query = seen.query["q"]
+        return {"tier": "fuzzy" if len(words(query)) > 12 else "exact", "results": found(query, 10)}
+
+    with web_server(reply) as url:
+        report = roundtrip(url, rows, min_pass_at_1=1)
+    assert (report.verdict, kinds(report)) == ("pass", ["split-tiers"])
+    assert 'from "fuzzy" are longer than 12 words' in report.findings[0].message
+
+
+def test_against_a_baseline_stale_text_is_told_before_the_misses_that_it_caused():
+    rows = ROWS[:300]
+    roundtrip(engine(rows), rows, save_baseline="before.json")
+    stale = [row | {"text": row["text"] + " older"} if n % 7 == 0 else row for n, row in enumerate(rows)]
+    report = roundtrip(engine(stale[1:], carry=["text"]), rows, baseline="before.json")
+    assert kinds(report) == ["lost", "stale-text", "never-found"]

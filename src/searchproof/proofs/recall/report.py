@@ -18,6 +18,7 @@ from searchproof.proofs.recall.changes import compare, corpus_change
 from searchproof.proofs.recall.diagnosis import diagnose
 from searchproof.proofs.recall.misses import Misses
 from searchproof.proofs.recall.results import Results
+from searchproof.proofs.recall.signs import FAULT_KINDS
 from searchproof.proofs.recall.traits import trait_findings
 
 
@@ -69,7 +70,9 @@ def build_report(run: Run) -> Report:
         # What was lost matters more than what always missed, and so does what the lost have in common.
         traits = [finding for _, finding in trait_findings(misses, changes.lost, "lost case")]
         findings = [each for each in findings if not any((each.kind, each.ids) == (t.kind, t.ids) for t in traits)]
-        leading = [changed, moved.get("lost"), *traits, moved.get("fell")]
+        signs = [each for each in findings if each.kind in FAULT_KINDS]
+        findings = [each for each in findings if each.kind not in FAULT_KINDS]
+        leading = [changed, moved.get("lost"), *traits[:1], *signs, *traits[1:], moved.get("fell")]
         findings = [each for each in (*leading, *findings, moved.get("gained")) if each]
         metrics |= changes.metrics() | {"corpus_changed": changed is not None}
         gates.append(changes.gate(settings.max_lost))

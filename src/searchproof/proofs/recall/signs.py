@@ -1,22 +1,34 @@
 """Patterns in the answers themselves that point at a fault in the engine. Each gives a finding, or None."""
 
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 from rapidfuzz.distance import Prefix
 
 from searchproof.core.report import Finding
-from searchproof.core.wording import count
+from searchproof.core.wording import clip, count
 from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
 from searchproof.proofs.recall.quoting import EXAMPLES, evenly, examples, hit_label, place, quoted, wanted_text
 from searchproof.proofs.recall.results import Cause
+from searchproof.proofs.recall.traits import traits_of
 
 _BEATEN = (Cause.NEVER_FOUND, Cause.OUTRANKED)
 _FEWEST = 5  # fewer cases than this make no pattern
 
+FAULT_KINDS = ("dominant-hit", "shifted-ids", "same-answer", "stale-text", "duplicate-hits", "split-tiers")
+
 
 def sign_findings(misses: Misses) -> list[Explanation]:
-    signs = (_dominant_hit, _shifted_ids, _borrowed_answers, _stale_text, _duplicate_hits, _unchecked_sections)
+    signs = (
+        _dominant_hit,
+        _shifted_ids,
+        _borrowed_answers,
+        _stale_text,
+        _duplicate_hits,
+        _split_tiers,
+        _unchecked_sections,
+    )
     return [found for sign in signs if (found := sign(misses))]
 
 
@@ -103,6 +115,22 @@ def _duplicate_hits(misses: Misses) -> Explanation | None:
         return None
     message = f"{count(len(group), 'answer')} listed the same id more than once; each is counted at its first place."
     return [], Finding("duplicate-hits", message, results.names(group), examples(results, group))
+
+
+def _split_tiers(misses: Misses) -> Explanation | None:
+    """A fallback tier can rescue rows that the first has lost, and so hide a fault from the pass rates."""
+    results, claims = misses.results, []
+    if len(results.tiers) < 2 or any(case.query != case.text for case in results.cases):
+        return None
+    for tier, numbers in sorted(results.tiers.items(), key=lambda pair: -len(pair[1]))[:2]:
+        its = np.zeros_like(misses.answered)
+        its[np.asarray(numbers)] = True
+        for trait in islice(traits_of(misses, its), 1):
+            claims.append(f'{(its & trait.mask).sum():,} of the {len(numbers):,} from "{clip(tier, 40)}" {trait.many}')
+    if not claims:
+        return None
+    message = f"Rows typed as they stand are answered by different tiers: {', and '.join(claims)}."
+    return [], Finding("split-tiers", f"{message} Some may be indexed wrongly, and found only by a fallback.")
 
 
 def _unchecked_sections(misses: Misses) -> Explanation | None:

@@ -49,7 +49,11 @@ class _Search:
 
 def trait_findings(misses: Misses, bad: Mask, noun: str) -> list[Explanation]:
     """Traits of the `bad` cases, the strongest first."""
-    findings, among, total = [], misses.answered, int(bad.sum())
+    return [_finding(misses, bad, trait, noun) for trait in traits_of(misses, bad)]
+
+
+def traits_of(misses: Misses, bad: Mask) -> Iterator[Trait]:
+    among, total = misses.answered, int(bad.sum())
     families: list[Callable[[_Search], Iterator[Trait]]] = [_features, _stretches, _lengths, _strides]
     for _ in range(_MOST_TRAITS):
         search = _Search(misses, bad & among, among)
@@ -63,9 +67,8 @@ def trait_findings(misses: Misses, bad: Mask, noun: str) -> list[Explanation]:
         inside, outside = bad[best.mask & misses.answered], bad[~best.mask & among]
         if inside.mean() < _LEAST_LIFT * outside.mean():
             break
-        findings.append(_finding(misses, bad, best, noun))
+        yield best
         among = among & ~best.mask
-    return findings
 
 
 def _finding(misses: Misses, bad: Mask, trait: Trait, noun: str) -> Explanation:
