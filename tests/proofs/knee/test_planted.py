@@ -84,6 +84,21 @@ def test_a_server_that_stays_fast_by_returning_worse_neighbours_is_limited_by_re
     assert kinds(report)[0] == "quality-shed" and "from 1.0000 to 0.5000" in report.findings[0].message
 
 
+def test_quality_that_is_shed_only_once_the_load_is_noticed_is_still_put_down_to_load():
+    def late(server, seen, ids):
+        return results(ids[5:15] if LOOK + 60 < server.searches <= LOOK + 90 else ids[:10])
+
+    assert kinds(knee(late, qps=[30, 60], sample=60))[0] == "quality-shed"
+
+
+def test_a_straggler_at_the_end_of_a_stage_is_no_pause():
+    def straggle(server, seen, ids):
+        time.sleep(3 * (LOOK + 29 <= server.searches <= LOOK + 30))
+        return results(ids[:10])
+
+    assert kinds(knee(straggle, qps=[30], max_p99_ms=2000)) == ["slow-tail", "latency"]
+
+
 def test_a_server_that_repeats_an_id_ten_times_is_limited_by_recall():
     report = knee(lambda server, seen, ids: results(ids[:1] * 10), fail_on_knee=True)
     assert limit(report) == (None, "recall", "fail") and kinds(report)[0] == "duplicate-hits"

@@ -4,12 +4,14 @@ from statistics import fmean
 
 from searchproof.config.knee import KneeSettings
 from searchproof.core.report import Finding, Verdict
-from searchproof.core.stats import SIGNIFICANCE, paired_p_value
+from searchproof.core.stats import SIGNIFICANCE, mean_interval, paired_p_value
 from searchproof.core.wording import count, listed, percent
 from searchproof.proofs.knee.records import Climb, Trial
 from searchproof.proofs.knee.stage import Stage
 from searchproof.proofs.knee.subject import Subject
 from searchproof.proofs.knee.wording import ms, rate, share
+
+_STRAGGLERS = 3
 
 
 def explain(climb: Climb, subject: Subject, settings: KneeSettings) -> list[Finding]:
@@ -22,11 +24,12 @@ def explain(climb: Climb, subject: Subject, settings: KneeSettings) -> list[Find
         return [errors(trial)]
     if stage.limited_by == "recall":
         return _recall(climb, trial, subject, settings)
-    return [*_slowdown(climb), *_pauses(trial), _slowness(climb, stage, settings)]
+    causes = [*_slowdown(climb), *_pauses(trial)] or _slow_tail(trial, settings)
+    return [*causes, _slowness(climb, stage, settings)]
 
 
-def _shed(climb: Climb, stage: Stage) -> tuple[float, float] | None:
-    """The same queries' recall with less load and in this stage, if it is clearly worse in this stage."""
+def _shed(climb: Climb, stage: Stage) -> tuple[float, float, str] | None:
+    """Recall with less load and in this stage, and on which queries, if it is clearly worse in this stage."""
     lighter = [
         each.scores for each in climb.trials if each.stage.qps < stage.qps and each.stage.verdict is Verdict.PASS
     ]
@@ -36,7 +39,12 @@ def _shed(climb: Climb, stage: Stage) -> tuple[float, float] | None:
             before, after = map(fmean, zip(*pairs, strict=True))
             clear = paired_p_value([was - now for was, now in pairs]) < SIGNIFICANCE
             if before - after > (0.01 if clear else 0.1):
-                return before, after
+                return before, after, "on the same queries"
+    # A target may take a moment to notice the load, by when a short ramp has asked all that it asked before.
+    for earlier in lighter[:1]:
+        was, now = list(earlier.values()), list(loaded.values())
+        if fmean(was) - mean_interval(now).high > 0.01 and mean_interval(was).low > fmean(now):
+            return fmean(was), fmean(now), "since the lightest stage"
     return None
 
 
@@ -79,9 +87,7 @@ def _recall(climb: Climb, trial: Trial, subject: Subject, settings: KneeSettings
         if recovered
         else "It stayed low when the load was gone, so something in the target has worn down or been lost."
     )
-    message = (
-        f"At {rate(stage.qps)} qps, {measure} fell from {share(change[0])} to {share(change[1])} on the same queries."
-    )
+    message = f"At {rate(stage.qps)} qps, {measure} fell from {share(change[0])} to {share(change[1])} {change[2]}."
     return [Finding("quality-shed" if recovered else "quality-lost", f"{message} {cause}", worst), *causes]
 
 
@@ -99,16 +105,31 @@ def _slowdown(climb: Climb) -> list[Finding]:
 
 
 def _pauses(trial: Trial) -> list[Finding]:
-    longest = max((lasted for _, lasted in trial.pauses), default=0)
+    # Silence after the last few requests were sent is only the wait for a straggler.
+    pauses = [(at, lasted) for at, lasted in trial.pauses if trial.stage.requests - at * trial.stage.qps > _STRAGGLERS]
+    longest = max((lasted for _, lasted in pauses), default=0)
     if trial.stage.limited_by != "latency" or longest * 1000 < (trial.stage.p99_ms or 0) / 3:
         return []
-    began = [f"{at:.1f} s" for at, lasted in trial.pauses if lasted > longest / 3]
+    began = [f"{at:.1f} s" for at, lasted in pauses if lasted > longest / 3]
     return [
         Finding(
             "pauses",
             f"At {rate(trial.stage.qps)} qps the target paused {count(len(began), 'time')}, answering nothing for up "
             f"to {ms(longest * 1000)} (from {listed(began)} into the stage). "
             "Look for garbage collection, a merge, a snapshot or a lock.",
+        )
+    ]
+
+
+def _slow_tail(trial: Trial, settings: KneeSettings) -> list[Finding]:
+    stage = trial.stage
+    if stage.limited_by != "latency" or stage.p90_ms is None or stage.p90_ms > settings.max_p99_ms / 2:
+        return []
+    return [
+        Finding(
+            "slow-tail",
+            f"At {rate(stage.qps)} qps, nine requests in ten took at most {ms(stage.p90_ms)}, and no pause explains "
+            "the rest. Look for one slow replica, a retry, or a costly kind of query.",
         )
     ]
 

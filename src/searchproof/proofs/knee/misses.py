@@ -14,6 +14,7 @@ from searchproof.core.wording import listed, percent
 from searchproof.proofs.knee.answers import exact_neighbours
 from searchproof.proofs.knee.blocks import Numbered
 from searchproof.proofs.knee.dataset import Dataset
+from searchproof.proofs.knee.gaps import silent_class
 from searchproof.proofs.knee.oracle import Question
 from searchproof.proofs.knee.workload import NearestNeighbours
 from searchproof.runner.workers import Workers
@@ -117,10 +118,15 @@ def _unreachable(workload: NearestNeighbours, answers: Answers) -> Iterator[Find
     often = [item for item, times in wanted.most_common() if times >= 3]
     lost = [item for item in often if item not in seen]
     missed = fmean(1 - workload.score(case, answer) for case, answer in answers)
-    if len(lost) >= 3 and len(lost) > 0.7 * missed * len(often):
+    advice = "Look for a dead shard, or rows that are stored but not indexed."
+    if silent := silent_class(wanted.keys() - seen, seen):
+        which, its_ids = silent
+        message = f"No id {which} ever came back, though {len(its_ids):,} of them are true neighbours. {advice}"
+        yield Finding("never-returned", message, its_ids)
+    elif len(lost) >= 3 and len(lost) > 0.7 * missed * len(often):
         yield Finding(
             "never-returned",
             f"{len(lost):,} items never came back, though each is a neighbour of several queries: {listed(lost)}. "
-            "Look for a dead shard, or rows that are stored but not indexed.",
+            + advice,
             lost,
         )
