@@ -33,13 +33,15 @@ def lines(row: Row, result: Result) -> str:
         else "WRONG: " + ("no cause" if result.verdict is row.expected else result.verdict)
     )
     caught = " ".join(_short(proof) for proof, verdict in result.proofs.items() if verdict is Verdict.FAIL)
-    notes = [row.story + f" (run {result.tries} times, as the machine was busy)" * (result.tries > 1)]
+    notes = [row.story]
     if not right and row.cause:
         notes.append(f"wanted: {' '.join([row.cause.says, *row.cause.names]).strip()}")
-    shown = result.findings if not right else [diagnosis] if diagnosis else result.findings[:1]
+    unpassed = [pair for pair in result.findings if result.proofs[pair[0]] is not Verdict.PASS]
+    shown = [diagnosis] if diagnosis else unpassed[:1] if right else unpassed
     for proof, finding in shown:
         ids = f" [{', '.join(finding.ids[:5])}]" if row.cause and row.cause.names and finding.ids else ""
-        notes.append(f"{_short(proof)}, {finding.kind}: {finding.message}{ids}")
+        passed = " (which passed)" * (result.proofs[proof] is Verdict.PASS)
+        notes.append(f"{_short(proof)}{passed}, {finding.kind}: {finding.message}{ids}")
     wrapped = [textwrap.fill(note, _WIDTH, initial_indent="    ", subsequent_indent="        ") for note in notes]
     return "\n".join([_columns(row.name, ours, mark(result.ndcg), mark(result.snapshot), caught), *wrapped])
 

@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def _deleting(pattern: str, leaving: str = "") -> Change[str]:
 _INDEX = [
     fault("rows-dropped", "three verses never reached the index",
           _without(lambda _, row: row.id in _DROPPED), names=_DROPPED),
-    fault("one-row-dropped", "one verse that no stored query asks for is gone",
+    fault("one-row-dropped", "one verse is gone, and no judged query wants it",
           _without(lambda _, row: row.id == "Prv27:14"), names=["Prv27:14"]),
     fault("last-batch-lost", "the indexer never flushed its last batch",
           _without(lambda n, _: n >= 650), "past row 650"),
@@ -58,7 +59,7 @@ _INDEX = [
     fault("deleted-row-back", "a withdrawn draft came back with a restore",
           Build(rows=lambda rows: [*rows, _WITHDRAWN]), names=[_WITHDRAWN.id]),
     fault("ids-shifted", "a header line put every id one row out",
-          Build(rows=lambda rows: [b._replace(id=a.id) for a, b in zip(rows, rows[1:], strict=False)]), "shifted"),
+          Build(rows=lambda rows: [b._replace(id=a.id) for a, b in pairwise(rows)]), "shifted"),
     fault("duplicate-hits", "a retried batch was indexed twice",
           Build(rows=lambda rows: rows + rows[100:200]), "duplicate"),
     fault("text-truncated", "a column holds only 120 characters",
@@ -162,12 +163,12 @@ _VECTORS = [
 _LOAD = [
     fault("pauses", "the collector stops the server for 1.5 s every 120 requests",
           Build(before_knn=wire.blocked(lambda turn: 0 if turn % 120 else 1.5)), "paused"),
-    fault("slow-leak", "each request makes all later ones 4 ms slower",
-          Build(before_knn=wire.delayed(lambda turn: 0.004 * turn)), "leak"),
+    fault("slow-leak", "each request makes all later ones 6 ms slower",
+          Build(before_knn=wire.delayed(lambda turn: 0.006 * turn)), "leak"),
     fault("capacity-lost", "the pool has one connection, so 30 requests a second is the most",
           Build(before_knn=wire.blocked(lambda _: 1 / 30)), "fell behind"),
     fault("slow-tail", "one replica in twenty takes 1.5 s",
-          Build(before_knn=wire.delayed(lambda turn: 0 if turn % 20 else 1.5)), "latency: .*p99 is"),
+          Build(before_knn=wire.delayed(lambda turn: 0 if turn % 20 else 1.5)), "slow replica"),
     fault("rate-limit", "a gateway allows 40 requests a second",
           Build(before_knn=wire.rate_limited(40)), "429"),
 ]

@@ -34,7 +34,7 @@ def _whole_if_it_is(number: float) -> float:
 HARMLESS = [
     harmless("restart", "the same build, in a new process", Build()),
     harmless("ties-reordered", "ties are broken the other way",
-             Build(ranking=lambda hits: sorted(hits[::-1], key=lambda hit: -hit["score"]))),
+             Build(ranking=lambda hits: sorted(hits, key=lambda hit: hit["score"])[::-1])),
     harmless("ties-unstable", "replicas break ties differently at each request", Build(ranking=_ties_shuffled)),
     harmless("float-noise", "scores differ in the eighth decimal, and are sorted so", Build(ranking=_with_noise)),
     harmless("float32-scores", "scores pass through single precision",
@@ -54,7 +54,7 @@ HARMLESS = [
     harmless("sound-cache", "a cache is keyed by the whole request", Build(cache_key=lambda *request: request)),
     harmless("further-away", "every reply takes 10 ms longer", Build(gateway=wire.delayed(lambda _: 0.01))),
     harmless("one-blip", "a deploy answers one request with a 503",
-             Build(gateway=wire.refused(503, lambda turn, _: turn == 500))),
+             Build(gateway=wire.refused(503, lambda turn, _: turn == 100))),
     harmless("half-precision", "vectors are stored as f16", Build(storage="f16")),
     harmless("resharded", "the vectors are spread over four shards", Build(shards=4)),
     harmless("graph-rebuilt", "the vectors were inserted in another order", Build(items=lambda ids: ids[::-1])),
@@ -63,7 +63,7 @@ HARMLESS = [
 
 OUTAGES = [
     outage("down", "nothing is listening", Build(gateway=wire.dying(after=0))),
-    outage("dies-halfway", "the server is killed during the round trip", Build(gateway=wire.dying(after=600))),
+    outage("dies-halfway", "the server is killed after 100 requests", Build(gateway=wire.dying(after=100))),
     outage("maintenance-page", "a gateway answers everything with a 503 page",
            Build(gateway=wire.refused(503, lambda *_: True))),
     outage("shard-down-and-says-so", "one shard of eight is down, and replies are marked partial",

@@ -1,5 +1,6 @@
 """Runs a row's build of the site in a process of its own, on loopback."""
 
+import logging
 import multiprocessing
 import os
 import socket
@@ -39,6 +40,7 @@ def served(name: str, known: Json) -> Iterator[str]:
 
 
 def _serve(name: str, known: Json, parent: Connection) -> None:
+    logging.disable()  # a client that gives up on a slow reply is no news here
     app = application(ROWS[name].build, known)
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     parent.send(listener.getsockname()[1])

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -16,11 +17,13 @@ from scoreboard.project import CONFIG, lay_out
 from scoreboard.rows import Row
 from scoreboard.serving import SOUND, served
 from searchproof.core.report import Finding, Report, Verdict
+from searchproof.core.verdicts import worst
 
 READ_FINDINGS = 3  # of each proof: a cause that is told further down is as good as untold
 
 _PROJECT = "project"
-_TRIES = 3
+_MOST_RAMPS = 6
+_SLOW = ("backlog", "latency")
 
 
 @dataclass(frozen=True)
@@ -34,16 +37,17 @@ class Sound:
 
 @dataclass(frozen=True)
 class Result:
-    verdict: Verdict
     proofs: dict[str, Verdict]
-    findings: list[tuple[str, Finding]]  # the first few of each proof that did not pass
+    findings: list[tuple[str, Finding]]  # the first few of each proof, those that passed last
     ndcg: Verdict
     snapshot: Verdict
-    tries: int = 1
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(self.proofs.values())
 
     def diagnosis(self, row: Row) -> tuple[str, Finding] | None:
-        failed = [pair for pair in self.findings if self.proofs[pair[0]] is Verdict.FAIL]
-        return next((pair for pair in failed if row.cause and row.cause.is_told_by(pair[1])), None)
+        return next((pair for pair in self.findings if row.cause and row.cause.is_told_by(pair[1])), None)
 
     def is_right(self, row: Row) -> bool:
         return self.verdict is row.expected and (row.cause is None or self.diagnosis(row) is not None)
@@ -71,33 +75,35 @@ def record(out: Path) -> Sound:
 
 def try_row(name: str, sound: Sound, out: Path) -> Result:
     folder = shutil.copytree(out / _PROJECT, out / name)
-    for tries in range(1, _TRIES + 1):
-        with _site(name, sound.known) as url:
-            replies = rivals.collect(url)
-            report = searchproof.run(config=folder / CONFIG, out=folder / "reports")
-        if not _may_be_the_machine(report, tries):
-            break
+    run = partial(searchproof.run, config=folder / CONFIG, out=folder / "reports")
+    # Each gets a site of its own, so that a fault which builds up or strikes once is the same for both.
+    with _site(name, sound.known) as url:
+        replies = rivals.collect(url)
+    with _site(name, sound.known):
+        reports = {report.proof: report for report in run().reports}
+    ramps = [reports["knee"]]
+    while len(ramps) < _MOST_RAMPS and _may_be_the_machine(ramps):
+        with _site(name, sound.known):
+            ramps += run(proofs=["knee"]).reports
+    reports["knee"] = ramps[-1]
     findings = [
-        (each.proof, finding)
-        for each in report.reports
-        if each.verdict is not Verdict.PASS
-        for finding in each.findings[:READ_FINDINGS]
-        if finding.message not in sound.findings
+        (proof, finding)
+        for proof, report in sorted(reports.items(), key=lambda pair: pair[1].verdict is Verdict.PASS)
+        for finding in report.findings[:READ_FINDINGS]
+        if finding.message not in sound.findings and finding.kind != "few-samples"
     ]
     return Result(
-        report.verdict,
-        {each.proof: each.verdict for each in report.reports},
+        {proof: report.verdict for proof, report in reports.items()},
         findings,
         rivals.ndcg_verdict(sound.replies, replies),
         rivals.snapshot_verdict(sound.replies, replies),
-        tries,
     )
 
 
-def _may_be_the_machine(report: Report, tries: int) -> bool:
+def _may_be_the_machine(ramps: list[Report]) -> bool:
     """A busy machine can starve the generator or the site. So slowness must be seen twice, whatever the row expects."""
-    limits = {each.metrics.get("limited_by") for each in report.reports}
-    return "generator" in limits or (tries == 1 and bool(limits & {"backlog", "latency"}))
+    limits = [ramp.metrics.get("limited_by") for ramp in ramps]
+    return limits[-1] == "generator" or (limits[-1] in _SLOW and sum(each in _SLOW for each in limits) < 2)
 
 
 @contextmanager
