@@ -93,7 +93,7 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(proof):
 
 def test_a_second_run_never_writes_into_a_folder_that_is_in_use(monkeypatch):
     lay_out('kind = "embedded"')
-    monkeypatch.setattr(folder, "_WAIT_S", 0.1)
+    monkeypatch.setattr("searchproof.files.locking.WAIT_S", 0.1)
     with folder.claim(Path("mine"), shared=False), pytest.raises(InputError, match="another run is writing to mine"):
         carry_out("recall.roundtrip", target=sound, out="mine")
     with folder.claim(Path(".searchproof/recall.roundtrip"), shared=True):

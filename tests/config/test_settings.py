@@ -66,3 +66,7 @@ def test_an_unknown_keyword_is_named():
 def test_two_outputs_cannot_go_to_one_place():
     with pytest.raises(InputError, match="name one place"):
         prepare("query", {"json": "-", "markdown": "-"})
+
+
+def test_a_share_may_start_with_its_point():
+    assert prepare("recall.casual", {"min_pass_at_3": ".95"}).min_pass_at_3 == 0.95

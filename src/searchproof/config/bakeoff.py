@@ -1,6 +1,5 @@
 """Settings of the bake-off commands."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from searchproof.config.common import KnowsTargets, Reporting, TargetName, parse_target
-from searchproof.config.declare import Count, Depth, Natural, setting, settings
+from searchproof.config.declare import Count, Depth, Natural, convert, setting, settings
 
 Money = Annotated[float, Meta(ge=0)]
 Port = Annotated[int, Meta(ge=0, le=65535)]
@@ -28,7 +27,7 @@ def _parse_judges(given: list[Any], base: Path) -> tuple[TargetName, ...]:
             return judge  # type: ignore[no-any-return]
         kind, _, path = str(judge).partition(":")
         if kind in ("file", "qrels") and path:
-            return f"{kind}:{base / os.path.expanduser(path)}"  # noqa: PTH111 (Path.expanduser raises on "~nobody")
+            return f"{kind}:{convert(path, Path, base, 'the judge')}"
         return str(judge)
 
     return tuple(map(located, given))

@@ -5,7 +5,7 @@ from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from searchproof.config.declare import Depth, Natural, convert, setting, settings
+from searchproof.config.declare import Depth, Natural, convert, named_values, setting, settings
 from searchproof.core.errors import InputError
 from searchproof.core.search import as_text
 
@@ -26,16 +26,26 @@ def _parse_output(value: Any, base: Path) -> Path:
 
 
 def _parse_where(conditions: list[Any], _: Path) -> tuple[tuple[str, tuple[str, ...]], ...]:
-    pairs: list[tuple[str, Any]] = []
-    for condition in conditions:
-        if isinstance(condition, Mapping):
-            pairs += [(name, each if isinstance(each, list) else [each]) for name, each in condition.items()]
-        elif isinstance(condition, str) and "=" in condition.lstrip("="):
-            name, _equals, values = condition.partition("=")
-            pairs.append((name, values.split(",")))
-        else:
+    def split(condition: str) -> tuple[str, list[str]]:
+        name, equals, values = condition.partition("=")
+        if not name or not equals:
             raise InputError(f'--where "{condition}" names no field.', "Write it like --where type=verse,rahao.")
-    return tuple((name.strip(), tuple(as_text(each).strip() for each in values)) for name, values in pairs)
+        return name, values.split(",")
+
+    return tuple(
+        (name, tuple(as_text(each).strip() for each in (values if isinstance(values, list) else [values])))
+        for name, values in named_values(conditions, split)
+    )
+
+
+def parse_headers(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:
+    def split(header: str) -> tuple[str, str]:
+        name, colon, value = header.partition(":")
+        if not colon:  # not quoted back, since it may be a bare token
+            raise InputError("a --header has no name.", "Write it like --header 'Authorization: Bearer ${TOKEN}'.")
+        return name, value.strip()
+
+    return tuple((name, str(value)) for name, value in named_values(given, split))
 
 
 @settings

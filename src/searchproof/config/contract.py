@@ -1,13 +1,12 @@
 """Settings of the contract commands."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from searchproof.config.common import Reporting, Targeted
+from searchproof.config.common import Reporting, Targeted, parse_headers
 from searchproof.config.declare import Depth, Positive, setting, settings
 from searchproof.core.errors import InputError
 
@@ -42,19 +41,6 @@ class SuiteTable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     k: Depth | None = None
 
 
-def _parse_headers(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:
-    pairs: list[tuple[str, str]] = []
-    for each in given:
-        if isinstance(each, Mapping):
-            pairs += [(name, str(value)) for name, value in each.items()]
-        elif isinstance(each, str) and ":" in each:
-            name, _colon, value = each.partition(":")
-            pairs.append((name.strip(), value.strip()))
-        else:  # not quoted back, since it may be a bare token
-            raise InputError("a --header has no name.", "Write it like --header 'Authorization: Bearer ${TOKEN}'.")
-    return tuple(pairs)
-
-
 def _parse_period(given: Any, _: Path) -> float:
     period = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", str(given).strip().lower())
     if not period or not float(period[1]):
@@ -81,7 +67,7 @@ class ReplaySettings(SuiteSettings, Targeted):
 
     base: str | None = setting(None, "Ask this deploy over HTTP: a URL, or a target's name.", "URL|NAME")
     header: tuple[tuple[str, str], ...] = setting(
-        (), "A header for --base; ${NAME} is filled in.", "'NAME: VALUE'", aliases=("headers",), parse=_parse_headers
+        (), "A header for --base; ${NAME} is filled in.", "'NAME: VALUE'", aliases=("headers",), parse=parse_headers
     )
     command: str | None = setting(None, "Ask this port, a program that speaks JSON lines.", "'PROGRAM ARGS'")
     timeout_s: Positive | None = setting(None, "Seconds to wait for one answer.  [default: the target's]")

@@ -110,6 +110,8 @@ def convert(value: Any, shape: type[T], base: Path, label: str) -> T:
         return base / os.path.expanduser(given)  # noqa: PTH111 (Path.expanduser raises on "~nobody")
 
     _refuse_unknown_keys(value, shape, label)
+    if bare(shape) is float and isinstance(value, str) and value.startswith("."):
+        value = f"0{value}"  # people write .95, and JSON's grammar for numbers does not allow it
     try:
         converted = msgspec.convert(_plain(value), shape, strict=False, dec_hook=path)
     except msgspec.ValidationError as error:
@@ -122,6 +124,12 @@ def convert(value: Any, shape: type[T], base: Path, label: str) -> T:
     if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
         raise InputError(f"{label} is {value!r}, which is not a finite number.", "Give a plain number.")
     return converted
+
+
+def named_values(given: Sequence[Any], split: Callable[[str], tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """A setting that is `NAME=VALUE` as a flag, and a table as a key or keyword. `split` reads the first form."""
+    each_as_pairs = (each.items() if isinstance(each, Mapping) else [split(str(each))] for each in given)
+    return [(str(name).strip(), value) for pairs in each_as_pairs for name, value in pairs]
 
 
 def unknown_key(key: str, known: Sequence[str], label: str) -> InputError:

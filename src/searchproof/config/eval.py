@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from searchproof.config.common import Reporting, Targeted, TargetName, parse_target
-from searchproof.config.declare import Count, Depth, Positive, Share, convert, setting, settings
+from searchproof.config.declare import Count, Depth, Positive, Share, convert, named_values, setting, settings
 from searchproof.core.errors import InputError
 
 
@@ -33,17 +33,13 @@ def _names_runs(value: Any) -> bool:
 
 
 def _parse_floors(values: list[Any], base: Path) -> tuple[tuple[str, float], ...]:
-    pairs: list[tuple[Any, Any]] = []
-    for value in values:
-        measure, _, floor = str(value).rpartition("=")
-        if not isinstance(value, Mapping) and (not measure or ")" in floor):
+    def split(value: str) -> tuple[str, str]:
+        measure, _, floor = value.rpartition("=")
+        if not measure or ")" in floor:
             raise InputError(f'--min "{value}" is not a measure and its floor.', "Write it like --min nDCG@10=0.35.")
-        pairs += value.items() if isinstance(value, Mapping) else [(measure, floor.strip())]
-    return tuple((str(name), convert(_padded(floor), float, base, f"--min {name}")) for name, floor in pairs)
+        return measure, floor.strip()
 
-
-def _padded(number: Any) -> Any:
-    return f"0{number}" if str(number).startswith(".") else number
+    return tuple((name, convert(floor, float, base, f"--min {name}")) for name, floor in named_values(values, split))
 
 
 @settings

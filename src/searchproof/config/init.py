@@ -1,6 +1,6 @@
 """Settings of `init`."""
 
-from searchproof.config.common import KnowsTargets, Reporting
+from searchproof.config.common import KnowsTargets, Reporting, parse_headers
 from searchproof.config.declare import setting, settings
 
 
@@ -14,4 +14,6 @@ class InitSettings(KnowsTargets, Reporting):
     target: str | None = setting(
         None, "A URL, KIND+URL, python:module:function or command:PROGRAM.", "TARGET", form="positional"
     )
-    header: tuple[str, ...] = setting((), "A header for each request, as in 'api-key: ${KEY}'.", "'NAME: VALUE'")
+    header: tuple[tuple[str, str], ...] = setting(
+        (), "A header for each request, as in 'api-key: ${KEY}'.", "'NAME: VALUE'", parse=parse_headers
+    )

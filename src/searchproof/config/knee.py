@@ -1,7 +1,6 @@
 """Settings of the load ramp and its oracle."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +8,7 @@ from msgspec import Meta
 
 from searchproof.config.cluster import Clustered
 from searchproof.config.common import Reporting, Targeted
-from searchproof.config.declare import Count, Depth, Positive, Share, setting, settings
+from searchproof.config.declare import Count, Depth, Positive, Share, named_values, setting, settings
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_DIMENSION
 from searchproof.core.search import Distance
@@ -19,15 +18,14 @@ Processes = Annotated[int, Meta(ge=1, le=4096)]
 
 
 def _parse_filter(conditions: list[Any], _: Path) -> tuple[tuple[str, Any], ...]:
-    pairs: list[tuple[str, Any]] = []
-    for condition in conditions:
-        if isinstance(condition, Mapping) and all(isinstance(each, str | int) for each in condition.values()):
-            pairs += condition.items()
-        elif isinstance(condition, str) and "=" in condition.lstrip("="):
-            name, _equals, value = condition.partition("=")
-            pairs.append((name.strip(), _typed(value.strip())))
-        else:
-            raise InputError(f'--filter "{condition}" is not a field and a value.', "Write it like --filter tenth=0.")
+    def split(condition: str) -> tuple[str, str | int | None]:
+        name, equals, value = condition.partition("=")
+        return (name, _typed(value.strip())) if name and equals else (condition, None)
+
+    pairs = named_values(conditions, split)
+    for name, value in pairs:
+        if not isinstance(value, str | int):
+            raise InputError(f'--filter "{name}" is not a field and a value.', "Write it like --filter tenth=0.")
     if len(dict(pairs)) < len(pairs):
         raise InputError("--filter names a field twice, and no item can match both.", "Give each field one value.")
     return tuple(pairs)

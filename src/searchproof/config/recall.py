@@ -1,12 +1,11 @@
 """Settings of the recall harnesses."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from searchproof.config.cluster import Clustered
 from searchproof.config.common import Reporting, Targeted
-from searchproof.config.declare import Count, Depth, Natural, Share, convert, setting, settings
+from searchproof.config.declare import Count, Depth, Natural, Share, convert, named_values, setting, settings
 from searchproof.core.search import as_text
 
 PROFILES = ("english", "gurmukhi-roman")
@@ -22,13 +21,11 @@ def _parse_sections(ranges: list[Any], _: Path) -> tuple[str, ...]:
 
 
 def _parse_floors(floors: list[Any], base: Path) -> tuple[tuple[str, float], ...]:
-    pairs: list[tuple[str, Any]] = []
-    for floor in floors:
-        if isinstance(floor, Mapping):
-            pairs += floor.items()
-        else:
-            name, _equals, share = str(floor).rpartition("=")
-            pairs.append((name.strip() or EVERY_BEHAVIOR, share.strip()))
+    def split(floor: str) -> tuple[str, str]:
+        name, _equals, share = floor.rpartition("=")
+        return name.strip() or EVERY_BEHAVIOR, share.strip()
+
+    pairs = named_values(floors, split)
     shape: Any = Share
     return tuple((name, convert(share, shape, base, f'the floor for "{name}"')) for name, share in pairs)
 

@@ -1,7 +1,6 @@
 """A corpus, held column by column so that a million rows stay small."""
 
 import sys
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from searchproof.core.errors import InputError
-from searchproof.core.wording import count, listed
-from searchproof.files.rows import Row, missing_column, read_rows
+from searchproof.core.wording import listed
+from searchproof.files.rows import Row, missing_column, read_rows, refuse_duplicate_ids
 from searchproof.files.text import sha256
 
 _ID_COLUMNS = ("id", "_id")
@@ -77,7 +76,7 @@ def read_corpus(source: CorpusSource, also: Collection[str] = ()) -> Corpus:
             raise missing_column(path, name, present, _name_it(flag, present, columns))
     texts = columns[source.text_field]
     ids = columns[id_field] if id_field else [str(number) for number in range(1, len(texts) + 1)]
-    _refuse_repeats(path, ids)
+    refuse_duplicate_ids(path, ids, "Give each row an id of its own, or name another column with --id-field.")
     if not any(map(str.strip, texts)):
         raise InputError(
             f'every row of {path} has an empty "{source.text_field}".', "Name another column with --text-field."
@@ -120,15 +119,6 @@ def _name_it(flag: str, present: dict[str, object], columns: Collection[str]) ->
     others = [name for name in present if name not in columns] or list(present)
     longest = max(others, key=lambda name: len(str(present[name])), default="text")
     return f"Name the one to type with --text-field, for example --text-field {longest}."
-
-
-def _refuse_repeats(path: Path, ids: list[str]) -> None:
-    if len(set(ids)) < len(ids):
-        repeated = [row_id for row_id, times in Counter(ids).items() if times > 1]
-        raise InputError(
-            f"{path} has {count(len(repeated), 'duplicate id')}: {listed(repeated, 10)}.",
-            "Give each row an id of its own, or name another column with --id-field.",
-        )
 
 
 def _probed(source: CorpusSource, columns: dict[str, list[str]], size: int) -> Sequence[int]:

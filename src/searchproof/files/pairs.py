@@ -13,7 +13,7 @@ from searchproof.core.wording import clip
 from searchproof.files.columns import BLANKS, Columns, cells_of, read_columns, text_blocks
 from searchproof.files.grids import column_key
 from searchproof.files.pair_tables import Entries, Layout, Pairs, from_frame, from_nested, from_rows, is_nested
-from searchproof.files.rows import read_rows
+from searchproof.files.rows import read_parquet, read_rows
 from searchproof.files.text import open_bytes, read_text
 
 _DELIMITERS = ("\t", BLANKS, ",", ";", "|")
@@ -40,7 +40,7 @@ def _from_file(path: Path, layout: Layout) -> Pairs:
     with open_bytes(path) as raw:
         magic = raw.read(4)
     if magic == b"PAR1":
-        return from_frame(_parquet(path), str(path), layout)
+        return from_frame(read_parquet(path), str(path), layout)
     pairs = None
     if path.name.lower().removesuffix(".gz").endswith(".json"):
         pairs = _nested_json(path, layout)
@@ -125,13 +125,3 @@ def _nested_json(path: Path, layout: Layout) -> Pairs | None:
     except (ValueError, RecursionError):
         return None  # JSON lines, or damaged: `read_rows` reads the one and explains the other
     return from_nested(document, str(path), layout) if is_nested(document, layout) else None
-
-
-def _parquet(path: Path) -> Any:
-    import polars as pl
-
-    try:
-        with open_bytes(path) as raw:
-            return pl.read_parquet(raw.read())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"{path} is a damaged Parquet file ({error}).", "Export it again.") from None

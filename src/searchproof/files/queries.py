@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,7 @@ from typing import Any
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Query
-from searchproof.core.wording import count, listed
-from searchproof.files.rows import Row, missing_column, read_rows
+from searchproof.files.rows import Row, missing_column, read_rows, refuse_duplicate_ids
 
 _ID_COLUMNS = ("id", "_id", "qid", "query_id")
 _TEXT_COLUMNS = ("query", "text", "q", "query_text")
@@ -35,11 +33,7 @@ def read_queries(path: Path) -> list[ListedQuery]:
     queries = [_query(row, number) for number, row in enumerate(rows, 1)]
     if not queries:
         raise InputError(f"{path} has no queries.", "Write one query on each line.")
-    if repeated := [name for name, times in Counter(query.id for query in queries).items() if times > 1]:
-        raise InputError(
-            f"{path} has {count(len(repeated), 'duplicate id')}: {listed(repeated, 10)}.",
-            "Give each query an id of its own.",
-        )
+    refuse_duplicate_ids(path, [query.id for query in queries], "Give each query an id of its own.")
     return queries
 
 

@@ -2,21 +2,24 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import as_text
-from searchproof.core.wording import clip, listed
+from searchproof.core.wording import clip, count, listed
 from searchproof.files import grids
+from searchproof.files.grids import Numbered
 from searchproof.files.text import open_bytes, read_lines, read_text
 
-Numbered = Iterator[tuple[int, dict[str, Any]]]
+if TYPE_CHECKING:
+    from polars import DataFrame
 
 _JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|\{\s*$|"[^"]*"\s*,|$)')
 
@@ -68,6 +71,12 @@ def read_rows(
 def missing_column(path: Path, name: str, present: Iterable[str], remedy: str) -> InputError:
     has = listed((clip(column, 40) for column in present), 20)
     return InputError(f'{path} has no column "{name}" (it has: {has}).', remedy)
+
+
+def refuse_duplicate_ids(path: Path, ids: Sequence[str], remedy: str) -> None:
+    if len(set(ids)) < len(ids):
+        repeated = [each for each, times in Counter(ids).items() if times > 1]
+        raise InputError(f"{path} has {count(len(repeated), 'duplicate id')}: {listed(repeated, 10)}.", remedy)
 
 
 def _respell(where: str, names: Sequence[str], known: dict[str, str], exact: Collection[str]) -> list[str] | None:
@@ -158,14 +167,17 @@ def _as_record(value: object, where: str, line_column: str | None) -> dict[str, 
     raise InputError(f"{where} is not a JSON object: {clip(json.dumps(value), 80)}", "Write it as {...}.")
 
 
-def _parquet(path: Path) -> Numbered:
+def read_parquet(path: Path) -> "DataFrame":
     import polars as pl
 
     try:
         with open_bytes(path) as raw:
-            frame = pl.read_parquet(raw.read())
+            return pl.read_parquet(raw.read())
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{path} is a damaged Parquet file ({error}).", "Export it again.") from None
-    for number, values in enumerate(frame.iter_rows(named=True), 1):
+
+
+def _parquet(path: Path) -> Numbered:
+    for number, values in enumerate(read_parquet(path).iter_rows(named=True), 1):
         if any(value is not None for value in values.values()):
             yield number, values

@@ -286,7 +286,7 @@ def test_a_full_disk_loses_no_paid_answer(monkeypatch):
 
 
 def test_a_second_run_cannot_write_to_the_folder_meanwhile(monkeypatch):
-    monkeypatch.setattr("searchproof.proofs.bakeoff.folder._WAIT_S", 0.01)
+    monkeypatch.setattr("searchproof.files.locking.WAIT_S", 0.01)
 
     def search(query, k):
         with pytest.raises(InputError, match="another run is writing"):

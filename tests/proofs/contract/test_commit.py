@@ -101,7 +101,7 @@ def test_a_disk_that_fills_at_any_moment_leaves_the_old_contract_or_the_new(vers
 
 
 def test_two_writers_take_turns(versions, monkeypatch):
-    monkeypatch.setattr(commit, "_WAIT_S", 0.01)
+    monkeypatch.setattr("searchproof.files.locking.WAIT_S", 0.01)
     with commit.writing(Path(), Path("contract")), pytest.raises(InputError, match="another run is writing"):
         contract("record", config="new.toml")
     assert files() == versions[0]

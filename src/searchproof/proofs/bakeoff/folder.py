@@ -2,17 +2,16 @@
 
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
+from searchproof.files.locking import only_writer
 from searchproof.files.stored import read_stored
 from searchproof.files.text import read_text, sha256
 from searchproof.files.writing import disk_errors, write_json, write_text
@@ -22,7 +21,6 @@ T = TypeVar("T")
 
 SHUFFLE_AGAIN = "To shuffle and judge afresh, run: searchproof bakeoff blind --force"
 _IGNORED = ("raw/", "packs/", "key.json", ".lock")
-_WAIT_S = 20
 
 
 @dataclass(frozen=True)
@@ -33,20 +31,9 @@ class Folder:
     def sheet(self) -> Path:
         return self.path / "sheet.csv"
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Held by whatever writes here. A kill releases it too."""
-        lock = FileLock(self.path / ".lock")
-        with disk_errors(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire(timeout=_WAIT_S)
-            except Timeout:
-                raise InputError(f"another run is writing to {self.path}.", "Let it finish first.") from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> AbstractContextManager[None]:
+        """Held by whatever writes here."""
+        return only_writer(self.path)
 
     def keep_out_of_git(self) -> None:
         path = self.path / ".gitignore"

@@ -77,7 +77,6 @@ class _TopicFinder:
     """A spreadsheet turns the id 007 into 7, and may garble a query, so a row has three ways to say which it is."""
 
     def __init__(self, topics: Sequence[Topic]) -> None:
-        self._topics = topics
         self._ways: Mapping[str, dict[str, list[str]]] = {"position": {}, "id": {}, "query": {}}
         for position, topic in enumerate(topics, 1):
             for way, value in (("position", str(position)), ("id", topic.id), ("query", topic.query)):

@@ -11,18 +11,17 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from msgspec import structs
 
 from searchproof.core.errors import InputError
 from searchproof.core.version import __version__
+from searchproof.files.locking import only_writer
 from searchproof.files.writing import atomic, disk_errors, write_json, write_text
 from searchproof.proofs.contract.golden import CONTRACT_FORMAT, META, Meta, golden_files, read_meta
 
 _STAGED = ".staged"
 _MARK = "unfinished.json"
 _REMOVE = ".remove"
-_WAIT_S = 20
 
 
 def state_folder(root: Path, folder: Path) -> Path:
@@ -33,18 +32,10 @@ def state_folder(root: Path, folder: Path) -> Path:
 @contextmanager
 def writing(root: Path, folder: Path) -> Iterator[None]:
     """Be the contract's only writer, starting from a whole one."""
-    lock = FileLock(state_folder(root, folder) / "writer.lock")
-    with disk_errors(Path(lock.lock_file)):
-        try:
-            lock.acquire(timeout=_WAIT_S)
-        except Timeout:
-            raise InputError(f"another run is writing to {folder}.", "Let it finish, then run again.") from None
-    try:
+    with only_writer(folder, lock_file=state_folder(root, folder) / "writer.lock"):
         with disk_errors(folder):
             _settle(folder)
         yield
-    finally:
-        lock.release()
 
 
 def new_meta(db_sha256: str | None, files: Mapping[str, int]) -> Meta:

@@ -53,12 +53,9 @@ def _spec(settings: InitSettings) -> TargetSpec:
     if settings.target is None:
         raise InputError("no target was given.", "Give one, as in: searchproof init http://localhost:9200/books")
     spec = target_spec(settings.target, settings)
-    if any(":" not in header for header in settings.header):
-        raise InputError("a --header has no colon.", "Write it like --header 'Authorization: Bearer ${TOKEN}'.")
     if spec.kind == EMBEDDED:
         settings.required_corpus()
-    headers = {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in settings.header)}
-    return replace(spec, table={**spec.table, "headers": headers}) if headers else spec
+    return replace(spec, table={**spec.table, "headers": dict(settings.header)}) if settings.header else spec
 
 
 def _report(learnt: Learnt, config: Path) -> Report:
