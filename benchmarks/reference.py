@@ -23,6 +23,8 @@ from searchproof.core.words import words
 from searchproof.files.corpus import Corpus, CorpusSource, read_corpus
 from searchproof.reference.verse.engine import VerseEngine
 
+# Model-written after the engine's last tuning. Tune on them, and they no longer say how it does on unseen queries.
+HELD_OUT = Path(__file__).resolve().with_name("held_out_attacks.jsonl")
 SGGS = {"text_field": "translit", "index_field": "gurmukhi", "section_field": "ang", "where": "type=verse,rahao"}
 
 
@@ -79,6 +81,7 @@ def verses(data: Path) -> None:
     show("casual, all lines", searchproof.recall_casual(**sggs, seed=7, sample=len(corpus)), "99.8% / 99.95%")
     show("casual, one typo", searchproof.recall_casual(**sggs, seed=7, typos=1), "97% / 99.5%")
     show("chaos, the attack file", searchproof.recall_chaos(attacks, **sggs), "97% / 99%")
+    show("chaos, held-out attacks", searchproof.recall_chaos(HELD_OUT, **sggs))
     for stack in (1, 2, 3):
         show(f"chaos, generated, {stack} stacked", searchproof.recall_chaos(**sggs, stack=stack))
     for name in ("kjv", "sonnets", "tang300", "quran-ar"):
