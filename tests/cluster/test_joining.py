@@ -1,5 +1,6 @@
 """What is refused before any work, and what a local cluster opens and leaves."""
 
+import socket
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -77,6 +78,12 @@ def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
     monkeypatch.setattr(connect, "_CONNECT_S", 0.3)
     with refusing_url() as url, pytest.raises(InputError, match="no Dask scheduler could be reached at tcp"):
         carry_out("truth", output="t.ivecs", items=20, cluster=url.replace("http", "tcp"))
+
+
+def test_a_port_that_never_answers_is_not_waited_on_for_ever(monkeypatch):
+    monkeypatch.setattr(connect, "_CONNECT_S", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(InputError, match="no Dask scheduler"):
+        carry_out("truth", output="t.ivecs", items=20, cluster=f"127.0.0.1:{silent.getsockname()[1]}")
 
 
 def test_without_dask_the_extra_is_named(monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 import time
 from pathlib import Path
@@ -134,5 +135,5 @@ def test_secrets_resolve_on_workers_and_reach_no_log(cluster):
     remembered = cluster.client.run_on_scheduler(lambda dask_scheduler: repr(list(dask_scheduler.transition_log)))
     written = "".join(path.read_text() for path in Path("o").iterdir() if path.is_file())
     everything = cluster.log + remembered + repr(cluster.client.get_events()) + written + str(refused.value)
-    assert "searchproof-" in cluster.log  # so it does log our tasks
+    assert re.search("searchproof-[0-9a-f]{32}", cluster.log)  # so it does log our tasks
     assert typed not in everything and WORKERS_SECRET not in everything

@@ -40,10 +40,11 @@ async def _open(address: str, size: int, opened: AsyncExitStack) -> Seats:
     try:
         client = Client(scheduler, asynchronous=True, set_as_default=False, timeout=_CONNECT_S, name="searchproof")
         opened.push_async_callback(_leave, client)
-        await client
+        async with asyncio.timeout(2 * _CONNECT_S):  # Dask would wait for ever on a port that is not a scheduler's
+            await client
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
-            f"no Dask scheduler could be reached at {address}: {error}.",
+            f"no Dask scheduler could be reached at {address}: {str(error) or 'it did not answer as one'}.",
             "Check the address, which is the scheduler's own (port 8786 as a rule) and not its dashboard's.",
         ) from None
     seats = Seats(client, local=address == LOCAL)
@@ -71,10 +72,11 @@ async def _leave(client: Client) -> None:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Dask logs tracebacks for what we handle, and report in words of our own."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("distributed", "distributed.client"))}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)

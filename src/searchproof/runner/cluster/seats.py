@@ -79,7 +79,7 @@ class Seats:
     async def check_scheduler(self) -> None:
         """It opens every task that it passes on, so it needs searchproof too."""
         try:
-            version = await self._client.run_on_scheduler(*_VERSION)
+            version = await self._ask(self._client.run_on_scheduler, *_VERSION)
         except ImportError as error:
             version = error
         _check_version(version, "the Dask scheduler")
@@ -98,13 +98,16 @@ class Seats:
             await asyncio.sleep(_ROLL_CALL_S)
 
     async def _threads(self) -> dict[str, int]:
+        return dict(await self._ask(self._client.nthreads))
+
+    async def _ask(self, call: Callable[..., Any], *arguments: object, **options: object) -> Any:
         try:
             async with asyncio.timeout(_SILENCE_S):
                 if self._client.status == "running":
-                    return dict(await self._client.nthreads())
+                    return await call(*arguments, **options)
         except OSError:
             pass
-        raise WorkerLost("the Dask scheduler stopped answering.")
+        raise WorkerLost("the Dask cluster stopped answering.")
 
     async def _recruit(self, most: int | None) -> list[Member]:
         threads = await self._threads()
@@ -120,7 +123,7 @@ class Seats:
 
     async def _of_our_version(self, addresses: set[str]) -> set[str]:
         """Those that answer. One with another version is refused."""
-        versions = await self._client.run(*_VERSION, workers=sorted(addresses), on_error="return")
+        versions = await self._ask(self._client.run, *_VERSION, workers=sorted(addresses), on_error="return")
         answering = {address: each for address, each in versions.items() if not isinstance(each, OSError)}
         for address, version in answering.items():
             _check_version(version, f"the Dask worker {address}")
