@@ -5,6 +5,7 @@ import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from typing import Any
 
 import dask.config
 from dask.system import CPU_COUNT
@@ -16,7 +17,7 @@ from searchproof.core.loop import wait
 from searchproof.runner.cluster.seats import Seats
 
 _CONNECT_S = 10
-_LOOPBACK = {"host": "127.0.0.1", "port": 0, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+_LOOPBACK: dict[str, Any] = {"host": "127.0.0.1", "port": 0, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 _CONFIG = {
     "distributed.admin.large-graph-warning-threshold": "1 TB",  # the queries are large, and must travel
     "distributed.worker.profile.enabled": False,
@@ -38,7 +39,7 @@ def open_cluster(address: str, size: int | None) -> Iterator[Seats]:
 async def _open(address: str, size: int, opened: AsyncExitStack) -> Seats:
     scheduler = await _start_local(size, opened) if address == LOCAL else address
     try:
-        client = Client(scheduler, asynchronous=True, set_as_default=False, timeout=_CONNECT_S, name="searchproof")
+        client = Client(scheduler, asynchronous=True, set_as_default=False, timeout=_CONNECT_S)  # type: ignore[no-untyped-call]
         opened.push_async_callback(_leave, client)
         async with asyncio.timeout(2 * _CONNECT_S):  # Dask would wait for ever on a port that is not a scheduler's
             await client
@@ -66,7 +67,7 @@ async def _start_local(size: int, opened: AsyncExitStack) -> str:
 
 async def _leave(client: Client) -> None:
     with suppress(OSError):
-        await asyncio.wait_for(client.close(), _CONNECT_S)
+        await asyncio.wait_for(client.close(), _CONNECT_S)  # type: ignore[no-untyped-call]
 
 
 @contextmanager
