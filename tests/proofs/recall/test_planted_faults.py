@@ -2,10 +2,11 @@
 
 import pytest
 
-from searchproof import recall_casual, recall_roundtrip
+from searchproof import recall_casual, recall_chaos, recall_roundtrip
 from searchproof.core.chance import Dice
 from searchproof.core.words import words
 from tests.proofs.recall.planted import corpus, engine, finding, ids, kinds, made_up_rows, rows_of
+from tests.support.files import write_jsonl
 from tests.support.web import web_server
 
 ROWS = made_up_rows()
@@ -206,3 +207,31 @@ def test_against_a_baseline_stale_text_is_told_before_the_misses_that_it_caused(
     stale = [row | {"text": row["text"] + " older"} if n % 7 == 0 else row for n, row in enumerate(rows)]
     report = roundtrip(engine(stale[1:], carry=["text"]), rows, baseline="before.json")
     assert kinds(report) == ["lost", "stale-text", "never-found"]
+
+
+def attacks(rows):
+    """Odd rows are typed with a capital, and only those are of the behaviour "shouted"."""
+    cases = [
+        {"query": row["text"].title() if n % 2 else row["text"], "behavior": "shouted" if n % 2 else "plain"}
+        for n, row in enumerate(rows)
+    ]
+    return write_jsonl(
+        "attacks.jsonl", [case | {"expected_id": row["id"]} for case, row in zip(cases, rows, strict=True)]
+    )
+
+
+def test_a_trait_that_only_stands_for_a_behaviour_is_not_named_and_the_behaviour_is():
+    rows = ROWS[:400]
+    given = {"files": [attacks(rows)], "corpus": corpus(rows)}
+    recall_chaos(**given, target=SOUND, save_baseline="before.json")
+    gone = [row for row in rows[1::2] if Dice("gone", row["id"]).random() < 0.6]
+    report = recall_chaos(**given, target=without(gone), baseline="before.json")
+    assert "shared-trait" not in kinds(report)
+    assert f"by behaviour: shouted ({len(gone)})" in finding(report, "lost").message
+
+
+def test_a_trait_that_holds_within_each_behaviour_is_named():
+    rows = ROWS[:400]
+    target = without(row for row in rows if "'" in row["text"])
+    report = recall_chaos(attacks(rows), corpus=corpus(rows), target=target)
+    assert finding(report, "shared-trait").message.startswith("Every miss contains an apostrophe.")

@@ -1,5 +1,6 @@
 """Before and after: the cases lost and gained since a baseline."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from searchproof.core.report import Cell, Finding, Gate, Table, Verdict
 from searchproof.core.stats import SIGNIFICANCE, sign_p_value
 from searchproof.core.verdicts import decide
-from searchproof.core.wording import clip, count
+from searchproof.core.wording import clip, count, listed
 from searchproof.core.words import words
 from searchproof.proofs.recall.baseline import Baseline, Stamp
 from searchproof.proofs.recall.cases import TOP
@@ -47,8 +48,9 @@ class Changes:
         lost, gained, fell = (count(len(group), "case") for group in groups.values())
         test = "more than" if self.p_value < SIGNIFICANCE else "no more than"
         paired = f"The net change is {test} chance explains (sign test, p = {self.p_value:.2g})."
+        behaviors = self._lost_by_behavior()
         messages = {
-            "lost": f"{lost} left the top three, and {len(groups['gained']):,} entered it. {paired}",
+            "lost": f"{lost} left the top three, and {len(groups['gained']):,} entered it. {paired}{behaviors}",
             "gained": f"{gained} entered the top three." + ("" if len(groups["lost"]) else f" {paired}"),
             "fell": f"{fell} fell within the top three.",
         }
@@ -75,6 +77,11 @@ class Changes:
         columns = ["change", "where", "typed", "wanted", "before", "after"]
         left_out = sum(map(len, groups.values())) - len(rows)
         return [Table("Changes since the baseline", columns, rows, left_out=left_out, detail=True)] if rows else []
+
+    def _lost_by_behavior(self) -> str:
+        tally = Counter(name for n in np.flatnonzero(self.lost).tolist() for name in self.results.cases[n].behaviors)
+        named = [f"{clip(name, 40)} ({times:,})" for name, times in tally.most_common()]
+        return f" The lost, by behaviour: {listed(named)}." if tally else ""
 
     def _groups(self) -> dict[str, Numbers]:
         return {kind: np.flatnonzero(getattr(self, kind)) for kind in ("lost", "gained", "fell")}

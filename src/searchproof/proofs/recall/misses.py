@@ -47,6 +47,12 @@ class Misses:
         return np.fromiter((known.get(section, NOWHERE) for section in sections), np.int64)
 
     @cached_property
+    def behaviors(self) -> Numbers:
+        """A number from 0 for each case's behaviour."""
+        known: dict[str | None, int] = {}
+        return np.fromiter((known.setdefault(case.behavior, len(known)) for case in self.results.cases), np.int64)
+
+    @cached_property
     def lengths(self) -> Numbers:
         """The number of words in what each case wants."""
         known = self.rows != NOWHERE

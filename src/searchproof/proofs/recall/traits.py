@@ -44,7 +44,18 @@ class _Search:
     def evidence(self, trait: Trait) -> float:
         inside = trait.mask & self.among
         gain = _gain((inside & self.bad).sum(), inside.sum(), self.bad.sum(), self.among.sum())
+        if self.misses.behaviors.any():
+            gain = np.minimum(gain, self._within_behaviors(inside))
         return float(gain) - math.log(trait.tried)
+
+    def _within_behaviors(self, inside: Mask) -> float:
+        """Mantel and Haenszel's test, on the scale of a gain. A trait that only marks a hard behaviour gets none."""
+        groups = self.misses.behaviors
+        cases, bad, size = (np.bincount(groups, mask) for mask in (self.among, self.bad, inside))
+        cases = np.maximum(cases, 1)
+        excess = (inside & self.bad).sum() - (bad * size / cases).sum()
+        variance = (bad * (cases - bad) * size * (cases - size) / (cases**2 * np.maximum(cases - 1, 1))).sum()
+        return float(max(excess, 0) ** 2 / (2 * variance)) if variance else 0.0
 
 
 def trait_findings(misses: Misses, bad: Mask, noun: str) -> list[Explanation]:
@@ -112,7 +123,8 @@ def _features(search: _Search) -> Iterator[Trait]:
     counts = np.array([tally[feature] for feature in common]).reshape(-1, 2)
     gains = _gain(counts[:, 0], counts.sum(axis=1), len(bad), len(bad) + len(good))
     worth = gains - np.log([tried[feature.kind] for feature in common])
-    for place in np.argsort(-worth, kind="stable")[:2]:
+    most = 8 if search.misses.behaviors.any() else 2  # the first few may only mark a behaviour
+    for place in np.argsort(-worth, kind="stable")[:most]:
         feature = common[place]
         if worth[place] > 0:
             mask = np.fromiter(map(feature.test(), cases), np.bool_)
