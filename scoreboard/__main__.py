@@ -19,7 +19,7 @@ from searchproof.core.errors import did_you_mean
 def main() -> int:
     parser = argparse.ArgumentParser("python -m scoreboard", description="Try searchproof on planted faults.")
     parser.add_argument("names", nargs="*", metavar="NAME", help="run only these rows")
-    parser.add_argument("--jobs", type=int, default=4, help="how many rows run at once (default: 4)")
+    parser.add_argument("--jobs", type=int, default=6, help="how many rows run at once (default: 6)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep each row's reports in this new folder")
     given = parser.parse_args()
     for name in set(given.names) - ROWS.keys():

@@ -86,9 +86,9 @@ def test_a_server_that_stays_fast_by_returning_worse_neighbours_is_limited_by_re
 
 def test_quality_that_is_shed_only_once_the_load_is_noticed_is_still_put_down_to_load():
     def late(server, seen, ids):
-        return results(ids[5:15] if LOOK + 60 < server.searches <= LOOK + 90 else ids[:10])
+        return results(ids[1:11] if LOOK + 60 < server.searches <= LOOK + 90 else ids[:10])
 
-    assert kinds(knee(late, qps=[30, 60], sample=60))[0] == "quality-shed"
+    assert kinds(knee(late, qps=[30, 60], sample=60, min_recall=0.98))[0] == "quality-shed"
 
 
 def test_a_straggler_at_the_end_of_a_stage_is_no_pause():

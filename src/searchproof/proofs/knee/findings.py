@@ -1,10 +1,10 @@
 """What limited a ramp, and its likely cause."""
 
-from statistics import fmean
+from statistics import fmean, median
 
 from searchproof.config.knee import KneeSettings
 from searchproof.core.report import Finding, Verdict
-from searchproof.core.stats import SIGNIFICANCE, mean_interval, paired_p_value
+from searchproof.core.stats import SIGNIFICANCE, fisher_p_value, paired_p_value
 from searchproof.core.wording import count, listed, percent
 from searchproof.proofs.knee.records import Climb, Trial
 from searchproof.proofs.knee.stage import Stage
@@ -43,7 +43,10 @@ def _shed(climb: Climb, stage: Stage) -> tuple[float, float, str] | None:
     # A target may take a moment to notice the load, by when a short ramp has asked all that it asked before.
     for earlier in lighter[:1]:
         was, now = list(earlier.values()), list(loaded.values())
-        if fmean(was) - mean_interval(now).high > 0.01 and mean_interval(was).low > fmean(now):
+        usual = median(was)
+        poor_before, poor = (sum(score < usual for score in scores) for scores in (was, now))
+        clear = fisher_p_value(poor, len(now), poor + poor_before, len(now) + len(was)) < SIGNIFICANCE
+        if clear and fmean(was) - fmean(now) > 0.01:
             return fmean(was), fmean(now), "since the lightest stage"
     return None
 
