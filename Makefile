@@ -13,11 +13,11 @@ test: .venv/.installed-for-tests
 
 # The proofs on public data sets, read in place from DATA.
 test-data: .venv/.installed-for-tests
-	SEARCHPROOF_DATA=$(abspath $(DATA)) $(BIN)/pytest -q -m 'data and not engines'
+	SEARCHPROOF_DATA=$(abspath $(DATA)) $(BIN)/pytest -q -n auto --dist loadfile -m 'data and not engines'
 
 # Installs real engines into .engines, starts them on loopback, and stops them. ENGINES=a,b picks some.
 test-engines: .venv/.installed-for-tests
-	SEARCHPROOF_DATA=$(abspath $(DATA)) SEARCHPROOF_ENGINES=$(ENGINES) $(BIN)/pytest -q -rs -m engines
+	SEARCHPROOF_DATA=$(abspath $(DATA)) SEARCHPROOF_ENGINES=$(ENGINES) $(BIN)/pytest -q -m engines
 
 scoreboard: .venv/.installed
 	$(BIN)/python -m scoreboard

@@ -34,25 +34,23 @@ DIM, QPS, SECONDS = 1536, 10_000, 10
 BUSIEST = 0.5  # the share of its core at which a generator is trusted to keep time
 
 
-def run_truth(folder: Path, items: int, workers: int) -> tuple[float, float, bytes]:
-    """The whole command's seconds by the clock and of CPU, and what it wrote."""
+def run_truth(folder: Path, items: int, workers: int) -> tuple[float, bytes]:
+    """The whole command's seconds by the clock, and what it wrote."""
     flags = f"truth {workers}.ivecs --items {items} --dim {DIM} --cluster local --workers {workers}"
     cache, started = {"SEARCHPROOF_CACHE": f"cache-{workers}"}, time.perf_counter()
     command = [sys.executable, "-m", "searchproof", *flags.split()]
-    child = subprocess.Popen(command, cwd=folder, env=os.environ | cache, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, (folder / f"{workers}.ivecs").read_bytes()
+    subprocess.run(command, cwd=folder, env=os.environ | cache, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started, (folder / f"{workers}.ivecs").read_bytes()
 
 
 def truth(folder: Path, items: int) -> None:
-    (one, _, alone), (two, cpu, shared) = (run_truth(folder, items, workers) for workers in (1, 2))
+    (one, alone), (two, shared) = (run_truth(folder, items, workers) for workers in (1, 2))
     assert alone == shared
-    per_million = cpu / items * 1e6
+    per_million = 2 * two / items * 1e6  # by the clock, since the workers are not our children to be measured
     print(f"searchproof truth, {items:,} x {DIM}, 1,000 queries, k = 10, starting the cluster included")
     print(f"  one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast (target at 1M: at least 1.6)")
-    print(f"  the same file from both; {per_million:.0f} CPU-seconds for each million vectors")
-    print(f"  100M vectors: {100 * per_million:,.0f} CPU-seconds; in 5 minutes, {math.ceil(per_million / 3)} workers")
+    print(f"  the same file from both; {per_million:.0f} core-seconds for each million vectors")
+    print(f"  100M vectors: {100 * per_million:,.0f} core-seconds; in 5 minutes, {math.ceil(per_million / 3)} workers")
 
 
 def timed(load: Load, rendezvous: Rendezvous) -> tuple[Samples, float]:
