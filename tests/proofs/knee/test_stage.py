@@ -118,6 +118,12 @@ def test_nor_for_a_rate_that_needs_more_threads_than_there_are():
     assert simulated_stage(2000, queueing(1280), rest_s=0.001, **lanes).limited_by == "backlog"
 
 
+def test_nor_for_a_driver_that_fills_the_generators_core():
+    swamped = {"rest_s": 0.001, "lanes": 64, "crowded": True}
+    assert simulated_stage(2000, queueing(1280), driver_busy=0.95, **swamped).limited_by == "generator"
+    assert simulated_stage(2000, queueing(1280), driver_busy=0.3, **swamped).limited_by == "backlog"
+
+
 def test_a_stall_of_the_generator_does_not_excuse_a_server_that_fails_anyway():
     stall = {"sent": lambda due: held_up(due, 1, 0.2)}
     assert simulated_stage(200, freezing(6), **stall).limited_by == "latency"

@@ -21,6 +21,7 @@ _WORST_SHOWN = 5
 _GROWTH, _WANDER = 0.01, 15
 _RECOVERY = 5  # the burst after a stall is taken to disturb the target for this many times the stall
 _DISTURBING_S = 0.05
+_BUSIEST_DRIVER = 0.7  # of a core; beyond it, threads queue for the interpreter and not for the target
 _FASTEST_WORKER_QPS = 100_000  # above what one process has been measured to send
 
 
@@ -183,7 +184,8 @@ def _breaches(measured: Measured, qps: float, standard: Standard) -> list[Limit]
 def _out_of_reach(samples: Samples, qps: float, standard: Standard, rest_s: float) -> bool:
     """Whether this rate is more than the generator could have put on the wire, however quick the target."""
     short_of_lanes = qps * rest_s > 0.7 * samples.lanes and rest_s * 1000 <= standard.max_p99_ms  # Little's law
-    return samples.crowded and (short_of_lanes or qps > _FASTEST_WORKER_QPS * (int(samples.worker.max()) + 1))
+    too_fast = qps > _FASTEST_WORKER_QPS * (int(samples.worker.max()) + 1)
+    return samples.crowded and (short_of_lanes or too_fast or samples.driver_busy > _BUSIEST_DRIVER)
 
 
 def _growing(due: Seconds, delay: Seconds, qps: float) -> bool:

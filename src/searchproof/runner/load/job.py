@@ -19,6 +19,7 @@ from searchproof.runner.load.schedule import Schedule
 from searchproof.runner.workers import Rendezvous, Workers
 from searchproof.targets.http.search import HttpSearch
 from searchproof.targets.opening import open_target
+from searchproof.targets.options import LocalOptions
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
@@ -54,10 +55,14 @@ class Load:
                 gc.freeze()  # a full collection of a large heap would stall the schedule
                 start = rendezvous() - time.time() + clock() + _LEAD_S
                 pacer = Pacer(due + start, sender, ledger, target.options.timeout_s)
+                cpu_s = time.process_time()
                 ended = wait(pacer.run())
+                busy = (time.process_time() - cpu_s) / max(clock() - start, _LEAD_S)
             finally:
                 gc.unfreeze()
                 resent = wait(sender.close())
+        # A function's work is the target's own. A driver's is ours, and its waiting threads never show as lateness.
+        has_driver = isinstance(sender, CallSender) and not isinstance(target.options, LocalOptions)
         done = np.asarray(ledger.done)[:ended]
         return Samples(
             case=cases[:ended],
@@ -70,6 +75,7 @@ class Load:
             replies=ledger.replies,
             lanes=sender.lanes,
             crowded=sender.crowded,
+            driver_busy=busy if has_driver else 0.0,
             resent=resent,
             cut_short=pacer.cut_short,
         )

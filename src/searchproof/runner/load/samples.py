@@ -32,6 +32,7 @@ class Samples(Struct, frozen=True, kw_only=True):
     replies: list[Answer]  # each distinct ranking or kind of failure, once
     lanes: int  # how many requests could be under way at once
     crowded: bool = False  # whether some had to wait for a lane
+    driver_busy: float = 0.0  # the share of a core that a worker spent in a driver, whose threads can use only one
     resent: int = 0
     cut_short: Literal["generator", "silence"] | None = None
 
@@ -59,6 +60,7 @@ def merge(shares: Sequence[Samples]) -> Samples:
         replies=[reply for each in shares for reply in each.replies],
         lanes=sum(each.lanes for each in shares),
         crowded=any(each.crowded for each in shares),
+        driver_busy=max(each.driver_busy for each in shares),
         resent=sum(each.resent for each in shares),
         cut_short="generator" if "generator" in stops else "silence" if "silence" in stops else None,
     )
