@@ -25,8 +25,9 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def chosen(name):
     """Whether SEARCHPROOF_ENGINES asks for this one. Empty, it asks for all."""
     names = os.environ.get("SEARCHPROOF_ENGINES", "").replace(",", " ").split()
-    if unknown := set(names) - {*RECIPES, "schemas", "minilm"}:
-        raise ValueError(f"SEARCHPROOF_ENGINES names {sorted(unknown)}; it knows {[*RECIPES, 'schemas', 'minilm']}")
+    known = [*RECIPES, "schemas", "minilm", "searx", "llama"]
+    if unknown := set(names) - set(known):
+        raise ValueError(f"SEARCHPROOF_ENGINES names {sorted(unknown)}; it knows {known}")
     return not names or name in names
 
 

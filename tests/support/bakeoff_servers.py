@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.engines.servers import chosen
+
 ENGINES = Path(__file__).parents[2] / ".engines"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _SYSTEM_PYTHON = "/usr/bin/python3"  # the one that Debian's packages are built for
@@ -49,8 +51,7 @@ def llama_server():
 
 
 def _installed(name, installer, install):
-    wanted = [each.strip() for each in os.environ.get("SEARCHPROOF_ENGINES", "").split(",") if each.strip()]
-    if wanted and name not in wanted:
+    if not chosen(name):
         pytest.skip(f"SEARCHPROOF_ENGINES does not name {name}")
     home = ENGINES / name
     if not (home / ".installed").exists():
