@@ -1,21 +1,19 @@
 """Ctrl-C, a kill, a full disk and a shared folder: nothing finished is lost, and nothing is left running."""
 
-import contextlib
 import json
 import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from searchproof import InputError
 from searchproof.api import folder
 from tests.support.cli import COMMAND
 from tests.support.files import write
+from tests.support.processes import eventually, running
 from tests.support.project import PROOFS, arguments, carry_out, lay_out, sound
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
@@ -31,19 +29,6 @@ def with_an_earlier_result(proof):
     carry_out(proof, **({"names": "embedded"} if proof == "bakeoff.collect" else {}))
     kept = [Path(".searchproof", proof, "summary.json"), *Path("contract").iterdir(), *Path().glob("bakeoff/raw/*")]
     return {path: path.read_bytes() for path in kept}
-
-
-def eventually(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return condition()
-
-
-def running(pid):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @every_proof

@@ -4,11 +4,8 @@ import contextlib
 import gzip
 import itertools
 import json
-import socket
-import struct
 import sys
 import threading
-import time
 from pathlib import Path
 
 import psutil
@@ -16,7 +13,7 @@ import pytest
 
 from tests.support.files import write
 from tests.support.project import PROOFS, carry_out, lay_out, sound
-from tests.support.web import refusing_url, web_server
+from tests.support.web import drips, refusing_url, resets, web_server
 
 IMPATIENT = "timeout_s = 0.5\nretries = 0\nconcurrency = 8"
 every_proof = pytest.mark.parametrize("proof", PROOFS)
@@ -25,19 +22,6 @@ every_proof = pytest.mark.parametrize("proof", PROOFS)
 def hangs(seen):
     with contextlib.suppress(OSError):
         seen.connection.recv(1)
-
-
-def drips(seen):
-    with contextlib.suppress(OSError):
-        seen.connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n")
-        for _ in range(99):
-            seen.connection.sendall(b" ")
-            time.sleep(0.1)
-
-
-def resets(seen):
-    seen.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-    seen.connection.close()
 
 
 def dies_mid_reply(seen):

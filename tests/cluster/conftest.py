@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.cluster import dask_cluster, eventually
+from tests.support.cluster import dask_cluster
+from tests.support.processes import eventually
 
 
 @pytest.fixture(scope="package")

@@ -16,8 +16,8 @@ from searchproof.runner.cluster import connect
 from searchproof.runner.crew.briefing import Needs, briefing
 from searchproof.runner.crew.clocks import measure_offset
 from searchproof.runner.workers import open_workers
-from tests.support.cluster import eventually, running
 from tests.support.knee import SMALL, corpus, planted
+from tests.support.processes import eventually, running
 from tests.support.project import carry_out
 from tests.support.web import refusing_url
 

@@ -15,8 +15,8 @@ import searchproof
 from searchproof.proofs.knee import answers
 from searchproof.runner.workers import open_workers
 from tests.support.cli import COMMAND
-from tests.support.cluster import eventually
 from tests.support.knee import ITEMS, SMALL, Planted, corpus, planted, results
+from tests.support.processes import eventually
 from tests.support.project import carry_out
 from tests.support.web import web_server
 

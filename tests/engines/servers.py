@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.engines.install import AS_ROOT, installed, temporary_root
+from tests.support.web import free_port
 
 HOST = "127.0.0.1"
 _NOBODY = 65534
@@ -47,12 +48,6 @@ def running(name):
             yield url
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def _free_port():
-    with socket.socket() as held:
-        held.bind((HOST, 0))
-        return held.getsockname()[1]
 
 
 def _unprivileged(folder):
@@ -90,7 +85,7 @@ def _process(command, folder, ready, env=None, stop=signal.SIGKILL, **who):
 
 @contextmanager
 def _postgres(folder):
-    programs, port, who = installed("postgres") / "bin", _free_port(), _unprivileged(folder)
+    programs, port, who = installed("postgres") / "bin", free_port(), _unprivileged(folder)
     setup = [programs / "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
     subprocess.run(setup, cwd=folder, check=True, capture_output=True, **who)
     command = [programs / "postgres", "-D", "data", "-h", HOST, "-p", port, "-k", "", "-F"]
@@ -102,7 +97,7 @@ def _postgres(folder):
 
 @contextmanager
 def _meilisearch(folder):
-    address = f"{HOST}:{_free_port()}"
+    address = f"{HOST}:{free_port()}"
     command = [installed("meilisearch") / "bin/meilisearch", "--no-analytics", "--http-addr", address]
     with _process([*command, "--log-level", "WARN"], folder, lambda: http("GET", f"http://{address}/health")):
         yield f"http://{address}"
@@ -110,7 +105,7 @@ def _meilisearch(folder):
 
 @contextmanager
 def _redis(folder):
-    port = _free_port()
+    port = free_port()
     command = [installed("redis") / "bin/redis-server", "--bind", HOST, "--port", port, "--save", ""]
     with _process(command, folder, lambda: socket.create_connection((HOST, port)).close()):
         yield f"redis://{HOST}:{port}"
@@ -118,7 +113,7 @@ def _redis(folder):
 
 @contextmanager
 def _chroma(folder):
-    url = f"http://{HOST}:{(port := _free_port())}"
+    url = f"http://{HOST}:{(port := free_port())}"
     command = [installed("chroma") / "bin/chroma", "run", "--host", HOST, "--port", port, "--path", "data"]
     with _process(command, folder, lambda: http("GET", f"{url}/api/v2/heartbeat")):
         yield url
@@ -126,7 +121,7 @@ def _chroma(folder):
 
 @contextmanager
 def _qdrant(folder):
-    url = f"http://{HOST}:{(port := _free_port())}"
+    url = f"http://{HOST}:{(port := free_port())}"
     command = [installed("qdrant") / "bin/python", "-P", Path(__file__).with_name("qdrant_local.py"), port]
     with _process(command, folder, lambda: http("GET", f"{url}/collections")):
         yield url
@@ -134,10 +129,10 @@ def _qdrant(folder):
 
 @contextmanager
 def _solr(folder):
-    prefix, port = installed("solr"), _free_port()
+    prefix, port = installed("solr"), free_port()
     solr = prefix / "libexec/apache-solr"
     shutil.copytree(solr / "server/solr/configsets/_default", folder / "home/configsets/_default")
-    env = {"SOLR_JAVA_HOME": str(prefix / "lib/jvm"), "SOLR_HOST_BIND": HOST, "STOP_PORT": str(_free_port())}
+    env = {"SOLR_JAVA_HOME": str(prefix / "lib/jvm"), "SOLR_HOST_BIND": HOST, "STOP_PORT": str(free_port())}
     env |= {"SOLR_LOGS_DIR": str(folder / "logs"), "SOLR_PID_DIR": str(folder), "SOLR_OPTS": _LIGHT_JVM}
     command = [solr / "bin/solr", "start", "-f", "--user-managed", "-p", port, "--solr-home", folder / "home"]
     url = f"http://{HOST}:{port}"
@@ -147,7 +142,7 @@ def _solr(folder):
 
 @contextmanager
 def _opensearch(folder):
-    prefix, port = installed("opensearch"), _free_port()
+    prefix, port = installed("opensearch"), free_port()
     home = prefix / "libexec/opensearch"
     (home / "plugins").mkdir(exist_ok=True)  # the package has none, and the server insists
     (home / "plugins").chmod(0o755)
@@ -158,7 +153,7 @@ def _opensearch(folder):
     settings = {
         "network.host": HOST,
         "http.port": port,
-        "transport.port": _free_port(),
+        "transport.port": free_port(),
         "discovery.type": "single-node",
         "path.data": folder / "data",
         "path.logs": folder / "logs",

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.engines.servers import chosen
+from tests.support.web import free_port
 
 ENGINES = Path(__file__).parents[2] / ".engines"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -27,7 +27,7 @@ def searx(backends):
     environment = {"PYTHONPATH": str(root / "usr/lib/python3/dist-packages"), "SEARX_SETTINGS_PATH": "searx.yml"}
     to_json = "import json, sys, yaml; print(json.dumps(yaml.safe_load(open(sys.argv[1], encoding='utf-8'))))"
     example = root / "usr/share/doc/searx/examples/settings.yml"
-    settings, port = json.loads(_run(_SYSTEM_PYTHON, "-c", to_json, example, env=environment)), _free_port()
+    settings, port = json.loads(_run(_SYSTEM_PYTHON, "-c", to_json, example, env=environment)), free_port()
     settings["server"].update(port=port, bind_address="127.0.0.1", secret_key="test-only")
     settings["search"]["ban_time_on_fail"] = 0  # searx skips a suspended engine without saying so
     settings["ui"].update({key: f"{root}{settings['ui'][key]}" for key in ("static_path", "templates_path")})
@@ -44,7 +44,7 @@ def searx(backends):
 @contextmanager
 def llama_server():
     """Yields the base URL of its OpenAI-compatible routes."""
-    home, port = _installed("llama", "micromamba", _install_llama), _free_port()
+    home, port = _installed("llama", "micromamba", _install_llama), free_port()
     options = ["--host", "127.0.0.1", "--port", port, "--offline", "--no-ui", "-c", 2048, "-t", 1, "-np", 1]
     with _serving([home / "bin/llama-server", "-m", home / "model.gguf", *options], port, "/health") as url:
         yield f"{url}/v1"
@@ -106,12 +106,6 @@ def _run(*command, env=None, cwd=None):
     )
     assert done.returncode == 0, f"{command[:3]} failed:\n{done.stderr[-3000:]}"
     return done.stdout
-
-
-def _free_port():
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        return held.getsockname()[1]
 
 
 @contextmanager

@@ -4,27 +4,14 @@ import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 
 import psutil
 from distributed import Client
 
+from tests.support.processes import eventually, running
+
 WORKERS_SECRET = "only-workers-know-7f3a"
-
-
-def eventually(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return value
-
-
-def running(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 class Cluster:

@@ -2,7 +2,9 @@
 
 import json
 import socket
+import struct
 import threading
+import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -84,3 +86,23 @@ def refusing_url():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+def drips(seen):
+    with suppress(OSError):
+        seen.connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n")
+        for _ in range(99):
+            seen.connection.sendall(b" ")
+            time.sleep(0.1)
+
+
+def resets(seen):
+    seen.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    seen.connection.close()
+
+
+def free_port():
+    """For a server that cannot pick its own."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        return held.getsockname()[1]

@@ -14,6 +14,7 @@ from searchproof.runner.ask import ask_all
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import target_spec
 from tests.support.files import write
+from tests.support.processes import running
 
 PROGRAM = f"'{sys.executable}' engine.py"
 
@@ -98,13 +99,6 @@ def write_engine():
             print(json.dumps({"results": [query, os.getpid()]}), flush=True)
         """,
     )
-
-
-def running(pid):
-    try:
-        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_one_process_answers_every_query_even_if_it_floods_stderr():

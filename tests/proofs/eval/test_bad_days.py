@@ -1,11 +1,8 @@
 """Whatever a live target does, both live modes end soon, and never in a pass or a failure."""
 
 import json
-import socket
-import struct
 import sys
 import time
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -14,7 +11,7 @@ import pytest
 import searchproof
 from tests.support.files import write
 from tests.support.judged import findings
-from tests.support.web import refusing_url, web_server
+from tests.support.web import drips, refusing_url, resets, web_server
 
 QRELS = {str(number): {"a": 1} for number in range(1, 5)}
 HITS = {"results": ["a"]}
@@ -33,29 +30,16 @@ def evaluate(request):
     return run
 
 
-def drip(seen):
-    with suppress(OSError):
-        seen.connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n")
-        for _ in range(40):
-            seen.connection.sendall(b" ")
-            time.sleep(0.05)
-
-
-def reset(seen):
-    seen.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-    seen.connection.shutdown(socket.SHUT_RDWR)
-
-
 REPLIES = {
     "hangs": lambda seen: time.sleep(2),
-    "drips": drip,
-    "resets": reset,
+    "drips": drips,
+    "resets": resets,
     "html": lambda seen: b"<html>Maintenance</html>",
     "wrong json": lambda seen: {"status": "ok"},
     "nan": lambda seen: b'{"results": [{"id": "a", "score": NaN}]}',
     "redirects": lambda seen: (302, b"", {"Location": "/again?q=x"}),
     "partial": lambda seen: HITS | {"partial": True},
-    "dies halfway": lambda seen: HITS if seen.query["q"] in ("one", "two") else reset(seen),
+    "dies halfway": lambda seen: HITS if seen.query["q"] in ("one", "two") else resets(seen),
 }
 
 
