@@ -1,10 +1,9 @@
 """The ways a run stops short, and the words for them."""
 
 import difflib
-import importlib
 from collections.abc import Iterable
-from types import ModuleType
 
+from searchproof.core.search import Failure
 from searchproof.core.secrets import redact
 from searchproof.core.wording import listed
 
@@ -38,16 +37,18 @@ class TargetError(Exception):
     def __str__(self) -> str:
         return self.message
 
+    @classmethod
+    def of(cls, failure: Failure) -> "TargetError":
+        return cls(failure.kind, failure.message, failure.outage)
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise InputError(
-            f"this needs the package {module}, which could not be imported ({error}).",
-            f"Install it with: pip install 'searchproof[{extra}]'",
-        ) from None
+    @property
+    def failure(self) -> Failure:
+        """As a case records it."""
+        return Failure(self.kind, self.message, self.outage)
+
+    def blaming(self, target: str) -> "TargetError":
+        """The same error, saying which of several targets it came from."""
+        return TargetError(self.kind, f"{target}: {self.message}", self.outage, self.fatal, self.retry_after_s)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

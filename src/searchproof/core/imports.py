@@ -1,10 +1,10 @@
-"""Loads a function by its name."""
+"""Imports by name: our own modules late, optional packages with advice, and users' functions."""
 
 import importlib
 import sys
 from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from searchproof.core.errors import InputError
@@ -16,9 +16,11 @@ def load_own(reference: str) -> Any:
     return getattr(importlib.import_module(f"searchproof.{module}"), name)
 
 
-def load_function(reference: str, root: Path) -> Callable[..., Any]:
-    """A user's `python:module:function`. The working folder and the config's folder are importable."""
-    module_name, _, name = reference.removeprefix("python:").partition(":")
+def load_function(reference: object, root: Path) -> Callable[..., Any]:
+    """A user's function, as itself or as `python:module:function`. The working folder and `root` are importable."""
+    if callable(reference):
+        return reference
+    module_name, _, name = str(reference).removeprefix("python:").partition(":")
     if not module_name or not name:
         raise InputError(f'"{reference}" names no function.', "Write it like python:app.search:search.")
     for folder in (str(Path.cwd()), str(root.resolve())):
@@ -32,7 +34,20 @@ def load_function(reference: str, root: Path) -> Callable[..., Any]:
             f"{module_name} could not be imported: {type(error).__name__}: {error}.",
             f'Check that python -c "import {module_name}" works here, in the environment that has searchproof.',
         ) from None
-    function = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)  # type: ignore[arg-type, return-value]
+    function: object = module
+    for part in name.split("."):
+        function = getattr(function, part, None)
     if not callable(function):
         raise InputError(f'{module_name} has no function "{name}".', f"Correct the name in {reference}.")
     return function
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"this needs the package {module}, which could not be imported ({error}).",
+            f"Install it with: pip install 'searchproof[{extra}]'",
+        ) from None

@@ -70,6 +70,11 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     def whole(self) -> bool:
         return self.failure is None and self.partial is None
 
+    @property
+    def trouble(self) -> Failure | None:
+        """Why the answer is not whole, if it is not."""
+        return self.failure or (None if self.partial is None else Failure("partial", self.partial))
+
 
 def distinct(hits: Iterable[Hit]) -> list[Hit]:
     """The ranking that is scored: a repeated id counts once, at its first place."""

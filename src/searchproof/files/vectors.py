@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from searchproof.core.errors import InputError, import_extra
+from searchproof.core.errors import InputError
+from searchproof.core.imports import import_extra
 from searchproof.core.limits import MAX_DIMENSION
 from searchproof.core.search import Distance, Vectors
 from searchproof.core.wording import listed

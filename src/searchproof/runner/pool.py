@@ -15,7 +15,8 @@ from searchproof.core.loop import shared_loop, wait
 from searchproof.core.search import Failure
 from searchproof.core.threads import in_thread
 from searchproof.runner.patience import Patience
-from searchproof.runner.watchdog import Watchdog, timed_out
+from searchproof.runner.watchdog import Watchdog
+from searchproof.targets.failures import timed_out
 from searchproof.targets.options import Limits
 from searchproof.targets.protocols import is_async
 

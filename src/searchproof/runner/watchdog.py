@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
-from searchproof.core.errors import TargetError
+from searchproof.targets.failures import timed_out
 
 Q = TypeVar("Q")
 R = TypeVar("R")
@@ -19,10 +19,6 @@ R = TypeVar("R")
 
 class _Overdue(BaseException):
     """Not an `Exception`, so that the function's own handlers let it through."""
-
-
-def timed_out(timeout_s: float) -> TargetError:
-    return TargetError("timeout", f"no answer in {timeout_s:g} s (the target's timeout_s).", outage=True)
 
 
 class Watchdog:

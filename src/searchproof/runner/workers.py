@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol, TypeAlias, TypeVar
 
-from searchproof.core.errors import import_extra
+from searchproof.core.imports import import_extra
 from searchproof.runner.crew.briefing import Needs, briefing
 from searchproof.runner.crew.child import Child
 from searchproof.runner.crew.crew import Crew, Source

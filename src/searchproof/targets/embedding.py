@@ -13,7 +13,7 @@ from searchproof.core.imports import load_function
 from searchproof.core.search import Answer, Query
 from searchproof.core.threads import in_thread
 from searchproof.core.wording import clip
-from searchproof.targets.function import raised
+from searchproof.targets.failures import users_code
 from searchproof.targets.holes import EmbeddedQuery
 from searchproof.targets.protocols import Target, is_async
 
@@ -30,20 +30,15 @@ def with_embedding(target: Target, reference: str, root: Path) -> Target:
     turn = threading.Lock()  # a model need not be thread-safe
 
     def embed(query: Query) -> EmbeddedQuery:
-        try:
-            with turn:
-                given = function(query.text)
-        except (Exception, SystemExit) as error:
-            raise raised(error) from None
+        with users_code(), turn:
+            given = function(query.text)
         return _with_vector(query, given, reference)
 
     async def embed_async(query: Query) -> EmbeddedQuery:
         if not is_async(function):
             return await in_thread(embed, query)
-        try:
+        with users_code():
             given = await function(query.text)
-        except (Exception, SystemExit) as error:
-            raise raised(error) from None
         return _with_vector(query, given, reference)
 
     def search(query: Query) -> Answer:

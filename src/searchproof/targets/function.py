@@ -10,6 +10,7 @@ from searchproof.core.imports import load_function
 from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.wording import clip
+from searchproof.targets.failures import raised
 from searchproof.targets.hits import HitReader
 from searchproof.targets.options import LocalOptions
 from searchproof.targets.protocols import Target, is_async
@@ -24,20 +25,14 @@ class FunctionOptions(LocalOptions, frozen=True, kw_only=True):
 def open_function(spec: TargetSpec) -> Iterator[Target]:
     """The function gets text from the text proofs, and a numpy vector from a vector ramp."""
     options = spec.options(FunctionOptions)
-    function = options.function if callable(options.function) else load_function(str(options.function), spec.root)
+    function = load_function(options.function, spec.root)
     search = _searching(function, HitReader(options.fields))
     yield Target(spec.name, options, text=search, vectors=search)
 
 
-def raised(error: BaseException) -> TargetError:
-    """What a user's function raised, as the failure of one case."""
-    if isinstance(error, TargetError):
-        return error
-    outage = isinstance(error, ConnectionError | TimeoutError)
-    return TargetError("raised", f"the function raised {type(error).__name__}: {clip(str(error))}", outage)
-
-
 def _searching(function: Callable[..., Any], reader: HitReader) -> Callable[[Query | VectorQuery], Any]:
+    """Without `users_code`, which would cost more than a quick function does."""
+
     def search(query: Query | VectorQuery) -> Answer:
         try:
             result = _call(function, query)

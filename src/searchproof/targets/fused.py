@@ -117,12 +117,11 @@ class _Fusion:
             try:
                 answer: Any = started[part.name].result() if part.name in started else part.text_search()(query)
                 if answer.failure:
-                    raise TargetError(answer.failure.kind, answer.failure.message, answer.failure.outage)
+                    raise TargetError.of(answer.failure)
                 check_sources(answer, part)
                 progress.answers[part.name] = priced(answer, part)
             except TargetError as error:
-                message = f"{part.name}: {error.message}"
-                errors.append(TargetError(error.kind, message, error.outage, error.fatal, error.retry_after_s))
+                errors.append(error.blaming(part.name))
         return errors
 
     def _merged(self, progress: _Progress, errors: list[TargetError]) -> Answer:

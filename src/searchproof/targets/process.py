@@ -19,6 +19,7 @@ from searchproof.core.limits import MAX_REPLY_BYTES
 from searchproof.core.loop import wait
 from searchproof.core.secrets import scrub
 from searchproof.core.wording import clip
+from searchproof.targets.failures import too_large
 
 _GRACE_S = 2.0
 _STDERR_KEPT = 2000
@@ -73,7 +74,7 @@ class LineProcess:
         except (OSError, RuntimeError):
             pass  # it has quit, and its pipe has closed
         except ValueError:
-            raise TargetError("too-large", f"a reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.") from None
+            raise too_large() from None
         await asyncio.wait([self._draining, asyncio.ensure_future(child.wait())], timeout=0.5)
         said = self._stderr.decode(errors="replace").strip()[-300:]
         raise TargetError(

@@ -18,7 +18,7 @@ from searchproof.proofs.contract.suites import Suite
 from searchproof.proofs.contract.tidy import select, without_ignored
 from searchproof.runner.ask import ask_all
 from searchproof.runner.pool import send_all
-from searchproof.targets.function import raised
+from searchproof.targets.failures import raised
 from searchproof.targets.options import Limits
 from searchproof.targets.process import LineProcess
 from searchproof.targets.protocols import Target, is_async
@@ -106,10 +106,8 @@ def _query(case: bytes) -> Query:
 
 def _pinned(case: bytes, answer: Answer) -> Record | Failure:
     """The short form keeps ids and scores alone, which any kind of target can be held to."""
-    failure = answer.failure
+    failure = answer.trouble
     if failure is None:
-        if answer.partial:
-            return Failure("partial", answer.partial)
         return Record(Raw(case), as_json({"results": [{"id": hit.id, "score": hit.score} for hit in answer.hits]}))
     if failure.outage:
         return failure

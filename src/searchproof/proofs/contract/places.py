@@ -64,7 +64,7 @@ class Places:
             return None
         if not callable(suite.call) and suite.call.startswith("command:"):
             return self._port(suite, suite.call, self._settings.root)
-        function = suite.call if callable(suite.call) else load_function(suite.call, self._settings.root)
+        function = load_function(suite.call, self._settings.root)
         return Caller("in-process", suite, (function_call(function, suite), self._local_limits()))
 
     def _port(self, suite: Suite, command: str, folder: Path) -> Caller:

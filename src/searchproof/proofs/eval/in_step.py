@@ -13,7 +13,7 @@ from searchproof.core.loop import shared_loop
 from searchproof.core.search import Answer, Query
 from searchproof.core.threads import in_thread
 from searchproof.runner.pool import send_all
-from searchproof.runner.watchdog import timed_out
+from searchproof.targets.failures import timed_out
 from searchproof.targets.options import Limits
 from searchproof.targets.protocols import Target, is_async
 
@@ -72,9 +72,9 @@ async def _ask(target: Target, query: Query) -> Answer:
         async with asyncio.timeout(target.options.timeout_s):
             return _signed(target, await (search(query) if is_async(search) else in_thread(search, query)))
     except TimeoutError:
-        raise _blamed(target, timed_out(target.options.timeout_s)) from None
+        raise timed_out(target.options.timeout_s).blaming(target.name) from None
     except TargetError as error:
-        raise _blamed(target, error) from None
+        raise error.blaming(target.name) from None
 
 
 def _ask_inline(target: Target, query: Query) -> Answer:
@@ -82,12 +82,8 @@ def _ask_inline(target: Target, query: Query) -> Answer:
     try:
         return _signed(target, search(query))
     except TargetError as error:
-        raise _blamed(target, error) from None
+        raise error.blaming(target.name) from None
 
 
 def _signed(target: Target, answer: Answer) -> Answer:
     return structs.replace(answer, partial=f"{target.name}: {answer.partial}") if answer.partial else answer
-
-
-def _blamed(target: Target, error: TargetError) -> TargetError:
-    return TargetError(error.kind, f"{target.name}: {error.message}", error.outage, error.fatal, error.retry_after_s)

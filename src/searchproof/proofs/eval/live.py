@@ -64,7 +64,7 @@ def ask_live(settings: EvalSettings, queries: Sequence[ListedQuery], k: int) -> 
                 records.append(_heard(query, sides, k))
                 log.append(records[-1])
     except TargetError as error:
-        unasked = Failure(error.kind, error.message, error.outage)
+        unasked = error.failure
     except KeyboardInterrupt:
         unasked = _INTERRUPTED
     records += [Heard(query.id, query.text, failure=unasked) for query in queries[len(records) :]]
@@ -84,8 +84,8 @@ def _answers(
 
 
 def _heard(query: ListedQuery, sides: Sequence[Answer], k: int) -> Heard:
-    if broken := next((answer for answer in sides if not answer.whole), None):
-        return Heard(query.id, query.text, failure=broken.failure or Failure("partial", broken.partial or ""))
+    if trouble := next((answer.trouble for answer in sides if not answer.whole), None):
+        return Heard(query.id, query.text, failure=trouble)
     rankings, repeats = [], []
     for side, answer in enumerate(sides):
         times = Counter(hit.id for hit in answer.hits)  # in the order of first sight

@@ -48,7 +48,7 @@ def answers(target: Target, texts: dict[int, str]) -> dict[int, list[Hit]]:
     given = dict(ask_all(target, texts, lambda number: Query(texts[number])))
     failures = [answer.failure for answer in given.values() if answer.failure]
     if failures and len(failures) == len(given):
-        raise TargetError(failures[0].kind, failures[0].message, failures[0].outage)
+        raise TargetError.of(failures[0])
     return {number: answer.hits for number, answer in given.items()}
 
 

@@ -52,11 +52,11 @@ def look(target: Target, workload: Workload, ef_search: int | None, qps: float, 
     with closing(send_all(search, cases, asked.__getitem__, limits)) as sent:
         for case, outcome in sent:
             answer = outcome.value or Answer(failure=outcome.failure)
-            if answer.whole:
+            if trouble := answer.trouble:
+                rest.failures.append(trouble)
+            else:
                 rest.answers[case], rest.scores[case] = answer, workload.score(case, answer)
                 rest.seconds.append(outcome.latency_ms / 1000)
-            else:
-                rest.failures.append(answer.failure or Failure("partial", answer.partial or ""))
             if time.monotonic() > deadline and len(rest.seconds) != 1:  # a first call may have had a model to load
                 break
     return rest

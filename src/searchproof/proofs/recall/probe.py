@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from searchproof.core.limits import MAX_K
-from searchproof.core.search import Answer, Failure, Hit, Query, as_text, distinct
+from searchproof.core.search import Answer, Hit, Query, as_text, distinct
 from searchproof.proofs.recall.cases import TOP, Case
 from searchproof.proofs.recall.matching import Matcher, ties_with_third
 from searchproof.proofs.recall.records import Deeper, Hits, Record
@@ -54,7 +54,7 @@ class Probe:
     def _record(self, n: int, answer: Answer) -> Record:
         case, hits = self.cases[n], answer.hits
         repeats = len(hits) - len({hit.id for hit in hits})
-        failure = _failure(answer)
+        failure = answer.trouble
         tier = answer.meta.get("tier")
         ranking = self._hits(case, (distinct(hits) if repeats else hits)[: self.k])
         return Record(n, case, ranking, answer.latency_ms, None if tier is None else as_text(tier), repeats, failure)
@@ -90,7 +90,7 @@ class Probe:
     def _deepened(self, record: Record, answer: Answer, hits: Hits) -> Record:
         if not answer.whole:
             # Many targets refuse a large k, and then the first answer stands. But an outage must not cost a case.
-            failure = _failure(answer)
+            failure = answer.trouble
             in_doubt = self.guarded[record.n] and (answer.partial is not None or (failure and failure.outage))
             return structs.replace(record, failure=failure) if in_doubt else record
         rank, seen = self.matcher.rank(record.case, hits), len(hits.ids)
@@ -98,10 +98,6 @@ class Probe:
         cut_short = seen < self.alike[record.n] and (seen <= self.k or seen % 10 == 0)
         buried = (rank > 0 or cut_short) and self.matcher.all_alike(record.case, hits, rank - 1 if rank else seen)
         return structs.replace(record, deeper=Deeper(rank, ties_with_third(hits, rank), buried))
-
-
-def _failure(answer: Answer) -> Failure | None:
-    return answer.failure or (None if answer.partial is None else Failure("partial", answer.partial))
 
 
 def _by_query(waiting: Iterable[tuple[Record, int]]) -> list[tuple[Query, list[Record]]]:

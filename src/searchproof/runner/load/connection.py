@@ -11,6 +11,7 @@ from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
 from searchproof.core.errors import TargetError
 from searchproof.core.limits import MAX_REPLY_BYTES
+from searchproof.targets.failures import too_large
 from searchproof.targets.http.messages import Request
 
 IDLE = -1
@@ -38,12 +39,8 @@ def unzipped(body: bytes) -> bytes:
     except zlib.error as error:
         raise TargetError("bad-reply", f"the reply is damaged gzip ({error}).") from None
     if len(plain) > MAX_REPLY_BYTES:
-        raise _too_large()
+        raise too_large()
     return plain
-
-
-def _too_large() -> TargetError:
-    return TargetError("too-large", f"a reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.")
 
 
 class Owner(Protocol):
@@ -104,7 +101,7 @@ class Connection(asyncio.Protocol):
         if len(self._head) < _HEAD_KEPT:
             self._head += data
         if self._size > MAX_REPLY_BYTES:
-            self.drop(_too_large())
+            self.drop(too_large())
 
     def connection_lost(self, exc: Exception | None) -> None:
         head, ended, _ = self._head.partition(b"\r\n\r\n")

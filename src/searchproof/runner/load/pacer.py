@@ -8,7 +8,7 @@ import numpy as np
 from searchproof.core.verdicts import TOLERATED_ERRORS
 from searchproof.runner.load.alarm import alarm
 from searchproof.runner.load.samples import PENDING, Ledger, Seconds, clock, view
-from searchproof.runner.watchdog import timed_out
+from searchproof.targets.failures import timed_out
 
 _SHORTEST_SLEEP_S = 0.0002  # at high rates, requests this close together share one waking
 _HEARTBEAT_S = 0.01  # so that a stall is seen even when nothing falls due

@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from searchproof.core.errors import TargetError
-from searchproof.core.search import Answer, Failure, Hit
+from searchproof.core.search import Answer, Hit
 
 Seconds: TypeAlias = NDArray[np.float64]
 
@@ -102,7 +102,7 @@ class Ledger:
     def fail(self, request: int, error: TargetError) -> None:
         if self.reply[request] == PENDING:
             if (place := self._places.get(error.kind)) is None:
-                place = self._add(error.kind, Answer(failure=Failure(error.kind, error.message, error.outage)))
+                place = self._add(error.kind, Answer(failure=error.failure))
             self.done[request], self.reply[request] = clock(), place
             self.failures += 1
 

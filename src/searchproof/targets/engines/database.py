@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from searchproof.core.errors import InputError, TargetError, import_extra
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.imports import import_extra
 from searchproof.core.search import as_text
 
 _OUTAGES = ("08", "53", "57")  # classes of SQLSTATE: the connection, resources, an operator

@@ -141,7 +141,7 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         try:
             while True:
                 if reason := _why_partial(reply):
-                    raise TargetError("partial", f"{self.name} could not be read whole: {reason}.", outage=True)
+                    raise self.cut_short(reason)
                 if not reply["hits"]["hits"]:
                     return
                 yield [self.stored(hit, field) for hit in reply["hits"]["hits"]]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Distance, Hit
+from searchproof.targets.failures import WRONG_SHAPE
 from searchproof.targets.hits import HitReader
 from searchproof.targets.options import TargetOptions
 from searchproof.targets.protocols import Target
@@ -92,9 +93,13 @@ class Engine(ABC):
         """Code in this block may assume the documented shapes: a reply of any other is the target's fault."""
         try:
             yield
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
+        except WRONG_SHAPE as error:
             problem = f"{self.name} did not answer as {type(self).__name__} does ({type(error).__name__}: {error})."
             raise TargetError("bad-reply", problem) from None
+
+    def cut_short(self, reason: str) -> TargetError:
+        """For `pages` to raise, since a collection that was read in part would pass for a smaller one."""
+        return TargetError("partial", f"{self.name} could not be read whole: {reason}.", outage=True)
 
     def hits(self, found: Iterable[tuple[Any, float | None, Mapping[str, Any]]]) -> list[Hit]:
         """Hits from each result's id, score and document. The corpus's columns are looked for by their names."""

@@ -8,7 +8,8 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from searchproof.config.declare import Count
-from searchproof.core.errors import InputError, TargetError, import_extra
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.imports import import_extra
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Distance, VectorQuery
 from searchproof.core.templates import fill_json, holes

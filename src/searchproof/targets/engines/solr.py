@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Query, as_text
 from searchproof.core.templates import fill_json
 from searchproof.targets.engines.engine import PAGE, Layout, Stored
@@ -86,7 +85,7 @@ class Solr(RestEngine[TextOptions]):
             params = {"q": "*:*", "defType": "lucene", "fl": "*", "rows": PAGE, "sort": f"{key} asc", "wt": "json"}
             reply = self.send(self._post(self.endpoint, {"params": params | {"cursorMark": cursor}})).json()
             if reason := _why_partial(reply):
-                raise TargetError("partial", f"{self.name} could not be read whole: {reason}.", outage=True)
+                raise self.cut_short(reason)
             yield [Stored(row[key], _document(row)) for row in reply["response"]["docs"]]
             if cursor == (cursor := reply["nextCursorMark"]):
                 return

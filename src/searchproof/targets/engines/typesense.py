@@ -83,7 +83,7 @@ class Typesense(RestEngine[TextOptions]):
         for page in count(1):
             reply = self.send(self.request({"q": "*", "page": page}, _MOST_HITS)).json()
             if reply.get("search_cutoff"):
-                raise TargetError("partial", f"{self.name} could not be read whole: a page was cut off.", outage=True)
+                raise self.cut_short("a page was cut off")
             if not reply["hits"]:
                 return
             yield [self._stored(hit["document"]) for hit in reply["hits"]]

@@ -18,6 +18,7 @@ from searchproof.core.limits import MAX_REPLY_BYTES
 from searchproof.core.loop import wait
 from searchproof.core.secrets import public_url, redact, scrub
 from searchproof.core.version import __version__
+from searchproof.targets.failures import too_large
 from searchproof.targets.http.messages import Request, Response
 from searchproof.targets.options import TargetOptions
 
@@ -122,7 +123,7 @@ async def _read(reply: aiohttp.ClientResponse) -> bytes:
     while chunk := await reply.content.readany():
         body += chunk
         if len(body) > MAX_REPLY_BYTES:
-            raise TargetError("too-large", f"a reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.")
+            raise too_large()
     return bytes(body)
 
 

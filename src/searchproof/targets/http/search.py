@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer
+from searchproof.targets.failures import WRONG_SHAPE
 from searchproof.targets.http.client import HttpClient
 from searchproof.targets.http.messages import Request, Response
 
@@ -25,7 +26,7 @@ class HttpSearch(Generic[Q]):
         """`read` may assume the documented shape: JSON of any other is the target's fault."""
         try:
             return self.read(response)
-        except (LookupError, TypeError, ValueError, AttributeError):
+        except WRONG_SHAPE:
             if not response.ok:
                 raise response.error() from None
             raise TargetError("bad-reply", f"the reply has an unexpected shape: {response.excerpt()}") from None

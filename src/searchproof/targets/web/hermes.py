@@ -10,7 +10,8 @@ from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Query
 from searchproof.core.secrets import scrub
 from searchproof.core.wording import clip
-from searchproof.targets.function import FunctionOptions, raised
+from searchproof.targets.failures import WRONG_SHAPE, users_code
+from searchproof.targets.function import FunctionOptions
 from searchproof.targets.protocols import Target, is_async
 from searchproof.targets.spec import TargetSpec
 from searchproof.targets.web.provider import web_answer
@@ -24,25 +25,17 @@ def open_hermes(spec: TargetSpec) -> Iterator[Target]:
             'Give its table a line such as function = "tools.web_tools:web_search_tool".',
         )
     options = spec.options(FunctionOptions)
-    tool = options.function if callable(options.function) else load_function(str(options.function), spec.root)
+    tool = load_function(options.function, spec.root)
 
     def search(query: Query) -> Answer:
-        with _as_failure():
+        with users_code():
             return _read(tool(query.text, limit=query.k), query.k, options)
 
     async def search_async(query: Query) -> Answer:
-        with _as_failure():
+        with users_code():
             return _read(await tool(query.text, limit=query.k), query.k, options)
 
     yield Target(spec.name, options, text=search_async if is_async(tool) else search)
-
-
-@contextmanager
-def _as_failure() -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        raise raised(error) from None
 
 
 def _read(returned: Any, k: int, options: FunctionOptions) -> Answer:
@@ -54,5 +47,5 @@ def _read(returned: Any, k: int, options: FunctionOptions) -> Answer:
         if all(row.get("position") is not None for row in rows):
             rows = sorted(rows, key=lambda row: int(row["position"]))
         return web_answer(envelope, rows[:k], lambda row: row.get("description"), options)
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except WRONG_SHAPE:
         raise TargetError("bad-reply", f"the tool returned {clip(repr(returned))}, not Hermes' envelope.") from None

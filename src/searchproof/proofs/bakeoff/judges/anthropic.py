@@ -1,6 +1,6 @@
 """`anthropic:MODEL`."""
 
-from searchproof.core.errors import import_extra
+from searchproof.core.imports import import_extra
 from searchproof.proofs.bakeoff.judges import model
 from searchproof.proofs.bakeoff.judges.session import Marks, Session
 

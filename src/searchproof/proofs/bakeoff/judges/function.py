@@ -11,7 +11,7 @@ from searchproof.core.wording import clip
 from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session
 from searchproof.runner.pool import send_all
 from searchproof.runner.progress import tracked
-from searchproof.targets.function import raised
+from searchproof.targets.failures import users_code
 from searchproof.targets.options import Limits
 from searchproof.targets.protocols import is_async
 
@@ -23,16 +23,12 @@ def judge(session: Session) -> Marks:
         return function(listing.topic.query, listing.topic.expected, msgspec.to_builtins(listing.hits))
 
     def plain(listing: Listing) -> float | None:
-        try:
+        with users_code():
             return _score(call(listing))
-        except (Exception, SystemExit) as error:
-            raise raised(error) from None
 
     async def awaited(listing: Listing) -> float | None:
-        try:
+        with users_code():
             return _score(await call(listing))
-        except (Exception, SystemExit) as error:
-            raise raised(error) from None
 
     marks, listings = Marks(), list(session.listings())
     limits = Limits(timeout_s=session.settings.judge_timeout_s, concurrency=1, retries=0)

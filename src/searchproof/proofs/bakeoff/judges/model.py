@@ -23,6 +23,7 @@ from searchproof.proofs.bakeoff.records import Usage, digest
 from searchproof.proofs.bakeoff.scale import GRADES, QUESTION, TOP_GRADE
 from searchproof.runner.pool import send_all
 from searchproof.runner.progress import notice, tracked
+from searchproof.targets.failures import WRONG_SHAPE
 from searchproof.targets.http.messages import Response
 from searchproof.targets.options import Limits
 
@@ -87,7 +88,7 @@ def sdk_errors(sdk: ModuleType) -> Iterator[None]:
     except sdk.APIConnectionError as error:
         where = urlsplit(secrets.public_url(str(error.request.url))).netloc
         raise TargetError("refused", f"the connection to the model at {where} failed.", outage=True) from None
-    except (sdk.APIError, LookupError, TypeError, ValueError, AttributeError):
+    except (sdk.APIError, *WRONG_SHAPE):
         raise TargetError("unreadable", "the reply is not in the shape of that API.") from None
 
 

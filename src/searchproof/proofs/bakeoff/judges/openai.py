@@ -1,6 +1,6 @@
 """`openai:MODEL`, on OpenAI's own server or any that is compatible."""
 
-from searchproof.core.errors import import_extra
+from searchproof.core.imports import import_extra
 from searchproof.proofs.bakeoff.judges import model
 from searchproof.proofs.bakeoff.judges.session import Marks, Session
 
