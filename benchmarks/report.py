@@ -10,7 +10,8 @@ import subprocess
 import sys
 import time
 
-from searchproof.core.report import Chart, Comparison, Finding, Point, Ranked, Ranking, Report, Series, Table, Verdict
+from searchproof.core.exhibits import Chart, Comparison, Point, Ranked, Ranking, Series, Table
+from searchproof.core.report import Finding, Report, Verdict
 
 TEXT = "The words of a row, about as long as a verse or the title of a product, number {}"
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from searchproof.core.wording import count
 from searchproof.core.words import graphemes, word_spans, words
 
 
@@ -34,3 +35,10 @@ def test_the_fast_path_for_ascii_agrees_with_the_general_rule(text):
 
 def test_a_letter_stays_with_its_marks():
     assert graphemes("ਕਿਰਪਾ") == ["ਕਿ", "ਰ", "ਪਾ"]
+
+
+@pytest.mark.parametrize(
+    ("n", "noun", "said"), [(1, "query", "1 query"), (1200, "query", "1,200 queries"), (0, "key", "0 keys")]
+)
+def test_a_count_has_its_plural(n, noun, said):
+    assert count(n, noun) == said

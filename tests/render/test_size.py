@@ -3,7 +3,8 @@
 import pytest
 from msgspec import structs
 
-from searchproof.core.report import Chart, Comparison, Finding, Gate, Point, Ranked, Ranking, Series, Table, Verdict
+from searchproof.core.exhibits import Chart, Comparison, Point, Ranked, Ranking, Series, Table
+from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.render.html import notebook_html, page_html
 from searchproof.render.markdown import markdown
 from tests.support.reports import full_report, report

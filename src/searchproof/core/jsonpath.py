@@ -7,7 +7,7 @@ from typing import Any
 
 from searchproof.core.errors import InputError
 
-_DOTTED = re.compile(r"\$(\.[A-Za-z_][A-Za-z0-9_]*)*")
+DOTTED = re.compile(r"\$(\.[A-Za-z_][A-Za-z0-9_]*)*")
 
 
 @cache
@@ -26,7 +26,7 @@ def parse(path: str) -> Any:
 @cache
 def finder(path: str) -> Callable[[Any], list[Any]]:
     """A function that gives every value which the path matches in a document."""
-    if not _DOTTED.fullmatch(path):
+    if not DOTTED.fullmatch(path):
         query = parse(path)
         return lambda document: [node.value for node in query.finditer(document)]
     keys = path.split(".")[1:]

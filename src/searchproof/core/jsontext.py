@@ -1,4 +1,4 @@
-"""Parses JSON that came from outside, within the limit on nesting."""
+"""JSON to and from outside: parsed within the limit on nesting, and written whatever a value holds."""
 
 import re
 from typing import Any
@@ -29,3 +29,25 @@ def _too_deep(data: bytes) -> bool:
         if depth > MAX_NESTING:
             return True
     return False
+
+
+def to_json(value: Any) -> bytes:
+    """Neither a numpy number nor a stray byte in a query may cost a run its result."""
+    try:
+        return msgspec.json.encode(value, enc_hook=as_builtin)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(encodable(msgspec.to_builtins(value, enc_hook=as_builtin)))
+
+
+def as_builtin(value: Any) -> Any:
+    """A function's hits may hold anything: numpy numbers, paths, objects of its own."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def encodable(value: Any) -> Any:
+    """With any half of a surrogate pair spelt out, since UTF-8 cannot hold one."""
+    if isinstance(value, dict):
+        return {encodable(key): encodable(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [encodable(part) for part in value]
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value

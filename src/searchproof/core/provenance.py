@@ -11,12 +11,16 @@ from searchproof.core.version import __version__
 
 def provenance(folder: Path) -> dict[str, Any]:
     return {
-        "date": datetime.now(UTC).isoformat(timespec="seconds"),
+        "date": timestamp(),
         "git_commit": git(folder, "rev-parse", "HEAD"),
         "searchproof": __version__,
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
     }
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def git(folder: Path, *arguments: str) -> str | None:

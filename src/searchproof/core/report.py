@@ -1,13 +1,15 @@
-"""What every proof returns. Renderers draw these records and know no proof."""
+"""What every proof returns."""
 
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any
 
-from msgspec import Struct, json, to_builtins
+from msgspec import Struct, json
+
+from searchproof.core.exhibits import Chart, Comparison, Table
+from searchproof.core.jsontext import to_json
 
 SUMMARY_FORMAT = 1
-
-Cell: TypeAlias = str | bool | int | float | None
 
 
 class Verdict(StrEnum):
@@ -37,6 +39,9 @@ class Interval(Struct, frozen=True):
     high: float
     n: int
 
+    def shown(self, figure: Callable[[float], str]) -> str:
+        return f"{figure(self.low)} to {figure(self.high)}"
+
 
 class Finding(Struct, frozen=True):
     """Something a person should know, in a sentence. A report lists the weightiest first."""
@@ -45,73 +50,6 @@ class Finding(Struct, frozen=True):
     message: str
     ids: list[str] = []
     examples: list[str] = []  # a few cases, quoted verbatim
-
-
-class Table(Struct, frozen=True):
-    """Rows for people to read. Format shares and units before they go in."""
-
-    title: str
-    columns: list[str]
-    rows: list[list[Cell]]
-    note: str = ""
-    left_out: int = 0  # rows that exist but are not in `rows`
-    detail: bool = False  # case by case: for the HTML page, where it can be searched
-
-
-class Point(NamedTuple):
-    x: float | str
-    y: float | None  # None is off the scale, as an infinite percentile is
-    low: float | None = None
-    high: float | None = None
-
-
-class Series(Struct, frozen=True):
-    name: str
-    points: list[Point]
-
-
-class Marker(Struct, frozen=True):
-    """A labelled line across a chart: a limit, or the knee."""
-
-    axis: Literal["x", "y"]
-    value: float
-    label: str
-
-
-class Axis(Struct, frozen=True):
-    label: str = ""
-    scale: Literal["linear", "log", "share"] = "linear"
-
-
-class Chart(Struct, frozen=True):
-    """`bars` has a named x for each point. A `strip` shades each x by its y, in one row."""
-
-    title: str
-    kind: Literal["bars", "lines", "scatter", "strip"]
-    series: list[Series]
-    x: Axis = Axis()
-    y: Axis = Axis()
-    markers: list[Marker] = []
-    note: str = ""
-
-
-class Ranked(Struct, frozen=True):
-    id: str
-    text: str = ""
-    good: bool = False  # known to be a right answer
-
-
-class Ranking(Struct, frozen=True):
-    name: str
-    hits: list[Ranked]
-
-
-class Comparison(Struct, frozen=True):
-    """Rankings for one query, side by side. Between two, the moves are drawn."""
-
-    title: str
-    rankings: list[Ranking]
-    note: str = ""
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -149,7 +87,7 @@ class Report(Struct, frozen=True, kw_only=True):
             "provenance": self.provenance,
         }
         # The round trip leaves plain types only, and makes infinity null.
-        return json.decode(encode(summary), type=dict[str, Any])
+        return json.decode(to_json(summary), type=dict[str, Any])
 
     def assert_passed(self) -> None:
         """Fail a test, with the findings, unless the verdict is a pass."""
@@ -180,23 +118,3 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, report: Report) -> None:
         super().__init__()
         self.report = report
-
-
-def encode(value: Any) -> bytes:
-    """Any part of a report as JSON. Neither a numpy number nor a stray byte in a query may cost a run its result."""
-    try:
-        return json.encode(value, enc_hook=_plain)
-    except UnicodeEncodeError:
-        return json.encode(_encodable(to_builtins(value, enc_hook=_plain)))
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _encodable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_encodable(key): _encodable(part) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        return [_encodable(part) for part in value]
-    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value

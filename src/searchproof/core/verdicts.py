@@ -21,13 +21,18 @@ def decide(*, holds_at_worst: bool, holds_at_best: bool) -> Verdict:
     return Verdict.INCONCLUSIVE if holds_at_best else Verdict.FAIL
 
 
+def could_decide(cases: str) -> str:
+    """Why a gate is inconclusive. `cases` is a count, such as "3 queries"."""
+    return f"the {cases} with no whole answer could decide it"
+
+
 def floor_gate(name: str, label: str, floor: float, *, right: int, erred: int, cases: int) -> Gate:
     """At least `floor` of the cases must be right. `erred` cases might have gone either way."""
     share, best = right / cases, (right + erred) / cases
     verdict = decide(holds_at_worst=share >= floor, holds_at_best=best >= floor)
     message = f"{label} is {percent(share)} ({right:,} of {cases:,}); the floor is {floor * 100:g}%"
     if verdict is Verdict.INCONCLUSIVE:
-        message += f", and the {count(erred, 'case')} with no whole answer could decide it"
+        message += f", and {could_decide(count(erred, 'case'))}"
     return Gate(name, verdict, message, share, floor)
 
 

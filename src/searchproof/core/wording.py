@@ -1,12 +1,14 @@
 """Small helpers that keep messages uniform."""
 
 import math
+import re
 from collections.abc import Iterable
 
 
 def count(n: int, singular: str, plural: str = "") -> str:
-    """`1 row`, `1,200 rows`."""
-    return f"{n:,} {singular if n == 1 else plural or singular + 's'}"
+    """`1 row`, `1,200 queries`."""
+    plural = plural or re.sub(r"(?<=[^aeiou])y$", "ie", singular) + "s"
+    return f"{n:,} {singular if n == 1 else plural}"
 
 
 def listed(items: Iterable[object], most: int = 5) -> str:

@@ -26,6 +26,11 @@ def words(text: str) -> list[str]:
     return text.lower().encode().translate(_ASCII_GAPS).decode().split()
 
 
+def phrase(text: str) -> str:
+    """The words with one space between them, so that texts which differ in nothing else are equal."""
+    return " ".join(words(text))
+
+
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Where each word lies in the text as it stands, so that part of it can be quoted verbatim."""
     return [match.span() for match in _WORD.finditer(text) if match[1]]

@@ -2,7 +2,8 @@
 
 from searchproof.config.common import QuerySettings
 from searchproof.core.errors import InputError
-from searchproof.core.report import Cell, Finding, Report, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.search import Query
 from searchproof.core.wording import clip, count
 from searchproof.runner.ask import ask

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from searchproof.core.report import Finding, Report, Table, Verdict
+from searchproof.core.exhibits import Table
+from searchproof.core.report import Finding, Report, Verdict
 from searchproof.render.room import fit, share, size
 from searchproof.render.shown import descendants, headline, literal, more, numeric_columns, text_rows, title
 

@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from searchproof.core.report import Cell, Report, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.report import Report, Verdict
 from searchproof.core.terminal import visible
 from searchproof.core.wording import count
 

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 
 from searchproof.core.errors import InputError
-from searchproof.core.report import Report, encode
+from searchproof.core.jsontext import to_json
+from searchproof.core.report import Report
 from searchproof.files.stored import read_stored
 
 REPORT_FORMAT = 1
@@ -19,7 +20,7 @@ class _Stored(msgspec.Struct):
 
 
 def report_json(report: Report) -> str:
-    return encode({"format": REPORT_FORMAT, "report": report}).decode() + "\n"
+    return to_json({"format": REPORT_FORMAT, "report": report}).decode() + "\n"
 
 
 def read_report(path: Path) -> Report:

@@ -9,7 +9,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from searchproof.core.report import Finding, Gate, Report, Table, Verdict
+from searchproof.core.exhibits import Table
+from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.render.columns import Column, panels, widths
 from searchproof.render.shown import (
     descendants,

@@ -141,11 +141,11 @@ def _ask_batch(
     limits = structs.replace(target.options, concurrency=share.concurrency, max_qps=share.max_qps)
     patience, started = _patiences.setdefault(series, Patience(limits)), time.perf_counter()
     asked = ask_all(replace(target, options=limits), queries, lambda query: query, patience=patience)
-    answers = [_plain(answer, fields) for _, answer in asked]
+    answers = [_as_text_alone(answer, fields) for _, answer in asked]
     return _Answered(answers, time.perf_counter() - started, patience.gave_up)
 
 
-def _plain(answer: Answer, fields: Collection[str]) -> Answer:
+def _as_text_alone(answer: Answer, fields: Collection[str]) -> Answer:
     """Text alone, since a hit may carry a whole document, or an object that cannot be pickled."""
     hits = [
         Hit(hit.id, hit.score, {name: text for name in fields if (text := hit.field(name)) is not None})

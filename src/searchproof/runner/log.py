@@ -10,6 +10,7 @@ from typing import IO, Generic, TypeVar
 import msgspec
 
 from searchproof.core.errors import InputError
+from searchproof.core.jsontext import as_builtin
 from searchproof.files.stored import read_stored
 from searchproof.files.writing import atomic, disk_errors, write_json
 
@@ -27,7 +28,7 @@ class _Stamp(msgspec.Struct):
 class RecordLog(Generic[T]):
     def __init__(self, path: Path, stream: IO[bytes], shape: type[T]) -> None:
         self._path, self._stream, self._shape = path, stream, shape
-        self._encode = msgspec.json.Encoder(enc_hook=_plain).encode
+        self._encode = msgspec.json.Encoder(enc_hook=as_builtin).encode
         self._flushed = 0.0
 
     def kept(self) -> Iterator[T]:
@@ -56,7 +57,7 @@ def record_log(
     records of the last run that `resume` accepts, provided that its inputs were the same.
     """
     unfinished, stamp_path = path.with_suffix(".partial.jsonl"), path.with_suffix(".stamp.json")
-    stamp = _Stamp(RECORDS_FORMAT, hashlib.sha256(msgspec.json.encode(inputs, enc_hook=_plain)).hexdigest())
+    stamp = _Stamp(RECORDS_FORMAT, hashlib.sha256(msgspec.json.encode(inputs, enc_hook=as_builtin)).hexdigest())
     earlier = next((each for each in (unfinished, path) if resume and each.exists() and stamp_path.exists()), None)
     if earlier and read_stored(stamp_path, _Stamp, what="record stamp", newest=RECORDS_FORMAT) != stamp:
         raise InputError(
@@ -93,8 +94,3 @@ def _lines(path: Path, shape: type[T]) -> Iterator[tuple[bytes, T]]:
                 yield line, decode(line)
             except msgspec.MsgspecError as error:
                 raise InputError(f"{path} line {number} is damaged: {error}.", "Start afresh.") from None
-
-
-def _plain(value: object) -> object:
-    """A function's hits may hold anything: numpy numbers, paths, objects of its own."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -57,7 +57,7 @@ def blind(settings: BlindSettings) -> Report:
         proof="bakeoff.blind",
         target=str(folder.path),
         verdict=Verdict.PASS,
-        headline=f"{count(len(packs), 'pack')} of {count(len(manifest.queries), 'query', 'queries')} "
+        headline=f"{count(len(packs), 'pack')} of {count(len(manifest.queries), 'query')} "
         f"in {folder.path / 'packs'}; keep key.json and raw/ from the judges",
         metrics={"packs": list(packs), "queries": len(manifest.queries), "sheet": str(folder.sheet)},
         findings=[*findings, Finding("next", f"Run bakeoff judge, or send out the packs with the sheet. {sheet}")],
@@ -134,7 +134,7 @@ def _hidden_ids(manifest: Manifest, dumps: list[Dump]) -> list[Finding]:
         if hit.id == topic.expected and page_key(hit.field("url") or hit.id) != page_key(hit.id)
     }
     message = (
-        f"For {count(len(hidden), 'query', 'queries')} the expected answer is the id of a hit that packs show by its "
+        f"For {count(len(hidden), 'query')} the expected answer is the id of a hit that packs show by its "
         'URL, so no judge can match it. Expect the URL, or give the targets fields = { url = "id" }.'
     )
     return [Finding("id-not-shown", message, list(hidden))] if hidden else []

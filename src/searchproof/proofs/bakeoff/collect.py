@@ -7,7 +7,8 @@ from math import fsum
 from searchproof.config.bakeoff import CollectSettings
 from searchproof.config.common import TargetName
 from searchproof.core.errors import InputError, did_you_mean
-from searchproof.core.report import Cell, Finding, Interrupted, Report, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.core.secrets import public_url
 from searchproof.core.verdicts import conclude, error_finding
 from searchproof.core.wording import count, listed
@@ -94,7 +95,7 @@ def _announce(due: Sequence[Gathering], targets: Sequence[Target], max_cost: flo
         queries, price = len(each.pending()), target.options.cost_per_query
         expected += queries * (price or 0)
         cost = ", no cost_per_query set" if price is None else f" at {money(price)} = {money(queries * price)}"
-        lines.append(f"  {each.name}: {count(queries, 'query', 'queries')}{cost}")
+        lines.append(f"  {each.name}: {count(queries, 'query')}{cost}")
     limit = "" if max_cost is None else f" (--max-cost is {money(max_cost)})"
     notice("\n".join([f"Expected cost: {money(expected)}{limit}", *lines]), always=bool(expected or limit))
     return expected
@@ -119,7 +120,7 @@ def _report(gatherings: Sequence[Gathering], meter: Meter, expected: float, sett
         proof="bakeoff.collect",
         target=", ".join(errors),
         verdict=verdict if done == len(gatherings) else Verdict.INCONCLUSIVE,
-        headline=f"{done} of {count(len(gatherings), 'contender')} collected on {count(queries, 'query', 'queries')}; "
+        headline=f"{done} of {count(len(gatherings), 'contender')} collected on {count(queries, 'query')}; "
         f"this run cost {money(meter.spent)}",
         metrics={
             "queries": queries,
@@ -151,7 +152,7 @@ def _findings(gathering: Gathering, fresh: bool) -> list[Finding]:
         advice = "Running again retries those that cost nothing, until judging begins."
         findings.append(Finding("error", f"{name}: {error.message} {advice}", error.ids, error.examples))
     if altered := [each for each in results if each.meta.get("altered")]:
-        message = f"{name} ran another query in place of {count(len(altered), 'query', 'queries')}."
+        message = f"{name} ran another query in place of {count(len(altered), 'query')}."
         examples = [f'"{each.query}" became "{each.meta["altered"]}"' for each in altered[:3]]
         findings.append(Finding("altered", message, [each.id for each in altered], examples))
     return findings

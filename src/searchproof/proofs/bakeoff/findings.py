@@ -25,10 +25,6 @@ def findings(contest: Contest, revealed_before: int) -> list[Finding]:
     return found
 
 
-def queries(n: int) -> str:
-    return count(n, "query", "queries")
-
-
 def _decision(contest: Contest) -> Iterator[Finding]:
     decision = contest.decision
     if decision.winner:
@@ -41,7 +37,7 @@ def _decision(contest: Contest) -> Iterator[Finding]:
     if needed := decision.queries_needed:
         level = any(duel.queries_needed == needed and not duel.gap for duel in open_duels)
         gap = f"a gap as small as {SMALL_GAP}" if level else "it, if the gaps stay as they are"
-        message += f" About {queries(needed)} in all would settle {gap}."
+        message += f" About {count(needed, 'query')} in all would settle {gap}."
     if alike := [duel.rival for duel in open_duels if duel.queries_needed is None]:
         message += f" It tied with {listed(alike, 26)} on every query, so more queries like these would not part them."
     yield Finding("no-winner", message)
@@ -73,7 +69,7 @@ def _coverage(contest: Contest) -> Iterator[Finding]:
     if tally.missing:
         dropped = sum(query not in tally.scores for query in tally.missing)
         message = (
-            f"This reveal is partial: scores were missing for {queries(len(tally.missing))}. "
+            f"This reveal is partial: scores were missing for {count(len(tally.missing), 'query')}. "
             f"{dropped:,} are left out, and {len(tally.missing) - dropped:,} rest on fewer judges."
         )
         yield Finding("partial", message, tally.missing)

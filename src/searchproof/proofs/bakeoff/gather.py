@@ -3,7 +3,6 @@
 import shutil
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ import msgspec
 from msgspec import structs
 
 from searchproof.core.errors import InputError
+from searchproof.core.provenance import timestamp
 from searchproof.core.search import Answer, Failure, Hit, Query
 from searchproof.core.secrets import scrub
 from searchproof.files.stored import parse_stored
@@ -112,7 +112,7 @@ class Gathering:
                 protocol=self.manifest.protocol,
                 setup=setup(self.spec),
                 priced=priced or any(each.money for each in self.results.values()),
-                date=datetime.now(UTC).isoformat(timespec="seconds"),
+                date=timestamp(),
                 results=[self.results[topic.id] for topic in self.manifest.queries],
             )
             self.sealed.save_dump(dump)

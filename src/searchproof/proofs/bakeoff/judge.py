@@ -7,7 +7,8 @@ from pathlib import Path
 from searchproof.config.bakeoff import JudgeSettings
 from searchproof.config.common import TargetName
 from searchproof.core.errors import InputError
-from searchproof.core.report import Cell, Finding, Interrupted, Report, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.core.verdicts import error_finding
 from searchproof.core.wording import count
 from searchproof.proofs.bakeoff.folder import Folder

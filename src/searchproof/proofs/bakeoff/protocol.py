@@ -29,7 +29,7 @@ def changes(frozen: Manifest, now: Manifest) -> list[str]:
     """How a protocol differs from the frozen one, in words."""
     found = [f"k is {now.k}, not {frozen.k}"] if now.k != frozen.k else []
     if len(now.queries) != len(frozen.queries):
-        return [*found, f"there are {count(len(now.queries), 'query', 'queries')}, not {len(frozen.queries):,}"]
+        return [*found, f"there are {count(len(now.queries), 'query')}, not {len(frozen.queries):,}"]
     for old, new in zip(frozen.queries, now.queries, strict=True):
         if old.expected != new.expected and old.query == new.query:
             found.append(f'query {old.id} expects "{new.expected or OPEN}", not "{old.expected or OPEN}"')
@@ -65,7 +65,7 @@ def _read_expected(path: Path, asked: list[ListedQuery]) -> list[str]:
         return answers[1:]
     if len(answers) != len(asked):
         raise InputError(
-            f"{path} has {count(len(answers), 'expected answer')} for {count(len(asked), 'query', 'queries')}.",
+            f"{path} has {count(len(answers), 'expected answer')} for {count(len(asked), 'query')}.",
             f"{_ONE_EACH} Blank lines do not count.",
         )
     return answers

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from searchproof.core.report import Axis, Chart, Comparison, Finding, Point, Ranked, Ranking, Report, Series
+from searchproof.core.exhibits import Axis, Chart, Comparison, Point, Ranked, Ranking, Series
+from searchproof.core.report import Finding, Report
 from searchproof.core.verdicts import conclude
 from searchproof.core.wording import clip, count
 from searchproof.proofs.bakeoff.agreement import Agreement, agreements
-from searchproof.proofs.bakeoff.findings import queries
 from searchproof.proofs.bakeoff.judges.expected import is_expected
 from searchproof.proofs.bakeoff.protocol import OPEN
 from searchproof.proofs.bakeoff.records import Manifest
@@ -39,7 +39,7 @@ def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Rep
 
 
 def _headline(contest: Contest) -> str:
-    decision, on = contest.decision, f"on {queries(len(contest.tally.scores))}"
+    decision, on = contest.decision, f"on {count(len(contest.tally.scores), 'query')}"
     said = (
         f"{decision.winner} wins {on}" if decision.winner else f"No winner {on}; {decision.recommended} is recommended"
     )
@@ -80,9 +80,7 @@ def _charts(contest: Contest) -> list[Chart]:
     spots = [
         Series(name, [Point(each.cost_per_query, *bar[1:])]) for (name, each), bar in zip(standings, bars, strict=True)
     ]
-    note = (
-        f"95% intervals over {queries(len(contest.tally.scores))}. They may overlap where the paired test finds a gap."
-    )
+    note = f"95% intervals over {count(len(contest.tally.scores), 'query')}. They may overlap where the paired test finds a gap."
     return [
         Chart("Scores", "bars", [Series("score", bars)], y=score, note=note),
         Chart("Quality against cost", "scatter", spots, Axis("cost per query"), score),

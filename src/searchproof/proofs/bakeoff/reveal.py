@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec import structs
 
 from searchproof.config.bakeoff import JudgeSettings, RevealSettings
 from searchproof.core.errors import InputError
+from searchproof.core.provenance import timestamp
 from searchproof.core.report import Report
 from searchproof.core.wording import count, listed
 from searchproof.files.writing import write_json
@@ -39,8 +39,7 @@ def reveal(settings: RevealSettings) -> Report:
         entrants = _open_key(Sealed(settings.dir), manifest, shuffle, packs)
         if not frozen:
             uncut = [each for judge in judges if (each := _uncut(judge, manifest, entrants, settings))]
-            date = datetime.now(UTC).isoformat(timespec="seconds")
-            frozen = Frozen(shuffle=shuffle.id, date=date, judges=judges, uncut=uncut)
+            frozen = Frozen(shuffle=shuffle.id, date=timestamp(), judges=judges, uncut=uncut)
             write_json(folder.path / "revealed.json", frozen)
     contest = Contest(manifest.queries, entrants, frozen, tallied, settings.seed)
     revealed_before = len(list(folder.path.glob("earlier/*/revealed.json")))
@@ -60,7 +59,7 @@ def _check_complete(tallied: Tally, stored: Mapping[Path, Scores], settings: Rev
             if each.judge in tallied.owed
         ]
         raise InputError(
-            f"scores are missing for {count(len(tallied.missing), 'query', 'queries')}: {listed(tallied.missing, 10)}."
+            f"scores are missing for {count(len(tallied.missing), 'query')}: {listed(tallied.missing, 10)}."
             + "".join(owing),
             "Finish judging, or remove the file of a judge who will not finish, or give --partial.",
         )

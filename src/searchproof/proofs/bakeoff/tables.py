@@ -1,9 +1,8 @@
 """The reveal's tables."""
 
-from searchproof.core.report import Cell, Table
+from searchproof.core.exhibits import Cell, Table
 from searchproof.core.wording import count, listed, percent
 from searchproof.proofs.bakeoff.agreement import Agreement
-from searchproof.proofs.bakeoff.findings import queries
 from searchproof.proofs.bakeoff.judges import kind_of
 from searchproof.proofs.bakeoff.meter import money
 from searchproof.proofs.bakeoff.protocol import OPEN
@@ -25,7 +24,7 @@ def _contenders(contest: Contest) -> Table:
             name,
             contest.entrants[name].label,
             f"{each.score:.3f}",
-            f"{each.interval.low:.3f} to {each.interval.high:.3f}",
+            each.interval.shown("{:.3f}".format),
             *(each.wins, each.ties, each.losses),
             each.cost_per_query if contest.entrants[name].dump.priced else None,
             f"{each.p90_ms:,.1f}",
@@ -95,7 +94,7 @@ def _by_query(contest: Contest, compared: int) -> Table:
         for topic in contest.topics[:_MOST_ROWS]
         for row in [contest.tally.scores.get(topic.id)]
     ]
-    note = f"Lists are shown for the {queries(compared)} on which scores differ most." * (
+    note = f"Lists are shown for the {count(compared, 'query')} on which scores differ most." * (
         compared < len(contest.topics)
     )
     columns = ["id", "query", "expected", *contest.standings]

@@ -7,7 +7,7 @@ from statistics import median
 from searchproof.core.errors import InputError
 from searchproof.core.report import Finding
 from searchproof.core.wording import count
-from searchproof.core.words import words
+from searchproof.core.words import phrase
 from searchproof.proofs.bakeoff.records import Pack, Shown, Topic
 
 VENDORS = ("searxng", "searx", "brave", "tavily", "exa", "hermes")
@@ -48,7 +48,7 @@ def tells(packs: Mapping[str, Pack], topics: Sequence[Topic], names: Collection[
         )
     rows = zip(topics, *packs.values(), strict=True)
     if uneven := [topic.id for topic, *lists in rows if any(lists) and not all(lists)]:
-        message = f"For {count(len(uneven), 'query', 'queries')} a pack has an empty list, which scores 0 and shows."
+        message = f"For {count(len(uneven), 'query')} a pack has an empty list, which scores 0 and shows."
         findings.append(Finding("tell", message, uneven))
     return findings
 
@@ -77,4 +77,4 @@ def _names_any(hit: Shown, names: Collection[str]) -> bool:
 
 def _mentions(text: str, name: str) -> bool:
     """As whole words: "exa" is not in "example"."""
-    return f" {' '.join(words(name))} " in f" {' '.join(words(text))} "
+    return f" {phrase(name)} " in f" {phrase(text)} "

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from searchproof.config.contract import AcceptSettings
 from searchproof.core.errors import InputError
-from searchproof.core.report import Cell, Finding, Report, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
 from searchproof.files.writing import atomic
 from searchproof.proofs.contract.canonical import canonical

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from msgspec import Raw
 
 from searchproof.core.errors import TargetError
+from searchproof.core.jsontext import encodable
 from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Failure, Query
 from searchproof.core.secrets import redact
@@ -120,4 +121,4 @@ def _pinned(case: bytes, answer: Answer) -> Record | Failure:
 
 
 def _writable(message: str) -> str:
-    return redact(message).encode(errors="backslashreplace").decode()
+    return str(encodable(redact(message)))

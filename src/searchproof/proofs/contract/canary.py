@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -13,7 +12,9 @@ from searchproof.config.contract import CanarySettings
 from searchproof.config.environment import expand
 from searchproof.core import secrets
 from searchproof.core.errors import InputError
-from searchproof.core.report import Cell, Finding, Interrupted, Report, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.provenance import timestamp
+from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.files.stored import parse_stored
 from searchproof.files.text import read_lines
 from searchproof.files.writing import atomic
@@ -68,7 +69,7 @@ def _round(settings: CanarySettings) -> Report:
     every = _history(path)
     report = check(settings, for_review=False)
     history = [each for each in every if each.target == report.target]
-    state, now = _HEALTH[report.verdict], datetime.now(UTC).isoformat(timespec="seconds")
+    state, now = _HEALTH[report.verdict], timestamp()
     heard: Health = history[-1].announced if history else "ok"
     trouble = _announce(settings.webhook, report, heard, now) if settings.webhook and state != heard else []
     counts = report.metrics["changed"], report.metrics["errors"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from searchproof.core.report import Ranked
+from searchproof.core.exhibits import Ranked
 
 
 class Kind(StrEnum):

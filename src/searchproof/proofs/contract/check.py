@@ -9,7 +9,8 @@ from msgspec import structs
 
 from searchproof.config.contract import CheckSettings
 from searchproof.core.errors import InputError
-from searchproof.core.report import Cell, Finding, Gate, Interrupted, Report, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.report import Finding, Gate, Interrupted, Report, Verdict
 from searchproof.core.search import Failure
 from searchproof.core.verdicts import decide, error_finding, worst
 from searchproof.core.wording import count, listed

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from searchproof.config.contract import RankingRule
-from searchproof.core.report import Ranked
+from searchproof.core.exhibits import Ranked
 from searchproof.core.wording import clip
 from searchproof.proofs.contract import signs
 from searchproof.proofs.contract.canonical import canonical, gap, is_number, same, shown, type_of

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from searchproof.core.report import Cell, Comparison, Finding, Ranking, Table
+from searchproof.core.exhibits import Cell, Comparison, Ranking, Table
+from searchproof.core.report import Finding
 from searchproof.core.wording import clip, count, listed
 from searchproof.proofs.contract.changes import WORDINGS, Kind
 from searchproof.proofs.contract.compare import State

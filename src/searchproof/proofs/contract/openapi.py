@@ -11,7 +11,9 @@ from msgspec import UNSET
 
 from searchproof.config.contract import OpenapiSettings
 from searchproof.core.errors import InputError
-from searchproof.core.report import Cell, Report, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.jsonpath import DOTTED
+from searchproof.core.report import Report, Verdict
 from searchproof.core.secrets import is_credential
 from searchproof.core.templates import fill_json, holes
 from searchproof.core.wording import count
@@ -21,7 +23,6 @@ from searchproof.proofs.contract.commit import writing
 from searchproof.proofs.contract.golden import Record, open_golden, read_meta
 from searchproof.proofs.contract.route import Route
 from searchproof.proofs.contract.suites import Suite, chosen_suites
-from searchproof.proofs.contract.tidy import DOTTED
 
 _HOLE = re.compile(r"\{(\w+)\}")
 _JSON, _TEXT = "application/json", "text/plain"

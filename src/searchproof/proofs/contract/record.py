@@ -5,7 +5,8 @@ from pathlib import Path
 
 from searchproof.config.contract import RecordSettings
 from searchproof.core.errors import InputError, TargetError
-from searchproof.core.report import Cell, Finding, Gate, Report, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.secrets import public_url
 from searchproof.core.wording import count, listed
 from searchproof.files.text import sha256

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from searchproof.config.contract import ReviewSettings
-from searchproof.core.report import Report, Table, Verdict
+from searchproof.core.exhibits import Table
+from searchproof.core.report import Report, Verdict
 from searchproof.core.wording import count
 from searchproof.proofs.contract.compare import State
 from searchproof.proofs.contract.findings import Digest

@@ -1,17 +1,16 @@
 """Cuts an answer down to what the contract holds: `select`, then `ignore`."""
 
-import re
 from typing import Any
 
 from msgspec import UNSET, structs
 
 from searchproof.core import jsonpath
+from searchproof.core.jsonpath import DOTTED
 from searchproof.proofs.contract.golden import Record
 from searchproof.proofs.contract.ranking import hit_lists
 from searchproof.proofs.contract.suites import Suite
 
 ERROR_PATH = "$.error"  # how `ignore` names the wording of an error
-DOTTED = re.compile(r"\$(\.[A-Za-z_][A-Za-z0-9_]*)*")
 
 
 def select(value: Any, path: str | None) -> Any:

@@ -52,11 +52,12 @@ class Difference:
         sizes = np.maximum(deltas * sign, 0) if sign else np.abs(deltas)
         return [int(place) for place in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
 
+    @property
+    def span(self) -> str:
+        return self.interval.shown("{:+.4f}".format)
+
     def __str__(self) -> str:
-        interval = self.interval
-        return (
-            f"{self.measure.name} {self.mean:+.4f} ({interval.low:+.4f} to {interval.high:+.4f}, p {self.p_holm:.2g})"
-        )
+        return f"{self.measure.name} {self.mean:+.4f} ({self.span}, p {self.p_holm:.2g})"
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from itertools import islice, product
 import numpy as np
 import polars as pl
 
-from searchproof.core.report import Axis, Cell, Chart, Comparison, Interval, Point, Ranked, Ranking, Series, Table
-from searchproof.core.wording import clip
+from searchproof.core.exhibits import Axis, Cell, Chart, Comparison, Point, Ranked, Ranking, Series, Table
+from searchproof.core.report import Interval
+from searchproof.core.wording import clip, count
 from searchproof.proofs.eval.compare import Contest, Difference
 from searchproof.proofs.eval.scoring import Scored, Scorer
-from searchproof.proofs.eval.traps import queries
 
 DETAIL_ROWS = 1000
 _BARS = 1000
@@ -21,7 +21,7 @@ _SIDE_BY_SIDE = 100
 
 
 def headline(runs: Sequence[Scored], scorer: Scorer, differences: Sequence[Difference]) -> str:
-    cases = queries(len(scorer.judgments.queries))
+    cases = count(len(scorer.judgments.queries), "query")
     if erred := max(int(run.erred.sum()) for run in runs):
         cases += f", {erred:,} of them with no whole answer"
     if len(runs) == 1:
@@ -39,7 +39,7 @@ def headline(runs: Sequence[Scored], scorer: Scorer, differences: Sequence[Diffe
 def scores(
     runs: Sequence[Scored], scorer: Scorer, intervals: Mapping[str, Interval], saved: Mapping[str, str]
 ) -> Iterator[Table]:
-    title, several = f"Over {queries(len(scorer.judgments.queries))}", len(runs) > 1
+    title, several = f"Over {count(len(scorer.judgments.queries), 'query')}", len(runs) > 1
     note = " ".join(f"The run of {name} is saved as {path}." for name, path in saved.items())
     if several:
         grid: list[list[Cell]] = [["run", *(measure.name for measure in scorer.measures)]]
@@ -51,7 +51,7 @@ def scores(
     rows: list[list[Cell]] = []
     for run, measure in product(runs, scorer.measures):
         interval = intervals.get(f"{run.name} {measure.name}")
-        span = f"{interval.low:.4f} to {interval.high:.4f}" if interval else ""
+        span = interval.shown("{:.4f}".format) if interval else ""
         rows.append([*[run.name] * several, measure.name, run.overall(measure), span])
     columns = [*["run"] * several, "measure", "value", "95% interval"]
     yield Table("Each mean's interval", columns, rows, detail=True) if several else Table(title, columns, rows, note)
@@ -66,15 +66,7 @@ def differences_and_movers(
         f"Against {contest.baseline.name}",
         ["run", "measure", "difference", "95% interval", "p", "wins", "ties", "losses", "outcome"],
         [
-            [
-                each.run.name,
-                each.measure.name,
-                f"{each.mean:+.4f}",
-                _span(each),
-                each.p_holm,
-                *each.tally,
-                _outcome(each),
-            ]
+            [each.run.name, each.measure.name, f"{each.mean:+.4f}", each.span, each.p_holm, *each.tally, _outcome(each)]
             for each in differences
         ],
         f"p is from a paired randomisation test, with Holm's correction over these {len(differences)} rows. "
@@ -166,10 +158,6 @@ def _outcome(difference: Difference) -> str:
     if not difference.significant:
         return "no clear difference"
     return "worse" if difference.mean < 0 else "better"
-
-
-def _span(difference: Difference) -> str:
-    return f"{difference.interval.low:+.4f} to {difference.interval.high:+.4f}"
 
 
 def _figure(value: float) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
-from searchproof.core.report import Cell, Gate, Interrupted, Report, Table, Verdict
-from searchproof.core.verdicts import conclude, decide, worst
-from searchproof.core.wording import percent
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.report import Gate, Interrupted, Report, Verdict
+from searchproof.core.verdicts import conclude, could_decide, decide, worst
+from searchproof.core.wording import count, percent
 from searchproof.files.queries import read_queries
 from searchproof.proofs.eval import movers
 from searchproof.proofs.eval.gates import SLACK, beside
@@ -17,7 +18,6 @@ from searchproof.proofs.eval.layouts import csv_text
 from searchproof.proofs.eval.live import ask_live
 from searchproof.proofs.eval.overlap import MOVER_UNDER, Shift, merged, rank_biased_overlap, weighted
 from searchproof.proofs.eval.ranking import TOP
-from searchproof.proofs.eval.traps import queries
 
 _SIDE_BY_SIDE = 100
 
@@ -69,7 +69,7 @@ def compare_targets(settings: EvalSettings) -> Report:
     blind = asked.interrupted or not any(shift.before or shift.after for shift in shifts)
     verdict = conclude(gates, erred=int(erred.sum()), cases=len(log))
     rows: list[list[Cell]] = [
-        [each.label, each.shown(values[each.name]), f"{each.shown(span.low)} to {each.shown(span.high)}"]
+        [each.label, each.shown(values[each.name]), span.shown(each.shown)]
         for each, span in zip(FIGURES, intervals.values(), strict=True)
     ]
     note = "Weighted by how often each query is asked." if np.ptp(weights) else ""
@@ -83,7 +83,7 @@ def compare_targets(settings: EvalSettings) -> Report:
         intervals=intervals,
         findings=[*asked.findings(), *movers.findings(asked.names, shifts, moved, movers_file)],
         tables=[
-            Table(f"Over {queries(len(log))}", ["figure", "value", "95% interval"], rows, note),
+            Table(f"Over {count(len(log), 'query')}", ["figure", "value", "95% interval"], rows, note),
             *movers.tables(moved, per_query=settings.per_query),
         ],
         comparisons=[movers.side_by_side(asked.names, shift) for shift in moved[:_SIDE_BY_SIDE]],
@@ -105,7 +105,7 @@ def _gate(figure: Figure, value: float, unknown: float, limit: float) -> Gate:
         verdict = decide(holds_at_worst=value + unknown <= limit + SLACK, holds_at_best=value <= limit + SLACK)
     message = f"the {figure.label} is {beside(value, limit)}; the limit is {limit:g}"
     if verdict is Verdict.INCONCLUSIVE:
-        message += ", and the queries with no whole answer could decide it"
+        message += f", and {could_decide('queries')}"
     return Gate(name, verdict, message, value, limit)
 
 

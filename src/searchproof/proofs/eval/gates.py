@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from searchproof.core.report import Gate, Verdict
-from searchproof.core.verdicts import TOLERATED_ERRORS, decide
+from searchproof.core.verdicts import TOLERATED_ERRORS, could_decide, decide
+from searchproof.core.wording import count
 from searchproof.proofs.eval.compare import Contest, Difference
 from searchproof.proofs.eval.measures import Measure
 from searchproof.proofs.eval.scoring import Scored, Scorer
-from searchproof.proofs.eval.traps import queries
 
 SLACK = 1e-12  # a mean that is the floor, but for its last bits, meets it
 
@@ -25,7 +25,7 @@ def floor_gate(run: Scored, measure: Measure, floor: float, scorer: Scorer) -> G
     shown = f"{value:,}" if measure.is_count else beside(value, floor)
     message = f"{measure.name} of {run.name} is {shown}; the floor is {floor:g}"
     if verdict is Verdict.INCONCLUSIVE:
-        message += f", and the {queries(int(run.erred.sum()))} with no whole answer could decide it"
+        message += f", and {could_decide(count(int(run.erred.sum()), 'query'))}"
     return Gate(f"min {measure.name}", verdict, message, value, floor)
 
 
@@ -44,7 +44,7 @@ def loss_gates(contest: Contest, differences: Sequence[Difference]) -> list[Gate
         # Few queries show no significant loss whatever they score, so that cannot excuse an outage.
         elif seen or feared or erred.mean() > TOLERATED_ERRORS:
             verdict = Verdict.INCONCLUSIVE
-            said = f"may lose to {baseline.name}: the {queries(int(erred.sum()))} with no whole answer could decide it"
+            said = f"may lose to {baseline.name}: {could_decide(count(int(erred.sum()), 'query'))}"
         elif not baseline.meets_judgments:
             verdict, said = Verdict.INCONCLUSIVE, f"cannot lose to {baseline.name}, which has no judged document"
         elif not run.meets_judgments:

@@ -9,6 +9,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.report import Finding, Gate, Interrupted, Interval, Report, Verdict
 from searchproof.core.stats import SIGNIFICANCE, mean_interval
 from searchproof.core.verdicts import conclude, worst
+from searchproof.core.wording import count
 from searchproof.files.qrels import qrels_table
 from searchproof.files.writing import write_text
 from searchproof.proofs.eval import display, layouts, notation, traps
@@ -148,6 +149,6 @@ def _changes(contest: Contest, differences: Sequence[Difference]) -> Iterator[Fi
     if differences and len(differences) * 2.0 ** (1 - len(queries)) > SIGNIFICANCE:
         yield Finding(
             "too-few-queries",
-            f"With {traps.queries(len(queries))}, no difference could be significant, however large. "
+            f"With {count(len(queries), 'query')}, no difference could be significant, however large. "
             "Judge more queries, or gate with --min.",
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 
 from searchproof.config.eval import EvalSettings
-from searchproof.core.report import Cell
+from searchproof.core.exhibits import Cell
 from searchproof.core.terminal import visible
 from searchproof.files.writing import spreadsheet_safe
 from searchproof.proofs.eval.measures import Measure

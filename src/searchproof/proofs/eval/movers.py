@@ -5,15 +5,15 @@ from pathlib import Path
 
 from msgspec import json
 
-from searchproof.core.report import Cell, Comparison, Finding, Ranked, Ranking, Table
-from searchproof.core.wording import clip
+from searchproof.core.exhibits import Cell, Comparison, Ranked, Ranking, Table
+from searchproof.core.report import Finding
+from searchproof.core.wording import clip, count
 from searchproof.files.writing import atomic, write_text
 from searchproof.proofs.eval.display import DETAIL_ROWS
 from searchproof.proofs.eval.gates import beside
 from searchproof.proofs.eval.layouts import csv_text
 from searchproof.proofs.eval.overlap import Shift
 from searchproof.proofs.eval.ranking import TOP
-from searchproof.proofs.eval.traps import queries
 
 _FOR_A_BAKEOFF = 100
 _SHOWN = 10
@@ -22,10 +22,10 @@ _COLUMNS = ["id", "query", "count", "rbo", "top before", "top after"]
 
 def headline(rbo: float, changed: int, cases: int, erred: int) -> str:
     if erred == cases:
-        return f"None of the {queries(cases)} got a whole answer from both targets"
+        return f"None of the {count(cases, 'query')} got a whole answer from both targets"
     unanswered = f", and {erred:,} got no whole answer" if erred else ""
     return (
-        f"{changed:,} of {queries(cases)} changed{unanswered}; rank-biased overlap {beside(rbo, 1)}. "
+        f"{changed:,} of {count(cases, 'query')} changed{unanswered}; rank-biased overlap {beside(rbo, 1)}. "
         "This shows change, not improvement"
     )
 
@@ -34,7 +34,9 @@ def findings(names: Sequence[str], shifts: Sequence[Shift], moved: Sequence[Shif
     def finding(kind: str, message: str, found: Sequence[Shift], example: Callable[[Shift], str]) -> Iterator[Finding]:
         examples = [f'"{clip(shift.query.text)}": {example(shift)}' for shift in found[:3]]
         if found:
-            yield Finding(kind, message.replace("{}", queries(len(found)), 1), [s.query.id for s in found], examples)
+            yield Finding(
+                kind, message.replace("{}", count(len(found), "query"), 1), [s.query.id for s in found], examples
+            )
 
     if shifts and not any(shift.before or shift.after for shift in shifts):
         yield Finding("all-empty", "Neither target found anything for any query, so there is nothing to compare.")

@@ -14,10 +14,6 @@ from searchproof.proofs.eval.scoring import Scored, Scorer
 _VISIBLE = 0.0001  # a change in a mean that shows at four decimals
 
 
-def queries(n: int) -> str:
-    return count(n, "query", "queries")
-
-
 def in_judgments(qrels: Pairs, scorer: Scorer, rel: float) -> Iterator[Finding]:
     judgments, ideal = scorer.judgments, scorer.judgments.ideal
     strictest = max((measure.params.get("rel") or 0 for measure in scorer.measures), default=0)
@@ -26,14 +22,14 @@ def in_judgments(qrels: Pairs, scorer: Scorer, rel: float) -> Iterator[Finding]:
         level = f"graded {strictest:g} or more" if strictest else "graded above 0"
         yield Finding(
             "no-relevant",
-            f"No document is {level} for {queries(len(barren))}: {listed(barren)}. "
+            f"No document is {level} for {count(len(barren), 'query')}: {listed(barren)}. "
             "Such a query has nothing relevant to find, scores 0 in every run, and stays in the mean.",
             barren,
         )
     if fractional := judgments.named(ideal.total((ideal.grade % 1 > 0) & (ideal.grade > 0)) > 0):
         yield Finding(
             "fractional-grade",
-            f"Some grades are fractional, in {queries(len(fractional))}. They are used as gains as they stand. "
+            f"Some grades are fractional, in {count(len(fractional), 'query')}. They are used as gains as they stand. "
             f"A measure such as AP or P@10 counts a grade from {rel:g} as relevant: --rel changes that.",
             fractional,
         )
@@ -67,7 +63,7 @@ def in_run(run: Scored, scorer: Scorer, *, from_file: bool) -> Iterator[Finding]
     if ranked.repeats.height:
         yield repeated(run.name, [(judgments.queries[query], doc) for query, doc in ranked.repeats.iter_rows()])
     if unjudged := ranked.unjudged_queries:
-        message = f"{run.name} has {queries(len(unjudged))} with no judgments, which cannot be scored"
+        message = f"{run.name} has {count(len(unjudged), 'query')} with no judgments, which cannot be scored"
         yield Finding("unjudged-query", f"{message}: {listed(unjudged)}.", unjudged)
 
 
@@ -129,7 +125,7 @@ def _ties(runs: Sequence[Scored], scorer: Scorer) -> Iterator[Finding]:
         ids = scorer.judgments.named(decided)
         yield Finding(
             "ties",
-            f"Tied scores decide a measure for {queries(len(ids))}: {listed(ids)}. "
+            f"Tied scores decide a measure for {count(len(ids), 'query')}: {listed(ids)}. "
             "Ties are broken as in trec_eval, with the greater document id first.",
             ids,
             [said for _, said in sorted(ranges, reverse=True)[:3]],

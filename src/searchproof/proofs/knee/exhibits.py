@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from searchproof.config.knee import KneeSettings
-from searchproof.core.report import Axis, Cell, Chart, Marker, Point, Series, Table
+from searchproof.core.exhibits import Axis, Cell, Chart, Marker, Point, Series, Table
 from searchproof.proofs.knee.ramp import Knee
 from searchproof.proofs.knee.records import Climb, Run
 from searchproof.proofs.knee.stage import Stage
@@ -99,7 +99,7 @@ def _more(climbs: list[Climb], measure: str) -> Table:
             f"{rate(stage.qps)} qps {_effort(climb)}".strip(),
             _ms(stage.p90_ms),
             _ms(stage.p999_ms),
-            f"{share(stage.recall_interval.low)} to {share(stage.recall_interval.high)}",
+            stage.recall_interval.shown(share),
             stage.recall_interval.n,
             ", ".join(f"{each.query} ({each.recall:.2f})" for each in stage.worst_queries),
             ", ".join(f"{times:,} {kind}" for kind, times in stage.errors_by_kind.items()),

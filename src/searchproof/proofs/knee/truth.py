@@ -40,13 +40,13 @@ def truth(settings: TruthSettings) -> Report:
     lists = list(neighbours.by_query(len(dataset.question.queries)))
     (_write_ivecs if output.suffix.lower() == ".ivecs" else _write_jsonl)(output, dataset, neighbours, lists)
     tied = [str(query) for query, found in enumerate(lists) if found.stop - found.start > settings.k]
-    ties = f"For {count(len(tied), 'query', 'queries')}, others tie with the last. Only a .jsonl file lists them all."
+    ties = f"For {count(len(tied), 'query')}, others tie with the last. Only a .jsonl file lists them all."
     return Report(
         proof="truth",
         target=name,
         verdict=Verdict.PASS,
         headline=f"Wrote the {settings.k} nearest of {count(len(dataset.corpus), 'item')}, by "
-        f"{dataset.question.distance}, for {count(len(lists), 'query', 'queries')} to {output}",
+        f"{dataset.question.distance}, for {count(len(lists), 'query')} to {output}",
         metrics=dataset.facts | {"tied_queries": len(tied)},
         findings=[Finding("ties", ties, tied)] if tied else [],
         provenance=workers.facts,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from searchproof.core.chance import Dice, sample
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Query, VectorQuery, distinct
-from searchproof.core.words import words
+from searchproof.core.words import phrase
 from searchproof.files.corpus import Corpus
 from searchproof.proofs.knee.oracle import Neighbours, Question
 from searchproof.runner.load.samples import Samples
@@ -74,7 +74,7 @@ class RoundTrip:
     measure = "pass@3"
 
     def __init__(self, corpus: Corpus, size: int, k: int, seed: int) -> None:
-        keys = [" ".join(words(text)) for text in corpus.texts]
+        keys = [phrase(text) for text in corpus.texts]
         rows = sample((row for row in corpus.probed if keys[row]), size, seed, key=corpus.ids.__getitem__)
         if not rows:
             raise InputError(f"no row of {corpus.source.path} has a word to type.", "Check --text-field and --where.")
@@ -94,4 +94,4 @@ class RoundTrip:
     def score(self, case: int, answer: Answer) -> float:
         key, top = self._keys[case], distinct(answer.hits)[:3]
         found = any(hit.id in self._twins[key] for hit in top)
-        return float(found or any(" ".join(words(hit.field("text") or "")) == key for hit in top))
+        return float(found or any(phrase(hit.field("text") or "") == key for hit in top))

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from searchproof.core.report import Cell, Finding, Gate, Table, Verdict
+from searchproof.core.exhibits import Cell, Table
+from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.stats import SIGNIFICANCE, sign_p_value
-from searchproof.core.verdicts import decide
+from searchproof.core.verdicts import could_decide, decide
 from searchproof.core.wording import clip, count, listed
-from searchproof.core.words import words
+from searchproof.core.words import phrase
 from searchproof.proofs.recall.baseline import Baseline, Stamp
 from searchproof.proofs.recall.cases import TOP
 from searchproof.proofs.recall.quoting import EXAMPLES, evenly, example, place, rank_label, wanted_text
@@ -40,7 +41,7 @@ class Changes:
         verdict = decide(holds_at_worst=lost + self.in_doubt <= most, holds_at_best=lost <= most)
         message = f"{count(lost, 'case')} lost against {self.baseline.path}; the most allowed is {most:,}"
         if verdict is Verdict.INCONCLUSIVE:
-            message += f", and the {count(self.in_doubt, 'case')} with no whole answer could decide it"
+            message += f", and {could_decide(count(self.in_doubt, 'case'))}"
         return Gate("max_lost", verdict, message, lost, most)
 
     def findings(self) -> dict[str, Finding]:
@@ -114,7 +115,7 @@ def corpus_change(baseline: Baseline, now: Stamp, results: Results) -> Finding |
         text = catalog.text_of(case.row)
         if text is None:
             gone += [n] if case.row and catalog.corpus else []
-        elif case.text and case.text not in text and " ".join(words(case.text)) not in " ".join(words(text)):
+        elif case.text and case.text not in text and phrase(case.text) not in phrase(text):
             reworded.append(n)
     was, is_now = (f'SHA-256 {(each.dataset_sha256 or "none")[:12]}, "{each.text_field}"' for each in (then, now))
     return Finding(

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from searchproof.core.report import Axis, Cell, Chart, Interval, Point, Series, Table
+from searchproof.core.exhibits import Axis, Cell, Chart, Point, Series, Table
+from searchproof.core.report import Interval
 from searchproof.core.stats import percentile, share_interval
 from searchproof.core.wording import clip, count, percent
 from searchproof.proofs.recall.buckets import Breakdown, Bucket
@@ -25,8 +26,7 @@ _TIERS_SHOWN = 20
 def share_table(metrics: Mapping[str, Any], intervals: Mapping[str, Interval], notes: Sequence[str]) -> Table:
     labels = {"pass_at_1": "first", "pass_at_3": "in the top three", "pass_at_1_by_id": "first, by id"}
     rows: list[list[Cell]] = [
-        [labels[name], percent(metrics[name]), f"{percent(each.low)} to {percent(each.high)}", each.n]
-        for name, each in intervals.items()
+        [labels[name], percent(metrics[name]), each.shown(percent), each.n] for name, each in intervals.items()
     ]
     remarks = []
     if "pass_at_1_by_id" in intervals:
@@ -194,4 +194,4 @@ def _ms(time: float) -> str:
 
 def _share(right: int, cases: int) -> str:
     interval = share_interval(right, cases)
-    return f"{percent(right / cases)} ({percent(interval.low)} to {percent(interval.high)})"
+    return f"{percent(right / cases)} ({interval.shown(percent)})"

@@ -13,7 +13,7 @@ from searchproof.proofs.recall.cases import STACKED, Case, Plan
 from searchproof.proofs.recall.catalog import Catalog, rows_to_probe
 from searchproof.proofs.recall.typist import GENERATOR_VERSION
 from searchproof.proofs.recall.typist.behaviors import BEHAVIORS, FRAGMENT, Typist
-from searchproof.proofs.recall.typist.language import language_of, latin_language, script_of
+from searchproof.proofs.recall.typist.language import language_of, latin_language, main_script
 from searchproof.proofs.recall.typist.tokens import joined, tokens
 
 NAMES = (FRAGMENT, *BEHAVIORS)
@@ -52,7 +52,7 @@ class Attacker:
             return None
         part = stop - start < len(spans)
         quote = text[spans[start][0] : spans[stop - 1][1]] if part else text
-        other = next((tokens(each) for each in other_fields if script_of(each) not in ("", script_of(text))), [])
+        other = next((tokens(each) for each in other_fields if main_script(each) not in ("", main_script(text))), [])
         aligned = other[round(start * len(other) / len(spans)) : round(stop * len(other) / len(spans))]
         typist, typed = Typist(dice, language_of(quote, self.latin), aligned), tokens(quote)
         for behavior in (BEHAVIORS[name] for name in names if name != FRAGMENT):

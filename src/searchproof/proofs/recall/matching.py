@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from searchproof.core.words import words
+from searchproof.core.words import phrase
 from searchproof.proofs.recall.cases import TOP, Case
 from searchproof.proofs.recall.catalog import Catalog, words_key
 from searchproof.proofs.recall.records import Hits
@@ -77,4 +77,4 @@ def ties_with_third(hits: Hits, rank: int) -> bool:
 
 
 def _spaced(text: str) -> str:
-    return f" {' '.join(words(text))} "
+    return f" {phrase(text)} "

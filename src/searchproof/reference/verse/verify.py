@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from rapidfuzz.distance import Indel, LCSseq
 
-from searchproof.core.words import word_spans, words
+from searchproof.core.words import phrase, word_spans, words
 from searchproof.reference.verse.engine import VerseEngine
 from searchproof.reference.verse.fold import by_sound
 from searchproof.reference.verse.reader import Line
@@ -95,7 +95,7 @@ def _passage(quoted: Sequence[str], true: Sequence[str], row: int, text: str) ->
 
 def _differences(quotation: str, passage: _Passage) -> list[Difference]:
     sides = [(quotation, word_spans(quotation)), (passage.text, word_spans(passage.text)[passage.start : passage.end])]
-    quoted, true = ([" ".join(words(text[a:b])) for a, b in spans] for text, spans in sides)
+    quoted, true = ([phrase(text[a:b]) for a, b in spans] for text, spans in sides)
     differences, after = [], (0, 0)
     for block in Indel.opcodes(quoted, true).as_matching_blocks():
         between = zip(sides, after, (block.a, block.b), strict=True)

@@ -8,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from searchproof.core.report import Finding, Gate, Report, Verdict, encode
+from searchproof.core.jsontext import to_json
+from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.wording import clip, count
 from searchproof.render.html.charts import chart_html
 from searchproof.render.html.markup import NOTHING, Html, join, left_out, prose, tag
@@ -166,7 +167,7 @@ def _finding(finding: Finding) -> Html:
 def _facts(provenance: Mapping[str, Any], room: int) -> Html:
     def facts() -> Iterator[Html]:
         for name, value in islice(provenance.items(), _FACTS):
-            text = value if isinstance(value, str) else encode(value).decode()
+            text = value if isinstance(value, str) else to_json(value).decode()
             yield NOTHING if value is None else tag("div", tag("dt", name.replace("_", " ")), tag("dd", text))
 
     shown = fit(facts(), room)

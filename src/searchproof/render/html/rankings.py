@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from searchproof.core.report import Comparison, Ranked, Ranking
+from searchproof.core.exhibits import Comparison, Ranked, Ranking
 from searchproof.core.wording import clip
 from searchproof.render.html.markup import NOTHING, Html, left_out, note, prose, tag
 from searchproof.render.room import fit

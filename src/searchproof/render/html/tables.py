@@ -1,6 +1,6 @@
 """Tables. One that goes case by case can be searched."""
 
-from searchproof.core.report import Table
+from searchproof.core.exhibits import Table
 from searchproof.render.html.markup import Html, join, left_out, note, prose, tag
 from searchproof.render.room import fit, size
 from searchproof.render.shown import numeric_columns, text_rows

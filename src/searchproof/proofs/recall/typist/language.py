@@ -23,7 +23,7 @@ class Language(Struct, frozen=True):
     heard: dict[str, str] = {}  # the words that an English recogniser would write, and how each sounds
 
 
-def script_of(text: str) -> str:
+def main_script(text: str) -> str:
     """Unicode's name for the script of most of its letters. Any kana makes it Japanese."""
     if text.isascii():
         return "LATIN" if any(map(str.isalpha, text)) else ""
@@ -41,7 +41,7 @@ def latin_language(texts: Sequence[str]) -> str:
 
 
 def language_of(text: str, latin: str) -> Language:
-    script = script_of(text)
+    script = main_script(text)
     return _language(latin if script == "LATIN" else _BY_SCRIPT.get(script))
 
 
