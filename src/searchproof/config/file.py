@@ -1,7 +1,6 @@
 """`searchproof.toml`: reads it, refuses unknown keys, and resolves one command's settings."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from searchproof.config.common import CorpusSettings, Settings
 from searchproof.config.declare import Setting, bare, declared, spellings, unknown_key
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.files.stored import check_format
-from searchproof.files.text import read_text
+from searchproof.files.text import read_toml
 
 S = TypeVar("S", bound=Settings)
 
@@ -38,13 +37,7 @@ def load_config(path: Path | None, commands: Mapping[str, type[Settings]]) -> Co
     if path is None and not DEFAULT_FILE.exists():
         return Config(DEFAULT_FILE, {})
     path = path or DEFAULT_FILE
-    try:
-        document = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}.",
-            "Correct that line. Text needs plain quotes, and a path with backslashes needs 'single' ones.",
-        ) from None
+    document = read_toml(path, "Text needs plain quotes, and a path with backslashes needs 'single' ones.")
     if isinstance(document.get("format"), int):  # the file's version; as a word, it is a setting of eval
         check_format(document.pop("format"), path, "config", CONFIG_FORMAT)
     return Config(path, dict(_tables(path, "", document, commands)))

@@ -14,7 +14,7 @@ import polars as pl
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_LINE_BYTES
 from searchproof.core.wording import clip, count
-from searchproof.files.text import encoding_of, open_bytes, read_lines
+from searchproof.files.text import encoding_of, line_too_long, open_bytes, read_lines
 
 BLANKS = " "  # as a delimiter: any run of spaces and tabs
 
@@ -49,10 +49,7 @@ def text_blocks(path: Path) -> Generator[bytes, None, None]:
         while block := raw.read(_BLOCK):
             rest = raw.readline(MAX_LINE_BYTES)
             if len(rest) == MAX_LINE_BYTES:
-                raise InputError(
-                    f"{path} has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB.",
-                    "Check that this is the right file, with one record on each line.",
-                )
+                raise line_too_long(f"{path} has a line")
             block += rest
             if not block.isascii():
                 encoding = encoding or encoding_of(path)

@@ -11,10 +11,12 @@ from typing import Any
 from searchproof.core.errors import InputError
 from searchproof.core.wording import clip
 from searchproof.files.columns import BLANKS, Columns, cells_of, read_columns, text_blocks
+from searchproof.files.formats import container_of, suffix_of
 from searchproof.files.grids import column_key
 from searchproof.files.pair_tables import Entries, Layout, Pairs, from_frame, from_nested, from_rows, is_nested
-from searchproof.files.rows import read_parquet, read_rows
-from searchproof.files.text import open_bytes, read_text
+from searchproof.files.parquet import read_parquet
+from searchproof.files.rows import read_rows
+from searchproof.files.text import read_text
 
 _DELIMITERS = ("\t", BLANKS, ",", ";", "|")
 _SAMPLE = 30  # lines
@@ -37,14 +39,13 @@ def read_pairs(source: Any, name: str, layout: Layout) -> Pairs:
 
 
 def _from_file(path: Path, layout: Layout) -> Pairs:
-    with open_bytes(path) as raw:
-        magic = raw.read(4)
-    if magic == b"PAR1":
+    container = container_of(path)
+    if container == "parquet":
         return from_frame(read_parquet(path), str(path), layout)
     pairs = None
-    if path.name.lower().removesuffix(".gz").endswith(".json"):
+    if suffix_of(path) == ".json":
         pairs = _nested_json(path, layout)
-    elif magic not in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):  # spreadsheets
+    elif container == "text":
         with closing(text_blocks(path)) as blocks:
             pairs = _from_text(path, blocks, layout)
     return pairs or from_rows(read_rows(path, layout.columns), str(path), layout)

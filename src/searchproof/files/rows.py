@@ -1,27 +1,22 @@
 """Reads any file of records as rows of named values, and knows where each came from."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
 from searchproof.core.errors import InputError
-from searchproof.core.jsontext import parse_json
 from searchproof.core.search import as_text
 from searchproof.core.wording import clip, count, listed
 from searchproof.files import grids
+from searchproof.files.formats import container_of, suffix_of
 from searchproof.files.grids import Numbered
-from searchproof.files.text import open_bytes, read_lines, read_text
-
-if TYPE_CHECKING:
-    from polars import DataFrame
-
-_JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|\{\s*$|"[^"]*"\s*,|$)')
+from searchproof.files.json_rows import is_json_object, json_document, json_lines, starts_json_array
+from searchproof.files.parquet import parquet_rows
+from searchproof.files.text import read_lines
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -90,94 +85,24 @@ def _respell(where: str, names: Sequence[str], known: dict[str, str], exact: Col
 
 
 def _records(path: Path, known: Collection[str], line_column: str | None, unheaded: Sequence[str]) -> Numbered:
-    with open_bytes(path) as raw:
-        magic = raw.read(4)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if magic == b"PAR1":
-        return _parquet(path)
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    container, suffix = container_of(path), suffix_of(path)
+    if container == "parquet":
+        return parquet_rows(path)
+    if container == "spreadsheet":
         return grids.spreadsheet(path, known)
     is_json = suffix in (".json", ".jsonl", ".ndjson")
     start = list(islice(filter(str.strip, read_lines(path, whole_document=suffix == ".json")), 30))
     if not start:
         return iter(())
-    if _is_object(start[0]) and (len(start) > 1 or suffix != ".json"):
-        return _json_lines(path, line_column)
-    if suffix == ".json" or _JSON_ARRAY.match(start[0]):
-        return _json_document(path, line_column)
+    if is_json_object(start[0]) and (len(start) > 1 or suffix != ".json"):
+        return json_lines(path, line_column)
+    if suffix == ".json" or starts_json_array(start[0]):
+        return json_document(path, line_column)
     if is_json:
-        return _json_lines(path, line_column)
+        return json_lines(path, line_column)
     if unheaded and grids.is_unheaded(start, known, len(unheaded)):
         return grids.unheaded(path, unheaded)
     if suffix in (".csv", ".tsv") or line_column is None or grids.has_header(start, known):
         return grids.delimited(path, start, known)
     lines = enumerate(read_lines(path), 1)
     return ((number, {line_column: line.rstrip("\n")}) for number, line in lines if line.strip())
-
-
-def _is_object(line: str) -> bool:
-    try:
-        return isinstance(_lenient(line), dict)
-    except ValueError:
-        return line.lstrip().startswith('{"') and line.rstrip().endswith("}")
-
-
-def _lenient(text: str) -> Any:
-    """Also reads the NaN that Python's own json module writes."""
-    try:
-        return parse_json(text)
-    except ValueError as error:
-        if "nested" in str(error):
-            raise
-        value = json.loads(text)
-        json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair could never be written out
-        return value
-
-
-def _json_lines(path: Path, line_column: str | None) -> Numbered:
-    for number, line in enumerate(read_lines(path), 1):
-        if line.isspace() or not line:
-            continue
-        try:
-            value = _lenient(line)
-        except ValueError as error:
-            raise InputError(
-                f"{path} line {number} is not JSON ({getattr(error, 'msg', error)}): {clip(line.strip(), 80)}",
-                "Each line must be one whole JSON object.",
-            ) from None
-        yield number, _as_record(value, f"{path} line {number}", line_column)
-
-
-def _json_document(path: Path, line_column: str | None) -> Numbered:
-    try:
-        document = _lenient(read_text(path))
-    except ValueError as error:
-        raise InputError(f"{path} is not JSON: {error}.", "It must be an array of objects.") from None
-    if isinstance(document, dict) and len(document) == 1 and isinstance(inner := next(iter(document.values())), list):
-        document = inner
-    for number, value in enumerate(document if isinstance(document, list) else [document], 1):
-        yield number, _as_record(value, f"{path} record {number}", line_column)
-
-
-def _as_record(value: object, where: str, line_column: str | None) -> dict[str, Any]:
-    if isinstance(value, dict):
-        return value
-    if isinstance(value, str) and line_column:
-        return {line_column: value}
-    raise InputError(f"{where} is not a JSON object: {clip(json.dumps(value), 80)}", "Write it as {...}.")
-
-
-def read_parquet(path: Path) -> "DataFrame":
-    import polars as pl
-
-    try:
-        with open_bytes(path) as raw:
-            return pl.read_parquet(raw.read())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"{path} is a damaged Parquet file ({error}).", "Export it again.") from None
-
-
-def _parquet(path: Path) -> Numbered:
-    for number, values in enumerate(read_parquet(path).iter_rows(named=True), 1):
-        if any(value is not None for value in values.values()):
-            yield number, values

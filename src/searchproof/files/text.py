@@ -5,11 +5,12 @@ import gzip
 import hashlib
 import io
 import re
+import tomllib
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_LINE_BYTES
@@ -56,10 +57,7 @@ def read_lines(path: Path, *, whole_document: bool = False) -> Iterator[str]:
             while line := text.readline(most):
                 number += 1
                 if len(line) == most:
-                    raise InputError(
-                        f"{path} line {number} is longer than the limit of {most >> 20} MB.",
-                        "Check that this is the right file, with one record on each line.",
-                    )
+                    raise line_too_long(f"{path} line {number} is")
                 # Files joined end to end keep a byte-order mark at each seam.
                 yield line.lstrip("\ufeff")
         except UnicodeError:
@@ -68,6 +66,21 @@ def read_lines(path: Path, *, whole_document: bool = False) -> Iterator[str]:
 
 def read_text(path: Path) -> str:
     return "".join(read_lines(path, whole_document=True))
+
+
+def read_toml(path: Path, hint: str) -> dict[str, Any]:
+    """`hint` names the slip that is likeliest in this kind of file."""
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.", f"Correct that line. {hint}") from None
+
+
+def line_too_long(which: str) -> InputError:
+    return InputError(
+        f"{which} longer than the limit of {MAX_LINE_BYTES >> 20} MB.",
+        "Check that this is the right file, with one record on each line.",
+    )
 
 
 def sha256(path: Path) -> str:

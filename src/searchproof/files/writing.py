@@ -1,9 +1,8 @@
 """Writes a file whole or not at all."""
 
 import os
-import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -11,8 +10,6 @@ from typing import IO
 import msgspec
 
 from searchproof.core.errors import InputError
-
-_FILE_NAME = re.compile(r"\w[\w+@=-]*(?:[. ]+[\w+@=-]+)*")
 
 
 @contextmanager
@@ -41,6 +38,11 @@ def write_text(path: Path, text: str) -> None:
         stream.write(text.encode())
 
 
+def write_lines(path: Path, lines: Iterable[bytes]) -> None:
+    with atomic(path) as stream:
+        stream.writelines(line + b"\n" for line in lines)
+
+
 def write_json(path: Path, value: object) -> None:
     with atomic(path) as stream:
         stream.write(pretty_json(value))
@@ -60,18 +62,3 @@ def disk_errors(path: Path) -> Iterator[None]:
             f"could not write {path}: {error.strerror or error}.",
             "Free some space or choose another place, then run again. What was there before is untouched.",
         ) from None
-
-
-def file_name(name: str, what: str) -> str:
-    """A user's name for something that gets a file of its own. It cannot lead out of its folder."""
-    if len(name.encode(errors="replace")) > 100 or not _FILE_NAME.fullmatch(name):
-        raise InputError(
-            f'the {what} name "{name}" cannot be part of a file name.',
-            "Use letters, digits, underscores and hyphens, at most 100 of them.",
-        )
-    return name
-
-
-def spreadsheet_safe(cell: str) -> str:
-    """Text that a spreadsheet would run as a formula gets the leading apostrophe that keeps it text."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

@@ -8,7 +8,7 @@ from searchproof.config.common import TargetName
 from searchproof.core.errors import InputError
 from searchproof.core.secrets import is_credential, public_url
 from searchproof.core.wording import listed
-from searchproof.files.writing import file_name
+from searchproof.files.harmless import file_name
 from searchproof.proofs.bakeoff.records import digest
 from searchproof.targets.fused import part_specs
 from searchproof.targets.spec import TargetSpec

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from searchproof.core.errors import InputError
 from searchproof.core.wording import clip, listed
+from searchproof.files.harmless import spreadsheet_safe
 from searchproof.files.rows import Row, missing_column, read_rows
-from searchproof.files.writing import spreadsheet_safe, write_text
+from searchproof.files.writing import write_text
 from searchproof.proofs.bakeoff.protocol import OPEN
 from searchproof.proofs.bakeoff.records import Topic
 from searchproof.proofs.bakeoff.scale import TOP_GRADE

@@ -17,7 +17,7 @@ from searchproof.core.provenance import timestamp
 from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.files.stored import parse_stored
 from searchproof.files.text import read_lines
-from searchproof.files.writing import atomic
+from searchproof.files.writing import write_lines
 from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.check import check
 from searchproof.proofs.contract.suites import chosen_suites
@@ -76,8 +76,7 @@ def _round(settings: CanarySettings) -> Report:
     history.append(
         Round(HISTORY_FORMAT, now, report.target, state, heard if trouble else state, report.headline, *counts)
     )
-    with atomic(path) as stream:
-        stream.writelines(canonical(each) + b"\n" for each in (*every, history[-1]))
+    write_lines(path, (canonical(each) for each in (*every, history[-1])))
     if settings.every:
         notice(" ".join([f"{now} {state}: {report.headline}", *(each.message for each in trouble)]), always=True)
     rows: list[list[Cell]] = [[each.time, each.state, each.headline] for each in history[-_ROUNDS_SHOWN:]]

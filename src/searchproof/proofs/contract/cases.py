@@ -9,6 +9,7 @@ from typing import Any
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.wording import clip, count, listed
+from searchproof.files.formats import suffix_of
 from searchproof.files.grids import column_key
 from searchproof.files.queries import read_queries
 from searchproof.files.rows import read_rows
@@ -68,7 +69,7 @@ def _rows(path: Path, wanted: set[str]) -> Numbered:
 
 
 def _has_types(path: Path) -> bool:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     if suffix in _TYPED + _TABLES:
         return suffix in _TYPED
     return next(filter(str.strip, read_lines(path)), "").lstrip().startswith(("{", "["))

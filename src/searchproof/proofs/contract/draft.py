@@ -16,7 +16,7 @@ from msgspec import UNSET
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding
 from searchproof.core.search import Failure
-from searchproof.files.writing import atomic, disk_errors
+from searchproof.files.writing import disk_errors, write_lines
 from searchproof.proofs.contract.callers import Caller
 from searchproof.proofs.contract.canonical import canonical, shown
 from searchproof.proofs.contract.cases import label
@@ -55,8 +55,7 @@ def draft_suite(caller: Caller, cases: list[bytes], contract: Path, out: Path) -
 
         draft.unstable.extend(unstable_fields(suite, _twice(caller, records(), len(cases))))
         if not draft.unstable:
-            with atomic(draft.path) as stream:
-                stream.writelines(canonical(_settled(each, old, suite, draft.tally)) + b"\n" for each in records())
+            write_lines(draft.path, (canonical(_settled(each, old, suite, draft.tally)) for each in records()))
             draft.tally["dropped"] = len(old.places) - draft.tally["kept"] - draft.tally["changed"]
     return draft
 

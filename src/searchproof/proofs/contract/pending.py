@@ -14,7 +14,7 @@ from searchproof.config.contract import ContractSettings
 from searchproof.core.errors import InputError
 from searchproof.core.report import Finding, Report
 from searchproof.files.stored import read_stored
-from searchproof.files.writing import atomic, disk_errors, write_json
+from searchproof.files.writing import disk_errors, write_json, write_lines
 from searchproof.proofs.contract.callers import Caller
 from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.commit import state_folder
@@ -60,9 +60,8 @@ def keep_pending(
 ) -> None:
     folder, differs = _folder(settings), any(report.metrics[state] for state in _TO_REVIEW)
     try:
-        with atomic(folder / _CHANGES) as stream:
-            for caller in callers.values() if differs else ():
-                stream.writelines(canonical(checked) + b"\n" for checked in _acceptable(caller, raw))
+        changes = (checked for caller in callers.values() if differs for checked in _acceptable(caller, raw))
+        write_lines(folder / _CHANGES, map(canonical, changes))
         write_json(folder / _CHECK, LastCheck(PENDING_FORMAT, report.target, others, db_sha256, whole))
         if not differs:
             forget_reviewed(settings)
@@ -82,8 +81,9 @@ def pending(settings: ContractSettings) -> Iterator[Checked]:
 
 
 def drop_pending(settings: ContractSettings, taken: Callable[[Checked], bool]) -> None:
-    with atomic(_folder(settings) / _CHANGES) as stream:
-        stream.writelines(canonical(checked) + b"\n" for checked in pending(settings) if not taken(checked))
+    write_lines(
+        _folder(settings) / _CHANGES, (canonical(checked) for checked in pending(settings) if not taken(checked))
+    )
 
 
 def fingerprint(checked: Checked) -> str:

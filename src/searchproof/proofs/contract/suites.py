@@ -12,7 +12,7 @@ from searchproof.core import jsonpath
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.limits import MAX_K
 from searchproof.core.wording import listed
-from searchproof.files.writing import file_name
+from searchproof.files.harmless import file_name
 from searchproof.proofs.contract.route import Route, parse_route
 
 _USUAL_K = 10

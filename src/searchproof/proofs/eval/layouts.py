@@ -7,7 +7,7 @@ from itertools import repeat
 from searchproof.config.eval import EvalSettings
 from searchproof.core.exhibits import Cell
 from searchproof.core.terminal import visible
-from searchproof.files.writing import spreadsheet_safe
+from searchproof.files.harmless import spreadsheet_safe
 from searchproof.proofs.eval.measures import Measure
 from searchproof.proofs.eval.notation import OFFICIAL, trec_eval_name
 from searchproof.proofs.eval.scoring import Scored, Scorer

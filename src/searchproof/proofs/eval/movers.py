@@ -8,7 +8,8 @@ from msgspec import json
 from searchproof.core.exhibits import Cell, Comparison, Ranked, Ranking, Table
 from searchproof.core.report import Finding
 from searchproof.core.wording import clip, count
-from searchproof.files.writing import atomic, write_text
+from searchproof.files.queries import ListedQuery
+from searchproof.files.writing import write_lines, write_text
 from searchproof.proofs.eval.display import DETAIL_ROWS
 from searchproof.proofs.eval.gates import beside
 from searchproof.proofs.eval.layouts import csv_text
@@ -81,9 +82,11 @@ def write_files(out: Path, shifts: Sequence[Shift], moved: Sequence[Shift], *, w
     mark = "" if whole else ".partial"
     write_text(out / f"per-query{mark}.csv", as_csv(shifts))
     path = out / f"movers{mark}.jsonl"
-    with atomic(path) as stream:
-        for query in (shift.query for shift in moved[:_FOR_A_BAKEOFF]):
-            row = {"id": query.id, "query": query.text, "count": query.count}
-            extras = {"expected": query.expected, "params": query.params}
-            stream.write(json.encode(row | {key: each for key, each in extras.items() if each}) + b"\n")
+    write_lines(path, (_query_line(shift.query) for shift in moved[:_FOR_A_BAKEOFF]))
     return path
+
+
+def _query_line(query: ListedQuery) -> bytes:
+    row = {"id": query.id, "query": query.text, "count": query.count}
+    extras = {"expected": query.expected, "params": query.params}
+    return json.encode(row | {key: each for key, each in extras.items() if each})

@@ -10,7 +10,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
 from searchproof.files.vectors import write_ivecs
-from searchproof.files.writing import atomic
+from searchproof.files.writing import write_lines
 from searchproof.proofs.knee.answers import exact_neighbours
 from searchproof.proofs.knee.blocks import store_of
 from searchproof.proofs.knee.dataset import Dataset, existing, from_files, made_up, refuse_mixtures
@@ -80,7 +80,8 @@ def _fits(item: str) -> bool:
 def _write_jsonl(path: Path, dataset: Dataset, neighbours: Neighbours, lists: list[slice]) -> None:
     question, closeness = dataset.question, neighbours.closeness
     distances = {"cosine": 1 - closeness, "l2": np.sqrt(np.abs(closeness)), "dot": -closeness}[question.distance]
-    with atomic(path) as stream:
-        for query, found in zip(question.own_ids or range(len(lists)), lists, strict=True):
-            row = {"query": query, "ids": neighbours.ids[found].tolist(), "distances": distances[found].tolist()}
-            stream.write(msgspec.json.encode(row) + b"\n")
+    rows = (
+        {"query": query, "ids": neighbours.ids[found].tolist(), "distances": distances[found].tolist()}
+        for query, found in zip(question.own_ids or range(len(lists)), lists, strict=True)
+    )
+    write_lines(path, map(msgspec.json.encode, rows))

@@ -10,7 +10,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.words import words
 from searchproof.files.queries import read_params
 from searchproof.files.rows import Row, read_rows
-from searchproof.files.writing import atomic
+from searchproof.files.writing import write_lines
 from searchproof.proofs.recall.cases import Case
 
 _TEXT = ("expected_text", "canonical_translit")
@@ -45,8 +45,7 @@ def read_attacks(paths: Sequence[Path], tags: Collection[str]) -> tuple[list[Cas
 
 
 def write_attacks(path: Path, cases: Iterable[Case]) -> None:
-    with atomic(path) as stream:
-        stream.writelines(msgspec.json.encode(row) + b"\n" for row in _rows(cases))
+    write_lines(path, (msgspec.json.encode(row) for row in _rows(cases)))
 
 
 def _attack(row: Row, tags: Collection[str]) -> Case:

@@ -1,7 +1,6 @@
 """Rules that respell words, and the TOML profiles that list them."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -18,7 +17,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.wording import listed
 from searchproof.core.words import graphemes
 from searchproof.files.stored import check_format
-from searchproof.files.text import read_text
+from searchproof.files.text import read_toml
 
 T = TypeVar("T")
 
@@ -102,12 +101,7 @@ def load_profile(name: str | Path) -> Profile:
 
 
 def read_rules(path: Path, shape: type[T]) -> T:
-    try:
-        document = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}.", "Correct that line. A key that is not plain ASCII needs quotes."
-        ) from None
+    document = read_toml(path, "A key that is not plain ASCII needs quotes.")
     check_format(document.pop("format", PROFILE_FORMAT), path, "profile", PROFILE_FORMAT)
     rules = document.get("rules")
     for number, rule in enumerate(rules if isinstance(rules, list) else (), 1):
