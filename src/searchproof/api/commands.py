@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from searchproof.config import bakeoff, common, contract, eval, init, knee, recall, serve
+from searchproof.config import bakeoff, contract, eval, general, init, knee, recall, serve
 from searchproof.config.common import Settings
 
 
@@ -15,33 +15,37 @@ class Command:
 
 
 COMMANDS = {
-    "demo": Command(common.DemoSettings, "api.demo.command:demo"),
+    "demo": Command(general.DemoSettings, "api.demo.command:demo"),
     "init": Command(init.InitSettings, "proofs.init.command:init"),
-    "query": Command(common.QuerySettings, "proofs.query:query"),
-    "run": Command(common.RunSettings, "api.run:run", "run"),
-    "report": Command(common.ReportSettings, "api.outputs:report_again"),
+    "query": Command(general.QuerySettings, "proofs.query:query"),
+    "run": Command(general.RunSettings, "api.run:run", "run"),
+    "report": Command(general.ReportSettings, "api.report:report_again"),
     "recall.roundtrip": Command(
-        recall.RoundtripSettings, "proofs.recall.roundtrip:roundtrip", "recall_roundtrip", True
+        recall.RoundtripSettings, "proofs.recall.roundtrip:roundtrip", "recall_roundtrip", proof=True
     ),
-    "recall.casual": Command(recall.CasualSettings, "proofs.recall.casual:casual", "recall_casual", True),
-    "recall.chaos": Command(recall.ChaosSettings, "proofs.recall.chaos:chaos", "recall_chaos", True),
+    "recall.casual": Command(recall.CasualSettings, "proofs.recall.casual:casual", "recall_casual", proof=True),
+    "recall.chaos": Command(recall.ChaosSettings, "proofs.recall.chaos:chaos", "recall_chaos", proof=True),
     "contract.record": Command(contract.RecordSettings, "proofs.contract.record:record", "contract_record"),
-    "contract.check": Command(contract.CheckSettings, "proofs.contract.check:check", "contract_check", True),
+    "contract.check": Command(contract.CheckSettings, "proofs.contract.check:check", "contract_check", proof=True),
     "contract.review": Command(contract.ReviewSettings, "proofs.contract.review:review"),
     "contract.accept": Command(contract.AcceptSettings, "proofs.contract.accept:accept"),
     "contract.canary": Command(contract.CanarySettings, "proofs.contract.canary:canary"),
     "contract.openapi": Command(contract.OpenapiSettings, "proofs.contract.openapi:openapi"),
     "contract.lock": Command(contract.LockSettings, "proofs.contract.lock:lock"),
     "contract.verify-lock": Command(contract.VerifyLockSettings, "proofs.contract.lock:verify_lock", proof=True),
-    "bakeoff.collect": Command(bakeoff.CollectSettings, "proofs.bakeoff.collect:collect", "bakeoff_collect", True),
-    "bakeoff.blind": Command(bakeoff.BlindSettings, "proofs.bakeoff.blind:blind", "bakeoff_blind", True),
-    "bakeoff.judge": Command(bakeoff.JudgeSettings, "proofs.bakeoff.judge:judge", "bakeoff_judge", True),
-    "bakeoff.reveal": Command(bakeoff.RevealSettings, "proofs.bakeoff.reveal:reveal", "bakeoff_reveal", True),
-    "knee": Command(knee.KneeSettings, "proofs.knee.command:knee", "knee", True),
+    "bakeoff.collect": Command(
+        bakeoff.CollectSettings, "proofs.bakeoff.collect:collect", "bakeoff_collect", proof=True
+    ),
+    "bakeoff.blind": Command(bakeoff.BlindSettings, "proofs.bakeoff.blind:blind", "bakeoff_blind", proof=True),
+    "bakeoff.judge": Command(bakeoff.JudgeSettings, "proofs.bakeoff.judge:judge", "bakeoff_judge", proof=True),
+    "bakeoff.reveal": Command(bakeoff.RevealSettings, "proofs.bakeoff.reveal:reveal", "bakeoff_reveal", proof=True),
+    "knee": Command(knee.KneeSettings, "proofs.knee.command:knee", "knee", proof=True),
     "truth": Command(knee.TruthSettings, "proofs.knee.truth:truth"),
-    "eval": Command(eval.EvalSettings, "proofs.eval.command:evaluate", "evaluate", True),
+    "eval": Command(eval.EvalSettings, "proofs.eval.command:evaluate", "evaluate", proof=True),
     "serve": Command(serve.ServeSettings, "reference.server:serve"),
 }
+
+SETTINGS = {name: command.settings for name, command in COMMANDS.items()}
 
 GROUPS = {
     "recall": "Can people find each thing, the way they really type?",

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from searchproof.api.commands import COMMANDS
+from searchproof.api.commands import COMMANDS, SETTINGS
 from searchproof.api.folder import claim
 from searchproof.api.outputs import export, keep
 from searchproof.config.common import Exporting, Reporting, Settings
@@ -16,15 +16,13 @@ from searchproof.core.imports import load_own
 from searchproof.core.provenance import provenance
 from searchproof.core.report import Interrupted, Report
 
-_SETTINGS = {name: command.settings for name, command in COMMANDS.items()}
-
 
 def prepare(name: str, given: Mapping[str, Any]) -> Settings:
     """The command's settings, from what was given and the config. Bad ones are refused here."""
     path = Path(given["config"]) if given.get("config") else None
     # For `init` the config is the file to write.
-    config = Config(path or DEFAULT_FILE, {}) if name == "init" else load_config(path, _SETTINGS)
-    return resolve(name, _SETTINGS[name], given, config)
+    config = Config(path or DEFAULT_FILE, {}) if name == "init" else load_config(path, SETTINGS)
+    return resolve(name, SETTINGS[name], given, config)
 
 
 def execute(name: str, settings: Settings) -> Report:

@@ -3,25 +3,20 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from msgspec import structs
-
-from searchproof.config.common import STDOUT, Exporting, ReportSettings
-from searchproof.config.file import default_out
-from searchproof.core.errors import InputError
+from searchproof.config.common import STDOUT, Exporting
 from searchproof.core.imports import load_own
 from searchproof.core.report import Report
-from searchproof.core.wording import listed
 from searchproof.files.writing import pretty_json, write_text
 from searchproof.render.html import page_html
-from searchproof.render.stored import read_report, report_json
+from searchproof.render.stored import report_json
 
-_STORED, _PAGE = "report.json", "report.html"
+STORED, PAGE = "report.json", "report.html"
 
 
 def keep(report: Report, folder: Path) -> None:
     write_text(folder / "summary.json", _summary(report))
-    write_text(folder / _STORED, report_json(report))
-    write_text(folder / _PAGE, page_html(report))
+    write_text(folder / STORED, report_json(report))
+    write_text(folder / PAGE, page_html(report))
 
 
 def export(report: Report, settings: Exporting) -> None:
@@ -34,28 +29,6 @@ def export(report: Report, settings: Exporting) -> None:
 def for_stdout(report: Report, settings: Exporting) -> str | None:
     """What takes the place of the terminal report, if anything does."""
     return next((render(report) for path, render in _asked_for(settings) if path == STDOUT), report.plain)
-
-
-def report_again(settings: ReportSettings) -> Report:
-    """`searchproof report DIR`: the stored report, with its page written afresh."""
-    folder = settings.folder
-    if folder is not None and folder.is_file():  # completion offers the files in it too
-        folder = folder.parent
-    if folder is None or not (folder / _STORED).is_file():
-        raise _no_run(folder)
-    report = read_report(folder / _STORED)
-    if Path(str(report.provenance.get("out"))).resolve() != folder.resolve():  # moved, or fetched from CI
-        report = structs.replace(report, provenance=report.provenance | {"out": str(folder)})
-    write_text(folder / _PAGE, page_html(report))
-    return report
-
-
-def _no_run(folder: Path | None) -> InputError:
-    nearby = [path.parent for place in (folder, default_out("")) if place for path in place.glob(f"*/{_STORED}")]
-    return InputError(
-        f"{folder} holds no finished run: it has no {_STORED}." if folder else "no folder was given.",
-        f"Name one of these: {listed(sorted(set(nearby)), 10)}." if nearby else "Name the --out folder of a run.",
-    )
 
 
 def _asked_for(settings: Exporting) -> Iterator[tuple[Path, Callable[[Report], str]]]:

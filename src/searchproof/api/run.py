@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from searchproof.api.commands import COMMANDS
 from searchproof.api.execute import execute, prepare
-from searchproof.config.common import Reporting, RunSettings
+from searchproof.config.common import Reporting
 from searchproof.config.declare import declared
+from searchproof.config.general import RunSettings
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.report import Interrupted, Report, Verdict
 from searchproof.core.verdicts import worst
@@ -26,15 +27,15 @@ def run(settings: RunSettings) -> Report:
             reports.append(execute(name, each))
     except KeyboardInterrupt as interrupt:
         reports += [interrupt.report] if isinstance(interrupt, Interrupted) else []
-        raise Interrupted(together("run", reports, unfinished=True)) from None
-    return together("run", reports)
+        raise Interrupted(_together(reports, unfinished=True)) from None
+    return _together(reports)
 
 
-def together(proof: str, reports: list[Report], *, unfinished: bool = False) -> Report:
+def _together(reports: list[Report], *, unfinished: bool = False) -> Report:
     verdicts = Counter(report.verdict for report in reports)
     tally = [f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict]]
     return Report(
-        proof=proof,
+        proof="run",
         target=", ".join(dict.fromkeys(report.target for report in reports)),
         verdict=worst([*verdicts, *[Verdict.INCONCLUSIVE] * unfinished]),
         headline=", ".join(tally + ["interrupted before the rest"] * unfinished),

@@ -6,6 +6,7 @@ import click
 
 from searchproof.api.commands import COMMANDS, GROUPS
 from searchproof.cli.flags import parameters
+from searchproof.cli.status import INTERRUPTED
 from searchproof.core.version import __version__
 
 _HELP = """Proves that a search system is findable, unchanged, better, and fast while right.
@@ -51,5 +52,5 @@ def main() -> None:
         error.show()
         status = error.exit_code
     except click.Abort:  # Ctrl-C while still starting, for which click's own status would read as a failed proof
-        status = 130
+        status = INTERRUPTED
     raise SystemExit(status)

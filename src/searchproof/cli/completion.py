@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from searchproof.api.commands import COMMANDS
+from searchproof.api.commands import COMMANDS, SETTINGS
 from searchproof.config.file import load_config
 from searchproof.core.errors import InputError
 
@@ -13,7 +13,7 @@ from searchproof.core.errors import InputError
 def _targets(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     path = context.params.get("config")
     try:
-        config = load_config(Path(path) if path else None, {name: each.settings for name, each in COMMANDS.items()})
+        config = load_config(Path(path) if path else None, SETTINGS)
     except InputError:  # the command will say what is wrong; the Tab key is no time to
         return []
     named = config.tables.get("", {}).get("targets")

@@ -6,7 +6,8 @@ from typing import Any, Literal, get_args, get_origin
 import click
 
 from searchproof.cli.completion import COMPLETERS
-from searchproof.config.declare import Setting, bare, declared
+from searchproof.config.declare import Setting, declared, flag_for
+from searchproof.config.values import bare
 
 _METAVARS: dict[object, str] = {int: "N", float: "X", Path: "FILE"}
 
@@ -26,7 +27,7 @@ def _argument(setting: Setting) -> click.Argument:
 
 
 def _option(setting: Setting) -> click.Option:
-    aliases = [f"-{alias}" if len(alias) == 1 else f"--{alias.replace('_', '-')}" for alias in setting.aliases]
+    aliases = [f"-{alias}" if len(alias) == 1 else flag_for(alias) for alias in setting.aliases]
     flags = [setting.flag, *aliases, setting.name]
     if _element(setting) is bool:
         flags[0] += f"/--no-{setting.flag[2:]}" if setting.default else ""

@@ -11,13 +11,12 @@ from typing import Any
 
 from searchproof.api.execute import execute, prepare
 from searchproof.api.outputs import for_stdout
+from searchproof.cli.status import BAD_INPUT, BUG, INTERRUPTED
 from searchproof.config.common import Exporting
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Interrupted, Report, Verdict
 from searchproof.core.secrets import redact
 from searchproof.core.terminal import visible
-
-BAD_INPUT, BUG, INTERRUPTED = 2, 4, 130
 
 
 def carry_out(name: str, given: Mapping[str, Any]) -> int:

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from searchproof.config.common import KnowsTargets, Reporting, TargetName, parse_target
-from searchproof.config.declare import Count, Depth, Natural, convert, setting, settings
+from searchproof.config.declare import setting, settings
+from searchproof.config.values import Count, Depth, Natural, Port, convert
 
 Money = Annotated[float, Meta(ge=0)]
-Port = Annotated[int, Meta(ge=0, le=65535)]
 
 
 def _parse_contenders(given: list[Any], base: Path) -> tuple[tuple[str, TargetName], ...]:

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from searchproof.config.declare import convert, setting, settings
+from searchproof.config.declare import setting, settings
+from searchproof.config.values import convert
 from searchproof.core.errors import InputError
 from searchproof.core.secrets import public_url
 

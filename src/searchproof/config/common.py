@@ -5,7 +5,8 @@ from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from searchproof.config.declare import Depth, Natural, convert, named_values, setting, settings
+from searchproof.config.declare import setting, settings
+from searchproof.config.values import Natural, convert, named_values
 from searchproof.core.errors import InputError
 from searchproof.core.search import as_text
 
@@ -128,30 +129,3 @@ class Targeted(KnowsTargets):
         "T",
         parse=parse_target,
     )
-
-
-@settings
-class QuerySettings(Targeted, Reporting):
-    """Send one query, and show the hits as searchproof reads them."""
-
-    text: str | None = setting(None, "The query.", form="positional")
-    k: Depth = setting(10, "How many hits to ask for.")
-
-
-@settings
-class RunSettings(Targeted, Reporting):
-    """Run the proofs listed in searchproof.toml, for one verdict."""
-
-    proofs: tuple[str, ...] = setting((), "The proofs, such as recall.casual.", "A,B", commas=True)
-
-
-@settings
-class DemoSettings(Reporting):
-    """Run every proof on a sound engine, then catch a broken one."""
-
-
-@settings
-class ReportSettings(Exporting):
-    """Render a finished run again."""
-
-    folder: Path | None = setting(None, "The run's --out folder.", "DIR", form="positional")

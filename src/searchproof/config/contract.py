@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from searchproof.config.common import Reporting, Targeted, parse_headers
-from searchproof.config.declare import Depth, Positive, setting, settings
+from searchproof.config.declare import setting, settings
+from searchproof.config.values import Depth, Positive
 from searchproof.core.errors import InputError
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -1,27 +1,13 @@
-"""How a setting is declared, and how a value from any source becomes one."""
+"""How a setting is declared: once, for its flag, its config key and its keyword."""
 
 import dataclasses
-import math
-import os
-import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, Union, dataclass_transform, get_args, get_origin
+from typing import Any, Literal, TypeVar, dataclass_transform, get_origin
 
-import msgspec
-from msgspec import Meta
-
-from searchproof.core.errors import InputError, did_you_mean
-from searchproof.core.limits import MAX_K
-from searchproof.core.wording import clip
+from searchproof.config.values import bare, convert
 
 T = TypeVar("T")
-
-Share = Annotated[float, Meta(ge=0, le=1)]
-Positive = Annotated[float, Meta(gt=0)]
-Count = Annotated[int, Meta(ge=1)]
-Natural = Annotated[int, Meta(ge=0)]
-Depth = Annotated[int, Meta(ge=1, le=MAX_K)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +27,7 @@ class Setting:
 
     @property
     def flag(self) -> str:
-        return self.name.upper() if self.form == "positional" else "--" + self.name.replace("_", "-")
+        return self.name.upper() if self.form == "positional" else flag_for(self.name)
 
     @property
     def described(self) -> str:
@@ -60,6 +46,10 @@ class Setting:
             if self.commas:
                 value = [part for each in value for part in _split(each)]
         return self.parse(value, base) if self.parse else convert(value, self.type, base, label)
+
+
+def flag_for(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def setting(default: Any, help: str, metavar: str | None = None, **options: Any) -> Any:
@@ -94,70 +84,5 @@ def spellings(cls: type) -> dict[str, Setting]:
     return {name: each for each in declared(cls).values() for name in (each.name, *each.aliases)}
 
 
-def bare(annotation: Any) -> Any:
-    """A type without its `| None` and its constraints."""
-    if get_origin(annotation) in (Union, types.UnionType, Annotated):
-        return bare(get_args(annotation)[0])
-    return annotation
-
-
-def convert(value: Any, shape: type[T], base: Path, label: str) -> T:
-    """`value` as `shape`, with paths taken from `base`. Also for records, such as a target's options."""
-
-    def path(kind: type, given: object) -> Path:
-        if kind is not Path or not isinstance(given, str | os.PathLike) or "\0" in str(given):
-            raise TypeError("Expected a path")
-        return base / os.path.expanduser(given)  # noqa: PTH111 (Path.expanduser raises on "~nobody")
-
-    _refuse_unknown_keys(value, shape, label)
-    if bare(shape) is float and isinstance(value, str) and value.startswith("."):
-        value = f"0{value}"  # people write .95, and JSON's grammar for numbers does not allow it
-    try:
-        converted = msgspec.convert(_plain(value), shape, strict=False, dec_hook=path)
-    except msgspec.ValidationError as error:
-        shown = "" if isinstance(value, Mapping) else f" is {clip(repr(value), 60)}, which"
-        problem = str(error).replace("`$.", "`").replace(" | null", "")
-        choices = get_args(bare(shape)) if get_origin(bare(shape)) is Literal else ()
-        remedy = f"Use one of: {', '.join(choices)}." if choices else "Correct it; see --help for each setting."
-        raise InputError(f"{label}{shown} cannot be used: {problem}.", remedy) from None
-    numbers = converted if isinstance(converted, tuple) else (converted,)
-    if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
-        raise InputError(f"{label} is {value!r}, which is not a finite number.", "Give a plain number.")
-    return converted
-
-
-def named_values(given: Sequence[Any], split: Callable[[str], tuple[str, Any]]) -> list[tuple[str, Any]]:
-    """A setting that is `NAME=VALUE` as a flag, and a table as a key or keyword. `split` reads the first form."""
-    each_as_pairs = (each.items() if isinstance(each, Mapping) else [split(str(each))] for each in given)
-    return [(str(name).strip(), value) for pairs in each_as_pairs for name, value in pairs]
-
-
-def unknown_key(key: str, known: Sequence[str], label: str) -> InputError:
-    return InputError(f'{label} has an unknown key "{key}".', did_you_mean(key, known))
-
-
-def _refuse_unknown_keys(value: Any, shape: Any, label: str) -> None:
-    """msgspec would refuse them too, but could not suggest the key that was meant."""
-    shape = bare(shape)
-    if not isinstance(value, Mapping):
-        return
-    if get_origin(shape) in (dict, Mapping):
-        for key, part in value.items():
-            _refuse_unknown_keys(part, get_args(shape)[1], f"{label}.{key}")
-    elif isinstance(shape, type) and issubclass(shape, msgspec.Struct):
-        fields = {field.encode_name: field.type for field in msgspec.structs.fields(shape)}
-        for key, part in value.items():
-            if key not in fields:
-                raise unknown_key(key, list(fields), label)
-            _refuse_unknown_keys(part, fields[key], f"{label}.{key}")
-
-
 def _split(value: Any) -> list[Any]:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else [value]
-
-
-def _plain(value: Any) -> Any:
-    """A notebook's numpy numbers, as Python's own."""
-    if isinstance(value, list):
-        return [_plain(each) for each in value]
-    return value.tolist() if type(value).__module__ == "numpy" else value

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from searchproof.config.common import Reporting, Targeted, TargetName, parse_target
-from searchproof.config.declare import Count, Depth, Positive, Share, convert, named_values, setting, settings
+from searchproof.config.declare import setting, settings
+from searchproof.config.values import Count, Depth, Positive, Share, convert, named_values
 from searchproof.core.errors import InputError
 
 

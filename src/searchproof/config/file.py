@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from searchproof.config.common import CorpusSettings, Settings
-from searchproof.config.declare import Setting, bare, declared, spellings, unknown_key
+from searchproof.config.declare import Setting, declared, spellings
+from searchproof.config.values import bare, unknown_key
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.files.stored import check_format
 from searchproof.files.text import read_toml

@@ -8,12 +8,11 @@ from msgspec import Meta
 
 from searchproof.config.cluster import Clustered
 from searchproof.config.common import Reporting, Targeted
-from searchproof.config.declare import Count, Depth, Positive, Share, named_values, setting, settings
+from searchproof.config.declare import setting, settings
+from searchproof.config.values import Count, Depth, Dimension, Positive, Share, named_values
 from searchproof.core.errors import InputError
-from searchproof.core.limits import MAX_DIMENSION
 from searchproof.core.search import Distance
 
-Dimension = Annotated[int, Meta(ge=1, le=MAX_DIMENSION)]
 Processes = Annotated[int, Meta(ge=1, le=4096)]
 
 

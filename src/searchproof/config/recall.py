@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from searchproof.config.cluster import Clustered
 from searchproof.config.common import Reporting, Targeted
-from searchproof.config.declare import Count, Depth, Natural, Share, convert, named_values, setting, settings
+from searchproof.config.declare import setting, settings
+from searchproof.config.values import Count, Depth, Natural, Share, convert, named_values
 from searchproof.core.search import as_text
 
 PROFILES = ("english", "gurmukhi-roman")

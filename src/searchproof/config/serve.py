@@ -7,11 +7,14 @@ from msgspec import Meta
 
 from searchproof.config.common import CorpusSettings, Settings
 from searchproof.config.declare import setting, settings
-from searchproof.core.limits import MAX_DIMENSION
+from searchproof.config.values import Dimension, Port
 from searchproof.core.search import Distance
 
+# How a parent that starts the server learns its URL, and has it end when the parent does.
+LISTENING = "listening on "
+STOP_WITH_STDIN = "SEARCHPROOF_STOP_WITH_STDIN"
+
 Storage = Literal["f16", "f32"]
-Dimension = Annotated[int, Meta(ge=1, le=MAX_DIMENSION)]
 Links = Annotated[int, Meta(ge=2, le=512)]
 Effort = Annotated[int, Meta(ge=1, le=100_000)]
 Shards = Annotated[int, Meta(ge=1, le=1024)]
@@ -22,7 +25,7 @@ class ServeSettings(CorpusSettings, Settings):
     """Serve the embedded text and vector engines over HTTP."""
 
     host: str = setting("127.0.0.1", "The address to listen on.", "H")
-    port: Annotated[int, Meta(ge=0, le=65535)] = setting(7777, "The port; 0 picks a free one.")
+    port: Port = setting(7777, "The port; 0 picks a free one.")
     dim: Dimension | None = setting(None, "The vectors' dimension.  [default: that of the first item]", "D")
     distance: Distance | None = setting(None, "How vectors are compared.  [default: cosine]")
     storage: Storage | None = setting(None, "The precision of the indexed vectors.  [default: f32]")

@@ -1,6 +1,6 @@
 """`searchproof query`: one query, and the hits as every proof would read them."""
 
-from searchproof.config.common import QuerySettings
+from searchproof.config.general import QuerySettings
 from searchproof.core.errors import InputError
 from searchproof.core.exhibits import Cell, Table
 from searchproof.core.report import Finding, Report, Verdict

@@ -10,7 +10,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from msgspec import Meta, Struct
 
-from searchproof.config.declare import Depth
+from searchproof.config.values import Depth
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.wording import clip
 from searchproof.reference.vector.node import Batch, Node, Probe

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, suppress
 
 from aiohttp import web
 
-from searchproof.config.serve import ServeSettings
+from searchproof.config.serve import LISTENING, STOP_WITH_STDIN, ServeSettings
 from searchproof.core.errors import InputError
 from searchproof.core.loop import new_loop
 from searchproof.files.corpus import read_corpus
@@ -23,7 +23,7 @@ _GRACE_S = 1.0
 
 
 def serve(settings: ServeSettings) -> None:
-    if os.environ.get("SEARCHPROOF_STOP_WITH_STDIN"):
+    if os.environ.get(STOP_WITH_STDIN):
         threading.Thread(target=_exit_with_stdin, daemon=True).start()
     source = settings.corpus_source()
     verses = VerseEngine(read_corpus(source)) if source else None
@@ -59,7 +59,7 @@ async def _listen(settings: ServeSettings, verses: VerseEngine | None) -> None:
             with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead
                 loop.add_signal_handler(number, stop.set)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        print(f"listening on http://{host}:{runner.addresses[0][1]}", flush=True)
+        print(f"{LISTENING}http://{host}:{runner.addresses[0][1]}", flush=True)
         await stop.wait()
 
 

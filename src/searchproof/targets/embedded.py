@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 from msgspec import structs
 
-from searchproof.config.declare import Positive
+from searchproof.config.values import Positive
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Hit, Query
 from searchproof.files.corpus import read_corpus

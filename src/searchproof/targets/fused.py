@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
-from searchproof.config.declare import Natural
+from searchproof.config.values import Natural
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.loop import shared_loop
 from searchproof.core.search import Answer, Cost, Hit, Query

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from searchproof.config.declare import Count, Natural, Positive
+from searchproof.config.values import Count, Natural, Positive
 
 
 class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

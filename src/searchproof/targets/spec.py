@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from searchproof.config.common import KnowsTargets, TargetName
-from searchproof.config.declare import convert
 from searchproof.config.environment import expand
+from searchproof.config.values import convert
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.secrets import public_url
 from searchproof.core.templates import holes

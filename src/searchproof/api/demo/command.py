@@ -7,7 +7,7 @@ from msgspec import structs
 
 from searchproof.api.demo.engines import CORPUS, DROPPED
 from searchproof.api.execute import execute, prepare
-from searchproof.config.common import DemoSettings
+from searchproof.config.general import DemoSettings
 from searchproof.core.report import Gate, Report, Verdict
 from searchproof.core.verdicts import worst
 from searchproof.core.wording import listed

@@ -80,7 +80,8 @@ def _charts(contest: Contest) -> list[Chart]:
     spots = [
         Series(name, [Point(each.cost_per_query, *bar[1:])]) for (name, each), bar in zip(standings, bars, strict=True)
     ]
-    note = f"95% intervals over {count(len(contest.tally.scores), 'query')}. They may overlap where the paired test finds a gap."
+    queries = count(len(contest.tally.scores), "query")
+    note = f"95% intervals over {queries}. They may overlap where the paired test finds a gap."
     return [
         Chart("Scores", "bars", [Series("score", bars)], y=score, note=note),
         Chart("Quality against cost", "scatter", spots, Axis("cost per query"), score),

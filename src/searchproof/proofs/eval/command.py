@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from searchproof.config.declare import flag_for
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.report import Report
@@ -42,4 +43,4 @@ def _refuse(settings: EvalSettings, names: Iterable[str], chooser: str, why: str
         value = getattr(settings, name)
         is_set = value is not None and value is not False and not (isinstance(value, tuple) and not value)
         if is_set and (name in settings.given or chooser not in settings.given):
-            raise InputError(f"--{name.replace('_', '-')} {why}.", "Remove it, or see searchproof eval --help.")
+            raise InputError(f"{flag_for(name)} {why}.", "Remove it, or see searchproof eval --help.")

@@ -9,11 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from searchproof.config.serve import LISTENING, STOP_WITH_STDIN
 from searchproof.core.errors import TargetError
 from searchproof.files.corpus import CorpusSource
 from searchproof.targets.spec import EMBEDDED, TargetSpec
-
-_LISTENING = "listening on "
 
 
 @contextmanager
@@ -30,17 +29,17 @@ def reachable(spec: TargetSpec, serve_flags: Sequence[str]) -> Iterator[TargetSp
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=complaints,
-            env=os.environ | {"SEARCHPROOF_STOP_WITH_STDIN": "1"},  # so that it ends even if we are killed
+            env=os.environ | {STOP_WITH_STDIN: "1"},  # so that it ends even if we are killed
             start_new_session=sys.platform != "win32",  # Ctrl-C is for us to handle
         ) as server:
             try:
                 assert server.stdout
                 line = server.stdout.readline().decode(errors="replace")
-                if not line.startswith(_LISTENING):
+                if not line.startswith(LISTENING):
                     complaints.seek(0)
                     said = complaints.read().decode(errors="replace").strip()[-500:]
                     raise TargetError("exited", f"the embedded server did not start: {said}", outage=True)
-                yield replace(spec.sibling(line.removeprefix(_LISTENING).strip()), name=EMBEDDED)
+                yield replace(spec.sibling(line.removeprefix(LISTENING).strip()), name=EMBEDDED)
             finally:
                 server.kill()
 

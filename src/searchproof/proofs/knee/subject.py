@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from searchproof.config.declare import flag_for
 from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError
 from searchproof.core.report import Finding
@@ -52,9 +53,7 @@ def open_subject(settings: KneeSettings, spec: TargetSpec, workers: Workers) -> 
     """A corpus means text, unless it only stands in the config, for other proofs, and vectors are asked for."""
     for_vectors = [name for name in _FOR_VECTORS if getattr(settings, name)]
     if "corpus" in settings.given and (flagged := [name for name in for_vectors if name in settings.given]):
-        raise InputError(
-            f"--corpus ramps text queries, and --{flagged[0].replace('_', '-')} is for vectors.", "Leave one out."
-        )
+        raise InputError(f"--corpus ramps text queries, and {flag_for(flagged[0])} is for vectors.", "Leave one out.")
     if "corpus" in settings.given or (settings.corpus and not for_vectors):
         return _text(settings, spec)
     refuse_mixtures(settings)

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import structs
 
-from searchproof.config.declare import Depth, convert
 from searchproof.config.serve import Effort, Links, Shards, Storage
+from searchproof.config.values import Depth, convert
 from searchproof.core.errors import InputError
 from searchproof.core.search import Distance
 from searchproof.reference.vector.shard import Shard, as_filter

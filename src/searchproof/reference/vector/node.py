@@ -5,8 +5,8 @@ from typing import Protocol
 
 from msgspec import Struct, structs
 
-from searchproof.config.declare import Depth
 from searchproof.config.serve import Effort, ServeSettings
+from searchproof.config.values import Depth
 from searchproof.core.errors import InputError
 from searchproof.core.threads import in_thread
 from searchproof.reference.vector.index import VectorIndex

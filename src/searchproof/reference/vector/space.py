@@ -7,7 +7,8 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 from msgspec import Meta, Struct
 
-from searchproof.config.serve import Dimension, Storage
+from searchproof.config.serve import Storage
+from searchproof.config.values import Dimension
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_DIMENSION
 from searchproof.core.search import Distance, Vectors

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
-from searchproof.config.declare import Count
+from searchproof.config.values import Count
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Distance, VectorQuery
 from searchproof.targets.engines.engine import PAGE, Layout, Stored

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from searchproof.config.declare import Count
+from searchproof.config.values import Count
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Distance, VectorQuery
 from searchproof.targets.engines.database import quoted

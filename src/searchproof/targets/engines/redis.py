@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from searchproof.config.declare import Count
+from searchproof.config.values import Count
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.imports import import_extra
 from searchproof.core.jsontext import parse_json

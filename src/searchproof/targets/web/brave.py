@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from msgspec import structs
 
-from searchproof.config.declare import Positive
+from searchproof.config.values import Positive
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Query
 from searchproof.targets.http.messages import Request, Response, json_request

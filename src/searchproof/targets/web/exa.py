@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from searchproof.config.declare import Positive
+from searchproof.config.values import Positive
 from searchproof.core.search import Answer, Cost, Query
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.protocols import Target

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from searchproof.config.declare import Positive
+from searchproof.config.values import Positive
 from searchproof.core import secrets
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Query

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from msgspec import structs
 
-from searchproof.config.declare import Count
+from searchproof.config.values import Count
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Query
 from searchproof.core.wording import listed

@@ -10,8 +10,8 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from searchproof.config.declare import Count, Share, convert
 from searchproof.config.recall import PROFILES
+from searchproof.config.values import Count, Share, convert
 from searchproof.core.chance import Dice
 from searchproof.core.errors import InputError
 from searchproof.core.wording import listed

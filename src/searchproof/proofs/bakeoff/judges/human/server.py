@@ -9,7 +9,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from searchproof.config.declare import Natural
+from searchproof.config.values import Natural
 from searchproof.core.errors import InputError
 from searchproof.core.loop import wait
 from searchproof.proofs.bakeoff.judges.human.desk import Desk
