@@ -118,7 +118,7 @@ def test_a_missing_collection_is_an_error_and_not_an_empty_answer(site):
 
 
 def test_every_document_is_read_out_with_the_id_of_its_hit(site, monkeypatch):
-    for module in ("elastic", "solr", "meilisearch", "table"):
+    for module in ("base.elastic", "solr", "meilisearch", "base.table"):
         monkeypatch.setattr(f"searchproof.targets.engines.{module}.PAGE", 4)
     rows = [{"id": 2**53 + n, "text": f"item{chr(97 + n)} thing", "category": "x"} for n in range(9)]
     with opened(site.holding(rows)) as target:

@@ -103,7 +103,7 @@ def test_a_template_takes_the_vector_and_the_filter_as_data(site, stocked):
 
 
 def test_scrolling_gives_every_vector_once_with_its_fields(stocked, monkeypatch):
-    for module in ("elastic", "meilisearch", "table", "qdrant", "chroma", "redis"):
+    for module in ("base.elastic", "meilisearch", "base.table", "qdrant", "chroma", "redis"):
         monkeypatch.setattr(f"searchproof.targets.engines.{module}.PAGE", 50)
     with opened(stocked) as target:
         batches = list(target.store.scroll(["tenant"]))

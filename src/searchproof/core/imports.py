@@ -51,3 +51,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"this needs the package {module}, which could not be imported ({error}).",
             f"Install it with: pip install 'searchproof[{extra}]'",
         ) from None
+
+
+def reference_to(function: Callable[..., Any]) -> str:
+    """The name under which a function that Python code handed over is shown and stored."""
+    return f"python:{getattr(function, '__module__', '')}:{getattr(function, '__qualname__', type(function).__name__)}"

@@ -15,11 +15,11 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.loop import shared_loop
 from searchproof.core.search import Answer, Cost, Hit, Query
 from searchproof.core.urls import page_key
+from searchproof.targets.conditions import check_sources, priced
 from searchproof.targets.opening import open_target
 from searchproof.targets.options import TargetOptions
 from searchproof.targets.protocols import Target, is_async
 from searchproof.targets.spec import TargetSpec
-from searchproof.targets.terms import check_sources, priced
 
 _MOST_REMEMBERED = 1024  # queries that wait for a retry, which a load test never makes
 

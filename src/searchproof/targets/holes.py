@@ -1,8 +1,9 @@
-"""The values that a query puts into a user's template."""
+"""A user's template for a request, and the values that a query puts into it."""
 
 from typing import Any
 
 from searchproof.core.errors import InputError
+from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Query, VectorQuery
 from searchproof.core.templates import holes
 
@@ -40,3 +41,13 @@ class Holes:
                 f'Put "{{{unused[0]}}}" where its value belongs, or leave the option out.',
             )
         return values | {"vector": query.vector.tolist(), "k": query.k}
+
+
+def read_template(body: Any, target: str) -> Any:
+    try:
+        return parse_json(body) if isinstance(body, str) else body
+    except ValueError as error:
+        raise InputError(
+            f"the body of the target {target} is not JSON: {error}.",
+            'Put every hole in quotes, as in {"q": "{query}", "size": "{k}"}; "{k}" is still sent as a number.',
+        ) from None

@@ -1,7 +1,11 @@
 """Every kind of target. A new one is a file with an opener, and a line here.
 
-An opener is a context manager that takes a `TargetSpec` and gives a `Target`.
+An opener takes a `TargetSpec`, and is entered for a `Target`: a function, or for an engine its class.
 """
+
+from typing import Any
+
+from searchproof.core.imports import load_own
 
 KINDS = {
     "embedded": "embedded:open_embedded",
@@ -27,3 +31,7 @@ KINDS = {
     "exa": "web.exa:open_exa",
     "hermes": "web.hermes:open_hermes",
 }
+
+
+def opener(kind: str) -> Any:
+    return load_own(f"targets.{KINDS[kind]}")

@@ -11,6 +11,7 @@ from searchproof.config.common import KnowsTargets, TargetName
 from searchproof.config.environment import expand
 from searchproof.config.values import convert
 from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.imports import reference_to
 from searchproof.core.secrets import public_url
 from searchproof.core.templates import holes
 from searchproof.core.wording import listed
@@ -68,8 +69,7 @@ def target_spec(name: TargetName | None, settings: KnowsTargets) -> TargetSpec:
 def _describe(name: TargetName, defined: Mapping[str, Mapping[str, Any]]) -> tuple[str, dict[str, Any]]:
     """A name fit to show, and the table that the config would have for it."""
     if callable(name):
-        label = f"{getattr(name, '__module__', '')}:{getattr(name, '__qualname__', type(name).__name__)}"
-        return f"python:{label}", {"kind": "python", "function": name}
+        return reference_to(name), {"kind": "python", "function": name}
     if name in defined:
         return name, dict(defined[name])
     if name in KINDS:

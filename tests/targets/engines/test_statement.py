@@ -2,7 +2,7 @@ import pytest
 
 from searchproof import InputError
 from searchproof.core.search import Query
-from searchproof.targets.engines.statement import Statement
+from searchproof.targets.engines.base.statement import Statement
 
 
 @pytest.mark.parametrize(

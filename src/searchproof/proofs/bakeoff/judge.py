@@ -8,6 +8,7 @@ from searchproof.config.bakeoff import JudgeSettings
 from searchproof.config.common import TargetName
 from searchproof.core.errors import InputError
 from searchproof.core.exhibits import Cell, Table
+from searchproof.core.imports import reference_to
 from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.core.verdicts import error_finding
 from searchproof.core.wording import count
@@ -46,9 +47,9 @@ def judge(settings: JudgeSettings) -> Report:
 def _name(given: TargetName, folder: Folder) -> str:
     """One name for a judge, whatever the working folder, so that running it again replaces its scores."""
     if callable(given):
-        return f"python:{getattr(given, '__module__', '')}:{getattr(given, '__qualname__', type(given).__name__)}"
+        return reference_to(given)
     kind, _, path = given.partition(":")
-    if kind not in ("file", "qrels") or not path:
+    if kind not in KINDS or not KINDS[kind].takes_file or not path:
         return given.removesuffix(":") if kind == "human" else given
     located = Path(path).resolve()
     with suppress(ValueError):  # on another drive

@@ -11,8 +11,8 @@ from typing import Any
 
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Query
+from searchproof.targets.conditions import check_sources, priced
 from searchproof.targets.protocols import Target, is_async
-from searchproof.targets.terms import check_sources, priced
 
 NOT_SENT = "not-sent"
 _ROUNDING = 1e-9

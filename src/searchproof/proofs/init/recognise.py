@@ -9,9 +9,9 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.jsonpath import finder
 from searchproof.core.templates import holes
 from searchproof.core.wording import listed
-from searchproof.targets.engines.rest import key_header
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request
+from searchproof.targets.kinds import opener
 from searchproof.targets.spec import TargetSpec
 
 
@@ -89,7 +89,7 @@ def _guarded(client: HttpClient, url: str) -> bool:
 
 def _only_collection(spec: TargetSpec, options: HttpOptions, origin: str) -> str:
     sign = _SIGNS[spec.kind]
-    with HttpClient(options, key_header(spec.kind)) as client:
+    with HttpClient(options, opener(spec.kind).key_header(spec.kind)) as client:
         listing = client.fetch(Request("GET", origin + sign.listing)).json()
     names = sorted(str(name) for name in finder(sign.names)(listing) if not str(name).startswith("."))
     if len(names) != 1:

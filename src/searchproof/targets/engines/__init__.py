@@ -1,1 +1,1 @@
-"""Search engines that users already run: one file for each, on the shared parts in `engine` and `rest`."""
+"""Search engines that users already run: one file for each, built on the parts in `base`."""

@@ -8,9 +8,9 @@ from urllib.parse import quote
 from searchproof.config.values import Count
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Distance, VectorQuery
-from searchproof.targets.engines.engine import PAGE, Layout, Stored
-from searchproof.targets.engines.rest import RestEngine, RestOptions
-from searchproof.targets.engines.store import VectorEngine, records
+from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.rest import RestEngine, RestOptions
+from searchproof.targets.engines.base.vectors import VectorEngine, records, their_name
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.protocols import Items
 from searchproof.targets.spec import TargetSpec
@@ -28,6 +28,7 @@ class ChromaOptions(RestOptions, frozen=True, kw_only=True):
 class Chroma(RestEngine[ChromaOptions], VectorEngine):
     shape = ChromaOptions
     endpoint = "/query"
+    key_in = ("X-Chroma-Token", "")
     searches_text = False
 
     def __init__(self, spec: TargetSpec) -> None:
@@ -77,7 +78,7 @@ class Chroma(RestEngine[ChromaOptions], VectorEngine):
         return int(self.call("GET", self._at("count")))
 
     def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
-        graph = self.options.hnsw | {"space": next(name for name, each in _DISTANCES.items() if each == distance)}
+        graph = self.options.hnsw | {"space": their_name(distance, _DISTANCES)}
         self.call("POST", self._collections, {"name": self.collection, "configuration": {"hnsw": graph}})
 
     def insert(self, items: Items) -> None:

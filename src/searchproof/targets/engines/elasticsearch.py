@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from searchproof.core.search import VectorQuery
-from searchproof.targets.engines.elastic import Elastic
+from searchproof.targets.engines.base.elastic import Elastic
 
 
 class Elasticsearch(Elastic):
+    key_in = ("Authorization", "ApiKey ")
     vector_type = "dense_vector"
     spaces = {"cosine": "cosine", "l2_norm": "l2", "max_inner_product": "dot", "dot_product": "dot"}
 

@@ -6,10 +6,10 @@ from typing import Any
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Distance, Query, VectorQuery, as_text
 from searchproof.core.templates import fill_json
-from searchproof.targets.engines.engine import PAGE, Layout, Stored
-from searchproof.targets.engines.rest import RestEngine, TextOptions
-from searchproof.targets.engines.store import NEW_VECTOR_FIELD, VectorEngine, records
-from searchproof.targets.engines.syntax import escaped, with_literals, without_operators
+from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.rest import RestEngine, TextOptions
+from searchproof.targets.engines.base.syntax import escaped, with_literals, without_operators
+from searchproof.targets.engines.base.vectors import NEW_VECTOR_FIELD, VectorEngine, records
 from searchproof.targets.http.messages import Request, Response
 from searchproof.targets.protocols import Items
 

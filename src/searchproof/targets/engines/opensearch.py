@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from searchproof.core.search import VectorQuery
-from searchproof.targets.engines.elastic import Elastic
+from searchproof.targets.engines.base.elastic import Elastic
 
 
 class OpenSearch(Elastic):

@@ -10,10 +10,10 @@ from msgspec import structs
 from searchproof.config.values import Count
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Distance, VectorQuery
-from searchproof.targets.engines.database import quoted
-from searchproof.targets.engines.engine import Layout, Stored
-from searchproof.targets.engines.store import NEW_VECTOR_FIELD, VectorEngine, records
-from searchproof.targets.engines.table import VECTOR_TYPES, Table, TableOptions
+from searchproof.targets.engines.base.database import quoted
+from searchproof.targets.engines.base.engine import Layout, Stored
+from searchproof.targets.engines.base.table import VECTOR_TYPES, TableEngine, TableOptions
+from searchproof.targets.engines.base.vectors import NEW_VECTOR_FIELD, VectorEngine, records, their_name
 from searchproof.targets.protocols import Items, Target
 from searchproof.targets.spec import TargetSpec
 
@@ -30,7 +30,7 @@ class PgvectorOptions(TableOptions, frozen=True, kw_only=True):
     hnsw: dict[str, int] = {}
 
 
-class Pgvector(Table, VectorEngine):
+class Pgvector(TableEngine, VectorEngine):
     searched_types = (VECTOR_TYPES,)
 
     def __init__(self, spec: TargetSpec) -> None:
@@ -118,7 +118,7 @@ class Pgvector(Table, VectorEngine):
         if self._made_for is None:
             return
         field = self.vector_field()
-        by = next(name for name, each in _CLASSES.items() if each == self._made_for)
+        by = their_name(self._made_for, _CLASSES)
         graph = ", ".join(f"{quoted(name)} = {value}" for name, value in self.options.hnsw.items())
         index = f"hnsw ({quoted(field)} {self.columns[field]['type']}_{by}_ops)" + (graph and f" with ({graph})")
         with self.database.transaction() as connection:

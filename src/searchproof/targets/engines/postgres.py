@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Query
-from searchproof.targets.engines.database import quoted
-from searchproof.targets.engines.engine import Layout, Stored
-from searchproof.targets.engines.statement import bound
-from searchproof.targets.engines.table import Table, TableOptions
+from searchproof.targets.engines.base.database import quoted
+from searchproof.targets.engines.base.engine import Layout, Stored
+from searchproof.targets.engines.base.statement import bound
+from searchproof.targets.engines.base.table import TableEngine, TableOptions
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
@@ -22,7 +22,7 @@ class PostgresOptions(TableOptions, frozen=True, kw_only=True):
     language: str | None = None  # a text search configuration, such as english or simple
 
 
-class Postgres(Table):
+class Postgres(TableEngine):
     searched_types = (("tsvector",), _TEXT_TYPES)
 
     def __init__(self, spec: TargetSpec) -> None:

@@ -5,9 +5,9 @@ from typing import Any
 
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Distance, VectorQuery
-from searchproof.targets.engines.engine import PAGE, Layout, Stored
-from searchproof.targets.engines.rest import RestEngine, VectorOptions
-from searchproof.targets.engines.store import VectorEngine, records
+from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.rest import RestEngine, VectorOptions
+from searchproof.targets.engines.base.vectors import VectorEngine, records, their_name
 from searchproof.targets.http.messages import Request, Response
 from searchproof.targets.protocols import Items
 
@@ -19,6 +19,7 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
     shape = VectorOptions
     folder = "/collections"
     endpoint = "/points/query"
+    key_in = ("api-key", "")
     searches_text = False
     _lower_is_nearer = False
 
@@ -61,7 +62,7 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
         return None
 
     def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
-        vectors = {"size": dim, "distance": next(name for name, each in _DISTANCES.items() if each == distance)}
+        vectors = {"size": dim, "distance": their_name(distance, _DISTANCES)}
         name, graph = self.options.vector_field, {"hnsw_config": self.options.hnsw} if self.options.hnsw else {}
         self.call("PUT", self.home, {"vectors": {name: vectors} if name else vectors} | graph)
         for field, kind in fields.items():  # before the points, or the graph gets no links for filtered search

@@ -13,8 +13,8 @@ from searchproof.core.imports import import_extra
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Distance, VectorQuery
 from searchproof.core.templates import fill_json, holes
-from searchproof.targets.engines.engine import PAGE, Layout, Stored
-from searchproof.targets.engines.store import VectorEngine, records
+from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.vectors import VectorEngine, records
 from searchproof.targets.options import TargetOptions
 from searchproof.targets.protocols import Items, Target
 from searchproof.targets.spec import TargetSpec

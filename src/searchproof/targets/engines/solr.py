@@ -6,9 +6,9 @@ from typing import Any
 
 from searchproof.core.search import Answer, Query, as_text
 from searchproof.core.templates import fill_json
-from searchproof.targets.engines.engine import PAGE, Layout, Stored
-from searchproof.targets.engines.rest import RestEngine, TextOptions
-from searchproof.targets.engines.syntax import escaped, lucene_term, lucene_words
+from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.rest import RestEngine, TextOptions
+from searchproof.targets.engines.base.syntax import escaped, lucene_term, lucene_words
 from searchproof.targets.http.messages import Request, Response, json_request
 
 # The keys of the JSON Request API. Any other key of a body is a plain request parameter.

@@ -9,9 +9,9 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Query, as_text
 from searchproof.core.templates import fill_json
-from searchproof.targets.engines.engine import Layout, Stored
-from searchproof.targets.engines.rest import RestEngine, TextOptions
-from searchproof.targets.engines.syntax import escaped, with_literals, without_operators
+from searchproof.targets.engines.base.engine import Layout, Stored
+from searchproof.targets.engines.base.rest import RestEngine, TextOptions
+from searchproof.targets.engines.base.syntax import escaped, with_literals, without_operators
 from searchproof.targets.http.messages import Request, Response, json_request
 
 _MOST_HITS = 250
@@ -22,6 +22,7 @@ class Typesense(RestEngine[TextOptions]):
     shape = TextOptions
     folder = "/collections"
     endpoint = "/documents/search"
+    key_in = ("X-TYPESENSE-API-KEY", "")
     takes_parameters = True
     _vector_fields: frozenset[str] = frozenset()
 

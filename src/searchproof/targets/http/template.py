@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from searchproof.core.errors import InputError
-from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.templates import fill_json, fill_url
 from searchproof.targets.hits import HitReader
-from searchproof.targets.holes import Holes
+from searchproof.targets.holes import Holes, read_template
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.search import HttpSearch
@@ -42,13 +40,3 @@ def open_template(spec: TargetSpec) -> Iterator[Target]:
     with HttpClient(options) as client:
         search = HttpSearch(client, build, read)
         yield Target(spec.name, options, None if wanted.vector else search, search if wanted.vector else None)
-
-
-def read_template(body: Any, target: str) -> Any:
-    try:
-        return parse_json(body) if isinstance(body, str) else body
-    except ValueError as error:
-        raise InputError(
-            f"the body of the target {target} is not JSON: {error}.",
-            'Put every hole in quotes, as in {"q": "{query}", "size": "{k}"}; "{k}" is still sent as a number.',
-        ) from None

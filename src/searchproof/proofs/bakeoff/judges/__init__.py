@@ -10,9 +10,13 @@ from searchproof.proofs.bakeoff.judges.session import Marks, Session
 @dataclass(frozen=True)
 class Kind:
     function: str
-    form: str  # how it is written; a colon means that something must follow
+    form: str  # how it is written; a colon means that something must follow, and F is a file
     automatic: bool = False  # free to run again, as on the uncut lists
     model: bool = False
+
+    @property
+    def takes_file(self) -> bool:
+        return self.form.endswith(":F")
 
     def judge(self, session: Session) -> Marks:
         marks: Marks = load_own(f"proofs.bakeoff.judges.{self.function}")(session)

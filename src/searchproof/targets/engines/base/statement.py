@@ -8,7 +8,7 @@ from typing import Any
 from searchproof.core.errors import InputError
 from searchproof.core.search import Query, VectorQuery, as_text
 from searchproof.core.templates import fill_json
-from searchproof.targets.engines.syntax import without_operators
+from searchproof.targets.engines.base.syntax import without_operators
 from searchproof.targets.holes import Holes
 
 _HOLE = r"\{[A-Za-z_]\w*\}"

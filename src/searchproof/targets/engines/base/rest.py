@@ -14,24 +14,17 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.secrets import from_environment
 from searchproof.core.templates import fill_json, fill_url, holes
-from searchproof.targets.engines.engine import SLOW_S, Engine
-from searchproof.targets.engines.store import VectorEngine
-from searchproof.targets.holes import Holes
+from searchproof.targets.engines.base.engine import SLOW_S, Engine
+from searchproof.targets.engines.base.vectors import VectorEngine
+from searchproof.targets.holes import Holes, read_template
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.search import HttpSearch
-from searchproof.targets.http.template import read_template
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
 _LONGEST_PAUSE_S = 10.0
 _INDEXING_S = 3600.0
-_KEY_HEADERS = {
-    "elasticsearch": ("Authorization", "ApiKey "),
-    "typesense": ("X-TYPESENSE-API-KEY", ""),
-    "qdrant": ("api-key", ""),
-    "chroma": ("X-Chroma-Token", ""),
-}
 
 
 class RestOptions(HttpOptions, frozen=True, kw_only=True):
@@ -59,12 +52,13 @@ class RestEngine(Engine, Generic[Options]):
     folder: ClassVar[str] = ""  # what comes before a collection's name in a path
     endpoint: ClassVar[str]  # what comes after it, for a search
     searches_text: ClassVar[bool] = True
+    key_in: ClassVar[tuple[str, str]] = ("Authorization", "Bearer ")  # the header, and what comes before the key
     takes_parameters: ClassVar[bool] = False  # a search is flat parameters, so a URL can be its template
 
     def __init__(self, spec: TargetSpec) -> None:
         self.options = options = spec.options(self.shape)
         super().__init__(spec, options)
-        self.client = self.closing.enter_context(HttpClient(options, key_header(spec.kind, options.api_key)))
+        self.client = self.closing.enter_context(HttpClient(options, self.key_header(spec.kind, options.api_key)))
         address, _, query = self.client.url.partition("?")
         parts = urlsplit(address if holes(address) else fill_url(address, {}))
         prefix, name = self.split(parts.path.rstrip("/"))
@@ -83,6 +77,13 @@ class RestEngine(Engine, Generic[Options]):
         self.holes = None if self.template is None else Holes(self.template, spec.name)
         if self.holes and not isinstance(self.template, dict):
             raise InputError(f"the body of the target {spec.name} is not an object.", "Give the whole request.")
+
+    @classmethod
+    def key_header(cls, kind: str, key: str | None = None) -> dict[str, str]:
+        """The header that carries the API key, which by default is in KIND_API_KEY."""
+        key = key or from_environment(f"{kind.upper()}_API_KEY")
+        name, scheme = cls.key_in
+        return {name: scheme + key} if key else {}
 
     def split(self, path: str) -> tuple[str, str]:
         """A gateway's prefix, if any, and the collection. Users paste a whole search URL too."""
@@ -182,10 +183,3 @@ class RestEngine(Engine, Generic[Options]):
                 raise TargetError("timeout", f"{self.name} was still indexing after an hour.", outage=True)
             time.sleep(pause)
             pause = min(1.0, pause * 2)
-
-
-def key_header(kind: str, key: str | None = None) -> dict[str, str]:
-    """The header that carries an engine's API key, which by default is in KIND_API_KEY."""
-    key = key or from_environment(f"{kind.upper()}_API_KEY")
-    name, scheme = _KEY_HEADERS.get(kind, ("Authorization", "Bearer "))
-    return {name: scheme + key} if key else {}

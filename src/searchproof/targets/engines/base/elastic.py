@@ -12,10 +12,10 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Distance, Query
 from searchproof.core.templates import fill_json
 from searchproof.core.wording import clip
-from searchproof.targets.engines.engine import PAGE, Layout, Stored
-from searchproof.targets.engines.rest import RestEngine, VectorOptions
-from searchproof.targets.engines.store import NEW_VECTOR_FIELD, VectorEngine, records
-from searchproof.targets.engines.syntax import escaped, lucene_term, lucene_words
+from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.rest import RestEngine, VectorOptions
+from searchproof.targets.engines.base.syntax import escaped, lucene_term, lucene_words
+from searchproof.targets.engines.base.vectors import NEW_VECTOR_FIELD, VectorEngine, records, their_name
 from searchproof.targets.http.messages import Request, Response
 from searchproof.targets.protocols import Items
 from searchproof.targets.spec import TargetSpec
@@ -110,7 +110,7 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         return int(self.call("POST", f"{self.home}/_count", {"query": query})["count"])
 
     def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
-        settings, vector = self.new_index(dim, next(name for name, each in self.spaces.items() if each == distance))
+        settings, vector = self.new_index(dim, their_name(distance, self.spaces))
         properties = {name: {"type": "long" if kind is int else "keyword"} for name, kind in fields.items()}
         properties[self.options.vector_field or NEW_VECTOR_FIELD] = vector
         self.call("PUT", self.home, settings | {"mappings": {"properties": properties}})

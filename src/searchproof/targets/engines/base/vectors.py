@@ -7,7 +7,7 @@ from typing import Any
 from searchproof.core.errors import InputError
 from searchproof.core.search import Distance
 from searchproof.core.wording import listed
-from searchproof.targets.engines.engine import Engine
+from searchproof.targets.engines.base.engine import Engine
 from searchproof.targets.protocols import Collection, Items
 
 NEW_VECTOR_FIELD = "embedding"
@@ -89,14 +89,19 @@ class VectorEngine(Engine):
         )
 
 
+def their_name(distance: Distance | None, names: Mapping[str, Distance]) -> str:
+    """What an engine calls a distance; the first, if it has several names for it."""
+    return next(name for name, each in names.items() if each == distance)
+
+
 def records(items: Items) -> Iterator[tuple[Any, list[float], dict[str, Any]]]:
     """Each item's id, vector and fields, as plain values."""
-    columns = {name: _plain(column) for name, column in items.fields.items()}
-    for row, (known_by, vector) in enumerate(zip(_plain(items.ids), items.vectors.tolist(), strict=True)):
+    columns = {name: _as_list(column) for name, column in items.fields.items()}
+    for row, (known_by, vector) in enumerate(zip(_as_list(items.ids), items.vectors.tolist(), strict=True)):
         yield known_by, vector, {name: column[row] for name, column in columns.items()}
 
 
-def _plain(column: Any) -> Any:
+def _as_list(column: Any) -> Any:
     return column.tolist() if hasattr(column, "tolist") else column
 
 

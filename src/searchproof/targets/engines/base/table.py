@@ -8,9 +8,9 @@ from urllib.parse import unquote
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.wording import listed
-from searchproof.targets.engines.database import Database, quoted
-from searchproof.targets.engines.engine import PAGE, Engine, Layout, Stored
-from searchproof.targets.engines.statement import Statement, bound
+from searchproof.targets.engines.base.database import Database, quoted
+from searchproof.targets.engines.base.engine import PAGE, Engine, Layout, Stored
+from searchproof.targets.engines.base.statement import Statement, bound
 from searchproof.targets.options import TargetOptions
 from searchproof.targets.spec import TargetSpec
 
@@ -40,7 +40,7 @@ class TableOptions(TargetOptions, frozen=True, kw_only=True):
     settings: dict[str, Any] = {}  # as for SET
 
 
-class Table(Engine):
+class TableEngine(Engine):
     searched_types: ClassVar[Sequence[Sequence[str]]]  # how an unnamed table is known, the surest sign first
 
     def __init__(self, spec: TargetSpec, options: TableOptions) -> None:

@@ -1,0 +1,1 @@
+"""What the adapters are built from. Each engine itself is one file in the folder above."""

@@ -1,0 +1,106 @@
+"""Fills and reads the vectors of `searchproof serve`, or of any server with its routes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar, get_args
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.search import Distance
+from searchproof.core.templates import fill_url
+from searchproof.targets.http.client import HttpClient
+from searchproof.targets.http.messages import Request, Response, json_request
+from searchproof.targets.protocols import Collection, Items
+
+T = TypeVar("T")
+_PAGE = 500
+_BATCH_TIMEOUTS = 6  # a batch is given this many times as long as one search
+
+
+class _Health(Struct):
+    count: int
+    dim: int | None = None
+    distance: Any = None
+    partial: Any = False
+
+
+class _Item(Struct):
+    id: int | str
+    vector: list[float]
+    fields: dict[str, Any] | None = None
+
+
+class _Page(Struct):
+    items: list[_Item]
+
+
+class ServedStore:
+    def __init__(self, client: HttpClient, base: str, timeout_s: float) -> None:
+        self._client, self._base, self._batch_timeout_s = client, base, timeout_s * _BATCH_TIMEOUTS
+
+    def describe(self) -> Collection:
+        health = _parsed(self._client.fetch(Request("GET", f"{self._base}/health")), _Health, "/health")
+        if health.partial:
+            raise TargetError("partial", "/health says that a part of the server is down.", outage=True)
+        distance = health.distance if health.distance in get_args(Distance) else None
+        return Collection(health.count, health.dim or None, distance)
+
+    def create(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
+        """A server is its one collection, and is given its shape when it starts."""
+
+    def insert(self, items: Items) -> None:
+        rows = [{"id": item, "vector": vector} for item, vector in zip(items.ids, items.vectors, strict=True)]
+        if items.fields and self._takes_fields:
+            for place, row in enumerate(rows):
+                row["fields"] = {name: each[place] for name, each in items.fields.items() if each[place] is not None}
+        self._post(rows)
+
+    def wait_until_indexed(self) -> None:
+        """An item can be found once it is counted."""
+
+    def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
+        after: int | str | None = None
+        while items := self._page(after):
+            if items[-1].id == after:
+                raise TargetError("bad-reply", f"/items?after={after} gave that item again, so it would never end.")
+            if odd := next((item for item in items if len(item.vector) != len(items[0].vector)), None):
+                raise InputError(
+                    f"the stored item {odd.id} has {len(odd.vector)} dimensions, "
+                    f"and item {items[0].id} has {len(items[0].vector)}.",
+                    "Correct or remove one of them.",
+                )
+            columns = {name: [(item.fields or {}).get(name) for item in items] for name in fields}
+            vectors = np.array([item.vector for item in items], dtype=np.float32)
+            yield Items([str(item.id) for item in items], vectors, columns)
+            after = items[-1].id
+
+    @cached_property
+    def _takes_fields(self) -> bool:
+        """Another server with these routes may refuse them. One that names its distance knows the extras."""
+        return self.describe().distance is not None
+
+    def _post(self, rows: Sequence[object]) -> None:
+        request = json_request("POST", f"{self._base}/items", {"items": rows})
+        response = self._client.fetch(request, self._batch_timeout_s)
+        if response.status == 413 and len(rows) > 1:  # a gateway's limit is often 1 MB
+            self._post(rows[: len(rows) // 2])
+            self._post(rows[len(rows) // 2 :])
+        elif not response.ok:
+            raise response.error()
+
+    def _page(self, after: int | str | None) -> list[_Item]:
+        url = self._base + ("/items?limit={limit}" if after is None else "/items?after={after}&limit={limit}")
+        request = Request("GET", fill_url(url, {"after": after, "limit": _PAGE}))
+        return _parsed(self._client.fetch(request), _Page, "/items").items
+
+
+def _parsed(response: Response, shape: type[T], route: str) -> T:
+    if not response.ok:
+        raise response.error()
+    try:
+        return msgspec.json.decode(response.body, type=shape)
+    except (ValueError, msgspec.MsgspecError, RecursionError) as error:
+        raise TargetError("bad-reply", f"{route} gave an unexpected reply ({error}): {response.excerpt()}") from None
