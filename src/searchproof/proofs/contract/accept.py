@@ -14,9 +14,8 @@ from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.cases import read_cases
 from searchproof.proofs.contract.commit import commit, new_meta, writing
 from searchproof.proofs.contract.compare import State
-from searchproof.proofs.contract.golden import Meta, golden_name, open_golden, read_meta
+from searchproof.proofs.contract.golden import Meta, golden_name, open_golden, read_finished_meta
 from searchproof.proofs.contract.integrity import file_faults
-from searchproof.proofs.contract.judging import Checked
 from searchproof.proofs.contract.pending import (
     LastCheck,
     drop_pending,
@@ -26,6 +25,7 @@ from searchproof.proofs.contract.pending import (
     pending,
     reviewed,
 )
+from searchproof.proofs.contract.replay import Checked
 from searchproof.proofs.contract.suites import Suite, chosen_suites
 
 Edits = dict[bytes, tuple[bytes | None, bytes | None]]  # by case: the line that was there, and the one to be
@@ -44,9 +44,7 @@ class _Edited(NamedTuple):
 def accept(settings: AcceptSettings) -> Report:
     suites = {suite.name: suite for suite in chosen_suites(settings)}
     with writing(settings.root, settings.dir):
-        meta, last = read_meta(settings.dir), last_check(settings)
-        if meta.unfinished:
-            raise InputError(f"{settings.dir} is a mixture from a write that never finished.", "Record it again.")
+        meta, last = read_finished_meta(settings.dir), last_check(settings)
         edits, left = _sorted_out(settings, suites)
         db_sha256 = _dataset(meta, last, everything=not left)
         drafts = [_draft(settings, suites[name], each, meta) for name, each in edits.items()]

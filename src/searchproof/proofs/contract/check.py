@@ -20,9 +20,9 @@ from searchproof.proofs.contract.compare import State
 from searchproof.proofs.contract.findings import Digest
 from searchproof.proofs.contract.golden import Meta, open_golden, read_meta
 from searchproof.proofs.contract.integrity import contract_faults, dataset_hash, file_faults, off_the_pin
-from searchproof.proofs.contract.judging import Checked, Judge
 from searchproof.proofs.contract.pending import forget_pending, keep_pending
 from searchproof.proofs.contract.places import Places, open_places
+from searchproof.proofs.contract.replay import Checked, Replay
 from searchproof.proofs.contract.suites import Suite, chosen_suites
 from searchproof.runner.log import RecordLog, read_records, record_log
 from searchproof.runner.progress import tracked
@@ -76,7 +76,7 @@ def _check_suite(settings: CheckSettings, suite: Suite, places: Places, run: _Ru
             run.skipped.append(suite.name)
             return
         run.callers[suite.name], cases = caller, read_cases(suite)
-        with closing(Judge(caller, golden, strict=settings.strict).judge_all(cases)) as judged:
+        with closing(Replay(caller, golden, strict=settings.strict).check_all(cases)) as judged:
             for checked in tracked(judged, f"checking {suite.name}", len(cases)):
                 log.append(checked)
 

@@ -12,7 +12,7 @@ from searchproof.core.wording import clip, count, listed
 from searchproof.proofs.contract.changes import WORDINGS, Kind
 from searchproof.proofs.contract.compare import State
 from searchproof.proofs.contract.cuts import Cuts
-from searchproof.proofs.contract.judging import Checked
+from searchproof.proofs.contract.replay import Checked
 from searchproof.proofs.contract.signs import RESCORED
 from searchproof.proofs.contract.traits import shared_trait
 

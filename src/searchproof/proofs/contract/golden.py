@@ -104,6 +104,13 @@ def read_meta(folder: Path) -> Meta:
     return read_stored(folder / META, Meta, what="contract", newest=CONTRACT_FORMAT)
 
 
+def read_finished_meta(folder: Path) -> Meta:
+    meta = read_meta(folder)
+    if meta.unfinished:
+        raise InputError(f"{folder} is a mixture from a write that never finished.", "Record it again.")
+    return meta
+
+
 def _trimmed(line: bytes) -> bytes:
     """Git on Windows may check a file out with CRLF, and an editor may add a byte-order mark."""
     return line.strip().removeprefix(b"\xef\xbb\xbf")

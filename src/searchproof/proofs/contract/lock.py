@@ -14,7 +14,7 @@ from searchproof.files.stored import read_stored
 from searchproof.files.text import sha256
 from searchproof.files.writing import write_json
 from searchproof.proofs.contract.commit import writing
-from searchproof.proofs.contract.golden import read_meta
+from searchproof.proofs.contract.golden import read_finished_meta
 
 LOCK = "vendor.lock.json"
 LOCK_FORMAT = 1
@@ -28,8 +28,7 @@ class Lock(Struct, frozen=True):
 
 def lock(settings: LockSettings) -> Report:
     with writing(settings.root, settings.dir):
-        if read_meta(settings.dir).unfinished:
-            raise InputError(f"{settings.dir} is a mixture from a write that never finished.", "Record it again.")
+        read_finished_meta(settings.dir)
         release = settings.release or git(settings.dir, "describe", "--tags", "--always")
         files = _hashes(settings.dir)
         write_json(settings.dir / LOCK, Lock(LOCK_FORMAT, release, files))

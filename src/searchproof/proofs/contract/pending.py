@@ -20,7 +20,7 @@ from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.commit import state_folder
 from searchproof.proofs.contract.compare import State
 from searchproof.proofs.contract.depth import look_deeper, with_ties
-from searchproof.proofs.contract.judging import Checked
+from searchproof.proofs.contract.replay import Checked
 from searchproof.runner.log import read_records
 from searchproof.runner.progress import notice
 

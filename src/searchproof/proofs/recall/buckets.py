@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from searchproof.core.report import Finding
-from searchproof.core.stats import fisher_p_value
+from searchproof.core.stats import fisher_p_value, share_interval
 from searchproof.core.wording import clip, percent
 from searchproof.proofs.recall.cases import TOP
 from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
@@ -134,3 +134,16 @@ def _by_length(misses: Misses) -> dict[str, Numbers]:
     labels = [f"{low}-{high - 1} words" for low, high in pairwise(steps)] + [f"{steps[-1]}+ words"]
     groups = _split(np.searchsorted(steps[1:], misses.lengths, side="right"))
     return {labels[step]: numbers for step, numbers in groups.items()}
+
+
+def weakest(buckets: Sequence[Bucket], most: int) -> list[Bucket]:
+    """At most that many, in their own order."""
+
+    def weakness(n: int) -> tuple[float, int]:
+        return share_interval(buckets[n].at_1, len(buckets[n])).high, -len(buckets[n])
+
+    if len(buckets) <= most:
+        return list(buckets)
+    missing = [n for n, bucket in enumerate(buckets) if bucket.at_1 < len(bucket)]
+    whole = [n for n, bucket in enumerate(buckets) if bucket.at_1 == len(bucket)]
+    return [buckets[n] for n in sorted((sorted(missing, key=weakness) + whole)[:most])]

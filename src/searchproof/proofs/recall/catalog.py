@@ -1,4 +1,4 @@
-"""The corpus as the harnesses use it: rows by id and by words, and the rows to probe."""
+"""The corpus as the harnesses use it: rows by id and by words."""
 
 from array import array
 from collections import Counter
@@ -7,8 +7,6 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from searchproof.config.recall import RecallSettings
-from searchproof.core.chance import sample
-from searchproof.core.errors import InputError
 from searchproof.core.words import words
 from searchproof.files.corpus import Corpus, read_corpus
 from searchproof.proofs.recall.cases import Case
@@ -74,31 +72,3 @@ class Catalog:
 
 def open_catalog(settings: RecallSettings, also: Collection[str]) -> Catalog:
     return Catalog(read_corpus(settings.required_corpus(), also), settings.section_field)
-
-
-def rows_in_scope(catalog: Catalog, settings: RecallSettings) -> Sequence[int]:
-    """The rows that `--where` and `--sections` select."""
-    assert catalog.corpus
-    rows = catalog.corpus.probed
-    if not settings.sections:
-        return rows
-    if catalog.row_sections is None:
-        raise InputError("--sections was given, but the corpus has none.", "Name their column with --section-field.")
-    ranges = [catalog.sections.parse_range(text) for text in settings.sections]
-    places = {section: catalog.sections.place(section) for section in set(catalog.row_sections)}
-    inside = {name for name, place in places.items() if place is not None and any(place in each for each in ranges)}
-    if rows := [row for row in rows if catalog.row_sections[row] in inside]:
-        return rows
-    raise InputError(f"no row to probe lies in --sections {','.join(settings.sections)}.", "Widen the range.")
-
-
-def rows_to_probe(catalog: Catalog, settings: RecallSettings, most: int | None) -> tuple[Sequence[int], int]:
-    """A seeded sample of the rows in scope, and the number left out for having no word to type."""
-    scope = rows_in_scope(catalog, settings)
-    rows = array("i", (row for row in scope if catalog.lengths[row]))
-    if not rows:
-        raise InputError("no row to probe has a word in it.", "Name another column with --text-field.")
-    wordless = len(scope) - len(rows)
-    if most is None or most >= len(rows):
-        return rows, wordless
-    return sample(rows, most, settings.seed, catalog.ids.__getitem__), wordless

@@ -7,9 +7,9 @@ import numpy as np
 
 from searchproof.core.exhibits import Axis, Cell, Chart, Point, Series, Table
 from searchproof.core.report import Interval
-from searchproof.core.stats import percentile, share_interval
+from searchproof.core.stats import share_interval
 from searchproof.core.wording import clip, count, percent
-from searchproof.proofs.recall.buckets import Breakdown, Bucket
+from searchproof.proofs.recall.buckets import Breakdown, Bucket, weakest
 from searchproof.proofs.recall.catalog import Catalog
 from searchproof.proofs.recall.causes import by_cause
 from searchproof.proofs.recall.misses import NOWHERE, Misses
@@ -17,10 +17,8 @@ from searchproof.proofs.recall.quoting import evenly, hit_label, place, wanted_t
 from searchproof.proofs.recall.results import Results
 
 _BUCKETS_SHOWN = 20
-_BUCKETS_IN_SUMMARY = 1000
 _MISSES_SHOWN = 1500
 _STRIP_CELLS = 200
-_TIERS_SHOWN = 20
 
 
 def share_table(metrics: Mapping[str, Any], intervals: Mapping[str, Interval], notes: Sequence[str]) -> Table:
@@ -36,24 +34,8 @@ def share_table(metrics: Mapping[str, Any], intervals: Mapping[str, Interval], n
     return Table("Pass rates", ["found", "share", "95% interval", "distinct cases"], rows, " ".join([*remarks, *notes]))
 
 
-def bucket_metrics(breakdown: Breakdown) -> dict[str, Any]:
-    return {
-        bucket.label: {
-            "cases": len(bucket),
-            "errors": bucket.erred,
-            "pass_at_1": bucket.at_1 / len(bucket),
-            "pass_at_3": bucket.at_3 / len(bucket),
-            "intervals": {
-                "pass_at_1": share_interval(bucket.at_1, len(bucket)),
-                "pass_at_3": share_interval(bucket.at_3, len(bucket)),
-            },
-        }
-        for bucket in _weakest(breakdown.buckets, _BUCKETS_IN_SUMMARY)
-    }
-
-
 def bucket_table(breakdown: Breakdown, *, detail: bool) -> Table:
-    shown = _weakest(breakdown.buckets, _BUCKETS_SHOWN)
+    shown = weakest(breakdown.buckets, _BUCKETS_SHOWN)
     rows: list[list[Cell]] = [
         [clip(bucket.label, 80), len(bucket), _share(bucket.at_1, len(bucket)), _share(bucket.at_3, len(bucket))]
         for bucket in shown
@@ -70,7 +52,7 @@ def bucket_table(breakdown: Breakdown, *, detail: bool) -> Table:
 
 
 def bucket_chart(breakdown: Breakdown) -> Chart:
-    shown = _weakest(breakdown.buckets, _BUCKETS_SHOWN)
+    shown = weakest(breakdown.buckets, _BUCKETS_SHOWN)
 
     def bar(bucket: Bucket, right: int) -> Point:
         interval = share_interval(right, len(bucket))
@@ -143,22 +125,6 @@ def miss_table(results: Results) -> list[Table]:
     return [Table("Cases that did not come first", columns, rows, note, left_out, detail=True)] if rows else []
 
 
-def tier_metrics(results: Results) -> dict[str, dict[str, Any]]:
-    """For a target that says which of its tiers answered: each one's share of the answers, and its time."""
-    latencies, first, answered = np.asarray(results.latencies_ms), results.within(1), int(results.answered.sum())
-    largest = sorted(results.tiers.items(), key=lambda pair: (-len(pair[1]), pair[0]))[:_TIERS_SHOWN]
-    return {
-        tier: {
-            "cases": len(numbers),
-            "share": len(numbers) / answered,
-            "pass_at_1": float(first[numbers].mean()),
-            "mean_ms": round(float(latencies[numbers].mean()), 3),
-            "p50_ms": round(percentile(latencies[numbers], 50), 3),
-        }
-        for tier, numbers in ((tier, np.asarray(numbers)) for tier, numbers in largest)
-    }
-
-
 def tier_table(tiers: dict[str, dict[str, Any]]) -> list[Table]:
     rows: list[list[Cell]] = [
         [
@@ -173,19 +139,6 @@ def tier_table(tiers: dict[str, dict[str, Any]]) -> list[Table]:
     ]
     columns = ["tier", "cases", "share", "first", "mean ms", "median ms"]
     return [Table("Answers by tier", columns, rows)] if rows else []
-
-
-def _weakest(buckets: Sequence[Bucket], most: int) -> list[Bucket]:
-    """At most that many, in their own order."""
-
-    def weakness(n: int) -> tuple[float, int]:
-        return share_interval(buckets[n].at_1, len(buckets[n])).high, -len(buckets[n])
-
-    if len(buckets) <= most:
-        return list(buckets)
-    missing = [n for n, bucket in enumerate(buckets) if bucket.at_1 < len(bucket)]
-    whole = [n for n, bucket in enumerate(buckets) if bucket.at_1 == len(bucket)]
-    return [buckets[n] for n in sorted((sorted(missing, key=weakness) + whole)[:most])]
 
 
 def _ms(time: float) -> str:

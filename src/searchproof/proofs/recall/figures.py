@@ -1,19 +1,19 @@
-"""The shares that a run is judged on, and the gates on them."""
+"""The summary's figures: the shares that a run is judged on, and the same by bucket and by tier."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
-from searchproof.core.report import Gate, Interval
-from searchproof.core.stats import share_interval
-from searchproof.core.verdicts import decide, floor_gate
-from searchproof.core.wording import count
-from searchproof.proofs.recall.buckets import Bucket
+from searchproof.core.report import Interval
+from searchproof.core.stats import percentile, share_interval
+from searchproof.proofs.recall.buckets import Breakdown, weakest
 from searchproof.proofs.recall.cases import TOP, Case
 from searchproof.proofs.recall.results import Mask, Results
+
+_MOST_BUCKETS = 1000
+_MOST_TIERS = 20
 
 
 def shares(results: Results) -> tuple[dict[str, Any], dict[str, Interval]]:
@@ -38,37 +38,36 @@ def shares(results: Results) -> tuple[dict[str, Any], dict[str, Interval]]:
     return metrics | {"pass_at_1_by_id_ceiling": _ceiling([case for case in cases if case.row])}, intervals
 
 
-def floor_gates(results: Results, settings: RecallSettings) -> list[Gate]:
-    floors = {1: settings.min_pass_at_1, TOP: settings.min_pass_at_3}
-    erred, cases = len(results.failures), len(results.cases)
-    return [
-        floor_gate(
-            f"min_pass_at_{top}", f"pass@{top}", floor, right=int(results.within(top).sum()), erred=erred, cases=cases
-        )
-        for top, floor in floors.items()
-        if floor is not None
-    ]
+def bucket_metrics(breakdown: Breakdown) -> dict[str, Any]:
+    return {
+        bucket.label: {
+            "cases": len(bucket),
+            "errors": bucket.erred,
+            "pass_at_1": bucket.at_1 / len(bucket),
+            "pass_at_3": bucket.at_3 / len(bucket),
+            "intervals": {
+                "pass_at_1": share_interval(bucket.at_1, len(bucket)),
+                "pass_at_3": share_interval(bucket.at_3, len(bucket)),
+            },
+        }
+        for bucket in weakest(breakdown.buckets, _MOST_BUCKETS)
+    }
 
 
-def behavior_gates(behaviors: Sequence[Bucket], floors: Mapping[str, float]) -> list[Gate]:
-    return [
-        floor_gate(
-            f"min_by_behavior.{bucket.label}",
-            f"pass@{TOP} for {bucket.label}",
-            floor,
-            right=bucket.at_3,
-            erred=bucket.erred,
-            cases=len(bucket),
-        )
-        for bucket in behaviors
-        if (floor := floors.get(bucket.label, floors.get(EVERY_BEHAVIOR))) is not None
-    ]
-
-
-def no_hits_gate(results: Results) -> Gate:
-    verdict = decide(holds_at_worst=False, holds_at_best=bool(results.failures))
-    answers = count(int(results.answered.sum()), "answer")
-    return Gate("hits", verdict, f"the target returned no hits at all, in {answers}; is its index empty?", 0, 1)
+def tier_metrics(results: Results) -> dict[str, dict[str, Any]]:
+    """For a target that says which of its tiers answered: each one's share of the answers, and its time."""
+    latencies, first, answered = np.asarray(results.latencies_ms), results.within(1), int(results.answered.sum())
+    largest = sorted(results.tiers.items(), key=lambda pair: (-len(pair[1]), pair[0]))[:_MOST_TIERS]
+    return {
+        tier: {
+            "cases": len(numbers),
+            "share": len(numbers) / answered,
+            "pass_at_1": float(first[numbers].mean()),
+            "mean_ms": round(float(latencies[numbers].mean()), 3),
+            "p50_ms": round(percentile(latencies[numbers], 50), 3),
+        }
+        for tier, numbers in ((tier, np.asarray(numbers)) for tier, numbers in largest)
+    }
 
 
 def _ceiling(cases: Sequence[Case]) -> float | None:

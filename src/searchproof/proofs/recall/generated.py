@@ -10,17 +10,17 @@ from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.wording import listed
 from searchproof.core.words import is_unspaced, word_spans
 from searchproof.proofs.recall.cases import STACKED, Case, Plan
-from searchproof.proofs.recall.catalog import Catalog, rows_to_probe
+from searchproof.proofs.recall.catalog import Catalog
+from searchproof.proofs.recall.scope import rows_to_probe
 from searchproof.proofs.recall.typist import GENERATOR_VERSION
-from searchproof.proofs.recall.typist.behaviors import BEHAVIORS, FRAGMENT, Typist
+from searchproof.proofs.recall.typist.behaviors import BEHAVIORS, FRAGMENT, GARBLING, Typist
 from searchproof.proofs.recall.typist.language import language_of, latin_language, main_script
 from searchproof.proofs.recall.typist.tokens import joined, tokens
 
 NAMES = (FRAGMENT, *BEHAVIORS)
 _DEFAULT_ATTACKS = 600
 _MOST_WORDS = 14  # nobody types more of a long row
-_FEWEST_TO_GARBLE = 3  # words; of fewer, these behaviours leave nothing by which to know the row
-_GARBLING = {"substitution", "voice-to-text"}
+_FEWEST_TO_GARBLE = 3  # words; of fewer, it would leave nothing by which to know the row
 _ROWS_TRIED = 300  # a behaviour that applies to none of so many rows is skipped
 _ROWS_PER_ATTACK = 20  # how far to look for rows that a choosy behaviour applies to
 _ROLLS = 4  # rules go by chance, so one roll may change nothing
@@ -48,7 +48,7 @@ class Attacker:
         names = sorted(names, key=NAMES.index)
         dice, spans = Dice(self.seed, row_id, *names), word_spans(text)
         start, stop = _fragment(text, spans, dice) if FRAGMENT in names else (0, min(len(spans), _MOST_WORDS))
-        if stop - start < (_FEWEST_TO_GARBLE if set(names) & _GARBLING else 1):
+        if stop - start < (_FEWEST_TO_GARBLE if set(names) & GARBLING else 1):
             return None
         part = stop - start < len(spans)
         quote = text[spans[start][0] : spans[stop - 1][1]] if part else text

@@ -8,21 +8,23 @@ import msgspec
 from msgspec import structs
 
 from searchproof.config.recall import RecallSettings
-from searchproof.core.errors import InputError, TargetError
+from searchproof.core.errors import TargetError
 from searchproof.core.provenance import provenance
-from searchproof.core.report import Finding, Interrupted, Report, Verdict
+from searchproof.core.report import Interrupted, Report, Verdict
 from searchproof.core.search import Failure
-from searchproof.core.verdicts import TOLERATED_ERRORS, worst
+from searchproof.core.verdicts import worst
 from searchproof.core.wording import count
-from searchproof.proofs.recall import mapping
-from searchproof.proofs.recall.baseline import Baseline, Stamp, read_baseline, write_baseline
+from searchproof.proofs.recall import mismatch
+from searchproof.proofs.recall.baseline import Stamp
+from searchproof.proofs.recall.baseline_rules import baseline_to_replay, save_if_sound
 from searchproof.proofs.recall.cases import TOP, Planner
 from searchproof.proofs.recall.catalog import Catalog
 from searchproof.proofs.recall.matching import Matcher
 from searchproof.proofs.recall.probe import Probe
 from searchproof.proofs.recall.records import Record
-from searchproof.proofs.recall.report import Run, Standard, build_report
+from searchproof.proofs.recall.report import build_report
 from searchproof.proofs.recall.results import UNKNOWN, Results
+from searchproof.proofs.recall.run import Run, Standard
 from searchproof.runner.asker import open_asker
 from searchproof.runner.log import record_log
 from searchproof.runner.progress import tracked
@@ -36,7 +38,7 @@ def run_harness(
     spec = target_spec(settings.target, settings)
     facts, sha256 = provenance(settings.root), catalog.corpus.sha256 if catalog.corpus else None
     stamp = Stamp(proof, settings.match, spec.name, facts["date"], facts["git_commit"], sha256, settings.text_field)
-    baseline = _baseline(settings, stamp, catalog)
+    baseline = baseline_to_replay(settings, stamp, catalog)
     plan = make_plan(baseline.cases if baseline else None)
     standard.check_floors(plan.cases)
     matcher = Matcher(catalog, settings.match == "words", standard.section_tolerance)
@@ -53,7 +55,7 @@ def run_harness(
         run.results.give_up(Failure("interrupted", "the run was interrupted; give --resume to finish it."))
         report = build_report(run)
         raise Interrupted(structs.replace(report, verdict=worst([report.verdict, Verdict.INCONCLUSIVE]))) from None
-    return _save_baseline(run, build_report(run))
+    return save_if_sound(run, build_report(run))
 
 
 def _ask(run: Run, spec: TargetSpec, probe: Probe) -> Run:
@@ -68,13 +70,13 @@ def _ask(run: Run, spec: TargetSpec, probe: Probe) -> Run:
         for record in log.kept():
             results.add(record)
         kept = int(results.answered.sum())
-        numbers = (n for n in mapping.spread_first(size) if results.ranks[n] == UNKNOWN)
+        numbers = (n for n in mismatch.spread_first(size) if results.ranks[n] == UNKNOWN)
         with closing(probe.records(asker, numbers)) as records:
-            checked = records if results.within(probe.k).any() else mapping.checked(records, probe.matcher, spec.name)
+            checked = records if results.within(probe.k).any() else mismatch.checked(records, probe.matcher, spec.name)
             for record in tracked(checked, run.stamp.proof, size - kept):
                 log.append(record)
                 results.add(record)
-        empty = results.answered.any() and not results.any_hits and not mapping.finds_anything(asker, probe, spec.name)
+        empty = results.answered.any() and not results.any_hits and not mismatch.finds_anything(asker, probe, spec.name)
     notes = run.plan.notes + [f"Kept from the earlier run: {count(kept, 'case')}."] * bool(kept)
     plan = replace(run.plan, notes=notes, provenance={**run.plan.provenance, **asker.facts})
     return replace(run, plan=plan, finds_nothing=bool(empty))
@@ -89,38 +91,3 @@ def _inputs(run: Run, spec: TargetSpec, probe: Probe) -> object:
     settings = run.settings
     reading = [settings.text_field, settings.section_field, settings.index_field, settings.match, settings.baseline]
     return [spec.name, table, run.stamp.dataset_sha256, cases.hexdigest(), probe.k, reading]
-
-
-def _baseline(settings: RecallSettings, now: Stamp, catalog: Catalog) -> Baseline | None:
-    path, saving = settings.baseline, settings.save_baseline
-    if path is None or (saving and path.resolve() == saving.resolve() and not path.exists()):
-        return None
-    baseline = read_baseline(path, catalog)
-    if baseline.stamp.proof != now.proof:
-        raise InputError(
-            f"{path} is a baseline of {baseline.stamp.proof}, not of {now.proof}.", "Keep one file for each harness."
-        )
-    if baseline.stamp.match != now.match:
-        raise InputError(
-            f"{path} was saved with --match {baseline.stamp.match}, so its ranks cannot be compared with these.",
-            f"Give --match {baseline.stamp.match}, or save the baseline again.",
-        )
-    return baseline
-
-
-def _save_baseline(run: Run, report: Report) -> Report:
-    path, results = run.settings.save_baseline, run.results
-    if path is None:
-        return report
-    if run.finds_nothing or len(results.failures) > TOLERATED_ERRORS * len(results.cases):
-        why = "a baseline taken in an outage, or of an empty index, could never show a loss. Mend that, and run again"
-    elif report.verdict is not Verdict.PASS and run.baseline and run.baseline.path.resolve() == path.resolve():
-        why = (
-            "a retry would then pass, and hide what was lost. To accept this run, delete the file, or raise --max-lost"
-        )
-    else:
-        write_baseline(path, run.stamp, results)
-        return report
-    finding = Finding("baseline-not-saved", f"{path} was not written: {why}.")
-    verdict = worst([report.verdict, Verdict.INCONCLUSIVE])
-    return structs.replace(report, verdict=verdict, findings=[*report.findings, finding])

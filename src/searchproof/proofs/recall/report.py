@@ -1,53 +1,21 @@
 """From scored cases to a `Report`: the verdict, then the findings that explain the most misses."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
-from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
-from searchproof.core.errors import InputError, did_you_mean
-from searchproof.core.report import Gate, Report
+from searchproof.core.report import Finding, Report
 from searchproof.core.verdicts import conclude
 from searchproof.core.wording import count, percent
 from searchproof.proofs.recall import exhibits, figures
-from searchproof.proofs.recall.baseline import Baseline, Stamp
-from searchproof.proofs.recall.buckets import BEHAVIOR, Breakdown, breakdowns, weak_buckets
-from searchproof.proofs.recall.cases import Case, Plan
+from searchproof.proofs.recall.buckets import breakdowns, weak_buckets
 from searchproof.proofs.recall.causes import by_cause
-from searchproof.proofs.recall.changes import compare, corpus_change
+from searchproof.proofs.recall.changes import Changes, compare, corpus_change
 from searchproof.proofs.recall.diagnosis import diagnose
+from searchproof.proofs.recall.gates import gates_of
 from searchproof.proofs.recall.misses import Misses
-from searchproof.proofs.recall.results import Results
+from searchproof.proofs.recall.run import Run
 from searchproof.proofs.recall.signs import FAULT_KINDS
 from searchproof.proofs.recall.traits import trait_findings
-
-
-@dataclass(frozen=True)
-class Standard:
-    """What a harness holds its cases to, beyond the settings that all three share."""
-
-    top: int = 1  # a case below this rank is a miss, to be explained
-    section_tolerance: int = 1
-    behavior_floors: Mapping[str, float] = field(default_factory=dict)
-
-    def check_floors(self, cases: Iterable[Case]) -> None:
-        """A floor on a behaviour that no case has would pass without testing anything."""
-        if named := self.behavior_floors.keys() - {EVERY_BEHAVIOR}:
-            present = {name for case in cases for name in case.behaviors}
-            for name in sorted(named - present):
-                raise InputError(f'a floor is set for "{name}", but no case is of it.', did_you_mean(name, present))
-
-
-@dataclass(frozen=True)
-class Run:
-    settings: RecallSettings
-    standard: Standard
-    stamp: Stamp
-    plan: Plan
-    baseline: Baseline | None
-    results: Results
-    ambiguous: int
-    finds_nothing: bool = False
 
 
 def build_report(run: Run) -> Report:
@@ -55,10 +23,10 @@ def build_report(run: Run) -> Report:
     misses = Misses(results, run.standard.top)
     tallies = breakdowns(misses, settings.by)
     shares, intervals = figures.shares(results)
-    tiers = exhibits.tier_metrics(results)
+    tiers = figures.tier_metrics(results)
     metrics = {"cases": len(results.cases), **shares, "errors": len(results.failures), "ambiguous": run.ambiguous}
     metrics |= {"causes": {cause.value: len(group) for cause, group in by_cause(misses).items()}, **plan.metrics}
-    gates = _gates(run, tallies)
+    gates = gates_of(run, tallies)
     weak = weak_buckets(misses, tallies)
     findings = diagnose(misses, weak.values()) + plan.findings
     shown = [each for each in tallies if each.asked_for or len(each.buckets) > 1]
@@ -66,18 +34,12 @@ def build_report(run: Run) -> Report:
     tables += exhibits.tier_table(tiers)
     if run.baseline:
         changes = compare(run.baseline, results)
-        moved, changed = changes.findings(), corpus_change(run.baseline, run.stamp, results)
-        # What was lost matters more than what always missed, and so does what the lost have in common.
-        traits = [finding for _, finding in trait_findings(misses, changes.lost, "lost case")]
-        findings = [each for each in findings if not any((each.kind, each.ids) == (t.kind, t.ids) for t in traits)]
-        signs = [each for each in findings if each.kind in FAULT_KINDS]
-        findings = [each for each in findings if each.kind not in FAULT_KINDS]
-        leading = [changed, moved.get("lost"), *traits[:1], *signs, *traits[1:], moved.get("fell")]
-        findings = [each for each in (*leading, *findings, moved.get("gained")) if each]
+        changed = corpus_change(run.baseline, run.stamp, results)
+        findings = _losses_first(findings, changes, changed, misses)
         metrics |= changes.metrics() | {"corpus_changed": changed is not None}
         gates.append(changes.gate(settings.max_lost))
         tables += changes.tables()
-    metrics["by"] = {each.name: exhibits.bucket_metrics(each) for each in tallies}
+    metrics["by"] = {each.name: figures.bucket_metrics(each) for each in tallies}
     return Report(
         proof=run.stamp.proof,
         target=run.stamp.target,
@@ -94,13 +56,15 @@ def build_report(run: Run) -> Report:
     )
 
 
-def _gates(run: Run, tallies: Sequence[Breakdown]) -> list[Gate]:
-    behaviors = [bucket for each in tallies if each.name == BEHAVIOR for bucket in each.buckets]
-    return [
-        *([figures.no_hits_gate(run.results)] if run.finds_nothing else []),
-        *figures.floor_gates(run.results, run.settings),
-        *figures.behavior_gates(behaviors, run.standard.behavior_floors),
-    ]
+def _losses_first(usual: list[Finding], changes: Changes, corpus: Finding | None, misses: Misses) -> list[Finding]:
+    """What was lost matters more than what always missed, and so does what the lost have in common."""
+    moved = changes.findings()
+    traits = [finding for _, finding in trait_findings(misses, changes.lost, "lost case")]
+    usual = [each for each in usual if not any((each.kind, each.ids) == (t.kind, t.ids) for t in traits)]
+    signs = [each for each in usual if each.kind in FAULT_KINDS]
+    rest = [each for each in usual if each.kind not in FAULT_KINDS]
+    leading = [corpus, moved.get("lost"), *traits[:1], *signs, *traits[1:], moved.get("fell")]
+    return [each for each in (*leading, *rest, moved.get("gained")) if each]
 
 
 def _headline(metrics: Mapping[str, Any]) -> str:

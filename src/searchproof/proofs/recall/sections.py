@@ -1,7 +1,7 @@
 """Sections in their order: by number where all are integers, and otherwise as the corpus has them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from searchproof.core.errors import InputError
 from searchproof.core.wording import listed
@@ -41,6 +41,11 @@ class Sections:
             first, last = max(first, self._ends[0]), min(last, self._ends[1])
         start, end = (self._at.get(place, str(place)) for place in (first, last))
         return self.cite(start if first == last else f"{start}{'-' if self.numbered else ' to '}{end}")
+
+    def within(self, ranges: Iterable[str]) -> Callable[[str], bool]:
+        """A test of whether a section lies in any of these ranges, as `--sections` gives them."""
+        spans = [self.parse_range(text) for text in ranges]
+        return lambda section: (place := self.place(section)) is not None and any(place in span for span in spans)
 
     def parse_range(self, text: str) -> range:
         """The places in `7` or `1401-1430`. A section's own name may hold a dash."""

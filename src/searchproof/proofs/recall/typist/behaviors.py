@@ -115,3 +115,4 @@ BEHAVIORS: dict[str, Behavior] = {
     "emoji": _emoji,
     "honorific": _honorific,
 }
+GARBLING = {"substitution", "voice-to-text"}  # these replace whole words, so they need a few to work on

@@ -1,4 +1,4 @@
-"""Asks one suite's cases, and judges each answer against its golden file."""
+"""Asks one suite's cases again, and holds each answer to its golden file."""
 
 from collections.abc import Generator
 from contextlib import closing
@@ -34,20 +34,20 @@ class Checked(Struct, frozen=True, omit_defaults=True, gc=False):
         return f"{self.suite} {label(bytes(self.args))}"
 
 
-class Judge:
+class Replay:
     def __init__(self, caller: Caller, golden: GoldenFile, *, strict: bool) -> None:
         self._caller, self._suite, self._golden, self._strict = caller, caller.suite, golden, strict
 
-    def judge_all(self, cases: list[bytes]) -> Generator[Checked, None, None]:
+    def check_all(self, cases: list[bytes]) -> Generator[Checked, None, None]:
         with closing(self._caller.ask(cases, bytes)) as answers:
             for case, answer in answers:
-                yield self._judge(case, answer)
+                yield self._check(case, answer)
         asked = set(cases)
         for case in self._golden.places:
             if case not in asked:
                 yield Checked(self._suite.name, Raw(case), State.ORPHANED, before=self._line(case))
 
-    def _judge(self, case: bytes, answer: Record | Failure) -> Checked:
+    def _check(self, case: bytes, answer: Record | Failure) -> Checked:
         name, args, line = self._suite.name, Raw(case), self._golden.line(case)
         if line is None:
             return Checked(name, args, State.UNRECORDED, after=answer if isinstance(answer, Record) else None)

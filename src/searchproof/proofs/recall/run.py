@@ -1,0 +1,38 @@
+"""One run of a harness: what its cases are held to, and all that its report is made from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.proofs.recall.baseline import Baseline, Stamp
+from searchproof.proofs.recall.cases import Case, Plan
+from searchproof.proofs.recall.results import Results
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What a harness holds its cases to, beyond the settings that all three share."""
+
+    top: int = 1  # a case below this rank is a miss, to be explained
+    section_tolerance: int = 1
+    behavior_floors: Mapping[str, float] = field(default_factory=dict)
+
+    def check_floors(self, cases: Iterable[Case]) -> None:
+        """A floor on a behaviour that no case has would pass without testing anything."""
+        if named := self.behavior_floors.keys() - {EVERY_BEHAVIOR}:
+            present = {name for case in cases for name in case.behaviors}
+            for name in sorted(named - present):
+                raise InputError(f'a floor is set for "{name}", but no case is of it.', did_you_mean(name, present))
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: RecallSettings
+    standard: Standard
+    stamp: Stamp
+    plan: Plan
+    baseline: Baseline | None
+    results: Results
+    ambiguous: int
+    finds_nothing: bool = False

@@ -1,0 +1,35 @@
+"""Which rows a run probes: those that `--where` and `--sections` select, or a sample of them."""
+
+from array import array
+from collections.abc import Sequence
+
+from searchproof.config.recall import RecallSettings
+from searchproof.core.chance import sample
+from searchproof.core.errors import InputError
+from searchproof.proofs.recall.catalog import Catalog
+
+
+def rows_in_scope(catalog: Catalog, settings: RecallSettings) -> Sequence[int]:
+    """The rows that `--where` and `--sections` select."""
+    assert catalog.corpus
+    rows = catalog.corpus.probed
+    if not settings.sections:
+        return rows
+    if catalog.row_sections is None:
+        raise InputError("--sections was given, but the corpus has none.", "Name their column with --section-field.")
+    inside = set(filter(catalog.sections.within(settings.sections), set(catalog.row_sections)))
+    if rows := [row for row in rows if catalog.row_sections[row] in inside]:
+        return rows
+    raise InputError(f"no row to probe lies in --sections {','.join(settings.sections)}.", "Widen the range.")
+
+
+def rows_to_probe(catalog: Catalog, settings: RecallSettings, most: int | None) -> tuple[Sequence[int], int]:
+    """A seeded sample of the rows in scope, and the number left out for having no word to type."""
+    scope = rows_in_scope(catalog, settings)
+    rows = array("i", (row for row in scope if catalog.lengths[row]))
+    if not rows:
+        raise InputError("no row to probe has a word in it.", "Name another column with --text-field.")
+    wordless = len(scope) - len(rows)
+    if most is None or most >= len(rows):
+        return rows, wordless
+    return sample(rows, most, settings.seed, catalog.ids.__getitem__), wordless
