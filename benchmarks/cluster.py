@@ -17,9 +17,10 @@ from pathlib import Path
 
 from knee_client import HITS, NGINX, free_port, listening
 
+from searchproof.proofs.knee.blame import Standard
 from searchproof.proofs.knee.oracle import Question, scan
 from searchproof.proofs.knee.records import RequestRecord, request_records, trial
-from searchproof.proofs.knee.stage import Standard, assess
+from searchproof.proofs.knee.stage import assess
 from searchproof.proofs.knee.synthetic import Synthetic
 from searchproof.proofs.knee.workload import NearestNeighbours, score_all
 from searchproof.runner.load.job import Load

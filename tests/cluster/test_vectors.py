@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import searchproof
-from searchproof.proofs.knee import answers
+from searchproof.proofs.knee import neighbours
 from searchproof.runner.workers import open_workers
 from tests.support.cli import COMMAND
 from tests.support.knee import ITEMS, SMALL, Planted, corpus, planted, results
@@ -40,7 +40,7 @@ def test_truth_of_a_shared_file_with_ties_across_workers_is_one_machines(cluster
 def test_truth_survives_a_killed_worker_and_counts_nothing_twice(cluster, monkeypatch):
     settings = {"items": 3001, "dim": 16, "sample": 30}
     alone, _ = truth(monkeypatch, "alone", **settings)
-    scan, victim = answers.scan, cluster.workers[0].pid
+    scan, victim = neighbours.scan, cluster.workers[0].pid
 
     def fatal_to_one(part, question):
         found = scan(part, question)
@@ -49,8 +49,8 @@ def test_truth_survives_a_killed_worker_and_counts_nothing_twice(cluster, monkey
             time.sleep(60)
         return found
 
-    monkeypatch.setattr(answers, "scan", fatal_to_one)
-    monkeypatch.setattr(answers, "_ROWS_A_JOB", 500)
+    monkeypatch.setattr(neighbours, "scan", fatal_to_one)
+    monkeypatch.setattr(neighbours, "_ROWS_A_JOB", 500)
     shared, provenance = truth(monkeypatch, "shared", **settings, cluster=cluster.address)
     assert shared == alone
     assert provenance["workers_lost"] == 1

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from searchproof.core.search import Answer, Failure
-from searchproof.proofs.knee.stage import Standard, assess
+from searchproof.proofs.knee.blame import Standard
+from searchproof.proofs.knee.stage import assess
 from searchproof.proofs.knee.synthetic import Synthetic
 from searchproof.runner.load.samples import Samples
 from searchproof.runner.load.schedule import Schedule

@@ -34,3 +34,11 @@ def percent(share: float) -> str:
 def clip(text: str, most: int = 200) -> str:
     """The start of a text that is too long for a message."""
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def money(amount: float) -> str:
+    """An amount in whatever currency the prices are in. Prices per query are small, so small ones keep digits."""
+    if amount >= 1 or round(amount, 12) == 0:
+        return f"{abs(amount):,.2f}"
+    text = f"{float(f'{amount:.3g}'):.12f}".rstrip("0")
+    return text + "0" * (4 - len(text))

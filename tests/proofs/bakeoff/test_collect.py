@@ -12,7 +12,7 @@ import pytest
 import searchproof
 from searchproof import InputError
 from searchproof.core.report import Interrupted
-from searchproof.proofs.bakeoff.meter import money
+from searchproof.core.wording import money
 from tests.support.bakeoff import (
     collect,
     everything_written,

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from searchproof import InputError
 from searchproof.api.execute import execute, prepare
 from searchproof.core.search import Answer, Hit
-from searchproof.proofs.knee import answers
+from searchproof.proofs.knee import neighbours
 from searchproof.proofs.knee.oracle import Question, nearest, scan
 from searchproof.proofs.knee.synthetic import Synthetic
 from searchproof.proofs.knee.workload import NearestNeighbours
@@ -121,7 +121,7 @@ def test_the_cache_goes_by_content_and_a_damaged_one_is_ignored(monkeypatch):
     np.save("b.npy", corpus())
     first = truth(vectors="a.npy", query_vectors="q.npy")
     with monkeypatch.context() as patch:
-        patch.setattr(answers, "scan", None)
+        patch.setattr(neighbours, "scan", None)
         assert truth(vectors="b.npy", query_vectors="q.npy") == first
     for cached in Path(".cache").rglob("*.npz"):
         cached.write_bytes(cached.read_bytes()[:100])

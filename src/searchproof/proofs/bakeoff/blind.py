@@ -15,12 +15,13 @@ from searchproof.core.urls import page_key
 from searchproof.core.wording import count, listed
 from searchproof.files.writing import disk_errors, write_json
 from searchproof.proofs.bakeoff.contenders import named
-from searchproof.proofs.bakeoff.folder import Folder, Sealed
+from searchproof.proofs.bakeoff.folder import Folder
 from searchproof.proofs.bakeoff.gather import check_protocol
 from searchproof.proofs.bakeoff.lists import cut, whole_pack
 from searchproof.proofs.bakeoff.protocol import drift
 from searchproof.proofs.bakeoff.records import Dump, Key, Manifest, Pack, Shuffle, digest, results_digest
 from searchproof.proofs.bakeoff.scale import QUESTION, TOP_GRADE
+from searchproof.proofs.bakeoff.sealed import Sealed
 from searchproof.proofs.bakeoff.sheet import is_filled, write_sheet
 from searchproof.proofs.bakeoff.tells import VENDORS, check_anonymous, tells
 

@@ -11,14 +11,15 @@ from searchproof.core.exhibits import Cell, Table
 from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.core.secrets import public_url
 from searchproof.core.verdicts import conclude, error_finding
-from searchproof.core.wording import count, listed
+from searchproof.core.wording import count, listed, money
 from searchproof.files.writing import write_json
 from searchproof.proofs.bakeoff.contenders import named
-from searchproof.proofs.bakeoff.folder import Folder, Sealed
+from searchproof.proofs.bakeoff.folder import Folder
 from searchproof.proofs.bakeoff.gather import Gathering
-from searchproof.proofs.bakeoff.meter import Meter, money
+from searchproof.proofs.bakeoff.meter import Meter
 from searchproof.proofs.bakeoff.protocol import changes, read_topics
 from searchproof.proofs.bakeoff.records import Manifest
+from searchproof.proofs.bakeoff.sealed import Sealed
 from searchproof.runner.progress import notice
 from searchproof.targets.opening import open_target
 from searchproof.targets.protocols import Target

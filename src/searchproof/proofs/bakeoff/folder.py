@@ -1,7 +1,6 @@
-"""The bake-off's folder. `Folder` is the part that a judge may read; `Sealed` is the rest."""
+"""The part of a bake-off's folder that a judge may read. The rest is `Sealed`."""
 
 import re
-import shutil
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +12,9 @@ from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.files.locking import only_writer
 from searchproof.files.stored import read_stored
-from searchproof.files.text import read_text, sha256
-from searchproof.files.writing import disk_errors, write_json, write_text
-from searchproof.proofs.bakeoff.records import FORMAT, Dump, Frozen, Key, Manifest, Pack, Scores, Shuffle, digest
+from searchproof.files.text import read_text
+from searchproof.files.writing import write_json, write_text
+from searchproof.proofs.bakeoff.records import FORMAT, Frozen, Manifest, Pack, Scores, Shuffle, digest
 
 T = TypeVar("T")
 
@@ -42,7 +41,7 @@ class Folder:
             write_text(path, "\n".join([*lines, *missing, ""]))
 
     def frozen_manifest(self) -> Manifest | None:
-        return _read(self.path / "manifest.json", Manifest, "bake-off manifest")
+        return read_if_there(self.path / "manifest.json", Manifest, "bake-off manifest")
 
     def manifest(self) -> Manifest:
         manifest = self.frozen_manifest()
@@ -51,7 +50,7 @@ class Folder:
         return manifest
 
     def shuffle(self) -> Shuffle:
-        manifest, shuffle = self.manifest(), _read(self.path / "shuffle.json", Shuffle, "bake-off shuffle")
+        manifest, shuffle = self.manifest(), read_if_there(self.path / "shuffle.json", Shuffle, "bake-off shuffle")
         if shuffle is None:
             raise InputError(f"{self.path} has no packs yet.", "Run: searchproof bakeoff blind")
         if shuffle.protocol != manifest.protocol:
@@ -62,7 +61,7 @@ class Folder:
         return {label: _pack(self.path / "packs" / f"{label}.json", made) for label, made in shuffle.packs.items()}
 
     def scores_path(self, judge: str) -> Path:
-        return self.path / "scores" / f"{_stem(judge)}.json"
+        return self.path / "scores" / f"{file_stem(judge)}.json"
 
     def scores_of(self, judge: str, shuffle: Shuffle) -> Scores | None:
         return _scores(self.scores_path(judge), shuffle)
@@ -85,64 +84,22 @@ class Folder:
             raise InputError(f"the packs in {self.path} were shuffled again meanwhile.", "Start this judge again.")
 
     def frozen(self) -> Frozen | None:
-        return _read(self.path / "revealed.json", Frozen, "record of revealed scores")
+        return read_if_there(self.path / "revealed.json", Frozen, "record of revealed scores")
 
 
-@dataclass(frozen=True)
-class Sealed:
-    """The key and the dumps."""
-
-    path: Path
-
-    @property
-    def replaced(self) -> Path:
-        return self.path / "raw" / ".earlier"
-
-    def key(self, shuffle: Shuffle) -> Key:
-        path = self.path / "key.json"
-        key = _read(path, Key, "bake-off key")
-        if key is None:
-            raise InputError(f"{path} does not exist.", "Put it back: without it, no pack has a name.")
-        if key.shuffle != shuffle.id or key.packs.keys() != shuffle.packs.keys():
-            raise InputError(f"{path} is the key to another shuffle.", f"Put the right one back. {SHUFFLE_AGAIN}")
-        return key
-
-    def dump_path(self, contender: str) -> Path:
-        return self.path / "raw" / f"{_stem(contender)}.json"
-
-    def journal_path(self, contender: str) -> Path:
-        return self.path / "raw" / f".{_stem(contender)}.unfinished" / "journal.jsonl"
-
-    def dump(self, contender: str) -> Dump | None:
-        return _read(self.dump_path(contender), Dump, "bake-off dump")
-
-    def save_dump(self, dump: Dump) -> None:
-        """One that it replaces was paid for, and may be out with a judge, so that is kept too."""
-        path = self.dump_path(dump.contender)
-        if path.exists():
-            with disk_errors(self.replaced):
-                self.replaced.mkdir(exist_ok=True)
-                shutil.copy2(path, self.replaced / f"{path.stem}-{sha256(path)[:8]}.json")
-        write_json(path, dump)
-
-    def collected(self) -> list[str]:
-        dumps = (_read(path, Dump, "bake-off dump") for path in sorted((self.path / "raw").glob("[!.]*.json")))
-        return list(dict.fromkeys(dump.contender for dump in dumps if dump))
-
-
-def _stem(name: str) -> str:
+def file_stem(name: str) -> str:
     """A name as part of a file's. One such as a URL keeps its letters, and gains a digest to stay distinct."""
     if re.fullmatch(r"\w[\w+@=. -]{0,99}", name):
         return name
     return f"{'-'.join(re.findall('[A-Za-z0-9]+', name))[:60]}-{digest(name)[:8]}"
 
 
-def _read(path: Path, shape: type[T], what: str) -> T | None:
+def read_if_there(path: Path, shape: type[T], what: str) -> T | None:
     return read_stored(path, shape, what=what, newest=FORMAT) if path.exists() else None
 
 
 def _scores(path: Path, shuffle: Shuffle) -> Scores | None:
-    scores = _read(path, Scores, "judge's score file")
+    scores = read_if_there(path, Scores, "judge's score file")
     if scores and scores.shuffle != shuffle.id:
         raise InputError(f"{path} scores the packs of another shuffle.", "Move it out of that folder.")
     if scores and not all(0 <= score <= 1 for row in scores.scores.values() for score in row.values()):

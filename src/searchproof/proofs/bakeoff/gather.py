@@ -16,9 +16,9 @@ from searchproof.core.secrets import scrub
 from searchproof.files.stored import parse_stored
 from searchproof.files.writing import disk_errors
 from searchproof.proofs.bakeoff.contenders import setup
-from searchproof.proofs.bakeoff.folder import Sealed
 from searchproof.proofs.bakeoff.meter import NOT_SENT, Meter
 from searchproof.proofs.bakeoff.records import FORMAT, Dump, Manifest, Result, Topic
+from searchproof.proofs.bakeoff.sealed import Sealed
 from searchproof.runner.ask import ask_all
 from searchproof.runner.log import read_records, record_log
 from searchproof.runner.progress import tracked

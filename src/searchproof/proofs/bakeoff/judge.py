@@ -11,11 +11,10 @@ from searchproof.core.exhibits import Cell, Table
 from searchproof.core.imports import reference_to
 from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.core.verdicts import error_finding
-from searchproof.core.wording import count
+from searchproof.core.wording import count, money
 from searchproof.proofs.bakeoff.folder import Folder
 from searchproof.proofs.bakeoff.judges import KINDS, kind_of
 from searchproof.proofs.bakeoff.judges.session import Marks, Session
-from searchproof.proofs.bakeoff.meter import money
 from searchproof.proofs.bakeoff.protocol import drift
 from searchproof.proofs.bakeoff.records import Manifest, Scores, Shuffle, Usage
 from searchproof.proofs.bakeoff.tally import tally

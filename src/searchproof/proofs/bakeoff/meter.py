@@ -76,11 +76,3 @@ class Meter:
             )
         check_sources(answer, target)
         return answer
-
-
-def money(amount: float) -> str:
-    """An amount in whatever currency the prices are in. Prices per query are small, so small ones keep digits."""
-    if amount >= 1 or round(amount, 12) == 0:
-        return f"{abs(amount):,.2f}"
-    text = f"{float(f'{amount:.3g}'):.12f}".rstrip("0")
-    return text + "0" * (4 - len(text))

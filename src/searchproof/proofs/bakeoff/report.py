@@ -3,25 +3,19 @@
 from dataclasses import asdict
 from typing import Any
 
-from searchproof.core.exhibits import Axis, Chart, Comparison, Point, Ranked, Ranking, Series
 from searchproof.core.report import Finding, Report
 from searchproof.core.verdicts import conclude
-from searchproof.core.wording import clip, count
+from searchproof.core.wording import count
 from searchproof.proofs.bakeoff.agreement import Agreement, agreements
-from searchproof.proofs.bakeoff.judges.expected import is_expected
-from searchproof.proofs.bakeoff.protocol import OPEN
+from searchproof.proofs.bakeoff.exhibits import charts, side_by_side, tables
 from searchproof.proofs.bakeoff.records import Manifest
 from searchproof.proofs.bakeoff.standings import Contest
-from searchproof.proofs.bakeoff.tables import tables
-
-_MOST_QUERIES = 2000
-_MOST_HITS = 8000  # over all the lists that are shown
 
 
 def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Report:
     standings, pairs = contest.standings, agreements(contest.frozen.judges)
     errors = sum(each.errors for each in standings.values())
-    comparisons = _comparisons(contest)
+    comparisons = side_by_side(contest)
     return Report(
         proof="bakeoff.reveal",
         target=", ".join(standings),
@@ -31,7 +25,7 @@ def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Rep
         intervals={name: each.interval for name, each in standings.items()},
         findings=findings,
         tables=tables(contest, pairs, len(comparisons)),
-        charts=_charts(contest),
+        charts=charts(contest),
         comparisons=comparisons,
         provenance={"protocol": manifest.protocol, "k": manifest.k, "revealed": contest.frozen.date},
         ungated=True,
@@ -71,48 +65,3 @@ def _metrics(contest: Contest, pairs: list[Agreement]) -> dict[str, Any]:
         "model_labelled": contest.model_labelled,
         "agreement": [asdict(each) for each in pairs],
     }
-
-
-def _charts(contest: Contest) -> list[Chart]:
-    standings = contest.standings.items()
-    score = Axis("mean score" + " (model-labelled)" * contest.model_labelled)
-    bars = [Point(name, each.score, each.interval.low, each.interval.high) for name, each in standings]
-    spots = [
-        Series(name, [Point(each.cost_per_query, *bar[1:])]) for (name, each), bar in zip(standings, bars, strict=True)
-    ]
-    queries = count(len(contest.tally.scores), "query")
-    note = f"95% intervals over {queries}. They may overlap where the paired test finds a gap."
-    return [
-        Chart("Scores", "bars", [Series("score", bars)], y=score, note=note),
-        Chart("Quality against cost", "scatter", spots, Axis("cost per query"), score),
-    ]
-
-
-def _comparisons(contest: Contest) -> list[Comparison]:
-    """Each query's lists as they were judged, with their names. The widest differences come first."""
-
-    def spread(place: int) -> float:
-        row = contest.tally.scores.get(contest.topics[place].id)
-        return max(row.values()) - min(row.values()) if row else -1
-
-    comparisons, hits = [], 0
-    for place in sorted(range(len(contest.topics)), key=spread, reverse=True)[:_MOST_QUERIES]:
-        comparisons.append(_comparison(contest, place))
-        hits += sum(len(ranking.hits) for ranking in comparisons[-1].rankings)
-        if hits > _MOST_HITS:
-            break
-    return comparisons
-
-
-def _comparison(contest: Contest, place: int) -> Comparison:
-    topic, rankings = contest.topics[place], []
-    row = contest.tally.scores.get(topic.id)
-    for name in contest.standings:
-        entrant = contest.entrants[name]
-        hits = [
-            Ranked(hit.url, clip(hit.title or hit.snippet, 120), is_expected(hit.url, topic.expected))
-            for hit in entrant.shown[place]
-        ]
-        score = f"{row[entrant.label]:.2f}" if row else "unjudged"
-        rankings.append(Ranking(f"{name}: {score}" + ", failed" * bool(entrant.dump.results[place].failure), hits))
-    return Comparison(topic.query, rankings, f"Expected: {topic.expected or OPEN}")

@@ -13,13 +13,14 @@ from searchproof.core.report import Report
 from searchproof.core.wording import count, listed
 from searchproof.files.writing import write_json
 from searchproof.proofs.bakeoff.findings import findings
-from searchproof.proofs.bakeoff.folder import SHUFFLE_AGAIN, Folder, Sealed
+from searchproof.proofs.bakeoff.folder import SHUFFLE_AGAIN, Folder
 from searchproof.proofs.bakeoff.judges import kind_of
 from searchproof.proofs.bakeoff.judges.session import Session
 from searchproof.proofs.bakeoff.lists import whole_pack
 from searchproof.proofs.bakeoff.protocol import drift
 from searchproof.proofs.bakeoff.records import Frozen, Manifest, Pack, Scores, Shuffle, results_digest
 from searchproof.proofs.bakeoff.report import report
+from searchproof.proofs.bakeoff.sealed import Sealed
 from searchproof.proofs.bakeoff.standings import Contest, Entrant
 from searchproof.proofs.bakeoff.tally import Tally, tally
 

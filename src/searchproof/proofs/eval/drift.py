@@ -14,9 +14,9 @@ from searchproof.core.wording import count, percent
 from searchproof.files.queries import read_queries
 from searchproof.proofs.eval import movers
 from searchproof.proofs.eval.gates import SLACK, beside
-from searchproof.proofs.eval.layouts import csv_text
 from searchproof.proofs.eval.live import ask_live
 from searchproof.proofs.eval.overlap import MOVER_UNDER, Shift, merged, rank_biased_overlap, weighted
+from searchproof.proofs.eval.plain import csv_text
 from searchproof.proofs.eval.ranking import TOP
 
 _SIDE_BY_SIDE = 100

@@ -12,7 +12,7 @@ from searchproof.core.verdicts import conclude, worst
 from searchproof.core.wording import count
 from searchproof.files.qrels import qrels_table
 from searchproof.files.writing import write_text
-from searchproof.proofs.eval import display, layouts, notation, traps
+from searchproof.proofs.eval import exhibits, notation, plain, traps
 from searchproof.proofs.eval.compare import Contest, Difference
 from searchproof.proofs.eval.gates import floor_gate, loss_gates
 from searchproof.proofs.eval.measures import Measure
@@ -43,12 +43,12 @@ def score_runs(settings: EvalSettings) -> Report:
         for measure in measures
         if measure.is_mean
     }
-    write_text(settings.out / "per-query.csv", layouts.as_csv(runs, scorer, per_query=True))
+    write_text(settings.out / "per-query.csv", plain.as_csv(runs, scorer, per_query=True))
     report = Report(
         proof="eval",
         target=", ".join(run.name for run in runs),
         verdict=_verdict(gates, gathered),
-        headline=display.headline(runs, scorer, differences),
+        headline=exhibits.headline(runs, scorer, differences),
         gates=gates,
         metrics=_metrics(contest, differences, per_query=settings.per_query),
         intervals=intervals | _intervals(differences),
@@ -59,18 +59,18 @@ def score_runs(settings: EvalSettings) -> Report:
             *traps.in_judgments(qrels, scorer, settings.rel),
         ],
         tables=[
-            *display.scores(runs, scorer, intervals, gathered.saved),
-            *display.differences_and_movers(contest, differences, gathered.texts),
-            display.by_query(runs, scorer, gathered.texts, shown=settings.per_query),
+            *exhibits.scores(runs, scorer, intervals, gathered.saved),
+            *exhibits.differences_and_movers(contest, differences, gathered.texts),
+            exhibits.by_query(runs, scorer, gathered.texts, shown=settings.per_query),
         ],
-        charts=display.gains_and_losses(contest, differences),
-        comparisons=display.side_by_side(contest, differences, gathered.texts),
+        charts=exhibits.gains_and_losses(contest, differences),
+        comparisons=exhibits.side_by_side(contest, differences, gathered.texts),
         provenance={
             "qrels": str(settings.qrels) if isinstance(settings.qrels, Path) else None,
             "saved": gathered.saved,
         },
         ungated=not gates,
-        plain=layouts.for_scripts(runs, scorer, settings),
+        plain=plain.for_scripts(runs, scorer, settings),
     )
     if gathered.interrupted:
         raise Interrupted(report)

@@ -10,10 +10,10 @@ from searchproof.core.report import Finding
 from searchproof.core.wording import clip, count
 from searchproof.files.queries import ListedQuery
 from searchproof.files.writing import write_lines, write_text
-from searchproof.proofs.eval.display import DETAIL_ROWS
+from searchproof.proofs.eval.exhibits import DETAIL_ROWS
 from searchproof.proofs.eval.gates import beside
-from searchproof.proofs.eval.layouts import csv_text
 from searchproof.proofs.eval.overlap import Shift
+from searchproof.proofs.eval.plain import csv_text
 from searchproof.proofs.eval.ranking import TOP
 
 _FOR_A_BAKEOFF = 100

@@ -41,7 +41,7 @@ class Judgments:
 
 
 @dataclass(frozen=True)
-class Ranked:
+class RankedRun:
     """All that is kept of a run once it is in order."""
 
     placed: Placed
@@ -61,7 +61,7 @@ class _Part(NamedTuple):
     lengths: pl.DataFrame
 
 
-def rank(run: Pairs, judgments: Judgments) -> Ranked:
+def rank(run: Pairs, judgments: Judgments) -> RankedRun:
     query, unjudged = _numbered(run.frame["query"], judgments.queries)
     sieve = np.zeros(_SIEVE, bool)
     sieve[_slots(_keys(judgments.frame), 0)] = sieve[_slots(_keys(judgments.frame), 32)] = True
@@ -78,7 +78,7 @@ def rank(run: Pairs, judgments: Judgments) -> Ranked:
     placed, ties = Placed.in_order(*_arrays(judged), lengths), None
     if (judged["tied"] > 1).any():
         ties = _with_ties(judged, lengths, best=False), _with_ties(judged, lengths, best=True)
-    return Ranked(placed, ties, top, repeats, unjudged, rises=ups > 1 and not downs)
+    return RankedRun(placed, ties, top, repeats, unjudged, rises=ups > 1 and not downs)
 
 
 def _numbered(queries: pl.Series, known: list[str]) -> tuple[NDArray[np.int32], list[str]]:

@@ -10,14 +10,14 @@ from searchproof.core.search import Failure
 from searchproof.files.pair_tables import Pairs
 from searchproof.proofs.eval.measures import Measure
 from searchproof.proofs.eval.placed import Flags, Floats, Placed
-from searchproof.proofs.eval.ranking import Judgments, Ranked, rank
+from searchproof.proofs.eval.ranking import Judgments, RankedRun, rank
 
 
 @dataclass(frozen=True)
 class Scored:
     name: str
     tag: str
-    ranked: Ranked
+    ranked: RankedRun
     values: Mapping[str, Floats]  # by the measure's name
     erred: Flags  # the queries that a live target gave no whole answer to. They score 0.
 

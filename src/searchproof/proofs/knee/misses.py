@@ -11,10 +11,10 @@ from searchproof.core.errors import InputError
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Distance
 from searchproof.core.wording import listed, percent
-from searchproof.proofs.knee.answers import exact_neighbours
 from searchproof.proofs.knee.blocks import Numbered
 from searchproof.proofs.knee.dataset import Dataset
 from searchproof.proofs.knee.gaps import silent_class
+from searchproof.proofs.knee.neighbours import exact_neighbours
 from searchproof.proofs.knee.oracle import Question
 from searchproof.proofs.knee.workload import NearestNeighbours
 from searchproof.runner.workers import Workers

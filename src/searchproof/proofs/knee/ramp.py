@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from searchproof.core.report import Verdict
-from searchproof.proofs.knee.stage import Limit, Stage
+from searchproof.proofs.knee.blame import Limit
+from searchproof.proofs.knee.stage import Stage
 
 _RESOLUTION = 1.1
 

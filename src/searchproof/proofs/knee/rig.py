@@ -11,10 +11,11 @@ from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Verdict
 from searchproof.core.verdicts import TOLERATED_ERRORS
+from searchproof.proofs.knee.blame import Standard
 from searchproof.proofs.knee.ramp import Search, rounded
 from searchproof.proofs.knee.records import Climb, RequestRecord, request_records, trial
 from searchproof.proofs.knee.rest import GENTLE_QPS, Rest, drain, look
-from searchproof.proofs.knee.stage import ENOUGH_REQUESTS, Stage, Standard, assess, lost_stage
+from searchproof.proofs.knee.stage import ENOUGH_REQUESTS, Stage, assess, lost_stage
 from searchproof.proofs.knee.subject import Subject
 from searchproof.proofs.knee.wording import stage_line
 from searchproof.proofs.knee.workload import score_all

@@ -12,12 +12,12 @@ from searchproof.core.errors import InputError
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer
 from searchproof.files.corpus import read_corpus
-from searchproof.proofs.knee.answers import exact_neighbours
 from searchproof.proofs.knee.blocks import Numbered, store_of
 from searchproof.proofs.knee.dataset import QUERIES, Dataset, existing, from_files, made_up, refuse_mixtures
 from searchproof.proofs.knee.embedded import corpus_flags, reachable
 from searchproof.proofs.knee.filling import await_count, fill, verify
 from searchproof.proofs.knee.misses import explain_misses
+from searchproof.proofs.knee.neighbours import exact_neighbours
 from searchproof.proofs.knee.workload import NearestNeighbours, RoundTrip, Workload
 from searchproof.runner.workers import Workers
 from searchproof.targets.opening import open_target

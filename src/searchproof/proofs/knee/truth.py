@@ -11,9 +11,9 @@ from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
 from searchproof.files.vectors import write_ivecs
 from searchproof.files.writing import write_lines
-from searchproof.proofs.knee.answers import exact_neighbours
 from searchproof.proofs.knee.blocks import store_of
 from searchproof.proofs.knee.dataset import Dataset, existing, from_files, made_up, refuse_mixtures
+from searchproof.proofs.knee.neighbours import exact_neighbours
 from searchproof.proofs.knee.oracle import Neighbours
 from searchproof.runner.crew.briefing import Needs
 from searchproof.runner.workers import open_workers

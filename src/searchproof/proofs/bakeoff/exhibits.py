@@ -1,15 +1,17 @@
-"""The reveal's tables."""
+"""The reveal's tables, charts and lists side by side."""
 
-from searchproof.core.exhibits import Cell, Table
-from searchproof.core.wording import count, listed, percent
+from searchproof.core.exhibits import Axis, Cell, Chart, Comparison, Point, Ranked, Ranking, Series, Table
+from searchproof.core.wording import clip, count, listed, money, percent
 from searchproof.proofs.bakeoff.agreement import Agreement
 from searchproof.proofs.bakeoff.judges import kind_of
-from searchproof.proofs.bakeoff.meter import money
+from searchproof.proofs.bakeoff.judges.expected import is_expected
 from searchproof.proofs.bakeoff.protocol import OPEN
 from searchproof.proofs.bakeoff.records import Scores
 from searchproof.proofs.bakeoff.standings import Contest
 
 _MOST_ROWS = 2000
+_MOST_QUERIES = 2000
+_MOST_HITS = 8000  # over all the lists that are shown
 
 
 def tables(contest: Contest, pairs: list[Agreement], compared: int) -> list[Table]:
@@ -99,3 +101,48 @@ def _by_query(contest: Contest, compared: int) -> Table:
     )
     columns = ["id", "query", "expected", *contest.standings]
     return Table("Scores by query", columns, rows, note, len(contest.topics) - len(rows), detail=True)
+
+
+def charts(contest: Contest) -> list[Chart]:
+    standings = contest.standings.items()
+    score = Axis("mean score" + " (model-labelled)" * contest.model_labelled)
+    bars = [Point(name, each.score, each.interval.low, each.interval.high) for name, each in standings]
+    spots = [
+        Series(name, [Point(each.cost_per_query, *bar[1:])]) for (name, each), bar in zip(standings, bars, strict=True)
+    ]
+    queries = count(len(contest.tally.scores), "query")
+    note = f"95% intervals over {queries}. They may overlap where the paired test finds a gap."
+    return [
+        Chart("Scores", "bars", [Series("score", bars)], y=score, note=note),
+        Chart("Quality against cost", "scatter", spots, Axis("cost per query"), score),
+    ]
+
+
+def side_by_side(contest: Contest) -> list[Comparison]:
+    """Each query's lists as they were judged, with their names. The widest differences come first."""
+
+    def spread(place: int) -> float:
+        row = contest.tally.scores.get(contest.topics[place].id)
+        return max(row.values()) - min(row.values()) if row else -1
+
+    comparisons, hits = [], 0
+    for place in sorted(range(len(contest.topics)), key=spread, reverse=True)[:_MOST_QUERIES]:
+        comparisons.append(_comparison(contest, place))
+        hits += sum(len(ranking.hits) for ranking in comparisons[-1].rankings)
+        if hits > _MOST_HITS:
+            break
+    return comparisons
+
+
+def _comparison(contest: Contest, place: int) -> Comparison:
+    topic, rankings = contest.topics[place], []
+    row = contest.tally.scores.get(topic.id)
+    for name in contest.standings:
+        entrant = contest.entrants[name]
+        hits = [
+            Ranked(hit.url, clip(hit.title or hit.snippet, 120), is_expected(hit.url, topic.expected))
+            for hit in entrant.shown[place]
+        ]
+        score = f"{row[entrant.label]:.2f}" if row else "unjudged"
+        rankings.append(Ranking(f"{name}: {score}" + ", failed" * bool(entrant.dump.results[place].failure), hits))
+    return Comparison(topic.query, rankings, f"Expected: {topic.expected or OPEN}")
