@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from searchproof.config.common import KnowsTargets, Reporting, TargetName, parse_target
 from searchproof.config.declare import setting, settings
+from searchproof.config.judges import FORMS, file_of
 from searchproof.config.values import Count, Depth, Natural, Port, convert
 
 Money = Annotated[float, Meta(ge=0)]
@@ -25,8 +26,8 @@ def _parse_judges(given: list[Any], base: Path) -> tuple[TargetName, ...]:
     def located(judge: Any) -> TargetName:
         if callable(judge):
             return judge  # type: ignore[no-any-return]
-        kind, _, path = str(judge).partition(":")
-        if kind in ("file", "qrels") and path:
+        if reads := file_of(str(judge)):
+            kind, path = reads
             return f"{kind}:{convert(path, Path, base, 'the judge')}"
         return str(judge)
 
@@ -70,12 +71,9 @@ class JudgeSettings(BakeoffSettings):
     """Score the packs, without the key."""
 
     judge: tuple[TargetName, ...] = setting(
-        (),
-        "expected, human, human:NAME, file:F, qrels:F, openai:MODEL, anthropic:MODEL or python:module:function.",
-        "J",
-        parse=_parse_judges,
+        (), f"One of: {FORMS}. A person may give a name, as in human:NAME.", "J", parse=_parse_judges
     )
-    port: Port = setting(0, "The port of the human judge's page; 0 takes a free one.")
+    port: Port = setting(0, "The port of the human judge's page; 0 picks a free one.")
     base_url: str | None = setting(None, "A model judge's server, if not the provider's own.", "URL")
     input_price: Money | None = setting(None, "What a million tokens sent to the model cost.")
     output_price: Money | None = setting(None, "What a million tokens from the model cost.")

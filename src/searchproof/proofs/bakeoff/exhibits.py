@@ -1,9 +1,9 @@
 """The reveal's tables, charts and lists side by side."""
 
+from searchproof.config.judges import kind_of
 from searchproof.core.exhibits import Axis, Cell, Chart, Comparison, Point, Ranked, Ranking, Series, Table
 from searchproof.core.wording import clip, count, listed, money, percent
 from searchproof.proofs.bakeoff.agreement import Agreement
-from searchproof.proofs.bakeoff.judges import kind_of
 from searchproof.proofs.bakeoff.judges.expected import is_expected
 from searchproof.proofs.bakeoff.protocol import OPEN
 from searchproof.proofs.bakeoff.records import Scores

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from searchproof.config.judges import kind_of
 from searchproof.core.report import Finding
 from searchproof.core.verdicts import error_finding
 from searchproof.core.wording import count, listed, money
 from searchproof.proofs.bakeoff.agreement import agreements
 from searchproof.proofs.bakeoff.decision import SMALL_GAP
-from searchproof.proofs.bakeoff.judges import kind_of
 from searchproof.proofs.bakeoff.standings import Contest
 
 _POOR_KAPPA = 0.2  # "slight" at best, on Landis and Koch's scale

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from searchproof.config.bakeoff import JudgeSettings
 from searchproof.config.common import TargetName
+from searchproof.config.judges import FORMS, file_of, kind_of
 from searchproof.core.errors import InputError
 from searchproof.core.exhibits import Cell, Table
 from searchproof.core.imports import reference_to
@@ -13,7 +14,7 @@ from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.core.verdicts import error_finding
 from searchproof.core.wording import count, money
 from searchproof.proofs.bakeoff.folder import Folder
-from searchproof.proofs.bakeoff.judges import KINDS, kind_of
+from searchproof.proofs.bakeoff.judges import marks_for
 from searchproof.proofs.bakeoff.judges.session import Marks, Session
 from searchproof.proofs.bakeoff.protocol import drift
 from searchproof.proofs.bakeoff.records import Manifest, Scores, Shuffle, Usage
@@ -22,20 +23,20 @@ from searchproof.proofs.bakeoff.tally import tally
 
 def judge(settings: JudgeSettings) -> Report:
     if not settings.judge:
-        forms = ", ".join(kind.form for kind in KINDS.values())
-        raise InputError("no judge was named.", f"Name one with --judge: {forms}.")
+        raise InputError("no judge was named.", f"Name one with --judge: {FORMS}.")
     folder = Folder(settings.dir)
     judges = {_name(each, folder): each for each in settings.judge}
     if len(judges) < len(settings.judge):
         raise InputError("two of the judges have one name.", "Name each once, and give functions names of their own.")
-    kinds = {name: kind_of(name) for name in judges}
+    for name in judges:
+        kind_of(name)  # a misspelt one is refused before any other is paid for
     manifest, shuffle = folder.manifest(), folder.shuffle()
     folder.check_open_for(shuffle.id)
     packs = folder.packs(shuffle)
     done: list[tuple[Session, Marks]] = []
     for name, given in judges.items():
         session = Session(name, shuffle.id, manifest.queries, packs, settings, given if callable(given) else None)
-        marks = kinds[name].judge(session)
+        marks = marks_for(session)
         _keep(folder, shuffle, name, marks)
         done.append((session, marks))
         if marks.interrupted:
@@ -47,9 +48,9 @@ def _name(given: TargetName, folder: Folder) -> str:
     """One name for a judge, whatever the working folder, so that running it again replaces its scores."""
     if callable(given):
         return reference_to(given)
-    kind, _, path = given.partition(":")
-    if kind not in KINDS or not KINDS[kind].takes_file or not path:
-        return given.removesuffix(":") if kind == "human" else given
+    if (reads := file_of(given)) is None:
+        return given.removesuffix(":") if given.startswith("human:") else given
+    kind, path = reads
     located = Path(path).resolve()
     with suppress(ValueError):  # on another drive
         located = Path(os.path.relpath(located, folder.path.resolve()))

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from searchproof.config.bakeoff import JudgeSettings, RevealSettings
+from searchproof.config.judges import kind_of
 from searchproof.core.errors import InputError
 from searchproof.core.provenance import timestamp
 from searchproof.core.report import Report
@@ -14,7 +15,7 @@ from searchproof.core.wording import count, listed
 from searchproof.files.writing import write_json
 from searchproof.proofs.bakeoff.findings import findings
 from searchproof.proofs.bakeoff.folder import SHUFFLE_AGAIN, Folder
-from searchproof.proofs.bakeoff.judges import kind_of
+from searchproof.proofs.bakeoff.judges import marks_for
 from searchproof.proofs.bakeoff.judges.session import Session
 from searchproof.proofs.bakeoff.lists import whole_pack
 from searchproof.proofs.bakeoff.protocol import drift
@@ -83,8 +84,7 @@ def _uncut(
     judge: Scores, manifest: Manifest, entrants: Mapping[str, Entrant], settings: RevealSettings
 ) -> Scores | None:
     """The judge's scores with each cut list scored again whole; None if it cannot be asked again."""
-    kind = kind_of(judge.judge)
-    if not kind.automatic:
+    if not kind_of(judge.judge).automatic:
         return None
     longer = {
         each.label: [
@@ -96,7 +96,7 @@ def _uncut(
         return judge
     with suppress(InputError):  # its file or its function has gone
         own = JudgeSettings(dir=settings.dir, root=settings.root)
-        marks = kind.judge(Session(judge.judge, judge.shuffle, manifest.queries, longer, own))
+        marks = marks_for(Session(judge.judge, judge.shuffle, manifest.queries, longer, own))
         if not marks.failures:
             return structs.replace(judge, scores={q: row | marks.scores.get(q, {}) for q, row in judge.scores.items()})
     return None

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import fsum
 
+from searchproof.config.judges import kind_of
 from searchproof.core.report import Interval
 from searchproof.core.stats import mean_interval, percentile
 from searchproof.proofs.bakeoff.decision import Decision, decide, record
-from searchproof.proofs.bakeoff.judges import kind_of
 from searchproof.proofs.bakeoff.records import Dump, Frozen, Grid, Pack, Topic
 from searchproof.proofs.bakeoff.tally import Tally, tally
 
