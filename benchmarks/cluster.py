@@ -9,26 +9,23 @@ import argparse
 import math
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
-from knee_client import HITS, NGINX, free_port, listening
+import measuring
+from loopback import nginx, ten_items
 
 from searchproof.proofs.knee.blame import Standard
-from searchproof.proofs.knee.oracle import Question, scan
 from searchproof.proofs.knee.records import RequestRecord, request_records, trial
 from searchproof.proofs.knee.stage import assess
-from searchproof.proofs.knee.synthetic import Synthetic
-from searchproof.proofs.knee.workload import NearestNeighbours, score_all
+from searchproof.proofs.knee.workload import score_all
 from searchproof.runner.load.job import Load
 from searchproof.runner.load.samples import Samples, merge
 from searchproof.runner.load.schedule import Schedule
 from searchproof.runner.log import record_log
 from searchproof.runner.workers import Rendezvous, open_workers
-from searchproof.targets.protocols import Items
 from searchproof.targets.spec import TargetSpec
 
 DIM, QPS, SECONDS = 1536, 10_000, 10
@@ -39,7 +36,7 @@ def run_truth(folder: Path, items: int, workers: int) -> tuple[float, bytes]:
     """The whole command's seconds by the clock, and what it wrote."""
     flags = f"truth {workers}.ivecs --items {items} --dim {DIM} --cluster local --workers {workers}"
     cache, started = {"SEARCHPROOF_CACHE": f"cache-{workers}"}, time.perf_counter()
-    command = [sys.executable, "-m", "searchproof", *flags.split()]
+    command = [*measuring.SEARCHPROOF, *flags.split()]
     subprocess.run(command, cwd=folder, env=os.environ | cache, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - started, (folder / f"{workers}.ivecs").read_bytes()
 
@@ -66,12 +63,8 @@ def timed(load: Load, rendezvous: Rendezvous) -> tuple[Samples, float]:
 
 
 def load(folder: Path) -> None:
-    question = Question(Synthetic(0, 100, DIM, "queries").read(0, 100), 10, "cosine")
-    workload = NearestNeighbours(question, scan([Items(range(10), Synthetic(0, 10, DIM).read(0, 10))], question))
-    port, requests = free_port(), QPS * SECONDS
-    (folder / "nginx.conf").write_text(NGINX.format(port=port, hits=HITS))
-    nginx = listening(port, "nginx", "-e", "stderr", "-p", str(folder), "-c", "nginx.conf")
-    with nginx as url, open_workers(1, "local") as workers:
+    workload, requests = ten_items(DIM), QPS * SECONDS
+    with nginx(folder) as url, open_workers(1, "local") as workers:
         spec = TargetSpec("nginx", "serve", {"url": f"{url}/fresh", "timeout_s": 600}, Path(), None, {})
         job = Load(spec, workload.queries(None), Schedule(QPS, requests), lanes=64)
         [(share, sending)] = workers.together([partial(timed, job)])

@@ -8,12 +8,13 @@ Each figure is a whole process, start-up included, in CPU-seconds and peak memor
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+
+import measuring
 
 SMALL, LARGE = 25_000, 250_000
 ROUNDS = 3
@@ -58,12 +59,8 @@ class Cost(NamedTuple):
 
 
 def measure(folder, *command):
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{' '.join(command)} ended with status {process.returncode}")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    process = measuring.run(command, cwd=folder)
+    return Cost(process.cpu_s, process.peak_bytes / 1e6)
 
 
 def project(folder, size):
@@ -76,7 +73,7 @@ def project(folder, size):
 
 
 def ours(folder, size):
-    contract = (sys.executable, "-m", "searchproof", "contract")
+    contract = (*measuring.SEARCHPROOF, "contract")
     recording = measure(folder, *contract, "record")
     checking = min(measure(folder, *contract, "check", "--json", "summary.json") for _ in range(ROUNDS))
     assert json.loads((folder / "summary.json").read_text())["metrics"]["identical"] == size

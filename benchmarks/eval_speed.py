@@ -9,12 +9,13 @@ are generated, in the shape of MS MARCO's. Needs Linux or macOS.
 import argparse
 import compileall
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
+
+import measuring
 
 import searchproof
 
@@ -65,19 +66,13 @@ print([float(x) for x in ranx.evaluate(qrels, run, ["ndcg@10", "map", "mrr", "pr
 
 def measure(command, folder):
     """CPU seconds, peak MiB and output of a whole process."""
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"{command[:3]} failed.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output
+    process = measuring.run(command, cwd=folder, stderr=subprocess.DEVNULL)
+    return process.cpu_s, process.peak_bytes / 2**20, process.output
 
 
 def ours(folder, run):
     flags = [part for name in MEASURES for part in ("-m", name)]
-    cpu, peak, out = measure(
-        [sys.executable, "-m", "searchproof", "eval", "qrels.txt", run, *flags, "--json", "-"], folder
-    )
+    cpu, peak, out = measure([*measuring.SEARCHPROOF, "eval", "qrels.txt", run, *flags, "--json", "-"], folder)
     return cpu, peak, list(json.loads(out)["metrics"]["runs"][run].values())
 
 

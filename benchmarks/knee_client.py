@@ -9,7 +9,6 @@ import asyncio
 import json
 import re
 import resource
-import socket
 import statistics
 import subprocess
 import sys
@@ -19,50 +18,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from loopback import HITS, free_port, listening, nginx, ten_items
+
 import searchproof
 from searchproof.core.loop import new_loop
-from searchproof.proofs.knee.oracle import Question, scan
-from searchproof.proofs.knee.synthetic import Synthetic
 from searchproof.proofs.knee.workload import NearestNeighbours, score_all
 from searchproof.runner.load.job import Load
 from searchproof.runner.load.schedule import Schedule
 from searchproof.runner.workers import ThisProcess
-from searchproof.targets.protocols import Items
 from searchproof.targets.spec import TargetSpec
 
 CONNECTIONS, REQUESTS, ROUNDS, CAPACITY = 64, 100_000, 3, 700
-HITS = json.dumps([{"id": n, "distance": 0.123456789 + n} for n in range(10)])
-NGINX = """
-daemon off; pid nginx.pid; master_process off; events {{}}
-http {{
-  access_log off; keepalive_requests 100000000; default_type application/json;
-  client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; scgi_temp_path t; uwsgi_temp_path t;
-  server {{
-    listen 127.0.0.1:{port};
-    location /same/ {{ return 200 '{{"results": {hits}}}'; }}
-    location /fresh/ {{ return 200 '{{"took": "$connection.$connection_requests", "results": {hits}}}'; }}
-  }}
-}}
-"""
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as held:
-        return held.getsockname()[1]
-
-
-@contextmanager
-def listening(port: int, *command: str) -> Iterator[str]:
-    with subprocess.Popen(command) as server:
-        try:
-            while server.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
 
 
 def wrk_rate(url: str, script: Path) -> float:
@@ -84,15 +50,13 @@ def our_rate(url: str, workload: NearestNeighbours, schedule: Schedule) -> float
 
 
 def cost(folder: Path) -> None:
-    question = Question(Synthetic(0, 100, 1536, "queries").read(0, 100), 10, "cosine")
-    workload = NearestNeighbours(question, scan([Items(range(10), Synthetic(0, 10, 1536).read(0, 10))], question))
-    body = json.dumps({"vector": question.queries[0].tolist(), "k": 10}, separators=(",", ":"))
-    script, port = folder / "post.lua", free_port()
+    workload = ten_items(1536)
+    body = json.dumps({"vector": workload.question.queries[0].tolist(), "k": 10}, separators=(",", ":"))
+    script = folder / "post.lua"
     script.write_text(f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = \'{body}\'')
-    (folder / "nginx.conf").write_text(NGINX.format(port=port, hits=HITS))
     print(f"Requests per client CPU-second, {len(body) // 1000} KB each, median of {ROUNDS} rounds")
     print("(target: at least 0.5 of wrk at saturation; aim 0.8)")
-    with listening(port, "nginx", "-e", "stderr", "-p", str(folder), "-c", "nginx.conf") as url:
+    with nginx(folder) as url:
         for route, words in (("same", "replies that repeat"), ("fresh", "every reply different")):
             rounds = [
                 (wrk_rate(f"{url}/{route}/", script), our_rate(f"{url}/{route}", workload, Schedule(1e6, REQUESTS)))

@@ -12,12 +12,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import measuring
+
 import searchproof
 
 
 @contextmanager
 def serving(flags: str) -> Iterator[str]:
-    command = [sys.executable, "-m", "searchproof", "serve", "--port", "0", *flags.split()]
+    command = [*measuring.SEARCHPROOF, "serve", "--port", "0", *flags.split()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[-1]

@@ -10,13 +10,12 @@ import os
 os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"))
 
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 
+import measuring
 import numpy as np
 
 from searchproof.proofs.knee.blocks import Numbered
@@ -27,9 +26,7 @@ DIM, QUERIES, ROUNDS = 1536, 1000, 3
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    before = time.process_time()
-    work()
-    return time.process_time() - before
+    return measuring.timed(work)[1]
 
 
 def speed() -> None:
@@ -50,15 +47,13 @@ def speed() -> None:
 
 def memory() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "searchproof", "truth", "t.ivecs", "--items", "1000000", "--dim", str(DIM)]
+        command = [*measuring.SEARCHPROOF, "truth", "t.ivecs", "--items", "1000000", "--dim", str(DIM)]
         cache = {"SEARCHPROOF_CACHE": folder}
-        child = subprocess.Popen(command, cwd=folder, env=os.environ | cache, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+        process = measuring.run(command, cwd=folder, env=os.environ | cache)
+    megabytes = process.peak_bytes / 1e6
     print(
         f"searchproof truth at 1M x {DIM}, where the vectors are {4 * DIM:,} MB: peak {megabytes:.0f} MB "
-        f"(target: at most 300), in {usage.ru_utime + usage.ru_stime:.0f} CPU-seconds"
+        f"(target: at most 300), in {process.cpu_s:.0f} CPU-seconds"
     )
 
 

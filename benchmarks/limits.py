@@ -24,6 +24,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
+import measuring
+
 from searchproof.core.limits import MAX_DIMENSION, MAX_K, MAX_LINE_BYTES
 
 MB = 1 << 20
@@ -45,19 +47,13 @@ class Cost(NamedTuple):
 
 
 def measure(command: str) -> Cost:
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryDirectory() as cache:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "searchproof", *shlex.split(command)],
-            stdout=output,
-            stderr=output,
-            env=os.environ | {"SEARCHPROOF_CACHE": cache, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+    with tempfile.TemporaryDirectory() as cache:
+        env = os.environ | {"SEARCHPROOF_CACHE": cache, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        process = measuring.run(
+            [*measuring.SEARCHPROOF, *shlex.split(command)], check=False, stderr=subprocess.STDOUT, env=env
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        said = " ".join(output.read(MB).decode(errors="replace").split())
-    megabytes = usage.ru_maxrss / (MB if sys.platform == "darwin" else 1024)
-    return Cost(process.returncode, usage.ru_utime + usage.ru_stime, megabytes, said)
+    said = " ".join(process.output.decode(errors="replace").split())
+    return Cost(process.status, process.cpu_s, process.peak_bytes / MB, said)
 
 
 def write(name: str, *parts: bytes | Iterable[bytes]) -> str:

@@ -17,6 +17,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import measuring
+
 MOST_US, LEAST_RATIO, MOST_MB, MOST_GROWTH = 50, 5, 1000, 1.3
 HTTP_ROWS, PEER_ROWS = 20_000, 2_000
 OTHERS = [(f"r{n}", 1 / (2 + n)) for n in range(9)]
@@ -76,7 +78,7 @@ def measure(target: str, corpus: str, **settings: str) -> None:
     cases = report.metrics["cases"]
     assert report.metrics["errors"] == 0
     assert (report.metrics["pass_at_1"] == 1) == (target != "broken")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = measuring.peak_bytes(resource.getrusage(resource.RUSAGE_SELF))
     print(json.dumps({"us": cpu / cases * 1e6, "rate": cases / wall, "mb": peak / 1e6}))
 
 

@@ -10,13 +10,13 @@ import os
 import sqlite3
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import faiss
 import numpy as np
+from measuring import timed
 
 import searchproof
 from searchproof.core.words import words
@@ -26,11 +26,6 @@ from searchproof.reference.verse.engine import VerseEngine
 # Model-written after the engine's last tuning. Tune on them, and they no longer say how it does on unseen queries.
 HELD_OUT = Path(__file__).resolve().with_name("held_out_attacks.jsonl")
 SGGS = {"text_field": "translit", "index_field": "gurmukhi", "section_field": "ang", "where": "type=verse,rahao"}
-
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    started = time.process_time()
-    return work(), time.process_time() - started
 
 
 def fts5(corpus: Corpus, terms: Callable[[str], Iterable[str]], joiner: str, tokenizer: str = "unicode61") -> Any:

@@ -1,0 +1,60 @@
+"""Servers on loopback for the load generator to be measured against, and a workload that they answer rightly."""
+
+import json
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from searchproof.proofs.knee.oracle import Question, scan
+from searchproof.proofs.knee.synthetic import Synthetic
+from searchproof.proofs.knee.workload import NearestNeighbours
+from searchproof.targets.protocols import Items
+
+HITS = json.dumps([{"id": n, "distance": 0.123456789 + n} for n in range(10)])
+NGINX = """
+daemon off; pid nginx.pid; master_process off; events {{}}
+http {{
+  access_log off; keepalive_requests 100000000; default_type application/json;
+  client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; scgi_temp_path t; uwsgi_temp_path t;
+  server {{
+    listen 127.0.0.1:{port};
+    location /same/ {{ return 200 '{{"results": {hits}}}'; }}
+    location /fresh/ {{ return 200 '{{"took": "$connection.$connection_requests", "results": {hits}}}'; }}
+  }}
+}}
+"""
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        return held.getsockname()[1]
+
+
+@contextmanager
+def listening(port: int, *command: str) -> Iterator[str]:
+    with subprocess.Popen(command) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.05)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def nginx(folder: Path) -> AbstractContextManager[str]:
+    """It answers `HITS` under /same/, and under /fresh/ with a field that differs in every reply."""
+    port = free_port()
+    (folder / "nginx.conf").write_text(NGINX.format(port=port, hits=HITS))
+    return listening(port, "nginx", "-e", "stderr", "-p", str(folder), "-c", "nginx.conf")
+
+
+def ten_items(dim: int) -> NearestNeighbours:
+    """A hundred queries, to each of which `HITS` is the right answer."""
+    question = Question(Synthetic(0, 100, dim, "queries").read(0, 100), 10, "cosine")
+    return NearestNeighbours(question, scan([Items(range(10), Synthetic(0, 10, dim).read(0, 10))], question))
