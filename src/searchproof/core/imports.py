@@ -1,6 +1,7 @@
 """Imports by name: our own modules late, optional packages with advice, and users' functions."""
 
 import importlib
+import pkgutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,8 +13,7 @@ from searchproof.core.errors import InputError
 
 def load_own(reference: str) -> Any:
     """Something of ours, as `package.module:name`, so that heavy imports wait until they are needed."""
-    module, _, name = reference.partition(":")
-    return getattr(importlib.import_module(f"searchproof.{module}"), name)
+    return pkgutil.resolve_name(f"searchproof.{reference}")
 
 
 def load_function(reference: object, root: Path) -> Callable[..., Any]:

@@ -95,7 +95,10 @@ def sign_p_value(wins: int, losses: int) -> float:
 
 
 def fisher_p_value(marked: int, size: int, all_marked: int, cases: int) -> float:
-    """Fisher's one-sided test: the chance of this many marked cases or more, among `size` drawn at random."""
+    """Fisher's one-sided test: the chance of this many marked cases or more, among `size` drawn at random.
+
+    `scipy.stats` has it, but takes longer to import than most diagnoses take to run.
+    """
     if marked * cases <= all_marked * size:
         return 1.0
     unmarked = cases - all_marked

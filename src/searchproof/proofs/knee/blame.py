@@ -11,6 +11,7 @@ from searchproof.core.verdicts import TOLERATED_ERRORS
 from searchproof.runner.load.samples import OUR_FAULT, Samples, Seconds
 
 Limit: TypeAlias = Literal["generator", "errors", "recall", "backlog", "latency"]
+
 # A backlog is growing if it gains this share of the requests sent, and more than a healthy queue wanders by.
 _GROWTH, _WANDER = 0.01, 15
 _RECOVERY = 5  # the burst after a stall is taken to disturb the target for this many times the stall

@@ -16,6 +16,7 @@ from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.protocols import Collection, Items
 
 T = TypeVar("T")
+
 _PAGE = 500
 _BATCH_TIMEOUTS = 6  # a batch is given this many times as long as one search
 
