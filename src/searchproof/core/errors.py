@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from searchproof.core.search import Failure
 from searchproof.core.secrets import redact
-from searchproof.core.wording import listed
+from searchproof.core.wording import encodable, listed
 
 
 class InputError(Exception):
@@ -30,7 +30,7 @@ class TargetError(Exception):
     def __init__(
         self, kind: str, message: str, outage: bool = False, fatal: bool = False, retry_after_s: float | None = None
     ) -> None:
-        self.kind, self.message = kind, redact(message)
+        self.kind, self.message = kind, encodable(redact(message))
         self.outage, self.fatal, self.retry_after_s = outage, fatal, retry_after_s
         super().__init__(kind, self.message, outage, fatal, retry_after_s)
 

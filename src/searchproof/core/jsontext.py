@@ -6,7 +6,15 @@ from typing import Any
 import msgspec
 
 from searchproof.core.limits import MAX_NESTING
+from searchproof.core.wording import encodable
 
+
+def _as_builtin(value: Any) -> Any:
+    """A function's hits may hold anything: numpy numbers, paths, objects of its own."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+_encode = msgspec.json.Encoder(enc_hook=_as_builtin).encode
 _decode = msgspec.json.Decoder().decode
 _NOT_A_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 
@@ -34,20 +42,14 @@ def _too_deep(data: bytes) -> bool:
 def to_json(value: Any) -> bytes:
     """Neither a numpy number nor a stray byte in a query may cost a run its result."""
     try:
-        return msgspec.json.encode(value, enc_hook=as_builtin)
+        return _encode(value)
     except UnicodeEncodeError:
-        return msgspec.json.encode(encodable(msgspec.to_builtins(value, enc_hook=as_builtin)))
+        return msgspec.json.encode(_encodable(msgspec.to_builtins(value, enc_hook=_as_builtin)))
 
 
-def as_builtin(value: Any) -> Any:
-    """A function's hits may hold anything: numpy numbers, paths, objects of its own."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def encodable(value: Any) -> Any:
-    """With any half of a surrogate pair spelt out, since UTF-8 cannot hold one."""
+def _encodable(value: Any) -> Any:
     if isinstance(value, dict):
-        return {encodable(key): encodable(part) for key, part in value.items()}
+        return {_encodable(key): _encodable(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return [encodable(part) for part in value]
-    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+        return [_encodable(part) for part in value]
+    return encodable(value) if isinstance(value, str) else value

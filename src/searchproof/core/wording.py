@@ -42,3 +42,8 @@ def money(amount: float) -> str:
         return f"{abs(amount):,.2f}"
     text = f"{float(f'{amount:.3g}'):.12f}".rstrip("0")
     return text + "0" * (4 - len(text))
+
+
+def encodable(text: str) -> str:
+    """With any half of a surrogate pair spelt out. That is how Python holds a stray byte, and UTF-8 refuses it."""
+    return text.encode(errors="backslashreplace").decode()

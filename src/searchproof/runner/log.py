@@ -10,7 +10,7 @@ from typing import IO, Generic, TypeVar
 import msgspec
 
 from searchproof.core.errors import InputError
-from searchproof.core.jsontext import as_builtin
+from searchproof.core.jsontext import to_json
 from searchproof.files.stored import read_stored
 from searchproof.files.writing import atomic, disk_errors, write_json
 
@@ -28,7 +28,6 @@ class _Stamp(msgspec.Struct):
 class RecordLog(Generic[T]):
     def __init__(self, path: Path, stream: IO[bytes], shape: type[T]) -> None:
         self._path, self._stream, self._shape = path, stream, shape
-        self._encode = msgspec.json.Encoder(enc_hook=as_builtin).encode
         self._flushed = 0.0
 
     def kept(self) -> Iterator[T]:
@@ -38,7 +37,7 @@ class RecordLog(Generic[T]):
     def append(self, record: T, *, flush: bool = False) -> None:
         """`flush` is for a record that cost money, and must outlive a kill."""
         try:
-            self._stream.write(self._encode(record) + b"\n")
+            self._stream.write(to_json(record) + b"\n")
             if flush or time.monotonic() - self._flushed > _FLUSH_S:
                 self._stream.flush()
                 self._flushed = time.monotonic()
@@ -57,7 +56,7 @@ def record_log(
     records of the last run that `resume` accepts, provided that its inputs were the same.
     """
     unfinished, stamp_path = path.with_suffix(".partial.jsonl"), path.with_suffix(".stamp.json")
-    stamp = _Stamp(RECORDS_FORMAT, hashlib.sha256(msgspec.json.encode(inputs, enc_hook=as_builtin)).hexdigest())
+    stamp = _Stamp(RECORDS_FORMAT, hashlib.sha256(to_json(inputs)).hexdigest())
     earlier = next((each for each in (unfinished, path) if resume and each.exists() and stamp_path.exists()), None)
     if earlier and read_stored(stamp_path, _Stamp, what="record stamp", newest=RECORDS_FORMAT) != stamp:
         raise InputError(

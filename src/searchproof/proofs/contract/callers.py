@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from msgspec import Raw
 
 from searchproof.core.errors import TargetError
-from searchproof.core.jsontext import encodable
 from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Failure, Query
 from searchproof.core.secrets import redact
+from searchproof.core.wording import encodable
 from searchproof.proofs.contract.canonical import as_json, decode, shown
 from searchproof.proofs.contract.golden import Record
 from searchproof.proofs.contract.suites import Suite
@@ -97,7 +97,7 @@ def _raised(case: bytes, error: BaseException) -> Record:
     failure: TargetError = raised(error)
     if failure.outage or isinstance(error, SystemExit | MemoryError):
         raise failure from None
-    return Record(Raw(case), error=_writable(str(error)), raised=type(error).__name__)
+    return Record(Raw(case), error=encodable(redact(str(error))), raised=type(error).__name__)
 
 
 def _query(case: bytes) -> Query:
@@ -113,12 +113,8 @@ def _pinned(case: bytes, answer: Answer) -> Record | Failure:
     if failure.outage:
         return failure
     if failure.kind == "bad-reply":
-        return Record(Raw(case), unreadable=_writable(failure.message))
+        return Record(Raw(case), unreadable=failure.message)
     if failure.kind == "raised" and "SystemExit" not in failure.message:
-        return Record(Raw(case), error=_writable(failure.message))
+        return Record(Raw(case), error=failure.message)
     status = failure.kind.removeprefix("http-")
     return Record(Raw(case), status=int(status)) if status.isdigit() else failure
-
-
-def _writable(message: str) -> str:
-    return str(encodable(redact(message)))
