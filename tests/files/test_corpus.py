@@ -116,7 +116,7 @@ def test_where_selects_the_rows_to_probe_and_keeps_the_rest():
         ("c.jsonl", '{"text": "a"}\n{"text": "\\ud800"}\n', {}, "line 2 is not JSON"),
         ("c.txt", "é\n".encode() + b"caf\xe9\n", {}, "line 2 holds bytes"),
         ("c.txt", "Съешь же ещё этих мягких булок\n".encode("cp1251"), {}, "Save it as UTF-8"),
-        ("c.txt.gz", gzip.compress(b"line\n" * 1000)[:-12], {}, "damaged gzip"),
+        ("c.txt.gz", gzip.compress(b"line\n" * 1000, mtime=0)[:-12], {}, "damaged gzip"),
         ("c.xlsx", b"PK\x03\x04nothing", {}, "not a readable spreadsheet"),
         ("c.parquet", b"PAR1nothing", {}, "damaged Parquet"),
     ],
