@@ -34,7 +34,9 @@ class HitReader:
         )
 
     def hits(self, rows: Iterable[Any]) -> list[Hit]:
-        return [Hit(row) if type(row) is str and row.isascii() else self._hit(row) for row in rows]
+        hits = [Hit(row) if type(row) is str else self._hit(row) for row in rows]
+        ids = "".join([hit.id for hit in hits])  # one look at them all, since a stray byte is rare
+        return hits if ids == encodable(ids) else [Hit(encodable(hit.id), hit.score, hit.fields) for hit in hits]
 
     def _rows(self, found: list[Any], document: Any) -> list[Any]:
         # A path such as $.hits[*] matches the hits one by one, and matches nothing when the list is empty.
@@ -82,13 +84,13 @@ def _as_path(name: str) -> str:
 
 
 def _is_plain(known_by: object, score: object) -> bool:
-    return type(known_by) is str and known_by.isascii() and type(score) is float and math.isfinite(score)
+    return type(known_by) is str and type(score) is float and math.isfinite(score)
 
 
 def _id(value: Any) -> str:
     if value is None or value != value or isinstance(value, list | tuple | dict | bool):
         raise TargetError("bad-reply", f"{clip(repr(value), 80)} is not an id, an (id, score) pair or a mapping.")
-    return value.decode(errors="replace") if isinstance(value, bytes) else encodable(as_text(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else as_text(value)
 
 
 def _score(value: Any) -> float | None:
