@@ -95,3 +95,10 @@ def test_a_stray_byte_in_an_error_is_shown_as_its_escape(proof):
     report = with_a_stray_byte(proof, "in_an_error")
     assert report.verdict == ("fail" if proof == "contract.check" else "inconclusive")
     assert "udce9" in json.dumps(report.summary())
+
+
+def test_a_stray_byte_in_a_text_is_read_out_as_its_escape():
+    write("app.py", STRAY)
+    carry_out("init", target="python:app:in_a_text").assert_passed()
+    rows = map(json.loads, Path("corpus.jsonl").read_text(encoding="utf-8").splitlines())
+    assert {"id": "x", "text": "caf\\udce9"} in rows

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from searchproof.core.errors import InputError
+from searchproof.core.jsontext import to_json
 from searchproof.core.words import words
 from searchproof.files.writing import atomic
 from searchproof.proofs.init.matching import answers
@@ -21,10 +20,10 @@ _FURTHER_WORDS = 24
 def read_out(target: Target, path: Path) -> int:
     """Write every document that can be had as a row, and give their number. After an error there is no file."""
     documents = target.contents.documents() if target.contents else _gathered(target)
-    encode, rows = msgspec.json.Encoder(enc_hook=str).encode, 0
+    rows = 0
     with atomic(path) as stream:
         for document in tracked(documents, "Reading the target out"):
-            stream.write(encode(dict(_flat(document))) + b"\n")
+            stream.write(to_json(dict(_flat(document))) + b"\n")
             rows += 1
         if not rows:
             raise InputError(
