@@ -50,7 +50,11 @@ def measure(command: str) -> Cost:
     with tempfile.TemporaryDirectory() as cache:
         env = os.environ | {"SEARCHPROOF_CACHE": cache, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         process = measuring.run(
-            [*measuring.SEARCHPROOF, *shlex.split(command)], check=False, stderr=subprocess.STDOUT, env=env
+            [*measuring.SEARCHPROOF, *shlex.split(command)],
+            check=False,
+            most_output=MB,
+            stderr=subprocess.STDOUT,
+            env=env,
         )
     said = " ".join(process.output.decode(errors="replace").split())
     return Cost(process.status, process.cpu_s, process.peak_bytes / MB, said)

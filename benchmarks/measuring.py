@@ -21,7 +21,7 @@ class Process(NamedTuple):
     output: bytes
 
 
-def run(command: Sequence[str], *, check: bool = True, **how: Any) -> Process:
+def run(command: Sequence[str], *, check: bool = True, most_output: int = -1, **how: Any) -> Process:
     """`how` is passed to `subprocess.Popen`. With `check`, a failure ends the benchmark."""
     with tempfile.TemporaryFile() as output:
         child = subprocess.Popen(command, stdout=output, **how)
@@ -30,7 +30,7 @@ def run(command: Sequence[str], *, check: bool = True, **how: Any) -> Process:
         if check and child.returncode:
             sys.exit(f"{' '.join(command)[:200]} ended with status {child.returncode}")
         output.seek(0)
-        return Process(child.returncode, usage.ru_utime + usage.ru_stime, peak_bytes(usage), output.read(1 << 20))
+        return Process(child.returncode, usage.ru_utime + usage.ru_stime, peak_bytes(usage), output.read(most_output))
 
 
 def peak_bytes(usage: resource.struct_rusage) -> int:
