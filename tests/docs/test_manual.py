@@ -17,9 +17,9 @@ from searchproof.files.corpus import CorpusSource, read_corpus
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import target_spec
 from tests.support.files import write, write_jsonl
+from tests.support.manual import ROOT, blocks
 from tests.support.serve import serving
 
-ROOT = Path(__file__).parents[2]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES = [*MANUAL, *sorted(ROOT.glob("examples/*/README.md"))]
 # These need a server of the reader's, a person, or minutes, so their flags and settings are checked and no more.
@@ -28,10 +28,6 @@ NOT_RUN = re.compile(r"://|\$\{|--cluster|--every|^searchproof (serve|knee|demo)
 
 def name(path):
     return str(path.relative_to(ROOT))
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def commands(page):

@@ -8,11 +8,11 @@ import pytest
 
 from tests.support.cli import searchproof
 from tests.support.files import write, write_jsonl
+from tests.support.manual import ROOT, blocks
 from tests.support.web import web_server
 
-ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "src/searchproof"
-TOUR = (ROOT / "docs/tour.md").read_text(encoding="utf-8")
+TOUR = ROOT / "docs/tour.md"
 # The tour leaves imports out, so a new file starts with those of a neighbour.
 NEIGHBOURS = {"acme.py": "typesense.py", "secure.py": "expected.py"}
 ROWS = [{"id": "1", "text": "the quick brown fox"}, {"id": "2", "text": "a slow green turtle"}]
@@ -22,7 +22,7 @@ ROWS = [{"id": "1", "text": "the quick brown fox"}, {"id": "2", "text": "a slow 
 def extended(tmp_path_factory):
     """Runs a command of the extended package, for its summary."""
     copy = shutil.copytree(PACKAGE, tmp_path_factory.mktemp("tour") / "searchproof")
-    for block in re.findall(r"^```python\n(.*?)^```", TOUR, re.DOTALL | re.MULTILINE):
+    for block in blocks(TOUR, "python"):
         _, *parts = re.split(r"^# (\S+\.py)\n", block, flags=re.MULTILINE)
         for name, code in zip(parts[::2], parts[1::2], strict=True):
             path = copy / name
@@ -79,6 +79,6 @@ def test_a_new_measure_is_scored_with_a_cut_off(extended):
 
 
 def test_every_path_in_the_tour_exists():
-    paths = re.findall(r"`(\w+/[\w/.]*)`", TOUR)
+    paths = re.findall(r"`(\w+/[\w/.]*)`", TOUR.read_text(encoding="utf-8"))
     assert paths
     assert [path for path in paths if not (PACKAGE / path).exists() and not (ROOT / path).exists()] == []

@@ -18,7 +18,7 @@ def query(settings: QuerySettings) -> Report:
         raise InputError("no query was given.", 'Give one, as in: searchproof query "red shoes"')
     with open_target(target_spec(settings.target, settings)) as target:
         answer = ask(target, Query(settings.text, settings.k))
-    trouble = answer.failure.message if answer.failure else answer.partial
+    trouble = answer.trouble
     shown = [name for name in _FIELDS if any(hit.field(name) for hit in answer.hits)]
     rows: list[list[Cell]] = [
         [rank, hit.id, hit.score, *(clip(hit.field(name) or "", 300) for name in shown)]
@@ -32,6 +32,6 @@ def query(settings: QuerySettings) -> Report:
         verdict=Verdict.PASS if answer.whole else Verdict.INCONCLUSIVE,
         headline="No answer" if answer.failure else f"{count(len(rows), 'hit')} in {answer.latency_ms:.1f} ms{said}",
         metrics={"query": settings.text, "hits": hits, "latency_ms": answer.latency_ms},
-        findings=[Finding("error" if answer.failure else "partial", trouble)] if trouble else [],
+        findings=[Finding("error" if answer.failure else "partial", trouble.message)] if trouble else [],
         tables=[Table(settings.text, ["rank", "id", "score", *shown], rows)] if rows else [],
     )

@@ -88,10 +88,9 @@ class Probe:
         return 0 if self.matcher.rank(case, hits) else min(MAX_K, deeper)
 
     def _deepened(self, record: Record, answer: Answer, hits: Hits) -> Record:
-        if not answer.whole:
+        if failure := answer.trouble:
             # Many targets refuse a large k, and then the first answer stands. But an outage must not cost a case.
-            failure = answer.trouble
-            in_doubt = self.guarded[record.n] and (answer.partial is not None or (failure and failure.outage))
+            in_doubt = self.guarded[record.n] and (answer.partial is not None or failure.outage)
             return structs.replace(record, failure=failure) if in_doubt else record
         rank, seen = self.matcher.rank(record.case, hits), len(hits.ids)
         # A list that ends among the identical rows, at a round number, has met the target's page limit.
