@@ -6,6 +6,7 @@ The names in `__all__` are the public interface. Every submodule is private, and
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from searchproof.core import forks as _forks  # noqa: F401 (it must be loaded before a fork to notice one)
 from searchproof.core.errors import InputError
 from searchproof.core.report import Report, Verdict
 from searchproof.core.version import __version__

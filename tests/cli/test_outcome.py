@@ -1,5 +1,6 @@
 """What the real command prints, and its exit status."""
 
+import os
 import subprocess
 import sys
 
@@ -67,3 +68,39 @@ def test_help_imports_nothing_heavy():
 
 def test_the_version_is_printed():
     assert searchproof("--version").out == f"searchproof {__version__}\n"
+
+
+@pytest.mark.parametrize("error", ["BaseException", "SystemExit(1)", "GeneratorExit"])
+@pytest.mark.parametrize("place", ["searchproof.proofs.query as m; m.query", "searchproof.cli.app as m; m.parameters"])
+def test_a_crash_of_ours_is_exit_4_too(error, place):
+    bug = f"def crash(_): raise {error}\nimport {place} = crash; import searchproof.cli as c; c.main()"
+    assert subprocess.run([sys.executable, "-c", bug, "query", "x"], capture_output=True).returncode == 4
+
+
+RECALL = "recall roundtrip --corpus corpus.csv --text-field line --target python:app:search"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("streams", ["", ">/dev/full 2>&1", "<&- >&- 2>&-"], ids=["unread", "full", "closed"])
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        (f"{RECALL} --min-pass-at-3 1", 0),
+        (f"{RECALL} --min-pass-at-3 1 --junit -", 2),
+        (f"{RECALL} --min-pass-at-1 1 --json -", 1),
+        ("eval qrels.txt run.txt --format csv", 2),
+        ("eval absent.txt run.txt", 2),
+        ("eval --no-such-flag", 2),
+        ("--version", 2),
+    ],
+)
+def test_streams_that_cannot_be_written_leave_a_true_status(words, status, streams):
+    write("corpus.csv", CORPUS)
+    write("qrels.txt", "q0 0 d0 1\nq1 0 d1 1\n")
+    write("run.txt", "q0 Q0 d0 1 1 t\n")
+    write("app.py", "import os\ndef search(q, k):\n    os.write(1, b'raw')\n    print(q)\n    return ['a', 'b']")
+    reader, unread = os.pipe()
+    os.close(reader)
+    command = ["sh", "-c", f'exec "$0" -m searchproof {words} {streams}', sys.executable]
+    with os.fdopen(unread, "w") as pipe:
+        assert subprocess.run(command, stdout=pipe, stderr=pipe).returncode == status

@@ -88,7 +88,7 @@ def test_a_port_that_never_answers_is_not_waited_on_for_ever(monkeypatch):
 
 def test_without_dask_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"searchproof\[cluster\]"):
+    with pytest.raises(InputError, match=r"pip install '\.\[cluster\]'"):
         carry_out("truth", output="t.ivecs", items=20, cluster="local")
 
 

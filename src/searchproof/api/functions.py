@@ -2,7 +2,8 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from searchproof.api.commands import COMMANDS
@@ -10,6 +11,7 @@ from searchproof.api.execute import execute, prepare
 from searchproof.api.outputs import for_stdout
 from searchproof.config.common import STDOUT, Exporting
 from searchproof.config.declare import declared
+from searchproof.core.forks import PolarsUnusable
 from searchproof.core.report import Report
 
 
@@ -21,8 +23,16 @@ def python_function(python_name: str) -> Callable[..., Report]:
     def function(*arguments: Any, **keywords: Any) -> Report:
         if len(arguments) > len(positional) or keywords.keys() & positional[: len(arguments)]:
             raise TypeError(f"{python_name}() takes by position only: {', '.join(positional) or 'nothing'}")
-        prepared = prepare(name, dict(zip(positional, arguments, strict=False)) | keywords)
-        report = execute(name, prepared)
+        given = dict(zip(positional, arguments, strict=False)) | keywords
+        prepared = prepare(name, given)
+        try:
+            report = execute(name, prepared)
+        except PolarsUnusable:
+            if _holds_function(given):  # another process would not have the state that it depends on
+                raise
+            from searchproof.runner.workers import in_fresh_process
+
+            report = in_fresh_process(partial(_prepare_and_execute, name, given))
         if isinstance(prepared, Exporting) and STDOUT in (prepared.json, prepared.junit, prepared.markdown):
             sys.stdout.write(for_stdout(report, prepared) or "")
         return report
@@ -42,3 +52,13 @@ def python_function(python_name: str) -> Callable[..., Report]:
         ]
     )
     return function
+
+
+def _prepare_and_execute(name: str, given: Mapping[str, Any]) -> Report:
+    return execute(name, prepare(name, given))
+
+
+def _holds_function(value: object) -> bool:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    return any(map(_holds_function, value)) if isinstance(value, list | tuple) else callable(value)

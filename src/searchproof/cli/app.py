@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 from searchproof.api.commands import COMMANDS, GROUPS
+from searchproof.cli.complaints import report_bug, stdout_delivered
 from searchproof.cli.flags import parameters
-from searchproof.cli.status import INTERRUPTED
+from searchproof.cli.status import BAD_INPUT, INTERRUPTED
+from searchproof.core.streams import guard_streams
 from searchproof.core.version import __version__
 
 _HELP = """Proves that a search system is findable, unchanged, better, and fast while right.
@@ -44,13 +46,24 @@ def _command(name: str, word: str) -> click.Command:
     return click.Command(word, callback=callback, params=flags, help=about, short_help=about.splitlines()[0])
 
 
-def main() -> None:
+def _run(app: click.Group) -> int | str | None:
     try:
         # On Windows click would expand ${NAME}, ~ and * in every argument, be it a query or a secret's reference.
-        status = build().main(prog_name="searchproof", windows_expand_args=False, standalone_mode=False)
+        app.main(prog_name="searchproof", windows_expand_args=False, standalone_mode=False)
     except click.ClickException as error:
         error.show()
-        status = error.exit_code
-    except click.Abort:  # Ctrl-C while still starting, for which click's own status would read as a failed proof
+        return error.exit_code
+    except SystemExit as finished:  # a command's own status
+        return finished.code
+    return 0 if stdout_delivered() else BAD_INPUT  # the help or the version
+
+
+def main() -> None:
+    guard_streams()
+    try:
+        status = _run(build())
+    except (click.Abort, KeyboardInterrupt):  # Ctrl-C while starting, where click's status would read as a failed proof
         status = INTERRUPTED
+    except BaseException:
+        status = report_bug()
     raise SystemExit(status)

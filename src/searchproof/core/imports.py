@@ -2,13 +2,13 @@
 
 import importlib
 import pkgutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from searchproof.core.errors import InputError
+from searchproof.core.user_modules import USER_MODULES
 
 
 def load_own(reference: str) -> Any:
@@ -23,20 +23,17 @@ def load_function(reference: object, root: Path) -> Callable[..., Any]:
     module_name, _, name = str(reference).removeprefix("python:").partition(":")
     if not module_name or not name:
         raise InputError(f'"{reference}" names no function.', "Write it like python:app.search:search.")
-    for folder in (str(Path.cwd()), str(root.resolve())):
-        if folder not in sys.path:
-            sys.path.insert(0, folder)
-    importlib.invalidate_caches()
     try:
-        module = importlib.import_module(module_name)
-    except (Exception, SystemExit) as error:
+        function: object = USER_MODULES.load(module_name, root)
+        for part in name.split("."):
+            function = getattr(function, part, None)
+    except (KeyboardInterrupt, InputError):
+        raise
+    except BaseException as error:
         raise InputError(
             f"{module_name} could not be imported: {type(error).__name__}: {error}.",
             f'Check that python -c "import {module_name}" works here, in the environment that has searchproof.',
         ) from None
-    function: object = module
-    for part in name.split("."):
-        function = getattr(function, part, None)
     if not callable(function):
         raise InputError(f'{module_name} has no function "{name}".', f"Correct the name in {reference}.")
     return function
@@ -49,7 +46,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise InputError(
             f"this needs the package {module}, which could not be imported ({error}).",
-            f"Install it with: pip install 'searchproof[{extra}]'",
+            f"Install it in searchproof's checkout with: pip install '.[{extra}]'",
         ) from None
 
 

@@ -5,12 +5,20 @@ already running.
 """
 
 import asyncio
+import os
 import threading
 from collections.abc import Coroutine
-from functools import cache
+from concurrent import futures
+from contextlib import suppress
 from typing import Any, TypeVar
 
+from searchproof.core.forks import after_fork
+
 T = TypeVar("T")
+
+# By process id. A forked child keeps its parent's loop unused, since closing it would disturb the parent's sockets.
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+_starting = threading.Lock()
 
 
 def new_loop() -> asyncio.AbstractEventLoop:
@@ -21,11 +29,12 @@ def new_loop() -> asyncio.AbstractEventLoop:
     return uvloop.new_event_loop()
 
 
-@cache
 def shared_loop() -> asyncio.AbstractEventLoop:
-    loop = new_loop()
-    threading.Thread(target=loop.run_forever, name="searchproof-io", daemon=True).start()
-    return loop
+    with _starting:
+        if os.getpid() not in _loops:
+            _loops[os.getpid()] = loop = new_loop()
+            threading.Thread(target=_run, args=(loop,), name="searchproof-io", daemon=True).start()
+        return _loops[os.getpid()]
 
 
 def wait(work: Coroutine[Any, Any, T]) -> T:
@@ -33,5 +42,22 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
     future = asyncio.run_coroutine_threadsafe(work, shared_loop())
     try:
         return future.result()
+    except futures.CancelledError:  # asyncio has turned what the coroutine raised into an ordinary exception
+        raise asyncio.CancelledError from None
     finally:
         future.cancel()
+
+
+def _run(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # A task that raises one of these stops its loop. Whoever awaits the task still gets the error.
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
+
+
+def _new_lock() -> None:
+    global _starting
+    _starting = threading.Lock()
+
+
+after_fork(_new_lock)

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from searchproof.core.forks import after_fork
+
 R = TypeVar("R")
 
 _IDLE_S = 5.0
@@ -25,6 +27,14 @@ async def in_thread(function: Callable[..., R], *arguments: Any) -> R:
     if not _idle.acquire(blocking=False):
         threading.Thread(target=_work, name="searchproof-call", daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+def _forget_threads() -> None:
+    global _jobs, _idle
+    _jobs, _idle = queue.SimpleQueue(), threading.Semaphore(0)
+
+
+after_fork(_forget_threads)
 
 
 def _work() -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from searchproof.core.errors import InputError
+from searchproof.core.forks import require_polars
 from searchproof.core.wording import clip
 from searchproof.files.columns import BLANKS, Columns, cells_of, read_columns, text_blocks
 from searchproof.files.formats import container_of, suffix_of
@@ -27,6 +28,7 @@ Line = tuple[int, str]
 
 def read_pairs(source: Any, name: str, layout: Layout) -> Pairs:
     """`source` is a path, a mapping from query to documents, or a data frame. `name` is for messages."""
+    require_polars()
     if isinstance(source, Path):
         pairs = _from_file(source, layout)
     elif hasattr(type(source), "columns"):

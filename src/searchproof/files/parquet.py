@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from searchproof.core.errors import InputError
+from searchproof.core.forks import require_polars
 from searchproof.files.grids import Numbered
 from searchproof.files.text import open_bytes
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 def read_parquet(path: Path) -> "DataFrame":
     import polars as pl
 
+    require_polars()
     try:
         with open_bytes(path) as raw:
             return pl.read_parquet(raw.read())

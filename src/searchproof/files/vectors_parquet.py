@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from searchproof.core.errors import InputError
+from searchproof.core.forks import require_polars
 from searchproof.core.wording import listed
 from searchproof.files.vectors import VectorFile, checked_shape, reading, wrong_dimension
 
@@ -48,6 +49,7 @@ class _Parquet(VectorFile):
 
 
 def open_parquet(path: Path) -> VectorFile:
+    require_polars()
     with reading(path, pl.exceptions.PolarsError):
         table = _scan(path)
         schema, count = table.collect_schema(), table.select(pl.len()).collect().item()

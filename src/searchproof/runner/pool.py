@@ -15,8 +15,8 @@ from searchproof.core.loop import shared_loop, wait
 from searchproof.core.search import Failure
 from searchproof.core.threads import in_thread
 from searchproof.runner.patience import Patience
-from searchproof.runner.watchdog import Watchdog
-from searchproof.targets.failures import timed_out
+from searchproof.runner.watchdog import time_limit
+from searchproof.targets.failures import raised, timed_out
 from searchproof.targets.options import Limits
 from searchproof.targets.protocols import is_async
 
@@ -79,7 +79,7 @@ def _one_by_one(
                 return Outcome(value, None, _ms_since(started))
         return Outcome(None, patience.gave_up)
 
-    with Watchdog(limits.timeout_s) as watchdog:
+    with time_limit(limits.timeout_s) as watchdog:
         for case in cases:
             yield case, send(request(case))
 
@@ -92,6 +92,7 @@ class _Pool:
         self._call, self._limits, self._patience = call, limits, patience
         self._waiting: asyncio.Queue[tuple[int, Any]] = asyncio.Queue()
         self._workers: list[asyncio.Task[None]] = []
+        self._stopping = False
 
     def add(self, requests: list[tuple[int, Any]]) -> None:
         for numbered in requests:
@@ -100,6 +101,7 @@ class _Pool:
                 self._workers.append(asyncio.create_task(self._work()))
 
     async def stop(self) -> None:
+        self._stopping = True
         for worker in self._workers:
             worker.cancel()
         if self._workers:
@@ -109,7 +111,13 @@ class _Pool:
         try:
             while True:
                 number, message = await self._waiting.get()
-                self.finished.put((number, await self._send(message)))
+                try:
+                    outcome = await self._send(message)
+                except GeneratorExit as error:  # from a task that the function awaited; it closes every handler below
+                    if self._stopping:
+                        raise
+                    outcome = Outcome(None, raised(error).failure)
+                self.finished.put((number, outcome))
         except BaseException as error:  # for the calling thread to raise; here it would stop the loop
             self.finished.put(error)
 
@@ -138,6 +146,12 @@ class _Pool:
                 return await self._call(message)
         except TimeoutError:
             raise timed_out(self._limits.timeout_s) from None
+        except asyncio.CancelledError as error:
+            if self._stopping or (task := asyncio.current_task()) is None:
+                raise
+            while task.uncancel():  # the function cancelled the task that it ran in
+                pass
+            raise raised(error) from None
 
 
 def _pooled(

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from searchproof.core.terminal import visible
@@ -16,7 +16,7 @@ _REDRAW_S = 0.1
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with the number of steps just done. It is cheap enough for every case."""
-    if not sys.stderr.isatty():
+    if not _on_terminal():
         yield lambda steps: None
         return
     from rich import progress as bars
@@ -47,5 +47,13 @@ def tracked(items: Iterable[T], description: str, total: int | None = None) -> I
 
 def notice(message: str, *, always: bool = False) -> None:
     """A line about the run in hand. `always` is for what a log must show too, such as money about to go."""
-    if always or sys.stderr.isatty():
-        print(visible(message), file=sys.stderr, flush=True)
+    if sys.stderr and (always or _on_terminal()):
+        with suppress(OSError, ValueError):  # a Python caller's stderr may be full or closed
+            print(visible(message), file=sys.stderr, flush=True)
+
+
+def _on_terminal() -> bool:
+    try:
+        return sys.stderr.isatty()
+    except (AttributeError, ValueError):  # there is no stderr, or it was closed
+        return False

@@ -53,6 +53,17 @@ def open_workers(count: int | None, cluster: str | None = None, needs: Needs | N
         yield crew
 
 
+def in_fresh_process(job: Callable[[], R]) -> R:
+    """Runs one job in a worker process that shares no state with this one."""
+    crew = Crew(_ThisMachine(), briefing(Needs()), None)
+    try:
+        crew.assemble(1)
+        [result] = crew.map([job])
+        return result
+    finally:
+        crew.disband()
+
+
 class ThisProcess:
     count = 1
 

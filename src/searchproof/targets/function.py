@@ -38,13 +38,13 @@ def _searching(function: Callable[..., Any], reader: HitReader) -> Callable[[Que
             result = _call(function, query)
             # A lambda or a decorator around an async function looks plain until it is called.
             return _read(wait(result) if type(result) is CoroutineType else result, reader)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             raise raised(error) from None
 
     async def search_async(query: Query | VectorQuery) -> Answer:
         try:
             return _read(await _call(function, query), reader)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             raise raised(error) from None
 
     return search_async if is_async(function) else search

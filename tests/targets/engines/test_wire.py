@@ -178,7 +178,7 @@ def test_typesense_is_read_out_by_searching_when_its_key_may_not_export():
 )
 def test_a_missing_driver_gives_the_install_command(url, module, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(searchproof.InputError, match=rf"pip install 'searchproof\[{extra}\]'"), opened(url):
+    with pytest.raises(searchproof.InputError, match=rf"pip install '\.\[{extra}\]'"), opened(url):
         pass
 
 

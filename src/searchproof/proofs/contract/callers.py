@@ -19,7 +19,7 @@ from searchproof.proofs.contract.suites import Suite
 from searchproof.proofs.contract.tidy import select, without_ignored
 from searchproof.runner.ask import ask_all
 from searchproof.runner.pool import send_all
-from searchproof.targets.failures import raised
+from searchproof.targets.failures import CRASHED, raised
 from searchproof.targets.options import Limits
 from searchproof.targets.process import LineProcess
 from searchproof.targets.protocols import Target, is_async
@@ -68,13 +68,13 @@ def function_call(function: Callable[..., Any], suite: Suite) -> Call:
                 value = wait(value) if isinstance(value, CoroutineType) else value
                 value = list(value) if isinstance(value, Iterator) else value
             return returned(case, value)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             return _raised(case, error)
 
     async def call_async(case: bytes) -> Record:
         try:
             return returned(case, await function(**decode(case)))
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             return _raised(case, error)
 
     return call_async if is_async(function) else call
@@ -95,7 +95,7 @@ def port_call(process: LineProcess, suite: Suite) -> Call:
 def _raised(case: bytes, error: BaseException) -> Record:
     """An error is the answer, unless it says that there was no way to get one."""
     failure: TargetError = raised(error)
-    if failure.outage or isinstance(error, SystemExit | MemoryError):
+    if failure.outage or failure.kind == CRASHED:
         raise failure from None
     return Record(Raw(case), error=encodable(redact(str(error))), raised=type(error).__name__)
 
@@ -114,7 +114,7 @@ def _pinned(case: bytes, answer: Answer) -> Record | Failure:
         return failure
     if failure.kind == "bad-reply":
         return Record(Raw(case), unreadable=failure.message)
-    if failure.kind == "raised" and "SystemExit" not in failure.message:
+    if failure.kind == "raised":
         return Record(Raw(case), error=failure.message)
     status = failure.kind.removeprefix("http-")
     return Record(Raw(case), status=int(status)) if status.isdigit() else failure

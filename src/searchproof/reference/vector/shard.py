@@ -2,14 +2,17 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any
+from weakref import WeakSet
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from searchproof.core.forks import after_fork
 from searchproof.core.search import Vectors, as_text
 from searchproof.reference.vector.space import Neighbour, Space
 
@@ -45,7 +48,7 @@ class Shard:
     def add(self, item: int, vector: Vectors, fields: Filter) -> None:
         """One at a time, so the graph depends on the order of the items, and not on batches or threads."""
         row = self._row(vector)
-        with self._lock:
+        with self._lock, _one_thread():
             self._graph.add(row)
             if item in self._places:
                 self._hidden.append(self._places[item])
@@ -59,7 +62,7 @@ class Shard:
         row = self._row(vector)
         options = faiss.SearchParametersHNSW()
         options.efSearch = max(ef_search, k)
-        with self._lock:
+        with self._lock, _one_thread():
             if wanted or self._hidden:
                 scores, places = self._search_among(row, k, options, wanted)
             else:
@@ -98,11 +101,23 @@ class Shard:
         return max(0.0, 1.0 - score) if self._distance == "cosine" else float(max(0.0, score) ** 0.5)
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """One vector gains nothing from OpenMP's threads, and after a fork it would wait for them for ever."""
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)
+
+
 class _FairLock:
     """A thread that inserts would retake a plain lock at once, and starve the one that searches."""
 
     def __init__(self) -> None:
         self._turnstile, self._lock = threading.Lock(), threading.Lock()
+        _LOCKS.add(self)
 
     def __enter__(self) -> None:
         with self._turnstile:
@@ -110,3 +125,13 @@ class _FairLock:
 
     def __exit__(self, *_: object) -> None:
         self._lock.release()
+
+
+def _renew_locks() -> None:
+    """A thread that was searching at the time of a fork is not there to release its lock."""
+    for lock in _LOCKS:
+        lock._turnstile, lock._lock = threading.Lock(), threading.Lock()
+
+
+_LOCKS: WeakSet[_FairLock] = WeakSet()
+after_fork(_renew_locks)

@@ -137,7 +137,7 @@ def _check_version(version: object, place: str) -> None:
     if isinstance(version, Exception):
         raise InputError(
             f"on {place}: searchproof cannot be imported ({version}).",
-            f"Install 'searchproof[cluster]=={__version__}' throughout the cluster, and restart it.",
+            f"Run pip install '.[cluster]' in a checkout of searchproof {__version__} on every node, and restart them.",
         )
     if version != __version__:
         error = other_version(str(version), __version__)

@@ -57,7 +57,7 @@ def briefing(needs: Needs) -> Briefing:
 def other_version(theirs: str, ours: str) -> InputError:
     return InputError(
         f"searchproof is version {theirs}, and this run's version is {ours}, so their results might differ.",
-        f"Install searchproof=={ours} throughout the cluster, and restart it.",
+        f"Install searchproof {ours} from its checkout throughout the cluster, and restart it.",
     )
 
 

@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import suppress
 
+from searchproof.core.user_modules import USER_MODULES
 from searchproof.runner.crew.member import WorkerLost
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
@@ -21,7 +22,7 @@ class Child:
             [sys.executable, "-P", "-m", "searchproof.runner.crew.main"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_ONE_THREAD | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=_ONE_THREAD | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(USER_MODULES.callers_path())},
             start_new_session=sys.platform != "win32",  # Ctrl-C is for the parent to handle
         )
 

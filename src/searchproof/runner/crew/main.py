@@ -10,11 +10,13 @@ from typing import IO
 
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.secrets import redact
+from searchproof.core.streams import guard_streams
 from searchproof.runner.crew.member import unsendable
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    guard_streams()
     orders, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a target's own code may read and print
     os.dup2(2, 1)
@@ -40,9 +42,9 @@ def main() -> None:
             except (AttributeError, ImportError) as error:
                 raise unsendable(error) from None
             answer(job(rendezvous) if together else job())
-        except (InputError, TargetError) as error:
+        except (InputError, TargetError, KeyboardInterrupt) as error:
             answer(error)
-        except Exception:
+        except BaseException:
             answer(RuntimeError(f"in a worker process:\n{redact(traceback.format_exc())}"))
 
 
