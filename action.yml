@@ -37,15 +37,24 @@ runs:
         SOURCE: ${{ github.action_path }}
         EXTRAS: ${{ inputs.extras }}
       run: |
-        import importlib.util, os, subprocess, sys
+        import importlib.metadata, importlib.util, os, subprocess, sys
+        from pathlib import Path
 
         if sys.version_info < (3, 11):
             sys.exit("searchproof needs Python 3.11 or later. Add actions/setup-python before this step.")
         # It goes into the job's own Python, where a python: target's code is. A version pinned there is kept.
         if importlib.util.find_spec("searchproof") is None:
+            # Every installed package is held at its version, or the proof would be of other code than the job's.
+            installed = {package.name for package in importlib.metadata.distributions() if package.name}
+            pins = Path(os.environ["RUNNER_TEMP"], "searchproof-constraints.txt")
+            pins.write_text("".join(f"{name}==={importlib.metadata.version(name)}\n" for name in sorted(installed)))
             extras = f"[{os.environ['EXTRAS']}]" if os.environ["EXTRAS"] else ""
-            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt", f".{extras}"]
-            sys.exit(subprocess.call(pip, cwd=os.environ["SOURCE"]))
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--constraint", pins, f".{extras}"]
+            if subprocess.call(pip, cwd=os.environ["SOURCE"]):
+                sys.exit(
+                    "searchproof could not be installed without changing this job's packages. If pip names a conflict "
+                    "above, upgrade that package, or give this step a fresh Python with actions/setup-python."
+                )
 
     - id: prove
       name: Run searchproof
@@ -96,7 +105,7 @@ runs:
 
     - name: Upload the results
       if: always() && inputs.artifact != '' && steps.prove.outputs.results != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.prove.outputs.results }}

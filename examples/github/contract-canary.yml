@@ -16,12 +16,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4  # add `ref:` if production runs a release, and not the default branch
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5  # add `ref:` if production runs a release, and not the default branch
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
       # The history is how one run knows what the last one saw.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: canary-history.jsonl
           key: canary-${{ github.run_id }}-${{ github.run_attempt }}
@@ -36,7 +36,7 @@ jobs:
             contract canary --base '${SEARCH_URL}' --header 'Authorization: Bearer ${SEARCH_TOKEN}'
             --webhook '${CANARY_WEBHOOK}' --history canary-history.jsonl
       - if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: canary-history.jsonl
           key: canary-${{ github.run_id }}-${{ github.run_attempt }}

@@ -12,8 +12,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4  # the commit that was deployed
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5  # the commit that was deployed
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
       - uses: OWNER/searchproof@REF

@@ -1,5 +1,6 @@
 # Builds the index as the application does, then proves that every product can be found in it.
 # The test is the first one in examples/pytest/test_search.py.
+# Copy to .github/workflows/, and write searchproof's repository and a tag in place of OWNER/searchproof@REF.
 name: search
 on: pull_request
 
@@ -20,15 +21,15 @@ jobs:
     env:
       ELASTICSEARCH_URL: http://localhost:9200/products
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: pip install searchproof pytest
+      - run: pip install 'searchproof @ git+https://github.com/OWNER/searchproof@REF' pytest
       - run: ./scripts/build-index products.jsonl # your own indexing
       - run: curl -sf -X POST "$ELASTICSEARCH_URL/_refresh" # until then, new documents cannot be found
       - run: pytest -k elasticsearch
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: searchproof

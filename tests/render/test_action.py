@@ -1,6 +1,7 @@
 """The GitHub Action's script, run as the runner would run it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -33,6 +34,22 @@ def act(args):
 
 def test_no_input_is_pasted_into_a_script():
     assert not [step for step in STEPS.values() if "${{" in step.get("run", "")]
+
+
+def test_installing_holds_every_package_of_the_job_at_its_version():
+    write("site/numpy-2.0.1.dist-info/METADATA", "Name: numpy\nVersion: 2.0.1\n")
+    write("site/pip.py", "import sys; print(sys.argv[-1], open(sys.argv[sys.argv.index('--constraint') + 1]).read())")
+    here = Path.cwd()
+    given = {"PYTHONPATH": str(here / "site"), "SOURCE": str(here), "RUNNER_TEMP": str(here), "EXTRAS": "redis"}
+    command = [sys.executable, "-S", write("step.py", STEPS["install"]["run"])]
+    done = subprocess.run(command, env=os.environ | given, capture_output=True, text=True, check=True, timeout=60)
+    assert done.stdout.split() == [".[redis]", "numpy===2.0.1"]
+
+
+def test_no_example_installs_searchproof_by_name_from_a_registry():
+    examples = [path for kind in ("yml", "toml", "md", "py") for path in ACTION.parent.glob(f"examples/**/*.{kind}")]
+    by_name = re.compile(r"pip install.*[ ']searchproof(\[[\w,]+\])?('|$| (?!@))", re.MULTILINE)
+    assert examples and not [path.name for path in examples if by_name.search(path.read_text(encoding="utf-8"))]
 
 
 def test_a_pass_leaves_its_results_and_expands_nothing():
