@@ -1,8 +1,11 @@
 """The keys that every `[targets.NAME]` table may have. Each kind adds its own in a subclass."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from searchproof.config.values import Count, Natural, Positive
+from searchproof.core.errors import InputError
 
 
 class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -27,3 +30,9 @@ class LocalOptions(TargetOptions, frozen=True, kw_only=True):
     timeout_s: Positive = 20.0
     concurrency: Count = 1
     retries: Natural = 0
+
+
+def refuse_second_key(api_key: str | None, headers: Iterable[str], key_header: str) -> None:
+    """Raises if one of the user's `headers` would replace the header that carries their `api_key`."""
+    if api_key and key_header.lower() in map(str.lower, headers):
+        raise InputError(f"a target's api_key has no effect beside its {key_header} header.", "Remove one of the two.")

@@ -73,7 +73,7 @@ def _open(
         if len(query.text) > _MOST_CHARACTERS or len(query.text.split()) > _MOST_WORDS:
             message = f"Brave takes at most {_MOST_CHARACTERS} characters and {_MOST_WORDS} words in a query."
             raise TargetError("too-long", message)
-        values = {**asking(query.k), **parameters(options, query), "q": query.text}
+        values = {**asking(query.k), **parameters(options, query, q=query.text)}
         if options.method.upper() == "POST":
             return json_request("POST", url, values)
         return Request("GET", f"{url}?{urlencode(as_form(values), errors='replace')}")

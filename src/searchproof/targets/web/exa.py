@@ -34,7 +34,7 @@ def open_exa(spec: TargetSpec) -> Iterator[Target]:
 
     def build(query: Query) -> Request:
         asked = {"numResults": min(query.k, 100), "contents": {"highlights": True}}  # no snippet unless asked
-        return json_request("POST", url, {**asked, **parameters(options, query), "query": query.text})
+        return json_request("POST", url, {**asked, **parameters(options, query, query=query.text)})
 
     def read(response: Response) -> Answer:
         if response.status in (401, 403):

@@ -14,7 +14,7 @@ from searchproof.targets.hits import HitReader
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Response
 from searchproof.targets.http.search import HttpSearch
-from searchproof.targets.options import TargetOptions
+from searchproof.targets.options import TargetOptions, refuse_second_key
 
 
 class WebOptions(HttpOptions, frozen=True, kw_only=True):
@@ -37,6 +37,7 @@ class WebSearch(HttpSearch[Query]):
 
 def hosted_client(options: HostedOptions, variables: Sequence[str], header: str, scheme: str = "") -> HttpClient:
     """A client that sends the key. Only a server other than the provider's own may do without one."""
+    refuse_second_key(options.api_key, options.headers, header)
     from_environment = (secrets.from_environment(name, credential=True) for name in variables)
     key = options.api_key or next(filter(None, from_environment), None)
     if key is None and options.url == type(options)().url and not options.headers:  # type: ignore[call-arg]
@@ -57,8 +58,13 @@ def endpoint(client: HttpClient, path: str) -> str:
     return client.url.rstrip("/").removesuffix(path) + path
 
 
-def parameters(options: WebOptions, query: Query) -> dict[str, Any]:
-    return {**options.params, **(query.params or {})}
+def parameters(options: WebOptions, query: Query, /, **fixed: str) -> dict[str, Any]:
+    """The target's parameters, then the query's, then the `fixed` ones, which neither may change."""
+    given = {**options.params, **(query.params or {})}
+    for name, value in fixed.items():
+        if given.get(name, value) != value:
+            raise InputError(f"params has {name}, which this kind of target writes itself.", "Take it out of params.")
+    return given | fixed
 
 
 def as_form(values: Mapping[str, Any]) -> dict[str, str]:

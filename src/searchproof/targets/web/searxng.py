@@ -32,7 +32,7 @@ def open_searxng(spec: TargetSpec) -> Iterator[Target]:
     def build(query: Query) -> Request:
         if any(word.startswith("!!") for word in query.text.split()):
             raise TargetError("bang", 'SearXNG would redirect a query with "!!" to another site, so it was not sent.')
-        form = urlencode(as_form({**parameters(options, query), "q": query.text, "format": "json"}), errors="replace")
+        form = urlencode(as_form(parameters(options, query, q=query.text, format="json")), errors="replace")
         if options.method.upper() == "POST":
             return Request("POST", url, form.encode(), _FORM)
         return Request("GET", f"{url}?{form}")

@@ -35,7 +35,7 @@ def open_tavily(spec: TargetSpec) -> Iterator[Target]:
 
     def build(query: Query) -> Request:
         asked = {"search_depth": "basic", "max_results": min(query.k, 20), "include_usage": True}
-        return json_request("POST", url, {**asked, **parameters(options, query), "query": query.text})
+        return json_request("POST", url, {**asked, **parameters(options, query, query=query.text)})
 
     def read(response: Response) -> Answer:
         if response.status in (401, 403):
