@@ -11,6 +11,7 @@ import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tests.engines.install import AS_ROOT, installed, temporary_root
 from tests.support.web import free_port
@@ -96,6 +97,24 @@ def _postgres(folder):
 
 
 @contextmanager
+def _pgbouncer(folder):
+    """PostgreSQL behind a transaction pooler. The database `single` has one session, which every client shares."""
+    if not (program := shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")):
+        raise RuntimeError("pgbouncer is needed, from Debian; SEARCHPROOF_ENGINES picks others")
+    with running("postgres") as direct:
+        server, port = f"host={HOST} port={urlsplit(direct).port} dbname=postgres", free_port()
+        (folder / "users.txt").write_text('"postgres" ""\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\npostgres = {server}\nsingle = {server} pool_size=1\n"
+            f"[pgbouncer]\nlisten_addr = {HOST}\nlisten_port = {port}\nunix_socket_dir =\n"
+            "pool_mode = transaction\nauth_type = trust\nauth_file = users.txt\n"
+        )
+        command, who = [program, "pgbouncer.ini"], _unprivileged(folder)
+        with _process(command, folder, lambda: socket.create_connection((HOST, port)).close(), **who):
+            yield f"postgresql://postgres@{HOST}:{port}/postgres"
+
+
+@contextmanager
 def _meilisearch(folder):
     address = f"{HOST}:{free_port()}"
     command = [installed("meilisearch") / "bin/meilisearch", "--no-analytics", "--http-addr", address]
@@ -171,6 +190,7 @@ def _opensearch(folder):
 RECIPES = {
     "postgres": _postgres,
     "pgvector": _postgres,
+    "pgbouncer": _pgbouncer,
     "meilisearch": _meilisearch,
     "redis": _redis,
     "chroma": _chroma,

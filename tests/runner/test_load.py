@@ -17,12 +17,14 @@ import pytest
 import trustme
 
 from searchproof import InputError
+from searchproof.core.errors import TargetError
 from searchproof.core.limits import MAX_REPLY_BYTES
 from searchproof.core.search import Query
 from searchproof.runner.load import alarm
 from searchproof.runner.load.job import Load
 from searchproof.runner.load.schedule import Schedule
 from searchproof.runner.workers import ThisProcess, open_workers
+from searchproof.targets.connections import SERVER_FULL
 from searchproof.targets.spec import TargetSpec
 from tests.support.web import refusing_url, web_server
 
@@ -223,3 +225,11 @@ def test_workers_share_one_schedule_and_their_samples_merge_raw():
     assert outcomes(samples) == [f"q{number % 7}" for number in range(31)]
     assert samples.worker.tolist() == [number % 2 for number in range(31)]
     assert samples.due == pytest.approx(np.arange(31) / 200)
+
+
+def test_a_connection_that_a_full_database_refuses_is_the_generators_failure():
+    def search(query, k):
+        raise TargetError(SERVER_FULL, "too many clients already", outage=True)
+
+    samples = Load(spec("python", function=search), QUERIES, Schedule(100, 3)).run_on(ThisProcess())
+    assert outcomes(samples) == ["generator"] * 3

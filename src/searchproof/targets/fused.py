@@ -16,6 +16,7 @@ from searchproof.core.loop import shared_loop
 from searchproof.core.search import Answer, Cost, Hit, Query
 from searchproof.core.urls import page_key
 from searchproof.targets.conditions import check_sources, priced
+from searchproof.targets.connections import caps_of_parts
 from searchproof.targets.opening import open_target
 from searchproof.targets.options import TargetOptions
 from searchproof.targets.protocols import Target, is_async
@@ -35,7 +36,8 @@ def open_fused(spec: TargetSpec) -> Iterator[Target]:
         parts = [stack.enter_context(open_target(each)) for each in part_specs(spec)]
         own = spec.options(FusedOptions)
         options = structs.replace(own, **{key: each for key, each in _shared(parts).items() if key not in spec.table})
-        yield Target(spec.name, options, text=_Fusion(parts, options, own.cost_per_query).search)
+        search, caps = _Fusion(parts, options, own.cost_per_query).search, caps_of_parts([part.caps for part in parts])
+        yield Target(spec.name, options, search, caps=caps, disconnect=lambda: [part.disconnect() for part in parts])
 
 
 def part_specs(spec: TargetSpec, within: tuple[str, ...] = ()) -> list[TargetSpec]:

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
+from msgspec import structs
+
+from searchproof.targets.connections import with_concurrency
 from searchproof.targets.embedding import with_embedding
 from searchproof.targets.kinds import opener
 from searchproof.targets.protocols import Target
@@ -11,5 +15,16 @@ from searchproof.targets.spec import TargetSpec
 
 @contextmanager
 def open_target(spec: TargetSpec) -> Iterator[Target]:
-    with opener(spec.kind)(spec) as target:
+    with opener(spec.kind)(spec) as opened:
+        target = _within_caps(opened, spec)
         yield with_embedding(target, target.options.embed, spec.root) if target.options.embed else target
+
+
+def _within_caps(target: Target, spec: TargetSpec) -> Target:
+    """A `concurrency` that the user set caps a database's connections, and no closed loop exceeds any cap."""
+    if not target.caps:
+        return target
+    concurrency = target.options.concurrency
+    caps = with_concurrency(target.caps, concurrency) if "concurrency" in spec.table else target.caps
+    options = structs.replace(target.options, concurrency=min(concurrency, *(cap.count for cap in caps)))
+    return replace(target, caps=caps, options=options)

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Distance, Query, VectorQuery, Vectors
+from searchproof.targets.connections import ConnectionCap
 from searchproof.targets.options import TargetOptions
 
 # Plain or async. Either raises `TargetError` when it has no answer; time-outs and retries are the runner's.
@@ -70,6 +71,18 @@ class Target:
     vectors: VectorSearch | None = None
     store: VectorStore | None = None
     contents: Documents | None = None
+    caps: Sequence[ConnectionCap] = ()  # only a database has any
+    disconnect: Callable[[], object] = lambda: None  # closes idle connections; the next search opens one again
+
+    @property
+    def cap(self) -> ConnectionCap | None:
+        """The lowest of the caps."""
+        return min(self.caps, key=lambda cap: cap.count, default=None)
+
+    def hand_over(self) -> ConnectionCap | None:
+        """Closes this process's idle connections, and returns the cap that workers may then share."""
+        self.disconnect()
+        return self.cap
 
     def text_search(self) -> TextSearch:
         if self.text is None:

@@ -50,11 +50,31 @@ def limit_of(
     ours = np.array([bool(reply.failure and reply.failure.kind == OUR_FAULT) for reply in samples.replies])
     # A burst may have been refused or served badly, so those requests are left out. Slow ones are only discounted.
     counted = (calm | ((scores == 1) & ~samples.failed)) & ~ours[samples.reply]
+    counted &= ~_timed_out_waiting(samples, standard)
     if not counted.any():
         return "generator"
-    latency = (samples.latency - excuse - samples.blind).clip(min=0)
+    latency = (samples.latency - excuse - samples.blind - samples.waited).clip(min=0)
     forgiven = _breaches(Measured(samples.due[counted], latency[counted], scores[counted]), qps, standard)
     return next((breach for breach in breaches if breach in forgiven), "generator")
+
+
+def held_by_cap(samples: Samples) -> bool:
+    """Whether the wait for a connection, more than a late or overworked generator, is what delayed the requests."""
+    waited_longer = percentile(samples.waited, 99) > percentile(samples.late, 99)
+    return waited_longer and samples.driver_busy <= _BUSIEST_DRIVER
+
+
+def _timed_out_waiting(samples: Samples, standard: Standard) -> NDArray[np.bool_]:
+    """The requests whose time ran out because of our cap on connections.
+
+    A time-out counts from the due time. With a limit of 10 s, a request that waited 9.99 s for a connection gave the
+    target 10 ms, and shows nothing. One that waited 1 s and then got no answer for 9 s is the target's failure.
+    """
+    timeouts = np.array([bool(reply.failure and reply.failure.kind == "timeout") for reply in samples.replies])
+    waited = samples.waited
+    too_brief = samples.service <= np.maximum(waited, standard.max_p99_ms / 1000)
+    excused: NDArray[np.bool_] = timeouts[samples.reply] & (waited > 0) & too_brief
+    return excused
 
 
 def _breaches(measured: Measured, qps: float, standard: Standard) -> list[Limit]:
@@ -76,6 +96,8 @@ def _breaches(measured: Measured, qps: float, standard: Standard) -> list[Limit]
 def _out_of_reach(samples: Samples, qps: float, standard: Standard, rest_s: float) -> bool:
     """Whether this rate is more than the generator could have put on the wire, however quick the target."""
     short_of_lanes = qps * rest_s > 0.7 * samples.lanes and rest_s * 1000 <= standard.max_p99_ms  # Little's law
+    if samples.capped:  # each wait was measured, and is taken off, so a target that is slow itself is still blamed
+        short_of_lanes = False
     too_fast = qps > _FASTEST_WORKER_QPS * (int(samples.worker.max()) + 1)
     return samples.crowded and (short_of_lanes or too_fast or samples.driver_busy > _BUSIEST_DRIVER)
 

@@ -14,7 +14,7 @@ from searchproof.proofs.knee.synthetic import FIELDS, Synthetic
 from searchproof.runner.progress import progress
 from searchproof.runner.workers import Workers
 from searchproof.targets.opening import open_target
-from searchproof.targets.protocols import Collection, Items, VectorStore
+from searchproof.targets.protocols import Collection, Items, Target, VectorStore
 from searchproof.targets.spec import TargetSpec
 
 _BATCH_FLOATS, _BATCH_ROWS = 1 << 19, 1000
@@ -28,15 +28,19 @@ _NEVER_MIXED = (
 )
 
 
-def fill(spec: TargetSpec, store: VectorStore, corpus: Numbered, workers: Workers) -> None:
+def fill(spec: TargetSpec, target: Target, corpus: Numbered, workers: Workers) -> None:
     """Insert the corpus into an empty collection."""
     fields = tuple(FIELDS) if isinstance(corpus.source, Synthetic) else corpus.fields
     corpus = Numbered(corpus.source, corpus.distance, corpus.rows, fields)
+    store = store_of(target)
     store.create(corpus.source.dim, corpus.distance, _types(corpus))
+    cap = target.hand_over()
     batch = max(1, min(_BATCH_ROWS, _BATCH_FLOATS // corpus.source.dim))
     parts = corpus.split(max(workers.count, -(-len(corpus) // (batch * _BATCHES_A_JOB))))
     with progress("Inserting", len(corpus)) as advance:
-        for inserted in workers.map([partial(_insert, spec, part, batch) for part in parts]):
+        for inserted in workers.map(
+            [partial(_insert, spec, part, batch) for part in parts], cap.count if cap else None
+        ):
             advance(inserted)
     if (held := await_count(store, len(corpus), _COUNTING_S).count) != len(corpus):
         raise TargetError("lost-items", f"the target accepted {len(corpus):,} items, but now counts {held:,}.")

@@ -1,5 +1,6 @@
 """What limited a ramp, and its likely cause."""
 
+import math
 from statistics import fmean, median
 
 from searchproof.config.knee import KneeSettings
@@ -10,6 +11,7 @@ from searchproof.proofs.knee.records import Climb, Trial
 from searchproof.proofs.knee.stage import Stage
 from searchproof.proofs.knee.subject import Subject
 from searchproof.proofs.knee.wording import ms, rate, share
+from searchproof.runner.load.samples import OUR_FAULT
 
 _STRAGGLERS = 3
 
@@ -25,7 +27,10 @@ def explain(climb: Climb, subject: Subject, settings: KneeSettings) -> list[Find
     if stage.limited_by == "recall":
         return _recall(climb, trial, subject, settings)
     causes = [*_slowdown(climb), *_pauses(trial)] or _slow_tail(trial, settings)
-    return [*causes, _slowness(climb, stage, settings)]
+    findings = [*causes, _slowness(climb, stage, settings)]
+    if trial.cap:
+        findings.append(Finding("connection-cap", f"These latencies include a wait. {_cap_in_words(trial)}"))
+    return findings
 
 
 def _shed(climb: Climb, stage: Stage) -> tuple[float, float, str] | None:
@@ -62,8 +67,22 @@ def errors(trial: Trial) -> Finding:
     )
 
 
+def _cap_in_words(trial: Trial) -> str:
+    assert trial.cap
+    told = (
+        f"Requests waited because searchproof holds at most {count(trial.cap.count, 'connection')}: {trial.cap.reason}."
+    )
+    return f"{told} Without that wait, p99 is {ms(trial.service_p99_ms)}." if trial.service_p99_ms else told
+
+
 def _generator(trial: Trial) -> Finding:
     stage = trial.stage
+    held_back = f"At {rate(stage.qps)} qps the load generator was held back, which says nothing against the target."
+    if refusal := trial.failures.get(OUR_FAULT):
+        advice = "Free more connections, or for a database set a lower concurrency in the target's table."
+        return Finding("generator", f"{held_back} It could not open a connection. {advice}", examples=[refusal])
+    if trial.cap:
+        return Finding("generator", f"{held_back} {_cap_in_words(trial)} {trial.cap.remedy}")
     lanes = f", and all its {trial.lanes:,} connections or threads were in use" if trial.lanes else ""
     return Finding(
         "generator",
@@ -111,7 +130,8 @@ def _pauses(trial: Trial) -> list[Finding]:
     # Silence after the last few requests were sent is only the wait for a straggler.
     pauses = [(at, lasted) for at, lasted in trial.pauses if trial.stage.requests - at * trial.stage.qps > _STRAGGLERS]
     longest = max((lasted for _, lasted in pauses), default=0)
-    if trial.stage.limited_by != "latency" or longest * 1000 < (trial.stage.p99_ms or 0) / 3:
+    p99_ms = trial.stage.p99_ms or math.inf  # infinite when requests timed out waiting for a connection
+    if trial.stage.limited_by != "latency" or longest * 1000 < p99_ms / 3:
         return []
     began = [f"{at:.1f} s" for at, lasted in pauses if lasted > longest / 3]
     return [

@@ -12,10 +12,12 @@ from searchproof.core.errors import TargetError
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer
 from searchproof.core.stats import percentile
+from searchproof.proofs.knee.blame import held_by_cap
 from searchproof.proofs.knee.ramp import Knee, knee_of
 from searchproof.proofs.knee.rest import Rest
 from searchproof.proofs.knee.stage import Stage
 from searchproof.runner.load.samples import Samples
+from searchproof.targets.connections import ConnectionCap
 
 _MOMENTS = 60
 _ROWS_AT_ONCE = 1 << 16
@@ -52,6 +54,8 @@ class Trial:
     scores: dict[int, float]  # each query's mean, over its whole answers
     failures: dict[str, str]  # a message for each kind
     lanes: int | None  # how many there were, if requests had to wait for one
+    cap: ConnectionCap | None = None  # the cap on connections, if it held requests back
+    service_p99_ms: float | None = None  # of the whole answers under that cap, without their wait for a connection
 
 
 @dataclass
@@ -110,6 +114,7 @@ def trial(stage: Stage, samples: Samples, scores: NDArray[np.float64]) -> Trial:
             np.array_split(samples.due, slices), np.array_split(samples.latency * 1000, slices), strict=True
         )
     ]
+    cap = samples.capped.cap if samples.capped and held_by_cap(samples) else None
     return Trial(
         stage,
         moments,
@@ -118,6 +123,8 @@ def trial(stage: Stage, samples: Samples, scores: NDArray[np.float64]) -> Trial:
         {case: float(totals[case] / times[case]) for case in last},
         {reply.failure.kind: reply.failure.message for reply in samples.replies if reply.failure},
         samples.lanes if samples.crowded else None,
+        cap,
+        1000 * percentile(samples.service[whole], 99) if cap and whole.any() else None,
     )
 
 
@@ -138,7 +145,7 @@ def _pauses(samples: Samples, whole: NDArray[np.bool_], qps: float) -> list[tupl
     if not whole.any():
         return []
     order = np.argsort(samples.done[whole])
-    done, sent = samples.done[whole][order], (samples.due + samples.late)[whole][order]
+    done, sent = samples.done[whole][order], (samples.due + samples.late + samples.waited)[whole][order]
     waiting_since = np.minimum.accumulate(sent[::-1])[::-1]
     began = np.maximum(np.concatenate([[0], done[:-1]]), waiting_since)
     lasted = done - began - samples.blind[whole][order]

@@ -118,8 +118,9 @@ class Rig:
     def _send(self, climb: Climb, qps: float, requests: int, doing: str) -> Samples:
         """Starts again if a worker is lost."""
         schedule = Schedule(qps, requests, self.settings.arrivals, self.settings.seed)
-        load = Load(self.subject.spec, self.subject.workload.queries(climb.ef_search)[:requests], schedule)
+        queries = self.subject.workload.queries(climb.ef_search)[:requests]
         for _ in range(ATTEMPTS):
+            load = Load(self.subject.spec, queries, schedule, cap=self.subject.target.hand_over())
             try:
                 with progress(f"{doing}: {qps:,g} qps for {schedule.seconds:,.3g} s"):
                     return load.run_on(self.workers)

@@ -116,7 +116,7 @@ def _make_ready(
     if store is None:
         return [Finding("unchecked", "This kind of target cannot say what it holds, so that was taken on trust.")]
     if isinstance(corpus, Numbered) and not (held and held.count) and not settings.skip_insert:
-        fill(spec, store, corpus, workers)
+        fill(spec, target, corpus, workers)
     elif held is None:
         raise InputError(
             f"the collection of the target {spec.name} does not exist.", "Check its name, or leave out --skip-insert."

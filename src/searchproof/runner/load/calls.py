@@ -1,6 +1,7 @@
 """Sends requests by calling the target: a driver or function on threads, or a coroutine on the loop."""
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer
 from searchproof.core.threads import in_thread
-from searchproof.runner.load.samples import Ledger, clock
+from searchproof.runner.load.samples import OUR_FAULT, Ledger, clock
+from searchproof.targets.connections import SERVER_FULL
 from searchproof.targets.options import Limits
 from searchproof.targets.protocols import is_async
 
-_MOST_THREADS = 64  # each may hold a connection, and PostgreSQL allows 100
+MOST_THREADS = 64
 _MOST_COROUTINES = 1000
 
 
@@ -24,7 +26,7 @@ class CallSender:
     ) -> None:
         self._search, self._queries, self._ledger, self._timeout_s = search, queries, ledger, limits.timeout_s
         self._threaded = not is_async(search)
-        self.lanes = lanes or max(limits.concurrency, _MOST_THREADS if self._threaded else _MOST_COROUTINES)
+        self.lanes = lanes or max(limits.concurrency, MOST_THREADS if self._threaded else _MOST_COROUTINES)
         self.crowded = False
         self._running: dict[int, asyncio.Task[None]] = {}
         self._waiting: deque[int] = deque()
@@ -46,6 +48,7 @@ class CallSender:
         else:
             self.crowded = True
             self._waiting.append(request)
+            self._ledger.started[request] = math.inf
 
     def abandon(self, before: int) -> None:
         while self._waiting and self._waiting[0] < before:
@@ -66,6 +69,7 @@ class CallSender:
     def _vacate(self, request: int) -> None:
         del self._running[request]
         if self._waiting:
+            self._ledger.started[self._waiting[0]] = clock()
             self.send(self._waiting.popleft())
 
     async def _carry(self, request: int) -> None:
@@ -73,7 +77,8 @@ class CallSender:
             answer, ended = await self._call(request)
             self._ledger.answer(request, self._ledger.place_of(answer), ended)
         except TargetError as error:
-            self._ledger.fail(request, error)
+            # A server that refuses one more connection has not failed to search.
+            self._ledger.fail(request, TargetError(OUR_FAULT, error.message) if error.kind == SERVER_FULL else error)
         except Exception as error:
             self._ledger.crash = error
 

@@ -3,7 +3,7 @@
 import gc
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +11,13 @@ import numpy as np
 
 from searchproof.core.loop import wait
 from searchproof.core.search import Query, VectorQuery
-from searchproof.runner.load.calls import CallSender
+from searchproof.runner.load.calls import MOST_THREADS, CallSender
 from searchproof.runner.load.http import HttpSender
 from searchproof.runner.load.pacer import Pacer, Sender
-from searchproof.runner.load.samples import Ledger, Samples, clock, merge
+from searchproof.runner.load.samples import Capped, Ledger, Samples, clock, merge
 from searchproof.runner.load.schedule import Schedule
 from searchproof.runner.workers import Rendezvous, Workers
+from searchproof.targets.connections import ConnectionCap
 from searchproof.targets.http.search import HttpSearch
 from searchproof.targets.opening import open_target
 from searchproof.targets.options import LocalOptions
@@ -38,10 +39,23 @@ class Load:
     lanes: int | None = None  # for each worker; by default, what suits the target
     worker: int = 0
     workers: int = 1
+    cap: ConnectionCap | None = None  # on the lanes of all workers together
 
     def run_on(self, workers: Workers) -> Samples:
-        shares = [replace(self, worker=worker, workers=workers.count) for worker in range(workers.count)]
-        return merge(workers.together(shares))
+        """Where there are more workers than connections, the spare workers send nothing."""
+        sending = min(workers.count, self.cap.count) if self.cap else workers.count
+        jobs: list[Callable[[Rendezvous], Samples | None]] = [self._share(worker, sending) for worker in range(sending)]
+        jobs += [_stand_by] * (workers.count - sending)
+        return merge([samples for samples in workers.together(jobs) if samples is not None])
+
+    def _share(self, worker: int, workers: int) -> "Load":
+        share = replace(self, worker=worker, workers=workers)
+        if self.cap is None:
+            return share
+        connections = len(range(worker, self.cap.count, workers))
+        if connections > MOST_THREADS and "concurrency" not in self.spec.table:
+            return replace(share, lanes=MOST_THREADS, cap=None)
+        return replace(share, lanes=connections)
 
     def __call__(self, rendezvous: Rendezvous) -> Samples:
         numbers, due = self.schedule.share(self.worker, self.workers)
@@ -64,6 +78,7 @@ class Load:
         # A function's work is the target's own. A driver's is ours, and its waiting threads never show as lateness.
         has_driver = isinstance(sender, CallSender) and not isinstance(target.options, LocalOptions)
         done = np.asarray(ledger.done)[:ended]
+        waited = np.minimum(np.asarray(ledger.started)[:ended], done) - (start + due + pacer.late)[:ended]
         return Samples(
             case=cases[:ended],
             due=due[:ended],
@@ -75,6 +90,7 @@ class Load:
             replies=ledger.replies,
             lanes=sender.lanes,
             crowded=sender.crowded,
+            capped=Capped(self.cap, waited.clip(min=0)) if self.cap else None,
             driver_busy=busy if has_driver else 0.0,
             resent=resent,
             cut_short=pacer.cut_short,
@@ -85,6 +101,10 @@ class Load:
         if isinstance(search, HttpSearch) and not search.client.proxy:  # the ordinary client knows about proxies
             return HttpSender(search, queries, ledger, target.options.timeout_s, self.lanes)
         return CallSender(search, queries, ledger, target.options, self.lanes)
+
+
+def _stand_by(rendezvous: Rendezvous) -> None:
+    rendezvous()
 
 
 def search_for(target: Target, query: Query | VectorQuery) -> Any:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Hit
+from searchproof.targets.connections import ConnectionCap
 
 Seconds: TypeAlias = NDArray[np.float64]
 
@@ -17,6 +18,11 @@ clock = time.perf_counter
 PENDING = -1
 OUR_FAULT = "generator"  # the kind of a failure that is this machine's, such as running out of ports
 _COLUMNS = ("case", "due", "late", "blind", "done", "worker")
+
+
+class Capped(Struct, frozen=True):
+    cap: ConnectionCap
+    waited: Seconds  # for each request, how long it waited for a connection
 
 
 class Samples(Struct, frozen=True, kw_only=True):
@@ -32,6 +38,7 @@ class Samples(Struct, frozen=True, kw_only=True):
     replies: list[Answer]  # each distinct ranking or kind of failure, once
     lanes: int  # how many requests could be under way at once
     crowded: bool = False  # whether some had to wait for a lane
+    capped: Capped | None = None  # set if a database's cap on connections decided the number of lanes
     driver_busy: float = 0.0  # the share of a core that a worker spent in a driver, whose threads can use only one
     resent: int = 0
     cut_short: Literal["generator", "silence"] | None = None
@@ -48,11 +55,25 @@ class Samples(Struct, frozen=True, kw_only=True):
         """From the due time. A request that failed is infinitely slow."""
         return np.where(self.failed, np.inf, self.done - self.due)
 
+    @property
+    def waited(self) -> Seconds:
+        """How long each request waited for a connection because of a cap."""
+        return self.capped.waited if self.capped else np.zeros(len(self))
+
+    @property
+    def service(self) -> Seconds:
+        """How long each request was with the target."""
+        return self.done - self.due - self.late - self.waited
+
 
 def merge(shares: Sequence[Samples]) -> Samples:
     """Several workers' samples as one stage's. Nothing is summarised first, so percentiles stay exact."""
     order = np.argsort(np.concatenate([each.due for each in shares]), kind="stable")
     offsets = np.cumsum([0, *(len(each.replies) for each in shares)], dtype=np.int32)
+    capped = None
+    if limited := [share.capped for share in shares if share.capped]:
+        waits = [share.waited for share in shares]
+        capped = Capped(limited[0].cap, np.concatenate(waits)[order])
     stops = {each.cut_short for each in shares}
     return Samples(
         **{name: np.concatenate([getattr(each, name) for each in shares])[order] for name in _COLUMNS},
@@ -60,6 +81,7 @@ def merge(shares: Sequence[Samples]) -> Samples:
         replies=[reply for each in shares for reply in each.replies],
         lanes=sum(each.lanes for each in shares),
         crowded=any(each.crowded for each in shares),
+        capped=capped,
         driver_busy=max(each.driver_busy for each in shares),
         resent=sum(each.resent for each in shares),
         cut_short="generator" if "generator" in stops else "silence" if "silence" in stops else None,
@@ -76,6 +98,7 @@ class Ledger:
 
     def __init__(self, requests: int) -> None:
         self.done = view(np.zeros(requests))
+        self.started = view(np.zeros(requests))  # only of a call that waited for a lane; infinite until it has one
         self.reply = np.full(requests, PENDING, dtype=np.int32).data
         self.replies: list[Answer] = []
         self.failures = 0

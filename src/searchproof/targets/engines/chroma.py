@@ -30,6 +30,7 @@ class Chroma(RestEngine[ChromaOptions], VectorEngine):
     endpoint = "/query"
     key_in = ("X-Chroma-Token", "")
     searches_text = False
+    url_names = ()
 
     def __init__(self, spec: TargetSpec) -> None:
         super().__init__(spec)
@@ -78,7 +79,13 @@ class Chroma(RestEngine[ChromaOptions], VectorEngine):
         return int(self.call("GET", self._at("count")))
 
     def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
-        graph = self.options.hnsw | {"space": their_name(distance, _DISTANCES)}
+        space = their_name(distance, _DISTANCES)
+        graph = {"space": space} | self.options.hnsw
+        if graph["space"] != space:
+            raise InputError(
+                f"hnsw of the target {self.name} has the space {graph['space']}, but the distance is {distance}.",
+                "Remove space, and choose it with --distance.",
+            )
         self.call("POST", self._collections, {"name": self.collection, "configuration": {"hnsw": graph}})
 
     def insert(self, items: Items) -> None:

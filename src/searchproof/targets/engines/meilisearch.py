@@ -22,6 +22,7 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
     shape = MeilisearchOptions
     folder = "/indexes"
     endpoint = "/search"
+    url_names = ()
     distances = ("cosine",)
     _most_hits = 1000
 

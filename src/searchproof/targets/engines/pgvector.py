@@ -20,6 +20,7 @@ from searchproof.targets.spec import TargetSpec
 _OPERATORS: dict[Distance, str] = {"cosine": "<=>", "l2": "<->", "dot": "<#>"}
 _CLASSES: dict[str, Distance] = {"cosine": "cosine", "l2": "l2", "ip": "dot"}
 _INDEX = re.compile(r"USING (hnsw|ivfflat) \((.+?)(?: (?:\w+\.)?\w+_(cosine|l2|ip)_ops)?\)(?: WITH .*)?$")
+_EFFORTS = {"hnsw": "hnsw.ef_search", "ivfflat": "ivfflat.probes"}
 _WIDEST_VECTOR = 2000  # that HNSW takes; a halfvec may be twice as wide
 
 
@@ -39,11 +40,25 @@ class Pgvector(TableEngine, VectorEngine):
         self._method: str | None = None  # of the index that searches use
         self._operand = ""  # the column, or the cast of it that is indexed
         self._made_for: Distance | None = None  # set while a table that this run made still lacks its index
+        if self.options.ef_search and (efforts := self.settings.keys() & _EFFORTS.values()):
+            raise InputError(
+                f"the target {spec.name} has ef_search, which would override {min(efforts)} in its settings.",
+                "Keep one of the two.",
+            )
 
     def target(self) -> Target:
         if self.statement and not self.statement.holes.vector:
             raise InputError(f"the sql of the target {self.name} has no {{vector}}.", "Make its kind postgres.")
-        return Target(self.name, self.options, vectors=self.search, store=self, contents=self)
+        caps = self.connection_caps(self.database.caps)
+        return Target(
+            self.name,
+            self.options,
+            vectors=self.search,
+            store=self,
+            contents=self,
+            caps=caps,
+            disconnect=self.database.close,
+        )
 
     def layout_of(self, id_field: str) -> Layout:
         if (field := self.only_vector_field(self.of_type(*VECTOR_TYPES))) is None:
@@ -60,7 +75,9 @@ class Pgvector(TableEngine, VectorEngine):
 
     def search(self, query: VectorQuery) -> Answer:
         effort = query.ef_search or self.options.ef_search
-        settings = {"ivfflat.probes" if self._method == "ivfflat" else "hnsw.ef_search": effort} if effort else {}
+        # A user's own statement may search a table whose index is not known, so then both are set.
+        names = [_EFFORTS[self._method]] if self._method else _EFFORTS.values()
+        settings = dict.fromkeys(names, effort) if effort else {}
         if self.statement:
             return self.own_search(self.statement, structs.replace(query, ef_search=None), settings)
         selection, distance = self.selection(self.wants_documents), self.layout.distance or "cosine"

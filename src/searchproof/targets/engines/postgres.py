@@ -29,11 +29,14 @@ class Postgres(TableEngine):
         self.options = spec.options(PostgresOptions)
         super().__init__(spec, self.options)
         self._document = self._language = ""
+        if self.statement:
+            self.refuse_keys(["search_fields", "language"], "sql", "Remove it, and write it into the sql.")
 
     def target(self) -> Target:
         if self.statement and self.statement.holes.vector:
             raise InputError(f"the sql of the target {self.name} asks for a vector.", "Make its kind pgvector.")
-        return Target(self.name, self.options, text=self.search, contents=self)
+        caps = self.connection_caps(self.database.caps)
+        return Target(self.name, self.options, self.search, contents=self, caps=caps, disconnect=self.database.close)
 
     def layout_of(self, id_field: str) -> Layout:
         """Search as the table was made to be searched: by its tsvector column, or by its index's expression."""

@@ -21,6 +21,7 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
     endpoint = "/points/query"
     key_in = ("api-key", "")
     searches_text = False
+    url_names = ("consistency", "timeout")
     _lower_is_nearer = False
 
     def inspect(self) -> Layout | None:

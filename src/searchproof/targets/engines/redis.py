@@ -13,6 +13,7 @@ from searchproof.core.imports import import_extra
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Distance, VectorQuery
 from searchproof.core.templates import fill_json, holes
+from searchproof.targets.connections import SERVER_FULL, ConnectionCap, server_cap
 from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
 from searchproof.targets.engines.base.vectors import VectorEngine, records
 from searchproof.targets.options import TargetOptions
@@ -57,7 +58,16 @@ class Redis(VectorEngine):
         self._quantised = False
 
     def target(self) -> Target:
-        return Target(self.name, self.options, vectors=self.search, store=self, contents=self)
+        caps, disconnect = self.connection_caps(self._caps), self._redis.connection_pool.disconnect
+        return Target(
+            self.name, self.options, vectors=self.search, store=self, contents=self, caps=caps, disconnect=disconnect
+        )
+
+    def _caps(self) -> list[ConnectionCap]:
+        with self._errors():
+            clients = self._redis.info("clients")
+        most, others = clients["maxclients"], clients["connected_clients"] - 1
+        return [server_cap("maxclients", most, most - others)]
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -70,6 +80,8 @@ class Redis(VectorEngine):
         except errors.TimeoutError:
             raise TargetError("timeout", f"Redis gave no answer in {self.options.timeout_s:g} s.", True) from None
         except errors.ConnectionError as error:
+            if "max number of clients" in str(error):
+                raise TargetError(SERVER_FULL, f"Redis answered: {error}.", True) from None
             raise TargetError("refused", f"could not reach Redis: {error} Is it running?", True) from None
         except errors.RedisError as error:
             hint = " Vector sets need Redis 8." * ("unknown command" in str(error))

@@ -40,6 +40,9 @@ class Solr(RestEngine[TextOptions]):
         searchable = [name for name, each in fields.items() if re.match("IT", each.get("schema", ""))]
         return Layout(key["uniqueKey"], searchable)
 
+    def overrides_search_fields(self) -> str | None:
+        return "qf in its URL" if "qf" in self.url_parameters else super().overrides_search_fields()
+
     def text_body(self, query: Query) -> dict[str, Any]:
         body: dict[str, Any] = {"q": lucene_words(query.text), "defType": "edismax"}
         if self.options.search_fields or not self._handler_has_fields:

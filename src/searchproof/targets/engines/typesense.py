@@ -33,9 +33,12 @@ class Typesense(RestEngine[TextOptions]):
         self._vector_fields = frozenset(field["name"] for field in fields if field.get("num_dim"))
         return Layout("id", [f["name"] for f in fields if f["type"] in ("string", "string[]") and f["name"] != "id"])
 
+    def overrides_search_fields(self) -> str | None:
+        return min({"query_by", "preset"} & {*self.url_parameters, *(self.template or ())}, default=None)
+
     def text_body(self, query: Query) -> dict[str, Any]:
         conditions = [f"{name}:={_literal(value)}" for name, value in (query.params or {}).items()]
-        if conditions and "filter_by" in self.url_parameters:
+        if conditions and self.url_parameters.get("filter_by"):
             conditions.append(f"({self.url_parameters['filter_by']})")
         return {"q": without_operators(query.text)} | ({"filter_by": " && ".join(conditions)} if conditions else {})
 
@@ -47,7 +50,7 @@ class Typesense(RestEngine[TextOptions]):
     def request(self, body: dict[str, Any], k: int) -> Request:
         if k > _MOST_HITS:
             raise InputError(f"Typesense gives at most {_MOST_HITS} hits, and {k:,} were asked for.", "Lower --k.")
-        parameters: dict[str, Any] = {"per_page": k}
+        parameters: dict[str, Any] = {"per_page": k, "enable_analytics": False}  # or typos become suggestions
         if "preset" not in body and "preset" not in self.url_parameters:
             fields = self.options.search_fields or self.layout.text_fields or [self.corpus_text_field]
             parameters["query_by"] = ",".join(fields)

@@ -1,13 +1,14 @@
 """What every engine's adapter shares: opening, knowing its collection, reading hits."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from searchproof.core.errors import TargetError
+from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Distance, Hit
+from searchproof.targets.connections import ConnectionCap, assumed_cap
 from searchproof.targets.failures import WRONG_SHAPE
 from searchproof.targets.hits import HitReader
 from searchproof.targets.options import TargetOptions
@@ -40,6 +41,7 @@ class Engine(ABC):
 
     def __init__(self, spec: TargetSpec, options: TargetOptions) -> None:
         self.name = spec.name
+        self._options = options
         self.closing = ExitStack()
         # A vector ramp needs only ids, and should not be slowed by fetching more.
         self.wants_documents = bool(options.embed or options.fields)
@@ -96,6 +98,20 @@ class Engine(ABC):
         except WRONG_SHAPE as error:
             problem = f"{self.name} did not answer as {type(self).__name__} does ({type(error).__name__}: {error})."
             raise TargetError("bad-reply", problem) from None
+
+    def connection_caps(self, ask_server: Callable[[], list[ConnectionCap]]) -> list[ConnectionCap]:
+        """A database's caps. A server that is down is not asked again, and one may refuse to say."""
+        caps = []
+        if not isinstance(self._layout, TargetError):
+            with suppress(TargetError), self.documented():
+                caps = ask_server()
+        return caps or [assumed_cap("the server's own limit could not be read")]
+
+    def refuse_keys(self, keys: Iterable[str], beside: str, remedy: str) -> None:
+        """Raises if the user set one of these keys, which would have no effect."""
+        for key in keys:
+            if getattr(self._options, key, None):
+                raise InputError(f"{key} of the target {self.name} has no effect beside {beside}.", remedy)
 
     def cut_short(self, reason: str) -> TargetError:
         """For `pages` to raise, since a collection that was read in part would pass for a smaller one."""

@@ -20,6 +20,7 @@ from searchproof.targets.holes import Holes, read_template
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.search import HttpSearch
+from searchproof.targets.options import refuse_second_key
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
@@ -54,15 +55,19 @@ class RestEngine(Engine, Generic[Options]):
     searches_text: ClassVar[bool] = True
     key_in: ClassVar[tuple[str, str]] = ("Authorization", "Bearer ")  # the header, and what comes before the key
     takes_parameters: ClassVar[bool] = False  # a search is flat parameters, so a URL can be its template
+    url_names: ClassVar[tuple[str, ...] | None] = None  # the only URL parameters that a search reads; None for any
 
     def __init__(self, spec: TargetSpec) -> None:
         self.options = options = spec.options(self.shape)
         super().__init__(spec, options)
+        refuse_second_key(options.api_key, options.headers, self.key_in[0])
         self.client = self.closing.enter_context(HttpClient(options, self.key_header(spec.kind, options.api_key)))
         address, _, query = self.client.url.partition("?")
         parts = urlsplit(address if holes(address) else fill_url(address, {}))
         prefix, name = self.split(parts.path.rstrip("/"))
-        given = {key: each[0] if len(each) == 1 else each for key, each in parse_qs(query).items()}
+        given = {
+            key: each[0] if len(each) == 1 else each for key, each in parse_qs(query, keep_blank_values=True).items()
+        }
         is_template = self.takes_parameters and options.body is None and "query" in holes(query)
         if not name or holes(address) or ((holes(query) or "q" in given) and not is_template):
             raise InputError(
@@ -77,6 +82,36 @@ class RestEngine(Engine, Generic[Options]):
         self.holes = None if self.template is None else Holes(self.template, spec.name)
         if self.holes and not isinstance(self.template, dict):
             raise InputError(f"the body of the target {spec.name} is not an object.", "Give the whole request.")
+        self._refuse_unused_keys()
+        self._refuse_unused_parameters()
+
+    def overrides_search_fields(self) -> str | None:
+        """What the user wrote that decides where a text query looks, if anything."""
+        return "a query of your own" if self.holes else None
+
+    def _refuse_unused_keys(self) -> None:
+        if other := "embed" if self.options.embed else self.overrides_search_fields():
+            self.refuse_keys(["search_fields"], other, "Remove one of the two.")
+        if self.holes and not self.holes.vector:
+            self.refuse_keys(["vector_field", "ef_search", "hnsw"], "a body with no {vector}", "Remove it.")
+        if self.holes and "ef_search" not in holes(self.template):
+            remedy = 'Put "{ef_search}" where its value belongs, or remove it.'
+            self.refuse_keys(["ef_search"], "a body with no {ef_search}", remedy)
+
+    def _refuse_unused_parameters(self) -> None:
+        names = self.url_parameters.keys()
+        if self.url_names is not None and (ignored := names - self.url_names):
+            raise InputError(
+                f"the URL of {self.name} has the parameter {min(ignored)}, which this engine's search does not read.",
+                "Take it out of the URL. A search option goes in body, and any other in the target's table.",
+            )
+        if self.takes_parameters and self.template:
+            nested = self.template.get("params", ())  # as in Solr's JSON requests
+            if twice := names & {*self.template, *nested}:
+                raise InputError(
+                    f"the target {self.name} has {min(twice)} in its URL and in its body, and only one can be sent.",
+                    "Give it in the body alone.",
+                )
 
     @classmethod
     def key_header(cls, kind: str, key: str | None = None) -> dict[str, str]:

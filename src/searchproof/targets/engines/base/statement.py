@@ -18,11 +18,20 @@ _PIECE = re.compile(
      (?:'(?P<string>(?:[^']|'')*)'|(?P<hole>{_HOLE}))""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+# What a rollback does not undo. Behind a pooler, it would stay in a session that the application uses next.
+_LASTING = re.compile(
+    r"^\s*prepare\b|\b(?:pg_(?:try_)?advisory_lock(?:_shared)?|setseed|dblink_connect(?:_u)?)(?=\s*\()", re.IGNORECASE
+)
 
 
 class Statement:
     def __init__(self, sql: str, target: str) -> None:
         self._target = target
+        if lasting := _LASTING.search(_PIECE.sub(_code_only, sql)):
+            raise InputError(
+                f"the sql of the target {target} uses {lasting[0].strip()}, whose effect would outlast the search.",
+                "Take it out. For a lock, use pg_advisory_xact_lock.",
+            )
         self._slots: list[tuple[str, str]] = []  # the text around each parameter, and what reads it
         self.text = _PIECE.sub(self._bind, sql)
         self.holes = Holes([text for text, _ in self._slots], target)
@@ -42,6 +51,11 @@ class Statement:
     def parameters(self, query: Query | VectorQuery) -> list[Any]:
         values = self.holes.values(query)
         return [bound(fill_json(text, _inert(values, reader))) for text, reader in self._slots]
+
+
+def _code_only(piece: re.Match[str]) -> str:
+    """A quoted name without its quotes, and a space for a comment or a string."""
+    return piece[0].strip('"') if piece[0].startswith('"') else " "
 
 
 def bound(value: Any) -> Any:

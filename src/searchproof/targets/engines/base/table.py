@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from urllib.parse import unquote
 
 from searchproof.core.errors import InputError, TargetError
-from searchproof.core.search import Answer, Query, VectorQuery
+from searchproof.core.search import Answer, Query, VectorQuery, as_text
 from searchproof.core.wording import listed
 from searchproof.targets.engines.base.database import Database, quoted
 from searchproof.targets.engines.base.engine import PAGE, Engine, Layout, Stored
@@ -37,7 +37,7 @@ class TableOptions(TargetOptions, frozen=True, kw_only=True):
     url: str
     table: str | None = None  # or ?table= in the URL
     sql: str | None = None  # the user's own statement
-    settings: dict[str, Any] = {}  # as for SET
+    settings: dict[str, Any] = {}  # as for SET LOCAL
 
 
 class TableEngine(Engine):
@@ -49,7 +49,18 @@ class TableEngine(Engine):
         pairs = [pair for pair in query.split("&") if pair]
         in_url = [unquote(pair.removeprefix("table=")) for pair in pairs if pair.startswith("table=")]
         rest = "&".join(pair for pair in pairs if not pair.startswith("table="))
-        self.database = Database(f"{address}?{rest}".rstrip("?"), options.timeout_s, _dotted(options.settings))
+        self.settings = _dotted(options.settings)
+        if as_text(self.settings.get("default_transaction_read_only", "on")).lower() not in ("on", "true", "yes", "1"):
+            raise InputError(
+                f"the settings of the target {spec.name} turn off read-only, but a search is always read-only.",
+                "Remove default_transaction_read_only.",
+            )
+        if len(tables := {*in_url, *filter(None, [options.table])}) > 1:
+            raise InputError(
+                f"the target {spec.name} names several tables ({listed(sorted(tables))}).",
+                "Name one, either in its URL or as table.",
+            )
+        self.database = Database(f"{address}?{rest}".rstrip("?"), options.timeout_s, self.settings)
         self.closing.callback(self.database.close)
         self.named = options.table or next(iter(in_url), None)
         self._table = self.named

@@ -19,6 +19,7 @@ class VectorEngine(Engine):
     distances: Sequence[Distance] = ("cosine", "l2", "dot")
     options: Any
     _vector_fields: Sequence[str] | None = None
+    _made = False
 
     @abstractmethod
     def count(self) -> int: ...
@@ -39,7 +40,15 @@ class VectorEngine(Engine):
     def describe(self) -> Collection | None:
         found = self.look()
         with self.documented():
-            return Collection(self.count(), found.dim, found.distance, self.caveat()) if found else None
+            return Collection(self.count(), found.dim, found.distance, self._caveats()) if found else None
+
+    def _caveats(self) -> str | None:
+        caveats = [self.caveat()]
+        if getattr(self.options, "hnsw", None) and not self._made:
+            caveats.append(
+                "The collection already existed, so hnsw was not applied. Name a new one to try other values."
+            )
+        return " ".join(filter(None, caveats)) or None
 
     def create(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
         if distance not in self.distances:
@@ -48,6 +57,7 @@ class VectorEngine(Engine):
             )
         if self.look() is None:
             self.make(dim, distance, fields)
+            self._made = True
             self.look()
         found = self.layout
         if found.dim not in (None, dim) or found.distance not in (None, distance):
