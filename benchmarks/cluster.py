@@ -72,9 +72,9 @@ def load(folder: Path) -> None:
     samples = merge([share])
     scores = score_all(workload, samples)
     stage = assess(samples, scores, workload.names, QPS, Standard(100, 0.95), 0.001)
-    trial(stage, samples, scores)
+    trial(stage, samples, scores.recall)
     with record_log(folder / "requests.jsonl", RequestRecord) as log:
-        for record in request_records(0, samples, scores, workload.names):
+        for record in request_records(0, samples, scores.recall, workload.names):
             log.append(record)
     scoring = time.process_time() - started
     assert stage.recall == 1

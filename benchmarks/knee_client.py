@@ -44,8 +44,8 @@ def our_rate(url: str, workload: NearestNeighbours, schedule: Schedule) -> float
     """Encoding the requests, sending them, and reading and scoring every answer."""
     spec = TargetSpec("nginx", "serve", {"url": url, "timeout_s": 600}, Path(), None, {})
     before = time.process_time()
-    samples = Load(spec, workload.queries(None), schedule, CONNECTIONS).run_on(ThisProcess())
-    assert score_all(workload, samples).mean() == 1
+    samples = Load(spec, workload.queries(None), schedule, lanes=CONNECTIONS).run_on(ThisProcess())
+    assert score_all(workload, samples).recall.mean() == 1
     return len(samples) / (time.process_time() - before)
 
 

@@ -16,8 +16,8 @@ from scoreboard.build import Json
 from scoreboard.project import CONFIG, lay_out
 from scoreboard.rows import Row
 from scoreboard.serving import SOUND, served
+from searchproof.core.gates import worst
 from searchproof.core.report import Finding, Report, Verdict
-from searchproof.core.verdicts import worst
 
 READ_FINDINGS = 3  # of each proof: a cause that is told further down is as good as untold
 

@@ -19,8 +19,7 @@ def scratch_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SEARCHPROOF_CACHE", str(tmp_path / ".cache"))
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(secrets, "_masks", {})
-    monkeypatch.setattr(secrets, "_credentials", set())
+    monkeypatch.setattr(secrets, "_known", secrets._Known())
     before = set(sys.modules)
     yield
     for name in set(sys.modules) - before:

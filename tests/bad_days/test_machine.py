@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from searchproof import InputError
-from searchproof.api import folder
+from searchproof.files.locking import only_writer
 from tests.support.cli import COMMAND
 from tests.support.files import write
 from tests.support.processes import eventually, running
@@ -79,8 +79,8 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(proof):
 def test_a_second_run_never_writes_into_a_folder_that_is_in_use(monkeypatch):
     lay_out('kind = "embedded"')
     monkeypatch.setattr("searchproof.files.locking.WAIT_S", 0.1)
-    with folder.claim(Path("mine"), shared=False), pytest.raises(InputError, match="another run is writing to mine"):
+    with only_writer(Path("mine")), pytest.raises(InputError, match="another run is writing to mine"):
         carry_out("recall.roundtrip", target=sound, out="mine")
-    with folder.claim(Path(".searchproof/recall.roundtrip"), shared=True):
+    with only_writer(Path(".searchproof/recall.roundtrip")):
         report = carry_out("recall.roundtrip", target=sound)
     assert (report.verdict, Path(report.provenance["out"]).name) == ("pass", "recall.roundtrip-2")

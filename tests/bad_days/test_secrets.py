@@ -28,6 +28,7 @@ ECHOES = {
     "HTML": lambda seen: (200, echo(seen).encode()),
     "cut off": lambda seen: (200, ("x" * 190 + seen.query["key"]).encode()),
     "wrong JSON": lambda seen: {echo(seen): 1},
+    "escaped": lambda seen: (401, echo(seen).replace("-", "\\u002d").encode()),
     "redirect": lambda seen: (302, b"", {"Location": f"/search?key={seen.query['key']}"}),
     "hits": lambda seen: {"results": [hit | {"text": echo(seen), "title": echo(seen)} for hit in sound("x", 3)]},
 }
@@ -41,7 +42,7 @@ def assert_kept_secret(proof, capsys):
     written = [path for path in Path().rglob("*") if path.is_file() and path.name != "searchproof.toml"]
     outputs = {str(path): path.read_bytes() for path in written} | {"terminal": "".join(capsys.readouterr()).encode()}
     assert outputs["terminal"]
-    assert not [name for name, content in outputs.items() if MARK[:8].encode() in content]
+    assert not [name for name, content in outputs.items() if MARK[:6].encode() in content]
 
 
 @pytest.fixture(autouse=True)

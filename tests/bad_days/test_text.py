@@ -93,7 +93,7 @@ def test_a_stray_byte_in_a_wrong_hit_is_shown_as_its_escape(proof):
 @pytest.mark.parametrize("proof", PROOFS)
 def test_a_stray_byte_in_an_error_is_shown_as_its_escape(proof):
     report = with_a_stray_byte(proof, "in_an_error")
-    assert report.verdict == ("fail" if proof == "contract.check" else "inconclusive")
+    assert report.verdict == "inconclusive"
     assert "udce9" in json.dumps(report.summary())
 
 

@@ -69,7 +69,7 @@ def test_the_embedded_server_is_refused_to_other_machines():
 
 @pytest.mark.parametrize("address", ["scheduler", "tcp://scheduler", "tcp://u:hunter22@host:1", "host:99999", ""])
 def test_what_is_no_address_is_refused(address):
-    with pytest.raises(InputError, match="not the address of a Dask scheduler") as refused:
+    with pytest.raises(InputError, match=r"not the address of a Dask scheduler|is empty") as refused:
         carry_out("truth", output="t.ivecs", cluster=address)
     assert "hunter22" not in str(refused.value)
 

@@ -25,7 +25,7 @@ def test_paths_in_a_config_are_relative_to_it_and_flags_to_the_working_folder():
 
 @pytest.mark.parametrize("where", ["type=verse,rahao", ["type=verse, rahao"], {"type": ["verse", "rahao"]}])
 def test_where_reads_alike_as_a_flag_a_key_or_a_keyword(where):
-    assert prepare("query", {"where": where}).where == (("type", ("verse", "rahao")),)
+    assert prepare("recall.roundtrip", {"where": where}).where == (("type", ("verse", "rahao")),)
 
 
 def test_a_notebooks_numbers_and_paths_are_accepted():

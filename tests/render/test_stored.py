@@ -28,6 +28,7 @@ def test_a_report_stored_by_the_first_release_opens_whole():
     shutil.copytree(SAMPLE, "old")
     opened = again("old")
     summary, stored = opened.summary(), json.loads((SAMPLE / "summary.json").read_bytes())
+    summary = json.loads(json.dumps(summary).replace(', "data": {}', ""))  # which findings have gained since
     assert {key: summary[key] for key in stored} == stored | {"provenance": {"out": "old"}}
     recall = opened.reports[1].reports[0]
     assert [chart.kind for chart in recall.charts] == ["bars", "lines", "scatter", "bars", "strip"]

@@ -10,6 +10,7 @@ from searchproof.core.search import Answer, Failure
 from searchproof.proofs.knee.blame import Standard
 from searchproof.proofs.knee.stage import assess
 from searchproof.proofs.knee.synthetic import Synthetic
+from searchproof.proofs.knee.workload import Scores
 from searchproof.runner.load.samples import Samples
 from searchproof.runner.load.schedule import Schedule
 from tests.support.web import web_server
@@ -111,4 +112,6 @@ def simulated_stage(qps, serve, *, requests=2000, arrivals="even", sent=None, fa
         replies=[Answer(), Answer(failure=Failure(kind, "planted"))],
     )
     right = np.where(erred, 0.0, scores(due) if scores else 1.0)
-    return assess(samples, right, [str(case) for case in range(100)], qps, standard, rest_s)
+    return assess(
+        samples, Scores(right, np.zeros(len(due), np.int64)), [str(case) for case in range(100)], qps, standard, rest_s
+    )

@@ -1,6 +1,7 @@
-"""Carries out one command: resolve its settings, run it, keep its report."""
+"""Carries out one command: resolves its settings, runs it, and keeps its report."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,41 +9,100 @@ from typing import Any
 from msgspec import structs
 
 from searchproof.api.commands import COMMANDS, SETTINGS
-from searchproof.api.folder import claim
-from searchproof.api.outputs import export, keep
+from searchproof.api.outputs import STORED, claim_report, discard_export, discard_report, export, keep
+from searchproof.api.paths import check_outputs, output_folder
 from searchproof.config.common import Exporting, Reporting, Settings
-from searchproof.config.file import DEFAULT_FILE, Config, default_out, load_config, resolve
+from searchproof.config.declare import declared
+from searchproof.config.file import DEFAULT_FILE, Config, load_config
+from searchproof.config.resolve import default_out, resolve
+from searchproof.core.errors import InputError
 from searchproof.core.imports import load_own
 from searchproof.core.provenance import provenance
-from searchproof.core.report import Interrupted, Report
+from searchproof.core.report import Interrupted, Report, Unfinished
+from searchproof.core.secrets import hide
+from searchproof.files.locking import only_writer
+from searchproof.files.ownership import may_replace, writing_to
+from searchproof.files.writing import DiskError
+from searchproof.runner.progress import notice
+
+_EXPORTS = ("json", "junit", "markdown")
 
 
 def prepare(name: str, given: Mapping[str, Any]) -> Settings:
-    """The command's settings, from what was given and the config. Bad ones are refused here."""
-    path = Path(given["config"]) if given.get("config") else None
-    # For `init` the config is the file to write.
-    config = Config(path or DEFAULT_FILE, {}) if name == "init" else load_config(path, SETTINGS)
-    return resolve(name, SETTINGS[name], given, config)
+    """Returns the command's settings, from what was given and the config. Raises if they cannot be used."""
+    try:
+        settings = resolve(name, given, _config(name, given))
+        check_outputs(settings)
+    except InputError:
+        discard_last_result(name, given)
+        raise
+    return settings
 
 
 def execute(name: str, settings: Settings) -> Report:
     function = load_own(COMMANDS[name].function)
+    for remark in settings.remarks():
+        notice(remark, always=True)
+    if not isinstance(settings, Exporting):
+        return function(settings)  # type: ignore[no-any-return]
+    for path in (settings.json, settings.junit, settings.markdown):
+        discard_export(path)
     if not isinstance(settings, Reporting):
         report: Report = function(settings)
-        if isinstance(settings, Exporting):
-            export(report, settings)
+        export(report, settings)
         return report
-    with claim(settings.out, shared=settings.out == default_out(name)) as out:
+    with output_folder(settings, shared=settings.out == default_out(name)) as out:
         settings = replace(settings, out=out)
+        claim_report(out)
         try:
             return _finish(function(settings), settings)
-        except Interrupted as interrupted:
-            raise Interrupted(_finish(interrupted.report, settings)) from None
+        except (Interrupted, Unfinished) as stopped:
+            stopped.report = _finish(stopped.report, settings)
+            raise
+        except BaseException as error:
+            if not isinstance(error, DiskError):
+                discard_report(out)
+            raise
+
+
+def discard_last_result(name: str, given: Mapping[str, Any]) -> None:
+    """Removes the last run's verdict when this one cannot start, from every place that can still be made out."""
+    settings = declared(SETTINGS[name])
+    try:
+        config = _config(name, given, check=False)
+    except InputError:
+        config = Config(DEFAULT_FILE, {}, SETTINGS)
+    for setting in (settings[key] for key in (*_EXPORTS, "out") if key in settings):
+        with suppress(InputError, OSError):
+            if given.get(setting.name) is not None:
+                path = setting.read(given[setting.name], Path(), setting.flag)
+            elif found := config.lookup(name, setting):
+                path = setting.read(found[0], config.path.parent, found[1].label)
+            else:
+                path = None if setting.writes else default_out(name)
+            if path and not setting.writes:
+                discard_stored_report(path)
+            elif path and setting.writes and may_replace(path, setting.writes):
+                discard_export(path)
+
+
+def discard_stored_report(folder: Path) -> None:
+    """Removes the report in a folder that no run is using, if it has one."""
+    if (folder / STORED).is_file():
+        with suppress(InputError), only_writer(folder, wait=False), writing_to(folder, ()):
+            discard_report(folder)
+
+
+def _config(name: str, given: Mapping[str, Any], *, check: bool = True) -> Config:
+    path = Path(given["config"]) if given.get("config") else None
+    if name == "init":  # its config is the file to write
+        return Config(path or DEFAULT_FILE, {}, SETTINGS)
+    return load_config(path, SETTINGS, check=check)
 
 
 def _finish(report: Report, settings: Reporting) -> Report:
     facts = provenance(settings.root) | {"seed": settings.seed, "out": str(settings.out)}
-    report = structs.replace(report, provenance=facts | report.provenance)
+    report = hide(structs.replace(report, provenance=facts | report.provenance))
     keep(report, settings.out)
     export(report, settings)
     return report

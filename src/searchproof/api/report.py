@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec import structs
 
 from searchproof.api.outputs import PAGE, STORED
-from searchproof.config.file import default_out
 from searchproof.config.general import ReportSettings
+from searchproof.config.resolve import default_out
 from searchproof.core.errors import InputError
 from searchproof.core.report import Report
 from searchproof.core.wording import listed

@@ -1,5 +1,6 @@
 """The tree of commands."""
 
+import sys
 from typing import Any
 
 import click
@@ -52,10 +53,24 @@ def _run(app: click.Group) -> int | str | None:
         app.main(prog_name="searchproof", windows_expand_args=False, standalone_mode=False)
     except click.ClickException as error:
         error.show()
+        if isinstance(error, click.UsageError) and error.ctx:
+            _discard_last_result(error.ctx)
         return error.exit_code
     except SystemExit as finished:  # a command's own status
         return finished.code
     return 0 if stdout_delivered() else BAD_INPUT  # the help or the version
+
+
+def _discard_last_result(context: click.Context) -> None:
+    """A mistyped flag must not leave the last run's pass where CI will look for this run's verdict."""
+    from searchproof.api.execute import discard_last_result
+
+    words = context.command_path.split()[1:]
+    if (name := ".".join(words)) in COMMANDS:
+        lenient = {"resilient_parsing": True, "ignore_unknown_options": True, "allow_extra_args": True}
+        discard_last_result(
+            name, context.command.make_context(name, sys.argv[1 + len(words) :], None, **lenient).params
+        )
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from searchproof.cli.complaints import complain, report_bug, stdout_delivered
 from searchproof.cli.status import BAD_INPUT, INTERRUPTED
 from searchproof.config.common import Exporting
 from searchproof.core.errors import InputError, TargetError
-from searchproof.core.report import Interrupted, Report, Verdict
+from searchproof.core.report import Interrupted, Report, Unfinished, Verdict
 from searchproof.core.streams import take_stdout_error
 
 
@@ -43,8 +43,8 @@ def _run(name: str, given: Mapping[str, Any]) -> int:
     try:
         with _stdout_reserved():
             report = execute(name, settings)
-    except Interrupted as interrupted:
-        _show(interrupted.report, settings)
+    except (Interrupted, Unfinished) as stopped:
+        _show(stopped.report, settings)
         raise
     delivered = _show(report, settings)
     return BAD_INPUT if report.verdict is Verdict.PASS and not delivered else report.verdict.exit_code

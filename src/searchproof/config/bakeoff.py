@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
-from searchproof.config.common import KnowsTargets, Reporting, TargetName, parse_target
+from searchproof.config.common import KnowsTargets, Reporting, TargetName, Unused, because, parse_target
 from searchproof.config.declare import setting, settings
-from searchproof.config.judges import FORMS, file_of
+from searchproof.config.judges import FORMS, JUDGES, file_of, kind_of
 from searchproof.config.values import Count, Depth, Natural, Port, convert
 
 Money = Annotated[float, Meta(ge=0)]
@@ -38,10 +38,16 @@ def _parse_judges(given: list[Any], base: Path) -> tuple[TargetName, ...]:
 class BakeoffSettings(Reporting):
     dir: Path = setting(Path("bakeoff"), "The bake-off's folder.", "DIR")
     queries: Path | None = setting(None, "The queries: one a line, or a table with id, query and expected.")
-    expected: Path | None = setting(None, 'Line for line with the queries: a domain, a URL, an id, or "open".')
-    contenders: tuple[tuple[str, TargetName], ...] = setting(
-        (), "The targets that contend.", "A,B", commas=True, parse=_parse_contenders
+    expected: Path | None = setting(
+        None, 'Line for line with the queries: a domain, a URL, an id, or "open".', standby=True
     )
+    contenders: tuple[tuple[str, TargetName], ...] = setting(
+        (), "The targets that contend.", "A,B", commas=True, parse=_parse_contenders, standby=True
+    )
+
+    def unused(self) -> Unused:
+        if self.queries is None:
+            yield from because("it goes line for line with --queries, which was not given", "expected")
 
 
 @settings
@@ -56,14 +62,26 @@ class CollectSettings(BakeoffSettings, KnowsTargets):
     max_cost: Money | None = setting(None, "Stop before this run spends more than this.")
     fresh: bool = setting(False, "Ask every query again, under the queries and k as they are now.")
 
+    selects_rows: ClassVar[bool] = False
+
 
 @settings
 class BlindSettings(BakeoffSettings):
     """Shuffle the results into anonymous packs."""
 
     clip: Depth | None = setting(None, "Show judges at most this many hits of each list.", "K")
-    snippet_chars: Natural = setting(160, "Cut each snippet to this many characters.")
+    snippet_chars: Natural | None = setting(
+        None, "Cut each hit's text to this many characters.  [default: 160 for a web page; a passage is not cut]"
+    )
     force: bool = setting(False, "Shuffle again although judging has begun. Its scores are set aside.")
+
+    @property
+    def whole_passages(self) -> bool:
+        return self.snippet_chars is None
+
+    @property
+    def snippet_length(self) -> int:
+        return 160 if self.snippet_chars is None else self.snippet_chars
 
 
 @settings
@@ -73,11 +91,22 @@ class JudgeSettings(BakeoffSettings):
     judge: tuple[TargetName, ...] = setting(
         (), f"One of: {FORMS}. A person may give a name, as in human:NAME.", "J", parse=_parse_judges
     )
-    port: Port = setting(0, "The port of the human judge's page; 0 picks a free one.")
-    base_url: str | None = setting(None, "A model judge's server, if not the provider's own.", "URL")
-    input_price: Money | None = setting(None, "What a million tokens sent to the model cost.")
-    output_price: Money | None = setting(None, "What a million tokens from the model cost.")
-    judge_timeout_s: Count = setting(120, "How long a model or a function may take over one list.")
+    port: Port = setting(0, "The port of the human judge's page; 0 picks a free one.", standby=True)
+    base_url: str | None = setting(None, "A model judge's server, if not the provider's own.", "URL", standby=True)
+    input_price: Money | None = setting(None, "What a million tokens sent to the model cost.", standby=True)
+    output_price: Money | None = setting(None, "What a million tokens from the model cost.", standby=True)
+    judge_timeout_s: Count = setting(120, "How long a model or a function may take over one list.", standby=True)
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        yield from because("a judge never learns who contends", "contenders")
+        kinds = [JUDGES["python"] if callable(judge) else kind_of(judge) for judge in self.judge]
+        if kinds and JUDGES["human"] not in kinds:
+            yield from because("no judge is human", "port")
+        if kinds and not any(kind.model for kind in kinds):
+            yield from because("no judge is a model", "base_url", "input_price", "output_price")
+            if JUDGES["python"] not in kinds:
+                yield from because("no judge is a model or a function", "judge_timeout_s")
 
 
 @settings
@@ -85,3 +114,7 @@ class RevealSettings(BakeoffSettings):
     """Open the key, and name the best contender."""
 
     partial: bool = setting(False, "Go on although scores are missing.")
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        yield from because("the key already says who contended", "contenders")

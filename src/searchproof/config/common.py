@@ -1,9 +1,9 @@
 """The settings that many commands share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 from searchproof.config.declare import setting, settings
 from searchproof.config.values import Natural, convert, named_values
@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 STDOUT = Path("-")
 
+_NAMES_OF_STDOUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+RUN = "run"
+
 TargetName = str | Callable[..., Any]
+Unused: TypeAlias = Iterator[tuple[str, str]]  # the name of a setting, and why it has no effect
 
 
 def parse_target(value: Any, base: Path) -> TargetName:
@@ -23,7 +27,7 @@ def parse_target(value: Any, base: Path) -> TargetName:
 
 
 def _parse_output(value: Any, base: Path) -> Path:
-    return STDOUT if value == "-" else convert(value, Path, base, "the file to write")
+    return STDOUT if str(value) in _NAMES_OF_STDOUT else convert(value, Path, base, "the file to write")
 
 
 def _parse_where(conditions: list[Any], _: Path) -> tuple[tuple[str, tuple[str, ...]], ...]:
@@ -49,25 +53,68 @@ def parse_headers(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:
     return tuple((name, str(value)) for name, value in named_values(given, split))
 
 
+class Origin(NamedTuple):
+    """Where a setting was written."""
+
+    label: str  # as messages name it
+    table: str | None  # None for a flag or a keyword; "" is the config's top level
+    distance: int  # 0 for a flag, 1 for the command's own table, and so on outwards
+
+
 @settings
 class Settings:
     """What every command has."""
 
     config: Path | None = setting(None, "The config file.  [default: searchproof.toml]")
     root: Path = Path()  # the config file's folder
-    given: Mapping[str, Any] = field(default_factory=dict)  # the flags or keywords, as they came
+    # Only `config/` reads this. The layers above ask a command's settings for its mode.
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    overridden_files: Mapping[str, Path] = field(default_factory=dict)  # the config's, where a flag names another
+    used_elsewhere: frozenset[str] = frozenset()  # settings of `run` that another of its proofs applies
+
+    def unused(self) -> Unused:
+        """Yields each setting that this command, in its present mode, does not read. Writing one is an error."""
+        yield from ()
+
+    def remarks(self) -> Iterator[str]:
+        """Yields a line for each flag that does nothing here and cannot bear on a verdict.
+
+        Scripts pass one set of corpus flags to every command, so these are named and not refused.
+        """
+        if isinstance(self, CorpusSettings) and not self.selects_rows and self.where and self._is_flag("where"):
+            yield "--where has no effect on this command: it chooses which rows recall and knee probe."
+
+    def _is_flag(self, name: str) -> bool:
+        return name in self.origins and self.origins[name].table is None
+
+    def _is_chosen(self, name: str) -> bool:
+        """Returns whether the setting was written for this very run: as a flag, or under `[run]`."""
+        return name in self.origins and self.origins[name].table in (None, RUN)
+
+
+def because(reason: str, *names: str) -> Unused:
+    return ((name, reason) for name in names)
 
 
 @settings
 class Exporting(Settings):
     """A command that ends in a report."""
 
-    json: Path | None = setting(None, "Write the summary as JSON; - is stdout.", parse=_parse_output)
-    junit: Path | None = setting(None, "Write JUnit XML, a test case for each gate.", parse=_parse_output)
-    markdown: Path | None = setting(None, "Write Markdown, for a pull request.", parse=_parse_output)
+    json: Path | None = setting(
+        None, "Write the summary as JSON; - is stdout.", parse=_parse_output, writes=r'(?s)"format": ?\d.*"verdict":'
+    )
+    junit: Path | None = setting(
+        None,
+        "Write JUnit XML, a test case for each gate.",
+        parse=_parse_output,
+        writes='<testsuites name="searchproof"',
+    )
+    markdown: Path | None = setting(
+        None, "Write Markdown, for a pull request.", parse=_parse_output, writes=r"\A## \S+ (PASS|FAIL|INCONCLUSIVE): "
+    )
 
     def __post_init__(self) -> None:
-        places = [place for place in (self.json, self.junit, self.markdown) if place]
+        places = [place.resolve() for place in (self.json, self.junit, self.markdown) if place]
         if len(set(places)) < len(places):
             raise InputError("two of --json, --junit and --markdown name one place.", "Give each a file of its own.")
 
@@ -89,8 +136,10 @@ class CorpusSettings:
     group_field: str | None = setting(None, "Its column of poems or hymns.", "FIELD")
     index_field: tuple[str, ...] = setting((), "A further column for the embedded engine.", "FIELD", commas=True)
     where: tuple[tuple[str, tuple[str, ...]], ...] = setting(
-        (), "Probe only the rows with one of these values.", "FIELD=A,B", parse=_parse_where
+        (), "Probe only the rows with one of these values.", "FIELD=A,B", parse=_parse_where, standby=True
     )
+
+    selects_rows: ClassVar[bool] = True  # whether `where` means anything to this command
 
     def corpus_source(self) -> "CorpusSource | None":
         from searchproof.files.corpus import CorpusSource  # `--help` imports this module, and reads no file

@@ -2,14 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 from msgspec import Meta, Struct
 
-from searchproof.config.common import Reporting, Targeted, parse_headers
+from searchproof.config.common import Reporting, Targeted, Unused, because, parse_headers
 from searchproof.config.declare import setting, settings
 from searchproof.config.values import Depth, Positive
 from searchproof.core.errors import InputError
+
+Endpoint = Literal["own", "base", "command", "target"]  # "own" is each suite's own call or target
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -20,7 +22,7 @@ class RankingRule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     hits: str = "$.results"
     id: str = "id"
     score: str = "score"
-    tolerance: Annotated[float, Meta(ge=0, le=1e300)] = 1e-6
+    tolerance: Annotated[float, Meta(ge=0, le=1e300)] | None = None  # absolute; without one, ties are relative
     record_depth: Depth | None = None
     depth_arg: str = "k"  # the argument that asks for more hits
 
@@ -68,12 +70,51 @@ class ReplaySettings(SuiteSettings, Targeted):
 
     base: str | None = setting(None, "Ask this deploy over HTTP: a URL, or a target's name.", "URL|NAME")
     header: tuple[tuple[str, str], ...] = setting(
-        (), "A header for --base; ${NAME} is filled in.", "'NAME: VALUE'", aliases=("headers",), parse=parse_headers
+        (),
+        "A header for --base; ${NAME} is filled in.",
+        "'NAME: VALUE'",
+        aliases=("headers",),
+        parse=parse_headers,
+        standby=True,
     )
     command: str | None = setting(None, "Ask this port, a program that speaks JSON lines.", "'PROGRAM ARGS'")
     timeout_s: Positive | None = setting(None, "Seconds to wait for one answer.  [default: the target's]")
     dataset: Path | None = setting(None, "The data behind the answers; its hash is part of the contract.")
     dataset_sha256: str | None = setting(None, "The hash that the dataset must have.", form="key")
+
+    selects_rows: ClassVar[bool] = False
+
+    @property
+    def endpoint(self) -> Endpoint:
+        """Who is asked. A flag for one of --base, --command and --target overrides the config's choice of another."""
+        chosen = [name for name in ("base", "command", "target") if self._is_chosen(name)]
+        named = chosen or [name for name in ("base", "command") if getattr(self, name)]
+        if len(named) > 1:
+            raise InputError("more than one of --base, --command and --target was given.", "Ask one place at a time.")
+        return cast("Endpoint", named[0]) if named else "own"
+
+    @property
+    def command_folder(self) -> Path:
+        """The folder that `command` starts in. Like a path, it is relative to where it was written."""
+        return Path() if self._is_flag("command") else self.root
+
+    @property
+    def must_ask_target(self) -> bool:
+        """Whether --target would have no effect at all if no suite asked it."""
+        return self.endpoint == "target" and "target" not in self.used_elsewhere
+
+    def unused(self) -> Unused:
+        suites = [suite for name, suite in self.suites.items() if name in self.only or not self.only]
+        if not suites:
+            return
+        written_for_contracts = "target" in self.origins and self.origins["target"].table
+        if self.endpoint == "target":
+            if not any(suite.queries or suite.http for suite in suites):
+                yield from because("no suite has queries or an http route by which to ask a target", "target")
+        elif written_for_contracts and not any(suite.queries and not suite.target for suite in suites):
+            yield from because('no suite of queries needs it; a deploy is named with base = "NAME"', "target")
+        if self.endpoint == "command" or (self.endpoint == "own" and not any(suite.queries for suite in suites)):
+            yield from because("nothing is asked over HTTP without --base", "header")
 
 
 @settings
@@ -104,7 +145,9 @@ class CanarySettings(CheckSettings):
 
     every: float | None = setting(None, "Replay at this period until stopped.", "6h", parse=_parse_period)
     webhook: str | None = setting(None, "POST here when the state changes; ${NAME} is filled in.", "URL")
-    history: Path | None = setting(None, "The file of past rounds.  [default: history.jsonl in --out]")
+    history: Path | None = setting(
+        None, "The file of past rounds.  [default: history.jsonl in --out]", writes='"announced":'
+    )
 
 
 @settings

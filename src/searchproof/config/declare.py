@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, dataclass_transform, get_origin
 
 from searchproof.config.values import bare, convert
+from searchproof.core.errors import InputError
 
 T = TypeVar("T")
 
@@ -21,6 +22,10 @@ class Setting:
     commas: bool = False  # "a,b" is a list of two
     # Replaces conversion by type. Takes the value as given, and the folder that its paths are relative to.
     parse: Callable[[Any, Path], Any] | None = None
+    gate: bool = False  # an empty table or list of these is refused, since it would check nothing
+    standby: bool = False  # as a key, it may wait for the flag that needs it, as a header waits for --base
+    may_be_empty: bool = False
+    writes: str | None = None  # it names a file to write, and this pattern matches the start of such a file
     name: str = ""
     type: Any = None
     default: Any = None
@@ -41,11 +46,15 @@ class Setting:
 
     def read(self, value: Any, base: Path, label: str) -> Any:
         """The setting's value from what was given. `label` is how the user spelt it, for messages."""
+        values = list(value) if self.repeats and isinstance(value, list | tuple | range) else [value]
+        if not self.may_be_empty and any(isinstance(part, str) and not part.strip(", ") for part in values):
+            raise InputError(f"{label} is empty.", "Give it a value, and check the variable that was meant to fill it.")
         if self.repeats:
-            value = list(value) if isinstance(value, list | tuple | range) else [value]
-            if self.commas:
-                value = [part for each in value for part in _split(each)]
-        return self.parse(value, base) if self.parse else convert(value, self.type, base, label)
+            value = [piece for part in values for piece in _split(part)] if self.commas else values
+        setting = self.parse(value, base) if self.parse else convert(value, self.type, base, label)
+        if self.gate and not setting:
+            raise InputError(f"{label} is empty, so it would check nothing.", "Give it a floor, or remove it.")
+        return setting
 
 
 def flag_for(name: str) -> str:

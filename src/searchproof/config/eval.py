@@ -3,12 +3,14 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from searchproof.config.common import Reporting, Targeted, TargetName, parse_target
+from searchproof.config.common import RUN, Reporting, Targeted, TargetName, Unused, because, parse_target
 from searchproof.config.declare import setting, settings
 from searchproof.config.values import Count, Depth, Positive, Share, convert, named_values
 from searchproof.core.errors import InputError
+
+_OVERLAP_GATES = ("min_rbo", "max_top_changed", "max_newly_empty", "max_movers")
 
 
 def _parse_source(value: Any, base: Path) -> Any:
@@ -47,8 +49,8 @@ def _parse_floors(values: list[Any], base: Path) -> tuple[tuple[str, float], ...
 class EvalSettings(Targeted, Reporting):
     """Score runs against relevance judgments, or compare two live targets.
 
-    With QRELS and no RUN, the queries go to the target, and its run is saved and scored. With --against and no
-    QRELS, it shows how much two targets' answers differ.
+    With QRELS and no RUN, the queries go to the target, and its run is saved and scored. With --against,
+    it also shows how much two targets' answers differ.
     """
 
     qrels: Any = setting(None, "The judgments: a file or a BEIR folder.", form="positional", parse=_parse_source)
@@ -64,16 +66,71 @@ class EvalSettings(Targeted, Reporting):
     )
     rel: Positive = setting(1, "The lowest grade that is relevant, where a measure does not say.", aliases=("l",))
     depth: Count | None = setting(None, "Score only this many documents for each query.", aliases=("M",))
-    min: tuple[tuple[str, float], ...] = setting((), "Fail if a run scores under this.", "M=X", parse=_parse_floors)
+    min: tuple[tuple[str, float], ...] = setting(
+        (), "Fail if a run scores under this.", "M=X", parse=_parse_floors, gate=True
+    )
     baseline: Any = setting(None, "A run to compare with. A significant loss fails.", "RUN", parse=_parse_source)
     fail_on_loss: bool | None = setting(None, "Fail on a significant loss to the first run.")
     per_query: bool = setting(False, "Show each query's values too.", aliases=("q",))
     format: Literal["table", "csv", "trec"] = setting("table", "What to print; trec is trec_eval's three columns.")
 
     queries: Path | None = setting(None, "The queries to ask: one a line, or a table with id, query and count.")
-    k: Depth | None = setting(None, "How many hits to ask for.  [default: what the measures need; 10 without QRELS]")
+    k: Depth | None = setting(
+        None, "How many hits to ask for.  [default: what the measures need; 10 for the overlap]", standby=True
+    )
     against: TargetName | None = setting(None, "A target to compare with, asked in step.", "T", parse=parse_target)
-    min_rbo: Share | None = setting(None, "Without QRELS: fail if the rank-biased overlap is under this.")
-    max_top_changed: Share | None = setting(None, "Without QRELS: fail if a larger share has a new top hit.")
-    max_newly_empty: Share | None = setting(None, "Without QRELS: fail if a larger share now finds nothing.")
-    max_movers: Share | None = setting(None, "Without QRELS: fail if a larger share has an overlap under 0.5.")
+    min_rbo: Share | None = setting(None, "With --against: fail if the rank-biased overlap is under this.")
+    max_top_changed: Share | None = setting(None, "With --against: fail if a larger share has a new top hit.")
+    max_newly_empty: Share | None = setting(None, "With --against: fail if a larger share now finds nothing.")
+    max_movers: Share | None = setting(None, "With --against: fail if a larger share has an overlap under 0.5.")
+
+    selects_rows: ClassVar[bool] = False
+
+    @property
+    def asks_target(self) -> bool:
+        """Whether queries are sent. Beside run files, a target counts only if it was written as near as they were."""
+        if not self.runs or self.qrels is None:
+            return True
+        runs = self.origins["runs"].distance if "runs" in self.origins else 0
+        named = [self.origins[name] for name in ("target", "against") if name in self.origins]
+        return any(origin.table == RUN or (origin.table != "" and origin.distance <= runs) for origin in named)
+
+    @property
+    def compares_targets(self) -> bool:
+        """Whether the overlap of two live targets is measured."""
+        return self.against is not None and (self.asks_target or self._replays_a_log)
+
+    @property
+    def scores_runs(self) -> bool:
+        """Whether judged figures are given. A query log never meets the judgments of the config's own queries."""
+        if self.qrels is None:
+            return False
+        return not (
+            self._replays_a_log and (self.runs or self.baseline is not None or "queries" in self.overridden_files)
+        )
+
+    @property
+    def gates_on_judgments(self) -> bool:
+        return self.scores_runs and not self._replays_a_log
+
+    @property
+    def _replays_a_log(self) -> bool:
+        """Whether flags ask to compare two targets on other queries than the config's. Its judged gates then rest."""
+        if not (self._is_flag("against") and self._is_flag("queries")) or self._is_flag("qrels"):
+            return False
+        assert self.queries
+        own = self.overridden_files.get("queries")
+        return own is None or own.resolve() != self.queries.resolve()
+
+    def unused(self) -> Unused:
+        if self.qrels is None and self.against is None:
+            return  # there is nothing to do, and the command says so
+        if not self.gates_on_judgments:
+            yield from because("it needs judgments", "runs", "min", "baseline", "fail_on_loss")
+        if not self.scores_runs:
+            yield from because("it needs judgments", "measures", "rel", "depth")
+        if not self.compares_targets:
+            gates = [name for name in _OVERLAP_GATES if self._is_flag(name) or not self._is_flag("qrels")]
+            yield from because("it is for comparing two live targets, with --against", *gates)
+        if not self.asks_target and not self.compares_targets:
+            yield from because("run files are scored, and no target is asked; --depth cuts a run", "k")

@@ -1,9 +1,13 @@
 """Settings of the commands that belong to no one proof."""
 
+from collections.abc import Mapping
+from dataclasses import field
 from pathlib import Path
+from typing import Any, ClassVar
 
 from searchproof.config.common import Exporting, Reporting, Targeted
 from searchproof.config.declare import setting, settings
+from searchproof.config.file import Config
 from searchproof.config.values import Depth
 
 
@@ -11,8 +15,10 @@ from searchproof.config.values import Depth
 class QuerySettings(Targeted, Reporting):
     """Send one query, and show the hits as searchproof reads them."""
 
-    text: str | None = setting(None, "The query.", form="positional")
+    text: str | None = setting(None, "The query.", form="positional", may_be_empty=True)
     k: Depth = setting(10, "How many hits to ask for.")
+
+    selects_rows: ClassVar[bool] = False
 
 
 @settings
@@ -20,6 +26,9 @@ class RunSettings(Targeted, Reporting):
     """Run the proofs listed in searchproof.toml, for one verdict."""
 
     proofs: tuple[str, ...] = setting((), "The proofs, such as recall.casual.", "A,B", commas=True)
+    # What each proof's own settings are made from.
+    given: Mapping[str, Any] = field(default_factory=dict)
+    file: Config | None = None
 
 
 @settings

@@ -17,3 +17,9 @@ class InitSettings(KnowsTargets, Reporting):
     header: tuple[tuple[str, str], ...] = setting(
         (), "A header for each request, as in 'api-key: ${KEY}'.", "'NAME: VALUE'", parse=parse_headers
     )
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """The columns that the user named, by their role. `init` guesses the others."""
+        roles = ("id", "text", "section")
+        return {role: getattr(self, f"{role}_field") for role in roles if f"{role}_field" in self.origins}

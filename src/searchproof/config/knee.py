@@ -7,13 +7,25 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from searchproof.config.cluster import Clustered
-from searchproof.config.common import Reporting, Targeted
+from searchproof.config.common import Reporting, Targeted, Unused, because
 from searchproof.config.declare import setting, settings
 from searchproof.config.values import Count, Depth, Dimension, Positive, Share, named_values
 from searchproof.core.errors import InputError
 from searchproof.core.search import Distance
 
 Processes = Annotated[int, Meta(ge=1, le=4096)]
+
+_FOR_VECTORS = (
+    "items",
+    "dim",
+    "vectors",
+    "query_vectors",
+    "existing",
+    "distance",
+    "filter",
+    "ef_search",
+    "skip_insert",
+)
 
 
 def _parse_filter(conditions: list[Any], _: Path) -> tuple[tuple[str, Any], ...]:
@@ -59,6 +71,17 @@ class VectorSettings(Clustered, Targeted, Reporting):
     )
     workers: Processes | None = setting(None, "How many processes share the work.  [default: 1, or the whole cluster]")
 
+    def check_one_source(self) -> None:
+        """Raises unless the settings name one place for the vectors to come from."""
+        sources = {"--items and --dim": self.items or self.dim, "--vectors": self.vectors, "--existing": self.existing}
+        if len(given := [name for name, value in sources.items() if value]) > 1:
+            raise InputError(
+                f"{given[0]} cannot go with {given[1]}: each says where the vectors come from.",
+                "Leave one out, from the flags or from the config.",
+            )
+        if self.query_vectors and not (self.vectors or self.existing):
+            raise InputError("--query-vectors has no corpus to search.", "Add --vectors FILE, or --existing.")
+
 
 @settings
 class KneeSettings(VectorSettings):
@@ -79,9 +102,30 @@ class KneeSettings(VectorSettings):
     fail_on_knee: bool = setting(False, "Fail if there is no knee: not even the lowest rate passes.")
     min_qps: Positive | None = setting(None, "Fail if the knee is lower than this, or there is none.", "Q")
 
+    @property
+    def ramps_text(self) -> bool:
+        """A corpus means text, unless it only stands in the config, for other proofs, and vectors are asked for."""
+        asks_for_vectors = any(getattr(self, name) for name in _FOR_VECTORS)
+        return self.corpus is not None and (self._is_flag("corpus") or not asks_for_vectors)
+
+    def unused(self) -> Unused:
+        if self.ramps_text:
+            yield from because("it is for vectors, and --corpus ramps text queries", *_FOR_VECTORS)
+        else:
+            yield from because("it chooses rows of a text corpus; vectors are chosen with --filter", "where")
+            if "corpus" in self.origins and self.origins["corpus"].table == "knee":
+                yield from because("vectors are asked for, so no text is typed", "corpus")
+
 
 @settings
 class TruthSettings(VectorSettings):
     """Write the exact neighbours of the query vectors."""
 
-    output: Path | None = setting(None, "The file to write: .ivecs, or .jsonl.", "OUT.ivecs", form="positional")
+    output: Path | None = setting(
+        None, "The file to write: .ivecs, or .jsonl.", "OUT.ivecs", form="positional", writes=".*"
+    )  # `truth` checks whose it is
+
+    def unused(self) -> Unused:
+        yield from because("it chooses rows of a text corpus; vectors are chosen with --filter", "where")
+        if not self.existing and self._is_flag("target"):
+            yield from because("a target is read only with --existing", "target")

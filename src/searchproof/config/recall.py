@@ -1,16 +1,18 @@
 """Settings of the recall harnesses."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from searchproof.config.cluster import Clustered
-from searchproof.config.common import Reporting, Targeted
-from searchproof.config.declare import setting, settings
+from searchproof.config.common import Reporting, Targeted, Unused, because
+from searchproof.config.declare import flag_for, setting, settings
 from searchproof.config.values import Count, Depth, Natural, Share, convert, named_values
-from searchproof.core.search import as_text
+from searchproof.core.errors import InputError
+from searchproof.core.search import Match, as_text
 
 PROFILES = ("english", "gurmukhi-roman")
 EVERY_BEHAVIOR = "*"
+_MAKE_CASES = ("sample", "sections", "where", "seed", "max_words", "profile", "typos", "behavior", "stack")
 
 
 def _parse_profile(value: Any, base: Path) -> str | Path:
@@ -27,6 +29,8 @@ def _parse_floors(floors: list[Any], base: Path) -> tuple[tuple[str, float], ...
         return name.strip() or EVERY_BEHAVIOR, share.strip()
 
     pairs = named_values(floors, split)
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("--min-by-behavior gives one behaviour two floors.", "Keep one of them.")
     shape: Any = Share
     return tuple((name, convert(share, shape, base, f'the floor for "{name}"')) for name, share in pairs)
 
@@ -38,14 +42,27 @@ class RecallSettings(Clustered, Targeted, Reporting):
         (), "Probe only the rows in these sections.", "FIRST-LAST", commas=True, parse=_parse_sections
     )
     k: Depth = setting(10, "How many hits to ask for; never fewer than three.")
-    match: Literal["words", "id"] = setting("words", "Accept any row with the same words, or only the row itself.")
+    match: Match = setting(
+        "words", "What is right: any hit with the row's words, the id of any row with those words, or its own id alone."
+    )
     by: tuple[str, ...] = setting((), "Give pass rates by this column.", "FIELD", commas=True)
     min_pass_at_1: Share | None = setting(None, "Fail if fewer than this share come first.")
     min_pass_at_3: Share | None = setting(None, "Fail if fewer than this share reach the top three.")
-    save_baseline: Path | None = setting(None, "Store each case with its query and rank.")
+    save_baseline: Path | None = setting(
+        None, "Store each case with its query and rank.", writes=r'"proof": ?"recall\.'
+    )
     baseline: Path | None = setting(None, "Replay the queries stored here, and list what was lost and gained.")
     max_lost: Natural = setting(0, "Fail if more cases than this are lost against the baseline.")
     resume: bool = setting(False, "Finish the run in --out, asking only what it has no whole answer to.")
+
+    def unused(self) -> Unused:
+        if not self.baseline and not self.save_baseline:
+            yield from because("there is no --baseline to lose cases against", "max_lost")
+
+    @property
+    def case_flags(self) -> list[str]:
+        """The flags that choose or make cases. They do nothing while a baseline's cases are replayed."""
+        return [flag_for(name) for name in _MAKE_CASES if self._is_flag(name)]
 
 
 @settings
@@ -78,12 +95,28 @@ class ChaosSettings(RecallSettings):
     sample: Count | None = setting(None, "Run this many attacks.  [default: all in the files, or 600 generated]")
     behavior: tuple[str, ...] = setting((), "Run only these behaviours.", "A,B", commas=True)
     stack: Count = setting(1, "Apply this many behaviours to each generated attack.")
-    save_attacks: Path | None = setting(None, "Write the attacks out as JSON lines, for editing.")
-    section_tolerance: Natural = setting(1, "How many sections from the expected one a hit may lie.")
+    save_attacks: Path | None = setting(
+        None, "Write the attacks out as JSON lines, for editing.", writes=r'\A\{"agent":"'
+    )
+    section_tolerance: Natural | None = setting(
+        None,
+        "How many sections from the expected one a hit may lie.  [default: 1 if they are numbers, or else 0]",
+        standby=True,
+    )
     min_by_behavior: tuple[tuple[str, float], ...] = setting(
         (),
         "Fail if fewer of a behaviour's cases reach the top three. A bare share is for every behaviour.",
         "[NAME=]X",
         commas=True,
         parse=_parse_floors,
+        gate=True,
     )
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.files:
+            yield from because("it is for generated attacks, and attack files were named", "where")
+            if self.stack > 1:
+                yield from because("it is for generated attacks, and attack files were named", "stack")
+        elif not self.baseline:
+            yield from because("generated attacks expect a row, and no section", "section_tolerance")

@@ -1,11 +1,11 @@
 """Settings of the embedded engines and their server."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from searchproof.config.common import CorpusSettings, Settings
+from searchproof.config.common import CorpusSettings, Settings, Unused, because
 from searchproof.config.declare import setting, settings
 from searchproof.config.values import Dimension, Port
 from searchproof.core.search import Distance
@@ -34,3 +34,9 @@ class ServeSettings(CorpusSettings, Settings):
     shards: Shards = setting(1, "Split the items among this many graphs.")
     peers: tuple[str, ...] = setting((), "Be a region node over these other servers.", "URL,URL", commas=True)
     data: Path | None = setting(None, "Keep the items in this folder, across restarts and kills.", "DIR")
+
+    selects_rows: ClassVar[bool] = False
+
+    def unused(self) -> Unused:
+        if self.peers:
+            yield from because("a region node has no index of its own", "m", "ef_construction")

@@ -3,7 +3,11 @@
 import hashlib
 import heapq
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 T = TypeVar("T")
 
@@ -42,3 +46,10 @@ def sample(items: Iterable[T], n: int, seed: object, key: Callable[[T], object] 
     """`n` of the items, in their given order. Adding or removing others barely changes the choice."""
     chosen = heapq.nsmallest(n, enumerate(items), key=lambda pair: _digest(seed, key(pair[1])))
     return [item for _, item in sorted(chosen, key=lambda pair: pair[0])]
+
+
+def evenly(numbers: "Sequence[int] | NDArray[np.int64]", most: int) -> list[int]:
+    """Returns at most that many of the numbers, evenly spaced from the first to the last."""
+    if len(numbers) <= most:
+        return list(map(int, numbers))
+    return [int(numbers[step * (len(numbers) - 1) // max(1, most - 1)]) for step in range(most)]

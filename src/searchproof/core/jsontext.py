@@ -1,5 +1,6 @@
 """JSON to and from outside: parsed within the limit on nesting, and written whatever a value holds."""
 
+import hashlib
 import re
 from typing import Any
 
@@ -45,6 +46,11 @@ def to_json(value: Any) -> bytes:
         return _encode(value)
     except UnicodeEncodeError:
         return msgspec.json.encode(_encodable(msgspec.to_builtins(value, enc_hook=_as_builtin)))
+
+
+def digest(value: object) -> str:
+    """Returns a hash of the content, which survives a change of a file's line endings or of its order of keys."""
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
 
 
 def _encodable(value: Any) -> Any:

@@ -1,11 +1,12 @@
 """What every proof returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct, json
 
+from searchproof.core.errors import InputError
 from searchproof.core.exhibits import Chart, Comparison, Table
 from searchproof.core.jsontext import to_json
 
@@ -50,6 +51,7 @@ class Finding(Struct, frozen=True):
     message: str
     ids: list[str] = []
     examples: list[str] = []  # a few cases, quoted verbatim
+    data: dict[str, Any] = {}  # its facts as JSON values, for programs; the message is for people
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -95,12 +97,16 @@ class Report(Struct, frozen=True, kw_only=True):
         if self.verdict is not Verdict.PASS:
             raise AssertionError(str(self))
 
-    def __str__(self) -> str:
-        lines = [f"{self.proof} on {self.target}: {self.verdict}. {self.headline}"]
-        lines += [f"  {gate.verdict}: {gate.message}" for gate in self.gates if gate.verdict != Verdict.PASS]
+    def remarks(self) -> Iterator[str]:
+        """Yields a line for each gate that did not pass, for each finding, and for each of its examples."""
+        yield from (f"{gate.verdict}: {gate.message}" for gate in self.gates if gate.verdict != Verdict.PASS)
         for finding in self.findings:
-            lines += [f"  {finding.kind}: {finding.message}", *(f"    {each}" for each in finding.examples)]
-        return "\n".join(lines + [str(report) for report in self.reports])
+            yield f"{finding.kind}: {finding.message}"
+            yield from (f"  {example}" for example in finding.examples)
+
+    def __str__(self) -> str:
+        title = f"{self.proof} on {self.target}: {self.verdict}. {self.headline}"
+        return "\n".join([title, *(f"  {line}" for line in self.remarks()), *map(str, self.reports)])
 
     def __repr__(self) -> str:
         return f"<Report {self.proof} on {self.target}: {self.verdict}>"
@@ -118,3 +124,14 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, report: Report) -> None:
         super().__init__()
         self.report = report
+
+
+class Unfinished(InputError):
+    """Bad input that stopped a part of a run, carrying a report of the whole."""
+
+    def __init__(self, error: InputError, report: Report) -> None:
+        super().__init__(error.problem, error.remedy)
+        self.report = report
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InputError, self.args

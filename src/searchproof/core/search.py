@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 Vectors: TypeAlias = "NDArray[np.float32]"
 Distance: TypeAlias = Literal["cosine", "l2", "dot"]
+Match: TypeAlias = Literal["words", "row", "id"]  # which hits count as the wanted row: see `Matcher`
 
 
 class Query(Struct, frozen=True, gc=False):
@@ -37,6 +38,10 @@ class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
         """A field as text: `text`, `section`, `url`, `title`, `snippet` or any other."""
         value = self.fields.get(name)
         return None if value is None else as_text(value)
+
+    def with_only(self, names: Iterable[str]) -> "Hit":
+        """Returns the hit with just these fields, as text. It may have carried a whole document, or any object."""
+        return Hit(self.id, self.score, {name: text for name in names if (text := self.field(name)) is not None})
 
 
 class Cost(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -74,14 +79,6 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     def trouble(self) -> Failure | None:
         """Why the answer is not whole, if it is not."""
         return self.failure or (None if self.partial is None else Failure("partial", self.partial))
-
-
-def distinct(hits: Iterable[Hit]) -> list[Hit]:
-    """The ranking that is scored: a repeated id counts once, at its first place."""
-    first: dict[str, Hit] = {}
-    for hit in hits:
-        first.setdefault(hit.id, hit)
-    return list(first.values())
 
 
 def as_text(value: object) -> str:

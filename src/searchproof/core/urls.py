@@ -40,6 +40,10 @@ def page_key(url: str) -> str:
     return f"//{host}{port}{path}?{query}#{route}"
 
 
+def is_web_page(url: str) -> bool:
+    return _parts(url) is not None
+
+
 def on_domain(url: str, domain: str) -> bool:
     """Whether the page is on that domain or a subdomain of it. `netflix.com` is not `x.com`."""
     parts = _parts(url)

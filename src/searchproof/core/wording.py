@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
+from searchproof.core.secrets import hide
+
 
 def count(n: int, singular: str, plural: str = "") -> str:
     """`1 row`, `1,200 queries`."""
@@ -32,7 +34,9 @@ def percent(share: float) -> str:
 
 
 def clip(text: str, most: int = 200) -> str:
-    """The start of a text that is too long for a message."""
+    """Returns the start of a long text. Secrets are hidden first, since half of one could not be found later."""
+    if len(text) > most:
+        text = hide(text)
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

@@ -9,8 +9,9 @@ from typing import Any
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Query
-from searchproof.files.rows import Row, missing_column, read_rows, refuse_duplicate_ids
+from searchproof.files.rows import Row, missing_column, read_rows, refuse_duplicate_ids, refuse_unread_columns
 
+PARAMETER_WORDS = ("param", "parameters", "filter", "filters")  # in the name of a column that was meant as `params`
 _ID_COLUMNS = ("id", "_id", "qid", "query_id")
 _TEXT_COLUMNS = ("query", "text", "q", "query_text")
 
@@ -29,7 +30,8 @@ class ListedQuery:
 
 def read_queries(path: Path) -> list[ListedQuery]:
     columns = [*_ID_COLUMNS, *_TEXT_COLUMNS, "expected", "count", "params"]
-    rows = read_rows(path, columns, line_column="query", unheaded=("id", "query"))
+    rows = list(read_rows(path, columns, line_column="query", unheaded=("id", "query")))
+    refuse_unread_columns(rows, ["params"], [*PARAMETER_WORDS, "forbidden"])  # a log has many columns of its own
     queries = [_query(row, number) for number, row in enumerate(rows, 1)]
     if not queries:
         raise InputError(f"{path} has no queries.", "Write one query on each line.")

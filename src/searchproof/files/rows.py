@@ -1,5 +1,7 @@
 """Reads any file of records as rows of named values, and knows where each came from."""
 
+import difflib
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
@@ -17,6 +19,8 @@ from searchproof.files.grids import Numbered
 from searchproof.files.json_rows import is_json_object, json_document, json_lines, starts_json_array
 from searchproof.files.parquet import parquet_rows
 from searchproof.files.text import read_lines
+
+_MISSPELT = 0.9  # how alike two names must be
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -66,6 +70,23 @@ def read_rows(
 def missing_column(path: Path, name: str, present: Iterable[str], remedy: str) -> InputError:
     has = listed((clip(column, 40) for column in present), 20)
     return InputError(f'{path} has no column "{name}" (it has: {has}).', remedy)
+
+
+def refuse_unread_columns(rows: Iterable[Row], known: Collection[str], telling_words: Collection[str]) -> None:
+    """Raises for a filled column that nothing reads, if its name shows that it was meant to be read."""
+    harmless = set(known)
+    for row in rows:
+        for name in row.values.keys() - harmless:
+            key = grids.column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
+            misspelt = difflib.get_close_matches(key, known, n=1, cutoff=_MISSPELT)
+            if not misspelt and set(key.split("_")).isdisjoint(telling_words):
+                harmless.add(name)
+            elif row.text(name).strip():
+                remedy = f'Did you mean "{misspelt[0]}"?' if misspelt else f"These are read: {listed(known, 20)}."
+                raise InputError(
+                    f'{row.where} has "{clip(name, 40)}", which nothing reads, so it would not be applied.',
+                    f'{remedy} A column that is only a remark can be named "note".',
+                )
 
 
 def refuse_duplicate_ids(path: Path, ids: Sequence[str], remedy: str) -> None:

@@ -10,16 +10,22 @@ from typing import IO
 import msgspec
 
 from searchproof.core.errors import InputError
+from searchproof.files.ownership import claim_file, is_stream
+
+
+class DiskError(InputError):
+    """A file could not be written. Whatever was there before is left as it was."""
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[IO[bytes]]:
     """A stream whose bytes replace `path` only if the block ends well."""
     with disk_errors(path):
-        if path.exists() and not path.is_file():  # /dev/stdout or a pipe, which must not be replaced
-            with path.open("wb") as stream:
+        if is_stream(path):
+            with path.open("ab") as stream:
                 yield stream
             return
+        claim_file(path)
         path = path.resolve()
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
@@ -58,7 +64,7 @@ def disk_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(
+        raise DiskError(
             f"could not write {path}: {error.strerror or error}.",
             "Free some space or choose another place, then run again. What was there before is untouched.",
         ) from None

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from searchproof.core.gates import worst
 from searchproof.core.report import Gate, Report, Verdict
-from searchproof.core.verdicts import worst
 from searchproof.render.shown import headline, literal, more, title
 
 # Inconclusive is an error, since most CI systems show a skipped test as green.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from searchproof.core.search import Answer, Failure, Hit, Query, as_text
+from searchproof.core.secrets import hide
 from searchproof.runner.ask import ask_all
 from searchproof.runner.patience import Patience
 from searchproof.targets.opening import open_target
@@ -66,10 +67,10 @@ def ask_batch(spec: TargetSpec, share: Share, fields: Collection[str], series: s
 
 
 def _as_text_alone(answer: Answer, fields: Collection[str]) -> Answer:
-    """Text alone, since a hit may carry a whole document, or an object that cannot be pickled."""
-    hits = [
-        Hit(hit.id, hit.score, {name: text for name in fields if (text := hit.field(name)) is not None})
-        for hit in answer.hits
-    ]
-    meta = {name: as_text(value) for name, value in answer.meta.items() if value is not None}
+    """Text alone, since a hit may carry a whole document, or an object that cannot be pickled.
+
+    Secrets are hidden in it here, since a variable may be set only on the workers.
+    """
+    hits = [Hit(hit.id, hit.score, hide(hit.with_only(fields).fields)) for hit in answer.hits]
+    meta = {name: hide(as_text(value)) for name, value in answer.meta.items() if value is not None}
     return structs.replace(answer, hits=hits, meta=meta)

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Generic, TypeVar
@@ -11,6 +11,8 @@ import msgspec
 
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import to_json
+from searchproof.core.secrets import any_remembered, hide, holds_a_secret
+from searchproof.files.ownership import claim_file
 from searchproof.files.stored import read_stored
 from searchproof.files.writing import atomic, disk_errors, write_json
 
@@ -37,7 +39,7 @@ class RecordLog(Generic[T]):
     def append(self, record: T, *, flush: bool = False) -> None:
         """`flush` is for a record that cost money, and must outlive a kill."""
         try:
-            self._stream.write(to_json(record) + b"\n")
+            self._stream.write(_without_secrets(record) + b"\n")
             if flush or time.monotonic() - self._flushed > _FLUSH_S:
                 self._stream.flush()
                 self._flushed = time.monotonic()
@@ -48,39 +50,52 @@ class RecordLog(Generic[T]):
 
 @contextmanager
 def record_log(
-    path: Path, shape: type[T], *, inputs: object = None, resume: Callable[[T], bool] | None = None
+    path: Path, shape: type[T], *, inputs: Sequence[object] = (None,), resume: Callable[[T], bool] | None = None
 ) -> Iterator[RecordLog[T]]:
     """A log that takes the place of `path` when the block ends well, and until then lies beside it.
 
-    `inputs` is whatever decides the cases and their answers. With `resume`, the log starts from those
-    records of the last run that `resume` accepts, provided that its inputs were the same.
+    `inputs` is whatever decides the cases and their answers: as this release describes it, and then as earlier ones
+    did. With `resume`, the log starts from those records of the last run that `resume` accepts, provided that its
+    inputs were the same.
     """
-    unfinished, stamp_path = path.with_suffix(".partial.jsonl"), path.with_suffix(".stamp.json")
-    stamp = _Stamp(RECORDS_FORMAT, hashlib.sha256(to_json(inputs)).hexdigest())
-    earlier = next((each for each in (unfinished, path) if resume and each.exists() and stamp_path.exists()), None)
-    if earlier and read_stored(stamp_path, _Stamp, what="record stamp", newest=RECORDS_FORMAT) != stamp:
+    draft, stamp_path = unfinished(path), path.with_suffix(".stamp.json")
+    stamps = [_Stamp(RECORDS_FORMAT, hashlib.sha256(to_json(form)).hexdigest()) for form in inputs]
+    with disk_errors(path):
+        claim_file(path)
+    earlier = next((each for each in (draft, path) if resume and each.exists() and stamp_path.exists()), None)
+    if earlier and read_stored(stamp_path, _Stamp, what="record stamp", newest=RECORDS_FORMAT) not in stamps:
         raise InputError(
             f"the run in {path.parent} had another target, corpus or settings, so it cannot be resumed.",
             "Give the same ones as before, or start afresh.",
         )
-    with atomic(unfinished) as stream:
+    with atomic(draft) as stream:
         if earlier and resume:
             stream.writelines(line for line, record in _lines(earlier, shape) if resume(record))
-    write_json(stamp_path, stamp)
-    with disk_errors(unfinished):
-        stream = unfinished.open("ab")
+    write_json(stamp_path, stamps[0])
+    with disk_errors(draft):
+        stream = draft.open("ab")
     try:
-        yield RecordLog(unfinished, stream, shape)
+        yield RecordLog(draft, stream, shape)
         with disk_errors(path):
             stream.close()
-            unfinished.replace(path)
+            draft.replace(path)
     finally:
         with suppress(OSError):
             stream.close()
 
 
+def unfinished(path: Path) -> Path:
+    """Returns where a log lies until its run has ended well."""
+    return path.with_suffix(".partial.jsonl")
+
+
 def read_records(path: Path, shape: type[T]) -> Iterator[T]:
     return (record for _, record in _lines(path, shape))
+
+
+def _without_secrets(record: object) -> bytes:
+    line = to_json(record)
+    return to_json(hide(record)) if any_remembered() and holds_a_secret(line.decode()) else line
 
 
 def _lines(path: Path, shape: type[T]) -> Iterator[tuple[bytes, T]]:

@@ -10,6 +10,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Hit, Query
 from searchproof.files.corpus import read_corpus
 from searchproof.reference.verse.engine import VerseEngine
+from searchproof.targets.holes import refuse_params
 from searchproof.targets.options import LocalOptions
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
@@ -31,6 +32,7 @@ def open_embedded(spec: TargetSpec) -> Iterator[Target]:
     with closing(VerseEngine(read_corpus(spec.corpus))) as engine:
 
         def search(query: Query) -> Answer:
+            refuse_params(query, "the embedded engine")
             found = engine.search(query.text, query.k)
             hits = [Hit(match.id, match.score, structs.asdict(match)) for match in found.results]
             return Answer(hits, meta={"tier": found.tier})

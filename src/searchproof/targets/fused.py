@@ -1,8 +1,6 @@
 """Several targets as one, merged by reciprocal rank (Cormack, Clarke and Buettcher, 2009)."""
 
-import asyncio
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -12,14 +10,14 @@ from msgspec import structs
 
 from searchproof.config.values import Natural
 from searchproof.core.errors import InputError, TargetError
-from searchproof.core.loop import shared_loop
 from searchproof.core.search import Answer, Cost, Hit, Query
 from searchproof.core.urls import page_key
 from searchproof.targets.conditions import check_sources, priced
 from searchproof.targets.connections import caps_of_parts
+from searchproof.targets.fanout import fan_out, shared_limits
 from searchproof.targets.opening import open_target
 from searchproof.targets.options import TargetOptions
-from searchproof.targets.protocols import Target, is_async
+from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
 _MOST_REMEMBERED = 1024  # queries that wait for a retry, which a load test never makes
@@ -72,12 +70,12 @@ def fuse(rankings: Sequence[Sequence[Hit]], rrf_k: int) -> list[Hit]:
 
 def _shared(parts: Sequence[Target]) -> dict[str, Any]:
     """The limits that respect every part's own, and the sum of their prices."""
-    options = [part.options for part in parts]
-    prices = [each.cost_per_query for each in options if each.cost_per_query is not None]
+    limits = shared_limits(parts)
+    prices = [part.options.cost_per_query for part in parts if part.options.cost_per_query is not None]
     return {
-        "timeout_s": sum(each.timeout_s for each in options) + 1,
-        "concurrency": min(each.concurrency for each in options),
-        "max_qps": min((each.max_qps for each in options if each.max_qps), default=None),
+        "timeout_s": limits.timeout_s,
+        "concurrency": limits.concurrency,
+        "max_qps": limits.max_qps,
         "cost_per_query": sum(prices) if prices else None,
     }
 
@@ -111,19 +109,14 @@ class _Fusion:
         return self._merged(progress, errors)
 
     def _ask_the_rest(self, progress: _Progress) -> list[TargetError]:
-        """Async parts run on the loop while the plain ones run here, since those may be tied to this thread."""
-        query, errors = progress.query, []
+        errors = []
         waiting = [part for part in self._parts if part.name not in progress.answers]
-        started = {part.name: _start(part, query) for part in waiting if is_async(part.text_search())}
-        for part in sorted(waiting, key=lambda part: part.name in started):
-            try:
-                answer: Any = started[part.name].result() if part.name in started else part.text_search()(query)
-                if answer.failure:
-                    raise TargetError.of(answer.failure)
+        for part, answer in zip(waiting, fan_out(waiting, progress.query), strict=True):
+            if isinstance(answer, TargetError):
+                errors.append(answer)
+            else:
                 check_sources(answer, part)
                 progress.answers[part.name] = priced(answer, part)
-            except TargetError as error:
-                errors.append(error.blaming(part.name))
         return errors
 
     def _merged(self, progress: _Progress, errors: list[TargetError]) -> Answer:
@@ -138,14 +131,3 @@ class _Fusion:
             cost=cost if self._own_price is None else structs.replace(cost, money=self._own_price),
             meta={"sources_ok": list(answers)} | ({"cached": True} if cached else {}),
         )
-
-
-def _start(part: Target, query: Query) -> "Future[Any]":
-    async def in_time() -> Any:
-        search: Any = part.text_search()
-        try:
-            return await asyncio.wait_for(search(query), part.options.timeout_s)
-        except TimeoutError:
-            raise TargetError("timeout", f"no answer in {part.options.timeout_s:g} s.", outage=True) from None
-
-    return asyncio.run_coroutine_threadsafe(in_time(), shared_loop())

@@ -17,7 +17,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.limits import MAX_REPLY_BYTES
 from searchproof.core.loop import wait
-from searchproof.core.secrets import scrub
+from searchproof.core.secrets import redact
 from searchproof.core.wording import clip
 from searchproof.targets.failures import too_large
 
@@ -57,7 +57,7 @@ class LineProcess:
     async def ask_line(self, request: object) -> bytes:
         async with self._turn:
             try:
-                return scrub(await self._exchange(msgspec.json.encode(request) + b"\n"))
+                return await self._exchange(msgspec.json.encode(request) + b"\n")
             except BaseException:
                 await self._kill()
                 raise
@@ -76,7 +76,7 @@ class LineProcess:
         except ValueError:
             raise too_large() from None
         await asyncio.wait([self._draining, asyncio.ensure_future(child.wait())], timeout=0.5)
-        said = self._stderr.decode(errors="replace").strip()[-300:]
+        said = redact(self._stderr.decode(errors="replace")).strip()[-300:]
         raise TargetError(
             "exited",
             f"{self._arguments[0]} stopped without answering (status {child.returncode})."

@@ -1,4 +1,4 @@
-"""From what the user typed to a description of a target. Nothing is opened, and no secret is read."""
+"""From what the user typed to a description of a target. Nothing is opened."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from searchproof.config.common import KnowsTargets, TargetName
-from searchproof.config.environment import expand
+from searchproof.config.environment import expand, remember_secrets
 from searchproof.config.values import convert
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.imports import reference_to
@@ -48,6 +48,7 @@ class TargetSpec:
         kind = table.pop("kind", None) or _kind_of(shown, table)
         if not isinstance(kind, str) or kind not in KINDS:
             raise InputError(f'the target {shown} has an unknown kind "{kind}".', did_you_mean(str(kind), KINDS))
+        remember_secrets({key: part for key, part in table.items() if key not in _NOT_EXPANDED})
         if kind == "http" and _is_bare_server(table):
             kind = "serve"
         return replace(self, name=shown, kind=kind, table=table)

@@ -105,7 +105,7 @@ def test_a_name_outside_the_content_is_caught(leak):
 
 
 def test_a_leak_fails_the_shuffle_before_anything_is_written(monkeypatch):
-    monkeypatch.setattr(blind, "whole_pack", lambda dump, *_: [[{"rank": 1, "source": dump.contender}]])
+    monkeypatch.setattr(blind, "whole_pack", lambda dump, *_, **__: [[{"rank": 1, "source": dump.contender}]])
     with pytest.raises(InputError, match="no pack was written"):
         blinded(queries=1)
     assert not Path("bakeoff/packs").exists() and not Path("bakeoff/key.json").exists()

@@ -221,3 +221,10 @@ def test_a_whole_bake_off_runs_from_a_config_in_another_folder():
     done = cli.searchproof("run", "--config", write("project/searchproof.toml", config), "--json", "-")
     assert done.code == 0 and done.summary["metrics"]["reports"][-1]["metrics"]["winner"] == "good"
     assert json.loads(Path("project/bakeoff/manifest.json").read_text())["k"] == 10
+
+
+def test_nobody_is_recommended_when_every_list_scored_nothing():
+    blinded({"one": finding(()), "other": finding(())})
+    searchproof.bakeoff_judge(judge="expected")
+    report = searchproof.bakeoff_reveal()
+    assert (report.verdict, report.metrics["recommended"], kinds(report)[0]) == ("inconclusive", None, "all-zero")

@@ -62,7 +62,7 @@ def test_a_recording_made_over_http_holds_in_process_and_keeps_its_statuses():
         ((422, {"detail": [{"msg": "ValueError: the query is empty"}]}), [], 0),
         ((400, {"error": "no such index"}), [], 1),
         ((400, {"error": "q is required"}), ["$.error"], 0),
-        ((500, {"error": "oops"}), ["$.error"], 1),
+        ((404, {"error": "oops"}), [], 1),
         ((200, {"error": "the query is empty"}), [], 1),
     ],
 )
@@ -71,6 +71,13 @@ def test_a_raised_error_matches_a_refusal_in_the_same_words(reply, ignore, chang
     contract("record", suites=suites)
     with web_server(lambda seen: reply) as url:
         assert contract("check", suites=suites, base=url).metrics["changed"] == changed
+
+
+def test_a_500_among_good_answers_is_a_change_even_where_the_wording_of_errors_is_ignored():
+    suites = suite(ignore=["$.error"], **HTTP)
+    contract("record", suites=suites)
+    with web_server(lambda seen: served(seen) if seen.query["q"] else (500, {"error": "oops"})) as url:
+        assert counts(contract("check", suites=suites, base=url)) == (2, 0, 1, 0)
 
 
 def test_arguments_travel_as_data_and_absent_ones_are_left_out():
@@ -144,15 +151,14 @@ def test_a_change_seen_before_the_deploy_died_still_fails():
 
 
 @pytest.mark.parametrize("body", [b"<html>Sign in</html>", b'{"results": [', b'{"score": NaN}'])
-def test_a_200_that_is_not_json_fails_and_is_never_golden(body):
+def test_a_200_that_is_not_json_is_an_outage_and_is_never_golden(body):
     contract("record", suites=suite(**HTTP))
     before = files()
     with web_server(lambda seen: body) as url:
         assert contract("record", suites=suite(**HTTP), base=url).verdict == "inconclusive"
         report = contract("check", suites=suite(**HTTP), base=url)
-    assert (report.verdict, kinds(report)) == ("fail", ["unreadable"])
-    with pytest.raises(InputError, match="no answer that can be kept"):
-        contract("accept", suites=suite(**HTTP))
+    assert (report.verdict, kinds(report)) == ("inconclusive", ["error"])
+    assert contract("accept", suites=suite(**HTTP)).metrics["accepted"] == 0
     assert files() == before
 
 
@@ -172,8 +178,8 @@ def test_a_secret_that_is_echoed_reaches_no_file(monkeypatch):
         return MARK
 
     monkeypatch.setenv("TOKEN", MARK)
-    local = {"suites": suite(leaky, name="local"), "header": "Authorization: Bearer ${TOKEN}", "dir": "local"}
-    contract("record", **local).assert_passed()
+    write("local.toml", '[contract]\nheader = "Authorization: Bearer ${TOKEN}"')
+    contract("record", suites=suite(leaky, name="local"), dir="local", config="local.toml").assert_passed()
     suites = suite(None, http="GET /search?q={q}&key=${TOKEN}")
     with web_server(lambda seen: (200 if seen.query["q"] else 401, [seen.query, seen.headers["authorization"]])) as url:
         contract("record", suites=suites, base=url.replace("//", f"//user:{MARK}@")).assert_passed()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from searchproof.config.contract import RankingRule
 from searchproof.proofs.contract.difference import differences
 
-RULE = RankingRule(hits="$")
+RULE = RankingRule(hits="$", tolerance=1e-6)
 
 
 @st.composite

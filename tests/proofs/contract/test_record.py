@@ -154,9 +154,15 @@ def test_select_narrows_an_answer():
     assert [each.get("result", "absent") for each in golden("third")] == ["a3", "absent", "absent"]
 
 
-def test_a_suite_that_pins_only_errors_or_empty_rankings_is_named():
-    assert kinds(contract("record", suites=suite(lambda q, k: {"results": []}, ranking={}))) == ["no-hits"]
-    assert kinds(contract("record", suites=suite(lambda query: 1))) == ["only-errors"]
+@pytest.mark.parametrize(
+    ("call", "table", "kind"),
+    [(lambda q, k: {"results": []}, {"ranking": {}}, "no-hits"), (lambda query: 1, {}, "only-errors")],
+)
+def test_only_errors_or_empty_rankings_are_recorded_only_beside_real_answers(call, table, kind):
+    alone = contract("record", suites=suite(call, **table))
+    assert (alone.verdict, kinds(alone)[0], files()) == ("inconclusive", kind, {})
+    beside = contract("record", suites=suite(call, **table) | suite(name="real"))
+    assert (beside.verdict, kinds(beside)) == ("pass", [kind])
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import searchproof
+from searchproof.analysis.ranking import rank_biased_overlap
 from searchproof.files.queries import read_queries
-from searchproof.proofs.eval.overlap import rank_biased_overlap
 from tests.support.files import write
 from tests.support.judged import findings
 from tests.support.web import web_server

@@ -52,7 +52,7 @@ def test_formulas_stay_text_in_csv():
     text = searchproof.evaluate(qrels, {"+run": run}, m="RBP(p=0.5,rel=1)", format="csv", per_query=True).plain
     header, *rows = csv.reader(io.StringIO(text, newline=""))
     assert header == ["run", "query", "RBP(p=0.5,rel=1)"]
-    assert [row[:2] for row in rows] == [["'+run", query] for query in ("'=1+1", "'@SUM(A1)", *queries[2:])]
+    assert [row[:2] for row in rows] == [["'+run", query] for query in ("'=1+1", "'@SUM(A1)", r'a,"b"\r=2', "x;=3")]
 
 
 @pytest.mark.parametrize(

@@ -156,3 +156,33 @@ def test_our_own_server_is_known_by_its_address():
     with serving("--corpus", "things.jsonl") as url:
         assert init(url).metrics["kind"] == "serve"
         assert searchproof.run().reports[0].metrics["cases"] == len(ROWS)
+
+
+@pytest.mark.parametrize("wrong_id", ["ROWS[n - 1]['sku']", "f'lost-{n}'"])
+def test_the_first_config_catches_rows_that_come_back_under_the_wrong_id(wrong_id, monkeypatch):
+    write_jsonl("things.jsonl", [*ROWS, *({**ROWS[0], "sku": f"twin{n}"} for n in range(5))])
+    write(
+        "app.py",
+        f"""
+        import os
+        from tests.proofs.init.test_init import ROWS, ranked
+
+        def search(query, k):
+            found = [(ROWS.index(row), row) for _, row in ranked(query)]
+            wrong = lambda n: n >= 8 and "WRONG" in os.environ
+            return [{{"id": {wrong_id} if wrong(n) else row["sku"], "text": row["name"]}} for n, row in found[:1]]
+        """,
+    )
+    init("python:app:search", corpus="things.jsonl").assert_passed()
+    assert searchproof.run().reports[0].metrics["pass_at_1"] == 1  # a twin's id is as good as the row's own
+    monkeypatch.setenv("WRONG", "1")
+    report = searchproof.run().reports[0]
+    assert report.verdict == "fail"
+    assert [each.ids for each in report.findings if each.kind == "wrong-ids"] == [["p8", "p9", "p10", "p11"]]
+
+
+def test_a_header_that_is_not_plainly_public_stays_out_of_the_config():
+    write_jsonl("things.jsonl", ROWS)
+    with web_server(shop) as url:
+        init(f"{url}/api/find", corpus="things.jsonl", header=[f"X-Vault: {SECRET}", "Accept-Language: de"])
+    assert config()["targets"]["search"]["headers"] == {"X-Vault": "${SEARCH_X_VAULT}", "Accept-Language": "de"}

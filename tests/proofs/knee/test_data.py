@@ -142,7 +142,7 @@ def test_a_template_with_a_vector_is_proved_with_skip_insert():
     ("settings", "words"),
     [
         ({"existing": True}, "starts empty"),
-        ({"corpus": "c.jsonl", "items": 5}, "--items is for vectors"),
+        ({"corpus": "c.jsonl", "items": 5}, "--items would have no effect"),
         ({"vectors": "v.npy", "dim": 5}, "cannot go with --vectors"),
         ({"query_vectors": "q.npy"}, "no corpus to search"),
         ({"vectors": "v.npy"}, "does not exist"),

@@ -14,14 +14,14 @@ def silent(is_missed):
 
 
 def test_a_dead_shard_is_named_with_its_missed_items():
-    words, ids = silent(lambda item: item % 8 == 3 or item == WANTED[0])
-    assert words == "that leaves 3 when divided by 8"
+    found, ids = silent(lambda item: item % 8 == 3 or item == WANTED[0])
+    assert found.facts == {"by": "remainder", "divisor": 8, "value": 3}
     assert ids == [str(item) for item in sorted(WANTED) if item % 8 == 3]
 
 
 def test_an_unindexed_range_is_named():
     lost = [item for item in WANTED if item >= 1900]
-    assert silent(lost.__contains__)[0] == f"from {min(lost)} to {max(lost)}"
+    assert silent(lost.__contains__)[0].facts == {"by": "id", "first": min(lost), "last": max(lost)}
 
 
 @pytest.mark.parametrize("share", [0.005, 0.02, 0.1, 0.5, 0.98])

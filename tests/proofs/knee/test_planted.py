@@ -188,7 +188,10 @@ def test_a_slow_leak_is_named():
 )
 def test_poor_recall_is_traced_to_its_cause(search, settings, cause):
     report = knee_of_function(search, sample=100, qps=200, stage_seconds=0.5, **settings)
-    assert (report.metrics["limited_by"], kinds(report)[0]) == ("recall", cause)
+    assert (report.metrics["limited_by"], kinds(report)[0]) == (
+        "violations" if cause == "filter-ignored" else "recall",
+        cause,
+    )
 
 
 def test_each_ef_search_gets_a_knee_and_the_best_is_named():
@@ -214,9 +217,31 @@ def test_a_text_engine_that_sheds_quality_under_load_is_caught():
     def search(query, k):
         calls.append(query)
         twin = f"r{int(query.split()[1].strip('!')) * 2}"  # has the same words as the row, so it is as good
-        return ["x", "y", "z", twin] if LOOK + 1 + 30 < len(calls) <= LOOK + 2 + 90 else ["x", "x", "x", "y", twin]
+        return ["x", "x", "x", twin] if LOOK + 1 + 30 < len(calls) <= LOOK + 2 + 90 else ["x", "y", twin]
 
     settings = {"qps": [30, 60], "stage_seconds": 1, "max_p99_ms": 5000}
     report = searchproof.knee(target=search, corpus=write_jsonl("c.jsonl", rows), **settings)
     assert limit(report) == (30, "recall", "pass") and kinds(report) == ["quality-shed"]
     assert "pass@3" in report.headline
+
+
+def test_one_hit_that_breaks_the_filter_fails_the_stage():
+    matching, calls = [0, 100, 200], []
+
+    def search(vector, k, filter):
+        calls.append(vector)
+        return matching + [7] * (len(calls) == LOOK + 10)
+
+    report = knee_of_function(search, filter="hundredth=0", fail_on_knee=True)
+    [stage] = report.metrics["stages"]
+    assert (report.verdict, stage["limited_by"], stage["filter_violations"], stage["recall"]) == (
+        "fail",
+        "violations",
+        1,
+        1,
+    )
+    assert [finding.ids for finding in report.findings if finding.kind == "filter-broken"] == [["7"]]
+
+
+def test_a_target_that_finds_nothing_fails_with_no_gate_and_no_floor():
+    assert knee_of_function(lambda vector, k: [], min_recall=0).verdict == "fail"

@@ -152,3 +152,11 @@ def test_files_and_floors_can_come_from_the_config():
     result = searchproof("recall", "chaos", "--config", write("project/searchproof.toml", config))
     assert result.code == 1
     assert "pass@3 for sms is 50.0%" in result.out
+
+
+@pytest.mark.parametrize(("name", "tolerance", "share"), [("{}.md", None, 0), ("{}.md", 1, 1), ("{}", None, 1)])
+def test_the_next_page_is_near_enough_but_the_next_file_is_not(name, tolerance, share):
+    rows = [{"id": f"r{n}", "text": f"paragraph {n}", "section": name.format(n)} for n in range(3)]
+    attacks = write_jsonl("attacks.jsonl", [{"query": "paragraph", "expected_section": name.format(1)}])
+    report = recall_chaos(attacks, corpus=corpus(rows), target=lambda query, k: ["r2"], section_tolerance=tolerance)
+    assert report.metrics["pass_at_1"] == share

@@ -162,10 +162,10 @@ def test_a_stale_shard_is_seen_in_the_text_of_its_hits():
     assert set(finding(roundtrip(engine(served, carry=["text"])), "stale-text").ids) == stale
 
 
-def test_a_repeated_hit_counts_once_and_is_reported():
+def test_a_repeated_hit_takes_up_its_place_and_is_reported():
     target = {"a b": ["r1", "r1", "r1", "r0"], "c d": ["r1"]}
     report = recall_roundtrip(corpus=corpus(rows_of("a b", "c d")), target=lambda query, k: target[query])
-    assert report.metrics["pass_at_3"] == 1
+    assert report.metrics["pass_at_3"] == 0.5
     assert finding(report, "duplicate-hits").ids == ["r0"]
 
 

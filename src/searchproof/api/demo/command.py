@@ -8,13 +8,15 @@ from msgspec import structs
 from searchproof.api.demo.engines import CORPUS, DROPPED
 from searchproof.api.execute import execute, prepare
 from searchproof.config.general import DemoSettings
+from searchproof.core.gates import worst
 from searchproof.core.report import Gate, Report, Verdict
-from searchproof.core.verdicts import worst
 from searchproof.core.wording import listed
+from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.queries import read_queries
 from searchproof.files.writing import disk_errors, write_text
 
 _PREPARATIONS = ("contract.record", "bakeoff.collect", "bakeoff.blind", "bakeoff.judge")
+_OWN_CONFIG = r"\A# The demo's project"
 _CATCHERS = ("recall.roundtrip", "contract.check")
 
 
@@ -48,9 +50,12 @@ def demo(settings: DemoSettings) -> Report:
 def _lay_out(project: Path) -> Path:
     """Write the project afresh, and give its config."""
     with disk_errors(project):
-        if project.exists():
-            shutil.rmtree(project)
-        project.mkdir()
+        config = project / "searchproof.toml"
+        if project.is_dir() and any(project.iterdir()) and not (config.is_file() and may_replace(config, _OWN_CONFIG)):
+            raise not_ours(project, "Name another folder with --out.")
+        for stored in ("contract", "bakeoff"):  # made by the last demo; whatever the user added beside them stays
+            shutil.rmtree(project / stored, ignore_errors=True)
+        project.mkdir(exist_ok=True)
         for name in ("searchproof.toml", "quotes.csv", CORPUS.name):
             shutil.copyfile(CORPUS.with_name(name), project / name)
     quotes = read_queries(project / "quotes.csv")

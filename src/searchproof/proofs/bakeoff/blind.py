@@ -10,22 +10,25 @@ import msgspec
 
 from searchproof.config.bakeoff import BlindSettings
 from searchproof.core.errors import InputError
+from searchproof.core.jsontext import digest
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.urls import page_key
 from searchproof.core.wording import count, listed
+from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.writing import disk_errors, write_json
 from searchproof.proofs.bakeoff.contenders import named
 from searchproof.proofs.bakeoff.folder import Folder
 from searchproof.proofs.bakeoff.gather import check_protocol
 from searchproof.proofs.bakeoff.lists import cut, whole_pack
 from searchproof.proofs.bakeoff.protocol import drift
-from searchproof.proofs.bakeoff.records import Dump, Key, Manifest, Pack, Shuffle, digest, results_digest
+from searchproof.proofs.bakeoff.records import Dump, Key, Manifest, Pack, Shuffle, results_digest
 from searchproof.proofs.bakeoff.scale import QUESTION, TOP_GRADE
 from searchproof.proofs.bakeoff.sealed import Sealed
 from searchproof.proofs.bakeoff.sheet import is_filled, write_sheet
 from searchproof.proofs.bakeoff.tells import VENDORS, check_anonymous, tells
 
 _LABELS = string.ascii_uppercase
+_STORED_START, _PACK_START = r'"format": ?\d', r"\A\[\s*\["
 _ONE_SHUFFLE = ("scores", "revealed.json", "sheet.csv", "packs", "key.json", "shuffle.json")
 
 
@@ -34,6 +37,7 @@ def blind(settings: BlindSettings) -> Report:
     folder.manifest()  # refused before the lock would make a folder of a mistyped name
     with folder.locked():
         manifest = folder.manifest()
+        _refuse_foreign_files(folder)
         begun = bool(folder.score_files()) or is_filled(folder.sheet) or folder.frozen() is not None
         if begun and not settings.force:
             raise InputError(
@@ -43,7 +47,10 @@ def blind(settings: BlindSettings) -> Report:
         order = _dumps(settings, manifest)
         secrets.SystemRandom().shuffle(order)  # never the seed, from which a judge could work out the key
         dumps = dict(zip(_LABELS, order, strict=False))
-        whole = {label: whole_pack(dump, manifest.k, settings.snippet_chars) for label, dump in dumps.items()}
+        whole = {
+            label: whole_pack(dump, manifest.k, settings.snippet_length, whole_passages=settings.whole_passages)
+            for label, dump in dumps.items()
+        }
         packs = cut(whole, settings.clip)
         names = {*VENDORS, *(dump.contender for dump in order)}
         check_anonymous(msgspec.to_builtins(list(packs.values())), names)
@@ -84,6 +91,16 @@ def _dumps(settings: BlindSettings, manifest: Manifest) -> list[Dump]:
     return list(found.values())
 
 
+def _refuse_foreign_files(folder: Folder) -> None:
+    """`--dir` may be a folder that the user has other files in."""
+    starts = {folder.path / name: _STORED_START for name in ("key.json", "shuffle.json")}
+    if not (folder.path / "key.json").exists() and not (folder.path / "shuffle.json").exists():
+        starts |= dict.fromkeys(folder.path.glob("packs/[A-Z].json"), _PACK_START) | {folder.sheet: "query_id"}
+    for path, start in starts.items():
+        if not may_replace(path, start):
+            raise not_ours(path, "Move it away, or give the bake-off a --dir of its own.")
+
+
 def _set_aside(folder: Path) -> None:
     earlier = folder / "earlier"
     place = earlier / str(1 + max((int(each.name) for each in earlier.glob("*") if each.name.isdigit()), default=0))
@@ -101,7 +118,8 @@ def _write(
     shuffle = Shuffle(
         id=f"s{secrets.token_hex(5)}",  # a letter first, so that no spreadsheet reads a number in it
         protocol=manifest.protocol,
-        snippet_chars=settings.snippet_chars,
+        snippet_chars=settings.snippet_length,
+        whole_passages=settings.whole_passages,
         clip=settings.clip,
         packs={label: digest(pack) for label, pack in packs.items()},
     )

@@ -8,9 +8,9 @@ from searchproof.config.bakeoff import CollectSettings
 from searchproof.config.common import TargetName
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.exhibits import Cell, Table
-from searchproof.core.report import Finding, Interrupted, Report, Verdict
-from searchproof.core.secrets import public_url
-from searchproof.core.verdicts import conclude, error_finding
+from searchproof.core.gates import conclude, error_finding
+from searchproof.core.report import Finding, Report, Verdict
+from searchproof.core.secrets import keep_visible, public_url
 from searchproof.core.wording import count, listed, money
 from searchproof.files.writing import write_json
 from searchproof.proofs.bakeoff.contenders import named
@@ -20,6 +20,7 @@ from searchproof.proofs.bakeoff.meter import Meter
 from searchproof.proofs.bakeoff.protocol import changes, read_topics
 from searchproof.proofs.bakeoff.records import Manifest
 from searchproof.proofs.bakeoff.sealed import Sealed
+from searchproof.runner.collect import Stop
 from searchproof.runner.progress import notice
 from searchproof.targets.opening import open_target
 from searchproof.targets.protocols import Target
@@ -31,7 +32,7 @@ def collect(settings: CollectSettings) -> Report:
     specs = {name: target_spec(target, settings) for name, target in _chosen(settings).items()}
     with folder.locked(), ExitStack() as stack:
         manifest = _protocol(settings, folder)
-        gatherings = [Gathering(name, spec, manifest, sealed) for name, spec in specs.items()]
+        gatherings = [Gathering(name, spec, manifest, sealed, settings.text_field) for name, spec in specs.items()]
         for each in () if settings.fresh else gatherings:
             each.resume()
         # A dump that is being judged must stay as it is, failures and all.
@@ -41,18 +42,18 @@ def collect(settings: CollectSettings) -> Report:
         targets = [stack.enter_context(open_target(each.spec)) for each in due]
         expected = _announce(due, targets, settings.max_cost)
         folder.keep_out_of_git()
-        try:
+        keep_visible(topic.expected for topic in manifest.queries if topic.expected)
+        with Stop() as stop:
             for each, target in zip(due, targets, strict=True):
                 each.gather(target, meter)
                 if meter.refusal:
                     raise meter.refusal
                 each.finish(priced=target.options.cost_per_query is not None)
                 _freeze(folder, manifest, gatherings)
-        except KeyboardInterrupt:
-            _freeze(folder, manifest, gatherings)
-            raise Interrupted(_report(gatherings, meter, expected, settings)) from None
         _freeze(folder, manifest, gatherings)
-    return _report(gatherings, meter, expected, settings)
+    if stop.outage:
+        raise stop.outage
+    return stop.conclude(_report(gatherings, meter, expected, settings))
 
 
 def _chosen(settings: CollectSettings) -> dict[str, TargetName]:
@@ -152,6 +153,12 @@ def _findings(gathering: Gathering, fresh: bool) -> list[Finding]:
         error = error_finding(troubles)
         advice = "Running again retries those that cost nothing, until judging begins."
         findings.append(Finding("error", f"{name}: {error.message} {advice}", error.ids, error.examples))
+    if gathering.hidden_ids:
+        message = (
+            f"{name}: for {count(len(gathering.hidden_ids), 'query')}, a hit's id holds a secret. "
+            "It is stored with that part hidden, so judgments by id cannot match it."
+        )
+        findings.append(Finding("hidden-ids", message, gathering.hidden_ids))
     if altered := [each for each in results if each.meta.get("altered")]:
         message = f"{name} ran another query in place of {count(len(altered), 'query')}."
         examples = [f'"{each.query}" became "{each.meta["altered"]}"' for each in altered[:3]]

@@ -1,4 +1,4 @@
-"""From paired scores to a decision: a winner only on evidence, and a recommendation always."""
+"""From paired scores to a decision: a winner only on evidence, and a recommendation if anything scored."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -36,10 +36,11 @@ class Decision:
     duels: list[Duel]
     winner: str | None
     level: list[str]  # the leader and those that cannot be told from it, cheapest and then fastest first
+    all_zero: bool  # no list earned anything, so the judging says nothing about the contenders
 
     @property
-    def recommended(self) -> str:
-        return self.level[0]
+    def recommended(self) -> str | None:
+        return None if self.all_zero else self.level[0]
 
     @property
     def queries_needed(self) -> int | None:
@@ -60,7 +61,7 @@ def decide(scores: Mapping[str, Sequence[float]], thrift: Mapping[str, tuple[flo
     duels = [_duel(name, scores[leader], scores[name], seed) for name in scores if name != leader]
     beaten = {duel.rival for duel in duels if duel.settled}
     level = [name for name in by_thrift if name not in beaten]
-    return Decision(leader, duels, leader if level == [leader] else None, level)
+    return Decision(leader, duels, leader if level == [leader] else None, level, all_zero=not any(scores[leader]))
 
 
 def record(name: str, scores: Mapping[str, Sequence[float]]) -> tuple[int, int, int]:

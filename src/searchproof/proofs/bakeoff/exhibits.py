@@ -1,10 +1,10 @@
 """The reveal's tables, charts and lists side by side."""
 
+from searchproof.analysis.matching import is_expected
 from searchproof.config.judges import kind_of
 from searchproof.core.exhibits import Axis, Cell, Chart, Comparison, Point, Ranked, Ranking, Series, Table
 from searchproof.core.wording import clip, count, listed, money, percent
 from searchproof.proofs.bakeoff.agreement import Agreement
-from searchproof.proofs.bakeoff.judges.expected import is_expected
 from searchproof.proofs.bakeoff.protocol import OPEN
 from searchproof.proofs.bakeoff.records import Scores
 from searchproof.proofs.bakeoff.standings import Contest

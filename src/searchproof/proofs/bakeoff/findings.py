@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from searchproof.config.judges import kind_of
+from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding
-from searchproof.core.verdicts import error_finding
 from searchproof.core.wording import count, listed, money
 from searchproof.proofs.bakeoff.agreement import agreements
 from searchproof.proofs.bakeoff.decision import SMALL_GAP
@@ -26,6 +26,10 @@ def findings(contest: Contest, revealed_before: int) -> list[Finding]:
 
 def _decision(contest: Contest) -> Iterator[Finding]:
     decision = contest.decision
+    if decision.recommended is None:
+        message = "Every list scored 0, so nothing can be recommended. Check that the expected answers or judgments"
+        yield Finding("all-zero", f"{message} name hits as the packs do, under url.")
+        return
     if decision.winner:
         closest = max(decision.duels, key=lambda duel: duel.p_value)
         message = f"{decision.winner} beats every other contender; the closest is {closest.rival}"
@@ -54,7 +58,11 @@ def _errors(contest: Contest) -> Iterator[Finding]:
     if without is None:
         yield Finding("errors-decide", "No scored query was answered whole by every contender.")
     elif (without.winner, without.recommended) != (contest.decision.winner, contest.decision.recommended):
-        outcome = f"{without.winner} wins" if without.winner else f"none wins, and {without.recommended} is recommended"
+        outcome = (
+            f"{without.winner} wins"
+            if without.winner
+            else f"none wins, and {without.recommended or 'none'} is recommended"
+        )
         message = f"The decision rests on errors: on the queries that every contender answered whole, {outcome}."
         yield Finding("errors-decide", message)
     for name in erring:

@@ -9,12 +9,12 @@ from typing import TypeVar
 import msgspec
 
 from searchproof.core.errors import InputError
-from searchproof.core.jsontext import parse_json
+from searchproof.core.jsontext import digest, parse_json
 from searchproof.files.locking import only_writer
 from searchproof.files.stored import read_stored
 from searchproof.files.text import read_text
 from searchproof.files.writing import write_json, write_text
-from searchproof.proofs.bakeoff.records import FORMAT, Frozen, Manifest, Pack, Scores, Shuffle, digest
+from searchproof.proofs.bakeoff.records import FORMAT, Frozen, Manifest, Pack, Scores, Shuffle
 
 T = TypeVar("T")
 

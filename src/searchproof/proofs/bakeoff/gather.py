@@ -1,27 +1,28 @@
 """Asks one contender what it has not yet answered, and keeps each answer as it comes."""
 
 import shutil
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec import structs
 
+from searchproof.analysis.matching import text_of
 from searchproof.core.errors import InputError
 from searchproof.core.provenance import timestamp
 from searchproof.core.search import Answer, Failure, Hit, Query
-from searchproof.core.secrets import scrub
+from searchproof.core.secrets import hide
 from searchproof.files.stored import parse_stored
 from searchproof.files.writing import disk_errors
-from searchproof.proofs.bakeoff.contenders import setup
 from searchproof.proofs.bakeoff.meter import NOT_SENT, Meter
 from searchproof.proofs.bakeoff.records import FORMAT, Dump, Manifest, Result, Topic
 from searchproof.proofs.bakeoff.sealed import Sealed
 from searchproof.runner.ask import ask_all
-from searchproof.runner.log import read_records, record_log
-from searchproof.runner.progress import tracked
+from searchproof.runner.collect import collect
+from searchproof.runner.log import read_records, unfinished
+from searchproof.targets.fingerprint import fingerprint
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
@@ -44,8 +45,10 @@ class Gathering:
     spec: TargetSpec
     manifest: Manifest
     sealed: Sealed
+    text_field: str
     results: dict[str, Result] = field(default_factory=dict)
     asked: int = 0
+    hidden_ids: list[str] = field(default_factory=list)  # the queries with a hit whose id holds a secret
     stopped_by: Failure | None = None
     dumped: bool = False  # whether its dump holds these results
     _journaled: bool = False  # whether some of the results are from the journal
@@ -58,7 +61,7 @@ class Gathering:
         if dump:
             check_protocol(dump, self.name, self.manifest, self.sealed)
         results = [*(dump.results if dump else ()), *(entry.result for entry in entries)]
-        if all(each.setup == setup(self.spec) for each in [dump, *entries[:1]] if each):
+        if all(each.setup in fingerprint(self.spec) for each in [dump, *entries[:1]] if each):
             self.results = {result.id: result for result in results}
             self._journaled, self._mending = bool(entries), bool(dump)
             self.dumped = self._mending and not self._journaled
@@ -70,7 +73,7 @@ class Gathering:
 
     def _journal(self) -> list[_Entry]:
         closed = self.sealed.journal_path(self.name)
-        path = next((each for each in (closed.with_suffix(".partial.jsonl"), closed) if each.exists()), None)
+        path = next((each for each in (unfinished(closed), closed) if each.exists()), None)
         if path is None:
             return []
         lines = (bytes(line) for line in read_records(path, msgspec.Raw))
@@ -87,20 +90,38 @@ class Gathering:
         if "concurrency" not in self.spec.table:
             # Every contender is then timed alike, and a kill or a refusal wastes one query at most.
             target = replace(target, options=structs.replace(target.options, concurrency=1))
-        pending, k = self.pending(), self.manifest.k
-        entry = partial(_Entry, protocol=self.manifest.protocol, setup=setup(self.spec), mends_dump=self._mending)
-        answers = ask_all(meter.around(target), pending, lambda each: Query(each.query, k, each.params), in_order=False)
-        keep = (lambda _: True) if self._journaled else None
-        with record_log(self.sealed.journal_path(self.name), _Entry, resume=keep) as journal, closing(answers):
-            for topic, answer in tracked(answers, self.name, len(pending)):
+        pending = self.pending()
+        collect(
+            self._entries(meter.around(target), pending),
+            self._keep,
+            path=self.sealed.journal_path(self.name),
+            shape=_Entry,
+            description=self.name,
+            total=len(pending) + len(self._journal()) if self._journaled else len(pending),
+            resume=(lambda _: True) if self._journaled else None,
+            paid=True,
+        )
+
+    def _entries(self, target: Target, pending: list[Topic]) -> Generator[_Entry, None, None]:
+        k, setup = self.manifest.k, fingerprint(self.spec).current
+        with closing(
+            ask_all(target, pending, lambda topic: Query(topic.query, k, topic.params), in_order=False)
+        ) as sent:
+            for topic, answer in sent:
                 if answer.failure and answer.failure.kind == NOT_SENT:
                     self.stopped_by = self.stopped_by or answer.failure
                     continue
                 self.asked += 1
                 if answer.failure and topic.id in self.results and not self.results[topic.id].failure:
                     continue  # the partial answer in hand is worth more
-                self.results[topic.id], self.dumped = _result(topic, answer), False
-                journal.append(entry(result=self.results[topic.id]), flush=True)
+                if any(hide(hit.id) != hit.id for hit in answer.hits):
+                    self.hidden_ids.append(topic.id)
+                result = _result(topic, answer, self.text_field)
+                yield _Entry(protocol=self.manifest.protocol, setup=setup, mends_dump=self._mending, result=result)
+
+    def _keep(self, entry: _Entry) -> None:
+        if entry.protocol == self.manifest.protocol:
+            self.results[entry.result.id], self.dumped = entry.result, False
 
     def finish(self, *, priced: bool) -> None:
         """Write the dump, if every query was tried. No answer at all is an outage, and no result."""
@@ -110,7 +131,7 @@ class Gathering:
                 contender=self.name,
                 kind=self.spec.kind,
                 protocol=self.manifest.protocol,
-                setup=setup(self.spec),
+                setup=fingerprint(self.spec).current,
                 priced=priced or any(each.money for each in self.results.values()),
                 date=timestamp(),
                 results=[self.results[topic.id] for topic in self.manifest.queries],
@@ -131,19 +152,25 @@ def check_protocol(dump: Dump, name: str, manifest: Manifest, sealed: Sealed) ->
         raise InputError(f"{path} holds the results of {dump.contender}, not of {name}.", anew)
 
 
-def _result(topic: Topic, answer: Answer) -> Result:
+def _result(topic: Topic, answer: Answer, text_field: str) -> Result:
     return Result(
         id=topic.id,
         query=topic.query,
-        hits=[Hit(_storable(hit.id), hit.score, _storable(hit.fields)) for hit in answer.hits],
+        hits=[Hit(_storable(hit.id), hit.score, _storable(_with_text(hit, text_field))) for hit in answer.hits],
         latency_ms=answer.latency_ms,
         calls=answer.cost.calls,
         credits=answer.cost.credits,
         money=answer.cost.money,
-        partial=answer.partial,
+        partial=hide(answer.partial),
         failure=answer.failure,
         meta=_storable(answer.meta),
     )
+
+
+def _with_text(hit: Hit, text_field: str) -> dict[str, Any]:
+    """Packs are made without the settings, so the text is stored under the name that they look for."""
+    text = None if "text" in hit.fields else text_of(hit, text_field)
+    return hit.fields | {"text": text} if text else hit.fields
 
 
 def _storable(value: Any) -> Any:
@@ -154,6 +181,4 @@ def _storable(value: Any) -> Any:
         return [_storable(part) for part in value]
     if value is None or type(value) in (bool, int, float):
         return value
-    return (
-        _storable(value.tolist()) if hasattr(value, "tolist") else scrub(str(value).encode(errors="replace")).decode()
-    )
+    return _storable(value.tolist()) if hasattr(value, "tolist") else hide(str(value).encode(errors="replace").decode())

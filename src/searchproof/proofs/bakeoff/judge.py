@@ -9,9 +9,9 @@ from searchproof.config.common import TargetName
 from searchproof.config.judges import FORMS, file_of, kind_of
 from searchproof.core.errors import InputError
 from searchproof.core.exhibits import Cell, Table
+from searchproof.core.gates import error_finding
 from searchproof.core.imports import reference_to
 from searchproof.core.report import Finding, Interrupted, Report, Verdict
-from searchproof.core.verdicts import error_finding
 from searchproof.core.wording import count, money
 from searchproof.proofs.bakeoff.folder import Folder
 from searchproof.proofs.bakeoff.judges import marks_for

@@ -4,8 +4,9 @@ import html
 import re
 from collections.abc import Mapping, Sequence
 
-from searchproof.core.search import Hit, distinct
-from searchproof.core.urls import without_tracking
+from searchproof.analysis.ranking import entries_of
+from searchproof.core.search import Hit
+from searchproof.core.urls import is_web_page, without_tracking
 from searchproof.proofs.bakeoff.records import Dump, Pack, Shown
 
 _SNIPPET_FIELDS = ("snippet", "description", "content", "text")
@@ -20,9 +21,13 @@ _DATELINE = re.compile(r"^(?:(?:\d\d? [A-Z][a-z]{2,3}|[A-Z][a-z]{2,3} \d\d?,) \d
 _READ_AHEAD = 20  # characters of markup allowed for each one shown
 
 
-def whole_pack(dump: Dump, k: int, snippet_chars: int) -> Pack:
-    """Each query's list before it is cut to the others' length."""
-    return [_shown(result.hits, k, snippet_chars) for result in dump.results]
+def whole_pack(dump: Dump, k: int, snippet_chars: int, *, whole_passages: bool) -> Pack:
+    """Each query's list before it is cut to the others' length.
+
+    Web providers' snippets differ in length, which would give them away, so they are cut alike. A passage is the very
+    thing that was retrieved, and its answer may be at its end.
+    """
+    return [_shown(result.hits, k, snippet_chars, whole_passages) for result in dump.results]
 
 
 def cut(packs: Mapping[str, Pack], clip: int | None) -> dict[str, Pack]:
@@ -44,12 +49,17 @@ def plain(text: str) -> str:
     return text.removeprefix("...").removesuffix("...").strip()
 
 
-def _shown(hits: Sequence[Hit], k: int, snippet_chars: int) -> list[Shown]:
+def _shown(hits: Sequence[Hit], k: int, snippet_chars: int, whole_passages: bool) -> list[Shown]:
     shown = []
-    for rank, hit in enumerate(distinct(hits)[:k], 1):
+    entries = entries_of((hit.id, hit.score, hit) for hit in hits[:k])  # a repeat has taken up one of the k places
+    for rank, hit in enumerate((entry.hit for entry in entries if not entry.nth), 1):
         url = without_tracking((hit.field("url") or "").replace("&amp;", "&")) or hit.id
-        snippet = _text(hit, _SNIPPET_FIELDS)[: 2000 + _READ_AHEAD * snippet_chars]  # it may be a whole page
-        shown.append(Shown(rank, url, plain(_text(hit, ["title"])), plain(snippet)[:snippet_chars].rstrip()))
+        text = _text(hit, _SNIPPET_FIELDS)
+        if whole_passages and not is_web_page(url):
+            snippet = plain(text)
+        else:  # it may be a whole page, which would be slow to clean
+            snippet = plain(text[: 2000 + _READ_AHEAD * snippet_chars])[:snippet_chars].rstrip()
+        shown.append(Shown(rank, url, plain(_text(hit, ["title"])), snippet))
     return shown
 
 

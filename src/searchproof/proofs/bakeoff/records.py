@@ -1,11 +1,10 @@
 """What a bake-off stores. Every file but a pack carries its format; the packs' is in `shuffle.json`."""
 
-import hashlib
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
+from searchproof.core.jsontext import digest
 from searchproof.core.search import Cost, Failure, Hit
 
 FORMAT = 1
@@ -88,6 +87,7 @@ class Shuffle(Struct, frozen=True, kw_only=True):
     snippet_chars: int
     clip: int | None
     packs: dict[str, str]  # each one's digest
+    whole_passages: bool = False  # `snippet_chars` applies only to web pages
 
 
 class Key(Struct, frozen=True, kw_only=True):
@@ -125,11 +125,6 @@ class Frozen(Struct, frozen=True, kw_only=True):
     date: str
     judges: list[Scores]
     uncut: list[Scores]  # the automatic judges' scores for the lists before they were cut
-
-
-def digest(value: object) -> str:
-    """Of the content, so that a file survives having its line endings changed."""
-    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
 
 
 def results_digest(dump: Dump) -> str:

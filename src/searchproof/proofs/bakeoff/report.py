@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from searchproof.core.report import Finding, Report
-from searchproof.core.verdicts import conclude
+from searchproof.core.gates import conclude
+from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
 from searchproof.proofs.bakeoff.agreement import Agreement, agreements
 from searchproof.proofs.bakeoff.exhibits import charts, side_by_side, tables
@@ -15,11 +15,12 @@ from searchproof.proofs.bakeoff.standings import Contest
 def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Report:
     standings, pairs = contest.standings, agreements(contest.frozen.judges)
     errors = sum(each.errors for each in standings.values())
+    verdict = conclude([], erred=errors, cases=len(standings) * len(contest.topics))
     comparisons = side_by_side(contest)
     return Report(
         proof="bakeoff.reveal",
         target=", ".join(standings),
-        verdict=conclude([], erred=errors, cases=len(standings) * len(contest.topics)),
+        verdict=Verdict.INCONCLUSIVE if contest.decision.all_zero else verdict,
         headline=_headline(contest),
         metrics=_metrics(contest, pairs) | {"errors": errors},
         intervals={name: each.interval for name, each in standings.items()},
@@ -34,9 +35,12 @@ def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Rep
 
 def _headline(contest: Contest) -> str:
     decision, on = contest.decision, f"on {count(len(contest.tally.scores), 'query')}"
-    said = (
-        f"{decision.winner} wins {on}" if decision.winner else f"No winner {on}; {decision.recommended} is recommended"
-    )
+    if decision.winner:
+        said = f"{decision.winner} wins {on}"
+    elif decision.recommended:
+        said = f"No winner {on}; {decision.recommended} is recommended"
+    else:
+        said = f"Every contender scored 0 {on}"
     notes = ["partial"] * bool(contest.tally.missing) + ["model-labelled"] * contest.model_labelled
     if errors := sum(each.errors for each in contest.standings.values()):
         notes.append(count(errors, "error"))

@@ -54,7 +54,7 @@ def _check_complete(tallied: Tally, stored: Mapping[Path, Scores], settings: Rev
             f"scores are missing: no query in {settings.dir} has all its lists scored.",
             "Score them first: searchproof bakeoff judge --judge J",
         )
-    if tallied.missing and not settings.partial:
+    if not settings.partial and tallied.missing:
         owing = [
             f"\n{each.judge} has {len(tallied.owed[each.judge]):,} to go ({path})."
             for path, each in stored.items()
@@ -76,7 +76,8 @@ def _open_key(sealed: Sealed, manifest: Manifest, shuffle: Shuffle, packs: Mappi
                 f"{sealed.dump_path(name)} {'has changed since the shuffle' if dump else 'does not exist'}.",
                 f"Put back the dump that was judged; {sealed.replaced} has any that collect replaced.\n{SHUFFLE_AGAIN}",
             )
-        entrants[name] = Entrant(label, dump, packs[label], whole_pack(dump, manifest.k, shuffle.snippet_chars))
+        whole = whole_pack(dump, manifest.k, shuffle.snippet_chars, whole_passages=shuffle.whole_passages)
+        entrants[name] = Entrant(label, dump, packs[label], whole)
     return entrants
 
 

@@ -1,5 +1,6 @@
 """`contract accept`: takes the answers that the last check saw. It asks nothing again."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -8,11 +9,12 @@ from searchproof.config.contract import AcceptSettings
 from searchproof.core.errors import InputError
 from searchproof.core.exhibits import Cell, Table
 from searchproof.core.report import Finding, Report, Verdict
+from searchproof.core.secrets import MASK
 from searchproof.core.wording import count
 from searchproof.files.writing import atomic
 from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.cases import read_cases
-from searchproof.proofs.contract.commit import commit, new_meta, writing
+from searchproof.proofs.contract.commit import commit, drafts_folder, new_meta, writing
 from searchproof.proofs.contract.compare import State
 from searchproof.proofs.contract.golden import Meta, golden_name, open_golden, read_finished_meta
 from searchproof.proofs.contract.integrity import file_faults
@@ -43,17 +45,15 @@ class _Edited(NamedTuple):
 
 def accept(settings: AcceptSettings) -> Report:
     suites = {suite.name: suite for suite in chosen_suites(settings)}
-    with writing(settings.root, settings.dir):
+    with writing(settings.root, settings.dir), drafts_folder(settings.out) as folder:
         meta, last = read_finished_meta(settings.dir), last_check(settings)
         edits, left = _sorted_out(settings, suites)
         db_sha256 = _dataset(meta, last, everything=not left)
-        drafts = [_draft(settings, suites[name], each, meta) for name, each in edits.items()]
+        drafts = [_draft(settings, suites[name], each, meta, folder) for name, each in edits.items()]
         taken = sum(draft.taken for draft in drafts)
         if taken or db_sha256 != meta.db_sha256:
             files = meta.files | {draft.path.name: draft.records for draft in drafts}
             commit(settings.dir, [draft.path for draft in drafts], new_meta(db_sha256, files))
-        for draft in drafts:
-            draft.path.unlink()
         drop_pending(settings, lambda checked: bytes(checked.args) in edits.get(checked.suite, ()))
         if not left:
             forget_reviewed(settings)
@@ -110,8 +110,8 @@ def _dataset(meta: Meta, last: LastCheck, *, everything: bool) -> str | None:
     return last.db_sha256
 
 
-def _draft(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta) -> _Edited:
-    path, records, taken = settings.out / golden_name(suite.name), 0, 0
+def _draft(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta, folder: Path) -> _Edited:
+    path, records, taken = folder / golden_name(suite.name), 0, 0
     with open_golden(settings.dir, suite.name) as golden, atomic(path) as stream:
         if faults := file_faults(golden, meta):
             raise InputError(faults[0].message)
@@ -119,10 +119,17 @@ def _draft(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta) -> 
         for case in dict.fromkeys([*read_cases(suite), *golden.places, *edits]):
             line = golden.line(case)
             before, after = edits.get(case, (line, line))
-            if line not in (before, after):
+            if line != after and not _is_same_line(line, before):
                 raise InputError(f"{golden.path} has changed since the last check.", _CHECK_AGAIN)
             taken += line != after
             if after:
                 stream.write(after + b"\n")
                 records += 1
     return _Edited(suite.name, path, records, taken)
+
+
+def _is_same_line(line: bytes | None, seen: bytes | None) -> bool:
+    """Returns whether a golden line is the one that the check saw, in whose copy a secret may have been hidden."""
+    if line is None or seen is None or line == seen:
+        return line == seen
+    return re.fullmatch(b".+?".join(map(re.escape, seen.split(MASK.encode()))), line) is not None

@@ -11,7 +11,7 @@ from msgspec import Raw
 from searchproof.core.errors import TargetError
 from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Failure, Query
-from searchproof.core.secrets import redact
+from searchproof.core.secrets import hide, redact
 from searchproof.core.wording import encodable
 from searchproof.proofs.contract.canonical import as_json, decode, shown
 from searchproof.proofs.contract.golden import Record
@@ -51,7 +51,9 @@ class Caller:
 
     def _tidy(self, answer: Record | Failure | None) -> Record | Failure:
         assert answer is not None
-        return without_ignored(answer, self.suite) if isinstance(answer, Record) else answer
+        if isinstance(answer, Failure):
+            return answer
+        return hide(without_ignored(answer, self.suite), in_prose=answer.refused)
 
 
 def function_call(function: Callable[..., Any], suite: Suite) -> Call:

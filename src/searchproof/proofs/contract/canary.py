@@ -15,12 +15,15 @@ from searchproof.core.errors import InputError
 from searchproof.core.exhibits import Cell, Table
 from searchproof.core.provenance import timestamp
 from searchproof.core.report import Finding, Interrupted, Report, Verdict
+from searchproof.core.secrets import hide
+from searchproof.files.ownership import claim_file
 from searchproof.files.stored import parse_stored
 from searchproof.files.text import read_lines
 from searchproof.files.writing import write_lines
 from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.check import check
 from searchproof.proofs.contract.suites import chosen_suites
+from searchproof.runner.collect import Stop
 from searchproof.runner.pool import send_all
 from searchproof.runner.progress import notice
 from searchproof.targets.http.client import HttpClient, HttpOptions
@@ -48,25 +51,28 @@ class Round(Struct, frozen=True):
 
 
 def canary(settings: CanarySettings) -> Report:
-    if not (settings.base or "target" in settings.given or all(suite.short for suite in chosen_suites(settings))):
+    if not (settings.endpoint in ("base", "target") or all(suite.short for suite in chosen_suites(settings))):
         raise InputError("the canary has no deploy to watch.", "Name one with --base URL.")
     if settings.webhook:
         _hook(settings.webhook)  # a slip shows now, and not on the night of an outage
     due = time.monotonic()
     report = _round(settings)
-    try:
+    with Stop() as stop:
         while settings.every:
             due = max(due + settings.every, time.monotonic())
             time.sleep(max(0.0, due - time.monotonic()))
             report = _round(settings)
-    except KeyboardInterrupt:
-        raise Interrupted(report) from None
+    if stop.outage:
+        raise stop.outage
+    if stop.interrupted:  # which is how a schedule ends, so the last round's verdict stands
+        raise Interrupted(report)
     return report
 
 
 def _round(settings: CanarySettings) -> Report:
     path = settings.history or settings.out / "history.jsonl"
     every = _history(path)
+    claim_file(path, recognised=True)
     report = check(settings, for_review=False)
     history = [each for each in every if each.target == report.target]
     state, now = _HEALTH[report.verdict], timestamp()
@@ -76,7 +82,7 @@ def _round(settings: CanarySettings) -> Report:
     history.append(
         Round(HISTORY_FORMAT, now, report.target, state, heard if trouble else state, report.headline, *counts)
     )
-    write_lines(path, (canonical(each) for each in (*every, history[-1])))
+    write_lines(path, map(canonical, [*every, hide(history[-1])]))
     if settings.every:
         notice(" ".join([f"{now} {state}: {report.headline}", *(each.message for each in trouble)]), always=True)
     rows: list[list[Cell]] = [[each.time, each.state, each.headline] for each in history[-_ROUNDS_SHOWN:]]
@@ -125,7 +131,7 @@ def _announce(webhook: str, report: Report, heard: Health, now: str) -> list[Fin
             return response
 
         call: Callable[[Request], Any] = post
-        [(_, sent)] = send_all(call, [body], lambda each: json_request("POST", client.url, each), Limits())
+        [(_, sent)] = send_all(call, [body], lambda each: json_request("POST", client.url, hide(each)), Limits())
     if sent.failure is None:
         return []
     return [Finding("webhook", f"the webhook was not told, and is tried again next round: {sent.failure.message}")]

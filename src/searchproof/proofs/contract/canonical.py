@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from searchproof.core.jsontext import parse_json
-from searchproof.core.secrets import scrub
 from searchproof.core.wording import clip
 
 # Sorted keys, no spaces, text unescaped, and the shortest digits that read back as the same float.
@@ -19,7 +18,7 @@ _TYPES = {dict: "an object", list: "a list", str: "a string", bool: "a boolean",
 
 
 def as_json(value: object) -> Any:
-    """A copy of what a function returned, as plain JSON with no secret in it. `ValueError` if it has no such form."""
+    """A copy of what a function returned, as plain JSON. `ValueError` if it has no such form."""
     try:
         plain = msgspec.to_builtins(value, str_keys=True, enc_hook=_plain, order="deterministic")
         data = canonical(plain)
@@ -27,7 +26,7 @@ def as_json(value: object) -> Any:
             data = canonical(_with_floats_named(plain))
     except (TypeError, RecursionError, msgspec.MsgspecError) as error:
         raise ValueError(str(error)) from None
-    return parse_json(scrub(data))
+    return parse_json(data)
 
 
 def same(old: Any, new: Any) -> bool:
@@ -41,16 +40,6 @@ def same(old: Any, new: Any) -> bool:
 
 def is_number(value: object) -> bool:
     return type(value) in (int, float)
-
-
-def gap(old: float, new: float) -> float:
-    """How far apart two numbers are. An integer too large for a float keeps every digit."""
-    if type(old) is not type(new) and old % 1 == 0 == new % 1:
-        old, new = int(old), int(new)
-    try:
-        return float(abs(old - new))
-    except OverflowError:
-        return math.inf
 
 
 def type_of(value: object) -> str:

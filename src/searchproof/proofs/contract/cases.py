@@ -54,6 +54,13 @@ def read_cases(suite: Suite) -> list[bytes]:
             f"(they have: {listed(sorted(present), 20)}).",
             "Correct the name in its http or body.",
         )
+    # A server may have its own number of hits, unless record_depth must ask it for more.
+    harmless = {"note"} if suite.ranking and suite.ranking.record_depth else {"note", "k"}
+    if suite.route and suite.call is None and (unsent := sorted(suite.route.unsent(present) - harmless)):
+        raise InputError(
+            f'the suite {suite.name} would never send "{unsent[0]}": its http route has no place for it.',
+            f"Put {{{unsent[0]}}} in its http or body, or take it out. A remark on a case can be named note.",
+        )
     return list(lines)
 
 

@@ -1,18 +1,19 @@
 """`contract check`: replays every case, and never writes to the contract."""
 
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 
 from msgspec import structs
 
 from searchproof.config.contract import CheckSettings
 from searchproof.core.errors import InputError
 from searchproof.core.exhibits import Cell, Table
-from searchproof.core.report import Finding, Gate, Interrupted, Report, Verdict
+from searchproof.core.gates import ceiling_gate, error_finding, worst
+from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.search import Failure
-from searchproof.core.verdicts import decide, error_finding, worst
 from searchproof.core.wording import count, listed
 from searchproof.proofs.contract.callers import Caller
 from searchproof.proofs.contract.cases import read_cases
@@ -20,12 +21,13 @@ from searchproof.proofs.contract.compare import State
 from searchproof.proofs.contract.findings import Digest
 from searchproof.proofs.contract.golden import Meta, open_golden, read_meta
 from searchproof.proofs.contract.integrity import contract_faults, dataset_hash, file_faults, off_the_pin
+from searchproof.proofs.contract.outage import Health
 from searchproof.proofs.contract.pending import forget_pending, keep_pending
-from searchproof.proofs.contract.places import Places, open_places
+from searchproof.proofs.contract.places import open_places
 from searchproof.proofs.contract.replay import Checked, Replay
 from searchproof.proofs.contract.suites import Suite, chosen_suites
-from searchproof.runner.log import RecordLog, read_records, record_log
-from searchproof.runner.progress import tracked
+from searchproof.runner.collect import Stop, collect
+from searchproof.runner.log import read_records, unfinished
 
 _JUDGED = (State.IDENTICAL, State.EQUIVALENT, State.CHANGED, State.ERROR)
 _MOST_ERRORS_NAMED = 1000
@@ -40,7 +42,8 @@ class _Run:
     for_review: bool
     callers: dict[str, Caller] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
-    interrupted: bool = False
+    health: Health = field(default_factory=Health)
+    stop: Stop = field(default_factory=Stop)
 
 
 def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
@@ -48,37 +51,46 @@ def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
     run, raw = _Run(meta, contract_faults(settings, meta, db_sha256), for_review), settings.out / "records.jsonl"
     if for_review:
         forget_pending(settings)
+    cases = {suite.name: read_cases(suite) for suite in suites}
     with open_places(settings) as places:
-        with record_log(raw, Checked) as log:
-            try:
-                for suite in suites:
-                    _check_suite(settings, suite, places, run, log)
-            except KeyboardInterrupt:
-                run.interrupted = True
-        if not run.callers and not run.interrupted:
-            raise _nothing_to_ask(run.skipped)
-        report = _report(run, read_records(raw, Checked))
-        if run.interrupted:
-            raise Interrupted(report)
+        with run.stop:
+            callers = places.callers(suites)
+            run.callers = {name: caller for name, caller in callers.items() if caller}
+            run.skipped = [name for name, caller in callers.items() if not caller]
+            if not run.callers:
+                raise _nothing_to_ask(run.skipped)
+            total = sum(len(cases[name]) for name in run.callers)
+            checked = _check_suites(settings, suites, cases, run)
+            collect(checked, lambda _: None, path=raw, shape=Checked, description="checking", total=total)
+        if run.stop.outage:
+            raise run.stop.outage
+        report = run.stop.conclude(_report(run, _outcomes(run, raw)))
         if for_review:
             everything = len(run.callers) == len(settings.suites) and not report.metrics["errors"]
             whole = everything and not off_the_pin(settings, db_sha256, "")
-            others = run.faults + [each for each in report.findings if each.kind in ("error", "skipped")]
-            keep_pending(settings, report, raw, run.callers, others=others, db_sha256=db_sha256, whole=whole)
+            others = run.faults + [finding for finding in report.findings if finding.kind in ("error", "skipped")]
+            outcomes = partial(_outcomes, run, raw)
+            keep_pending(settings, report, outcomes, run.callers, others=others, db_sha256=db_sha256, whole=whole)
     return report
 
 
-def _check_suite(settings: CheckSettings, suite: Suite, places: Places, run: _Run, log: RecordLog[Checked]) -> None:
-    with open_golden(settings.dir, suite.name) as golden:
-        run.faults += file_faults(golden, run.meta)
-        caller = places.asked(suite)
-        if caller is None:
-            run.skipped.append(suite.name)
-            return
-        run.callers[suite.name], cases = caller, read_cases(suite)
-        with closing(Replay(caller, golden, strict=settings.strict).check_all(cases)) as judged:
-            for checked in tracked(judged, f"checking {suite.name}", len(cases)):
-                log.append(checked)
+def _check_suites(
+    settings: CheckSettings, suites: list[Suite], cases: dict[str, list[bytes]], run: _Run
+) -> Generator[Checked, None, None]:
+    for suite in suites:
+        with open_golden(settings.dir, suite.name) as golden:
+            run.faults += file_faults(golden, run.meta)
+            if caller := run.callers.get(suite.name):
+                yield from Replay(caller, golden, run.health, strict=settings.strict).check_all(cases[suite.name])
+
+
+def _outcomes(run: _Run, raw: Path) -> Iterator[Checked]:
+    """Yields the raw records. Only now is it known which answers were an outage, and those become errors."""
+    outages = run.health.outages()
+    path = unfinished(raw) if run.stop.interrupted else raw
+    for checked in read_records(path, Checked) if run.callers and path.exists() else ():
+        failure = outages[checked.suite].get(bytes(checked.args)) if checked.suite in outages else None
+        yield Checked(checked.suite, checked.args, State.ERROR, failure=failure) if failure else checked
 
 
 def _nothing_to_ask(skipped: list[str]) -> InputError:
@@ -116,7 +128,8 @@ def _report(run: _Run, records: Iterable[Checked]) -> Report:
         proof="contract.check",
         target=", ".join(dict.fromkeys(caller.name for caller in run.callers.values())),
         verdict=worst(gate.verdict for gate in gates),
-        headline=f"{count(judged, 'record')}: {told or 'none checked'}" + ", then interrupted" * run.interrupted,
+        headline=f"{count(judged, 'record')}: {told or 'none checked'}"
+        + (", then interrupted" if run.stop.interrupted else ""),
         gates=gates,
         metrics={"records": judged} | {state.value: total[state] for state in State} | {"skipped": run.skipped},
         findings=findings,
@@ -128,12 +141,13 @@ def _report(run: _Run, records: Iterable[Checked]) -> Report:
 def _gates(run: _Run, total: Counter[State], judged: int) -> list[Gate]:
     changed, errors = total[State.CHANGED], total[State.ERROR]
     message = f"{changed:,} of {count(judged, 'record')} changed"
-    message += f", and {errors:,} got no answer" if errors else ""
     message += "; see them with: searchproof contract review" if changed and run.for_review else ""
-    verdict = decide(holds_at_worst=not (changed or errors or run.interrupted), holds_at_best=not changed)
+    unknown = count(errors, "record") if errors else "records"
+    at_worst = changed + errors + run.stop.interrupted
+    unchanged = ceiling_gate("unchanged", message, 0, observed=changed, at_worst=at_worst, unknown=unknown)
+    if unchanged.verdict is Verdict.PASS and (empty := run.health.empty_suites()):
+        message = f"nearly every answer of {listed(empty)} is empty, as recorded, so next to nothing was compared"
+        unchanged = structs.replace(unchanged, verdict=Verdict.INCONCLUSIVE, message=message)
     broken = run.faults or total[State.UNRECORDED] or total[State.ORPHANED]
     whole = f"the dataset, the cases and the golden files {'do not ' if broken else ''}belong together"
-    return [
-        Gate("unchanged", verdict, message, changed, 0),
-        Gate("whole", Verdict.FAIL if broken else Verdict.PASS, whole),
-    ]
+    return [unchanged, Gate("whole", Verdict.FAIL if broken else Verdict.PASS, whole)]

@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec import structs
 
@@ -36,6 +37,13 @@ def writing(root: Path, folder: Path) -> Iterator[None]:
         with disk_errors(folder):
             _settle(folder)
         yield
+
+
+@contextmanager
+def drafts_folder(out: Path) -> Iterator[Path]:
+    """Yields a new folder for golden files in the making, so that one can never be mistaken for a finished one."""
+    with disk_errors(out), TemporaryDirectory(prefix=".drafts-", dir=out) as folder:
+        yield Path(folder)
 
 
 def new_meta(db_sha256: str | None, files: Mapping[str, int]) -> Meta:

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from searchproof.analysis.ranking import Entry
 from searchproof.core.report import Finding
 from searchproof.core.wording import count
 from searchproof.proofs.contract.changes import Cut
-from searchproof.proofs.contract.ranking import Entry
 
 _FEWEST = 3
 

@@ -18,6 +18,8 @@ from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.spec import TargetSpec
 
+_BLANKS_AND_MARKS = b" \t\r\n\xef\xbb\xbf\xff\xfe\0"  # a page may start with a byte-order mark
+
 
 def connection_options(spec: TargetSpec) -> HttpOptions:
     """How to reach a target, without how to search it: the suite says that."""
@@ -61,8 +63,9 @@ def _record(case: bytes, response: Response, path: str | None, ranked: bool) -> 
         body = parse_json(response.body)
     except ValueError as error:
         # Plain text is an answer. A login page, or half a document, must never become the golden one.
-        if response.ok and response.body.lstrip().startswith((b"<", b"{", b"[")):
-            return Record(Raw(case), unreadable=f"the reply is not JSON ({error}): {response.excerpt()}")
+        if response.ok and response.body.lstrip(_BLANKS_AND_MARKS).startswith((b"<", b"{", b"[")):
+            why = f"the reply is not JSON ({error}): {response.excerpt()}"
+            return Record(Raw(case), status=response.status, unreadable=why)
         return Record(Raw(case), status=response.status, text=response.body.decode(errors="backslashreplace"))
     if ranked and response.ok and isinstance(body, dict) and body.get("partial") is True:
         raise TargetError("partial", "the reply is marked partial", outage=True)

@@ -6,12 +6,14 @@ from typing import Any
 
 from msgspec import structs
 
+from searchproof.analysis.ranking import Entry, tied_beyond
+from searchproof.analysis.ties import Ties
 from searchproof.config.contract import RankingRule
 from searchproof.core.search import Failure
 from searchproof.proofs.contract.callers import Caller
 from searchproof.proofs.contract.canonical import canonical, decode
 from searchproof.proofs.contract.golden import Record
-from searchproof.proofs.contract.ranking import Entry, entries, hit_lists, ties
+from searchproof.proofs.contract.ranking import entries, hit_lists
 
 
 def look_deeper(
@@ -33,15 +35,9 @@ def look_deeper(
 
 
 def ties_beyond(record: Record, deeper: Record, rule: RankingRule) -> list[Any]:
-    """The further hits that tie with the record's last, up to the first that does not. In order of id."""
-    hits = ranked(record, rule) or []
-    shown, tied = {entry.id for entry in hits}, {}
-    for entry in [*(ranked(deeper, rule) or ()), *(entries(deeper.tied, rule) or ())]:
-        if entry.id not in shown:
-            if not hits or not ties(entry, hits[-1], rule.tolerance):
-                break
-            tied[entry.id] = entry.hit
-    return [tied[name] for name in sorted(tied)]
+    """Returns the hits of the deeper answer that tie with the record's last."""
+    further = [*(ranked(deeper, rule) or ()), *(entries(deeper.tied, rule) or ())]
+    return [entry.hit for entry in tied_beyond(ranked(record, rule) or [], further, Ties(rule.tolerance))]
 
 
 def with_ties(record: Record, tied: list[Any] | None, rule: RankingRule | None) -> Record:
@@ -56,7 +52,8 @@ def ranked(record: Record, rule: RankingRule) -> list[Entry] | None:
 
 def _may_be_cut_off(record: Record, rule: RankingRule) -> bool:
     hits = ranked(record, rule)
-    if not hits or hits[-1].score is None or len(hits) >= (rule.record_depth or 0):
+    if not hits or len(hits) >= (rule.record_depth or 0):
         return False
     asked = decode(record.args).get(rule.depth_arg)
-    return not isinstance(asked, int) or len(hits) >= asked
+    scores = [entry.score for entry in hits]
+    return Ties(rule.tolerance).may_go_on(scores, len(hits), asked if isinstance(asked, int) else 0)

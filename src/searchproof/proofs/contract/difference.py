@@ -9,14 +9,16 @@ from typing import Any
 
 from msgspec import structs
 
+from searchproof.analysis.ranking import Entry, moves, same_but_for_ties
+from searchproof.analysis.ties import Ties, gap
 from searchproof.config.contract import RankingRule
 from searchproof.core.exhibits import Ranked
 from searchproof.core.wording import clip
 from searchproof.proofs.contract import signs
-from searchproof.proofs.contract.canonical import canonical, gap, is_number, same, shown, type_of
+from searchproof.proofs.contract.canonical import canonical, is_number, same, shown, type_of
 from searchproof.proofs.contract.changes import Change, Kind
 from searchproof.proofs.contract.cuts import cut_of
-from searchproof.proofs.contract.ranking import Entry, entries, hit_lists, moves, same_but_for_ties, score_path, ties
+from searchproof.proofs.contract.ranking import entries, hit_lists, score_path
 
 _USUAL = RankingRule()
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -71,8 +73,8 @@ class _Walk:
             before, after = entries(old, self.rule), entries(new, self.rule)
             if before is not None and after is not None:
                 beyond = entries(self.tied, self.rule) if declared and old is self.declared[0] else None
-                lenient = declared and not self.strict
-                yield from self._rankings(before, after, beyond or [], self.rule.tolerance if lenient else None, path)
+                ties = Ties(self.rule.tolerance) if declared and not self.strict else None
+                yield from self._rankings(before, after, beyond or [], ties, path)
                 return
         inside = [change for pair in zip(old, new, strict=False) for change in self.values(*pair, f"{path}[*]")]
         if len(old) != len(new):
@@ -84,15 +86,15 @@ class _Walk:
             yield from inside
 
     def _rankings(
-        self, old: list[Entry], new: list[Entry], beyond: list[Entry], tolerance: float | None, path: str
+        self, old: list[Entry], new: list[Entry], beyond: list[Entry], ties: Ties | None, path: str
     ) -> Iterator[Change]:
         in_order = [entry.key for entry in old] == [entry.key for entry in new]
-        if not in_order and (tolerance is None or not same_but_for_ties(old, new, beyond, tolerance)):
-            yield _ranking_change(old, new, tolerance, path)
+        if not in_order and (ties is None or not same_but_for_ties(old, new, beyond, ties)):
+            yield _ranking_change(old, new, ties, path)
         recorded = {entry.key: entry for entry in (*beyond, *old)}
         for entry in new:
             if was := recorded.get(entry.key):
-                forgiven = tolerance is not None and ties(was, entry, tolerance)
+                forgiven = ties is not None and ties.tie(was.score, entry.score)
                 yield from self._hits(was, entry, forgiven, f"{path}[*]")
 
     def _hits(self, old: Entry, new: Entry, score_forgiven: bool, path: str) -> Iterator[Change]:
@@ -132,7 +134,7 @@ def _scalar(old: Any, new: Any, path: str) -> Change:
     return Change(Kind.VALUE, path, f"{shown(old)} became {shown(new)}", signs=its_signs)
 
 
-def _ranking_change(old: list[Entry], new: list[Entry], tolerance: float | None, path: str) -> Change:
+def _ranking_change(old: list[Entry], new: list[Entry], ties: Ties | None, path: str) -> Change:
     before, after = [entry.key for entry in old], [entry.key for entry in new]
     left, came = set(before) - set(after), set(after) - set(before)
     if not new:
@@ -146,7 +148,7 @@ def _ranking_change(old: list[Entry], new: list[Entry], tolerance: float | None,
     return Change(
         kind,
         path,
-        moves(old, new, tolerance),
+        moves(old, new, ties),
         size=1 / (1 + _in_common(before, after)),
         signs=[*signs.of_ranking(old, new)],
         cut=cut_of(old, new),

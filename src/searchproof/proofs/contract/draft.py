@@ -23,6 +23,7 @@ from searchproof.proofs.contract.cases import label
 from searchproof.proofs.contract.compare import State, compare
 from searchproof.proofs.contract.depth import look_deeper, ranked, ties_beyond, with_ties
 from searchproof.proofs.contract.golden import GoldenFile, Record, golden_name, open_golden, parse_record
+from searchproof.proofs.contract.outage import Health
 from searchproof.proofs.contract.suites import Suite
 from searchproof.proofs.contract.tidy import without_ignored
 from searchproof.proofs.contract.unstable import unstable_fields
@@ -39,13 +40,14 @@ class Draft:
     warnings: list[Finding] = field(default_factory=list)
 
 
-def draft_suite(caller: Caller, cases: list[bytes], contract: Path, out: Path) -> Draft:
+def draft_suite(caller: Caller, cases: list[bytes], contract: Path, out: Path, health: Health) -> Draft:
     """Raises `TargetError` at the first case with no answer to keep."""
     suite = caller.suite
     draft = Draft(caller, out / golden_name(suite.name), len(cases))
     with open_golden(contract, suite.name) as old, _scratch(out) as scratch:
         with closing(caller.ask(cases, bytes)) as answers:
             for case, answer in tracked(answers, f"recording {suite.name}", len(cases)):
+                health.add(caller, case, answer, old.record)
                 scratch.write(canonical(_whole(suite, case, answer)) + b"\n")
         draft.warnings.extend(_doubts(suite, scratch))
         deeper = _look_deeper(caller, _kept(scratch))

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,6 @@ from searchproof.proofs.contract.compare import State
 from searchproof.proofs.contract.cuts import Cuts
 from searchproof.proofs.contract.replay import Checked
 from searchproof.proofs.contract.signs import RESCORED
-from searchproof.proofs.contract.traits import shared_trait
 
 _SEVERITY = {kind: place for place, kind in enumerate(Kind)}
 _MOST_FINDINGS = 200
@@ -94,8 +94,7 @@ class Digest:
         if self._every_case:
             told[1:] = sorted(told[1:], key=lambda each: each[2] is None)
         found = [_finding(*key, group, sign) for key, group, sign in told]
-        traits = [shared_trait(suite, *cases) for suite, cases in self._cases.items()]
-        found[1:1] = filter(None, (*cut.values(), *traits))
+        found[1:1] = filter(None, (*cut.values(), *self._traits()))
         for (suite, state), group in self._unmatched.items():
             kind, noun, lack, remedy = _UNMATCHED[state]
             message = f"{suite}: {count(group.records, noun)} with {lack}. {remedy} what is meant."
@@ -110,6 +109,13 @@ class Digest:
 
     def comparisons(self) -> list[Comparison]:
         return [comparison for *_, comparison in sorted(self._rankings, reverse=True)]
+
+    def _traits(self) -> Iterator[Finding | None]:
+        for suite, (changed, unchanged) in self._cases.items():
+            if len(changed) >= _A_PATTERN and unchanged:
+                from searchproof.proofs.contract.traits import shared_trait  # a check that passes needs no numpy
+
+                yield shared_trait(suite, changed, unchanged)
 
     def _sign(self, suite: str, group: _Group) -> str | None:
         # Scores that move for only some of the queries say more about those queries than about the scoring.

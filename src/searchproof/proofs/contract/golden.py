@@ -16,6 +16,7 @@ from searchproof.proofs.contract.canonical import canonical, decode
 
 CONTRACT_FORMAT = 1
 META = "_meta.json"
+GOLDEN_START = r'\A\{"args":'
 
 
 class Meta(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -35,6 +35,8 @@ def contract_faults(settings: ReplaySettings, meta: Meta, db_sha256: str | None)
     stray = sorted((golden_files(settings.dir) | meta.files.keys()) - set(map(golden_name, settings.suites)))
     if stray and not settings.only:
         message = f"the config has no suite for {listed(stray)}. Add it back, or record again to drop the records."
+        if unlisted := [name for name in stray if name not in meta.files]:
+            message += f" {META} does not list {listed(unlisted)}, so only you can delete or move that."
         faults.append(Finding("no-case", message, stray))
     return faults
 

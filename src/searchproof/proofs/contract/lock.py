@@ -10,6 +10,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.provenance import git
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.wording import count, listed
+from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.stored import read_stored
 from searchproof.files.text import sha256
 from searchproof.files.writing import write_json
@@ -31,6 +32,8 @@ def lock(settings: LockSettings) -> Report:
         read_finished_meta(settings.dir)
         release = settings.release or git(settings.dir, "describe", "--tags", "--always")
         files = _hashes(settings.dir)
+        if not may_replace(settings.dir / LOCK, r'(?s)"format":.*"release":|\A<<<<<<<'):
+            raise not_ours(settings.dir / LOCK, "Move it out of the contract's folder.")
         write_json(settings.dir / LOCK, Lock(LOCK_FORMAT, release, files))
     return Report(
         proof="contract.lock",

@@ -17,6 +17,7 @@ from searchproof.core.report import Report, Verdict
 from searchproof.core.secrets import is_credential
 from searchproof.core.templates import fill_json, holes
 from searchproof.core.wording import count
+from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.writing import write_json
 from searchproof.proofs.contract.canonical import decode
 from searchproof.proofs.contract.commit import writing
@@ -25,6 +26,7 @@ from searchproof.proofs.contract.route import Route
 from searchproof.proofs.contract.suites import Suite, chosen_suites
 
 _HOLE = re.compile(r"\{(\w+)\}")
+_TITLE = "Recorded contract"
 _JSON, _TEXT = "application/json", "text/plain"
 
 
@@ -114,6 +116,8 @@ def openapi(settings: OpenapiSettings) -> Report:
                         operations[path, route.method].add(suite, route, record)
         if not operations:
             raise InputError("no recorded suite has an http route.", 'Add http = "GET /path" to one, and record it.')
+        if not may_replace(settings.dir / "openapi.json", _TITLE):
+            raise not_ours(settings.dir / "openapi.json", "Move it out of the contract's folder.")
         write_json(settings.dir / "openapi.json", _document(operations))
     answers = sum(operation.answers for operation in operations.values())
     rows: list[list[Cell]] = [
@@ -134,7 +138,7 @@ def _document(operations: dict[tuple[str, str], _Operation]) -> dict[str, Any]:
     paths: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for path, method in sorted(operations):
         paths[path][method.lower()] = operations[path, method].described()
-    info = {"title": "Recorded contract", "version": "1", "description": "Inferred from recorded answers."}
+    info = {"title": _TITLE, "version": "1", "description": "Inferred from recorded answers."}
     return {"openapi": "3.1.0", "info": info, "paths": paths}
 
 

@@ -51,7 +51,7 @@ def forget_pending(settings: ContractSettings) -> None:
 def keep_pending(
     settings: ContractSettings,
     report: Report,
-    raw: Path,
+    outcomes: Callable[[], Iterable[Checked]],
     callers: Mapping[str, Caller],
     *,
     others: list[Finding],
@@ -60,7 +60,7 @@ def keep_pending(
 ) -> None:
     folder, differs = _folder(settings), any(report.metrics[state] for state in _TO_REVIEW)
     try:
-        changes = (checked for caller in callers.values() if differs for checked in _acceptable(caller, raw))
+        changes = (checked for caller in callers.values() if differs for checked in _acceptable(caller, outcomes))
         write_lines(folder / _CHANGES, map(canonical, changes))
         write_json(folder / _CHECK, LastCheck(PENDING_FORMAT, report.target, others, db_sha256, whole))
         if not differs:
@@ -106,12 +106,11 @@ def forget_reviewed(settings: ContractSettings) -> None:
         (_folder(settings) / _REVIEW).unlink(missing_ok=True)
 
 
-def _acceptable(caller: Caller, raw: Path) -> Iterator[Checked]:
+def _acceptable(caller: Caller, outcomes: Callable[[], Iterable[Checked]]) -> Iterator[Checked]:
     """One suite's changes, with the ties past each new cut-off, which `accept` has no way to ask for."""
 
     def changes() -> Iterator[Checked]:
-        every = read_records(raw, Checked)
-        return (each for each in every if each.state in _TO_REVIEW and each.suite == caller.suite.name)
+        return (each for each in outcomes() if each.state in _TO_REVIEW and each.suite == caller.suite.name)
 
     deeper = {case: tied for case, _, tied in look_deeper(caller, (each.after for each in changes() if each.after))}
     for checked in changes():

@@ -1,13 +1,13 @@
 """Decides who answers each suite: its own function or target, a deploy, or a port."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit, urlunsplit
 
 from searchproof.config.contract import ReplaySettings
-from searchproof.config.environment import expand
+from searchproof.config.environment import expand, remember_secrets
 from searchproof.core.errors import InputError
 from searchproof.core.imports import load_function
 from searchproof.core.secrets import public_url
@@ -27,34 +27,41 @@ class Places:
     def __init__(self, settings: ReplaySettings, stack: ExitStack) -> None:
         self._settings, self._stack = settings, stack
         self._processes: dict[str, LineProcess] = {}
-        flags = settings.given.keys() & {"base", "command", "target"}
-        # A flag for one place overrides the config's choice of another.
-        self.base = settings.base if "base" in flags or not flags else None
-        self.command = settings.command if "command" in flags or not flags else None
-        self._target = settings.target if "target" in flags else None
-        if len(flags) > 1 or (self.base and self.command):
-            raise InputError("more than one of --base, --command and --target was given.", "Ask one place at a time.")
-        if "" in (self.base, self.command):
-            raise InputError("--base or --command is empty.", "Check the variable that was meant to fill it.")
 
-    def asked(self, suite: Suite) -> Caller | None:
-        """The suite in the place that the settings name. None if it has no form for that place."""
-        if self.command:
-            folder = Path() if "command" in self._settings.given else self._settings.root
-            has_form = suite.call or not (suite.route or suite.short)
-            return self._port(suite, self.command, folder) if has_form else None
-        if self.base:
-            base = self._spec(self.base)
-            if suite.short:
-                return self._search(suite, self._at(base, suite))
-            return self._deploy(suite, base) if suite.route else None
-        if self._target:
-            target = self._spec(self._target)
-            if suite.short:
-                return self._search(suite, target)
-            if suite.route and target.kind in _HTTP_KINDS:
-                return self._deploy(suite, target)
-        return self.own(suite)
+    def callers(self, suites: Sequence[Suite]) -> dict[str, Caller | None]:
+        """Returns who answers each suite at the endpoint that the settings name: None if it cannot be asked there."""
+        settings = self._settings
+        if settings.endpoint == "own":
+            return {suite.name: self.own(suite) for suite in suites}
+        if settings.endpoint == "command":
+            return {suite.name: self._at_command(suite) for suite in suites}
+        if settings.endpoint == "base":
+            return {suite.name: self._at_base(suite) for suite in suites}
+        callers = {suite.name: self._at_target(suite) for suite in suites}
+        if settings.must_ask_target and not any(callers.values()):
+            raise InputError(
+                f"no suite can be put to the target {self._spec(settings.target).name}, so it would not be proved.",
+                "A suite needs queries for that, or an http route and a target that is a plain URL. See also --base.",
+            )
+        return {suite.name: callers[suite.name] or self.own(suite) for suite in suites}
+
+    def _at_command(self, suite: Suite) -> Caller | None:
+        assert self._settings.command
+        if suite.call or not (suite.route or suite.short):
+            return self._port(suite, self._settings.command, self._settings.command_folder)
+        return None
+
+    def _at_base(self, suite: Suite) -> Caller | None:
+        base = self._spec(self._settings.base)
+        if suite.short:
+            return self._search(suite, self._at(base, suite))
+        return self._deploy(suite, base) if suite.route else None
+
+    def _at_target(self, suite: Suite) -> Caller | None:
+        target = self._spec(self._settings.target)
+        if suite.short:
+            return self._search(suite, target)
+        return self._deploy(suite, target) if suite.route and target.kind in _HTTP_KINDS else None
 
     def own(self, suite: Suite) -> Caller | None:
         """The suite as the config alone would run it."""
@@ -106,7 +113,7 @@ class Places:
     def _at(self, base: TargetSpec, suite: Suite) -> TargetSpec:
         """A bare URL is another deploy of the suite's own target, so it is asked in the same way."""
         name = suite.target or self._settings.target
-        if base.kind != "serve" or self.base in self._settings.targets or name is None:
+        if base.kind != "serve" or self._settings.base in self._settings.targets or name is None:
             return base
         own = self._spec(name)
         if "url" not in own.table:
@@ -125,8 +132,7 @@ class Places:
 @contextmanager
 def open_places(settings: ReplaySettings) -> Iterator[Places]:
     # A function may read the same token from the environment, and repeat it in a result or an error.
-    for table in (dict(settings.header), *(each.get("headers") for each in settings.targets.values())):
-        with suppress(InputError):
-            expand(table)
+    for table in ({"headers": dict(settings.header)}, *settings.targets.values()):
+        remember_secrets(table)
     with ExitStack() as stack:
         yield Places(settings, stack)

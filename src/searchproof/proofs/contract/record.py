@@ -6,16 +6,19 @@ from pathlib import Path
 from searchproof.config.contract import RecordSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.exhibits import Cell, Table
+from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.secrets import public_url
 from searchproof.core.wording import count, listed
+from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.text import sha256
 from searchproof.proofs.contract.callers import Caller
-from searchproof.proofs.contract.cases import read_cases
-from searchproof.proofs.contract.commit import commit, new_meta, writing
+from searchproof.proofs.contract.cases import label, read_cases
+from searchproof.proofs.contract.commit import commit, drafts_folder, new_meta, writing
 from searchproof.proofs.contract.draft import Draft, draft_suite
-from searchproof.proofs.contract.golden import META, Meta, golden_files, golden_name, read_meta
+from searchproof.proofs.contract.golden import GOLDEN_START, META, Meta, golden_files, golden_name, read_meta
 from searchproof.proofs.contract.integrity import dataset_hash, off_the_pin
+from searchproof.proofs.contract.outage import Health
 from searchproof.proofs.contract.places import Places, open_places
 from searchproof.proofs.contract.suites import Suite, chosen_suites
 
@@ -28,26 +31,40 @@ def record(settings: RecordSettings) -> Report:
     if findings := off_the_pin(settings, db_sha256, f"the hash of {settings.dataset}"):
         return _unwritten(str(settings.dir), Verdict.FAIL, "the dataset is not the pinned one", findings)
     cases = {suite.name: read_cases(suite) for suite in suites}
-    with writing(settings.root, settings.dir), open_places(settings) as places:
+    with writing(settings.root, settings.dir), open_places(settings) as places, drafts_folder(settings.out) as folder:
         old = _earlier(settings, db_sha256)
-        drafts, target = [], public_url(str(places.base or settings.dir))
+        _refuse_foreign_files(settings, suites, old)
+        drafts, health = [], Health(recording=True)
+        target = public_url(str(settings.base if settings.endpoint == "base" else settings.dir))
         try:
-            callers = [_caller(places, suite) for suite in suites]
+            callers = [
+                caller or _own(places, suite)
+                for suite, caller in zip(suites, places.callers(suites).values(), strict=True)
+            ]
             target = ", ".join(dict.fromkeys(caller.name for caller in callers))
             for caller in callers:
-                drafts.append(draft_suite(caller, cases[caller.suite.name], settings.dir, settings.out))
+                drafts.append(draft_suite(caller, cases[caller.suite.name], settings.dir, folder, health))
         except TargetError as error:
             findings = [Finding("error", error.message)]
             return _unwritten(target, Verdict.INCONCLUSIVE, "a case got no answer that can be kept", findings)
+        if outages := health.outages():
+            failures = [
+                (f"{suite} {label(case)}", why) for suite, down in outages.items() for case, why in down.items()
+            ]
+            why = f"nearly every case of {listed(outages)} got an error, which is an outage and no contract"
+            return _unwritten(target, Verdict.INCONCLUSIVE, why, [*_warnings(drafts), error_finding(failures)])
+        if empty := health.empty_suites():
+            why = f"nearly every answer of {listed(empty)} is empty, so a check would have next to nothing to compare"
+            return _unwritten(target, Verdict.INCONCLUSIVE, why, _warnings(drafts))
         if unstable := [finding for draft in drafts for finding in draft.unstable]:
             return _unwritten(target, Verdict.FAIL, "answers differ between two runs", unstable)
         removed = _write(settings, drafts, old, db_sha256)
     return _written(settings, target, drafts, removed)
 
 
-def _caller(places: Places, suite: Suite) -> Caller:
+def _own(places: Places, suite: Suite) -> Caller:
     """A suite with no form for the place that was named is recorded in its own, so one run records all."""
-    caller = places.asked(suite) or places.own(suite)
+    caller = places.own(suite)
     if caller is None:
         raise InputError(
             f"the suite {suite.name} has no call, so recording it needs {'--base' if suite.route else '--command'}.",
@@ -70,17 +87,27 @@ def _earlier(settings: RecordSettings, db_sha256: str | None) -> Meta | None:
     return old
 
 
+def _refuse_foreign_files(settings: RecordSettings, suites: list[Suite], old: Meta | None) -> None:
+    for suite in suites:
+        path = settings.dir / golden_name(suite.name)
+        if not (old and path.name in old.files) and not may_replace(path, GOLDEN_START):
+            raise not_ours(path, "Move it away, or rename the suite.")
+
+
+def _warnings(drafts: list[Draft]) -> list[Finding]:
+    return [finding for draft in drafts for finding in draft.warnings]
+
+
 def _write(settings: RecordSettings, drafts: list[Draft], old: Meta | None, db_sha256: str | None) -> list[str]:
     """Returns the golden files that went, since their suites have."""
     folder, files = settings.dir, {draft.path.name: draft.records for draft in drafts}
     files = old.files | files if old and settings.only else files
-    removed = [] if settings.only else sorted(golden_files(folder) - files.keys())
+    strays = [] if settings.only else sorted(golden_files(folder) - files.keys())
+    removed = [name for name in strays if old and name in old.files]  # any other is not ours to delete
     fresh = [draft.path for draft in drafts if not _same_file(draft.path, folder / draft.path.name)]
     # With nothing new, even `tool_versions` stays, so that an upgrade alone leaves `git diff` empty.
     if fresh or removed or old is None or (old.files, old.db_sha256, old.unfinished) != (files, db_sha256, False):
         commit(folder, fresh, new_meta(db_sha256, files), remove=removed)
-    for draft in drafts:
-        draft.path.unlink()
     return removed
 
 
@@ -96,9 +123,11 @@ def _written(settings: RecordSettings, target: str, drafts: list[Draft], removed
         [draft.caller.suite.name, draft.caller.name, draft.records, *(draft.tally[name] for name in columns)]
         for draft in drafts
     ]
-    findings = [finding for draft in drafts for finding in draft.warnings]
+    findings = _warnings(drafts)
     if removed:
-        findings.append(Finding("removed", f"{listed(removed)} had no suite in the config, and went.", removed))
+        findings.append(
+            Finding("removed", f"Deleted {listed(removed)}: the suite is no longer in the config.", removed)
+        )
     tally = ", ".join(f"{total[name]:,} {name}" for name in columns if total[name])
     return Report(
         proof="contract.record",

@@ -7,12 +7,14 @@ from functools import cached_property
 from msgspec import UNSET, Raw, Struct
 
 from searchproof.core.search import Failure
+from searchproof.core.secrets import any_remembered, hide
 from searchproof.proofs.contract.callers import Caller
 from searchproof.proofs.contract.canonical import canonical
 from searchproof.proofs.contract.cases import label
 from searchproof.proofs.contract.changes import Change, Kind
 from searchproof.proofs.contract.compare import State, compare
 from searchproof.proofs.contract.golden import GoldenFile, Record
+from searchproof.proofs.contract.outage import Health
 from searchproof.proofs.contract.tidy import without_ignored
 
 _TELLING_BYTES = 40  # a shorter answer, such as `true`, may well be another case's by chance
@@ -35,12 +37,14 @@ class Checked(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Replay:
-    def __init__(self, caller: Caller, golden: GoldenFile, *, strict: bool) -> None:
+    def __init__(self, caller: Caller, golden: GoldenFile, health: Health, *, strict: bool) -> None:
+        self._health = health
         self._caller, self._suite, self._golden, self._strict = caller, caller.suite, golden, strict
 
     def check_all(self, cases: list[bytes]) -> Generator[Checked, None, None]:
         with closing(self._caller.ask(cases, bytes)) as answers:
             for case, answer in answers:
+                self._health.add(self._caller, case, answer, self._golden.record)
                 yield self._check(case, answer)
         asked = set(cases)
         for case in self._golden.places:
@@ -57,7 +61,12 @@ class Replay:
             return Checked(name, args, State.IDENTICAL)
         old = self._golden.record(case)
         assert old
-        state, changes = compare(without_ignored(old, self._suite), answer, self._suite.ranking, strict=self._strict)
+        old = without_ignored(old, self._suite)
+        state, changes = compare(old, answer, self._suite.ranking, strict=self._strict)
+        if state is State.CHANGED and any_remembered():
+            # The record may have been made with other secrets hidden than now. That alone is no change.
+            before, after = hide(old, in_prose=True), hide(answer, in_prose=True)
+            state, changes = compare(before, after, self._suite.ranking, strict=self._strict)
         if state is not State.CHANGED:
             return Checked(name, args, state)
         return Checked(name, args, state, self._crossed(answer, changes) + changes, self._line(case), answer)

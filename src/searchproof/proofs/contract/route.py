@@ -28,6 +28,11 @@ class Route:
         """The names in its holes."""
         return holes(_REFERENCE.sub("", repr([self.path, self.parameters, self.body])))
 
+    def unsent(self, names: set[str]) -> set[str]:
+        """Returns those of the arguments that no request would carry."""
+        sends_the_rest = self.body is None and self.method not in ("GET", "DELETE")
+        return set() if sends_the_rest else names - self.arguments
+
     def url(self, args: Mapping[str, Any]) -> str:
         given = {name for name, value in args.items() if value is not None}
         query = "&".join(each for each in self.parameters if holes(each) <= given)

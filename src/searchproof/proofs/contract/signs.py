@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
+from searchproof.analysis.ranking import Entry
 from searchproof.core.wording import count
 from searchproof.proofs.contract.canonical import shown
-from searchproof.proofs.contract.ranking import Entry
 
 RESCORED = "the same hit scores differently, so look for a changed weight, boost or formula, or new term statistics"
 REWORDED = "the same id has another value, so that part of the data may be stale or edited"

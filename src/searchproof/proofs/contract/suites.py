@@ -17,6 +17,7 @@ from searchproof.proofs.contract.route import Route, parse_route
 
 _USUAL_K = 10
 _USUAL_EXTRA_DEPTH = 40
+_LONG_FORM_TOLERANCE = 1e-6
 _LONG_FORM_KEYS = ("cases", "call", "http", "body", "select", "http_select")
 
 
@@ -61,6 +62,8 @@ def _suite(name: str, table: SuiteTable) -> Suite:
         raise InputError(f'the suite {name} ignores "$", the whole answer.', "Name the fields that may vary.")
     for path in filter(None, (*ignore, table.select, table.http_select, table.ranking and table.ranking.hits)):
         jsonpath.finder(path)  # a slip is refused before anything is asked
+    if table.record_depth and table.ranking and table.ranking.record_depth not in (None, table.record_depth):
+        raise InputError(f"the suite {name} has two values of record_depth.", "Keep the one in its ranking.")
     if table.queries:
         return _short(name, table, table.queries, ignore)
     if table.cases is None or table.target or table.k:
@@ -77,7 +80,11 @@ def _suite(name: str, table: SuiteTable) -> Suite:
         )
     if table.record_depth and not table.ranking:
         raise InputError(f"the suite {name} has record_depth but no ranking.", 'Add ranking = { hits = "$.results" }.')
+    if not table.http and (idle := [key for key in ("body", "http_select") if getattr(table, key) is not None]):
+        raise InputError(f"the suite {name} has {idle[0]} but no http route.", 'Add http = "POST /path", or remove it.')
     ranking = table.ranking and _at_depth(table.ranking, table.record_depth)
+    if ranking and ranking.tolerance is None:
+        ranking = structs.replace(ranking, tolerance=_LONG_FORM_TOLERANCE)
     route = parse_route(table.http, table.body, name) if table.http else None
     return Suite(name, table.cases, ignore, ranking, table.call, route, table.select, table.http_select or table.select)
 
@@ -90,6 +97,11 @@ def _short(name: str, table: SuiteTable, queries: Path, ignore: tuple[str, ...])
         )
     k, given = table.k or _USUAL_K, table.ranking or RankingRule()
     rule = RankingRule(tolerance=given.tolerance, record_depth=given.record_depth)
+    if rule != given:
+        raise InputError(
+            f"the suite {name} has queries, so its target says where hits, ids and scores are, and not its ranking.",
+            "Leave only tolerance and record_depth in ranking.",
+        )
     ranking = _at_depth(rule, table.record_depth or min(k + _USUAL_EXTRA_DEPTH, MAX_K))
     return Suite(name, queries, ignore, ranking, short=True, target=table.target, k=k)
 

@@ -1,19 +1,20 @@
-"""What the arguments of the changed cases have in common, and those of the unchanged ones mostly lack."""
+"""The slices that a check tries on its changed cases: by the value, the text and the length of each argument."""
 
-import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from searchproof.core.characters import CLASSES, script_of
+import numpy as np
+
+from searchproof.core.chance import evenly
 from searchproof.core.report import Finding
-from searchproof.core.stats import fisher_p_value
 from searchproof.core.wording import count
-from searchproof.core.words import words
+from searchproof.diagnosis.features import Feature, classes_in, words_in
+from searchproof.diagnosis.slices import NO_VALUE, Outcomes, Slice, feature_slices, find_slices, length_slices
 from searchproof.proofs.contract.canonical import decode, shown
 from searchproof.proofs.contract.cases import label
 
-_CHANCE = 0.01  # of naming a trait when the changes fall at random
 _LEAST_SHARE = 0.7  # of the changed cases
 _LEAST_LIFT = 2
 _SAMPLED = 1000  # changed cases, and as many others
@@ -21,52 +22,43 @@ _LONGEST = 200  # characters of an argument that are looked at
 _MOST_IDS = 200
 
 
-class _Trait(NamedTuple):
-    """Among traits that fit equally well, the one that sorts first is named."""
-
-    order: int
-    claim: str
-
-
 def shared_trait(suite: str, changed: Sequence[bytes], unchanged: Sequence[bytes]) -> Finding | None:
-    """The trait that is least likely by Fisher's test, allowing for how many there were to choose from."""
-    if len(changed) < 2 or not unchanged:
+    """Returns what most of the changed cases share and most of the others lack, if chance does not explain it."""
+    some, others = ([cases[n] for n in evenly(range(len(cases)), _SAMPLED)] for cases in (changed, unchanged))
+    arguments = [decode(case) for case in some + others]
+    failing = np.arange(len(arguments)) < len(some)
+    outcomes = Outcomes(failing, np.ones_like(failing), least_share=_LEAST_SHARE, least_lift=_LEAST_LIFT)
+    found = next(find_slices(outcomes, [partial(_by_feature, arguments), partial(_by_length, arguments)]), None)
+    if found is None:
         return None
-    some, others = (cases[:: math.ceil(len(cases) / _SAMPLED)] for cases in (changed, unchanged))
-    inside, outside = (Counter(trait for case in cases for trait in _traits(case)) for cases in (some, others))
-    fitting = [
-        (fisher_p_value(times, len(some), times + outside[trait], len(some) + len(others)), trait)
-        for trait, times in inside.items()
-        if times / len(some) >= max(_LEAST_SHARE, _LEAST_LIFT * outside[trait] / len(others))
-    ]
-    if not fitting:
-        return None
-    chance, trait = min(fitting)
-    if chance * sum(times >= inside[trait] for times in (inside + outside).values()) > _CHANCE:
-        return None
-    sampled = " in a sample" * (len(some) + len(others) < len(changed) + len(unchanged))
+    facts = outcomes.facts(found)
+    sample = " in a sample" if len(arguments) < len(changed) + len(unchanged) else ""
     return Finding(
         "shared-trait",
-        f"{suite}: {trait.claim} in {inside[trait]:,} of {count(len(some), 'changed case')}{sampled}, "
-        f"and in {outside[trait]:,} of the {len(others):,} others.",
-        [f"{suite} {label(case)}" for case in some if trait in _traits(case)][:_MOST_IDS],
+        f"{suite}: {facts['field']} {found.one} in {facts['failed']:,} of {count(len(some), 'changed case')}{sample}, "
+        f"and in {facts['cases'] - facts['failed']:,} of the {len(others):,} others.",
+        [f"{suite} {label(some[n])}" for n in np.flatnonzero(found.mask & failing)[:_MOST_IDS]],
+        data={"suite": suite} | facts,
     )
 
 
-def _traits(case: bytes) -> set[_Trait]:
-    found = set[_Trait]()
-    for name, value in decode(case).items():
+def _by_feature(arguments: Sequence[dict[str, Any]], outcomes: Outcomes) -> Iterator[Slice]:
+    features = [_features(case) for case in arguments]
+    return feature_slices(outcomes, features.__getitem__, lambda n, feature: feature in features[n])
+
+
+def _features(case: dict[str, Any]) -> set[Feature]:
+    found = set[Feature]()
+    for name, value in case.items():
         if isinstance(value, str):
-            found.update(_of_text(name, value[:_LONGEST]))
+            found |= classes_in(value[:_LONGEST], name) | words_in(value[:_LONGEST], name)
         if not isinstance(value, list | dict):
-            found.add(_Trait(0, f"{name} is {shown(value)}"))
+            found.add(Feature(-1, "value", shown(value), name))
     return found
 
 
-def _of_text(name: str, text: str) -> Iterator[_Trait]:
-    yield from (_Trait(1, f"{name} contains {script}") for script in set(map(script_of, text)) if script)
-    for order, (kind, pattern) in enumerate(CLASSES.items(), 2):
-        if pattern.search(text):
-            yield _Trait(order, f"{name} contains {kind}")
-    yield from (_Trait(100, f'{name} contains the word "{word}"') for word in words(text))
-    yield from (_Trait(101, f"{name} is longer than {count(length, 'character')}") for length in range(len(text)))
+def _by_length(arguments: Sequence[dict[str, Any]], outcomes: Outcomes) -> Iterator[Slice]:
+    for name in sorted({name for case in arguments for name, value in case.items() if isinstance(value, str)}):
+        lengths = np.array([len(case[name]) if isinstance(case.get(name), str) else NO_VALUE for case in arguments])
+        for found in length_slices(outcomes, lengths, "characters"):
+            yield replace(found, facts=found.facts | {"field": name})

@@ -1,46 +1,56 @@
-"""`searchproof eval`: with judgments it scores runs, and without them it compares two live targets."""
+"""`searchproof eval`: scores runs against judgments, compares two live targets, or both at once."""
 
-from collections.abc import Iterable
+from msgspec import structs
 
-from searchproof.config.declare import flag_for
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
+from searchproof.core.gates import worst
 from searchproof.core.report import Report
+from searchproof.core.secrets import hide
 from searchproof.proofs.eval.judged import score_runs
 from searchproof.runner.progress import notice
 
-_NEED_JUDGMENTS = ("runs", "measures", "min", "baseline", "fail_on_loss")
-_NEED_NONE = ("min_rbo", "max_top_changed", "max_newly_empty", "max_movers")
-
 
 def evaluate(settings: EvalSettings) -> Report:
-    # A config may set up both uses. Then the flags choose, so that a query log never meets another list's judgments.
-    asks_for_drift = settings.given.keys() >= {"against", "queries"} and "qrels" not in settings.given
-    if settings.qrels is not None and not asks_for_drift:
-        _refuse(settings, _NEED_NONE, "qrels", "is for comparing two targets with no judgments")
-        report = score_runs(settings)
-    elif settings.against is not None:
-        from searchproof.proofs.eval.drift import compare_targets  # scoring files needs no client
-
-        _refuse(settings, _NEED_JUDGMENTS, "against", "needs judgments")
-        if settings.format == "trec":
-            raise InputError("--format trec needs judgments.", "Use --format csv.")
-        report = compare_targets(settings)
-    else:
+    if not settings.scores_runs and not settings.compares_targets:
         raise InputError(
             "no judgments were given.",
             "Run: searchproof eval QRELS RUN. With no judgments: searchproof eval --target A --against B --queries F.",
         )
+    if settings.format == "trec" and not settings.gates_on_judgments:
+        raise InputError("--format trec needs judgments.", "Use --format csv.")
+    judged, asked = score_runs(settings) if settings.scores_runs else (None, None)
+    if settings.compares_targets:
+        from searchproof.proofs.eval.drift import ask_both, compare_targets  # scoring files needs no client
+
+        asked = asked or ask_both(settings)
+        overlap = compare_targets(settings, asked)
+        report = overlap if judged is None else _joined(judged, overlap, judgments_decide=settings.gates_on_judgments)
+    else:
+        assert judged
+        report = judged
+    if asked:
+        report = asked.stop.conclude(report)
     if report.plain is not None:  # scripts get the values alone, and whoever runs them must still hear of a trap
-        for line in str(report).splitlines()[1:]:
-            notice(line.removeprefix("  "), always=True)
+        for line in report.remarks():
+            notice(hide(line), always=True)
     return report
 
 
-def _refuse(settings: EvalSettings, names: Iterable[str], chooser: str, why: str) -> None:
-    """A gate is never passed over in silence, unless it belongs to the config's other use."""
-    for name in names:
-        value = getattr(settings, name)
-        is_set = value is not None and value is not False and not (isinstance(value, tuple) and not value)
-        if is_set and (name in settings.given or chooser not in settings.given):
-            raise InputError(f"{flag_for(name)} {why}.", "Remove it, or see searchproof eval --help.")
+def _joined(judged: Report, overlap: Report, *, judgments_decide: bool) -> Report:
+    """Returns one report with both sets of figures. Each gate counts, and the leading part says the rest."""
+    lead, other = (judged, overlap) if judgments_decide else (overlap, judged)
+    gates = lead.gates + other.gates
+    return structs.replace(
+        lead,
+        verdict=worst([lead.verdict, *(gate.verdict for gate in other.gates)]),
+        gates=gates,
+        metrics=other.metrics | lead.metrics | {"runs": judged.metrics["runs"]},
+        intervals=other.intervals | lead.intervals,
+        findings=lead.findings + [finding for finding in other.findings if finding not in lead.findings],
+        tables=lead.tables + other.tables,
+        charts=judged.charts,
+        comparisons=lead.comparisons or other.comparisons,
+        provenance=other.provenance | lead.provenance,
+        ungated=not gates,
+    )

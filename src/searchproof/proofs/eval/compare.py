@@ -87,3 +87,8 @@ class Contest:
         tests = [(run, m, subtract(run, m).round(12)) for run in self.rivals for m in self.scorer.compared]
         p_values = [paired_p_value(deltas[~np.isnan(deltas)], self.seed) for _, _, deltas in tests]
         return [Difference(*test, *ps) for test, *ps in zip(tests, p_values, holm(p_values), strict=True)]
+
+
+def too_few_to_tell(queries: int, tests: int) -> bool:
+    """Returns whether no difference could be significant. The smallest p-value comes when all move one way."""
+    return bool(tests * 2.0 ** (1 - queries) > SIGNIFICANCE)

@@ -4,18 +4,21 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
+from searchproof.analysis.ranking import entries_of, rank_biased_overlap, same_but_for_ties
+from searchproof.analysis.ties import USUAL_TIES
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.exhibits import Cell, Table
-from searchproof.core.report import Gate, Interrupted, Report, Verdict
-from searchproof.core.verdicts import conclude, could_decide, decide, worst
+from searchproof.core.gates import ceiling_gate, conclude, floor_gate, nearly_all, worst
+from searchproof.core.report import Gate, Report, Verdict
 from searchproof.core.wording import count, percent
-from searchproof.files.queries import read_queries
+from searchproof.files.queries import ListedQuery, read_queries
 from searchproof.proofs.eval import movers
-from searchproof.proofs.eval.gates import SLACK, beside
-from searchproof.proofs.eval.live import ask_live
-from searchproof.proofs.eval.overlap import MOVER_UNDER, Shift, merged, rank_biased_overlap, weighted
+from searchproof.proofs.eval.gates import beside
+from searchproof.proofs.eval.live import Asked, Heard, ask_live
+from searchproof.proofs.eval.overlap import MOVER_UNDER, Shift, merged, weighted, weights_of
 from searchproof.proofs.eval.plain import csv_text
 from searchproof.proofs.eval.ranking import TOP
 
@@ -41,18 +44,23 @@ FIGURES = (
 )
 
 
-def compare_targets(settings: EvalSettings) -> Report:
+def ask_both(settings: EvalSettings) -> Asked:
     if settings.queries is None:
         raise InputError("--against needs queries to ask.", "Give --queries FILE: a query log will do.")
     log = merged(read_queries(settings.queries))
-    weights = np.array([query.count for query in log], np.float64)
-    if not weights.any():
+    if not any(query.count for query in log):
         raise InputError(f"every count in {settings.queries} is 0.", "Correct the counts, or remove that column.")
-    asked = ask_live(settings, log, settings.k or TOP)
-    erred = np.array([record.failure is not None for record in asked.records])
+    return ask_live(settings, log, settings.k or TOP)
+
+
+def compare_targets(settings: EvalSettings, asked: Asked) -> Report:
+    log = merged(asked.queries)
+    by_id = {record.id: record for record in asked.records}
+    records, weights = [by_id[query.id] for query in log], weights_of(log)
+    erred = np.array([record.failure is not None for record in records])
     shifts = [
-        Shift(query, record.rankings[1], record.rankings[0], rank_biased_overlap(*record.rankings))
-        for query, record in zip(log, asked.records, strict=True)
+        _shift(query, record, settings.k or TOP)
+        for query, record in zip(log, records, strict=True)
         if not record.failure
     ]
     unknown = float(np.average(erred, weights=weights / weights.max()))
@@ -66,17 +74,20 @@ def compare_targets(settings: EvalSettings) -> Report:
     moved = sorted((each for each in shifts if each.rbo < 1), key=lambda each: (each.rbo - 1) * each.query.count)
     movers_file = movers.write_files(settings.out, shifts, moved, whole=not erred.any())
     # Two targets that find nothing agree, and prove nothing by it.
-    blind = asked.interrupted or not any(shift.before or shift.after for shift in shifts)
-    verdict = conclude(gates, erred=int(erred.sum()), cases=len(log))
+    if nearly_all(sum(not shift.before and not shift.after for shift in shifts), len(shifts)):
+        gates = [structs.replace(gate, verdict=worst([gate.verdict, Verdict.INCONCLUSIVE])) for gate in gates]
+        verdict = worst([Verdict.INCONCLUSIVE, *(gate.verdict for gate in gates)])
+    else:
+        verdict = conclude(gates, erred=int(erred.sum()), cases=len(log))
     rows: list[list[Cell]] = [
         [each.label, each.shown(values[each.name]), span.shown(each.shown)]
         for each, span in zip(FIGURES, intervals.values(), strict=True)
     ]
     note = "Weighted by how often each query is asked." if np.ptp(weights) else ""
-    report = Report(
+    return Report(
         proof="eval",
         target=" against ".join(asked.names),
-        verdict=worst([verdict, *[Verdict.INCONCLUSIVE] * blind]),
+        verdict=verdict,
         headline=movers.headline(values["rbo"], len(moved), len(log), int(erred.sum())),
         gates=gates,
         metrics={"runs": {}, "queries": len(log), "changed": len(moved), **values, "errors": int(erred.sum())},
@@ -91,22 +102,27 @@ def compare_targets(settings: EvalSettings) -> Report:
         ungated=not gates,
         plain=_plain(settings, values, shifts),
     )
-    if asked.interrupted:
-        raise Interrupted(report)
-    return report
+
+
+def _shift(query: ListedQuery, record: Heard, k: int) -> Shift:
+    """Hits that only changed places with their ties have not moved, unless the whole page is one tie."""
+    after, before = (ranking[:k] for ranking in record.rankings)
+    if after != before:
+        new, old = (
+            entries_of((doc, score, None) for doc, score in zip(docs, scores, strict=False))
+            for docs, scores in zip((after, before), record.scores, strict=True)
+        )
+        if same_but_for_ties(old, new, [], USUAL_TIES) and not USUAL_TIES.tie(old[0].score, old[-1].score):
+            after = before
+    return Shift(query, before, after, rank_biased_overlap(after, before))
 
 
 def _gate(figure: Figure, value: float, unknown: float, limit: float) -> Gate:
     """`value` counts the queries that erred as 0, and with them as 1 it is `unknown` more."""
-    name = str(figure.gate)
-    if name.startswith("min"):
-        verdict = decide(holds_at_worst=value >= limit - SLACK, holds_at_best=value + unknown >= limit - SLACK)
-    else:
-        verdict = decide(holds_at_worst=value + unknown <= limit + SLACK, holds_at_best=value <= limit + SLACK)
-    message = f"the {figure.label} is {beside(value, limit)}; the limit is {limit:g}"
-    if verdict is Verdict.INCONCLUSIVE:
-        message += f", and {could_decide('queries')}"
-    return Gate(name, verdict, message, value, limit)
+    name, statement = str(figure.gate), f"the {figure.label} is {beside(value, limit)}; the limit is {limit:g}"
+    if figure.name == "rbo":
+        return floor_gate(name, statement, limit, observed=value, at_best=value + unknown, unknown="queries")
+    return ceiling_gate(name, statement, limit, observed=value, at_worst=value + unknown, unknown="queries")
 
 
 def _plain(settings: EvalSettings, values: dict[str, float], shifts: Sequence[Shift]) -> str | None:

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
+from searchproof.core.gates import SLACK, TOLERATED_ERRORS, could_decide, floor_gate
 from searchproof.core.report import Gate, Verdict
-from searchproof.core.verdicts import TOLERATED_ERRORS, could_decide, decide
 from searchproof.core.wording import count
-from searchproof.proofs.eval.compare import Contest, Difference
+from searchproof.proofs.eval.compare import Contest, Difference, too_few_to_tell
 from searchproof.proofs.eval.measures import Measure
 from searchproof.proofs.eval.scoring import Scored, Scorer
-
-SLACK = 1e-12  # a mean that is the floor, but for its last bits, meets it
 
 
 def beside(value: float, limit: float) -> str:
@@ -19,20 +17,22 @@ def beside(value: float, limit: float) -> str:
     return next((text for text in texts if (float(text) > limit, float(text) < limit) == sides), repr(value))
 
 
-def floor_gate(run: Scored, measure: Measure, floor: float, scorer: Scorer) -> Gate:
+def measure_gate(run: Scored, measure: Measure, floor: float, scorer: Scorer) -> Gate:
     value, best = run.overall(measure), measure.overall(scorer.at_best(measure, run))
-    verdict = decide(holds_at_worst=value >= floor - SLACK, holds_at_best=best >= floor - SLACK)
     shown = f"{value:,}" if measure.is_count else beside(value, floor)
     message = f"{measure.name} of {run.name} is {shown}; the floor is {floor:g}"
-    if verdict is Verdict.INCONCLUSIVE:
-        message += f", and {could_decide(count(int(run.erred.sum()), 'query'))}"
-    return Gate(f"min {measure.name}", verdict, message, value, floor)
+    unknown = count(int(run.erred.sum()), "query")
+    return floor_gate(f"min {measure.name}", message, floor, observed=value, at_best=best, unknown=unknown)
 
 
 def loss_gates(contest: Contest, differences: Sequence[Difference]) -> list[Gate]:
     baseline = contest.baseline
     any_erred = any(run.erred.any() for run in (baseline, *contest.rivals))
     at_worst, at_best = (contest.at_worst(), contest.at_best()) if any_erred else (differences, differences)
+
+    def untestable(difference: Difference) -> bool:
+        could_lose = int((baseline.values[difference.measure.name] > 0).sum())
+        return too_few_to_tell(could_lose, len(differences))
 
     def gate(run: Scored) -> Gate:
         seen, feared, certain = (
@@ -49,6 +49,9 @@ def loss_gates(contest: Contest, differences: Sequence[Difference]) -> list[Gate
             verdict, said = Verdict.INCONCLUSIVE, f"cannot lose to {baseline.name}, which has no judged document"
         elif not run.meets_judgments:
             verdict, said = Verdict.INCONCLUSIVE, f"has no judged document to compare with {baseline.name}"
+        elif lower := [each for each in differences if each.run is run and each.mean < 0 and untestable(each)]:
+            verdict = Verdict.INCONCLUSIVE
+            said = f"is below {baseline.name} on too few queries for any loss to be significant: {lower[0]}"
         else:
             verdict, said = Verdict.PASS, f"has no significant loss to {baseline.name}"
         return Gate("fail_on_loss", verdict, f"{run.name} {said}")

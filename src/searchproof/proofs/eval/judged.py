@@ -2,29 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
-from searchproof.core.report import Finding, Gate, Interrupted, Interval, Report, Verdict
-from searchproof.core.stats import SIGNIFICANCE, mean_interval
-from searchproof.core.verdicts import conclude, worst
+from searchproof.core.gates import conclude, worst
+from searchproof.core.report import Finding, Gate, Interval, Report, Verdict
+from searchproof.core.stats import mean_interval
 from searchproof.core.wording import count
 from searchproof.files.qrels import qrels_table
 from searchproof.files.writing import write_text
 from searchproof.proofs.eval import exhibits, notation, plain, traps
-from searchproof.proofs.eval.compare import Contest, Difference
-from searchproof.proofs.eval.gates import floor_gate, loss_gates
+from searchproof.proofs.eval.compare import Contest, Difference, too_few_to_tell
+from searchproof.proofs.eval.gates import loss_gates, measure_gate
 from searchproof.proofs.eval.measures import Measure
 from searchproof.proofs.eval.ranking import Judgments
 from searchproof.proofs.eval.scoring import Scored, Scorer
 from searchproof.proofs.eval.sources import Gathered, gather
 
+if TYPE_CHECKING:
+    from searchproof.proofs.eval.live import Asked
+
 _MOVERS = 10
 
 
-def score_runs(settings: EvalSettings) -> Report:
-    floors = _floors(settings)
+def score_runs(settings: EvalSettings) -> "tuple[Report, Asked | None]":
+    """Returns the report, and the live targets' answers if any were asked."""
+    floors = _floors(settings) if settings.gates_on_judgments else []
     usual = [notation.OFFICIAL] if settings.format == "trec" else notation.DEFAULT
     measures = notation.parse_measures([*(settings.measures or usual), *(m.name for m, _ in floors)], settings.rel)
     qrels = qrels_table(settings.qrels)
@@ -35,7 +39,7 @@ def score_runs(settings: EvalSettings) -> Report:
     runs = gathered.runs
     contest = Contest(scorer, runs[0], runs[1:], settings.seed)
     differences = contest.as_answered()
-    gates = [floor_gate(run, *floor, scorer) for run in runs[gathered.has_baseline :] for floor in floors]
+    gates = [measure_gate(run, *floor, scorer) for run in runs[gathered.has_baseline :] for floor in floors]
     gates += _loss_gates(settings, gathered, contest, differences)
     intervals = {
         f"{run.name} {measure.name}": mean_interval(run.values[measure.name])
@@ -72,9 +76,7 @@ def score_runs(settings: EvalSettings) -> Report:
         ungated=not gates,
         plain=plain.for_scripts(runs, scorer, settings),
     )
-    if gathered.interrupted:
-        raise Interrupted(report)
-    return report
+    return report, gathered.asked
 
 
 def _floors(settings: EvalSettings) -> list[tuple[Measure, float]]:
@@ -88,6 +90,8 @@ def _floors(settings: EvalSettings) -> list[tuple[Measure, float]]:
 def _loss_gates(
     settings: EvalSettings, gathered: Gathered, contest: Contest, differences: Sequence[Difference]
 ) -> list[Gate]:
+    if not settings.gates_on_judgments:
+        return []
     if not (gathered.has_baseline if settings.fail_on_loss is None else settings.fail_on_loss):
         return []
     if not contest.rivals:
@@ -100,7 +104,9 @@ def _loss_gates(
 def _verdict(gates: Sequence[Gate], gathered: Gathered) -> Verdict:
     erred = max((run.erred for run in gathered.runs), key=lambda flags: flags.sum())
     verdict = conclude(gates, erred=int(erred.sum()), cases=len(erred))
-    return worst([verdict, Verdict.INCONCLUSIVE]) if erred.all() or gathered.interrupted else verdict
+    # A live target none of whose hits is judged has most likely other ids than the judgments, or an empty index.
+    unmeasured = gathered.asked is not None and not any(run.meets_judgments for run in gathered.runs)
+    return worst([verdict, Verdict.INCONCLUSIVE]) if unmeasured else verdict
 
 
 def _metrics(contest: Contest, differences: Sequence[Difference], *, per_query: bool) -> dict[str, Any]:
@@ -145,8 +151,7 @@ def _changes(contest: Contest, differences: Sequence[Difference]) -> Iterator[Fi
                     f"{run.name} is {word} than {contest.baseline.name}: {'; '.join(map(str, found[:3]))}.",
                     [queries[place] for place in found[0].movers(sign)],
                 )
-    # The smallest p-value comes when every query moves one way.
-    if differences and len(differences) * 2.0 ** (1 - len(queries)) > SIGNIFICANCE:
+    if differences and too_few_to_tell(len(queries), len(differences)):
         yield Finding(
             "too-few-queries",
             f"With {count(len(queries), 'query')}, no difference could be significant, however large. "

@@ -6,8 +6,10 @@ from pathlib import Path
 from msgspec import json
 
 from searchproof.core.exhibits import Cell, Comparison, Ranked, Ranking, Table
+from searchproof.core.gates import nearly_all
 from searchproof.core.report import Finding
 from searchproof.core.wording import clip, count
+from searchproof.files.ownership import beside_inputs
 from searchproof.files.queries import ListedQuery
 from searchproof.files.writing import write_lines, write_text
 from searchproof.proofs.eval.exhibits import DETAIL_ROWS
@@ -39,8 +41,9 @@ def findings(names: Sequence[str], shifts: Sequence[Shift], moved: Sequence[Shif
                 kind, message.replace("{}", count(len(found), "query"), 1), [s.query.id for s in found], examples
             )
 
-    if shifts and not any(shift.before or shift.after for shift in shifts):
-        yield Finding("all-empty", "Neither target found anything for any query, so there is nothing to compare.")
+    if nearly_all(empty_on_both := sum(not shift.before and not shift.after for shift in shifts), len(shifts)):
+        message = f"Neither target found anything for {empty_on_both:,} of {count(len(shifts), 'query')}"
+        yield Finding("all-empty", f"{message}, so there is next to nothing to compare.")
     empty = [shift for shift in moved if shift.newly_empty]
     topped = [shift for shift in moved if shift.top_changed and shift.before and shift.after]
     lost = f"For {{}}, {names[0]} finds nothing where {names[1]} has hits."
@@ -80,8 +83,8 @@ def as_csv(shifts: Sequence[Shift]) -> str:
 def write_files(out: Path, shifts: Sequence[Shift], moved: Sequence[Shift], *, whole: bool) -> Path:
     """The movers are JSON lines, since a CSV would have to alter a query that looks like a formula."""
     mark = "" if whole else ".partial"
-    write_text(out / f"per-query{mark}.csv", as_csv(shifts))
-    path = out / f"movers{mark}.jsonl"
+    write_text(beside_inputs(out / f"per-query{mark}.csv"), as_csv(shifts))
+    path = beside_inputs(out / f"movers{mark}.jsonl")
     write_lines(path, (_query_line(shift.query) for shift in moved[:_FOR_A_BAKEOFF]))
     return path
 

@@ -11,7 +11,6 @@ from searchproof.core.stats import mean_interval, share_interval
 from searchproof.files.queries import ListedQuery
 from searchproof.proofs.eval.placed import Floats
 
-PERSISTENCE = 0.9  # the top ten carry 86% of the weight
 MOVER_UNDER = 0.5
 
 
@@ -41,26 +40,6 @@ class Shift:
         return self.rbo < MOVER_UNDER
 
 
-def rank_biased_overlap(one: Sequence[str], other: Sequence[str]) -> float:
-    """Webber, Moffat and Zobel's, extrapolated: 1 for equal rankings, 0 for those that share nothing.
-
-    A shorter ranking has ended, rather than been cut short by us, so the hits that it lacks count as differences.
-    """
-    if one == other:
-        return 1.0
-    depth = max(len(one), len(other))
-    places = {doc: place for place, doc in enumerate(other)}
-    joined = [0] * depth
-    for place, doc in enumerate(one):
-        if doc in places:
-            joined[max(place, places[doc])] += 1
-    shared, total = 0, 0.0
-    for place, more in enumerate(joined):
-        shared += more
-        total += (1 - PERSISTENCE) * PERSISTENCE**place * shared / (place + 1)
-    return min(total + PERSISTENCE**depth * shared / depth, np.nextafter(1.0, 0.0).item())
-
-
 def merged(log: Sequence[ListedQuery]) -> list[ListedQuery]:
     """Each query once. A log that repeats one gives it that much more weight."""
     queries: dict[tuple[str, bytes], ListedQuery] = {}
@@ -68,6 +47,12 @@ def merged(log: Sequence[ListedQuery]) -> list[ListedQuery]:
         key = query.text, json.encode(query.params, order="sorted")
         queries[key] = replace(queries[key], count=queries[key].count + query.count) if key in queries else query
     return list(queries.values())
+
+
+def weights_of(log: Sequence[ListedQuery]) -> Floats:
+    """A query with a count of 0 is in the log all the same. It weighs as if asked once, so it cannot escape a gate."""
+    counts = np.array([query.count for query in log], np.float64)
+    return np.where(counts > 0, counts, counts[counts > 0].min(initial=1.0))
 
 
 def weighted(values: Floats, weights: Floats, *, yes_or_no: bool) -> tuple[float, Interval]:

@@ -6,6 +6,7 @@ from itertools import repeat
 
 from searchproof.config.eval import EvalSettings
 from searchproof.core.exhibits import Cell
+from searchproof.core.secrets import hide
 from searchproof.core.terminal import visible
 from searchproof.files.harmless import spreadsheet_safe
 from searchproof.proofs.eval.measures import Measure
@@ -42,10 +43,9 @@ def csv_text(rows: Iterable[Sequence[Cell]]) -> str:
 
 
 def _csv_cell(cell: Cell) -> str:
-    """The csv module leaves a lone CR unquoted unless lines end in CRLF, which scripts would trip on."""
     if not isinstance(cell, str):
         return str(cell)
-    cell = spreadsheet_safe(cell)
+    cell = visible(spreadsheet_safe(hide(cell)))
     return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_K
 from searchproof.core.report import Finding
+from searchproof.core.secrets import any_remembered, hide, keep_visible
+from searchproof.files.ownership import beside_inputs
 from searchproof.files.pair_tables import Pairs
 from searchproof.files.qrels import beside_qrels
 from searchproof.files.queries import ListedQuery, read_queries
@@ -17,6 +19,9 @@ from searchproof.files.runs import read_run, run_of, run_suffix, write_run
 from searchproof.proofs.eval import traps
 from searchproof.proofs.eval.ranking import TOP
 from searchproof.proofs.eval.scoring import Scored, Scorer
+
+if TYPE_CHECKING:
+    from searchproof.proofs.eval.live import Asked
 
 _UNCUT_DEPTH = 100  # hits asked for when a measure has no cut-off
 
@@ -28,11 +33,11 @@ class Gathered:
     texts: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     saved: dict[str, str] = field(default_factory=dict)  # where each live run was written
-    interrupted: bool = False
+    asked: "Asked | None" = None
 
 
 def gather(settings: EvalSettings, qrels: Pairs, scorer: Scorer) -> Gathered:
-    live = not settings.runs or not settings.given.keys().isdisjoint({"target", "against"})
+    live = settings.asks_target
     against = live and settings.against is not None
     if against and settings.baseline is not None:
         raise InputError("--baseline and --against each name what to compare with.", "Keep one of them.")
@@ -104,24 +109,20 @@ def _add_live(gathered: Gathered, settings: EvalSettings, listed: list[ListedQue
     needed = max(measure.k or _UNCUT_DEPTH for measure in scorer.measures)
     k = settings.k or min(settings.depth or max(needed, TOP), MAX_K)
     asked = ask_live(replace(settings, corpus=settings.corpus or beside_qrels(settings.qrels, "corpus")), listed, k)
-    gathered.interrupted = asked.interrupted
+    gathered.asked = asked
     gathered.findings[:0] = asked.findings()
+    if any_remembered():
+        keep_visible(scorer.judgments.frame["doc"])
     for side, name in enumerate(asked.names):
-        run = run_of({each.id: each.rankings[side] for each in asked.records if not each.failure})
+        run = run_of({each.id: hide(each.rankings[side]) for each in asked.records if not each.failure})
         scored = scorer.score(_unused(name, gathered), run, asked.failures)
         gathered.runs.insert(0 if side else len(gathered.runs), scored)
         gathered.findings += traps.in_run(scored, scorer, from_file=False)
-        path = _place_for(run, "against" if side else "run", settings, whole=not asked.failures)
+        # A run with holes never replaces a whole one.
+        stem = ("against" if side else "run") + (".partial" if asked.failures else "")
+        path = beside_inputs(settings.out / f"{stem}{run_suffix(run)}")
         write_run(path, run)
         gathered.saved[scored.name] = str(path)
     if deeper := [measure.name for measure in scorer.measures if (measure.k or 0) > k]:
         message = f"{k:,} hits were asked for, which is fewer than {', '.join(deeper)} can use. Raise --k."
         gathered.findings.append(Finding("shallow-run", message))
-
-
-def _place_for(run: Pairs, stem: str, settings: EvalSettings, *, whole: bool) -> Path:
-    """A run with holes never replaces a whole one, and no run replaces one that it is being compared with."""
-    path = settings.out / f"{stem}{'' if whole else '.partial'}{run_suffix(run)}"
-    while any(_same_file(path, each) for each in (settings.baseline, *(source for _, source in settings.runs))):
-        path = path.with_suffix(f".new{path.suffix}")
-    return path

@@ -70,7 +70,7 @@ def in_run(run: Scored, scorer: Scorer, *, from_file: bool) -> Iterator[Finding]
 def repeated(name: str, repeats: list[tuple[str, str]]) -> Finding:
     return Finding(
         "duplicate-document",
-        f"{name} has {count(len(repeats), 'duplicate document')}. Each counts once, at its best place.",
+        f"{name} has {count(len(repeats), 'duplicate document')}. Each earns credit once, at its best place.",
         list(dict.fromkeys(query for query, _ in repeats)),
         [f"query {query}: {doc}" for query, doc in repeats[:3]],
     )

@@ -26,7 +26,10 @@ def init(settings: InitSettings) -> Report:
     try:
         learn(learnt, settings, corpus)
         table, variables = without_secrets({"kind": learnt.spec.kind, **learnt.spec.table})
-        write_text(config, draft(_NAME, table, learnt.corpus, config.parent, text=learnt.match is not None))
+        by_id = learnt.match is not None and learnt.match.id_column is not None
+        write_text(
+            config, draft(_NAME, table, learnt.corpus, config.parent, text=learnt.match is not None, by_id=by_id)
+        )
     except BaseException as error:
         for path in learnt.written:  # half of a set-up would stand in the way of the next try
             path.unlink(missing_ok=True)

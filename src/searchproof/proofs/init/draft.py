@@ -7,11 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from searchproof.core.secrets import is_credential, public_url
+from searchproof.core.secrets import NAMED_VALUE, URL_LOGIN, holds_a_password, is_credential, is_public, public_url
 from searchproof.files.corpus import CorpusSource
 
-_LOGIN = re.compile(r"(?<=://)([^/?#\s]*)@")
-_PARAMETER = re.compile(r"(?<=[?&])([^=&#\s]+)=([^&#\s{}]+)(?=$|[&#\s])")
 _COMMENTS = {
     "hits": "where a reply has its list of hits",
     "fields": "our name for a hit's field = the target's",
@@ -23,7 +21,7 @@ _TEXT_PROOFS = """\
 [run]
 proofs = ["recall.roundtrip", "recall.chaos"]  # for English prose, add "recall.casual"
 
-[recall.roundtrip]  # each row's own text must bring it back
+{match}[recall.roundtrip]  # each row's own text must bring it back
 sample = 1000  # remove this line to probe every row
 min_pass_at_3 = 0.9  # a low first floor: raise it to just under what you measure
 
@@ -31,6 +29,11 @@ min_pass_at_3 = 0.9  # a low first floor: raise it to just under what you measur
 # To fail on any case that a change loses, run this once, commit the file, and switch the next line on:
 #   searchproof recall chaos --save-baseline chaos.json
 # baseline = "chaos.json"
+"""
+_BY_ID = """\
+[recall]
+match = "row"  # a hit must have its row's id, or that of a row with the same words
+
 """
 _VECTOR_PROOFS = """\
 # With this line, the text proofs run too: list "recall.roundtrip" below.
@@ -47,13 +50,16 @@ fail_on_knee = true
 """
 
 
-def draft(name: str, table: Mapping[str, Any], corpus: CorpusSource | None, folder: Path, *, text: bool) -> str:
+def draft(
+    name: str, table: Mapping[str, Any], corpus: CorpusSource | None, folder: Path, *, text: bool, by_id: bool
+) -> str:
     parts = [f"# Written by searchproof init. Check its guesses, then: searchproof run\ntarget = {_toml(name)}\n"]
     if corpus:
         columns = {key: getattr(corpus, key) for key in ("id_field", "text_field", "section_field", "group_field")}
         more = {"index_field": list(corpus.index_fields), "where": {name: list(each) for name, each in corpus.where}}
         parts.append(_table("corpus", {"path": _from(folder, corpus.path)} | columns | more))
-    parts.append(_table(f"targets.{name}", table) + (f"\n{_TEXT_PROOFS}" if text else _VECTOR_PROOFS))
+    proofs = "\n" + _TEXT_PROOFS.format(match=_BY_ID if by_id else "") if text else _VECTOR_PROOFS
+    parts.append(_table(f"targets.{name}", table) + proofs)
     return "\n".join(parts)
 
 
@@ -68,19 +74,20 @@ def without_secrets(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
 
     def login(found: re.Match[str]) -> str:
         user, colon, password = found[1].partition(":")
-        if "${" in (password or user) or (not colon and len(user) <= 16):
+        if "${" in (password or user) or not holds_a_password(found[1]):
             return found[0]
         return f"{user}:{reference('password', 'the password')}@" if colon else f"{reference('token', 'the token')}@"
 
     def parameter(found: re.Match[str]) -> str:
-        return f"{found[1]}={reference(found[1], f'the value of {found[1]}')}" if is_credential(found[1]) else found[0]
+        name = found[1].strip("-= ")
+        return found[1] + reference(name, f"the value of {name}") if is_credential(name) else found[0]
 
     clean = dict(table)
     for key in clean.keys() & {"url", "command"}:
         public_url(clean[key])
-        clean[key] = _PARAMETER.sub(parameter, _LOGIN.sub(login, clean[key]))
+        clean[key] = NAMED_VALUE.sub(parameter, URL_LOGIN.sub(login, clean[key]))
     clean["headers"] = {
-        name: reference(name, f"the whole {name} header") if is_credential(name) and "${" not in value else value
+        name: value if is_public(name, value) or "${" in value else reference(name, f"the whole {name} header")
         for name, value in table.get("headers", {}).items()
     }
     return clean, variables

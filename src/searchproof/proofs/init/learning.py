@@ -52,7 +52,7 @@ def learn(learnt: Learnt, settings: InitSettings, path: Path) -> None:
     read_corpus(source)  # what `run` would refuse is refused now
     _adopt(learnt, match)
     said = {"id": source.id_field, "text": source.text_field, "section": source.section_field}
-    guessed = {role: name for role, name in said.items() if name and f"{role}_field" not in settings.given}
+    guessed = {role: name for role, name in said.items() if name and role not in settings.named_columns}
     learnt.guesses += [f'The corpus\'s {role} column is "{name}".' for role, name in guessed.items()]
 
 
@@ -103,10 +103,10 @@ def _read_out(learnt: Learnt, target: Target, path: Path) -> None:
 
 
 def _text_columns(settings: InitSettings, sample: Sample, path: Path, target: Target | None = None) -> list[str]:
-    for flag, name in (("text_field", settings.text_field), ("id_field", settings.id_field)):
-        if flag in settings.given and name not in sample.columns:
-            raise missing_column(path, str(name), sample.columns, "Name one of those.")
-    if "text_field" in settings.given:
+    for name in settings.named_columns.values():
+        if name not in sample.columns:
+            raise missing_column(path, name, sample.columns, "Name one of those.")
+    if "text" in settings.named_columns:
         return [settings.text_field]
     columns = sample.text_columns(target.contents.searched_fields() if target and target.contents else ())
     if not columns:

@@ -7,6 +7,7 @@ from typing import Any
 
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import to_json
+from searchproof.core.secrets import hide
 from searchproof.core.words import words
 from searchproof.files.writing import atomic
 from searchproof.proofs.init.matching import answers
@@ -23,7 +24,7 @@ def read_out(target: Target, path: Path) -> int:
     rows = 0
     with atomic(path) as stream:
         for document in tracked(documents, "Reading the target out"):
-            stream.write(to_json(dict(_flat(document))) + b"\n")
+            stream.write(to_json(hide(dict(_flat(document)))) + b"\n")
             rows += 1
         if not rows:
             raise InputError(

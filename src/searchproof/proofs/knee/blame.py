@@ -6,11 +6,11 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from searchproof.core.gates import TOLERATED_ERRORS
 from searchproof.core.stats import percentile
-from searchproof.core.verdicts import TOLERATED_ERRORS
 from searchproof.runner.load.samples import OUR_FAULT, Samples, Seconds
 
-Limit: TypeAlias = Literal["generator", "errors", "recall", "backlog", "latency"]
+Limit: TypeAlias = Literal["generator", "violations", "errors", "recall", "backlog", "latency"]
 
 # A backlog is growing if it gains this share of the requests sent, and more than a healthy queue wanders by.
 _GROWTH, _WANDER = 0.01, 15

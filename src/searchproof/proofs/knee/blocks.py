@@ -1,10 +1,13 @@
 """A corpus of vectors as a stream of checked blocks. Each stream is picklable, and is opened where it is read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from searchproof.core.errors import InputError
 from searchproof.core.search import Distance, Vectors, as_text
@@ -16,6 +19,7 @@ from searchproof.targets.spec import TargetSpec
 
 _BLOCK_FLOATS = 6 << 20
 _BLOCK_ROWS = 4096
+_BLOCKS_REMEMBERED = 32_768  # of which rows a filter selects: 128 MB at most
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,23 @@ class Numbered:
             if isinstance(self.source, VectorFile):
                 check(vectors, ids, self.distance, f"{self.source.path} row")
             yield Items(ids, vectors, self.source.columns(self.fields, ids.start, ids.stop))
+
+    def excluded_by(self, wanted: Mapping[str, Any]) -> Callable[[str], bool]:
+        """Returns a test of whether an id is that of a row which the filter leaves out."""
+
+        @lru_cache(maxsize=_BLOCKS_REMEMBERED)
+        def selected(block: int) -> NDArray[np.bool_]:
+            start = block * _BLOCK_ROWS
+            columns = self.source.columns(tuple(wanted), start, min(start + _BLOCK_ROWS, self.rows.stop))
+            return selected_by(wanted, columns)
+
+        def is_excluded(item: str) -> bool:
+            if not (item.isascii() and item.isdigit() and len(item) < 20 and int(item) in self.rows):
+                return False
+            block, place = divmod(int(item), _BLOCK_ROWS)
+            return not selected(block)[place]
+
+        return is_excluded
 
     def split(self, parts: int) -> list["Numbered"]:
         edges = [self.rows.start + len(self) * part // parts for part in range(parts + 1)]
@@ -98,6 +119,12 @@ def check(vectors: Vectors, ids: Sequence[object], distance: Distance, place: st
             )
         trouble = "NaN or a missing value" if np.isnan(vectors[row]).any() else "an infinite or enormous value"
         raise InputError(f"{where} holds {trouble}.", "Correct or remove it.")
+
+
+def selected_by(wanted: Mapping[str, Any], columns: Mapping[str, Sequence[Any]]) -> NDArray[np.bool_]:
+    """Returns for each row whether it meets every condition of a filter."""
+    conditions = [[matches(cell, value) for cell in columns[name]] for name, value in wanted.items()]
+    return np.asarray(np.all(conditions, axis=0))
 
 
 def matches(value: object, wanted: object) -> bool:

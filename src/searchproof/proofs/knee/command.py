@@ -1,8 +1,8 @@
 """`searchproof knee`: get the target ready, ramp the load, and report."""
 
 from searchproof.config.knee import KneeSettings
-from searchproof.core.errors import InputError, TargetError
-from searchproof.core.report import Interrupted, Report
+from searchproof.core.errors import InputError
+from searchproof.core.report import Report
 from searchproof.proofs.knee.findings import explain
 from searchproof.proofs.knee.records import RequestRecord, Run
 from searchproof.proofs.knee.report import report
@@ -19,26 +19,18 @@ def knee(settings: KneeSettings) -> Report:
     spec = target_spec(settings.target, settings)
     _refuse_rates(settings, settings.max_qps, "--max-qps")
     run = Run(spec.name)
-    try:
-        with (
-            open_workers(settings.workers, settings.cluster, Needs(settings.vectors, spec.kind == EMBEDDED)) as workers,
-            open_subject(settings, spec, workers) as subject,
-        ):
-            _refuse_rates(settings, subject.target.options.max_qps, "the target's max_qps")
-            run.measure, run.facts, run.findings = subject.workload.measure, subject.facts, subject.caveats
-            _ramp(settings, subject, workers, run)
-            run.facts = run.facts | workers.facts
-            if not run.outage and not run.interrupted:
-                run.findings = explain(run.best, subject, settings) + run.findings
-    except TargetError as error:
-        run.outage = error
-    except KeyboardInterrupt:
-        if not run.climbs:
-            raise
-        run.interrupted = True
-    if run.interrupted:
-        raise Interrupted(report(run, settings))
-    return report(run, settings)
+    with (
+        run.stop,
+        open_workers(settings.workers, settings.cluster, Needs(settings.vectors, spec.kind == EMBEDDED)) as workers,
+        open_subject(settings, spec, workers) as subject,
+    ):
+        _refuse_rates(settings, subject.target.options.max_qps, "the target's max_qps")
+        run.measure, run.facts, run.findings = subject.workload.measure, subject.facts, subject.caveats
+        _ramp(settings, subject, workers, run)
+        run.facts = run.facts | workers.facts
+        if not run.outage and not run.interrupted:
+            run.findings = explain(run.best, subject, settings) + run.findings
+    return run.stop.conclude(report(run, settings))
 
 
 def _ramp(settings: KneeSettings, subject: Subject, workers: Workers, run: Run) -> None:
@@ -47,13 +39,9 @@ def _ramp(settings: KneeSettings, subject: Subject, workers: Workers, run: Run) 
         record_log(settings.out / "requests.jsonl", RequestRecord) as requests,
     ):
         rig = Rig(settings, subject, workers, stages, requests, run.climbs)
-        try:  # inside the logs, so that the finished stages' records are kept under their usual names
+        with run.stop:  # inside the logs, so that the finished stages' records are kept under their usual names
             for ef_search in subject.efforts:
                 rig.climb(ef_search)
-        except TargetError as error:
-            run.outage = error
-        except KeyboardInterrupt:
-            run.interrupted = True
 
 
 def _refuse_rates(settings: KneeSettings, ceiling: float | None, name: str) -> None:

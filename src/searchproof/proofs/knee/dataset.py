@@ -1,8 +1,9 @@
 """From the settings to the vectors that are searched and the queries that are asked."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from searchproof.core.search import Distance, Vectors
 from searchproof.files.text import sha256
 from searchproof.files.vectors import VectorFile, is_hdf5, open_vectors
 from searchproof.proofs.knee import synthetic
-from searchproof.proofs.knee.blocks import Numbered, Scrolled, matches
+from searchproof.proofs.knee.blocks import Numbered, Scrolled, matches, selected_by
 from searchproof.proofs.knee.oracle import Question
 from searchproof.runner.progress import progress
 from searchproof.targets.protocols import Collection
@@ -30,6 +31,17 @@ class Dataset:
     question: Question
     content: str  # changes whenever the corpus does
     origin: str
+    excluded_ids: frozenset[str] = (
+        frozenset()
+    )  # the stored items that the filter leaves out; numbered ones are looked up
+
+    def excludes(self) -> Callable[[str], bool] | None:
+        """Returns a test of whether an id is known to break the filter, if there is a filter."""
+        if not self.question.filter:
+            return None
+        if isinstance(self.corpus, Numbered):
+            return self.corpus.excluded_by(self.question.filter)
+        return self.excluded_ids.__contains__
 
     @property
     def dim(self) -> int:
@@ -40,21 +52,6 @@ class Dataset:
         question = self.question
         size = {"items": len(self.corpus), "dim": self.dim, "queries": len(question.queries), "k": question.k}
         return {"vectors": self.origin, **size, "distance": question.distance, "filter": dict(question.filter) or None}
-
-
-def refuse_mixtures(settings: VectorSettings) -> None:
-    sources = {
-        "--items and --dim": settings.items or settings.dim,
-        "--vectors": settings.vectors,
-        "--existing": settings.existing,
-    }
-    if len(given := [name for name, value in sources.items() if value]) > 1:
-        raise InputError(
-            f"{given[0]} cannot go with {given[1]}: each says where the vectors come from.",
-            "Leave one out, from the flags or from the config.",
-        )
-    if settings.query_vectors and not (settings.vectors or settings.existing):
-        raise InputError("--query-vectors has no corpus to search.", "Add --vectors FILE, or --existing.")
 
 
 def made_up(settings: VectorSettings, held: Collection | None) -> Dataset:
@@ -89,7 +86,7 @@ def existing(settings: VectorSettings, spec: TargetSpec, held: Collection | None
             "Check the collection's name, or leave out --existing to have it filled.",
         )
     corpus = Scrolled(spec, settings.distance or held.distance or "cosine", held.count, tuple(dict(settings.filter)))
-    digest = hashlib.sha256()
+    digest, excluded = hashlib.sha256(), set[str]()
 
     def items() -> Iterator[tuple[str, Vectors]]:
         with progress("Reading the collection", held.count) as advance:
@@ -97,6 +94,8 @@ def existing(settings: VectorSettings, spec: TargetSpec, held: Collection | None
                 digest.update(repr((block.ids, block.fields)).encode(errors="backslashreplace"))
                 digest.update(block.vectors.tobytes())
                 yield from ((str(item), vector.copy()) for item, vector in zip(block.ids, block.vectors, strict=True))
+                if settings.filter:
+                    excluded.update(map(str, compress(block.ids, ~selected_by(dict(settings.filter), block.fields))))
                 advance(len(block.ids))
 
     chosen = dict(sample(items(), settings.sample or QUERIES, settings.seed, key=lambda item: item[0]))
@@ -107,7 +106,7 @@ def existing(settings: VectorSettings, spec: TargetSpec, held: Collection | None
         asked = open_vectors(settings.query_vectors, "test")
         queries, own_ids = _read_queries(asked, queries.shape[1], corpus.distance, settings.sample or most_queries), []
     question = replace(_question(settings, queries, corpus), own_ids=own_ids)
-    return Dataset(corpus, question, digest.hexdigest(), "those that the target holds")
+    return Dataset(corpus, question, digest.hexdigest(), "those that the target holds", frozenset(excluded))
 
 
 def _read_queries(file: VectorFile, dim: int, distance: Distance, most: int | None) -> Vectors:

@@ -22,6 +22,9 @@ def explain(climb: Climb, subject: Subject, settings: KneeSettings) -> list[Find
     trial = climb.trial_of(stage)
     if stage.limited_by == "generator":
         return [_generator(trial)]
+    if stage.limited_by == "violations":
+        ignored = [finding for finding in subject.explain(trial.answers) if finding.kind == "filter-ignored"]
+        return [*ignored, _violations(trial, subject)]
     if stage.limited_by == "errors":
         return [errors(trial)]
     if stage.limited_by == "recall":
@@ -73,6 +76,18 @@ def _cap_in_words(trial: Trial) -> str:
         f"Requests waited because searchproof holds at most {count(trial.cap.count, 'connection')}: {trial.cap.reason}."
     )
     return f"{told} Without that wait, p99 is {ms(trial.service_p99_ms)}." if trial.service_p99_ms else told
+
+
+def _violations(trial: Trial, subject: Subject) -> Finding:
+    stage, workload = trial.stage, subject.workload
+    broken = {workload.names[case]: ids for case, answer in trial.answers if (ids := workload.violations(answer))}
+    return Finding(
+        "filter-broken",
+        f"At {rate(stage.qps)} qps, {count(stage.filter_violations, 'hit')} did not match the filter.",
+        list(dict.fromkeys(item for ids in broken.values() for item in ids)),
+        [f"query {query} got: {listed(ids)}" for query, ids in list(broken.items())[:3]],
+        {"qps": stage.qps, "hits": stage.filter_violations, "filter": subject.facts["filter"]},
+    )
 
 
 def _generator(trial: Trial) -> Finding:

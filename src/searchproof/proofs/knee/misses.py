@@ -7,6 +7,7 @@ from itertools import pairwise
 from statistics import fmean
 from typing import TypeAlias, get_args
 
+from searchproof.analysis.ranking import repeated_ids
 from searchproof.core.errors import InputError
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Distance
@@ -48,7 +49,7 @@ def _malformed(workload: NearestNeighbours, dataset: Dataset, answers: Answers) 
     short = "A filter applied after the search does that; so does an ef_search or a result limit below k."
     faults = [
         ("duplicate-hits", "repeat an id, which counts once. Look for duplicate rows, or shards that overlap.",
-         [case for case, ids in returned.items() if len(set(ids)) < len(ids)]),
+         [case for case, ids in returned.items() if repeated_ids(ids)]),
         ("unknown-ids", "have ids that are not in the corpus, whose ids are its row numbers from 0.",
          [case for case, ids in returned.items() if not all(map(known, ids))]),
         ("short-answers", f"have fewer hits than were asked for. {short}",
@@ -121,8 +122,8 @@ def _unreachable(workload: NearestNeighbours, answers: Answers) -> Iterator[Find
     advice = "Look for a dead shard, or rows that are stored but not indexed."
     if silent := silent_class(wanted.keys() - seen, seen):
         which, its_ids = silent
-        message = f"No id {which} ever came back, though {len(its_ids):,} of them are true neighbours. {advice}"
-        yield Finding("never-returned", message, its_ids)
+        message = f"No id {which.one} ever came back, though {len(its_ids):,} of them are true neighbours. {advice}"
+        yield Finding("never-returned", message, its_ids, data=which.facts)
     elif len(lost) >= 3 and len(lost) > 0.7 * missed * len(often):
         yield Finding(
             "never-returned",

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from searchproof.analysis.ties import RELATIVE_TIE
 from searchproof.core.errors import InputError
 from searchproof.core.search import Distance, Vectors
-from searchproof.proofs.knee.blocks import matches
+from searchproof.proofs.knee.blocks import selected_by
 from searchproof.targets.protocols import Items
 
-TIE = 1e-6  # relative; a target that computes in float32 cannot order two that are closer
 _ROUNDING = 2e-5  # of a float32 dot product, relative to the two lengths
 _QUERIES_AT_ONCE = 1024
 _FLOATS_AT_ONCE = 1 << 16  # few enough to stay in the processor's cache
@@ -71,7 +71,7 @@ def _pruned(parts: Sequence[Neighbours], question: Question) -> tuple[Neighbours
     full = np.diff(edges) >= question.k
     kth = closeness[order[edges[:-1][full] + question.k - 1]]
     floor = np.full(len(question.queries), -np.inf)
-    floor[full] = kth - TIE * np.abs(kth)
+    floor[full] = kth - RELATIVE_TIE * np.abs(kth)
     kept = order[closeness[order] >= floor[query[order]]]
     if len(kept) > _MOST_TIES + question.k * len(question.queries):
         raise InputError(
@@ -128,7 +128,7 @@ class _Oracle:
         depth = self._question.k + bool(self._own)
         if np.count_nonzero(reach) > 2 * depth * len(scores):  # early on, the block's own k-th is the better floor
             kth = np.partition(scores, -depth, axis=1)[:, -depth]
-            reach &= scores >= (kth - 2 * slack - TIE * scale).astype(np.float32)[:, None]
+            reach &= scores >= (kth - 2 * slack - RELATIVE_TIE * scale).astype(np.float32)[:, None]
         query, row = np.divmod(np.flatnonzero(reach), len(vectors))
         return query + queries.start, row
 
@@ -152,5 +152,5 @@ def _selected(block: Items, wanted: Mapping[str, Any]) -> tuple[NDArray[Any], Ve
     ids = np.arange(block.ids.start, block.ids.stop) if isinstance(block.ids, range) else np.array(block.ids, object)
     if not wanted:
         return ids, block.vectors
-    chosen = np.all([[matches(each, value) for each in block.fields[name]] for name, value in wanted.items()], axis=0)
+    chosen = selected_by(wanted, block.fields)
     return ids[chosen], block.vectors[chosen]

@@ -16,6 +16,7 @@ from searchproof.proofs.knee.blame import held_by_cap
 from searchproof.proofs.knee.ramp import Knee, knee_of
 from searchproof.proofs.knee.rest import Rest
 from searchproof.proofs.knee.stage import Stage
+from searchproof.runner.collect import Stop
 from searchproof.runner.load.samples import Samples
 from searchproof.targets.connections import ConnectionCap
 
@@ -89,8 +90,15 @@ class Run:
     facts: dict[str, Any] = field(default_factory=dict)
     climbs: list[Climb] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    outage: TargetError | None = None
-    interrupted: bool = False
+    stop: Stop = field(default_factory=Stop)
+
+    @property
+    def outage(self) -> TargetError | None:
+        return self.stop.outage
+
+    @property
+    def interrupted(self) -> bool:
+        return self.stop.interrupted
 
     @property
     def best(self) -> Climb:

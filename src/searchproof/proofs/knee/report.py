@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 
 from searchproof.config.knee import KneeSettings
+from searchproof.core.gates import no_hits_gate, worst
 from searchproof.core.report import Finding, Gate, Report, Verdict
-from searchproof.core.verdicts import worst
 from searchproof.core.wording import count
 from searchproof.proofs.knee.exhibits import charts, tables
 from searchproof.proofs.knee.findings import errors
@@ -19,7 +19,7 @@ from searchproof.runner.crew.member import WorkerLost
 
 def report(run: Run, settings: KneeSettings) -> Report:
     best, knee = run.best, run.best.knee
-    gates = _gates(run, settings)
+    gates = [*_hits_gate(run), *_gates(run, settings)]
     metrics = _metrics(best)
     if run.outage and knee.limit is None:
         metrics["limited_by"] = "generator" if isinstance(run.outage, WorkerLost) else "errors"
@@ -55,6 +55,15 @@ def _verdict(run: Run, gates: list[Gate]) -> Verdict:
         return worst(gate.verdict for gate in gates)
     knee = run.best.knee
     return Verdict.INCONCLUSIVE if knee.at is None and knee.limited_by in ("generator", "errors") else Verdict.PASS
+
+
+def _hits_gate(run: Run) -> list[Gate]:
+    """A target that finds nothing fails as it does in recall, however low the floor on recall is."""
+    answers = [answer for climb in run.climbs for answer in climb.before.answers.values()]
+    answers += [answer for climb in run.climbs for trial in climb.trials for _, answer in trial.answers]
+    if not answers or run.stop.failure or any(answer.hits for answer in answers):
+        return []
+    return [no_hits_gate(answered=len(answers), erred=0)]
 
 
 def _gates(run: Run, settings: KneeSettings) -> list[Gate]:

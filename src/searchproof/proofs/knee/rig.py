@@ -9,8 +9,8 @@ from msgspec import structs
 
 from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError, TargetError
+from searchproof.core.gates import TOLERATED_ERRORS
 from searchproof.core.report import Verdict
-from searchproof.core.verdicts import TOLERATED_ERRORS
 from searchproof.proofs.knee.blame import Standard
 from searchproof.proofs.knee.ramp import Search, rounded
 from searchproof.proofs.knee.records import Climb, RequestRecord, request_records, trial
@@ -18,7 +18,7 @@ from searchproof.proofs.knee.rest import GENTLE_QPS, Rest, drain, look
 from searchproof.proofs.knee.stage import ENOUGH_REQUESTS, Stage, assess, lost_stage
 from searchproof.proofs.knee.subject import Subject
 from searchproof.proofs.knee.wording import stage_line
-from searchproof.proofs.knee.workload import score_all
+from searchproof.proofs.knee.workload import Workload, score_all
 from searchproof.runner.crew.member import ATTEMPTS, WorkerLost
 from searchproof.runner.load.job import Load
 from searchproof.runner.load.samples import Samples
@@ -68,6 +68,7 @@ class Rig:
             if failure.kind not in _UNREACHABLE:  # something is there: show what load makes of it
                 self._stage(climb, rates[0] if rates else min(_FIRST_RATES[0], self._ceiling))
             raise TargetError(failure.kind, f"even with no load, it gave no whole answer: {failure.message}")
+        self.subject.workload.check_ids(climb.before.answers, self.subject.spec.name)
         for qps in rates:
             self._recover(climb, self._stage(climb, qps))
         if not rates:
@@ -95,16 +96,17 @@ class Rig:
         floor = 1.0 if self.settings.stage_seconds else 10.0  # where 2,000 requests take over three minutes
         if warm.limited_by in ("backlog", "errors"):
             start = min(start, max(floor, rounded(0.7 * warm.achieved_qps, 2)))
-        return Search(start, floor, self._ceiling, self.settings.min_qps, partial(_hopeless, climb, self._standard))
+        hopeless = partial(_hopeless, climb, self.subject.workload, self._standard)
+        return Search(start, floor, self._ceiling, self.settings.min_qps, hopeless)
 
     def _stage(self, climb: Climb, qps: float) -> Stage:
         samples = self._send(climb, qps, stage_requests(qps, self.settings), "Holding")
         scores, names = score_all(self.subject.workload, samples), self.subject.workload.names
         stage = assess(samples, scores, names, qps, self._standard, climb.before.usual_s)
         stage = structs.replace(stage, ef_search=climb.ef_search)
-        climb.trials.append(trial(stage, samples, scores))
+        climb.trials.append(trial(stage, samples, scores.recall))
         number = self._keep(climb, stage)
-        for place, record in enumerate(request_records(number, samples, scores, names), 1):
+        for place, record in enumerate(request_records(number, samples, scores.recall, names), 1):
             self.request_log.append(record, flush=place == len(samples))
         notice(stage_line(stage, self.subject.workload.measure))
         return stage
@@ -120,7 +122,9 @@ class Rig:
         schedule = Schedule(qps, requests, self.settings.arrivals, self.settings.seed)
         queries = self.subject.workload.queries(climb.ef_search)[:requests]
         for _ in range(ATTEMPTS):
-            load = Load(self.subject.spec, queries, schedule, cap=self.subject.target.hand_over())
+            load = Load(
+                self.subject.spec, queries, schedule, self.subject.workload.fields, cap=self.subject.target.hand_over()
+            )
             try:
                 with progress(f"{doing}: {qps:,g} qps for {schedule.seconds:,.3g} s"):
                     return load.run_on(self.workers)
@@ -149,9 +153,11 @@ class Rig:
         return look(self.subject.target, self.subject.workload, ef_search, gentle, *queries)
 
 
-def _hopeless(climb: Climb, standard: Standard, stage: Stage) -> bool:
+def _hopeless(climb: Climb, workload: Workload, standard: Standard, stage: Stage) -> bool:
     """Whether less load would not mend a failed stage. Each lower rate takes twice as long to try."""
     rest, loaded = climb.before, climb.trial_of(stage).scores
+    if stage.limited_by == "violations":
+        return stage.qps <= _FIRST_RATES[0] or any(map(workload.violations, rest.answers.values()))
     if stage.limited_by == "errors":
         return bool(rest.failures) and stage.qps <= 2 * _FIRST_RATES[0]
     if stage.limited_by == "recall":

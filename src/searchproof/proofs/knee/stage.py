@@ -5,11 +5,11 @@ from collections import Counter
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from searchproof.core.report import Interval, Verdict
 from searchproof.core.stats import mean_interval, percentile
 from searchproof.proofs.knee.blame import Limit, Standard, limit_of, rise_of
+from searchproof.proofs.knee.workload import Scores
 from searchproof.runner.load.samples import Samples, Seconds
 
 ENOUGH_REQUESTS = 2000
@@ -46,15 +46,16 @@ class Stage(Struct, frozen=True, kw_only=True):
     limited_by: Limit | None
     cut_short: bool
     ef_search: int | None = None
+    filter_violations: int = 0  # hits that break the filter; one is enough to fail the stage
     worker_lost: bool = False  # then it has no samples, and its figures mean nothing
 
 
-def assess(
-    samples: Samples, scores: NDArray[np.float64], names: list[str], qps: float, standard: Standard, rest_s: float
-) -> Stage:
+def assess(samples: Samples, scored: Scores, names: list[str], qps: float, standard: Standard, rest_s: float) -> Stage:
     """`rest_s` is how long the target takes with no load."""
-    latency, failed = samples.latency, samples.failed
-    limit = limit_of(samples, scores, qps, standard, rest_s)
+    latency, failed, scores = samples.latency, samples.failed, scored.recall
+    violations = int(scored.violations.sum())
+    # No delay of the generator's can excuse a hit that breaks the filter.
+    limit = "violations" if violations else limit_of(samples, scores, qps, standard, rest_s)
     asked = np.bincount(samples.case, minlength=len(names))
     cases = np.flatnonzero(asked)
     by_query = np.bincount(samples.case, scores)[cases] / asked[cases]
@@ -87,6 +88,7 @@ def assess(
         verdict=Verdict.PASS if limit is None else Verdict.INCONCLUSIVE if limit == "generator" else Verdict.FAIL,
         limited_by=limit,
         cut_short=samples.cut_short is not None,
+        filter_violations=violations,
     )
 
 

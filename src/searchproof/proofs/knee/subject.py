@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from searchproof.config.declare import flag_for
 from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer
 from searchproof.files.corpus import read_corpus
 from searchproof.proofs.knee.blocks import Numbered, store_of
-from searchproof.proofs.knee.dataset import QUERIES, Dataset, existing, from_files, made_up, refuse_mixtures
+from searchproof.proofs.knee.dataset import QUERIES, Dataset, existing, from_files, made_up
 from searchproof.proofs.knee.embedded import corpus_flags, reachable
 from searchproof.proofs.knee.filling import await_count, fill, verify
 from searchproof.proofs.knee.misses import explain_misses
@@ -24,17 +23,6 @@ from searchproof.targets.opening import open_target
 from searchproof.targets.protocols import Collection, Target
 from searchproof.targets.spec import EMBEDDED, TargetSpec
 
-_FOR_VECTORS = (
-    "items",
-    "dim",
-    "vectors",
-    "query_vectors",
-    "existing",
-    "distance",
-    "filter",
-    "ef_search",
-    "skip_insert",
-)
 _STILL_COUNTING_S = 1.0
 
 
@@ -50,13 +38,9 @@ class Subject:
 
 
 def open_subject(settings: KneeSettings, spec: TargetSpec, workers: Workers) -> AbstractContextManager[Subject]:
-    """A corpus means text, unless it only stands in the config, for other proofs, and vectors are asked for."""
-    for_vectors = [name for name in _FOR_VECTORS if getattr(settings, name)]
-    if "corpus" in settings.given and (flagged := [name for name in for_vectors if name in settings.given]):
-        raise InputError(f"--corpus ramps text queries, and {flag_for(flagged[0])} is for vectors.", "Leave one out.")
-    if "corpus" in settings.given or (settings.corpus and not for_vectors):
+    if settings.ramps_text:
         return _text(settings, spec)
-    refuse_mixtures(settings)
+    settings.check_one_source()
     if spec.kind == EMBEDDED and (settings.existing or settings.skip_insert):
         raise InputError(
             "the embedded engine starts empty, so --existing and --skip-insert have nothing to prove.",
@@ -90,7 +74,7 @@ def _vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers) -> Iter
                 "Give vectors of its dimension, or name another collection.",
             )
         # Before anything is inserted, since this is also what finds a bad row in a file.
-        workload = NearestNeighbours(dataset.question, exact_neighbours(dataset, workers))
+        workload = NearestNeighbours(dataset.question, exact_neighbours(dataset, workers), dataset.excludes())
         caveats = _make_ready(settings, spec, target, dataset, held, workers)
         explain = partial(explain_misses, workload, dataset, workers)
         yield Subject(

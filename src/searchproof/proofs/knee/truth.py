@@ -1,5 +1,6 @@
 """`searchproof truth`: the exact neighbours, written out."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -9,16 +10,21 @@ from searchproof.config.knee import TruthSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
+from searchproof.files.cache import cache_folder
+from searchproof.files.ownership import may_replace, not_ours
+from searchproof.files.text import sha256
 from searchproof.files.vectors import write_ivecs
-from searchproof.files.writing import write_lines
+from searchproof.files.writing import write_lines, write_text
 from searchproof.proofs.knee.blocks import store_of
-from searchproof.proofs.knee.dataset import Dataset, existing, from_files, made_up, refuse_mixtures
+from searchproof.proofs.knee.dataset import Dataset, existing, from_files, made_up
 from searchproof.proofs.knee.neighbours import exact_neighbours
 from searchproof.proofs.knee.oracle import Neighbours
 from searchproof.runner.crew.briefing import Needs
 from searchproof.runner.workers import open_workers
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import EMBEDDED, target_spec
+
+_JSONL_START = r'\A\{"query":.*,"ids":\['
 
 
 def truth(settings: TruthSettings) -> Report:
@@ -28,7 +34,9 @@ def truth(settings: TruthSettings) -> Report:
             f"{output} does not end in .ivecs or .jsonl." if output else "no file was named for the neighbours.",
             "Name one, as in: searchproof truth neighbours.ivecs --items 10000 --dim 128",
         )
-    refuse_mixtures(settings)
+    settings.check_one_source()
+    if not may_replace(output, _JSONL_START) and not _receipt(output).exists():
+        raise not_ours(output, "Name another file, or delete that one.")
     name = target_spec(settings.target, settings).name if settings.existing else str(settings.vectors or "synthetic")
     try:
         dataset = _dataset(settings)
@@ -38,7 +46,10 @@ def truth(settings: TruthSettings) -> Report:
         outage = [Finding("outage", error.message)]
         return Report(proof="truth", target=name, verdict=Verdict.INCONCLUSIVE, headline="Not written", findings=outage)
     lists = list(neighbours.by_query(len(dataset.question.queries)))
-    (_write_ivecs if output.suffix.lower() == ".ivecs" else _write_jsonl)(output, dataset, neighbours, lists)
+    write = _write_ivecs if output.suffix.lower() == ".ivecs" else _write_jsonl
+    write(output, dataset, neighbours, lists)
+    with suppress(InputError):  # a cache that cannot be written must never fail a run
+        write_text(_receipt(output), "")
     tied = [str(query) for query, found in enumerate(lists) if found.stop - found.start > settings.k]
     ties = f"For {count(len(tied), 'query')}, others tie with the last. Only a .jsonl file lists them all."
     return Report(
@@ -51,6 +62,11 @@ def truth(settings: TruthSettings) -> Report:
         findings=[Finding("ties", ties, tied)] if tied else [],
         provenance=workers.facts,
     )
+
+
+def _receipt(path: Path) -> Path:
+    """Nothing in an .ivecs file says who wrote it, and it may be a data set's own truth. So ours leave a receipt."""
+    return cache_folder("truth") / f"written-{sha256(path)}"
 
 
 def _dataset(settings: TruthSettings) -> Dataset:

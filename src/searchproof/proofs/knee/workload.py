@@ -1,41 +1,63 @@
 """What is asked under load, and how right each answer is."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from searchproof.analysis.corpus import Catalog, Wanted
+from searchproof.analysis.matching import Matcher
 from searchproof.core.chance import Dice, sample
 from searchproof.core.errors import InputError
-from searchproof.core.search import Answer, Query, VectorQuery, distinct
-from searchproof.core.words import phrase
+from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.files.corpus import Corpus
 from searchproof.proofs.knee.oracle import Neighbours, Question
 from searchproof.runner.load.samples import Samples
+
+_TOP = 3
 
 
 class Workload(Protocol):
     measure: str  # what a score is called
     names: list[str]  # of the queries, which are known elsewhere by their place here
+    fields: Collection[str]  # those of a hit that scoring reads
 
     def queries(self, ef_search: int | None) -> Sequence[Query] | Sequence[VectorQuery]: ...
 
     def score(self, case: int, answer: Answer) -> float:
         """From 0 to 1."""
 
+    def violations(self, answer: Answer) -> list[str]:
+        """Returns the ids of the hits that break the filter."""
 
-def score_all(workload: Workload, samples: Samples) -> NDArray[np.float64]:
-    """Every request's score. A query that got the same answer again is not scored again."""
+    def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
+        """Raises if these answers show that the target's hits can never be matched to the right ones."""
+
+
+class Scores(NamedTuple):
+    """How right each request's answer was."""
+
+    recall: NDArray[np.float64]
+    violations: NDArray[np.int64]  # the number of its hits that break the filter
+
+
+def score_all(workload: Workload, samples: Samples) -> Scores:
+    """A query that got the same answer again is not scored again."""
     pairs, places = np.unique(samples.case * len(samples.replies) + samples.reply, return_inverse=True)
     distinct_pairs = (divmod(pair, len(samples.replies)) for pair in pairs.tolist())
     scores = [workload.score(case, samples.replies[reply]) for case, reply in distinct_pairs]
-    return np.array(scores, dtype=np.float64)[places]
+    violations = np.array([len(workload.violations(reply)) for reply in samples.replies], dtype=np.int64)
+    return Scores(np.array(scores, dtype=np.float64)[places], violations[samples.reply])
 
 
 class NearestNeighbours:
-    def __init__(self, question: Question, neighbours: Neighbours) -> None:
+    fields: Collection[str] = ()
+
+    def __init__(
+        self, question: Question, neighbours: Neighbours, excludes: Callable[[str], bool] | None = None
+    ) -> None:
+        self._excludes = excludes
         self.question, self.measure = question, f"recall@{question.k}"
         self.names = list(question.own_ids) or [str(row) for row in range(len(question.queries))]
         # For each query, the closeness of every id that is a right answer.
@@ -67,31 +89,40 @@ class NearestNeighbours:
             return float(answer.whole)
         return len(self.right[case].keys() & self.returned(case, answer)) / self.wanted(case)
 
+    def violations(self, answer: Answer) -> list[str]:
+        return [hit.id for hit in answer.hits if self._excludes(hit.id)] if self._excludes else []
+
+    def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
+        """Stray ids are a finding here, since `knee` has checked or filled the collection itself."""
+
 
 class RoundTrip:
-    """Rows typed back as they stand. A row with the same words is as good as the row itself."""
+    """Rows typed back as they stand, and scored as `recall roundtrip` scores them."""
 
     measure = "pass@3"
 
     def __init__(self, corpus: Corpus, size: int, k: int, seed: int) -> None:
-        keys = [phrase(text) for text in corpus.texts]
-        rows = sample((row for row in corpus.probed if keys[row]), size, seed, key=corpus.ids.__getitem__)
+        catalog = Catalog(corpus)
+        rows = sample((row for row in corpus.probed if catalog.lengths[row]), size, seed, key=corpus.ids.__getitem__)
         if not rows:
             raise InputError(f"no row of {corpus.source.path} has a word to type.", "Check --text-field and --where.")
         rows = Dice(seed, "knee").shuffled(rows)  # a short stage asks only the first few
         self.names = [corpus.ids[row] for row in rows]
-        self._queries = [Query(corpus.texts[row], max(k, 3)) for row in rows]
-        self._keys = [keys[row] for row in rows]
-        self._twins: dict[str, set[str]] = defaultdict(set)
-        asked = set(self._keys)
-        for row_id, key in zip(corpus.ids, keys, strict=True):
-            if key in asked:
-                self._twins[key].add(row_id)
+        self._wanted = [Wanted(corpus.texts[row], corpus.ids[row], corpus.texts[row]) for row in rows]
+        self._matcher, self._k = Matcher(catalog, text_field=corpus.source.text_field), max(k, _TOP)
+        self.fields: Collection[str] = {corpus.source.text_field, "text"}
 
     def queries(self, ef_search: int | None) -> list[Query]:
-        return self._queries
+        return [Query(wanted.query, self._k) for wanted in self._wanted]
 
     def score(self, case: int, answer: Answer) -> float:
-        key, top = self._keys[case], distinct(answer.hits)[:3]
-        found = any(hit.id in self._twins[key] for hit in top)
-        return float(found or any(phrase(hit.field("text") or "") == key for hit in top))
+        wanted = self._wanted[case]
+        return float(self._matcher.rank(wanted, self._matcher.read(wanted, answer.hits[:_TOP])) > 0)
+
+    def violations(self, answer: Answer) -> list[str]:
+        return []
+
+    def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
+        found = [self._matcher.read(self._wanted[case], answer.hits) for case, answer in answers.items() if answer.hits]
+        if found and not any(map(self._matcher.meets_corpus, found)):
+            raise self._matcher.foreign_ids(found[0], target)

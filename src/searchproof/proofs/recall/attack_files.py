@@ -8,8 +8,8 @@ import msgspec
 
 from searchproof.core.errors import InputError
 from searchproof.core.words import words
-from searchproof.files.queries import read_params
-from searchproof.files.rows import Row, read_rows
+from searchproof.files.queries import PARAMETER_WORDS, read_params
+from searchproof.files.rows import Row, read_rows, refuse_unread_columns
 from searchproof.files.writing import write_lines
 from searchproof.proofs.recall.cases import Case
 
@@ -17,6 +17,15 @@ _TEXT = ("expected_text", "canonical_translit")
 _SECTION = ("expected_section", "canonical_ang")
 _BEHAVIOR = ("behavior", "behaviour")
 _COLUMNS = ("agent", "query", "expected_id", "params", *_BEHAVIOR, *_TEXT, *_SECTION)
+
+
+# An attack file may have columns of notes. One with any of these words in its name was meant to be checked.
+_EXPECTATIONS = (
+    *("expect", "expected", "unexpected", "want", "wanted", "unwanted", "include", "exclude", "excluded"),
+    *("forbid", "forbidden", "ban", "banned", "blocked", "deny", "disallowed", "must", "should", "never", "not"),
+    *("wrong", "bad", "negative", "positive", "relevant", "gold", "min", "max", "rank", "first", "k", "ids"),
+    *PARAMETER_WORDS,
+)
 
 
 def expand(patterns: Iterable[Path]) -> list[Path]:
@@ -39,6 +48,7 @@ def read_attacks(paths: Sequence[Path], tags: Collection[str]) -> tuple[list[Cas
         rows = list(read_rows(path, [*_COLUMNS, *tags]))
         if not rows:
             raise InputError(f"{path} has no attacks.", "Write one on each line, or leave the file out.")
+        refuse_unread_columns(rows, [*_COLUMNS, *tags], _EXPECTATIONS)
         cases += [_attack(row, tags) for row in rows]
         section_name = "ang" if any("canonical_ang" in row.values for row in rows) else section_name
     return cases, section_name

@@ -1,20 +1,23 @@
 """A baseline on disk: one JSON document, with each case and its rank on a line of its own."""
 
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from searchproof.analysis.corpus import Catalog
 from searchproof.core.errors import InputError
+from searchproof.core.gates import nearly_all
 from searchproof.files.stored import check_format
 from searchproof.files.text import read_lines
 from searchproof.files.writing import atomic
-from searchproof.proofs.recall.cases import Case
-from searchproof.proofs.recall.catalog import Catalog
+from searchproof.proofs.recall.cases import TOP, Case
 from searchproof.proofs.recall.results import UNKNOWN, Results
 
 BASELINE_FORMAT = 1
+_ENOUGH_TO_GUARD = 10  # passing cases, however many others fail
 
 
 class Stamp(msgspec.Struct, frozen=True):
@@ -50,6 +53,12 @@ class Baseline:
     cases: list[Case]
     ranks: "array[int]"
     tied: bytearray
+
+
+def guards_too_little(ranks: Sequence[int]) -> bool:
+    """Returns whether so few cases are in the top three that a baseline of them could hardly show a loss."""
+    passing = sum(0 < rank <= TOP for rank in ranks)
+    return passing < _ENOUGH_TO_GUARD and nearly_all(len(ranks) - passing, len(ranks))
 
 
 def write_baseline(path: Path, stamp: Stamp, results: Results) -> None:

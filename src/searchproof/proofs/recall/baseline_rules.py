@@ -2,12 +2,12 @@
 
 from msgspec import structs
 
+from searchproof.analysis.corpus import Catalog
 from searchproof.config.recall import RecallSettings
 from searchproof.core.errors import InputError
+from searchproof.core.gates import TOLERATED_ERRORS, worst
 from searchproof.core.report import Finding, Report, Verdict
-from searchproof.core.verdicts import TOLERATED_ERRORS, worst
-from searchproof.proofs.recall.baseline import Baseline, Stamp, read_baseline, write_baseline
-from searchproof.proofs.recall.catalog import Catalog
+from searchproof.proofs.recall.baseline import Baseline, Stamp, guards_too_little, read_baseline, write_baseline
 from searchproof.proofs.recall.run import Run
 
 
@@ -32,8 +32,8 @@ def save_if_sound(run: Run, report: Report) -> Report:
     path, results = run.settings.save_baseline, run.results
     if path is None:
         return report
-    if run.finds_nothing or len(results.failures) > TOLERATED_ERRORS * len(results.cases):
-        why = "a baseline taken in an outage, or of an empty index, could never show a loss. Mend that, and run again"
+    if guards_too_little(results.ranks) or len(results.failures) > TOLERATED_ERRORS * len(results.cases):
+        why = "a baseline taken in an outage, or with hardly a right answer, could not show a loss. Mend that first"
     elif report.verdict is not Verdict.PASS and run.baseline and run.baseline.path.resolve() == path.resolve():
         why = (
             "a retry would then pass, and hide what was lost. To accept this run, delete the file, or raise --max-lost"

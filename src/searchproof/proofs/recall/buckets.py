@@ -2,21 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
 from searchproof.core.report import Finding
-from searchproof.core.stats import fisher_p_value, share_interval
+from searchproof.core.stats import share_interval
 from searchproof.core.wording import clip, percent
+from searchproof.diagnosis.slices import NO_VALUE, Numbers, stands_out
 from searchproof.proofs.recall.cases import TOP
-from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
-from searchproof.proofs.recall.results import Numbers
+from searchproof.proofs.recall.misses import Explanation, Misses
 
 BEHAVIOR = "behavior"
 _SECTIONS_IN_A_BUCKET = 100
 _LENGTH_STEPS = (1, 4, 7, 13, 25, 50, 100, 200)
-_FALSE_ALARMS = 0.01  # the chance that a run names a bucket when its misses fall at random
 
 
 @dataclass(frozen=True)
@@ -71,11 +70,8 @@ def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[st
         tallies = [
             (bucket, len(bucket) - bucket.erred, int(misses.mask[bucket.numbers].sum())) for bucket in breakdown.buckets
         ]
-        weak = [
-            (bucket, size, missed)
-            for bucket, size, missed in tallies
-            if fisher_p_value(missed, size, len(misses), answered) * tests < _FALSE_ALARMS
-        ]
+        _, sizes, failed = zip(*tallies, strict=True)
+        weak = list(compress(tallies, stands_out(failed, sizes, all_failed=len(misses), cases=answered, tried=tests)))
         if not weak:
             continue
         bucket, size, missed = max(weak, key=lambda tally: (tally[2] / tally[1], tally[2]))
@@ -84,7 +80,9 @@ def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[st
             f"By {breakdown.name}, the weakest is {clip(bucket.label, 80)}: {missed:,} of its {size:,} cases missed "
             f"({percent(missed / size)}), against {percent((len(misses) - missed) / (answered - size))} of the rest."
         )
-        findings[breakdown.name] = group, Finding("weak-bucket", message, misses.results.names(group))
+        facts = {"by": breakdown.name, "value": bucket.label, "failed": missed, "cases": size}
+        facts |= {"other_failed": len(misses) - missed, "others": answered - size}
+        findings[breakdown.name] = group, Finding("weak-bucket", message, misses.results.names(group), data=facts)
     return findings
 
 
@@ -93,7 +91,7 @@ def _values(misses: Misses, name: str) -> list[str]:
     column = corpus.columns.get(name) if corpus else None
     cases = misses.results.cases
     return [
-        (case.tags and case.tags.get(name)) or (column[row] if column and row != NOWHERE else "") or "(none)"
+        (case.tags and case.tags.get(name)) or (column[row] if column and row != NO_VALUE else "") or "(none)"
         for case, row in zip(cases, misses.rows.tolist(), strict=True)
     ]
 
@@ -121,11 +119,11 @@ def _by_behavior(misses: Misses) -> dict[str, Numbers]:
 
 def _by_section(misses: Misses) -> dict[str, Numbers]:
     size, sections = _SECTIONS_IN_A_BUCKET, misses.results.catalog.sections
-    hundreds = np.where(misses.places == NOWHERE, NOWHERE, (misses.places - 1) // size)
+    hundreds = np.where(misses.places == NO_VALUE, NO_VALUE, (misses.places - 1) // size)
     return {
         sections.cite_range(hundred * size + 1, (hundred + 1) * size): numbers
         for hundred, numbers in _split(hundreds).items()
-        if hundred != NOWHERE
+        if hundred != NO_VALUE
     }
 
 

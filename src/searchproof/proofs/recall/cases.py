@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from msgspec import Struct
-
+from searchproof.analysis.corpus import Wanted
+from searchproof.analysis.matching import Hits
+from searchproof.analysis.ties import USUAL_TIES
 from searchproof.core.report import Finding
 from searchproof.core.words import word_spans
 
@@ -13,12 +14,7 @@ TOP = 3  # a case passes within this many hits
 STACKED = "+"  # joins the behaviours of one attack
 
 
-class Case(Struct, frozen=True, gc=False, omit_defaults=True):
-    query: str
-    row: str | None = None  # the id of the row that is wanted
-    text: str | None = None  # the words that are wanted, before anything garbled them
-    part: bool = False  # `text` is only part of its row, so any row that holds it is right
-    section: str | None = None  # where a hit with those words must lie
+class Case(Wanted, frozen=True, gc=False, omit_defaults=True):
     behavior: str | None = None
     rules: tuple[str, ...] = ()  # the profile's rules that changed the query
     params: dict[str, Any] | None = None
@@ -54,3 +50,8 @@ def opening(text: str, most: int) -> tuple[str, bool]:
     """The text as far as its first `most` words go, and whether that is only part of it."""
     spans = word_spans(text)
     return (text[: spans[most - 1][1]], True) if len(spans) > most else (text, False)
+
+
+def ties_with_third(hits: Hits, rank: int) -> bool:
+    """Returns whether a hit below the top three could as well have been in it."""
+    return rank > TOP and USUAL_TIES.tie_at(hits.scores, TOP, rank)

@@ -4,16 +4,16 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from searchproof.analysis.corpus import Catalog
 from searchproof.config.recall import CasualSettings
 from searchproof.core.chance import Dice
 from searchproof.core.errors import InputError
 from searchproof.core.report import Report
 from searchproof.core.wording import count
 from searchproof.proofs.recall.cases import Case, Plan, opening
-from searchproof.proofs.recall.catalog import Catalog, open_catalog
 from searchproof.proofs.recall.harness import run_harness
 from searchproof.proofs.recall.run import Standard
-from searchproof.proofs.recall.scope import rows_to_probe
+from searchproof.proofs.recall.scope import open_catalog, rows_to_probe
 from searchproof.proofs.recall.typist import GENERATOR_VERSION
 from searchproof.proofs.recall.typist.keyboard import slip
 from searchproof.proofs.recall.typist.language import latin_language

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
+from searchproof.core.chance import evenly
 from searchproof.core.exhibits import Cell, Table
+from searchproof.core.gates import ceiling_gate
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.stats import SIGNIFICANCE, sign_p_value
-from searchproof.core.verdicts import could_decide, decide
 from searchproof.core.wording import clip, count, listed
 from searchproof.core.words import phrase
-from searchproof.proofs.recall.baseline import Baseline, Stamp
+from searchproof.diagnosis.slices import Mask, Numbers
+from searchproof.proofs.recall.baseline import Baseline, Stamp, guards_too_little
 from searchproof.proofs.recall.cases import TOP
-from searchproof.proofs.recall.quoting import EXAMPLES, evenly, example, place, rank_label, wanted_text
-from searchproof.proofs.recall.results import UNKNOWN, Mask, Numbers, Results
+from searchproof.proofs.recall.quoting import EXAMPLES, example, place, rank_label, wanted_text
+from searchproof.proofs.recall.results import UNKNOWN, Results
 
 _ROWS_SHOWN = 500  # of each kind of change
 
@@ -37,12 +40,14 @@ class Changes:
         return {kind: len(group) for kind, group in self._groups().items()} | {"p_value": self.p_value}
 
     def gate(self, most: int) -> Gate:
-        lost = int(self.lost.sum())
-        verdict = decide(holds_at_worst=lost + self.in_doubt <= most, holds_at_best=lost <= most)
-        message = f"{count(lost, 'case')} lost against {self.baseline.path}; the most allowed is {most:,}"
-        if verdict is Verdict.INCONCLUSIVE:
-            message += f", and {could_decide(count(self.in_doubt, 'case'))}"
-        return Gate("max_lost", verdict, message, lost, most)
+        lost, path = int(self.lost.sum()), self.baseline.path
+        statement = f"{count(lost, 'case')} lost against {path}; the most allowed is {most:,}"
+        unknown = count(self.in_doubt, "case")
+        gate = ceiling_gate("max_lost", statement, most, observed=lost, at_worst=lost + self.in_doubt, unknown=unknown)
+        if gate.verdict is Verdict.PASS and guards_too_little(self.baseline.ranks):
+            message = f"hardly a case of {path} was in the top three, so hardly any could be lost; save it again"
+            return structs.replace(gate, verdict=Verdict.INCONCLUSIVE, message=message)
+        return gate
 
     def findings(self) -> dict[str, Finding]:
         groups = self._groups()

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from searchproof.analysis.corpus import Catalog
 from searchproof.config.recall import ChaosSettings
 from searchproof.core.errors import InputError
 from searchproof.core.report import Report
 from searchproof.files.corpus import read_corpus
+from searchproof.files.ownership import replaces_an_input
 from searchproof.proofs.recall.attack_files import expand, read_attacks, write_attacks
 from searchproof.proofs.recall.buckets import BEHAVIOR
 from searchproof.proofs.recall.cases import TOP, Case, Plan
-from searchproof.proofs.recall.catalog import Catalog
 from searchproof.proofs.recall.generated import generate
 from searchproof.proofs.recall.harness import run_harness
 from searchproof.proofs.recall.run import Standard
@@ -19,7 +20,7 @@ from searchproof.proofs.recall.written import from_files, replaying
 
 def chaos(settings: ChaosSettings) -> Report:
     paths = expand(settings.files)
-    _refuse_clashes(settings, paths)
+    _refuse_overwriting(settings, paths)
     attacks, section_name = read_attacks(paths, settings.by)
     own_columns = {BEHAVIOR, *(name for case in attacks for name in case.tags or ())}
     columns = [name for name in settings.by if name not in own_columns]
@@ -48,10 +49,6 @@ def chaos(settings: ChaosSettings) -> Report:
     return run_harness("recall.chaos", settings, catalog, make_plan, standard)
 
 
-def _refuse_clashes(settings: ChaosSettings, paths: Sequence[Path]) -> None:
-    if paths and settings.given.get("stack") and settings.stack > 1:
-        raise InputError("--stack is for generated attacks, but files were named.", "Leave out one or the other.")
+def _refuse_overwriting(settings: ChaosSettings, paths: Sequence[Path]) -> None:
     if settings.save_attacks and settings.save_attacks.resolve() in [path.resolve() for path in paths]:
-        raise InputError(
-            f"--save-attacks would overwrite {settings.save_attacks}, which is being read.", "Name another file."
-        )
+        raise replaces_an_input(settings.save_attacks, "Give --save-attacks another file.")

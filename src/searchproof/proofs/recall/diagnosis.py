@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding
-from searchproof.core.verdicts import error_finding
 from searchproof.proofs.recall.cases import TOP
 from searchproof.proofs.recall.causes import cause_findings
 from searchproof.proofs.recall.misses import Explanation, Misses

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from searchproof.analysis.corpus import Catalog
+from searchproof.core.chance import evenly
 from searchproof.core.exhibits import Axis, Cell, Chart, Point, Series, Table
 from searchproof.core.report import Interval
 from searchproof.core.stats import share_interval
 from searchproof.core.wording import clip, count, percent
+from searchproof.diagnosis.slices import NO_VALUE
 from searchproof.proofs.recall.buckets import Breakdown, Bucket, weakest
-from searchproof.proofs.recall.catalog import Catalog
 from searchproof.proofs.recall.causes import by_cause
-from searchproof.proofs.recall.misses import NOWHERE, Misses
-from searchproof.proofs.recall.quoting import evenly, hit_label, place, wanted_text
+from searchproof.proofs.recall.misses import Misses
+from searchproof.proofs.recall.quoting import hit_label, place, wanted_text
 from searchproof.proofs.recall.results import Results
 
 _BUCKETS_SHOWN = 20
@@ -70,7 +72,7 @@ def bucket_chart(breakdown: Breakdown) -> Chart:
 
 def strip(misses: Misses) -> list[Chart]:
     """The share that missed in each stretch of the corpus, in file order."""
-    placed = misses.answered & (misses.rows != NOWHERE)
+    placed = misses.answered & (misses.rows != NO_VALUE)
     if not (misses.mask & placed).any():
         return []
     size = len(misses.results.catalog.ids)

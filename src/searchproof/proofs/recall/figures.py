@@ -8,9 +8,10 @@ import numpy as np
 
 from searchproof.core.report import Interval
 from searchproof.core.stats import percentile, share_interval
+from searchproof.diagnosis.slices import Mask
 from searchproof.proofs.recall.buckets import Breakdown, weakest
 from searchproof.proofs.recall.cases import TOP, Case
-from searchproof.proofs.recall.results import Mask, Results
+from searchproof.proofs.recall.results import Results
 
 _MOST_BUCKETS = 1000
 _MOST_TIERS = 20

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
+from searchproof.core.gates import no_hits_gate, share_gate
 from searchproof.core.report import Gate
-from searchproof.core.verdicts import decide, floor_gate
-from searchproof.core.wording import count
 from searchproof.proofs.recall.buckets import BEHAVIOR, Breakdown, Bucket
 from searchproof.proofs.recall.cases import TOP
 from searchproof.proofs.recall.results import Results
@@ -15,7 +14,11 @@ from searchproof.proofs.recall.run import Run
 def gates_of(run: Run, tallies: Sequence[Breakdown]) -> list[Gate]:
     behaviors = [bucket for each in tallies if each.name == BEHAVIOR for bucket in each.buckets]
     return [
-        *([_no_hits_gate(run.results)] if run.finds_nothing else []),
+        *(
+            [no_hits_gate(answered=int(run.results.answered.sum()), erred=len(run.results.failures))]
+            if run.finds_nothing
+            else []
+        ),
         *_floor_gates(run.results, run.settings),
         *_behavior_gates(behaviors, run.standard.behavior_floors),
     ]
@@ -25,7 +28,7 @@ def _floor_gates(results: Results, settings: RecallSettings) -> list[Gate]:
     floors = {1: settings.min_pass_at_1, TOP: settings.min_pass_at_3}
     erred, cases = len(results.failures), len(results.cases)
     return [
-        floor_gate(
+        share_gate(
             f"min_pass_at_{top}", f"pass@{top}", floor, right=int(results.within(top).sum()), erred=erred, cases=cases
         )
         for top, floor in floors.items()
@@ -35,7 +38,7 @@ def _floor_gates(results: Results, settings: RecallSettings) -> list[Gate]:
 
 def _behavior_gates(behaviors: Sequence[Bucket], floors: Mapping[str, float]) -> list[Gate]:
     return [
-        floor_gate(
+        share_gate(
             f"min_by_behavior.{bucket.label}",
             f"pass@{TOP} for {bucket.label}",
             floor,
@@ -46,9 +49,3 @@ def _behavior_gates(behaviors: Sequence[Bucket], floors: Mapping[str, float]) ->
         for bucket in behaviors
         if (floor := floors.get(bucket.label, floors.get(EVERY_BEHAVIOR))) is not None
     ]
-
-
-def _no_hits_gate(results: Results) -> Gate:
-    verdict = decide(holds_at_worst=False, holds_at_best=bool(results.failures))
-    answers = count(int(results.answered.sum()), "answer")
-    return Gate("hits", verdict, f"the target returned no hits at all, in {answers}; is its index empty?", 0, 1)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from searchproof.analysis.corpus import Catalog
 from searchproof.config.recall import ChaosSettings
 from searchproof.core.chance import Dice, sample
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.wording import listed
 from searchproof.core.words import is_unspaced, word_spans
 from searchproof.proofs.recall.cases import STACKED, Case, Plan
-from searchproof.proofs.recall.catalog import Catalog
 from searchproof.proofs.recall.scope import rows_to_probe
 from searchproof.proofs.recall.typist import GENERATOR_VERSION
 from searchproof.proofs.recall.typist.behaviors import BEHAVIORS, FRAGMENT, GARBLING, Typist

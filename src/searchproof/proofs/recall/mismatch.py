@@ -4,11 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
+from searchproof.analysis.matching import Matcher
 from searchproof.core.errors import InputError
-from searchproof.core.wording import clip, listed
 from searchproof.proofs.recall.cases import Case
-from searchproof.proofs.recall.catalog import words_key
-from searchproof.proofs.recall.matching import Matcher
 from searchproof.proofs.recall.probe import Probe
 from searchproof.proofs.recall.records import Record
 from searchproof.runner.asker import Asker
@@ -60,10 +58,7 @@ def _fits(record: Record, matcher: Matcher) -> bool:
         return any(matcher.section_of(hits, hit) for hit in hits.ids)
     if catalog.corpus is None:
         return case.row is not None or hits.texts is not None
-    if any(hit in catalog.row_of for hit in hits.ids) or matcher.rank(case, hits):
-        return True
-    texts = (hits.texts or {}).values() if matcher.by_words and case.text else ()
-    return any(catalog.rows_with(words_key(text)) for text in texts)
+    return matcher.meets_corpus(hits) or matcher.rank(case, hits) > 0
 
 
 def _only_by_section(case: Case) -> bool:
@@ -82,10 +77,4 @@ def _mismatch(record: Record, matcher: Matcher, target: str) -> InputError:
             f"{record.case.origin} expects certain words, but the hits of {target} carry no text.",
             'Give --corpus, or name the hits\' field in the config: fields = { text = "..." }.',
         )
-    theirs, ours = (listed(f'"{clip(each, 60)}"' for each in ids[:3]) for ids in (hits.ids, catalog.ids))
-    return InputError(
-        f"no hit of {target} is a row of {catalog.corpus.source.path}, so every case would miss: "
-        f"its ids look like {theirs}, and the corpus's like {ours}.",
-        "Name the corpus's column of those ids with --id-field, or the hits' field in the config: "
-        'fields = { id = "..." }. To see the hits, run: searchproof query TEXT',
-    )
+    return matcher.foreign_ids(hits, target)

@@ -8,12 +8,11 @@ import numpy as np
 
 from searchproof.core.report import Finding
 from searchproof.core.words import words
+from searchproof.diagnosis.slices import NO_VALUE, Mask, Numbers
 from searchproof.proofs.recall.quoting import wanted_text
-from searchproof.proofs.recall.results import Mask, Numbers, Results
+from searchproof.proofs.recall.results import Results
 
 Explanation: TypeAlias = tuple[Sequence[int] | Numbers, Finding]  # a finding, after the cases that it explains
-
-NOWHERE = np.iinfo(np.int64).min  # the row or section of a case that has none
 
 
 class Misses:
@@ -31,7 +30,7 @@ class Misses:
     @cached_property
     def rows(self) -> Numbers:
         row_of = self.results.catalog.row_of
-        return np.fromiter((row_of.get(case.row or "", NOWHERE) for case in self.results.cases), np.int64)
+        return np.fromiter((row_of.get(case.row or "", NO_VALUE) for case in self.results.cases), np.int64)
 
     @cached_property
     def places(self) -> Numbers:
@@ -39,12 +38,12 @@ class Misses:
         catalog, cases = self.results.catalog, self.results.cases
         by_row = catalog.row_sections
         sections = [
-            case.section or (by_row[row] if by_row and row != NOWHERE else "")
+            case.section or (by_row[row] if by_row and row != NO_VALUE else "")
             for case, row in zip(cases, self.rows.tolist(), strict=True)
         ]
         places = {section: catalog.sections.place(section) for section in set(sections)}
         known = {section: place for section, place in places.items() if place is not None}
-        return np.fromiter((known.get(section, NOWHERE) for section in sections), np.int64)
+        return np.fromiter((known.get(section, NO_VALUE) for section in sections), np.int64)
 
     @cached_property
     def behaviors(self) -> Numbers:
@@ -55,7 +54,7 @@ class Misses:
     @cached_property
     def lengths(self) -> Numbers:
         """The number of words in what each case wants."""
-        known = self.rows != NOWHERE
+        known = self.rows != NO_VALUE
         lengths = np.zeros(len(known), np.int64)
         lengths[known] = np.asarray(self.results.catalog.lengths)[self.rows[known]]
         for n in np.flatnonzero(~known).tolist():

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
+from searchproof.analysis.matching import Hits, Matcher
+from searchproof.analysis.ranking import repeated_ids
+from searchproof.analysis.ties import USUAL_TIES
 from searchproof.core.limits import MAX_K
-from searchproof.core.search import Answer, Hit, Query, as_text, distinct
-from searchproof.proofs.recall.cases import TOP, Case
-from searchproof.proofs.recall.matching import Matcher, ties_with_third
-from searchproof.proofs.recall.records import Deeper, Hits, Record
+from searchproof.core.search import Answer, Query, as_text
+from searchproof.proofs.recall.cases import TOP, Case, ties_with_third
+from searchproof.proofs.recall.records import Deeper, Record
 from searchproof.runner.asker import Asker
 
 
@@ -21,13 +23,6 @@ class Probe:
     matcher: Matcher
     k: int
     guarded: bytes  # for each case, whether it passed in the baseline, so that a tie must be followed to its end
-    text_field: str
-    section_field: str | None
-
-    @property
-    def fields(self) -> set[str]:
-        """Those of a hit's fields that are read."""
-        return {self.text_field, "text", self.section_field or "section", "section"}
 
     def records(self, asker: Asker, numbers: Iterable[int]) -> Generator[Record, None, None]:
         """A record for each of these cases. Those that need a deeper query come last."""
@@ -44,7 +39,7 @@ class Probe:
             shared, waiting = _by_query(waiting), []
             with closing(asker.ask_all(shared, lambda pair: pair[0])) as deeper_answers:
                 for (query, records), answer in deeper_answers:
-                    hits = self._hits(records[0].case, distinct(answer.hits)[: query.k])
+                    hits = self.matcher.read(records[0].case, answer.hits[: query.k])
                     for record in records:
                         if answer.whole and (depth := self._next_depth(record, hits, query.k)):
                             waiting.append((record, depth))
@@ -52,34 +47,19 @@ class Probe:
                             yield self._deepened(record, answer, hits)
 
     def _record(self, n: int, answer: Answer) -> Record:
-        case, hits = self.cases[n], answer.hits
-        repeats = len(hits) - len({hit.id for hit in hits})
-        failure = answer.trouble
-        tier = answer.meta.get("tier")
-        ranking = self._hits(case, (distinct(hits) if repeats else hits)[: self.k])
-        return Record(n, case, ranking, answer.latency_ms, None if tier is None else as_text(tier), repeats, failure)
-
-    def _hits(self, case: Case, hits: list[Hit]) -> Hits:
-        catalog = self.matcher.catalog
-        texts: dict[str, str] = {}
-        sections: dict[str, str] = {}
-        for hit in hits:
-            if not hit.fields:
-                continue
-            text = hit.field(self.text_field) or hit.field("text")
-            if text and text != catalog.text_of(hit.id):
-                texts[hit.id] = text
-            if case.section is not None and (hit.id in texts or catalog.section_of(hit.id) is None):
-                section = hit.field(self.section_field or "section") or hit.field("section")
-                sections |= {hit.id: section.strip()} if section else {}
-        return Hits([hit.id for hit in hits], [hit.score for hit in hits], texts or None, sections or None)
+        case, tier = self.cases[n], answer.meta.get("tier")
+        hits = self.matcher.read(case, answer.hits[: self.k])
+        repeats = len(repeated_ids(hits.ids))
+        return Record(
+            n, case, hits, answer.latency_ms, None if tier is None else as_text(tier), repeats, answer.trouble
+        )
 
     def _next_depth(self, record: Record, hits: Hits, depth: int) -> int:
         """How deep to look for a case that identical rows, or a tie, may have pushed out; 0 if neither did."""
         if len(hits.ids) < depth or depth == MAX_K:
             return 0
         case, alike = record.case, self.alike[record.n]
-        if self.guarded[record.n] and hits.scores[-1] is not None and (depth == TOP or ties_with_third(hits, depth)):
+        if self.guarded[record.n] and USUAL_TIES.may_go_on(hits.scores, TOP, depth):
             deeper = 10 * depth
         elif alike > 1 and depth < self.k + alike and not self.matcher.accepts_any_alike(case):
             deeper = self.k + alike

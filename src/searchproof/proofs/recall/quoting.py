@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from searchproof.core.chance import evenly
 from searchproof.core.wording import clip
-from searchproof.proofs.recall.results import UNKNOWN, Numbers, Results
+from searchproof.diagnosis.slices import Numbers
+from searchproof.proofs.recall.results import UNKNOWN, Results
 
 EXAMPLES = 3
 _LONGEST = 600  # a verse is quoted whole, and a book is not
@@ -46,10 +48,3 @@ def example(results: Results, n: int, remark: str = "") -> str:
 
 def examples(results: Results, numbers: Sequence[int] | Numbers) -> list[str]:
     return [example(results, n) for n in evenly(numbers, EXAMPLES)]
-
-
-def evenly(numbers: Sequence[int] | Numbers, most: int) -> list[int]:
-    """At most that many, from the first to the last."""
-    if len(numbers) <= most:
-        return list(map(int, numbers))
-    return [int(numbers[step * (len(numbers) - 1) // max(1, most - 1)]) for step in range(most)]

@@ -2,17 +2,9 @@
 
 from msgspec import Struct
 
+from searchproof.analysis.matching import Hits
 from searchproof.core.search import Failure
 from searchproof.proofs.recall.cases import Case
-
-
-class Hits(Struct, frozen=True, gc=False, omit_defaults=True):
-    """A ranking, with each id once. A hit's own text is kept only where it is not the corpus's."""
-
-    ids: list[str] = []
-    scores: list[int | float | None] = []
-    texts: dict[str, str] | None = None
-    sections: dict[str, str] | None = None
 
 
 class Deeper(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -29,6 +21,6 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     hits: Hits
     latency_ms: float = 0.0
     tier: str | None = None
-    repeats: int = 0  # hits left out for repeating an id
+    repeats: int = 0  # ids that came back more than once
     failure: Failure | None = None  # a partial answer has one too
     deeper: Deeper | None = None

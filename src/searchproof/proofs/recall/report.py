@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from searchproof.core.gates import conclude
 from searchproof.core.report import Finding, Report
-from searchproof.core.verdicts import conclude
 from searchproof.core.wording import count, percent
 from searchproof.proofs.recall import exhibits, figures
 from searchproof.proofs.recall.buckets import breakdowns, weak_buckets

@@ -4,19 +4,15 @@ from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from searchproof.analysis.corpus import words_key
+from searchproof.analysis.matching import Matcher
 from searchproof.core.search import Failure
-from searchproof.proofs.recall.cases import Case
-from searchproof.proofs.recall.catalog import words_key
-from searchproof.proofs.recall.matching import Matcher, ties_with_third
+from searchproof.diagnosis.slices import Mask, Numbers
+from searchproof.proofs.recall.cases import Case, ties_with_third
 from searchproof.proofs.recall.records import Record
-
-Mask: TypeAlias = NDArray[np.bool_]  # one truth value for each case
-Numbers: TypeAlias = NDArray[np.int64]
 
 UNKNOWN = -1  # the rank of a case with no whole answer; 0 is that of one not found
 _HITS_KEPT = 3
@@ -47,6 +43,7 @@ class Results:
         self.failures: dict[int, Failure] = {}
         self.repeated: list[int] = []  # an id came back twice
         self.stale: dict[int, str] = {}  # the row came back with other words than the corpus has
+        self.misnamed: dict[int, str] = {}  # the row's text came back under this id, which is not its own
         self.sectionless: list[int] = []  # passed on its words, since the hit's section is not known
         self.hit_texts: dict[str, str] = {}  # of hits that the corpus does not have
         self.any_hits = self.ids_overlap = False
@@ -96,6 +93,8 @@ class Results:
         self.tied[n] = ties_with_third(hits, rank)
         if record.deeper and record.deeper.rank:
             self.ranks[n], self.tied[n] = max(self.k + 1, record.deeper.rank), record.deeper.tied
+        if hits.texts and not rank and record.case.text and (other := self.matcher.under_another_id(record.case, hits)):
+            self.misnamed[n] = other
         top = hits.ids[:_HITS_KEPT]
         self.came_back[n] = tuple(catalog.ids[catalog.row_of[hit]] if hit in catalog.row_of else hit for hit in top)
         if hits.texts and len(self.hit_texts) < _TEXTS_KEPT:

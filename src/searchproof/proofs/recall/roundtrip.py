@@ -2,14 +2,14 @@
 
 from functools import partial
 
+from searchproof.analysis.corpus import Catalog
 from searchproof.config.recall import RoundtripSettings
 from searchproof.core.report import Report
 from searchproof.core.wording import count
 from searchproof.proofs.recall.cases import Case, Plan, opening
-from searchproof.proofs.recall.catalog import Catalog, open_catalog
 from searchproof.proofs.recall.harness import run_harness
 from searchproof.proofs.recall.run import Standard
-from searchproof.proofs.recall.scope import rows_to_probe
+from searchproof.proofs.recall.scope import open_catalog, rows_to_probe
 
 
 def roundtrip(settings: RoundtripSettings) -> Report:

@@ -15,7 +15,7 @@ class Standard:
     """What a harness holds its cases to, beyond the settings that all three share."""
 
     top: int = 1  # a case below this rank is a miss, to be explained
-    section_tolerance: int = 1
+    section_tolerance: int | None = None
     behavior_floors: Mapping[str, float] = field(default_factory=dict)
 
     def check_floors(self, cases: Iterable[Case]) -> None:

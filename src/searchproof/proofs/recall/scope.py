@@ -1,12 +1,13 @@
 """Which rows a run probes: those that `--where` and `--sections` select, or a sample of them."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from searchproof.analysis.corpus import Catalog
 from searchproof.config.recall import RecallSettings
 from searchproof.core.chance import sample
 from searchproof.core.errors import InputError
-from searchproof.proofs.recall.catalog import Catalog
+from searchproof.files.corpus import read_corpus
 
 
 def rows_in_scope(catalog: Catalog, settings: RecallSettings) -> Sequence[int]:
@@ -33,3 +34,7 @@ def rows_to_probe(catalog: Catalog, settings: RecallSettings, most: int | None) 
     if most is None or most >= len(rows):
         return rows, wordless
     return sample(rows, most, settings.seed, catalog.ids.__getitem__), wordless
+
+
+def open_catalog(settings: RecallSettings, also: Collection[str]) -> Catalog:
+    return Catalog(read_corpus(settings.required_corpus(), also), settings.section_field)

@@ -6,22 +6,25 @@ from itertools import islice
 import numpy as np
 from rapidfuzz.distance import Prefix
 
+from searchproof.core.chance import evenly
 from searchproof.core.report import Finding
 from searchproof.core.wording import clip, count
-from searchproof.proofs.recall.misses import NOWHERE, Explanation, Misses
-from searchproof.proofs.recall.quoting import EXAMPLES, evenly, examples, hit_label, place, quoted, wanted_text
+from searchproof.diagnosis.slices import NO_VALUE
+from searchproof.proofs.recall.misses import Explanation, Misses
+from searchproof.proofs.recall.quoting import EXAMPLES, examples, hit_label, place, quoted, wanted_text
 from searchproof.proofs.recall.results import Cause
 from searchproof.proofs.recall.traits import traits_of
 
 _BEATEN = (Cause.NEVER_FOUND, Cause.OUTRANKED)
 _FEWEST = 5  # fewer cases than this make no pattern
 
-FAULT_KINDS = ("dominant-hit", "shifted-ids", "same-answer", "stale-text", "duplicate-hits", "split-tiers")
+FAULT_KINDS = ("dominant-hit", "wrong-ids", "shifted-ids", "same-answer", "stale-text", "duplicate-hits", "split-tiers")
 
 
 def sign_findings(misses: Misses) -> list[Explanation]:
     signs = (
         _dominant_hit,
+        _wrong_ids,
         _shifted_ids,
         _borrowed_answers,
         _stale_text,
@@ -48,11 +51,26 @@ def _dominant_hit(misses: Misses) -> Explanation | None:
     return None
 
 
+def _wrong_ids(misses: Misses) -> Explanation | None:
+    results = misses.results
+    group = sorted(n for n in results.misnamed if results.cases[n].row)
+    if not group:
+        return None
+    returned = {str(results.cases[n].row): results.misnamed[n] for n in evenly(group, EXAMPLES)}
+    return group, Finding(
+        "wrong-ids",
+        f"In {count(len(group), 'miss', 'misses')} the wanted text came back, but not under its own id.",
+        results.names(group),
+        [f"{row} came back as {other}" for row, other in returned.items()],
+        {"cases": len(group), "returned_as": returned},
+    )
+
+
 def _shifted_ids(misses: Misses) -> Explanation | None:
     results, row_of = misses.results, misses.results.catalog.row_of
     absent = np.fromiter((n for n in map(int, misses.numbers) if results.causes[n] is Cause.NEVER_FOUND), np.int64)
-    firsts = np.fromiter((row_of.get(results.came_back[n][0], NOWHERE) for n in absent), np.int64)
-    known = (firsts != NOWHERE) & (misses.rows[absent] != NOWHERE)
+    firsts = np.fromiter((row_of.get(results.came_back[n][0], NO_VALUE) for n in absent), np.int64)
+    known = (firsts != NO_VALUE) & (misses.rows[absent] != NO_VALUE)
     if not known.any():
         return None
     shifts = firsts[known] - misses.rows[absent[known]]
@@ -113,7 +131,7 @@ def _duplicate_hits(misses: Misses) -> Explanation | None:
     results, group = misses.results, sorted(misses.results.repeated)
     if not group:
         return None
-    message = f"{count(len(group), 'answer')} listed the same id more than once; each is counted at its first place."
+    message = f"{count(len(group), 'answer')} listed an id more than once. A repeat takes up a place and earns nothing."
     return [], Finding("duplicate-hits", message, results.names(group), examples(results, group))
 
 

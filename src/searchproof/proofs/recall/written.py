@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from searchproof.analysis.corpus import Catalog, words_key
 from searchproof.config.recall import ChaosSettings
 from searchproof.core.chance import sample
 from searchproof.core.errors import InputError, did_you_mean
@@ -14,7 +15,6 @@ from searchproof.core.report import Finding
 from searchproof.core.wording import count
 from searchproof.files.text import sha256
 from searchproof.proofs.recall.cases import Case, Plan
-from searchproof.proofs.recall.catalog import Catalog, words_key
 from searchproof.proofs.recall.quoting import EXAMPLES, quoted
 
 
@@ -54,7 +54,7 @@ def _selected(cases: list[Case], catalog: Catalog, settings: ChaosSettings) -> l
     return sample(cases, settings.sample, settings.seed, lambda case: case.query) if settings.sample else cases
 
 
-def _located(cases: list[Case], catalog: Catalog, tolerance: int) -> list[Case]:
+def _located(cases: list[Case], catalog: Catalog, tolerance: int | None) -> list[Case]:
     """An expected text that is a whole row of the corpus is held to those very words, and gets that row's id."""
     keys = [words_key(case.text) if case.text else None for case in cases]
     rows_by_key: dict[int | None, list[int]] = {key: [] for key in keys}
@@ -71,7 +71,10 @@ def _located(cases: list[Case], catalog: Catalog, tolerance: int) -> list[Case]:
             whole = catalog.row_of[case.row] in rows if case.row in catalog.row_of else bool(rows)
             return structs.replace(case, part=False) if whole else case
         nearest = min(rows, key=lambda row: distance(case, row), default=None)
-        if nearest is None or distance(case, nearest) > tolerance:
+        if nearest is None:
+            return case
+        section = catalog.section_of(catalog.ids[nearest])
+        if section and case.section and not catalog.sections.is_near(section, case.section, tolerance):
             return case
         return structs.replace(case, row=catalog.ids[nearest], part=False)
 

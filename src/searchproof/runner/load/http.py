@@ -11,8 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from searchproof.core.errors import TargetError
-from searchproof.core.secrets import scrub
-from searchproof.core.verdicts import TOLERATED_ERRORS
+from searchproof.core.gates import TOLERATED_ERRORS
 from searchproof.runner.load.connection import IDLE, Connection, broken, encode, unzipped
 from searchproof.runner.load.samples import OUR_FAULT, Ledger, clock
 from searchproof.targets.http.messages import Response
@@ -117,7 +116,7 @@ class HttpSender:
             connection.drop()
 
     def _read(self, status: int, body: bytes) -> int:
-        place = self._ledger.place_of(self._search.answer(Response(status, scrub(unzipped(body)))))
+        place = self._ledger.place_of(self._search.answer(Response(status, unzipped(body))))
         if status == 200 and len(self._places) < _REMEMBERED * len(self._wire) and len(body) < _LONGEST_REMEMBERED:
             self._places[body] = place
         return place

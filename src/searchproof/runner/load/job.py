@@ -3,7 +3,7 @@
 import gc
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,6 +36,7 @@ class Load:
     spec: TargetSpec
     queries: Sequence[Query] | Sequence[VectorQuery]
     schedule: Schedule
+    fields: Collection[str] = ()  # those of a hit that scoring reads
     lanes: int | None = None  # for each worker; by default, what suits the target
     worker: int = 0
     workers: int = 1
@@ -61,7 +62,7 @@ class Load:
         numbers, due = self.schedule.share(self.worker, self.workers)
         cases = numbers % len(self.queries)
         cycle = cases[: len(self.queries) // math.gcd(len(self.queries), self.workers)].tolist() or [0]
-        ledger = Ledger(len(due))
+        ledger = Ledger(len(due), self.fields)
         with open_target(self.spec) as target:
             sender = self._sender(target, [self.queries[case] for case in cycle], ledger)
             try:

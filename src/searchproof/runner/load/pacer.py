@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from searchproof.core.verdicts import TOLERATED_ERRORS
+from searchproof.core.gates import TOLERATED_ERRORS
 from searchproof.runner.load.alarm import alarm
 from searchproof.runner.load.samples import PENDING, Ledger, Seconds, clock, view
 from searchproof.targets.failures import timed_out

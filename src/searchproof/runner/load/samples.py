@@ -1,7 +1,7 @@
 """What became of each request, raw. Every figure of a stage is computed from these."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, TypeAlias, cast
 
 import numpy as np
@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from searchproof.core.errors import TargetError
-from searchproof.core.search import Answer, Hit
+from searchproof.core.search import Answer
 from searchproof.targets.connections import ConnectionCap
 
 Seconds: TypeAlias = NDArray[np.float64]
@@ -96,7 +96,8 @@ def view(times: Seconds) -> "memoryview[float]":
 class Ledger:
     """Where a sender writes each request's end. It is on the hot path, hence memory views and no objects."""
 
-    def __init__(self, requests: int) -> None:
+    def __init__(self, requests: int, fields: Collection[str] = ()) -> None:
+        self._fields = fields
         self.done = view(np.zeros(requests))
         self.started = view(np.zeros(requests))  # only of a call that waited for a lane; infinite until it has one
         self.reply = np.full(requests, PENDING, dtype=np.int32).data
@@ -114,7 +115,7 @@ class Ledger:
             raise TargetError("partial", answer.partial)
         ids = tuple([hit.id for hit in answer.hits])
         if (place := self._places.get(ids)) is None:
-            place = self._add(ids, Answer([_slim(hit) for hit in answer.hits]))
+            place = self._add(ids, Answer([hit.with_only(self._fields) for hit in answer.hits]))
         return place
 
     def answer(self, request: int, place: int, at: float) -> None:
@@ -139,9 +140,3 @@ class Ledger:
         self._places[key] = len(self.replies)
         self.replies.append(answer)
         return self._places[key]
-
-
-def _slim(hit: Hit) -> Hit:
-    """Only what scoring reads, since a hit may carry a whole document or vector."""
-    text = hit.field("text")
-    return Hit(hit.id) if text is None else Hit(hit.id, None, {"text": text})

@@ -16,7 +16,7 @@ from yarl import URL
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.limits import MAX_REPLY_BYTES
 from searchproof.core.loop import wait
-from searchproof.core.secrets import public_url, redact, scrub
+from searchproof.core.secrets import public_url, redact
 from searchproof.core.version import __version__
 from searchproof.targets.failures import too_large
 from searchproof.targets.http.messages import Request, Response
@@ -98,7 +98,7 @@ class HttpClient:
                 proxy=self.proxy,
                 allow_redirects=False,
             ) as reply:
-                return Response(reply.status, scrub(await _read(reply)), reply.headers)
+                return Response(reply.status, await _read(reply), reply.headers)
         except aiohttp.ClientSSLError as error:
             reason = getattr(error, "certificate_error", None) or error.os_error
             message = f"TLS with {_host(request)} failed: {reason}. For a private authority, set ca_file."
@@ -150,7 +150,10 @@ def _split_login(url: str) -> tuple[str, dict[str, str]]:
     except ValueError:
         usable = False
     if not usable:
-        raise InputError(f'"{public_url(url)}" is not an HTTP URL.', "Write it like http://host:port/path.")
+        raise InputError(
+            f'"{public_url(url)}" is not an HTTP URL.',
+            "Write it like http://host:port/path. In a password, write / as %2F, ? as %3F and # as %23.",
+        )
     login, at, _ = parts.netloc.rpartition("@")
     if not at:
         return url, {}

@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from searchproof.core.errors import TargetError
 from searchproof.core.jsontext import parse_json
+from searchproof.core.secrets import redact
 from searchproof.core.wording import clip
 
-_OUTAGES = (408, 429, 502, 503, 504)
+_OUTAGES = (408, 429, 502, 503, 504, *range(520, 531))  # from 520, a CDN could not reach the origin
 _JSON = {"Content-Type": "application/json"}
 
 
@@ -59,7 +60,7 @@ class Response(Struct, frozen=True, gc=False):
         )
 
     def excerpt(self) -> str:
-        return clip(" ".join(self.body[:2000].decode(errors="replace").split())) or "(no body)"
+        return clip(" ".join(redact(self.body[:20_000].decode(errors="replace")).split())) or "(no body)"
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from searchproof.core.search import Answer, Hit, Query, VectorQuery
 from searchproof.core.templates import fill_url
 from searchproof.targets.hits import HitReader
+from searchproof.targets.holes import refuse_params
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.search import HttpSearch
@@ -41,6 +42,7 @@ def open_served(spec: TargetSpec) -> Iterator[Target]:
         base = client.url.rstrip("/")
 
         def text(query: Query) -> Request:
+            refuse_params(query, spec.name)
             values = {"q": query.text, "k": query.k}
             url = fill_url(base + "/search?q={q}&k={k}", values)
             return Request("GET", url) if len(url) < _LONGEST_URL else json_request("POST", f"{base}/search", values)

@@ -8,7 +8,6 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.imports import load_function
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Query
-from searchproof.core.secrets import scrub
 from searchproof.core.wording import clip
 from searchproof.targets.failures import WRONG_SHAPE, users_code
 from searchproof.targets.function import FunctionOptions
@@ -40,7 +39,7 @@ def open_hermes(spec: TargetSpec) -> Iterator[Target]:
 
 def _read(returned: Any, k: int, options: FunctionOptions) -> Answer:
     try:
-        envelope = parse_json(scrub(returned.encode())) if isinstance(returned, str) else returned
+        envelope = parse_json(returned) if isinstance(returned, str) else returned
         if envelope.get("success") is not True:  # one of its failures has no flag at all
             raise TargetError("hermes", f"the tool failed: {clip(str(envelope.get('error') or envelope))}")
         rows = envelope["data"]["web"]

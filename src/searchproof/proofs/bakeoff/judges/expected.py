@@ -1,7 +1,7 @@
 """`expected`: 1 if a hit is on the expected domain, or is the expected URL or id."""
 
+from searchproof.analysis.matching import is_expected
 from searchproof.core.errors import InputError
-from searchproof.core.urls import on_domain, page_key
 from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session, by_rule
 
 
@@ -13,10 +13,6 @@ def judge(session: Session) -> Marks:
             "Use another judge, or give expected answers and collect again with --fresh.",
         )
     return by_rule(session, topics, _found)
-
-
-def is_expected(url: str, expected: str | None) -> bool:
-    return expected is not None and (page_key(url) == page_key(expected) or on_domain(url, expected))
 
 
 def _found(listing: Listing) -> float:

@@ -14,13 +14,14 @@ import msgspec
 from searchproof.config.environment import expand
 from searchproof.core import secrets
 from searchproof.core.errors import InputError, TargetError
-from searchproof.core.jsontext import parse_json
+from searchproof.core.jsontext import digest, parse_json
 from searchproof.core.wording import clip, count
 from searchproof.files.cache import cache_folder
 from searchproof.files.writing import write_text
 from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session
-from searchproof.proofs.bakeoff.records import Usage, digest
+from searchproof.proofs.bakeoff.records import Usage
 from searchproof.proofs.bakeoff.scale import GRADES, QUESTION, TOP_GRADE
+from searchproof.runner.collect import Stop
 from searchproof.runner.pool import send_all
 from searchproof.runner.progress import notice, tracked
 from searchproof.targets.failures import WRONG_SHAPE
@@ -76,7 +77,7 @@ def sdk_errors(sdk: ModuleType) -> Iterator[None]:
     try:
         yield
     except sdk.APIStatusError as error:
-        status, body = error.status_code, secrets.scrub(error.response.content)
+        status, body = error.status_code, error.response.content
         failure = Response(status, body, error.response.headers).error()
         final = status in (401, 402, 403, 404) or b"insufficient_quota" in body
         message = failure.message.replace("the target", "the model's server", 1)
@@ -102,14 +103,12 @@ def judge_with(ask: Callable[[str], Reply], server: str, session: Session) -> Ma
     due = [prompt for prompt in alike if prompt not in grades]
     notice(f"{session.judge}: {count(len(due), 'list')} to send; {len(grades):,} in the cache.", always=True)
     marks, limits = Marks(), Limits(timeout_s=session.settings.judge_timeout_s, concurrency=4)
-    try:
-        with closing(send_all(asker.grade, due, lambda prompt: prompt, limits, in_order=False)) as sent:
-            for prompt, outcome in tracked(sent, session.judge, len(due)):
-                if outcome.value is not None:
-                    grades[prompt] = outcome.value
-                marks.failures += [(each.topic.id, outcome.failure) for each in alike[prompt] if outcome.failure]
-    except KeyboardInterrupt:
-        marks.interrupted = True
+    with Stop() as stop, closing(send_all(asker.grade, due, lambda prompt: prompt, limits, in_order=False)) as sent:
+        for prompt, outcome in tracked(sent, session.judge, len(due)):
+            if outcome.value is not None:
+                grades[prompt] = outcome.value
+            marks.failures += [(each.topic.id, outcome.failure) for each in alike[prompt] if outcome.failure]
+    marks.interrupted = stop.interrupted
     for prompt in filter(grades.__contains__, alike):
         for listing in alike[prompt]:
             marks.give(listing, grades[prompt] / TOP_GRADE)

@@ -1,16 +1,25 @@
-"""The corpus as the harnesses use it: rows by id and by words."""
+"""A corpus indexed by id and by words, and what a case wants from it."""
 
 from array import array
 from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from msgspec import Struct
 
-from searchproof.config.recall import RecallSettings
+from searchproof.analysis.sections import Sections
 from searchproof.core.words import words
-from searchproof.files.corpus import Corpus, read_corpus
-from searchproof.proofs.recall.cases import Case
-from searchproof.proofs.recall.sections import Sections
+from searchproof.files.corpus import Corpus
+
+
+class Wanted(Struct, frozen=True, gc=False, omit_defaults=True):
+    """A query, and what a right answer to it looks like."""
+
+    query: str
+    row: str | None = None  # the id of the row that is wanted
+    text: str | None = None  # the words that are wanted, before anything garbled them
+    part: bool = False  # `text` is only part of its row, so any row that holds it is right
+    section: str | None = None  # where a hit with those words must lie
 
 
 def words_key(text: str) -> int:
@@ -44,13 +53,13 @@ class Catalog:
     def rows_with(self, key: int) -> list[int]:
         return list(map(int, np.flatnonzero(np.asarray(self.keys) == key)))
 
-    def key_of(self, case: Case) -> int:
+    def key_of(self, case: Wanted) -> int:
         row = self.row_of.get(case.row or "")
         return (
             self.keys[row] if row is not None and case.text in (self.texts[row], None) else words_key(case.text or "")
         )
 
-    def count_alike(self, cases: Sequence[Case]) -> list[int]:
+    def count_alike(self, cases: Sequence[Wanted]) -> list[int]:
         """For each case, the number of rows that its words cannot tell apart, its own among them."""
         keys, times = np.unique(self.keys, return_counts=True)
         twins = dict(zip(keys[times > 1].tolist(), times[times > 1].tolist(), strict=True))
@@ -68,7 +77,3 @@ class Catalog:
                 for key in keys.intersection(map(hash, zip(*[held[n:] for n in range(length)], strict=False))):
                     holders[key] += 1
         return holders
-
-
-def open_catalog(settings: RecallSettings, also: Collection[str]) -> Catalog:
-    return Catalog(read_corpus(settings.required_corpus(), also), settings.section_field)

@@ -31,6 +31,12 @@ class Sections:
         here, there = self.place(one), self.place(other)
         return float("inf") if here is None or there is None else abs(here - there)
 
+    def is_near(self, one: str, other: str, tolerance: int | None) -> bool:
+        """With no tolerance given, the next page is near enough. The next file or chapter by name is another one."""
+        if tolerance is None:
+            tolerance = 1 if self.numbered else 0
+        return self.distance(one, other) <= tolerance
+
     def cite(self, section: str) -> str:
         """`Ang 1401`. A section with a word and a number, such as `Psalm 23`, names itself."""
         return section if _SELF_NAMING.search(section) else f"{self.name} {section}"

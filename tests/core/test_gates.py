@@ -3,8 +3,8 @@ import math
 import pytest
 
 from searchproof import Report, Verdict
+from searchproof.core.gates import conclude, share_gate, worst
 from searchproof.core.report import Finding
-from searchproof.core.verdicts import conclude, floor_gate, worst
 from searchproof.core.wording import percent
 
 
@@ -13,7 +13,7 @@ from searchproof.core.wording import percent
     [(99, 0, "pass"), (99, 1, "pass"), (98, 1, "inconclusive"), (0, 100, "inconclusive"), (97, 1, "fail")],
 )
 def test_errors_decide_a_gate_only_when_they_cannot_change_it(right, erred, verdict):
-    assert floor_gate("min", "pass@1", 0.99, right=right, erred=erred, cases=100).verdict == verdict
+    assert share_gate("min", "pass@1", 0.99, right=right, erred=erred, cases=100).verdict == verdict
 
 
 def test_with_no_gate_over_one_percent_of_errors_is_inconclusive():

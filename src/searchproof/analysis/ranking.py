@@ -1,0 +1,131 @@
+"""Rankings: the hits that one repeats, and how two of them differ.
+
+A ranking is the order in which the target returned its hits. A repeated id earns credit once, and still takes up
+its place.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple
+
+from searchproof.analysis.ties import Score, Ties
+
+PERSISTENCE = 0.9  # of the rank-biased overlap; the top ten carry 86% of the weight
+_MOVES_TOLD = 6
+
+
+class Entry(NamedTuple):
+    id: str
+    nth: int  # how many hits above it have the same id
+    score: Score
+    hit: Any = None
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.id, self.nth
+
+    @property
+    def name(self) -> str:
+        """Its id, marked if it is a repeat, for a list in which no name may stand twice."""
+        return f"{self.id}(repeat-{self.nth})" if self.nth else self.id
+
+
+def entries_of(hits: Iterable[tuple[str, Score, Any]]) -> list[Entry]:
+    """Makes a ranking from each hit's id, its score, and whatever else should travel with it."""
+    seen: Counter[str] = Counter()
+    entries = []
+    for name, score, hit in hits:
+        entries.append(Entry(name, seen[name], score, hit))
+        seen[name] += 1
+    return entries
+
+
+def repeated_ids(ids: Sequence[str]) -> list[str]:
+    """Returns each id that stands more than once."""
+    if len(set(ids)) == len(ids):
+        return []
+    return [name for name, times in Counter(ids).items() if times > 1]
+
+
+def tied_beyond(page: Sequence[Entry], deeper: Iterable[Entry], ties: Ties) -> list[Entry]:
+    """Returns the further hits that tie with the page's last, up to the first that does not, in order of id."""
+    on_page, tied = {entry.id for entry in page}, {}
+    for entry in deeper:
+        if entry.id not in on_page:
+            if not page or not ties.tie(entry.score, page[-1].score):
+                break
+            tied[entry.id] = entry
+    return [tied[name] for name in sorted(tied)]
+
+
+def same_but_for_ties(old: Sequence[Entry], new: Sequence[Entry], beyond: Sequence[Entry], ties: Ties) -> bool:
+    """Whether each hit ties with all that it passed on its way. `beyond` are hits recorded past the cut-off.
+
+    Only the recorded scores count, so a hit cannot make itself a tie by changing its score. A hit that
+    left or entered has passed everything between its place and the cut-off.
+    """
+    if len(old) != len(new):
+        return False
+    cut_off = len(old)
+    before = {entry.key: (cut_off, entry) for entry in beyond} | {entry.key: (n, entry) for n, entry in enumerate(old)}
+    after = {entry.key: place for place, entry in enumerate(new)}
+    if not after.keys() <= before.keys():
+        return False
+    scores = [entry.score for entry in old]
+    return all(
+        _may_move(entry.score, scores, place, after.get(key, cut_off), ties) for key, (place, entry) in before.items()
+    )
+
+
+def moves(old: Sequence[Entry], new: Sequence[Entry], ties: Ties | None) -> str:
+    """As a person would tell it: hits that were only pushed along, or that swapped with a tie, are left out."""
+    before = {entry.key: place for place, entry in enumerate(old)}
+    after = {entry.key: place for place, entry in enumerate(new)}
+    shifted = [key for key in before if key in after and before[key] != after[key]]
+    if ties is not None:
+        scores = [entry.score for entry in old]
+        shifted = [key for key in shifted if not _may_move(scores[before[key]], scores, before[key], after[key], ties)]
+    in_step = SequenceMatcher(None, list(after), list(before), autojunk=False).get_matching_blocks()
+    pushed = {entry.key for _, start, size in in_step for entry in old[start : start + size]}
+    reordered = [key for key in before if key in after] != [key for key in after if key in before]
+    swapped = {key for key in shifted if after[key] < len(old) and after.get(old[after[key]].key) == before[key]}
+    moved = [key for key in shifted if key not in pushed or key in swapped] or (shifted if reordered else [])
+    told = [(before[key], f"{key[0]} is gone from {before[key] + 1}") for key in before if key not in after]
+    for key in moved:
+        start, end = before[key], after[key]
+        told.append((min(start, end), f"{key[0]} {'fell' if end > start else 'rose'} from {start + 1} to {end + 1}"))
+    for key, place in after.items():
+        if key not in before:
+            told.append((place, f"{key[0]} is {'repeated' if key[1] else 'new'} at {place + 1}"))
+    told.sort(key=lambda pair: pair[0])  # what touches the top matters most, and must not be cut off
+    rest = len(told) - _MOVES_TOLD
+    return "; ".join(text for _, text in told[:_MOVES_TOLD]) + (f"; and {rest:,} more" if rest > 0 else "")
+
+
+def rank_biased_overlap(one: Sequence[str], other: Sequence[str]) -> float:
+    """Webber, Moffat and Zobel's, extrapolated: 1 for equal rankings, 0 for those that share nothing.
+
+    A shorter ranking has ended, rather than been cut short by us, so the hits that it lacks count as differences.
+    """
+    if one == other:
+        return 1.0
+    depth = max(len(one), len(other))
+    places = {doc: place for place, doc in enumerate(other)}
+    joined = [0] * depth
+    for place, doc in enumerate(one):
+        if doc in places:
+            joined[max(place, places[doc])] += 1
+    shared, total = 0, 0.0
+    for place, more in enumerate(joined):
+        shared += more
+        total += (1 - PERSISTENCE) * PERSISTENCE**place * shared / (place + 1)
+    return min(total + PERSISTENCE**depth * shared / depth, math.nextafter(1.0, 0.0))
+
+
+def _may_move(score: Score, scores: Sequence[Any], start: int, end: int, ties: Ties) -> bool:
+    if start == end:
+        return True
+    passed = scores[min(start, end) : max(start, end) + 1]
+    return None not in passed and ties.tie(score, min(passed)) and ties.tie(score, max(passed))

@@ -1,0 +1,113 @@
+"""Makes a command's settings from its flags and the config, and refuses those that would have no effect."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from searchproof.config.common import RUN, Origin, Reporting, Settings
+from searchproof.config.declare import declared, spellings
+from searchproof.config.file import Config, lineage
+from searchproof.config.general import RunSettings
+from searchproof.config.values import bare
+from searchproof.core.errors import InputError, did_you_mean
+
+_REMEDY = "Remove it, or give what it needs."
+
+
+def resolve(command: str, given: Mapping[str, Any], config: Config) -> Settings:
+    """Takes each setting from the first place that has it: what was given, the config, the default."""
+    settings = _read(command, given, config)
+    _refuse_unused(command, settings, config)
+    return replace(settings, given=given, file=config) if isinstance(settings, RunSettings) else settings
+
+
+def resolve_listed(run: RunSettings, proofs: Sequence[str]) -> dict[str, Reporting]:
+    """Returns the settings of the proofs that `run` lists. Each setting of `run` must be used by one of them."""
+    assert run.file
+    shared = declared(RunSettings).keys() - {"json", "junit", "markdown", "out", "proofs"}
+    planned: dict[str, Reporting] = {}
+    for proof in proofs:
+        known = shared & declared(run.file.commands[proof]).keys()
+        settings = _read(proof, {name: run.given[name] for name in known & run.given.keys()}, run.file, in_run=True)
+        _refuse_unused(proof, settings, run.file, in_run=True)
+        assert isinstance(settings, Reporting)
+        planned[proof] = replace(settings, out=run.out / proof, json=None, junit=None, markdown=None)
+    for name, origin in run.origins.items():
+        if name not in shared or origin.table not in (None, RUN):
+            continue
+        users = [proof for proof, settings in planned.items() if _uses(settings, name, origin.table)]
+        if not users:
+            reasons = [f" In {proof}, {why}." for proof in proofs if (why := dict(planned[proof].unused()).get(name))]
+            raise InputError(f"{origin.label} is used by none of the listed proofs.{''.join(reasons)}", _REMEDY)
+        for proof in users if len(users) > 1 else ():
+            planned[proof] = replace(planned[proof], used_elsewhere=planned[proof].used_elsewhere | {name})
+    return planned
+
+
+def default_out(command: str) -> Path:
+    return Path(".searchproof", command)
+
+
+def _read(command: str, given: Mapping[str, Any], config: Config, *, in_run: bool = False) -> Settings:
+    cls = config.commands[command]
+    known, root = spellings(cls), config.path.parent
+    values: dict[str, Any] = {}
+    origins: dict[str, Origin] = {}
+    for name, value in given.items():
+        if name not in known:
+            raise InputError(f'{command} has no setting "{name}".', did_you_mean(name, declared(cls)))
+        wanted = known[name]
+        if value is None:
+            continue
+        if wanted.name in values:
+            raise InputError(f"{wanted.name} is given twice, under two of its names.", "Keep one.")
+        values[wanted.name], origins[wanted.name] = (
+            wanted.read(value, Path(), wanted.flag),
+            Origin(wanted.flag, None, 0),
+        )
+    overridden: dict[str, Any] = {}
+    for name, wanted in declared(cls).items():
+        found = config.lookup(command, wanted, in_run=in_run)
+        if name in values:
+            if found and wanted.type == Path | None:
+                overridden[name] = wanted.read(found[0], root, found[1].label)
+        elif found:
+            values[name], origins[name] = wanted.read(found[0], root, found[1].label), found[1]
+        elif name == "out":
+            values[name] = default_out(command)
+        elif bare(wanted.type) is Path and wanted.default is not None:
+            values[name] = root / wanted.default
+    return cls(**values, root=root, origins=origins, overridden_files=overridden)
+
+
+def _refuse_unused(command: str, settings: Settings, config: Config, *, in_run: bool = False) -> None:
+    for name, why in settings.unused():
+        origin, value = settings.origins.get(name), getattr(settings, name)
+        if origin is None or value is False or (isinstance(value, tuple) and not value):
+            continue
+        if in_run and origin.table in (None, RUN):
+            continue  # another of the run's proofs may use it
+        if origin.table is None or not (declared(type(settings))[name].standby or _has_a_use(name, origin, config)):
+            raise InputError(f"{origin.label} would have no effect on {command}: {why}.", _REMEDY)
+
+
+def _has_a_use(name: str, origin: Origin, config: Config) -> bool:
+    """Returns whether a command that reads this key would use it, with no flags.
+
+    `max_lost` under `[recall]` may be meant for the one harness that has a baseline. And `items` under `[knee]` is
+    no mistake when today's flags ask for a ramp of text.
+    """
+    for command, cls in config.commands.items():
+        if origin.table in lineage(command) and name in declared(cls):
+            try:
+                if _uses(_read(command, {}, config), name, origin.table):
+                    return True
+            except InputError:
+                continue  # that command will say what is wrong when it runs
+    return False
+
+
+def _uses(settings: Settings, name: str, table: str | None) -> bool:
+    origin = settings.origins.get(name)
+    return origin is not None and origin.table == table and name not in dict(settings.unused())

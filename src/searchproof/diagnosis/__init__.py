@@ -1,0 +1,1 @@
+"""Why cases failed: what the failing ones share."""
