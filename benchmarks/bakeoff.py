@@ -17,7 +17,7 @@ import numpy as np
 
 import searchproof
 from searchproof.core.stats import share_interval
-from searchproof.proofs.bakeoff.decision import decide
+from searchproof.proofs.bakeoff.reveal.decision import decide
 
 NAMES = "abcd"
 SCALES = {"yes or no": 1, "four grades": 3}

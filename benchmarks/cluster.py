@@ -17,15 +17,14 @@ from pathlib import Path
 import measuring
 from loopback import nginx, ten_items
 
-from searchproof.proofs.knee.blame import Standard
-from searchproof.proofs.knee.records import RequestRecord, request_records, trial
-from searchproof.proofs.knee.stage import assess
-from searchproof.proofs.knee.workload import score_all
-from searchproof.runner.load.job import Load
-from searchproof.runner.load.samples import Samples, merge
-from searchproof.runner.load.schedule import Schedule
+from searchproof.proofs.knee.data.workload import score_all
+from searchproof.proofs.knee.ramp.bottleneck import StageLimits
+from searchproof.proofs.knee.ramp.records import RequestRecord, request_records, trial
+from searchproof.proofs.knee.ramp.stage import assess
 from searchproof.runner.log import record_log
-from searchproof.runner.workers import Rendezvous, open_workers
+from searchproof.runner.open_loop.job import Load, Schedule
+from searchproof.runner.open_loop.samples import Samples, merge
+from searchproof.runner.workers.opening import Rendezvous, open_workers
 from searchproof.targets.spec import TargetSpec
 
 DIM, QPS, SECONDS = 1536, 10_000, 10
@@ -66,12 +65,12 @@ def load(folder: Path) -> None:
     workload, requests = ten_items(DIM), QPS * SECONDS
     with nginx(folder) as url, open_workers(1, "local") as workers:
         spec = TargetSpec("nginx", "serve", {"url": f"{url}/fresh", "timeout_s": 600}, Path(), None, {})
-        job = Load(spec, workload.queries(None), Schedule(QPS, requests), lanes=64)
+        job = Load(spec, workload.queries(None), Schedule(QPS, requests), connections=64)
         [(share, sending)] = workers.together([partial(timed, job)])
     started = time.process_time()
     samples = merge([share])
     scores = score_all(workload, samples)
-    stage = assess(samples, scores, workload.names, QPS, Standard(100, 0.95), 0.001)
+    stage = assess(samples, scores, workload.names, QPS, StageLimits(100, 0.95), 0.001)
     trial(stage, samples, scores.recall)
     with record_log(folder / "requests.jsonl", RequestRecord) as log:
         for record in request_records(0, samples, scores.recall, workload.names):

@@ -22,10 +22,9 @@ from loopback import HITS, free_port, listening, nginx, ten_items
 
 import searchproof
 from searchproof.core.loop import new_loop
-from searchproof.proofs.knee.workload import NearestNeighbours, score_all
-from searchproof.runner.load.job import Load
-from searchproof.runner.load.schedule import Schedule
-from searchproof.runner.workers import ThisProcess
+from searchproof.proofs.knee.data.workload import NearestNeighbours, score_all
+from searchproof.runner.open_loop.job import Load, Schedule
+from searchproof.runner.workers.opening import ThisProcess
 from searchproof.targets.spec import TargetSpec
 
 CONNECTIONS, REQUESTS, ROUNDS, CAPACITY = 64, 100_000, 3, 700
@@ -44,7 +43,7 @@ def our_rate(url: str, workload: NearestNeighbours, schedule: Schedule) -> float
     """Encoding the requests, sending them, and reading and scoring every answer."""
     spec = TargetSpec("nginx", "serve", {"url": url, "timeout_s": 600}, Path(), None, {})
     before = time.process_time()
-    samples = Load(spec, workload.queries(None), schedule, lanes=CONNECTIONS).run_on(ThisProcess())
+    samples = Load(spec, workload.queries(None), schedule, connections=CONNECTIONS).run_on(ThisProcess())
     assert score_all(workload, samples).recall.mean() == 1
     return len(samples) / (time.process_time() - before)
 

@@ -18,9 +18,9 @@ from functools import partial
 import measuring
 import numpy as np
 
-from searchproof.proofs.knee.blocks import Numbered
-from searchproof.proofs.knee.oracle import Question, scan
-from searchproof.proofs.knee.synthetic import Synthetic
+from searchproof.proofs.knee.data.blocks import Numbered
+from searchproof.proofs.knee.data.oracle import Question, scan
+from searchproof.proofs.knee.data.synthetic import Synthetic
 
 DIM, QUERIES, ROUNDS = 1536, 1000, 3
 

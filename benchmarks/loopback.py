@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from searchproof.proofs.knee.oracle import Question, scan
-from searchproof.proofs.knee.synthetic import Synthetic
-from searchproof.proofs.knee.workload import NearestNeighbours
+from searchproof.proofs.knee.data.oracle import Question, scan
+from searchproof.proofs.knee.data.synthetic import Synthetic
+from searchproof.proofs.knee.data.workload import NearestNeighbours
 from searchproof.targets.protocols import Items
 
 HITS = json.dumps([{"id": n, "distance": 0.123456789 + n} for n in range(10)])

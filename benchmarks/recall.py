@@ -26,11 +26,11 @@ OTHERS = [(f"r{n}", 1 / (2 + n)) for n in range(9)]
 
 def write_corpus(path: Path, rows: int) -> None:
     """Rows of ten words, the first of which is the row's id, so that a target needs no index."""
-    dice = random.Random(0)
-    vocabulary = ["".join(dice.choices("abcdeghiklmnoprstu", k=dice.randint(3, 9))) for _ in range(20_000)]
+    rng = random.Random(0)
+    vocabulary = ["".join(rng.choices("abcdeghiklmnoprstu", k=rng.randint(3, 9))) for _ in range(20_000)]
     with path.open("w") as stream:
         for n in range(rows):
-            text = " ".join([f"r{n}", *dice.choices(vocabulary, k=9)])
+            text = " ".join([f"r{n}", *rng.choices(vocabulary, k=9)])
             stream.write(f'{{"id": "r{n}", "section": {n // 40 + 1}, "text": "{text}"}}\n')
 
 

@@ -100,8 +100,8 @@ def prose(data: Path) -> None:
 
 
 def vectors() -> None:
-    dice = np.random.default_rng(0)
-    items, queries = np.split((dice.normal(size=(6000, 32)) @ dice.normal(size=(32, 1536))).astype("f"), [5000])
+    rng = np.random.default_rng(0)
+    items, queries = np.split((rng.normal(size=(6000, 32)) @ rng.normal(size=(32, 1536))).astype("f"), [5000])
     faiss.omp_set_num_threads(1)
     bare = faiss.IndexHNSWFlat(1536, 16)
     bare.hnsw.efConstruction, bare.hnsw.efSearch = 200, 64

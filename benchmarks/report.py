@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 
-from searchproof.core.exhibits import Chart, Comparison, Point, Ranked, Ranking, Series, Table
+from searchproof.core.evidence import Chart, Comparison, Point, Ranked, Ranking, Series, Table
 from searchproof.core.report import Finding, Report, Verdict
 
 TEXT = "The words of a row, about as long as a verse or the title of a product, number {}"

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from searchproof.api.demo.engines import CORPUS
 from searchproof.core.words import words
+from searchproof.tools.demo.engines import CORPUS
 
 HERE = Path(__file__).parent
 CONFIG = "searchproof.toml"

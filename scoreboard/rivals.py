@@ -11,7 +11,7 @@ import numpy as np
 from scoreboard.project import cases
 from scoreboard.site import DIM, stored_vectors
 from searchproof.core.report import Verdict
-from searchproof.proofs.knee.synthetic import Synthetic
+from searchproof.proofs.knee.data.synthetic import Synthetic
 
 NDCG_DROP = 0.01
 

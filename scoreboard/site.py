@@ -14,7 +14,7 @@ from scoreboard.build import Build, Change, Json
 from scoreboard.project import Verse, verses
 from searchproof.core.search import Vectors
 from searchproof.files.corpus import Corpus, CorpusSource
-from searchproof.proofs.knee.synthetic import Synthetic
+from searchproof.proofs.knee.data.synthetic import Synthetic
 from searchproof.reference.vector.index import VectorIndex
 from searchproof.reference.vector.space import Space
 from searchproof.reference.verse.engine import VerseEngine

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 BOOKS = {"Psa": "Psalm", "Prv": "Proverbs"}
-DESTINATION = Path("src/searchproof/api/demo/psalms_and_proverbs.jsonl.gz")
+DESTINATION = Path("src/searchproof/tools/demo/psalms_and_proverbs.jsonl.gz")
 
 
 def verses():

@@ -3,17 +3,14 @@
 The names in `__all__` are the public interface. Every submodule is private, and may change in any release.
 """
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from searchproof.core import forks as _forks  # noqa: F401 (it must be loaded before a fork to notice one)
 from searchproof.core.errors import InputError
 from searchproof.core.report import Report, Verdict
 from searchproof.core.version import __version__
 
-if TYPE_CHECKING:
-    from searchproof.reference.vector.index import knn_probe
-
+# `__init__.pyi` has their signatures.
 __all__ = [
     "InputError",
     "Report",
@@ -33,19 +30,6 @@ __all__ = [
     "recall_roundtrip",
     "run",
 ]
-
-bakeoff_blind: Callable[..., Report]
-bakeoff_collect: Callable[..., Report]
-bakeoff_judge: Callable[..., Report]
-bakeoff_reveal: Callable[..., Report]
-contract_check: Callable[..., Report]
-contract_record: Callable[..., Report]
-evaluate: Callable[..., Report]
-knee: Callable[..., Report]
-recall_casual: Callable[..., Report]
-recall_chaos: Callable[..., Report]
-recall_roundtrip: Callable[..., Report]
-run: Callable[..., Report]
 
 
 def __getattr__(name: str) -> Any:

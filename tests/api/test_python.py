@@ -1,5 +1,6 @@
 """The public functions, and `run`."""
 
+import ast
 import asyncio
 import inspect
 import json
@@ -9,6 +10,7 @@ import pytest
 
 import searchproof
 from searchproof.api.commands import COMMANDS
+from searchproof.config.declare import spellings
 from tests.support.project import lay_out, sound
 
 
@@ -67,3 +69,16 @@ def test_run_refuses_a_bad_list_before_it_runs_anything(proofs, said):
     with pytest.raises(searchproof.InputError, match=said):
         searchproof.run()
     assert not Path(".searchproof/run/recall.roundtrip").exists()
+
+
+def test_the_stub_names_every_keyword_of_every_function():
+    stub = ast.parse(Path(searchproof.__file__).with_suffix(".pyi").read_text())
+    in_stub = {
+        node.name: {argument.arg for argument in node.args.args + node.args.kwonlyargs}
+        for node in stub.body
+        if isinstance(node, ast.FunctionDef)
+    }
+    offered = {
+        command.python_name: set(spellings(command.settings)) for command in COMMANDS.values() if command.python_name
+    }
+    assert in_stub == offered, "run scripts/write_stub.py"

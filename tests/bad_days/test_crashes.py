@@ -10,11 +10,10 @@ import searchproof
 from searchproof.api.execute import prepare
 from searchproof.core.imports import load_function
 from searchproof.core.search import Query
-from searchproof.proofs.contract.callers import function_call
-from searchproof.runner.load.job import Load
-from searchproof.runner.load.schedule import Schedule
-from searchproof.runner.pool import send_all
-from searchproof.runner.workers import open_workers
+from searchproof.proofs.contract.endpoints.callers import function_call
+from searchproof.runner.closed_loop import send_all
+from searchproof.runner.open_loop.job import Load, Schedule
+from searchproof.runner.workers.opening import open_workers
 from searchproof.targets.options import Limits
 from searchproof.targets.spec import target_spec
 from tests.support.files import write

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 import searchproof
-from searchproof.runner.pool import send_all
+from searchproof.runner.closed_loop import send_all
 from searchproof.targets.options import Limits
 from tests.support.files import write
 from tests.targets.test_local import answers

@@ -55,7 +55,7 @@ def test_what_a_target_prints_stays_out_of_the_json():
 
 
 def test_a_bug_of_ours_is_exit_4_and_never_a_verdict():
-    bug = "import searchproof.proofs.query as q, searchproof.cli as c; q.query = None; c.main()"
+    bug = "import searchproof.tools.query as q, searchproof.cli as c; q.query = None; c.main()"
     done = subprocess.run([sys.executable, "-c", bug, "query", "x"], capture_output=True, text=True)
     assert done.returncode == 4 and "searchproof itself failed" in done.stderr
 
@@ -71,7 +71,7 @@ def test_the_version_is_printed():
 
 
 @pytest.mark.parametrize("error", ["BaseException", "SystemExit(1)", "GeneratorExit"])
-@pytest.mark.parametrize("place", ["searchproof.proofs.query as m; m.query", "searchproof.cli.app as m; m.parameters"])
+@pytest.mark.parametrize("place", ["searchproof.tools.query as m; m.query", "searchproof.cli.app as m; m.parameters"])
 def test_a_crash_of_ours_is_exit_4_too(error, place):
     bug = f"def crash(_): raise {error}\nimport {place} = crash; import searchproof.cli as c; c.main()"
     assert subprocess.run([sys.executable, "-c", bug, "query", "x"], capture_output=True).returncode == 4

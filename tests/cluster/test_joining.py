@@ -12,10 +12,10 @@ import pytest
 import searchproof
 from searchproof import InputError
 from searchproof.runner import workers as seam
-from searchproof.runner.cluster import connect
-from searchproof.runner.crew.briefing import Needs, briefing
-from searchproof.runner.crew.clocks import measure_offset
-from searchproof.runner.workers import open_workers
+from searchproof.runner.dask import connect
+from searchproof.runner.workers.opening import open_workers
+from searchproof.runner.workers.pool import measure_offset
+from searchproof.runner.workers.preflight import Needs, preflight
 from tests.support.knee import SMALL, corpus, planted
 from tests.support.processes import eventually, running
 from tests.support.project import carry_out
@@ -24,7 +24,7 @@ from tests.support.web import refusing_url
 
 def as_if(monkeypatch, **elsewhere):
     """Have the run stand in a folder, or on a machine, that the workers do not."""
-    monkeypatch.setattr(seam, "briefing", lambda needs: replace(briefing(needs), **elsewhere))
+    monkeypatch.setattr(seam, "preflight", lambda needs: replace(preflight(needs), **elsewhere))
 
 
 def test_another_version_on_one_worker_is_refused_before_the_target_is_touched(cluster):
@@ -64,7 +64,7 @@ def test_a_module_that_workers_lack_is_named(cluster, monkeypatch):
 
 def test_the_embedded_server_is_refused_to_other_machines():
     with pytest.raises(InputError, match="only within the machine another"):
-        replace(briefing(Needs(loopback=True)), host="another")()
+        replace(preflight(Needs(loopback=True)), host="another")()
 
 
 @pytest.mark.parametrize("address", ["scheduler", "tcp://scheduler", "tcp://u:hunter22@host:1", "host:99999", ""])

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import searchproof
-from searchproof.proofs.knee import neighbours
-from searchproof.runner.workers import open_workers
+from searchproof.proofs.knee.data import neighbours
+from searchproof.runner.workers.opening import open_workers
 from tests.support.cli import COMMAND
 from tests.support.knee import ITEMS, SMALL, Planted, corpus, planted, results
 from tests.support.processes import eventually

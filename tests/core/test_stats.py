@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from searchproof.core.chance import Dice, sample
+from searchproof.core.rng import SeededRng, sample
 from searchproof.core.stats import holm, mean_interval, paired_p_value, percentile, share_interval, sign_p_value
 
 
@@ -50,8 +50,8 @@ def test_holm_corrects_in_steps_and_keeps_the_order():
 
 
 def test_seeded_choices_never_change():
-    dice = Dice(7, "row")
-    assert [dice.below(1000) for _ in range(3)] == [343, 877, 776]
+    rng = SeededRng(7, "row")
+    assert [rng.below(1000) for _ in range(3)] == [343, 877, 776]
     assert sample(range(100), 4, seed=0) == [11, 45, 63, 80]
 
 

@@ -10,8 +10,8 @@ import pytrec_eval
 
 import searchproof
 from searchproof.files.queries import read_queries
-from searchproof.proofs.bakeoff.agreement import cohens_kappa
-from searchproof.proofs.bakeoff.lists import plain
+from searchproof.proofs.bakeoff.blind.lists import plain
+from searchproof.proofs.bakeoff.reveal.agreement import cohens_kappa
 from tests.support.bakeoff import forget_providers
 from tests.support.files import write
 from tests.support.providers import served

@@ -6,9 +6,9 @@ import json
 import pytest
 
 from searchproof import recall_casual, recall_chaos, recall_roundtrip
-from searchproof.core.chance import Dice
+from searchproof.core.rng import SeededRng
 from searchproof.core.words import words
-from searchproof.proofs.recall.generated import NAMES
+from searchproof.proofs.recall.cases.generated import NAMES
 from tests.proofs.recall.planted import finding, kinds, records
 from tests.support.cli import searchproof
 from tests.support.serve import serving
@@ -52,7 +52,7 @@ def test_the_last_angs_missing_from_sggs_are_named(data):
 def test_verses_dropped_from_kjv_are_named_one_by_one(data):
     path = data / "kjv/corpus.jsonl.gz"
     rows, index = read(path), {}
-    for row in (row for row in rows if Dice(row["id"]).random() >= 0.01):
+    for row in (row for row in rows if SeededRng(row["id"]).random() >= 0.01):
         index.setdefault(tuple(words(row["text"])), []).append(row["id"])
     report = recall_roundtrip(corpus=path, by="book", target=lambda q, k: index.get(tuple(words(q)), ["Ge1:2"]))
     assert finding(report, "never-found").ids == [row["id"] for row in rows if tuple(words(row["text"])) not in index]

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from searchproof.api.commands import COMMANDS
-from searchproof.api.demo.engines import CORPUS
 from searchproof.api.execute import execute, prepare
 from searchproof.cli.app import build
 from searchproof.files.corpus import CorpusSource, read_corpus
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import target_spec
+from searchproof.tools.demo.engines import CORPUS
 from tests.support.files import write, write_jsonl
 from tests.support.manual import ROOT, blocks
 from tests.support.serve import serving

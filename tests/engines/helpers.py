@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from searchproof.core.search import Answer
-from searchproof.runner.pool import send_all
+from searchproof.runner.closed_loop import send_all
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import TargetSpec
 

@@ -9,7 +9,7 @@ import redis
 import searchproof
 from searchproof.api.execute import execute, prepare
 from searchproof.core.search import Query, VectorQuery
-from searchproof.runner.ask import ask
+from searchproof.runner.search import ask
 from searchproof.targets.protocols import Items
 from tests.engines.fakes.base import similarity
 from tests.engines.helpers import ids, nearest, on, opened

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from searchproof.core.search import Query, VectorQuery
-from searchproof.runner.ask import ask
+from searchproof.runner.search import ask
 from searchproof.targets.protocols import Items
 from tests.engines.fakes import FAKES
 from tests.engines.helpers import ids, nearest, opened

@@ -11,7 +11,7 @@ import redis
 
 import searchproof
 from searchproof.core.search import Query, VectorQuery
-from searchproof.runner.ask import ask, ask_all
+from searchproof.runner.search import ask, search_all
 from searchproof.targets.opening import open_target
 from searchproof.targets.protocols import Items
 from searchproof.targets.spec import TargetSpec
@@ -159,7 +159,7 @@ def test_the_closed_loop_stays_under_a_roles_limit_and_counts_its_other_clients(
     url = limited_role(site, site.holding(ROWS), 5)
     with psycopg.connect(url.partition("+")[2].partition("?")[0]), opened(url, sql=slow_search(url, 0.02)) as target:
         assert target.options.concurrency == 2
-        assert all(answer.whole for _, answer in ask_all(target, ROWS, lambda row: Query(row["text"])))
+        assert all(answer.whole for _, answer in search_all(target, ROWS, lambda row: Query(row["text"])))
 
 
 @on("postgres")

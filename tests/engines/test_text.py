@@ -5,7 +5,7 @@ import pytest
 import searchproof
 from searchproof.api.execute import execute, prepare
 from searchproof.core.search import Query
-from searchproof.runner.ask import ask, ask_all
+from searchproof.runner.search import ask, search_all
 from tests.engines.helpers import TEXT, ids, on, opened, read_jsonl
 from tests.support.files import write_jsonl
 
@@ -69,7 +69,7 @@ def templated(site, shop):
 
 def test_each_row_comes_first_for_its_own_words_with_its_id_and_text(shop):
     with opened(shop) as target:
-        for row, answer in ask_all(target, ROWS, lambda row: Query(row["text"])):
+        for row, answer in search_all(target, ROWS, lambda row: Query(row["text"])):
             assert ids(answer)[0] == row["id"]
             assert answer.hits[0].field("text") == row["text"]
             scores = [hit.score for hit in answer.hits]

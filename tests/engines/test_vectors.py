@@ -10,7 +10,7 @@ import searchproof
 from searchproof.api.execute import execute, prepare
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Query, VectorQuery
-from searchproof.runner.ask import ask
+from searchproof.runner.search import ask
 from searchproof.targets.protocols import Items
 from tests.engines.fakes.base import similarity
 from tests.engines.helpers import VECTORS, ids, nearest, on, opened, read_jsonl

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from searchproof import InputError
-from searchproof.files import columns
-from searchproof.files.qrels import qrels_table, read_qrels
-from searchproof.files.runs import read_run, run_of, run_suffix, write_run
+from searchproof.files.trec import columns
+from searchproof.files.trec.qrels import qrels_table, read_qrels
+from searchproof.files.trec.runs import read_run, run_of, run_suffix, write_run
 from tests.support.files import write
 
 ROWS = [("007", "1e5", 2), ("007", "NA", 0), ("NA", "café", 1), ("NA", "null", -1)]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from searchproof import InputError
-from searchproof.files.harmless import file_name
+from searchproof.files.sanitize import file_name
 from searchproof.files.stored import read_stored
 from searchproof.files.writing import atomic
 from tests.support.files import write

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchproof.core.exhibits import Axis, Chart, Marker, Point, Series
+from searchproof.core.evidence import Axis, Chart, Marker, Point, Series
 from searchproof.render.html.charts import chart_html
 from searchproof.render.html.scales import scale
 

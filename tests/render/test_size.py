@@ -3,7 +3,7 @@
 import pytest
 from msgspec import structs
 
-from searchproof.core.exhibits import Chart, Comparison, Point, Ranked, Ranking, Series, Table
+from searchproof.core.evidence import Chart, Comparison, Point, Ranked, Ranking, Series, Table
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.render.html import notebook_html, page_html
 from searchproof.render.markdown import markdown

@@ -11,8 +11,7 @@ import pytest
 from searchproof import InputError, Verdict
 from searchproof.api.execute import execute, prepare
 from searchproof.api.outputs import keep
-from searchproof.core.exhibits import Chart, Marker, Point, Series, Table
-from searchproof.core.report import Interval
+from searchproof.core.evidence import Chart, Interval, Marker, Point, Series, Table
 from tests.support.cli import searchproof
 from tests.support.files import write
 from tests.support.reports import demo_report, report

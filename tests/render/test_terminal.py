@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from searchproof.core.exhibits import Table
+from searchproof.core.evidence import Table
 from searchproof.core.report import Finding, Verdict
 from searchproof.render.terminal import print_report
 from tests.support.reports import CHINESE, demo_report, full_report, report

@@ -20,10 +20,9 @@ from searchproof import InputError
 from searchproof.core.errors import TargetError
 from searchproof.core.limits import MAX_REPLY_BYTES
 from searchproof.core.search import Query
-from searchproof.runner.load import alarm
-from searchproof.runner.load.job import Load
-from searchproof.runner.load.schedule import Schedule
-from searchproof.runner.workers import ThisProcess, open_workers
+from searchproof.runner.open_loop import pacer as alarm
+from searchproof.runner.open_loop.job import Load, Schedule
+from searchproof.runner.workers.opening import ThisProcess, open_workers
 from searchproof.targets.connections import SERVER_FULL
 from searchproof.targets.spec import TargetSpec
 from tests.support.web import refusing_url, web_server
@@ -117,7 +116,7 @@ def test_connections_are_kept_alive():
     ports = set()
     with web_server(lambda seen: ports.add(seen.connection.getpeername()) or echo(seen)) as url:
         target = spec("http", url=url + "/s?q={query}")
-        samples = Load(target, QUERIES, Schedule(500, 50), lanes=2).run_on(ThisProcess())
+        samples = Load(target, QUERIES, Schedule(500, 50), connections=2).run_on(ThisProcess())
     assert len(ports) <= 2 and not samples.failed.any()
 
 

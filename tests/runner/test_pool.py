@@ -7,8 +7,8 @@ import pytest
 
 from searchproof import InputError
 from searchproof.core.errors import TargetError
-from searchproof.runner.patience import Patience
-from searchproof.runner.pool import send_all
+from searchproof.runner.closed_loop import send_all
+from searchproof.runner.retry import RetryPolicy
 from searchproof.targets.options import Limits
 
 OUTAGE = TargetError("http-503", "busy", outage=True)
@@ -102,24 +102,24 @@ def test_no_more_calls_are_under_way_than_the_concurrency():
 
 
 def test_retry_after_holds_back_every_case():
-    patience = Patience(Limits(), clock=lambda: 100.0)
-    assert patience.wait_to_retry(TargetError("http-429", "slow down", True, retry_after_s=7), attempt=0) == 7
-    assert patience.wait_to_send() == 7
+    retry_policy = RetryPolicy(Limits(), clock=lambda: 100.0)
+    assert retry_policy.wait_to_retry(TargetError("http-429", "slow down", True, retry_after_s=7), attempt=0) == 7
+    assert retry_policy.wait_to_send() == 7
 
 
 def test_a_spent_quota_stops_the_sending_at_once():
-    patience, spent = Patience(Limits()), TargetError("quota", "no credit left", fatal=True)
-    assert patience.wait_to_retry(spent, attempt=0) is None
-    patience.failed(spent)
-    assert "no credit left" in patience.gave_up.message
+    retry_policy, spent = RetryPolicy(Limits()), TargetError("quota", "no credit left", fatal=True)
+    assert retry_policy.wait_to_retry(spent, attempt=0) is None
+    retry_policy.failed(spent)
+    assert "no credit left" in retry_policy.gave_up.message
 
 
 def test_slow_cases_among_answered_ones_never_end_the_run():
     now = [0.0]
-    patience = Patience(Limits(), clock=lambda: now[0])
+    retry_policy = RetryPolicy(Limits(), clock=lambda: now[0])
     for _ in range(100):
         now[0] += 20
-        patience.failed(OUTAGE)
-        patience.failed(OUTAGE)
-        patience.answered()
-    assert patience.gave_up is None
+        retry_policy.failed(OUTAGE)
+        retry_policy.failed(OUTAGE)
+        retry_policy.answered()
+    assert retry_policy.gave_up is None

@@ -25,13 +25,13 @@ def new_page(browser, **options):
     """Yields a page, and fails if a script on it threw or opened a dialog. Options are those of `new_context`."""
     trouble = []
 
-    def dismiss(dialog):
+    def stop(dialog):
         trouble.append(f"dialog: {dialog.message}")
-        dialog.dismiss()
+        dialog.stop()
 
     with browser.new_context(**options) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: trouble.append(str(error)))
-        page.on("dialog", dismiss)
+        page.on("dialog", stop)
         yield page
     assert not trouble

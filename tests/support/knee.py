@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import numpy as np
 
 from searchproof.core.search import Answer, Failure
-from searchproof.proofs.knee.blame import Standard
-from searchproof.proofs.knee.stage import assess
-from searchproof.proofs.knee.synthetic import Synthetic
-from searchproof.proofs.knee.workload import Scores
-from searchproof.runner.load.samples import Samples
-from searchproof.runner.load.schedule import Schedule
+from searchproof.proofs.knee.data.synthetic import Synthetic
+from searchproof.proofs.knee.data.workload import Scores
+from searchproof.proofs.knee.ramp.bottleneck import StageLimits
+from searchproof.proofs.knee.ramp.stage import assess
+from searchproof.runner.open_loop.job import Schedule
+from searchproof.runner.open_loop.samples import Samples
 from tests.support.web import web_server
 
 ITEMS, DIM = 300, 16
@@ -98,7 +98,7 @@ def held_up(times, start, seconds):
 
 def simulated_stage(qps, serve, *, requests=2000, arrivals="even", sent=None, failed=None, scores=None, **options):
     """A stage on simulated time. `sent`, `failed` and `scores` are functions of the due times."""
-    standard = Standard(options.pop("max_p99_ms", 100), 0.95)
+    standard = StageLimits(options.pop("max_p99_ms", 100), 0.95)
     rest_s, kind = options.pop("rest_s", 0.001), options.pop("kind", "http-503")
     numbers, due = Schedule(qps, requests, arrivals).share(0, 1)
     left = sent(due) if sent else due

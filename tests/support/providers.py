@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from searchproof.core.search import Query
-from searchproof.runner.ask import ask_all
+from searchproof.runner.search import search_all
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import TargetSpec
 from tests.support.web import web_server
@@ -13,7 +13,7 @@ def answers_of(table, queries=("a query",), k=10, defined=None):
     """The answers of the target that has this table, among the other targets `defined`."""
     spec = TargetSpec("", "", {}, Path(), None, {"asked": table, **(defined or {})}).sibling("asked")
     with open_target(spec) as target:
-        return [answer for _, answer in ask_all(target, queries, lambda text: Query(text, k))]
+        return [answer for _, answer in search_all(target, queries, lambda text: Query(text, k))]
 
 
 def served(kind, *replies, queries=("a query",), k=10, **table):

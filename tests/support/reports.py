@@ -2,8 +2,8 @@
 
 import math
 
-from searchproof.core.exhibits import Axis, Chart, Comparison, Marker, Point, Ranked, Ranking, Series, Table
-from searchproof.core.report import Finding, Gate, Interval, Report, Verdict
+from searchproof.core.evidence import Axis, Chart, Comparison, Interval, Marker, Point, Ranked, Ranking, Series, Table
+from searchproof.core.report import Finding, Gate, Report, Verdict
 
 ARABIC, GURMUKHI, CHINESE = "بِسْمِ ٱللَّهِ ٱلرَّحْمَٰنِ ٱلرَّحِيمِ", "ਸੋਚੈ ਸੋਚਿ ਨ ਹੋਵਈ ਜੇ ਸੋਚੀ ਲਖ ਵਾਰ ॥", "床前明月光，疑是地上霜。"
 

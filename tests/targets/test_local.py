@@ -10,7 +10,7 @@ import pytest
 from searchproof import InputError
 from searchproof.api.execute import prepare
 from searchproof.core.search import Query
-from searchproof.runner.ask import ask_all
+from searchproof.runner.search import search_all
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import target_spec
 from tests.support.files import write
@@ -21,7 +21,7 @@ PROGRAM = f"'{sys.executable}' engine.py"
 
 def answers(target, *texts):
     with open_target(target_spec(target, prepare("query", {}))) as opened:
-        return [answer for _, answer in ask_all(opened, texts, Query)]
+        return [answer for _, answer in search_all(opened, texts, Query)]
 
 
 @pytest.mark.parametrize(

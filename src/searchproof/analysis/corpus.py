@@ -27,7 +27,7 @@ def words_key(text: str) -> int:
     return hash(tuple(words(text)))
 
 
-class Catalog:
+class CorpusIndex:
     """Rows are numbered from 0. With no corpus there are none, and only the hits say what they hold."""
 
     def __init__(self, corpus: Corpus | None, section_field: str | None = None) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from searchproof.analysis.corpus import Catalog, Wanted, words_key
+from searchproof.analysis.corpus import CorpusIndex, Wanted, words_key
 from searchproof.core.errors import InputError
 from searchproof.core.search import Hit, Match
 from searchproof.core.urls import on_domain, page_key
@@ -34,7 +34,7 @@ class Matcher:
     have then said that the target returns those ids. Otherwise the two sets of ids may only overlap by chance.
     """
 
-    catalog: Catalog
+    index: CorpusIndex
     match: Match = "words"
     text_field: str = "text"
     section_field: str | None = None
@@ -52,9 +52,9 @@ class Matcher:
             if not hit.fields:
                 continue
             text = text_of(hit, self.text_field)
-            if text and text != self.catalog.text_of(hit.id):
+            if text and text != self.index.text_of(hit.id):
                 texts.setdefault(hit.id, text)
-            needs_section = wanted.section is not None and (hit.id in texts or not self.catalog.section_of(hit.id))
+            needs_section = wanted.section is not None and (hit.id in texts or not self.index.section_of(hit.id))
             if needs_section and (section := hit.field(self.section_field or "section") or hit.field("section")):
                 sections.setdefault(hit.id, section.strip())
         return Hits([hit.id for hit in hits], [hit.score for hit in hits], texts or None, sections or None)
@@ -87,21 +87,21 @@ class Matcher:
 
     def section_of(self, hits: Hits, hit: str) -> str | None:
         own = hits.sections and hits.sections.get(hit)
-        return own or self.catalog.section_of(hit)
+        return own or self.index.section_of(hit)
 
     def meets_corpus(self, hits: Hits) -> bool:
         """Returns whether any hit can be told to be some row of the corpus, wanted or not."""
-        if any(hit in self.catalog.row_of for hit in hits.ids):
+        if any(hit in self.index.row_of for hit in hits.ids):
             return True
         texts = hits.texts.values() if hits.texts and self.match == "words" else ()
-        return any(self.catalog.rows_with(words_key(text)) for text in texts)
+        return any(self.index.rows_with(words_key(text)) for text in texts)
 
     def foreign_ids(self, hits: Hits, target: str) -> InputError:
         """The error for a target whose hits never meet the corpus. To go on would report 0% for a wrong setting."""
-        assert self.catalog.corpus
-        theirs, ours = (listed(f'"{clip(name, 60)}"' for name in ids[:3]) for ids in (hits.ids, self.catalog.ids))
+        assert self.index.corpus
+        theirs, ours = (listed(f'"{clip(name, 60)}"' for name in ids[:3]) for ids in (hits.ids, self.index.ids))
         return InputError(
-            f"no hit of {target} is a row of {self.catalog.corpus.source.path}, so every case would miss: "
+            f"no hit of {target} is a row of {self.index.corpus.source.path}, so every case would miss: "
             f"its ids look like {theirs}, and the corpus's like {ours}.",
             "Name the corpus's column of those ids with --id-field, or the hits' field in the config: "
             'fields = { id = "..." }. To see the hits, run: searchproof query TEXT',
@@ -109,12 +109,12 @@ class Matcher:
 
     def _has_words(self, wanted: Wanted, carried: Mapping[str, str]) -> Callable[[str], bool]:
         """Returns a test of a hit's id: whether its row, or the text that it carries, has the wanted words."""
-        catalog, holds_words = self.catalog, self._holds_words(wanted)
-        key = None if wanted.part else catalog.key_of(wanted)
+        index, holds_words = self.index, self._holds_words(wanted)
+        key = None if wanted.part else index.key_of(wanted)
 
         def has_words(hit: str) -> bool:
-            row = catalog.row_of.get(hit)
-            if row is not None and (holds_words(catalog.texts[row]) if wanted.part else catalog.keys[row] == key):
+            row = index.row_of.get(hit)
+            if row is not None and (holds_words(index.texts[row]) if wanted.part else index.keys[row] == key):
                 return True
             return hit in carried and self._trusts_text(is_row=row is not None) and holds_words(carried[hit])
 
@@ -124,10 +124,10 @@ class Matcher:
         if wanted.part:
             spaced = f" {phrase(wanted.text or '')} "
             return lambda text: spaced in f" {phrase(text)} "
-        return lambda text: words_key(text) == self.catalog.key_of(wanted)
+        return lambda text: words_key(text) == self.index.key_of(wanted)
 
     def _trusts_text(self, *, is_row: bool) -> bool:
-        corpus = self.catalog.corpus
+        corpus = self.index.corpus
         if corpus is None:
             return True
         return self.match != "row" and not (is_row and corpus.source.id_field)
@@ -138,7 +138,7 @@ class Matcher:
         section = self.section_of(hits, hit)
         if section is None:
             return wanted.text is not None  # the words alone decide, and the report says so
-        return self.catalog.sections.is_near(section, wanted.section, self.section_tolerance)
+        return self.index.sections.is_near(section, wanted.section, self.section_tolerance)
 
 
 def text_of(hit: Hit, text_field: str) -> str | None:

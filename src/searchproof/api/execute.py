@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,8 @@ def prepare(name: str, given: Mapping[str, Any]) -> Settings:
 
 def execute(name: str, settings: Settings) -> Report:
     function = load_own(COMMANDS[name].function)
+    if COMMANDS[name].runs_commands:
+        function = partial(function, run_command=run_command)
     for remark in settings.remarks():
         notice(remark, always=True)
     if not isinstance(settings, Exporting):
@@ -63,6 +66,10 @@ def execute(name: str, settings: Settings) -> Report:
             if not isinstance(error, DiskError):
                 discard_report(out)
             raise
+
+
+def run_command(name: str, given: Mapping[str, Any]) -> Report:
+    return execute(name, prepare(name, given))
 
 
 def discard_last_result(name: str, given: Mapping[str, Any]) -> None:

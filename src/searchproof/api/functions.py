@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from searchproof.api.commands import COMMANDS
-from searchproof.api.execute import execute, prepare
+from searchproof.api.execute import execute, prepare, run_command
 from searchproof.api.outputs import for_stdout
 from searchproof.config.common import STDOUT, Exporting
 from searchproof.config.declare import declared
@@ -30,9 +30,9 @@ def python_function(python_name: str) -> Callable[..., Report]:
         except PolarsUnusable:
             if _holds_function(given):  # another process would not have the state that it depends on
                 raise
-            from searchproof.runner.workers import in_fresh_process
+            from searchproof.runner.workers.opening import in_fresh_process
 
-            report = in_fresh_process(partial(_prepare_and_execute, name, given))
+            report = in_fresh_process(partial(run_command, name, given))
         if isinstance(prepared, Exporting) and STDOUT in (prepared.json, prepared.junit, prepared.markdown):
             sys.stdout.write(for_stdout(report, prepared) or "")
         return report
@@ -52,10 +52,6 @@ def python_function(python_name: str) -> Callable[..., Report]:
         ]
     )
     return function
-
-
-def _prepare_and_execute(name: str, given: Mapping[str, Any]) -> Report:
-    return execute(name, prepare(name, given))
 
 
 def _holds_function(value: object) -> bool:

@@ -1,13 +1,13 @@
 """What every proof returns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct, json
 
 from searchproof.core.errors import InputError
-from searchproof.core.exhibits import Chart, Comparison, Table
+from searchproof.core.evidence import Chart, Comparison, Interval, Table
 from searchproof.core.jsontext import to_json
 
 SUMMARY_FORMAT = 1
@@ -31,17 +31,6 @@ class Gate(Struct, frozen=True):
     message: str
     observed: float | None = None
     limit: float | None = None
-
-
-class Interval(Struct, frozen=True):
-    """A 95% interval, and the number of distinct cases behind it."""
-
-    low: float
-    high: float
-    n: int
-
-    def shown(self, figure: Callable[[float], str]) -> str:
-        return f"{figure(self.low)} to {figure(self.high)}"
 
 
 class Finding(Struct, frozen=True):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from searchproof.core.report import Interval
+from searchproof.core.evidence import Interval
 
 SIGNIFICANCE = 0.05
 _Z = 1.959963984540054

@@ -9,31 +9,31 @@ from urllib.parse import quote
 
 from searchproof.core.errors import InputError
 
-_HOLE = re.compile(r"\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
-def holes(template: object) -> set[str]:
+def placeholders(template: object) -> set[str]:
     """The names that a template asks for, at any depth."""
     if isinstance(template, str):
-        return set(_HOLE.findall(template))
+        return set(_PLACEHOLDER.findall(template))
     if isinstance(template, Mapping):
-        return holes(list(template.values()))
-    return set().union(*map(holes, template)) if isinstance(template, list) else set()
+        return placeholders(list(template.values()))
+    return set().union(*map(placeholders, template)) if isinstance(template, list) else set()
 
 
 def fill_url(template: str, values: Mapping[str, Any]) -> str:
-    def encoded(hole: re.Match[str]) -> str:
-        return quote(_text(_value(hole[1], values)), safe="", errors="replace")
+    def encoded(placeholder: re.Match[str]) -> str:
+        return quote(_text(_value(placeholder[1], values)), safe="", errors="replace")
 
-    return _HOLE.sub(encoded, _as_url(template))
+    return _PLACEHOLDER.sub(encoded, _as_url(template))
 
 
 def fill_json(template: Any, values: Mapping[str, Any]) -> Any:
     """A string that is just one hole takes the value's own type, so `"{k}"` becomes a number."""
     if isinstance(template, str):
-        if whole := _HOLE.fullmatch(template):
+        if whole := _PLACEHOLDER.fullmatch(template):
             return _value(whole[1], values)
-        return _HOLE.sub(lambda hole: _text(_value(hole[1], values)), template)
+        return _PLACEHOLDER.sub(lambda placeholder: _text(_value(placeholder[1], values)), template)
     if isinstance(template, Mapping):
         return {key: fill_json(part, values) for key, part in template.items()}
     return [fill_json(part, values) for part in template] if isinstance(template, list) else template

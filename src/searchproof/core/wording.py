@@ -33,6 +33,15 @@ def percent(share: float) -> str:
     return text
 
 
+def score(value: float) -> str:
+    """A mean score to four decimals. Never rounds up to 1, since "all" and "nearly all" differ."""
+    return f"{0.9999 if 0.9999 < value < 1 else value:.4f}"
+
+
+def rate(qps: float) -> str:
+    return f"{qps:,.0f}" if qps >= 100 else f"{qps:.3g}"
+
+
 def clip(text: str, most: int = 200) -> str:
     """Returns the start of a long text. Secrets are hidden first, since half of one could not be found later."""
     if len(text) > most:

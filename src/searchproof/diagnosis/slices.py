@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from searchproof.core.chance import evenly
+from searchproof.core.rng import evenly
 from searchproof.diagnosis.features import Feature
 
 Mask: TypeAlias = NDArray[np.bool_]  # one truth value for each case

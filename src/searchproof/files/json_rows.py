@@ -8,7 +8,7 @@ from typing import Any
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.wording import clip
-from searchproof.files.grids import Numbered
+from searchproof.files.delimited import Numbered
 from searchproof.files.text import read_lines, read_text
 
 _JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|\{\s*$|"[^"]*"\s*,|$)')

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from searchproof.core.errors import InputError
 from searchproof.core.forks import require_polars
-from searchproof.files.grids import Numbered
+from searchproof.files.delimited import Numbered
 from searchproof.files.text import open_bytes
 
 if TYPE_CHECKING:

@@ -13,9 +13,9 @@ from msgspec import Struct
 from searchproof.core.errors import InputError
 from searchproof.core.search import as_text
 from searchproof.core.wording import clip, count, listed
-from searchproof.files import grids
+from searchproof.files import delimited
+from searchproof.files.delimited import Numbered
 from searchproof.files.formats import container_of, suffix_of
-from searchproof.files.grids import Numbered
 from searchproof.files.json_rows import is_json_object, json_document, json_lines, starts_json_array
 from searchproof.files.parquet import parquet_rows
 from searchproof.files.text import read_lines
@@ -54,7 +54,7 @@ def read_rows(
     With `line_column`, a file of plain lines is read as that one column. With `unheaded`, a tab-separated
     file with no header, that many cells and an id in the first is read as those columns.
     """
-    known = {grids.column_key(name): name for name in columns}
+    known = {delimited.column_key(name): name for name in columns}
     spellings: dict[tuple[str, ...], list[str] | None] = {}
     for line, values in _records(path, known.keys(), line_column, unheaded):
         names = tuple(values)
@@ -77,7 +77,7 @@ def refuse_unread_columns(rows: Iterable[Row], known: Collection[str], telling_w
     harmless = set(known)
     for row in rows:
         for name in row.values.keys() - harmless:
-            key = grids.column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
+            key = delimited.column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
             misspelt = difflib.get_close_matches(key, known, n=1, cutoff=_MISSPELT)
             if not misspelt and set(key.split("_")).isdisjoint(telling_words):
                 harmless.add(name)
@@ -98,7 +98,7 @@ def refuse_duplicate_ids(path: Path, ids: Sequence[str], remedy: str) -> None:
 def _respell(where: str, names: Sequence[str], known: dict[str, str], exact: Collection[str]) -> list[str] | None:
     respelt = []
     for name in names:
-        spelling = name if name in exact else known.get(grids.column_key(name), name)
+        spelling = name if name in exact else known.get(delimited.column_key(name), name)
         respelt.append(name if spelling in names else spelling)
     if len(set(respelt)) < len(respelt):
         raise InputError(f"{where} has two columns with nearly one name: {listed(names, 20)}.", "Rename one.")
@@ -110,7 +110,7 @@ def _records(path: Path, known: Collection[str], line_column: str | None, unhead
     if container == "parquet":
         return parquet_rows(path)
     if container == "spreadsheet":
-        return grids.spreadsheet(path, known)
+        return delimited.spreadsheet(path, known)
     is_json = suffix in (".json", ".jsonl", ".ndjson")
     start = list(islice(filter(str.strip, read_lines(path, whole_document=suffix == ".json")), 30))
     if not start:
@@ -121,9 +121,9 @@ def _records(path: Path, known: Collection[str], line_column: str | None, unhead
         return json_document(path, line_column)
     if is_json:
         return json_lines(path, line_column)
-    if unheaded and grids.is_unheaded(start, known, len(unheaded)):
-        return grids.unheaded(path, unheaded)
-    if suffix in (".csv", ".tsv") or line_column is None or grids.has_header(start, known):
-        return grids.delimited(path, start, known)
+    if unheaded and delimited.is_unheaded(start, known, len(unheaded)):
+        return delimited.unheaded(path, unheaded)
+    if suffix in (".csv", ".tsv") or line_column is None or delimited.has_header(start, known):
+        return delimited.delimited(path, start, known)
     lines = enumerate(read_lines(path), 1)
     return ((number, {line_column: line.rstrip("\n")}) for number, line in lines if line.strip())

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from searchproof.core.gates import worst
 from searchproof.core.report import Gate, Report, Verdict
-from searchproof.render.shown import headline, literal, more, title
+from searchproof.render.format import headline, literal, more, title
 
 # Inconclusive is an error, since most CI systems show a skipped test as green.
 _ELEMENTS = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "error"}

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from searchproof.core.exhibits import Table
+from searchproof.core.evidence import Table
 from searchproof.core.report import Finding, Report, Verdict
-from searchproof.render.room import fit, share, size
-from searchproof.render.shown import descendants, headline, literal, more, numeric_columns, text_rows, title
+from searchproof.render.format import descendants, headline, literal, more, numeric_columns, text_rows, title
+from searchproof.render.size_budget import fit, share, size
 
 MAX_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
 
@@ -77,7 +77,7 @@ def _table(table: Table, room: int) -> str:
     name, note = _text(table.title), _text(table.note)
     rows = (list(map(_text, row)) for row in text_rows(table, _DETAIL_ROWS if table.detail else _ROWS))
     room -= size(name) + size(note) + _FOR_NOTES
-    grid = _grid(list(map(_text, table.columns)), numeric_columns(table), rows, len(table.rows) + table.left_out, room)
+    grid = _grid(list(map(_text, table.names)), numeric_columns(table), rows, len(table.rows) + table.left_out, room)
     body = f"{grid}\n\n{note}" if note else grid
     return (_folded(_html(table.title), body) if table.detail else f"#### {name}\n\n{body}") + "\n"
 

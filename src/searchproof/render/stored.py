@@ -5,33 +5,78 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct, structs
 
 from searchproof.core.errors import InputError
+from searchproof.core.evidence import Cell, Column, Estimate, Interval, Table, Unit
 from searchproof.core.jsontext import to_json
 from searchproof.core.report import Report
 from searchproof.files.stored import read_stored
+from searchproof.render.format import cell_text, unit_of
 
 REPORT_FORMAT = 1
 
 
-class _Stored(msgspec.Struct):
+class _Stored(Struct):
     format: int
     report: dict[str, Any]
 
 
+class _StoredTable(Struct):
+    """Its cells are plain values, so a figure with a unit or an interval is stored as it is shown."""
+
+    title: str
+    columns: list[str]
+    rows: list[list[str | bool | int | float | None]]
+    note: str = ""
+    left_out: int = 0
+    detail: bool = False
+    units: list[Unit | None] = []
+
+
 def report_json(report: Report) -> str:
-    return to_json({"format": REPORT_FORMAT, "report": report}).decode() + "\n"
+    return to_json({"format": REPORT_FORMAT, "report": _storable(report)}).decode() + "\n"
 
 
 def read_report(path: Path) -> Report:
     stored = read_stored(path, _Stored, what="report", newest=REPORT_FORMAT)
     try:
-        return msgspec.convert(_with_numbers(stored.report), Report)
-    except (msgspec.ValidationError, AttributeError, LookupError, TypeError) as error:
+        return _restored(stored.report)
+    except (msgspec.ValidationError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a whole report: {error}.", "Run the proof again.") from None
 
 
-def _with_numbers(report: dict[str, Any]) -> dict[str, Any]:
+def _storable(report: Report) -> dict[str, Any]:
+    parts = {"tables": list(map(_storable_table, report.tables)), "reports": list(map(_storable, report.reports))}
+    return structs.asdict(report) | parts
+
+
+def _storable_table(table: Table) -> _StoredTable:
+    def plain(cell: Cell, unit: Unit | None) -> str | bool | int | float | None:
+        is_infinite = isinstance(cell, float) and not math.isfinite(cell)
+        if isinstance(cell, Interval | Estimate) or is_infinite or unit not in (None, "number"):
+            return cell_text(cell, unit or "number")
+        return cell
+
+    units = list(map(unit_of, table.columns))
+    rows = [list(map(plain, row, units)) for row in table.rows]
+    return _StoredTable(table.title, table.names, rows, table.note, table.left_out, table.detail, units)
+
+
+def _restored(report: dict[str, Any]) -> Report:
+    tables = [_restored_table(msgspec.convert(table, _StoredTable)) for table in report.pop("tables", ())]
+    parts = [_restored(part) for part in report.pop("reports", ())]
+    _restore_numbers(report)
+    return structs.replace(msgspec.convert(report, Report), tables=tables, reports=parts)
+
+
+def _restored_table(stored: _StoredTable) -> Table:
+    units = stored.units or [None] * len(stored.columns)
+    columns = [Column(name, unit) if unit else name for name, unit in zip(stored.columns, units, strict=True)]
+    return Table(stored.title, columns, [list(row) for row in stored.rows], stored.note, stored.left_out, stored.detail)
+
+
+def _restore_numbers(report: dict[str, Any]) -> None:
     """JSON has null for a number that is not finite. Where a record must have a number, that is NaN again."""
 
     def mend(record: Any, *keys: str | int) -> None:
@@ -45,6 +90,3 @@ def _with_numbers(report: dict[str, Any]) -> dict[str, Any]:
             mend(marker, "value")
         for point in (point for series in chart["series"] for point in series["points"]):
             mend(point, 0)
-    for part in report.get("reports", ()):
-        _with_numbers(part)
-    return report

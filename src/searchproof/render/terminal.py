@@ -9,10 +9,10 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from searchproof.core.exhibits import Table
+from searchproof.core.evidence import Table
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.render.columns import Column, panels, widths
-from searchproof.render.shown import (
+from searchproof.render.format import (
     descendants,
     headline,
     literal,
@@ -106,7 +106,7 @@ class _Layout:
         rows = list(text_rows(table, _ROWS))
         columns = [
             Column(literal(header), [literal(row[at]) for row in rows], numeric)
-            for at, (header, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True))
+            for at, (header, numeric) in enumerate(zip(table.names, numeric_columns(table), strict=True))
         ]
         for number, panel in enumerate(panels(columns, self.console.width - 2)):
             yield from [_BLANK] if number else []

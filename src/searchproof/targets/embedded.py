@@ -10,8 +10,8 @@ from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Hit, Query
 from searchproof.files.corpus import read_corpus
 from searchproof.reference.verse.engine import VerseEngine
-from searchproof.targets.holes import refuse_params
 from searchproof.targets.options import LocalOptions
+from searchproof.targets.placeholders import refuse_params
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 

@@ -14,7 +14,7 @@ from searchproof.core.search import Answer, Query
 from searchproof.core.threads import in_thread
 from searchproof.core.wording import clip
 from searchproof.targets.failures import users_code
-from searchproof.targets.holes import EmbeddedQuery
+from searchproof.targets.placeholders import EmbeddedQuery
 from searchproof.targets.protocols import Target, is_async
 
 

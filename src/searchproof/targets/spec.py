@@ -13,7 +13,7 @@ from searchproof.config.values import convert
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.imports import reference_to
 from searchproof.core.secrets import public_url
-from searchproof.core.templates import holes
+from searchproof.core.templates import placeholders
 from searchproof.core.wording import listed
 from searchproof.files.corpus import CorpusSource
 from searchproof.targets.kinds import KINDS
@@ -107,6 +107,6 @@ def _is_bare_server(table: Mapping[str, Any]) -> bool:
         return False
     url = expand(table["url"])
     try:
-        return not holes(url) and not urlsplit(url).query
+        return not placeholders(url) and not urlsplit(url).query
     except ValueError:
         return False

@@ -4,9 +4,9 @@ import pytest
 
 import searchproof
 from searchproof import InputError
-from searchproof.proofs.bakeoff import blind
-from searchproof.proofs.bakeoff.lists import plain
-from searchproof.proofs.bakeoff.tells import check_anonymous
+from searchproof.proofs.bakeoff.blind import command as blind
+from searchproof.proofs.bakeoff.blind.leaks import check_anonymous
+from searchproof.proofs.bakeoff.blind.lists import plain
 from tests.support.bakeoff import (
     blinded,
     collect,

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from searchproof.proofs.bakeoff.agreement import cohens_kappa
-from searchproof.proofs.bakeoff.decision import decide
+from searchproof.proofs.bakeoff.reveal.agreement import cohens_kappa
+from searchproof.proofs.bakeoff.reveal.decision import decide
 
 
 def decided(*rows):

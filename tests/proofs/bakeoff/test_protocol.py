@@ -5,7 +5,7 @@ import xlsxwriter
 
 import searchproof
 from searchproof import InputError
-from searchproof.proofs.bakeoff.protocol import read_topics
+from searchproof.proofs.bakeoff.store.protocol import read_topics
 from tests.support.bakeoff import blinded, kinds
 from tests.support.files import write
 

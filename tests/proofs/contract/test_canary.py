@@ -8,7 +8,7 @@ import pytest
 
 from searchproof import InputError
 from searchproof.core.report import Interrupted
-from searchproof.proofs.contract import canary
+from searchproof.proofs.contract.commands import canary
 from tests.support.contracts import contract, kinds, served, suite
 from tests.support.web import web_server
 

@@ -4,7 +4,7 @@ import html
 
 import pytest
 
-from searchproof.core.chance import Dice
+from searchproof.core.rng import SeededRng
 from tests.support.contracts import contract, kinds, suite
 from tests.support.web import web_server
 
@@ -13,8 +13,8 @@ CASES = [{"q": f"{first} {second}", "k": 6} for first in WORDS for second in WOR
 
 
 def search(q, k):
-    scores = sorted((Dice(q, n).random() for n in range(12)), reverse=True)
-    hits = [{"id": f"{q}/{Dice(q, n, 'id').below(10**6)}", "score": score} for n, score in enumerate(scores)]
+    scores = sorted((SeededRng(q, n).random() for n in range(12)), reverse=True)
+    hits = [{"id": f"{q}/{SeededRng(q, n, 'id').below(10**6)}", "score": score} for n, score in enumerate(scores)]
     return {"tier": "exact", "results": [hit | {"text": f"Zoë's <{q}> in every size and colour"} for hit in hits[:k]]}
 
 
@@ -70,7 +70,7 @@ def test_a_known_kind_of_fault_is_named(now, cause):
 def test_changes_that_fall_by_chance_are_given_no_trait():
     contract("record", suites=suite(search, CASES))
     for seed in range(20):
-        now = changed_where(lambda q, seed=seed: Dice(seed, q).random() < 0.05 + seed / 50)
+        now = changed_where(lambda q, seed=seed: SeededRng(seed, q).random() < 0.05 + seed / 50)
         assert "shared-trait" not in kinds(contract("check", suites=suite(now, CASES)))
 
 

@@ -11,8 +11,8 @@ import searchproof
 from searchproof import InputError
 from searchproof.core.report import Interrupted
 from searchproof.files.text import sha256
-from searchproof.proofs.contract.canonical import as_json, canonical, same
-from searchproof.proofs.contract.difference import differences
+from searchproof.proofs.contract.diff.difference import differences
+from searchproof.proofs.contract.store.canonical import as_json, canonical, same
 from tests.support.contracts import CASES, altered, contract, counts, files, kinds, search, suite
 from tests.support.files import write
 

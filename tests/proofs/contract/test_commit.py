@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from searchproof import InputError
-from searchproof.proofs.contract import commit
+from searchproof.proofs.contract.store import commit
 from tests.support.contracts import contract, files, kinds
 from tests.support.files import write, write_jsonl
 
@@ -19,7 +19,7 @@ from tests.support.files import write, write_jsonl
 # It forks before any thread starts, and pays for the imports once.
 KILLER = """
 import itertools, os, shutil, signal, sys
-import searchproof.proofs.contract.accept, searchproof.proofs.contract.record
+import searchproof.proofs.contract.commands.accept, searchproof.proofs.contract.commands.record
 from searchproof.api import execute
 
 execute.keep = lambda *_: None

@@ -5,7 +5,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from searchproof.config.contract import RankingRule
-from searchproof.proofs.contract.difference import differences
+from searchproof.proofs.contract.diff.difference import differences
 
 RULE = RankingRule(hits="$", tolerance=1e-6)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from searchproof import InputError
-from searchproof.proofs.contract.commit import state_folder
+from searchproof.proofs.contract.store.commit import state_folder
 from tests.support.contracts import contract, counts, files, golden
 from tests.support.web import web_server
 

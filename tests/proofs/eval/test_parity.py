@@ -7,7 +7,7 @@ import pytest
 import pytrec_eval
 
 import searchproof
-from searchproof.proofs.eval import ranking
+from searchproof.proofs.eval.measures import ordering as ranking
 
 LEVELS = [step / 10 for step in range(11)]
 NAMES = {"map": "AP", "recip_rank": "RR", "Rprec": "Rprec", "bpref": "Bpref", "set_recall": "R", "ndcg": "nDCG"}
@@ -17,7 +17,7 @@ for theirs, ours in {"P": "P", "recall": "R", "ndcg_cut": "nDCG", "map_cut": "AP
 NAMES |= {f"iprec_at_recall_{level:.2f}": f"IPrec(trec_eval=9)@{level}" for level in LEVELS}
 
 
-def random_inputs(dice):
+def random_inputs(rng):
     docs = [
         *map(str, range(30)),
         "007",
@@ -32,22 +32,22 @@ def random_inputs(dice):
     ]
     qrels, run = {}, {}
     for query in map(str, range(25)):
-        judged = dice.sample(docs, dice.randint(1, 25))
+        judged = rng.sample(docs, rng.randint(1, 25))
         # pytrec_eval crashes on a query whose grades are all negative.
-        qrels[query] = {doc: dice.choice([-1, 0, 0, 1, 1, 2, 3]) for doc in judged} | {judged[0]: dice.randint(0, 2)}
-        spread = dice.choice([0, 3, 1000])
-        run[query] = {doc: dice.randint(-spread, spread) / 4 for doc in dice.sample(docs, dice.randint(1, len(docs)))}
+        qrels[query] = {doc: rng.choice([-1, 0, 0, 1, 1, 2, 3]) for doc in judged} | {judged[0]: rng.randint(0, 2)}
+        spread = rng.choice([0, 3, 1000])
+        run[query] = {doc: rng.randint(-spread, spread) / 4 for doc in rng.sample(docs, rng.randint(1, len(docs)))}
     return qrels, run | {"unjudged": {"1": 1.0}}
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_every_value_agrees_with_pytrec_eval(seed, monkeypatch):
-    dice, rel = random.Random(seed), 1 + seed % 2
-    monkeypatch.setattr(ranking, "_BATCH", dice.choice([40, 10_000]))
-    qrels, run = random_inputs(dice)
+    rng, rel = random.Random(seed), 1 + seed % 2
+    monkeypatch.setattr(ranking, "_BATCH", rng.choice([40, 10_000]))
+    qrels, run = random_inputs(rng)
     lines = [(query, doc, score) for query, docs in run.items() for doc, score in docs.items()]
     if seed % 3 == 1:
-        dice.shuffle(lines)
+        rng.shuffle(lines)
     if seed % 3 == 2:
         lines.sort(key=lambda line: (line[0], -line[2]))
     Path("run").write_text("".join(f"{q} Q0 {doc} 0 {score} x\n" for q, doc, score in lines), encoding="utf-8")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from searchproof.runner.load.samples import Capped
-from searchproof.runner.load.schedule import Schedule
+from searchproof.runner.open_loop.job import Schedule
+from searchproof.runner.open_loop.samples import Capped
 from searchproof.targets.connections import assumed_cap
 from tests.support.knee import queueing, simulated_stage
 
@@ -15,7 +15,7 @@ def capped_stage(qps, connections, service_s, *, timeout_s=np.inf, **options):
     waited = (np.minimum(answered - service_s, done) - due).round(9).clip(min=0)
     options = {"failed": lambda _: answered > done, "kind": "timeout", "rest_s": 0.001} | options
     capped = Capped(assumed_cap("planted"), waited)
-    return simulated_stage(qps, lambda _: done, lanes=connections, crowded=True, capped=capped, **options)
+    return simulated_stage(qps, lambda _: done, connections=connections, saturated=True, capped=capped, **options)
 
 
 def test_a_quick_database_is_not_blamed_for_the_wait_for_a_connection():

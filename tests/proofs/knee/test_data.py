@@ -5,7 +5,9 @@ import pytest
 
 import searchproof
 from searchproof import InputError
-from searchproof.proofs.knee import filling, rest, subject
+from searchproof.proofs.knee.data import filling
+from searchproof.proofs.knee.data import prepare as subject
+from searchproof.proofs.knee.ramp import idle as rest
 from tests.support.files import write, write_jsonl
 from tests.support.knee import ITEMS, SMALL, Planted, corpus, planted
 from tests.support.serve import serving

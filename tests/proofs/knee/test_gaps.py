@@ -2,10 +2,10 @@
 
 import pytest
 
-from searchproof.core.chance import Dice
-from searchproof.proofs.knee.gaps import silent_class
+from searchproof.core.rng import SeededRng
+from searchproof.proofs.knee.report.misses import silent_class
 
-WANTED = Dice("wanted").shuffled(range(2000))[:300]
+WANTED = SeededRng("wanted").shuffled(range(2000))[:300]
 
 
 def silent(is_missed):
@@ -26,7 +26,7 @@ def test_an_unindexed_range_is_named():
 
 @pytest.mark.parametrize("share", [0.005, 0.02, 0.1, 0.5, 0.98])
 def test_misses_that_fall_by_chance_have_no_class(share):
-    assert not any(silent(lambda item, seed=seed: Dice(seed, item).random() < share) for seed in range(20))
+    assert not any(silent(lambda item, seed=seed: SeededRng(seed, item).random() < share) for seed in range(20))
 
 
 def test_ids_that_are_not_numbers_have_no_class():

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from searchproof import InputError
 from searchproof.api.execute import execute, prepare
 from searchproof.core.search import Answer, Hit
-from searchproof.proofs.knee import neighbours
-from searchproof.proofs.knee.oracle import Question, nearest, scan
-from searchproof.proofs.knee.synthetic import Synthetic
-from searchproof.proofs.knee.workload import NearestNeighbours
+from searchproof.proofs.knee.data import neighbours
+from searchproof.proofs.knee.data.oracle import Question, nearest, scan
+from searchproof.proofs.knee.data.synthetic import Synthetic
+from searchproof.proofs.knee.data.workload import NearestNeighbours
 from searchproof.targets.protocols import Items
 from tests.support.knee import corpus, planted, ranked
 

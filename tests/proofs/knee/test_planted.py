@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import searchproof
-from searchproof.proofs.knee import rest
-from searchproof.runner.load import pacer
+from searchproof.proofs.knee.ramp import idle as rest
+from searchproof.runner.open_loop import pacer
 from tests.support.files import write, write_jsonl
 from tests.support.knee import SMALL, corpus, planted, ranked, results
 from tests.support.web import refusing_url, web_server

@@ -4,12 +4,12 @@ import math
 
 import pytest
 
-from searchproof.proofs.knee.ramp import Search, knee_of
+from searchproof.proofs.knee.ramp.search import RateSearch, knee_of
 from tests.support.knee import held_up, queueing, simulated_stage
 
 
 def climb(run, start=100, ceiling=math.inf, gate=None, hopeless=lambda stage: False):
-    search, stages = Search(start, 10, ceiling, gate, hopeless), []
+    search, stages = RateSearch(start, 10, ceiling, gate, hopeless), []
     while (qps := search.next_rate(stages)) is not None:
         stages.append(run(qps))
         assert len(stages) < 40

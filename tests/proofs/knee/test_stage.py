@@ -113,9 +113,9 @@ def test_nor_for_this_machine_running_out_of_ports():
 
 
 def test_nor_for_a_rate_that_needs_more_threads_than_there_are():
-    lanes = {"lanes": 64, "crowded": True}
-    assert simulated_stage(2000, queueing(1280, servers=64), rest_s=0.05, **lanes).limited_by == "generator"
-    assert simulated_stage(2000, queueing(1280), rest_s=0.001, **lanes).limited_by == "backlog"
+    connections = {"lanes": 64, "crowded": True}
+    assert simulated_stage(2000, queueing(1280, servers=64), rest_s=0.05, **connections).limited_by == "generator"
+    assert simulated_stage(2000, queueing(1280), rest_s=0.001, **connections).limited_by == "backlog"
 
 
 def test_nor_for_a_driver_that_fills_the_generators_core():

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from searchproof.api.execute import execute, prepare
-from searchproof.proofs.knee.records import RequestRecord
-from searchproof.proofs.knee.stage import Stage
-from searchproof.proofs.knee.synthetic import Synthetic
+from searchproof.proofs.knee.data.synthetic import Synthetic
+from searchproof.proofs.knee.ramp.records import RequestRecord
+from searchproof.proofs.knee.ramp.stage import Stage
 from searchproof.runner.log import read_records
 
 STORED = Path(__file__).parents[2] / "stored" / "knee" / "1"

@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from searchproof.core.chance import Dice
+from searchproof.core.rng import SeededRng
 from searchproof.core.words import words
 from tests.support.files import write_jsonl
 
@@ -15,11 +15,11 @@ def made_up_rows(size=2000, per_section=5):
     """Rows of 5 to 16 words, no two alike. A few have an apostrophe, and a few an accent."""
     rows = []
     for n in range(size):
-        dice = Dice("row", n)
-        text = [dice.choice(SYLLABLES) + dice.choice(SYLLABLES) for _ in range(5 + dice.below(12))]
-        text[1] += "'s" if dice.random() < 0.05 else ""
-        text[2] += "é" if dice.random() < 0.04 else ""
-        kind = "refrain" if dice.random() < 0.1 else "verse"
+        rng = SeededRng("row", n)
+        text = [rng.choice(SYLLABLES) + rng.choice(SYLLABLES) for _ in range(5 + rng.below(12))]
+        text[1] += "'s" if rng.random() < 0.05 else ""
+        text[2] += "é" if rng.random() < 0.04 else ""
+        kind = "refrain" if rng.random() < 0.1 else "verse"
         rows.append({"id": f"r{n}", "ang": n // per_section + 1, "type": kind, "text": " ".join(text)})
     return rows
 

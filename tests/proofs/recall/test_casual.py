@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
 from searchproof import InputError, recall_casual
-from searchproof.core.chance import Dice
+from searchproof.core.rng import SeededRng
 from searchproof.core.words import graphemes, words
-from searchproof.proofs.recall.casual import casual_case
-from searchproof.proofs.recall.typist.keyboard import neighbours, slip
-from searchproof.proofs.recall.typist.rules import load_profile
+from searchproof.proofs.recall.cases.perturb.keyboard import neighbours, slip
+from searchproof.proofs.recall.cases.perturb.rules import load_profile
+from searchproof.proofs.recall.commands import casual_case
 from tests.proofs.recall.planted import corpus, engine, made_up_rows, queries, rows_of
 from tests.support.files import write
 
@@ -62,7 +62,7 @@ def test_a_slip_lands_on_a_key_that_touches_the_right_one():
 
 @given(st.sampled_from(["ਪ੍ਰਸਾਦਿ", "किताबें", "ٱلرَّحِيمِ", "книга", "ありがとう", "明月光"]), st.integers())
 def test_a_slip_changes_any_script_and_never_strands_a_mark(word, seed):
-    [slipped] = slip([word], 1, Dice(seed))
+    [slipped] = slip([word], 1, SeededRng(seed))
     assert slipped != word
     assert {cluster[1:] for cluster in graphemes(slipped)} <= {"", *(cluster[1:] for cluster in graphemes(word))}
 

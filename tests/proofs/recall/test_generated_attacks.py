@@ -10,8 +10,8 @@ from rapidfuzz.distance import OSA
 
 from searchproof import InputError, recall_chaos
 from searchproof.core.words import graphemes, words
-from searchproof.proofs.recall.generated import NAMES, Attacker
-from searchproof.proofs.recall.typist.keyboard import neighbours
+from searchproof.proofs.recall.cases.generated import NAMES, Attacker
+from searchproof.proofs.recall.cases.perturb.keyboard import neighbours
 from tests.proofs.recall.planted import corpus, engine, made_up_rows, queries, records, rows_of
 
 TEXTS = {

@@ -3,7 +3,7 @@
 import pytest
 
 from searchproof import recall_casual, recall_chaos, recall_roundtrip
-from searchproof.core.chance import Dice
+from searchproof.core.rng import SeededRng
 from searchproof.core.words import words
 from tests.proofs.recall.planted import corpus, engine, finding, ids, kinds, made_up_rows, rows_of
 from tests.support.files import write_jsonl
@@ -23,7 +23,7 @@ def without(gone, **options):
 
 
 def by_chance(share, seed=0):
-    return [row for row in ROWS if Dice(seed, row["id"]).random() < share]
+    return [row for row in ROWS if SeededRng(seed, row["id"]).random() < share]
 
 
 @pytest.mark.parametrize("target", [SOUND, "embedded"], ids=["planted", "embedded"])
@@ -59,7 +59,7 @@ def test_text_indexed_only_up_to_some_words_shows_as_a_length():
 
 
 def test_text_indexed_only_up_to_some_characters_shows_as_a_length():
-    rows = [row | {"text": f"{'x' * Dice(row['id']).below(30)} {row['text']}"} for row in ROWS]
+    rows = [row | {"text": f"{'x' * SeededRng(row['id']).below(30)} {row['text']}"} for row in ROWS]
     report = roundtrip(engine(rows, lambda text: words(text[:70]), every_word=True), rows)
     assert finding(report, "shared-trait").message.startswith("Every miss is longer than 70 characters.")
 
@@ -224,7 +224,7 @@ def test_a_trait_that_only_stands_for_a_behaviour_is_not_named_and_the_behaviour
     rows = ROWS[:400]
     given = {"files": [attacks(rows)], "corpus": corpus(rows)}
     recall_chaos(**given, target=SOUND, save_baseline="before.json")
-    gone = [row for row in rows[1::2] if Dice("gone", row["id"]).random() < 0.6]
+    gone = [row for row in rows[1::2] if SeededRng("gone", row["id"]).random() < 0.6]
     report = recall_chaos(**given, target=without(gone), baseline="before.json")
     assert "shared-trait" not in kinds(report)
     assert f"by behaviour: shouted ({len(gone)})" in finding(report, "lost").message

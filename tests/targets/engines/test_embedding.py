@@ -2,7 +2,7 @@ import pytest
 
 from searchproof import InputError
 from searchproof.core.search import Query
-from searchproof.runner.ask import ask
+from searchproof.runner.search import ask
 from tests.engines.helpers import ids, opened
 from tests.support.files import write
 from tests.support.web import web_server

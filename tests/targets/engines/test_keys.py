@@ -4,7 +4,7 @@ import pytest
 
 from searchproof import InputError
 from searchproof.core.search import Query
-from searchproof.runner.ask import ask
+from searchproof.runner.search import ask
 from searchproof.targets.engines.base.statement import Statement
 from tests.engines.fakes import FAKES
 from tests.engines.helpers import opened

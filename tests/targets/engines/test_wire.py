@@ -8,7 +8,7 @@ import pytest
 
 import searchproof
 from searchproof.core.search import Query, VectorQuery
-from searchproof.runner.ask import ask
+from searchproof.runner.search import ask
 from tests.engines.fakes import FAKES
 from tests.engines.fakes.typesense import BEST_MATCH
 from tests.engines.helpers import ids, nearest, opened

@@ -9,7 +9,7 @@ import trustme
 
 from searchproof import InputError
 from searchproof.core.search import Query
-from searchproof.runner.ask import ask
+from searchproof.runner.search import ask
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Response
 from tests.engines.helpers import ids, opened

@@ -5,7 +5,7 @@ import pytest
 
 from searchproof import InputError
 from searchproof.core.search import Query, VectorQuery
-from searchproof.runner.ask import ask
+from searchproof.runner.search import ask
 from tests.engines.helpers import ids, nearest, opened
 from tests.support.web import web_server
 

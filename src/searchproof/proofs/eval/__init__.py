@@ -1,5 +1,4 @@
-"""How relevant are the results, by existing judgments? And with none, how much did they change?
+"""How relevant are the results, by existing judgments? And how much did they change?
 
-With judgments, `judged` takes runs from `sources`, through `ranking` and `measures`, to `compare` and `gates`.
-With none, `drift` takes two targets' answers from `live`, through `overlap`, to `movers`.
+`collect` asks live targets. `judged` scores runs with `measures`, and `drift` compares two targets with no judgments.
 """

@@ -7,7 +7,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.gates import worst
 from searchproof.core.report import Report
 from searchproof.core.secrets import hide
-from searchproof.proofs.eval.judged import score_runs
+from searchproof.proofs.eval.judged.report import score_runs
 from searchproof.runner.progress import notice
 
 
@@ -21,7 +21,7 @@ def evaluate(settings: EvalSettings) -> Report:
         raise InputError("--format trec needs judgments.", "Use --format csv.")
     judged, asked = score_runs(settings) if settings.scores_runs else (None, None)
     if settings.compares_targets:
-        from searchproof.proofs.eval.drift import ask_both, compare_targets  # scoring files needs no client
+        from searchproof.proofs.eval.drift.report import ask_both, compare_targets  # scoring files needs no client
 
         asked = asked or ask_both(settings)
         overlap = compare_targets(settings, asked)

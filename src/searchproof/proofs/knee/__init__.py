@@ -1,5 +1,5 @@
 """What is the highest load at which search is both fast and right?
 
-`subject` gets a target ready, with a `workload` whose right answers come from the `oracle`. `rig` holds each rate
-that `ramp` chooses, `stage` measures it, `blame` says what limited it, and `findings` looks for the cause.
+`data` gets the target ready and works out the right answers, `ramp` holds one rate after another, and `report` says
+what limited the target.
 """

@@ -3,45 +3,45 @@
 from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError
 from searchproof.core.report import Report
-from searchproof.proofs.knee.findings import explain
-from searchproof.proofs.knee.records import RequestRecord, Run
-from searchproof.proofs.knee.report import report
-from searchproof.proofs.knee.rig import Rig, stage_requests
-from searchproof.proofs.knee.stage import Stage
-from searchproof.proofs.knee.subject import Subject, open_subject
-from searchproof.runner.crew.briefing import Needs
+from searchproof.proofs.knee.data.prepare import PreparedTarget, prepare_target
+from searchproof.proofs.knee.ramp.records import KneeRun, RequestRecord
+from searchproof.proofs.knee.ramp.runner import RampRunner, stage_requests
+from searchproof.proofs.knee.ramp.stage import Stage
+from searchproof.proofs.knee.report.build import report
+from searchproof.proofs.knee.report.findings import explain
 from searchproof.runner.log import record_log
-from searchproof.runner.workers import Workers, open_workers
+from searchproof.runner.workers.opening import Workers, open_workers
+from searchproof.runner.workers.preflight import Needs
 from searchproof.targets.spec import EMBEDDED, target_spec
 
 
 def knee(settings: KneeSettings) -> Report:
     spec = target_spec(settings.target, settings)
     _refuse_rates(settings, settings.max_qps, "--max-qps")
-    run = Run(spec.name)
+    run = KneeRun(spec.name)
     with (
         run.stop,
         open_workers(settings.workers, settings.cluster, Needs(settings.vectors, spec.kind == EMBEDDED)) as workers,
-        open_subject(settings, spec, workers) as subject,
+        prepare_target(settings, spec, workers) as prepared,
     ):
-        _refuse_rates(settings, subject.target.options.max_qps, "the target's max_qps")
-        run.measure, run.facts, run.findings = subject.workload.measure, subject.facts, subject.caveats
-        _ramp(settings, subject, workers, run)
+        _refuse_rates(settings, prepared.target.options.max_qps, "the target's max_qps")
+        run.measure, run.facts, run.findings = prepared.workload.measure, prepared.facts, prepared.caveats
+        _ramp(settings, prepared, workers, run)
         run.facts = run.facts | workers.facts
         if not run.outage and not run.interrupted:
-            run.findings = explain(run.best, subject, settings) + run.findings
+            run.findings = explain(run.best, prepared, settings) + run.findings
     return run.stop.conclude(report(run, settings))
 
 
-def _ramp(settings: KneeSettings, subject: Subject, workers: Workers, run: Run) -> None:
+def _ramp(settings: KneeSettings, prepared: PreparedTarget, workers: Workers, run: KneeRun) -> None:
     with (
         record_log(settings.out / "stages.jsonl", Stage) as stages,
         record_log(settings.out / "requests.jsonl", RequestRecord) as requests,
     ):
-        rig = Rig(settings, subject, workers, stages, requests, run.climbs)
+        runner = RampRunner(settings, prepared, workers, stages, requests, run.ramps)
         with run.stop:  # inside the logs, so that the finished stages' records are kept under their usual names
-            for ef_search in subject.efforts:
-                rig.climb(ef_search)
+            for ef_search in prepared.ef_values:
+                runner.ramp(ef_search)
 
 
 def _refuse_rates(settings: KneeSettings, ceiling: float | None, name: str) -> None:

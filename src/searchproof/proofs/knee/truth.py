@@ -15,12 +15,12 @@ from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.text import sha256
 from searchproof.files.vectors import write_ivecs
 from searchproof.files.writing import write_lines, write_text
-from searchproof.proofs.knee.blocks import store_of
-from searchproof.proofs.knee.dataset import Dataset, existing, from_files, made_up
-from searchproof.proofs.knee.neighbours import exact_neighbours
-from searchproof.proofs.knee.oracle import Neighbours
-from searchproof.runner.crew.briefing import Needs
-from searchproof.runner.workers import open_workers
+from searchproof.proofs.knee.data.blocks import store_of
+from searchproof.proofs.knee.data.dataset import Dataset, existing, from_files, made_up
+from searchproof.proofs.knee.data.neighbours import exact_neighbours
+from searchproof.proofs.knee.data.oracle import Neighbours
+from searchproof.runner.workers.opening import open_workers
+from searchproof.runner.workers.preflight import Needs
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import EMBEDDED, target_spec
 

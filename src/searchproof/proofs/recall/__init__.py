@@ -1,5 +1,5 @@
 """Can people find each thing, the way they really type?
 
-`roundtrip`, `casual` and `chaos` each make a `Plan` of cases. `harness` takes it from there: `probe` asks the target
-and leaves one record for each case, `results` scores the records, and `report` explains them.
+`commands` makes a plan from `cases`, and `harness` carries it out: `collect` asks the target, `scoring` ranks each
+answer, `baseline` compares with an earlier run, `explain` looks for causes, and `report` gives the verdict.
 """

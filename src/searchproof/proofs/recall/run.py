@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
 from searchproof.core.errors import InputError, did_you_mean
-from searchproof.proofs.recall.baseline import Baseline, Stamp
-from searchproof.proofs.recall.cases import Case, Plan
-from searchproof.proofs.recall.results import Results
+from searchproof.proofs.recall.baseline.file import Baseline, Stamp
+from searchproof.proofs.recall.cases.case import Case, Plan
+from searchproof.proofs.recall.scoring import Results
 
 
 @dataclass(frozen=True)
-class Standard:
+class Criteria:
     """What a harness holds its cases to, beyond the settings that all three share."""
 
     top: int = 1  # a case below this rank is a miss, to be explained
@@ -27,9 +27,9 @@ class Standard:
 
 
 @dataclass(frozen=True)
-class Run:
+class RecallRun:
     settings: RecallSettings
-    standard: Standard
+    criteria: Criteria
     stamp: Stamp
     plan: Plan
     baseline: Baseline | None

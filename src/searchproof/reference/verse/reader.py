@@ -4,8 +4,8 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from searchproof.core.chance import Dice
 from searchproof.core.errors import InputError
+from searchproof.core.rng import SeededRng
 from searchproof.core.wording import clip
 from searchproof.files.corpus import Corpus
 
@@ -43,8 +43,8 @@ class Reader:
 
     def pick(self, seed: str) -> list[Line]:
         """A group by chance, or else a section, or else a line. The same seed picks the same one."""
-        dice, parts = Dice("pick", seed), self._groups or self._sections
-        rows = dice.choice(list(parts.values())) if parts else [dice.below(len(self._corpus))]
+        rng, parts = SeededRng("pick", seed), self._groups or self._sections
+        rows = rng.choice(list(parts.values())) if parts else [rng.below(len(self._corpus))]
         return [self.line(row) for row in rows]
 
     @cached_property

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from searchproof.core.exhibits import Chart, Point, Series
+from searchproof.core.evidence import Chart, Point, Series
 from searchproof.render.html.markup import Html, join, tag
 from searchproof.render.html.plot import colour, described, y_scale
 from searchproof.render.html.scales import Scale, is_number, named_scale

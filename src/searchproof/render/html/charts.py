@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from searchproof.core.exhibits import Chart, Point, Series
+from searchproof.core.evidence import Chart, Point, Series
 from searchproof.core.wording import clip
 from searchproof.render.html.bars import bars, strip
 from searchproof.render.html.markup import Html, left_out, note, tag

@@ -10,7 +10,7 @@ from html import escape
 from typing import TypeAlias
 
 from searchproof.core.terminal import visible
-from searchproof.render.shown import literal, more
+from searchproof.render.format import literal, more
 
 
 class Html(str):

@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 from searchproof.core.jsontext import to_json
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.wording import clip, count
+from searchproof.render.format import descendants, headline, more, own_target, title
 from searchproof.render.html.charts import chart_html
 from searchproof.render.html.markup import NOTHING, Html, join, left_out, prose, tag
 from searchproof.render.html.rankings import comparisons_html
 from searchproof.render.html.tables import table_html
-from searchproof.render.room import fit, share, size
-from searchproof.render.shown import descendants, headline, more, own_target, title
+from searchproof.render.size_budget import fit, share, size
 
 T = TypeVar("T")
 

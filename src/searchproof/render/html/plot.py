@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from searchproof.core.exhibits import Chart, Marker, Point, Series
+from searchproof.core.evidence import Chart, Marker, Point, Series
 from searchproof.core.wording import clip
 from searchproof.render.html.markup import Html, join, note, tag
 from searchproof.render.html.scales import Scale, is_number, named_scale, scale

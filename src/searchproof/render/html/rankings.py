@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from searchproof.core.exhibits import Comparison, Ranked, Ranking
+from searchproof.core.evidence import Comparison, Ranked, Ranking
 from searchproof.core.wording import clip
 from searchproof.render.html.markup import NOTHING, Html, left_out, note, prose, tag
-from searchproof.render.room import fit
+from searchproof.render.size_budget import fit
 
 _COMPARISONS, _RANKINGS, _HITS, _LONGEST_HIT = 500, 12, 30, 300
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeGuard
 
-from searchproof.core.exhibits import Axis
+from searchproof.core.evidence import Axis
 from searchproof.core.wording import clip, percent
 
 _LARGEST = 1e150  # beyond this a span could overflow, and nothing measured comes near it

@@ -1,9 +1,9 @@
 """Tables. One that goes case by case can be searched."""
 
-from searchproof.core.exhibits import Table
+from searchproof.core.evidence import Table
+from searchproof.render.format import numeric_columns, text_rows
 from searchproof.render.html.markup import Html, join, left_out, note, prose, tag
-from searchproof.render.room import fit, size
-from searchproof.render.shown import numeric_columns, text_rows
+from searchproof.render.size_budget import fit, size
 
 _ROWS, _COLUMNS = 5_000, 50
 _FOR_THE_REST = 600  # bytes of markup around the rows
@@ -13,7 +13,7 @@ _SHORT_TEXT, _FEW_ROWS = 20, 12
 def table_html(table: Table, room: int) -> Html:
     shown = Table(table.title, table.columns[:_COLUMNS], table.rows)
     styles = _column_styles(shown)
-    names = (tag("th.n" if style == "n" else "th", name) for name, style in zip(shown.columns, styles, strict=True))
+    names = (tag("th.n" if style == "n" else "th", name) for name, style in zip(shown.names, styles, strict=True))
     head = tag("thead", tag("tr", names))
     heading = join(tag("h3", prose(table.title)), note(table.note))
     rows = fit((_row(row, styles) for row in text_rows(shown, _ROWS)), room - size(head + heading) - _FOR_THE_REST)

@@ -60,7 +60,9 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         return self._answer(response.json(), 1, 0)
 
     def read_nearest(self, response: Response) -> Answer:
-        return self.read(response) if self.holes else self._answer(response.json(), 2, -1)  # from (1 + cosine) / 2
+        return (
+            self.read(response) if self.placeholders else self._answer(response.json(), 2, -1)
+        )  # from (1 + cosine) / 2
 
     def _answer(self, reply: Any, scale: int, shift: int) -> Answer:
         key, rows = self.layout.id_field, reply["hits"]

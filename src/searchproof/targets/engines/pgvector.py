@@ -47,7 +47,7 @@ class Pgvector(TableEngine, VectorEngine):
             )
 
     def target(self) -> Target:
-        if self.statement and not self.statement.holes.vector:
+        if self.statement and not self.statement.placeholders.vector:
             raise InputError(f"the sql of the target {self.name} has no {{vector}}.", "Make its kind postgres.")
         caps = self.connection_caps(self.database.caps)
         return Target(

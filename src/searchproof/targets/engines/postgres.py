@@ -33,7 +33,7 @@ class Postgres(TableEngine):
             self.refuse_keys(["search_fields", "language"], "sql", "Remove it, and write it into the sql.")
 
     def target(self) -> Target:
-        if self.statement and self.statement.holes.vector:
+        if self.statement and self.statement.placeholders.vector:
             raise InputError(f"the sql of the target {self.name} asks for a vector.", "Make its kind pgvector.")
         caps = self.connection_caps(self.database.caps)
         return Target(self.name, self.options, self.search, contents=self, caps=caps, disconnect=self.database.close)

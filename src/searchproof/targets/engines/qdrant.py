@@ -49,7 +49,11 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
 
     def read(self, response: Response) -> Answer:
         points = response.json()["result"]["points"]
-        fused = self.holes is not None and "prefetch" in self.template and isinstance(self.template.get("query"), dict)
+        fused = (
+            self.placeholders is not None
+            and "prefetch" in self.template
+            and isinstance(self.template.get("query"), dict)
+        )
         sign = -1 if self._lower_is_nearer and not fused else 1
         return Answer(self.hits((point["id"], sign * point["score"], point.get("payload") or {}) for point in points))
 

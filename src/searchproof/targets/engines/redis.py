@@ -12,7 +12,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.imports import import_extra
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Distance, VectorQuery
-from searchproof.core.templates import fill_json, holes
+from searchproof.core.templates import fill_json, placeholders
 from searchproof.targets.connections import SERVER_FULL, ConnectionCap, server_cap
 from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
 from searchproof.targets.engines.base.vectors import VectorEngine, records
@@ -123,7 +123,7 @@ class Redis(VectorEngine):
         own = re.sub(r"""(["'])(\{\w+\})\1""", r"\2", self.options.filter or "")
         literals = {name: _literal(value) for name, value in wanted.items()}
         conditions = [f"({fill_json(own, literals)})"] if own else []
-        for name in sorted(wanted.keys() - holes(own)):
+        for name in sorted(wanted.keys() - placeholders(own)):
             if not re.fullmatch(r"[\w-]+", name, re.ASCII):
                 raise InputError(f'Redis cannot filter on "{name}".', "Name an attribute at the top level.")
             conditions.append(f".{name} == {literals[name]}")

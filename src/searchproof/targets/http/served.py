@@ -10,11 +10,11 @@ from msgspec import Struct
 from searchproof.core.search import Answer, Hit, Query, VectorQuery
 from searchproof.core.templates import fill_url
 from searchproof.targets.hits import HitReader
-from searchproof.targets.holes import refuse_params
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.search import HttpSearch
 from searchproof.targets.http.served_store import ServedStore
+from searchproof.targets.placeholders import refuse_params
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 

@@ -7,10 +7,10 @@ from typing import Any
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.templates import fill_json, fill_url
 from searchproof.targets.hits import HitReader
-from searchproof.targets.holes import Holes, read_template
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.search import HttpSearch
+from searchproof.targets.placeholders import Placeholders, read_template
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
@@ -27,7 +27,7 @@ def open_template(spec: TargetSpec) -> Iterator[Target]:
     body = read_template(options.body, spec.name)
     method = (options.method or ("GET" if body is None else "POST")).upper()
     reader = HitReader(options.fields, options.hits)
-    wanted = Holes([options.url, body], spec.name)
+    wanted = Placeholders([options.url, body], spec.name)
 
     def build(query: Query | VectorQuery) -> Request:
         values = wanted.values(query)

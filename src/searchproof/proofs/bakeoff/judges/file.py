@@ -2,7 +2,7 @@
 
 from searchproof.core.errors import InputError
 from searchproof.proofs.bakeoff.judges.session import Marks, Session
-from searchproof.proofs.bakeoff.sheet import read_sheet
+from searchproof.proofs.bakeoff.judges.sheet import read_sheet
 
 
 def judge(session: Session) -> Marks:

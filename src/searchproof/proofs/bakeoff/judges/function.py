@@ -9,7 +9,7 @@ from searchproof.core.errors import TargetError
 from searchproof.core.imports import load_function
 from searchproof.core.wording import clip
 from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session
-from searchproof.runner.pool import send_all
+from searchproof.runner.closed_loop import send_all
 from searchproof.runner.progress import tracked
 from searchproof.targets.failures import users_code
 from searchproof.targets.options import Limits

@@ -18,11 +18,10 @@ from searchproof.core.jsontext import digest, parse_json
 from searchproof.core.wording import clip, count
 from searchproof.files.cache import cache_folder
 from searchproof.files.writing import write_text
-from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session
-from searchproof.proofs.bakeoff.records import Usage
-from searchproof.proofs.bakeoff.scale import GRADES, QUESTION, TOP_GRADE
+from searchproof.proofs.bakeoff.judges.session import GRADES, QUESTION, TOP_GRADE, Listing, Marks, Session
+from searchproof.proofs.bakeoff.store.records import Usage
+from searchproof.runner.closed_loop import send_all
 from searchproof.runner.collect import Stop
-from searchproof.runner.pool import send_all
 from searchproof.runner.progress import notice, tracked
 from searchproof.targets.failures import WRONG_SHAPE
 from searchproof.targets.http.messages import Response
@@ -98,12 +97,12 @@ def judge_with(ask: Callable[[str], Reply], server: str, session: Session) -> Ma
     alike: dict[str, list[Listing]] = {}
     for listing in session.listings():
         alike.setdefault(_prompt(listing), []).append(listing)
-    asker = _Asker(ask, [session.judge, secrets.public_url(server), INSTRUCTIONS, SCHEMA])
-    grades = {prompt: grade for prompt in alike if (grade := asker.cached(prompt)) is not None}
+    grader = _Grader(ask, [session.judge, secrets.public_url(server), INSTRUCTIONS, SCHEMA])
+    grades = {prompt: grade for prompt in alike if (grade := grader.cached(prompt)) is not None}
     due = [prompt for prompt in alike if prompt not in grades]
     notice(f"{session.judge}: {count(len(due), 'list')} to send; {len(grades):,} in the cache.", always=True)
     marks, limits = Marks(), Limits(timeout_s=session.settings.judge_timeout_s, concurrency=4)
-    with Stop() as stop, closing(send_all(asker.grade, due, lambda prompt: prompt, limits, in_order=False)) as sent:
+    with Stop() as stop, closing(send_all(grader.grade, due, lambda prompt: prompt, limits, in_order=False)) as sent:
         for prompt, outcome in tracked(sent, session.judge, len(due)):
             if outcome.value is not None:
                 grades[prompt] = outcome.value
@@ -112,7 +111,7 @@ def judge_with(ask: Callable[[str], Reply], server: str, session: Session) -> Ma
     for prompt in filter(grades.__contains__, alike):
         for listing in alike[prompt]:
             marks.give(listing, grades[prompt] / TOP_GRADE)
-    marks.usage = asker.usage(session.settings.input_price, session.settings.output_price)
+    marks.usage = grader.usage(session.settings.input_price, session.settings.output_price)
     return marks
 
 
@@ -125,7 +124,7 @@ def read_grade(text: str) -> int | None:
     return None
 
 
-class _Asker:
+class _Grader:
     def __init__(self, ask: Callable[[str], Reply], identity: object) -> None:
         self._ask, self._identity = ask, digest(identity)
         self._replies: list[Reply] = []

@@ -3,7 +3,7 @@
 from searchproof.core.errors import InputError
 from searchproof.core.urls import page_key
 from searchproof.core.wording import listed
-from searchproof.files.qrels import read_qrels
+from searchproof.files.trec.qrels import read_qrels
 from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session, by_rule
 
 

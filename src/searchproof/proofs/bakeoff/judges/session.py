@@ -1,4 +1,4 @@
-"""All that a judge is given, and what it gives back. Neither the key nor a dump is among it."""
+"""The one question that every judge answers, and the four steps in which people and models answer it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,16 @@ from typing import Any
 
 from searchproof.config.bakeoff import JudgeSettings
 from searchproof.core.search import Failure
-from searchproof.proofs.bakeoff.records import Grid, Pack, Shown, Topic, Usage
+from searchproof.proofs.bakeoff.store.records import Grid, Pack, Shown, Topic, Usage
+
+QUESTION = "Would you open the right page from this list?"
+GRADES = (
+    "No: nothing here leads to it",
+    "Unlikely: related, but not the right page",
+    "Probably: it is there, but I would have to look",
+    "Yes: it is plainly there, near the top",
+)
+TOP_GRADE = len(GRADES) - 1
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         return self._answer(response.json(), lambda score: score)
 
     def read_nearest(self, response: Response) -> Answer:
-        return self.read(response) if self.holes else self._answer(response.json(), self._similarity)
+        return self.read(response) if self.placeholders else self._answer(response.json(), self._similarity)
 
     def _answer(self, reply: Any, convert: Any) -> Answer:
         found = ((hit["_id"], convert(hit.get("_score")), hit.get("_source", {})) for hit in reply["hits"]["hits"])

@@ -13,14 +13,14 @@ from searchproof.config.values import Count
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.secrets import from_environment
-from searchproof.core.templates import fill_json, fill_url, holes
+from searchproof.core.templates import fill_json, fill_url, placeholders
 from searchproof.targets.engines.base.engine import SLOW_S, Engine
 from searchproof.targets.engines.base.vectors import VectorEngine
-from searchproof.targets.holes import Holes, read_template
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.search import HttpSearch
 from searchproof.targets.options import refuse_second_key
+from searchproof.targets.placeholders import Placeholders, read_template
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
@@ -63,13 +63,13 @@ class RestEngine(Engine, Generic[Options]):
         refuse_second_key(options.api_key, options.headers, self.key_in[0])
         self.client = self.closing.enter_context(HttpClient(options, self.key_header(spec.kind, options.api_key)))
         address, _, query = self.client.url.partition("?")
-        parts = urlsplit(address if holes(address) else fill_url(address, {}))
+        parts = urlsplit(address if placeholders(address) else fill_url(address, {}))
         prefix, name = self.split(parts.path.rstrip("/"))
         given = {
             key: each[0] if len(each) == 1 else each for key, each in parse_qs(query, keep_blank_values=True).items()
         }
-        is_template = self.takes_parameters and options.body is None and "query" in holes(query)
-        if not name or holes(address) or ((holes(query) or "q" in given) and not is_template):
+        is_template = self.takes_parameters and options.body is None and "query" in placeholders(query)
+        if not name or placeholders(address) or ((placeholders(query) or "q" in given) and not is_template):
             raise InputError(
                 f"the URL of {spec.name} must end in the name of an index or collection, and hold no query.",
                 f"Write it like {spec.kind}+{parts.scheme}://{parts.netloc}/books; a query of your own goes in body.",
@@ -79,22 +79,22 @@ class RestEngine(Engine, Generic[Options]):
         self.home = f"{self.base}{self.folder}/{name}"
         self.url_parameters: dict[str, Any] = {} if is_template else given
         self.template = given if is_template else read_template(options.body, spec.name)
-        self.holes = None if self.template is None else Holes(self.template, spec.name)
-        if self.holes and not isinstance(self.template, dict):
+        self.placeholders = None if self.template is None else Placeholders(self.template, spec.name)
+        if self.placeholders and not isinstance(self.template, dict):
             raise InputError(f"the body of the target {spec.name} is not an object.", "Give the whole request.")
         self._refuse_unused_keys()
         self._refuse_unused_parameters()
 
     def overrides_search_fields(self) -> str | None:
         """What the user wrote that decides where a text query looks, if anything."""
-        return "a query of your own" if self.holes else None
+        return "a query of your own" if self.placeholders else None
 
     def _refuse_unused_keys(self) -> None:
         if other := "embed" if self.options.embed else self.overrides_search_fields():
             self.refuse_keys(["search_fields"], other, "Remove one of the two.")
-        if self.holes and not self.holes.vector:
+        if self.placeholders and not self.placeholders.vector:
             self.refuse_keys(["vector_field", "ef_search", "hnsw"], "a body with no {vector}", "Remove it.")
-        if self.holes and "ef_search" not in holes(self.template):
+        if self.placeholders and "ef_search" not in placeholders(self.template):
             remedy = 'Put "{ef_search}" where its value belongs, or remove it.'
             self.refuse_keys(["ef_search"], "a body with no {ef_search}", remedy)
 
@@ -129,8 +129,8 @@ class RestEngine(Engine, Generic[Options]):
 
     def target(self) -> Target:
         store = self if isinstance(self, VectorEngine) else None
-        text = self.searches_text and not (self.holes and self.holes.vector)
-        vectors = store is not None and (self.holes is None or self.holes.vector)
+        text = self.searches_text and not (self.placeholders and self.placeholders.vector)
+        vectors = store is not None and (self.placeholders is None or self.placeholders.vector)
         if not text and not vectors:
             raise InputError(
                 f"the body of the target {self.name} asks for what this engine is not searched by here.",
@@ -149,8 +149,8 @@ class RestEngine(Engine, Generic[Options]):
         self.layout  # noqa: B018 (it raises if the engine could not be reached)
         if isinstance(query, VectorQuery) and query.ef_search is None:
             query = structs.replace(query, ef_search=getattr(self.options, "ef_search", None))
-        if self.holes:
-            body = self._fill(self.template, self.holes.values(query), ())
+        if self.placeholders:
+            body = self._fill(self.template, self.placeholders.values(query), ())
         else:
             body = self.text_body(query) if isinstance(query, Query) else self.vector_body(query)
         return self.request(body, query.k)
@@ -160,7 +160,7 @@ class RestEngine(Engine, Generic[Options]):
             return {key: self._fill(each, values, (*path, key)) for key, each in part.items()}
         if isinstance(part, list):
             return [self._fill(each, values, path) for each in part]
-        return self.place(part, values, path) if isinstance(part, str) and holes(part) else part
+        return self.place(part, values, path) if isinstance(part, str) and placeholders(part) else part
 
     def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         """Fill one string of a template. Where the engine would parse it, the values are escaped first."""

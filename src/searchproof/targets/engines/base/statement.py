@@ -9,13 +9,13 @@ from searchproof.core.errors import InputError
 from searchproof.core.search import Query, VectorQuery, as_text
 from searchproof.core.templates import fill_json
 from searchproof.targets.engines.base.syntax import without_operators
-from searchproof.targets.holes import Holes
+from searchproof.targets.placeholders import Placeholders
 
-_HOLE = r"\{[A-Za-z_]\w*\}"
+_PLACEHOLDER = r"\{[A-Za-z_]\w*\}"
 _PIECE = re.compile(
     rf"""--[^\n]*|/\*.*?\*/|"[^"]*"|%
     |(?P<reader>\bi?like\s+|\b(?:websearch_)?to_tsquery\s*\(\s*(?:[\w'".:]+\s*,\s*)?)?
-     (?:'(?P<string>(?:[^']|'')*)'|(?P<hole>{_HOLE}))""",
+     (?:'(?P<string>(?:[^']|'')*)'|(?P<hole>{_PLACEHOLDER}))""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 # What a rollback does not undo. Behind a pooler, it would stay in a session that the application uses next.
@@ -34,11 +34,11 @@ class Statement:
             )
         self._slots: list[tuple[str, str]] = []  # the text around each parameter, and what reads it
         self.text = _PIECE.sub(self._bind, sql)
-        self.holes = Holes([text for text, _ in self._slots], target)
+        self.placeholders = Placeholders([text for text, _ in self._slots], target)
 
     def _bind(self, piece: re.Match[str]) -> str:
         text, reader = piece["hole"] or piece["string"] or "", piece["reader"] or ""
-        if not re.search(_HOLE, text):
+        if not re.search(_PLACEHOLDER, text):
             return piece[0].replace("%", "%%")
         if reader.lower().startswith("to_tsquery"):
             raise InputError(
@@ -49,7 +49,7 @@ class Statement:
         return f"{reader}%s"
 
     def parameters(self, query: Query | VectorQuery) -> list[Any]:
-        values = self.holes.values(query)
+        values = self.placeholders.values(query)
         return [bound(fill_json(text, _inert(values, reader))) for text, reader in self._slots]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from searchproof.core.templates import fill_json, holes
+from searchproof.core.templates import fill_json, placeholders
 
 _LUCENE = re.compile(r"""[!-/:-@\[-^`{-~]|\b(?=(?:AND|OR|NOT)\b)""")
 _OPERATORS = re.compile(r"""["＂*]|(?<!\w)[-－]""")
@@ -27,11 +27,11 @@ def without_operators(text: str) -> str:
 
 def escaped(text: str, values: Mapping[str, Any], escape: Callable[[str], str]) -> Any:
     """A string of a template, filled with its text values escaped."""
-    asked = {name: values[name] for name in holes(text) & values.keys()}
+    asked = {name: values[name] for name in placeholders(text) & values.keys()}
     return fill_json(text, {**values, **{name: escape(each) for name, each in asked.items() if isinstance(each, str)}})
 
 
 def with_literals(text: str, values: Mapping[str, Any], literal: Callable[[Any], str]) -> Any:
     """A filter expression, filled with quoted literals, whether or not the template quotes its holes."""
     bare = re.sub(r"""(["'`])(\{\w+\})\1""", r"\2", text)
-    return fill_json(bare, {**values, **{name: literal(values[name]) for name in holes(bare) & values.keys()}})
+    return fill_json(bare, {**values, **{name: literal(values[name]) for name in placeholders(bare) & values.keys()}})

@@ -12,9 +12,8 @@ from aiohttp.typedefs import Handler
 from searchproof.config.values import Natural
 from searchproof.core.errors import InputError
 from searchproof.core.loop import wait
-from searchproof.proofs.bakeoff.judges.human.desk import Desk
-from searchproof.proofs.bakeoff.judges.session import Marks, Session
-from searchproof.proofs.bakeoff.scale import TOP_GRADE
+from searchproof.proofs.bakeoff.judges.human.state import JudgingState
+from searchproof.proofs.bakeoff.judges.session import TOP_GRADE, Marks, Session
 from searchproof.runner.progress import notice
 
 _HOST = "127.0.0.1"
@@ -39,8 +38,8 @@ class _Click(msgspec.Struct):
 
 
 def judge(session: Session) -> Marks:
-    desk, stopped = Desk(session), threading.Event()
-    runner = web.AppRunner(_application(desk, stopped), access_log=None, shutdown_timeout=1)
+    state, stopped = JudgingState(session), threading.Event()
+    runner = web.AppRunner(_application(state, stopped), access_log=None, shutdown_timeout=1)
     url = wait(_start(runner, session.settings.port))
     interrupted = False
     try:
@@ -50,10 +49,10 @@ def judge(session: Session) -> Marks:
         while not stopped.wait(0.2):  # in steps, since Windows cannot interrupt a wait
             pass
     except KeyboardInterrupt:
-        interrupted = not all(desk.done())
+        interrupted = not all(state.done())
     finally:
         wait(runner.cleanup())
-    return Marks(desk.scores, interrupted=interrupted, saved=True)
+    return Marks(state.scores, interrupted=interrupted, saved=True)
 
 
 async def _start(runner: web.AppRunner, port: int) -> str:
@@ -66,23 +65,23 @@ async def _start(runner: web.AppRunner, port: int) -> str:
     return f"http://{_HOST}:{runner.addresses[0][1]}/"
 
 
-def _application(desk: Desk, stopped: threading.Event) -> web.Application:
+def _application(state: JudgingState, stopped: threading.Event) -> web.Application:
     async def file(request: web.Request) -> web.Response:
         name, kind = _FILES[request.path]
         return web.Response(body=files(__package__).joinpath(name).read_bytes(), content_type=kind, charset="utf-8")
 
     async def overview(_: web.Request) -> web.Response:
-        return _json(desk.overview())
+        return _json(state.overview())
 
     async def query(request: web.Request) -> web.Response:
-        return _json(desk.query(int(request.match_info["place"])))
+        return _json(state.query(int(request.match_info["place"])))
 
     async def grade(request: web.Request) -> web.Response:
         click = msgspec.json.decode(await request.read(), type=_Click)
         if click.grade > TOP_GRADE:
             raise LookupError
-        desk.save(click.sitting, click.query, click.column, click.grade)
-        return _json(desk.overview())
+        state.save(click.sitting, click.query, click.column, click.grade)
+        return _json(state.overview())
 
     async def stop(_: web.Request) -> web.Response:
         stopped.set()

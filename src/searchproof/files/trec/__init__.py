@@ -1,0 +1,1 @@
+"""Judgments and runs, in TREC's columns or in any table."""

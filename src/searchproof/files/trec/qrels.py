@@ -1,0 +1,67 @@
+"""Relevance judgments: a grade for each judged pair of query and document."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from searchproof.core.errors import InputError
+from searchproof.core.wording import count, listed
+from searchproof.files.trec.columns import BLANKS, Columns
+from searchproof.files.trec.reading import read_pairs
+from searchproof.files.trec.tables import Pairs, TableLayout
+
+_LAYOUT = TableLayout(
+    holds="judgments",
+    values=("grade", "relevance", "rel", "rating", "judgment", "judgement", "label", "relevant", "score"),
+    unheaded=(Columns(BLANKS, 4, query=0, doc=2, value=3), Columns(BLANKS, 3, query=0, doc=1, value=2)),
+    remedy='Judgments come before runs, and are lines like "q1 0 doc7 2" or a table headed query_id, doc_id, grade.',
+    ordered=False,
+)
+_LARGEST_GRADE = 1e9
+
+
+def read_qrels(path: Path) -> dict[str, dict[str, float]]:
+    """Query to document to grade. Where the file has no ids for its queries, the key is their text."""
+    grades: dict[str, dict[str, float]] = {}
+    for query, doc, grade in qrels_table(path).frame.iter_rows():
+        grades.setdefault(query, {})[doc] = grade
+    return grades
+
+
+def qrels_table(source: Any) -> Pairs:
+    """The judgments in a file, a BEIR folder, a dict or a data frame, with each pair once."""
+    source = _beir_split(source) if isinstance(source, Path) and source.is_dir() else source
+    name = str(source) if isinstance(source, Path) else "qrels"
+    pairs = read_pairs(source, name, _LAYOUT)
+    frame = pairs.frame.unique(maintain_order=True)
+    for query, doc, grade in frame.filter(pl.col("value").abs() > _LARGEST_GRADE).head(1).iter_rows():
+        raise InputError(f"{name} gives document {doc} the grade {grade:g} for query {query}.", "Use a small number.")
+    conflicts = frame.filter(pl.len().over("query", "doc") > 1).group_by("query", "doc", maintain_order=True).all()
+    if conflicts.height:
+        shown = [
+            f"query {query}, document {doc} has the grades {listed(f'{grade:g}' for grade in grades)}"
+            for query, doc, grades in conflicts.head(5).iter_rows()
+        ]
+        raise InputError(
+            f"{name} has conflicting judgments for {count(conflicts.height, 'pair')}: {'; '.join(shown)}.",
+            "Keep one grade for each pair, such as the median of its judges' grades.",
+        )
+    return replace(pairs, frame=frame)
+
+
+def beside_qrels(source: Any, stem: str) -> Path | None:
+    """The `queries` or `corpus` of a BEIR folder."""
+    if not isinstance(source, Path):
+        return None
+    return next((path for end in ("jsonl", "jsonl.gz") if (path := source / f"{stem}.{end}").is_file()), None)
+
+
+def _beir_split(folder: Path) -> Path:
+    found = sorted(path for pattern in ("qrels/*.*", "qrels.*") for path in folder.glob(pattern))
+    chosen = [path for path in found if path.name.startswith("test.")] or found
+    if len(chosen) != 1:
+        has = f"has several sets of judgments ({listed(path.name for path in found)})" if found else "has no qrels"
+        raise InputError(f"the folder {folder} {has}.", f"Name one file, such as {folder / 'qrels' / 'dev.tsv'}.")
+    return chosen[0]

@@ -1,0 +1,163 @@
+"""`bakeoff blind`: the dumps as anonymous packs, and the key to them in a file of its own."""
+
+import os
+import secrets
+import string
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from searchproof.config.bakeoff import BlindSettings
+from searchproof.core.errors import InputError
+from searchproof.core.jsontext import digest
+from searchproof.core.report import Finding, Report, Verdict
+from searchproof.core.urls import page_key
+from searchproof.core.wording import count, listed
+from searchproof.files.ownership import may_replace, not_ours
+from searchproof.files.writing import disk_errors, write_json
+from searchproof.proofs.bakeoff.blind.leaks import VENDORS, check_anonymous, leak_findings
+from searchproof.proofs.bakeoff.blind.lists import cut, whole_pack
+from searchproof.proofs.bakeoff.collect.answers import check_protocol
+from searchproof.proofs.bakeoff.collect.contenders import named
+from searchproof.proofs.bakeoff.judges.session import QUESTION, TOP_GRADE
+from searchproof.proofs.bakeoff.judges.sheet import is_filled, write_sheet
+from searchproof.proofs.bakeoff.store.folder import Folder
+from searchproof.proofs.bakeoff.store.private import PrivateFiles
+from searchproof.proofs.bakeoff.store.protocol import drift
+from searchproof.proofs.bakeoff.store.records import Dump, Key, Manifest, Pack, Shuffle, results_digest
+
+_LABELS = string.ascii_uppercase
+_STORED_START, _PACK_START = r'"format": ?\d', r"\A\[\s*\["
+_ONE_SHUFFLE = ("scores", "revealed.json", "sheet.csv", "packs", "key.json", "shuffle.json")
+
+
+def blind(settings: BlindSettings) -> Report:
+    folder = Folder(settings.dir)
+    folder.manifest()  # refused before the lock would make a folder of a mistyped name
+    with folder.locked():
+        manifest = folder.manifest()
+        _refuse_foreign_files(folder)
+        begun = bool(folder.score_files()) or is_filled(folder.sheet) or folder.frozen() is not None
+        if begun and not settings.force:
+            raise InputError(
+                f"judging has begun in {folder.path}, and a new shuffle would void its scores.",
+                "Give --force to shuffle again; the scores are then set aside under earlier/.",
+            )
+        order = _dumps(settings, manifest)
+        secrets.SystemRandom().shuffle(order)  # never the seed, from which a judge could work out the key
+        dumps = dict(zip(_LABELS, order, strict=False))
+        whole = {
+            label: whole_pack(dump, manifest.k, settings.snippet_length, whole_passages=settings.whole_passages)
+            for label, dump in dumps.items()
+        }
+        packs = cut(whole, settings.clip)
+        names = {*VENDORS, *(dump.contender for dump in order)}
+        check_anonymous(msgspec.to_builtins(list(packs.values())), names)
+        if begun:
+            _set_aside(folder.path)
+        _write(folder, manifest, dumps, packs, settings)
+    findings = [
+        *drift(settings, manifest),
+        *_hidden_ids(manifest, order),
+        *leak_findings(packs, manifest.queries, names),
+    ]
+    sheet = (
+        f"{folder.sheet} asks of each list: {QUESTION} It takes a grade from 0 to {TOP_GRADE}, or a score from 0 to 1."
+    )
+    return Report(
+        proof="bakeoff.blind",
+        target=str(folder.path),
+        verdict=Verdict.PASS,
+        headline=f"{count(len(packs), 'pack')} of {count(len(manifest.queries), 'query')} "
+        f"in {folder.path / 'packs'}; keep key.json and raw/ from the judges",
+        metrics={"packs": list(packs), "queries": len(manifest.queries), "sheet": str(folder.sheet)},
+        findings=[*findings, Finding("next", f"Run bakeoff judge, or send out the packs with the sheet. {sheet}")],
+    )
+
+
+def _dumps(settings: BlindSettings, manifest: Manifest) -> list[Dump]:
+    private = PrivateFiles(settings.dir)
+    names = list(named(settings.contenders)) or private.collected()
+    found = {name: dump for name in names if (dump := private.dump(name))}
+    if missing := [name for name in names if name not in found]:
+        raise InputError(
+            f"{count(len(missing), 'contender has', 'contenders have')} no dump yet: {listed(missing, 26)}.",
+            f"Collect first: searchproof bakeoff collect {' '.join(missing)}",
+        )
+    if not 2 <= len(names) <= len(_LABELS):
+        raise InputError(
+            f"a bake-off needs from 2 to {len(_LABELS)} contenders, and this one has {len(names)}.",
+            "List them as contenders under [bakeoff], and collect each.",
+        )
+    for name, dump in found.items():
+        check_protocol(dump, name, manifest, private)
+    return list(found.values())
+
+
+def _refuse_foreign_files(folder: Folder) -> None:
+    """`--dir` may be a folder that the user has other files in."""
+    starts = {folder.path / name: _STORED_START for name in ("key.json", "shuffle.json")}
+    if not (folder.path / "key.json").exists() and not (folder.path / "shuffle.json").exists():
+        starts |= dict.fromkeys(folder.path.glob("packs/[A-Z].json"), _PACK_START) | {folder.sheet: "query_id"}
+    for path, start in starts.items():
+        if not may_replace(path, start):
+            raise not_ours(path, "Move it away, or give the bake-off a --dir of its own.")
+
+
+def _set_aside(folder: Path) -> None:
+    earlier = folder / "earlier"
+    place = earlier / str(1 + max((int(each.name) for each in earlier.glob("*") if each.name.isdigit()), default=0))
+    with disk_errors(place):
+        place.mkdir(parents=True)
+        for name in _ONE_SHUFFLE:
+            if (folder / name).exists():
+                (folder / name).replace(place / name)
+
+
+def _write(
+    folder: Folder, manifest: Manifest, dumps: Mapping[str, Dump], packs: Mapping[str, Pack], settings: BlindSettings
+) -> None:
+    """`shuffle.json` goes last, so that a shuffle which was cut short does not exist."""
+    shuffle = Shuffle(
+        id=f"s{secrets.token_hex(5)}",  # a letter first, so that no spreadsheet reads a number in it
+        protocol=manifest.protocol,
+        snippet_chars=settings.snippet_length,
+        whole_passages=settings.whole_passages,
+        clip=settings.clip,
+        packs={label: digest(pack) for label, pack in packs.items()},
+    )
+    key = Key(
+        shuffle=shuffle.id,
+        packs={label: dump.contender for label, dump in dumps.items()},
+        dumps={label: results_digest(dump) for label, dump in dumps.items()},
+    )
+    folder.keep_out_of_git()
+    place = folder.path / "packs"
+    with disk_errors(place):
+        for stale in (folder.path / "shuffle.json", *sorted(place.glob("[A-Z].json"))):
+            stale.unlink(missing_ok=True)
+        for label, pack in packs.items():
+            write_json(place / f"{label}.json", pack)
+        now = int(place.stat().st_mtime)
+        for label in packs:
+            os.utime(place / f"{label}.json", (now, now))
+    write_json(folder.path / "key.json", key)
+    write_sheet(folder.sheet, manifest.queries, list(packs), shuffle.id)
+    write_json(folder.path / "shuffle.json", shuffle)
+
+
+def _hidden_ids(manifest: Manifest, dumps: list[Dump]) -> list[Finding]:
+    """A pack shows a hit's id only if it has no URL, so an expected id would be missed without a word."""
+    hidden = {
+        topic.id: None
+        for dump in dumps
+        for topic, result in zip(manifest.queries, dump.results, strict=True)
+        for hit in result.hits
+        if hit.id == topic.expected and page_key(hit.field("url") or hit.id) != page_key(hit.id)
+    }
+    message = (
+        f"For {count(len(hidden), 'query')} the expected answer is the id of a hit that packs show by its "
+        'URL, so no judge can match it. Expect the URL, or give the targets fields = { url = "id" }.'
+    )
+    return [Finding("id-not-shown", message, list(hidden))] if hidden else []

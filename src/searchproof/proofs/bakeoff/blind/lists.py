@@ -1,0 +1,72 @@
+"""From a contender's hits to the list that a judge sees, with nothing in it that tells whose it is."""
+
+import html
+import re
+from collections.abc import Mapping, Sequence
+
+from searchproof.analysis.ranking import entries_of
+from searchproof.core.search import Hit
+from searchproof.core.urls import is_web_page, without_tracking
+from searchproof.proofs.bakeoff.store.records import Dump, Pack, Shown
+
+_SNIPPET_FIELDS = ("snippet", "description", "content", "text")
+_ENTITY = re.compile(r"&(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+# Only what providers use to highlight and lay out. Any other tag may be what the page is about.
+_HIGHLIGHT = re.compile(r"</?(?:b|strong|em|i|u|mark|span|font|hi|hl|hlword|a|code)(?:\s+[\w-]+=[^<>]*)?>", re.I)
+_LAYOUT = re.compile(r"</?(?:p|br|hr|h[1-6]|li|ul|ol|div|pre|table|tbody|thead|t[rhd])\s*/?>", re.I)
+_BOLD = re.compile(r"\*\*(?=[^\s*])([^*]{1,300})(?<=\S)\*\*")
+_HEADING = re.compile(r"(?:^|(?<=\n)|(?<=\. ))[ \t]{0,3}#{1,6} ")
+_UNSEEN = re.compile("[\ue000\ue001\u200b\ufeff]")  # the first two bracket a highlight
+_DATELINE = re.compile(r"^(?:(?:\d\d? [A-Z][a-z]{2,3}|[A-Z][a-z]{2,3} \d\d?,) \d{4}|\d+ [a-z]+ ago) (?:\.\.\.|[·—]) ")
+_READ_AHEAD = 20  # characters of markup allowed for each one shown
+
+
+def whole_pack(dump: Dump, k: int, snippet_chars: int, *, whole_passages: bool) -> Pack:
+    """Each query's list before it is cut to the others' length.
+
+    Web providers' snippets differ in length, which would give them away, so they are cut alike. A passage is the very
+    thing that was retrieved, and its answer may be at its end.
+    """
+    return [_shown(result.hits, k, snippet_chars, whole_passages) for result in dump.results]
+
+
+def cut(packs: Mapping[str, Pack], clip: int | None) -> dict[str, Pack]:
+    """For each query, every list at the length of the shortest that is not empty, and then at `clip`."""
+    lengths = [min((len(hits) for hits in lists if hits), default=0) for lists in zip(*packs.values(), strict=True)]
+    return {
+        name: [hits[:length][:clip] for hits, length in zip(pack, lengths, strict=True)] for name, pack in packs.items()
+    }
+
+
+def plain(text: str) -> str:
+    """The words of a title or a snippet, without any provider's way of dressing them."""
+    for _ in range(2):  # some escape twice
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    text = _BOLD.sub(r"\1", _LAYOUT.sub(" ", _HIGHLIGHT.sub("", _UNSEEN.sub("", text))))
+    if "# " in text:  # this pattern is slow to rule out
+        text = _HEADING.sub("", text)
+    text = _DATELINE.sub("", " ".join(text.replace("…", "...").split()))
+    return text.removeprefix("...").removesuffix("...").strip()
+
+
+def _shown(hits: Sequence[Hit], k: int, snippet_chars: int, whole_passages: bool) -> list[Shown]:
+    shown = []
+    entries = entries_of((hit.id, hit.score, hit) for hit in hits[:k])  # a repeat has taken up one of the k places
+    for rank, hit in enumerate((entry.hit for entry in entries if not entry.nth), 1):
+        url = without_tracking((hit.field("url") or "").replace("&amp;", "&")) or hit.id
+        text = _text(hit, _SNIPPET_FIELDS)
+        if whole_passages and not is_web_page(url):
+            snippet = plain(text)
+        else:  # it may be a whole page, which would be slow to clean
+            snippet = plain(text[: 2000 + _READ_AHEAD * snippet_chars])[:snippet_chars].rstrip()
+        shown.append(Shown(rank, url, plain(_text(hit, ["title"])), snippet))
+    return shown
+
+
+def _text(hit: Hit, fields: Sequence[str]) -> str:
+    """The first of these fields that holds text. Some engines wrap every field in a list."""
+    for name in fields:
+        value = hit.fields.get(name)
+        if text := " ".join(map(str, value)) if isinstance(value, list) else hit.field(name):
+            return text
+    return ""

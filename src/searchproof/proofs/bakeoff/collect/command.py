@@ -1,0 +1,166 @@
+"""`bakeoff collect`: each contender's answers, under one frozen protocol."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from math import fsum
+
+from searchproof.config.bakeoff import CollectSettings
+from searchproof.config.common import TargetName
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.evidence import Cell, Table
+from searchproof.core.gates import conclude, error_finding
+from searchproof.core.report import Finding, Report, Verdict
+from searchproof.core.secrets import keep_visible, public_url
+from searchproof.core.wording import count, listed, money
+from searchproof.files.writing import write_json
+from searchproof.proofs.bakeoff.collect.answers import Collection
+from searchproof.proofs.bakeoff.collect.budget import Budget
+from searchproof.proofs.bakeoff.collect.contenders import named
+from searchproof.proofs.bakeoff.store.folder import Folder
+from searchproof.proofs.bakeoff.store.private import PrivateFiles
+from searchproof.proofs.bakeoff.store.protocol import changes, read_topics
+from searchproof.proofs.bakeoff.store.records import Manifest
+from searchproof.runner.collect import Stop
+from searchproof.runner.progress import notice
+from searchproof.targets.opening import open_target
+from searchproof.targets.protocols import Target
+from searchproof.targets.spec import target_spec
+
+
+def collect(settings: CollectSettings) -> Report:
+    folder, private, budget = Folder(settings.dir), PrivateFiles(settings.dir), Budget(settings.max_cost)
+    specs = {name: target_spec(target, settings) for name, target in _chosen(settings).items()}
+    with folder.locked(), ExitStack() as stack:
+        manifest = _protocol(settings, folder)
+        collections = [Collection(name, spec, manifest, private, settings.text_field) for name, spec in specs.items()]
+        for each in () if settings.fresh else collections:
+            each.resume()
+        # A dump that is being judged must stay as it is, failures and all.
+        judging = bool(folder.score_files())
+        due = [each for each in collections if not each.dumped or (each.pending() and not judging)]
+        # All are opened first, so that a missing key is found before any money goes.
+        targets = [stack.enter_context(open_target(each.spec)) for each in due]
+        expected = _announce(due, targets, settings.max_cost)
+        folder.keep_out_of_git()
+        keep_visible(topic.expected for topic in manifest.queries if topic.expected)
+        with Stop() as stop:
+            for each, target in zip(due, targets, strict=True):
+                each.gather(target, budget)
+                if budget.refusal:
+                    raise budget.refusal
+                each.finish(priced=target.options.cost_per_query is not None)
+                _freeze(folder, manifest, collections)
+        _freeze(folder, manifest, collections)
+    if stop.outage:
+        raise stop.outage
+    return stop.conclude(_report(collections, budget, expected, settings))
+
+
+def _chosen(settings: CollectSettings) -> dict[str, TargetName]:
+    contenders = named(settings.contenders or [(name, name) for name in dict.fromkeys(settings.names)])
+    if not contenders:
+        raise InputError("no contenders are named.", 'Put contenders = ["one", "other"] under [bakeoff].')
+    names = [public_url(name) for name in settings.names]
+    for name in names:
+        if name not in contenders:
+            raise InputError(f'"{name}" is not among the contenders.', did_you_mean(name, contenders))
+    return {name: contenders[name] for name in names} or contenders
+
+
+def _protocol(settings: CollectSettings, folder: Folder) -> Manifest:
+    frozen = folder.frozen_manifest()
+    if settings.queries:
+        topics = read_topics(settings.queries, settings.expected)
+    elif frozen:
+        topics = frozen.queries
+    else:
+        raise InputError("no queries were given.", "Name them with --queries FILE, or as queries under [bakeoff].")
+    manifest = Manifest(k=settings.k, queries=topics)
+    if frozen and not settings.fresh and (differences := changes(frozen, manifest)):
+        raise InputError(
+            f"this is another protocol than {folder.path / 'manifest.json'} froze: {listed(differences, 3)}.",
+            "Undo the change, or give another --dir, or collect every contender again with --fresh.",
+        )
+    return manifest
+
+
+def _freeze(folder: Folder, manifest: Manifest, collections: Sequence[Collection]) -> None:
+    """Only once there is an answer to protect, so that a false start binds nobody."""
+    answered = any(result.failure is None for each in collections for result in each.results.values())
+    if answered and folder.frozen_manifest() != manifest:
+        write_json(folder.path / "manifest.json", manifest)
+
+
+def _announce(due: Sequence[Collection], targets: Sequence[Target], max_cost: float | None) -> float:
+    expected, lines = 0.0, []
+    for each, target in zip(due, targets, strict=True):
+        queries, price = len(each.pending()), target.options.cost_per_query
+        expected += queries * (price or 0)
+        cost = ", no cost_per_query set" if price is None else f" at {money(price)} = {money(queries * price)}"
+        lines.append(f"  {each.name}: {count(queries, 'query')}{cost}")
+    limit = "" if max_cost is None else f" (--max-cost is {money(max_cost)})"
+    notice("\n".join([f"Expected cost: {money(expected)}{limit}", *lines]), always=bool(expected or limit))
+    return expected
+
+
+def _report(collections: Sequence[Collection], budget: Budget, expected: float, settings: CollectSettings) -> Report:
+    errors = {each.name: sum(bool(result.trouble) for result in each.results.values()) for each in collections}
+    costs = {each.name: round(fsum(result.money for result in each.results.values()), 9) for each in collections}
+    queries, done = len(collections[0].manifest.queries), sum(each.dumped for each in collections)
+    rows: list[list[Cell]] = [
+        [each.name, "yes" if each.dumped else "no", len(each.results), each.asked, errors[each.name], cost]
+        for each, cost in zip(collections, costs.values(), strict=True)
+    ]
+    findings = [finding for each in collections for finding in _findings(each, settings.fresh)]
+    if budget.stopped:
+        limit = money(settings.max_cost or 0)
+        findings.insert(0, Finding("max-cost", f"Stopped at --max-cost {limit}. What was paid for is kept."))
+    if done == len(collections):
+        findings.append(Finding("next", "Once every contender is collected, run: searchproof bakeoff blind"))
+    verdict = conclude([], erred=sum(errors.values()), cases=queries * len(collections))
+    return Report(
+        proof="bakeoff.collect",
+        target=", ".join(errors),
+        verdict=verdict if done == len(collections) else Verdict.INCONCLUSIVE,
+        headline=f"{done} of {count(len(collections), 'contender')} collected on {count(queries, 'query')}; "
+        f"this run cost {money(budget.spent)}",
+        metrics={
+            "queries": queries,
+            "expected_cost": round(expected, 9),
+            "cost": round(abs(budget.spent), 9),
+            "errors": sum(errors.values()),
+            "contenders": {
+                each.name: {"collected": each.dumped, "errors": errors[each.name], "cost": costs[each.name]}
+                for each in collections
+            },
+        },
+        findings=findings,
+        tables=[Table("Contenders", ["contender", "collected", "queries", "asked now", "errors", "cost"], rows)],
+    )
+
+
+def _findings(collection: Collection, fresh: bool) -> list[Finding]:
+    name, results, findings = collection.name, list(collection.results.values()), []
+    if not collection.dumped:
+        unsent = [topic.id for topic in collection.manifest.queries if topic.id not in collection.results]
+        why = f"{count(len(unsent), 'query was', 'queries were')} not sent" if unsent else "it answered nothing"
+        examples = [collection.stopped_by.message] if collection.stopped_by else []
+        message = f"{name} has no new dump: {why}. Run again{' without --fresh' * fresh} to resume."
+        findings.append(Finding("unfinished", message, unsent, examples))
+    elif not collection.asked:
+        findings.append(Finding("kept", f"{name} was collected before, and not asked again; --fresh asks again."))
+    if troubles := [(each.id, each.trouble) for each in results if each.trouble]:
+        error = error_finding(troubles)
+        advice = "Running again retries those that cost nothing, until judging begins."
+        findings.append(Finding("error", f"{name}: {error.message} {advice}", error.ids, error.examples))
+    if collection.hidden_ids:
+        message = (
+            f"{name}: for {count(len(collection.hidden_ids), 'query')}, a hit's id holds a secret. "
+            "It is stored with that part hidden, so judgments by id cannot match it."
+        )
+        findings.append(Finding("hidden-ids", message, collection.hidden_ids))
+    if altered := [each for each in results if each.meta.get("altered")]:
+        message = f"{name} ran another query in place of {count(len(altered), 'query')}."
+        examples = [f'"{each.query}" became "{each.meta["altered"]}"' for each in altered[:3]]
+        findings.append(Finding("altered", message, [each.id for each in altered], examples))
+    return findings

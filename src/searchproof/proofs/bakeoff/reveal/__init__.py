@@ -1,0 +1,1 @@
+"""Step 4: the key is opened, and the best contender is named."""

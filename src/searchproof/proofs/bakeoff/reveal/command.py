@@ -1,0 +1,105 @@
+"""`bakeoff reveal`: once the scores are in, opens the key and freezes them."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import structs
+
+from searchproof.config.bakeoff import JudgeSettings, RevealSettings
+from searchproof.config.judges import kind_of
+from searchproof.core.errors import InputError
+from searchproof.core.provenance import timestamp
+from searchproof.core.report import Report
+from searchproof.core.wording import count, listed
+from searchproof.files.writing import write_json
+from searchproof.proofs.bakeoff.blind.lists import whole_pack
+from searchproof.proofs.bakeoff.judges import marks_for
+from searchproof.proofs.bakeoff.judges.session import Session
+from searchproof.proofs.bakeoff.judges.tally import Tally, tally
+from searchproof.proofs.bakeoff.reveal.findings import findings
+from searchproof.proofs.bakeoff.reveal.report import report
+from searchproof.proofs.bakeoff.reveal.standings import Contest, Entrant
+from searchproof.proofs.bakeoff.store.folder import SHUFFLE_AGAIN, Folder
+from searchproof.proofs.bakeoff.store.private import PrivateFiles
+from searchproof.proofs.bakeoff.store.protocol import drift
+from searchproof.proofs.bakeoff.store.records import Frozen, Manifest, Pack, Scores, Shuffle, results_digest
+
+
+def reveal(settings: RevealSettings) -> Report:
+    folder = Folder(settings.dir)
+    folder.shuffle()  # refused before the lock would make a folder of a mistyped name
+    with folder.locked():
+        manifest, shuffle, frozen = folder.manifest(), folder.shuffle(), folder.frozen()
+        if frozen and frozen.shuffle != shuffle.id:
+            raise InputError(f"{folder.path / 'revealed.json'} is from another shuffle.", "Move it out of the folder.")
+        packs, stored = folder.packs(shuffle), {} if frozen else folder.all_scores(shuffle)
+        judges = frozen.judges if frozen else list(stored.values())
+        tallied = tally(manifest.queries, packs, judges)
+        if not frozen:
+            _check_complete(tallied, stored, settings)
+        entrants = _open_key(PrivateFiles(settings.dir), manifest, shuffle, packs)
+        if not frozen:
+            uncut = [each for judge in judges if (each := _uncut(judge, manifest, entrants, settings))]
+            frozen = Frozen(shuffle=shuffle.id, date=timestamp(), judges=judges, uncut=uncut)
+            write_json(folder.path / "revealed.json", frozen)
+    contest = Contest(manifest.queries, entrants, frozen, tallied, settings.seed)
+    revealed_before = len(list(folder.path.glob("earlier/*/revealed.json")))
+    return report(contest, manifest, findings(contest, revealed_before) + drift(settings, manifest))
+
+
+def _check_complete(tallied: Tally, stored: Mapping[Path, Scores], settings: RevealSettings) -> None:
+    if not stored or not tallied.scores:
+        raise InputError(
+            f"scores are missing: no query in {settings.dir} has all its lists scored.",
+            "Score them first: searchproof bakeoff judge --judge J",
+        )
+    if not settings.partial and tallied.missing:
+        owing = [
+            f"\n{each.judge} has {len(tallied.owed[each.judge]):,} to go ({path})."
+            for path, each in stored.items()
+            if each.judge in tallied.owed
+        ]
+        raise InputError(
+            f"scores are missing for {count(len(tallied.missing), 'query')}: {listed(tallied.missing, 10)}."
+            + "".join(owing),
+            "Finish judging, or remove the file of a judge who will not finish, or give --partial.",
+        )
+
+
+def _open_key(
+    private: PrivateFiles, manifest: Manifest, shuffle: Shuffle, packs: Mapping[str, Pack]
+) -> dict[str, Entrant]:
+    key, entrants = private.key(shuffle), {}
+    for label, name in sorted(key.packs.items(), key=lambda pair: pair[1]):  # a refusal must not give the order away
+        dump = private.dump(name)
+        if dump is None or dump.protocol != manifest.protocol or results_digest(dump) != key.dumps.get(label):
+            raise InputError(
+                f"{private.dump_path(name)} {'has changed since the shuffle' if dump else 'does not exist'}.",
+                f"Put back the dump that was judged; {private.replaced} has the replaced ones.\n{SHUFFLE_AGAIN}",
+            )
+        whole = whole_pack(dump, manifest.k, shuffle.snippet_chars, whole_passages=shuffle.whole_passages)
+        entrants[name] = Entrant(label, dump, packs[label], whole)
+    return entrants
+
+
+def _uncut(
+    judge: Scores, manifest: Manifest, entrants: Mapping[str, Entrant], settings: RevealSettings
+) -> Scores | None:
+    """The judge's scores with each cut list scored again whole; None if it cannot be asked again."""
+    if not kind_of(judge.judge).automatic:
+        return None
+    longer = {
+        each.label: [
+            whole if len(whole) > len(shown) else [] for whole, shown in zip(each.whole, each.shown, strict=True)
+        ]
+        for each in entrants.values()
+    }
+    if not any(map(any, longer.values())):
+        return judge
+    with suppress(InputError):  # its file or its function has gone
+        own = JudgeSettings(dir=settings.dir, root=settings.root)
+        marks = marks_for(Session(judge.judge, judge.shuffle, manifest.queries, longer, own))
+        if not marks.failures:
+            return structs.replace(judge, scores={q: row | marks.scores.get(q, {}) for q, row in judge.scores.items()})
+    return None

@@ -1,0 +1,1 @@
+"""What a bake-off keeps in its folder."""

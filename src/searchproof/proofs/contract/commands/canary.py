@@ -1,0 +1,137 @@
+"""`contract canary`: replays a deploy, keeps a history, and calls a webhook when its state changes."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from msgspec import Struct, structs
+
+from searchproof.config.contract import CanarySettings
+from searchproof.config.environment import expand
+from searchproof.core import secrets
+from searchproof.core.errors import InputError
+from searchproof.core.evidence import Cell, Table
+from searchproof.core.provenance import timestamp
+from searchproof.core.report import Finding, Interrupted, Report, Verdict
+from searchproof.core.secrets import hide
+from searchproof.files.ownership import claim_file
+from searchproof.files.stored import parse_stored
+from searchproof.files.text import read_lines
+from searchproof.files.writing import write_lines
+from searchproof.proofs.contract.commands.check import check
+from searchproof.proofs.contract.store.canonical import canonical
+from searchproof.proofs.contract.suites.suite import chosen_suites
+from searchproof.runner.closed_loop import send_all
+from searchproof.runner.collect import Stop
+from searchproof.runner.progress import notice
+from searchproof.targets.http.client import HttpClient, HttpOptions
+from searchproof.targets.http.messages import Request, Response, json_request
+from searchproof.targets.options import Limits
+
+HISTORY_FORMAT = 1
+_ROUNDS_SHOWN = 10
+
+Health = Literal["ok", "drift", "outage"]
+_HEALTH: dict[Verdict, Health] = {Verdict.PASS: "ok", Verdict.FAIL: "drift", Verdict.INCONCLUSIVE: "outage"}
+
+
+class Round(Struct, frozen=True):
+    """A line of `history.jsonl`."""
+
+    format: int
+    time: str
+    target: str
+    state: Health
+    announced: Health  # the state that the webhook last heard of, so a call that failed is made again
+    headline: str
+    changed: int
+    errors: int
+
+
+def canary(settings: CanarySettings) -> Report:
+    if not (settings.endpoint in ("base", "target") or all(suite.short for suite in chosen_suites(settings))):
+        raise InputError("the canary has no deploy to watch.", "Name one with --base URL.")
+    if settings.webhook:
+        _hook(settings.webhook)  # a slip shows now, and not on the night of an outage
+    due = time.monotonic()
+    report = _round(settings)
+    with Stop() as stop:
+        while settings.every:
+            due = max(due + settings.every, time.monotonic())
+            time.sleep(max(0.0, due - time.monotonic()))
+            report = _round(settings)
+    if stop.outage:
+        raise stop.outage
+    if stop.interrupted:  # which is how a schedule ends, so the last round's verdict stands
+        raise Interrupted(report)
+    return report
+
+
+def _round(settings: CanarySettings) -> Report:
+    path = settings.history or settings.out / "history.jsonl"
+    every = _history(path)
+    claim_file(path, recognised=True)
+    report = check(settings, for_review=False)
+    history = [each for each in every if each.target == report.target]
+    state, now = _HEALTH[report.verdict], timestamp()
+    heard: Health = history[-1].announced if history else "ok"
+    trouble = _announce(settings.webhook, report, heard, now) if settings.webhook and state != heard else []
+    counts = report.metrics["changed"], report.metrics["errors"]
+    history.append(
+        Round(HISTORY_FORMAT, now, report.target, state, heard if trouble else state, report.headline, *counts)
+    )
+    write_lines(path, map(canonical, [*every, hide(history[-1])]))
+    if settings.every:
+        notice(" ".join([f"{now} {state}: {report.headline}", *(each.message for each in trouble)]), always=True)
+    rows: list[list[Cell]] = [[each.time, each.state, each.headline] for each in history[-_ROUNDS_SHOWN:]]
+    return structs.replace(
+        report,
+        proof="contract.canary",
+        headline=f"{state}: {report.headline}",
+        metrics=report.metrics | {"state": state, "previous": history[-2].state if len(history) > 1 else None},
+        findings=report.findings + trouble,
+        tables=[*report.tables, Table("History", ["time", "state", "result"], rows, left_out=len(history) - len(rows))],
+    )
+
+
+def _history(path: Path) -> list[Round]:
+    lines = filter(str.strip, read_lines(path)) if path.exists() else ()
+    return [parse_stored(line, Round, path=path, what="canary history", newest=HISTORY_FORMAT) for line in lines]
+
+
+def _hook(webhook: str) -> HttpClient:
+    client = HttpClient(HttpOptions(url=expand(webhook)))
+    secrets.remember(client.url)  # whoever has a webhook's URL can post to it
+    if len(path := urlsplit(client.url).path) > 16:
+        secrets.remember(path)
+    return client
+
+
+def _announce(webhook: str, report: Report, heard: Health, now: str) -> list[Finding]:
+    """Posts the change of state. A webhook that cannot be reached is a finding, and leaves the verdict alone."""
+    state = _HEALTH[report.verdict]
+    body: dict[str, Any] = {
+        "format": HISTORY_FORMAT,
+        "text": f"Contract canary on {report.target}: {state}, was {heard}. {report.headline}",  # what chat tools show
+        "state": state,
+        "previous": heard,
+        "verdict": report.verdict,
+        "target": report.target,
+        "time": now,
+        "metrics": report.metrics,
+        "findings": [finding.message for finding in report.findings[:5]],
+    }
+    with _hook(webhook) as client:
+
+        async def post(request: Request) -> Response:
+            if not (response := await client.send(request)).ok:
+                raise response.error()
+            return response
+
+        call: Callable[[Request], Any] = post
+        [(_, sent)] = send_all(call, [body], lambda each: json_request("POST", client.url, hide(each)), Limits())
+    if sent.failure is None:
+        return []
+    return [Finding("webhook", f"the webhook was not told, and is tried again next round: {sent.failure.message}")]

@@ -1,0 +1,162 @@
+"""`contract record`: asks every case twice, and writes the golden files if the answers held still."""
+
+from collections import Counter
+from pathlib import Path
+
+from searchproof.config.contract import RecordSettings
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.evidence import Cell, Table
+from searchproof.core.gates import error_finding
+from searchproof.core.report import Finding, Gate, Report, Verdict
+from searchproof.core.secrets import public_url
+from searchproof.core.wording import count, listed
+from searchproof.files.ownership import may_replace, not_ours
+from searchproof.files.text import sha256
+from searchproof.proofs.contract.commands.recording import Recording, record_suite
+from searchproof.proofs.contract.endpoints.callers import Caller
+from searchproof.proofs.contract.endpoints.choosing import Endpoints, open_endpoints
+from searchproof.proofs.contract.endpoints.outage import Health
+from searchproof.proofs.contract.store.commit import commit, drafts_folder, new_meta, writing
+from searchproof.proofs.contract.store.golden import GOLDEN_START, META, Meta, golden_files, golden_name, read_meta
+from searchproof.proofs.contract.store.integrity import dataset_hash, off_the_pin
+from searchproof.proofs.contract.suites.cases import label, read_cases
+from searchproof.proofs.contract.suites.suite import Suite, chosen_suites
+
+
+def record(settings: RecordSettings) -> Report:
+    suites = chosen_suites(settings)
+    if settings.dataset_sha256 and not settings.dataset:
+        raise InputError("dataset_sha256 pins a dataset, but none is named.", 'Add dataset = "FILE" under [contract].')
+    db_sha256 = dataset_hash(settings)
+    if findings := off_the_pin(settings, db_sha256, f"the hash of {settings.dataset}"):
+        return _unwritten(str(settings.dir), Verdict.FAIL, "the dataset is not the pinned one", findings)
+    cases = {suite.name: read_cases(suite) for suite in suites}
+    with (
+        writing(settings.root, settings.dir),
+        open_endpoints(settings) as places,
+        drafts_folder(settings.out) as folder,
+    ):
+        old = _earlier(settings, db_sha256)
+        _refuse_foreign_files(settings, suites, old)
+        recordings, health = [], Health(recording=True)
+        target = public_url(str(settings.base if settings.endpoint == "base" else settings.dir))
+        try:
+            callers = [
+                caller or _own(places, suite)
+                for suite, caller in zip(suites, places.callers(suites).values(), strict=True)
+            ]
+            target = ", ".join(dict.fromkeys(caller.name for caller in callers))
+            for caller in callers:
+                recordings.append(record_suite(caller, cases[caller.suite.name], settings.dir, folder, health))
+        except TargetError as error:
+            findings = [Finding("error", error.message)]
+            return _unwritten(target, Verdict.INCONCLUSIVE, "a case got no answer that can be kept", findings)
+        if outages := health.outages():
+            failures = [
+                (f"{suite} {label(case)}", why) for suite, down in outages.items() for case, why in down.items()
+            ]
+            why = f"nearly every case of {listed(outages)} got an error, which is an outage and no contract"
+            return _unwritten(target, Verdict.INCONCLUSIVE, why, [*_warnings(recordings), error_finding(failures)])
+        if empty := health.empty_suites():
+            why = f"nearly every answer of {listed(empty)} is empty, so a check would have next to nothing to compare"
+            return _unwritten(target, Verdict.INCONCLUSIVE, why, _warnings(recordings))
+        if unstable := [finding for recording in recordings for finding in recording.unstable]:
+            return _unwritten(target, Verdict.FAIL, "answers differ between two runs", unstable)
+        removed = _write(settings, recordings, old, db_sha256)
+    return _written(settings, target, recordings, removed)
+
+
+def _own(places: Endpoints, suite: Suite) -> Caller:
+    """A suite with no form for the place that was named is recorded in its own, so one run records all."""
+    caller = places.own(suite)
+    if caller is None:
+        raise InputError(
+            f"the suite {suite.name} has no call, so recording it needs {'--base' if suite.route else '--command'}.",
+            "Give that, or choose the other suites with --only.",
+        )
+    return caller
+
+
+def _earlier(settings: RecordSettings, db_sha256: str | None) -> Meta | None:
+    """The contract as it stands. Suites that are left out must still belong with the new ones."""
+    if not (settings.dir / META).exists():
+        return None
+    old = read_meta(settings.dir)
+    left_out = old.files.keys() - {golden_name(name) for name in settings.only}
+    if settings.only and left_out and (old.db_sha256 != db_sha256 or old.unfinished):
+        cause = "a write that never finished" if old.unfinished else "another dataset"
+        raise InputError(
+            f"--only would keep {listed(sorted(left_out))}, from {cause}.", "Record every suite: leave --only out."
+        )
+    return old
+
+
+def _refuse_foreign_files(settings: RecordSettings, suites: list[Suite], old: Meta | None) -> None:
+    for suite in suites:
+        path = settings.dir / golden_name(suite.name)
+        if not (old and path.name in old.files) and not may_replace(path, GOLDEN_START):
+            raise not_ours(path, "Move it away, or rename the suite.")
+
+
+def _warnings(recordings: list[Recording]) -> list[Finding]:
+    return [finding for recording in recordings for finding in recording.warnings]
+
+
+def _write(settings: RecordSettings, recordings: list[Recording], old: Meta | None, db_sha256: str | None) -> list[str]:
+    """Returns the golden files that went, since their suites have."""
+    folder, files = settings.dir, {recording.path.name: recording.records for recording in recordings}
+    files = old.files | files if old and settings.only else files
+    strays = [] if settings.only else sorted(golden_files(folder) - files.keys())
+    removed = [name for name in strays if old and name in old.files]  # any other is not ours to delete
+    fresh = [recording.path for recording in recordings if not _same_file(recording.path, folder / recording.path.name)]
+    # With nothing new, even `tool_versions` stays, so that an upgrade alone leaves `git diff` empty.
+    if fresh or removed or old is None or (old.files, old.db_sha256, old.unfinished) != (files, db_sha256, False):
+        commit(folder, fresh, new_meta(db_sha256, files), remove=removed)
+    return removed
+
+
+def _same_file(recording: Path, golden: Path) -> bool:
+    return golden.is_file() and sha256(recording) == sha256(golden)
+
+
+def _written(settings: RecordSettings, target: str, recordings: list[Recording], removed: list[str]) -> Report:
+    total = sum((recording.tally for recording in recordings), Counter[str]())
+    records = sum(recording.records for recording in recordings)
+    columns = ["new", "changed", "kept", "dropped"]
+    rows: list[list[Cell]] = [
+        [
+            recording.caller.suite.name,
+            recording.caller.name,
+            recording.records,
+            *(recording.tally[name] for name in columns),
+        ]
+        for recording in recordings
+    ]
+    findings = _warnings(recordings)
+    if removed:
+        findings.append(
+            Finding("removed", f"Deleted {listed(removed)}: the suite is no longer in the config.", removed)
+        )
+    tally = ", ".join(f"{total[name]:,} {name}" for name in columns if total[name])
+    return Report(
+        proof="contract.record",
+        target=target,
+        verdict=Verdict.PASS,
+        headline=f"{count(records, 'record')} of {count(len(recordings), 'suite')} in {settings.dir}: {tally}",
+        gates=[Gate("recorded", Verdict.PASS, "every case gave the same answer twice")],
+        metrics={"records": records} | {name: total[name] for name in columns},
+        findings=findings,
+        tables=[Table("Suites", ["suite", "answered by", "records", *columns], rows)],
+    )
+
+
+def _unwritten(target: str, verdict: Verdict, why: str, findings: list[Finding]) -> Report:
+    return Report(
+        proof="contract.record",
+        target=target,
+        verdict=verdict,
+        headline="Nothing was written",
+        gates=[Gate("recorded", verdict, why)],
+        metrics={"records": 0},
+        findings=findings,
+    )

@@ -1,0 +1,183 @@
+"""Makes one suite's golden file, away from the contract.
+
+There are three passes: ask, look past the cut-off, and ask again. The first is kept on disk for the others.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from msgspec import UNSET
+
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.report import Finding
+from searchproof.core.search import Failure
+from searchproof.core.wording import count
+from searchproof.files.writing import disk_errors, write_lines
+from searchproof.proofs.contract.diff.changes import WORDINGS, Change, Kind
+from searchproof.proofs.contract.diff.compare import State, compare
+from searchproof.proofs.contract.endpoints.callers import Caller
+from searchproof.proofs.contract.endpoints.depth import look_deeper, ranked, ties_beyond, with_ties
+from searchproof.proofs.contract.endpoints.outage import Health
+from searchproof.proofs.contract.store.canonical import canonical, shown
+from searchproof.proofs.contract.store.golden import GoldenFile, GoldenRecord, golden_name, open_golden, parse_record
+from searchproof.proofs.contract.suites.answers import without_ignored
+from searchproof.proofs.contract.suites.cases import label
+from searchproof.proofs.contract.suites.suite import Suite
+from searchproof.runner.progress import tracked
+
+_MOST_FIELDS = 50
+
+
+@dataclass(frozen=True)
+class Recording:
+    caller: Caller
+    path: Path
+    records: int
+    tally: Counter[str] = field(default_factory=Counter)  # new, changed, kept and dropped, against the old file
+    unstable: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+
+
+def record_suite(caller: Caller, cases: list[bytes], contract: Path, out: Path, health: Health) -> Recording:
+    """Raises `TargetError` at the first case with no answer to keep."""
+    suite = caller.suite
+    recording = Recording(caller, out / golden_name(suite.name), len(cases))
+    with open_golden(contract, suite.name) as old, _scratch(out) as scratch:
+        with closing(caller.ask(cases, bytes)) as answers:
+            for case, answer in tracked(answers, f"recording {suite.name}", len(cases)):
+                health.add(caller, case, answer, old.record)
+                scratch.write(canonical(_whole(suite, case, answer)) + b"\n")
+        recording.warnings.extend(_doubts(suite, scratch))
+        deeper = _look_deeper(caller, _kept(scratch))
+
+        def records() -> Iterator[GoldenRecord]:
+            return (with_ties(record, deeper.get(bytes(record.args)), suite.ranking) for record in _kept(scratch))
+
+        recording.unstable.extend(unstable_fields(suite, _twice(caller, records(), len(cases))))
+        if not recording.unstable:
+            write_lines(recording.path, (canonical(_settled(each, old, suite, recording.tally)) for each in records()))
+            recording.tally["dropped"] = len(old.places) - recording.tally["kept"] - recording.tally["changed"]
+    return recording
+
+
+def _look_deeper(caller: Caller, records: Iterable[GoldenRecord]) -> dict[bytes, list[Any]]:
+    suite, deeper = caller.suite, {}
+    with closing(look_deeper(caller, records)) as answers:
+        for case, answer, tied in answers:
+            if tied is not None:
+                deeper[case] = tied
+            elif isinstance(answer, Failure):
+                _whole(suite, case, answer)
+            elif answer.refused and suite.ranking and not suite.short:  # a target may cap k, and that is no slip
+                raise InputError(
+                    f"the suite {suite.name} was asked again with a greater {suite.ranking.depth_arg}, for its "
+                    f"record_depth, and answered {shown(answer, 300)}",
+                    "Lower record_depth, or name the argument that sets the number of hits: depth_arg in ranking.",
+                )
+    return deeper
+
+
+def _twice(caller: Caller, records: Iterable[GoldenRecord], total: int) -> Iterator[tuple[GoldenRecord, GoldenRecord]]:
+    with closing(caller.ask(records, lambda record: bytes(record.args))) as answers:
+        for record, answer in tracked(answers, f"repeating {caller.suite.name}", total):
+            yield record, _whole(caller.suite, bytes(record.args), answer)
+
+
+def _whole(suite: Suite, case: bytes, answer: GoldenRecord | Failure) -> GoldenRecord:
+    if isinstance(answer, Failure):
+        raise TargetError(answer.kind, f"{suite.name} {label(case)}: {answer.message}")
+    if answer.unreadable:
+        raise TargetError("bad-reply", f"{suite.name} {label(case)}: {answer.unreadable}")
+    return answer
+
+
+def _doubts(suite: Suite, scratch: IO[bytes]) -> list[Finding]:
+    """A suite that pins nothing would pass for ever. What could be meant is named, and the rest is refused."""
+
+    def answers() -> Iterator[GoldenRecord]:
+        return (record for record in _kept(scratch) if not record.refused)
+
+    example, rule = shown(next(answers(), None) or next(_kept(scratch)), 300), suite.ranking
+    if not any(answers()):
+        if suite.short:
+            raise TargetError("error", f"{suite.name}: every query met an error, such as {example}")
+        return [Finding("only-errors", f"every answer of {suite.name} is an error. Is that meant?", [], [example])]
+    if all(record.result is UNSET and record.text is None for record in answers()):
+        raise InputError(f"the select of the suite {suite.name} matches nothing in any answer.", "Correct its path.")
+    if rule and all(ranked(record, rule) is None for record in answers()):
+        raise InputError(
+            f'no answer of the suite {suite.name} has a list at {rule.hits} whose hits have "{rule.id}": {example}',
+            "Correct hits and id in its ranking.",
+        )
+    if rule and not any(ranked(record, rule) for record in answers()):
+        return [Finding("no-hits", f"every ranking of {suite.name} is empty. Is that meant?", [], [example])]
+    return []
+
+
+def _settled(new: GoldenRecord, golden: GoldenFile, suite: Suite, tally: Counter[str]) -> GoldenRecord:
+    """The old record if it still holds, so that only real changes show in a diff."""
+    old = golden.record(bytes(new.args))
+    if old is None or compare(old := without_ignored(old, suite), new, suite.ranking)[0] is State.CHANGED:
+        tally["changed" if old else "new"] += 1
+        return new
+    tally["kept"] += 1
+    if new.refused and new.status and not old.status:
+        return new  # the same error, and now its status is known too
+    if suite.ranking and new.depth and new.depth != old.depth:
+        return with_ties(old, ties_beyond(old, new, suite.ranking), suite.ranking)
+    return old
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[IO[bytes]]:
+    with disk_errors(folder), TemporaryFile(dir=folder) as stream:
+        yield stream
+
+
+def _kept(stream: IO[bytes]) -> Iterator[GoldenRecord]:
+    stream.seek(0)
+    return map(parse_record, stream)
+
+
+def unstable_fields(suite: Suite, runs: Iterable[tuple[GoldenRecord, GoldenRecord]]) -> list[Finding]:
+    times: Counter[str] = Counter()
+    first: dict[str, tuple[bytes, Change]] = {}
+    for once, again in runs:
+        changes = {change.path: change for change in compare(once, again, suite.ranking)[1]}
+        times.update(changes.keys())
+        for path, change in changes.items():
+            first.setdefault(path, (bytes(once.args), change))
+    commonest = [first[path] for path, _ in times.most_common(_MOST_FIELDS)]
+    ignore = [*suite.ignore, *(change.path for _, change in commonest if _is_field(change))]
+    return [
+        Finding(
+            "unstable",
+            f"{suite.name}: {change.path} differs between two runs in {count(times[change.path], 'case')}. "
+            + _remedy(suite, change, ignore),
+            examples=[f"{label(case)}: {change.detail}"],
+        )
+        for case, change in commonest
+    ]
+
+
+def _remedy(suite: Suite, change: Change, ignore: list[str]) -> str:
+    if _is_field(change):
+        line = json.dumps(ignore, ensure_ascii=False)
+        return f"If that is harmless, put this under [contract.suites.{suite.name}]: ignore = {line}"
+    if WORDINGS[change.kind].finding == "ranking" and not suite.ranking:
+        path = json.dumps(change.path, ensure_ascii=False)
+        otherwise = "" if change.path == "$" else f" If the list does not matter: ignore = [{path}]"
+        return f"If only tied hits move, declare ranking = {{ hits = {path} }}.{otherwise}"
+    if change.kind is Kind.LOST:
+        return "If hits tie at the cut-off, a greater record_depth can prove it."
+    return "A contract needs answers that hold still: seed whatever varies."
+
+
+def _is_field(change: Change) -> bool:
+    return change.path != "$" and WORDINGS[change.kind].finding != "ranking"

@@ -1,0 +1,1 @@
+"""How an answer differs from its golden record."""

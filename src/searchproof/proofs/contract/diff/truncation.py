@@ -1,0 +1,51 @@
+"""Rankings that only lost their ends. One says little; together they show a cap, or a minimum score."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from searchproof.analysis.ranking import Entry
+from searchproof.core.report import Finding
+from searchproof.core.wording import count
+from searchproof.proofs.contract.diff.changes import Cut
+
+_FEWEST = 3
+
+
+def cut_of(old: Sequence[Entry], new: Sequence[Entry]) -> Cut | None:
+    if len(new) >= len(old) or not {entry.key for entry in new} <= {entry.key for entry in old}:
+        return None
+    # Which of several ties is left may differ, so places are compared by their scores where there are any.
+    if any(a.key != b.key and (a.score is None or a.score != b.score) for a, b in zip(old, new, strict=False)):
+        return None
+    return Cut(len(new), new[-1].score if new else None, old[len(new)].score)
+
+
+class Cuts:
+    """Those of one suite."""
+
+    def __init__(self) -> None:
+        self.lengths: Counter[int] = Counter()
+        self._lowest_kept, self._highest_gone = math.inf, -math.inf
+
+    def add(self, cut: Cut) -> None:
+        self.lengths[cut.length] += 1
+        self._lowest_kept = min(self._lowest_kept, math.inf if cut.last_kept is None else cut.last_kept)
+        self._highest_gone = max(self._highest_gone, math.inf if cut.first_gone is None else cut.first_gone)
+
+    def finding(self, suite: str, changed: int) -> Finding | None:
+        """Only if nothing else happened to the suite's `changed` records."""
+        if self.lengths.total() < max(_FEWEST, changed) or not any(self.lengths):
+            return None
+        if len(self.lengths) == 1:
+            hits = count(max(self.lengths), "hit")
+            return Finding(
+                "cut-short", f"{suite}: every changed list stops after {hits}. Look for a cap on its length."
+            )
+        if self._highest_gone < self._lowest_kept < math.inf:
+            return Finding(
+                "cut-short",
+                f"{suite}: the hits that are gone scored at most {self._highest_gone:.4g}, and those left in the same "
+                f"lists at least {self._lowest_kept:.4g}. Look for a minimum score.",
+            )
+        return None

@@ -1,0 +1,1 @@
+"""Who answers a suite: a function, a port, a deploy or a target."""

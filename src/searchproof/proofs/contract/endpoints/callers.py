@@ -1,0 +1,124 @@
+"""The ways to put a case to something: a function, a port, or a target. `deploy` adds HTTP."""
+
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from types import CoroutineType
+from typing import Any, TypeVar
+
+from msgspec import Raw
+
+from searchproof.core.errors import TargetError
+from searchproof.core.loop import wait
+from searchproof.core.search import Answer, Failure, Query
+from searchproof.core.secrets import hide, redact
+from searchproof.core.wording import encodable
+from searchproof.proofs.contract.store.canonical import as_json, decode, shown
+from searchproof.proofs.contract.store.golden import GoldenRecord
+from searchproof.proofs.contract.suites.answers import select, without_ignored
+from searchproof.proofs.contract.suites.suite import Suite
+from searchproof.runner.closed_loop import send_all
+from searchproof.runner.search import search_all
+from searchproof.targets.failures import CRASHED, raised
+from searchproof.targets.options import Limits
+from searchproof.targets.process import LineProcess
+from searchproof.targets.protocols import Target, is_async
+
+C = TypeVar("C")
+
+Call = Callable[[bytes], GoldenRecord | Awaitable[GoldenRecord]]
+Answered = Generator[tuple[C, GoldenRecord | Failure], None, None]
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Answers one suite's cases, by a call or from a target."""
+
+    name: str
+    suite: Suite
+    via: tuple[Call, Limits] | Target
+
+    def ask(self, items: Iterable[C], case: Callable[[C], bytes]) -> Answered[C]:
+        """Each item with the record of its case, or with why there is none."""
+        if isinstance(self.via, Target):
+            with closing(search_all(self.via, items, lambda item: _query(case(item)))) as answers:
+                for item, answer in answers:
+                    yield item, self._tidy(_pinned(case(item), answer))
+        else:
+            with closing(send_all(self.via[0], items, case, self.via[1])) as outcomes:
+                for item, outcome in outcomes:
+                    yield item, self._tidy(outcome.failure or outcome.value)
+
+    def _tidy(self, answer: GoldenRecord | Failure | None) -> GoldenRecord | Failure:
+        assert answer is not None
+        if isinstance(answer, Failure):
+            return answer
+        return hide(without_ignored(answer, self.suite), in_prose=answer.refused)
+
+
+def function_call(function: Callable[..., Any], suite: Suite) -> Call:
+    def returned(case: bytes, value: object) -> GoldenRecord:
+        try:
+            return GoldenRecord(Raw(case), select(as_json(value), suite.select))
+        except ValueError as error:
+            return GoldenRecord(Raw(case), unreadable=f"the function's result cannot be written as JSON: {error}")
+
+    def call(case: bytes) -> GoldenRecord:
+        try:
+            value = function(**decode(case))
+            if type(value) is not dict:  # what is lazy must run here, where what it raises is the answer
+                value = wait(value) if isinstance(value, CoroutineType) else value
+                value = list(value) if isinstance(value, Iterator) else value
+            return returned(case, value)
+        except BaseException as error:
+            return _raised(case, error)
+
+    async def call_async(case: bytes) -> GoldenRecord:
+        try:
+            return returned(case, await function(**decode(case)))
+        except BaseException as error:
+            return _raised(case, error)
+
+    return call_async if is_async(function) else call
+
+
+def port_call(process: LineProcess, suite: Suite) -> Call:
+    async def call(case: bytes) -> GoldenRecord:
+        reply = await process.ask({"suite": suite.name, "args": Raw(case)})
+        if isinstance(reply, dict) and reply.get("error") is not None:
+            return GoldenRecord(Raw(case), error=reply["error"])
+        if isinstance(reply, dict) and "result" in reply:
+            return GoldenRecord(Raw(case), select(reply["result"], suite.select))
+        return GoldenRecord(Raw(case), unreadable=f'the reply has neither "result" nor "error": {shown(reply)}')
+
+    return call
+
+
+def _raised(case: bytes, error: BaseException) -> GoldenRecord:
+    """An error is the answer, unless it says that there was no way to get one."""
+    failure: TargetError = raised(error)
+    if failure.outage or failure.kind == CRASHED:
+        raise failure from None
+    return GoldenRecord(Raw(case), error=encodable(redact(str(error))), raised=type(error).__name__)
+
+
+def _query(case: bytes) -> Query:
+    args = decode(case)
+    return Query(args["query"], args["k"], args.get("params"))
+
+
+def _pinned(case: bytes, answer: Answer) -> GoldenRecord | Failure:
+    """The short form keeps ids and scores alone, which any kind of target can be held to."""
+    failure = answer.trouble
+    if failure is None:
+        return GoldenRecord(
+            Raw(case), as_json({"results": [{"id": hit.id, "score": hit.score} for hit in answer.hits]})
+        )
+    if failure.outage:
+        return failure
+    if failure.kind == "bad-reply":
+        return GoldenRecord(Raw(case), unreadable=failure.message)
+    if failure.kind == "raised":
+        return GoldenRecord(Raw(case), error=failure.message)
+    status = failure.kind.removeprefix("http-")
+    return GoldenRecord(Raw(case), status=int(status)) if status.isdigit() else failure

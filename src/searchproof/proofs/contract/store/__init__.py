@@ -1,0 +1,1 @@
+"""The golden files, and the changes that wait for review."""

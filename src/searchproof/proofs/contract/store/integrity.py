@@ -1,0 +1,54 @@
+"""Whether a contract's files belong together, and with the config, whatever the answers are."""
+
+from searchproof.config.contract import ReplaySettings
+from searchproof.core.report import Finding
+from searchproof.core.wording import count, listed
+from searchproof.files.text import sha256
+from searchproof.proofs.contract.store.golden import META, GoldenFile, Meta, golden_files, golden_name
+
+_RECORD_AGAIN = "Restore the contract from version control, or record it again."
+
+
+def dataset_hash(settings: ReplaySettings) -> str | None:
+    return sha256(settings.dataset) if settings.dataset else None
+
+
+def off_the_pin(settings: ReplaySettings, found: str | None, what: str) -> list[Finding]:
+    pin = settings.dataset_sha256
+    if pin is None or found == pin.strip().lower():
+        return []
+    message = f"{what} is {found or 'not recorded'}, but dataset_sha256 pins {pin}."
+    return [Finding("dataset", f"{message} Restore the dataset, or move the pin and record again.")]
+
+
+def contract_faults(settings: ReplaySettings, meta: Meta, db_sha256: str | None) -> list[Finding]:
+    faults = off_the_pin(settings, meta.db_sha256, f"db_sha256 in {META}")
+    if db_sha256 and db_sha256 != meta.db_sha256:
+        message = (
+            f"the dataset has changed: {settings.dataset} has the hash {db_sha256}, and the contract was recorded "
+            f"on {meta.db_sha256 or 'no dataset'}. Restore it, or record again."
+        )
+        faults += [Finding("dataset", message), *off_the_pin(settings, db_sha256, f"the hash of {settings.dataset}")]
+    if meta.unfinished:
+        message = "a record or accept was cut short, so the files may be a mixture. Run it again to complete it."
+        faults.append(Finding("unfinished", message))
+    stray = sorted((golden_files(settings.dir) | meta.files.keys()) - set(map(golden_name, settings.suites)))
+    if stray and not settings.only:
+        message = f"the config has no suite for {listed(stray)}. Add it back, or record again to drop the records."
+        if unlisted := [name for name in stray if name not in meta.files]:
+            message += f" {META} does not list {listed(unlisted)}, so only you can delete or move that."
+        faults.append(Finding("no-case", message, stray))
+    return faults
+
+
+def file_faults(golden: GoldenFile, meta: Meta) -> list[Finding]:
+    name, faults = golden.path.name, []
+    expected = meta.files.get(name, 0)
+    if golden.count != expected:
+        has = f"has {count(golden.count, 'record')}" if golden.path.exists() else "is missing"
+        message = f"{name} {has}, but {META} counts {expected:,}. {_RECORD_AGAIN}"
+        faults.append(Finding("record-count", message, [name]))
+    if golden.damaged:
+        message = f"{name} line {listed(golden.damaged)} is not a record, or repeats a case. {_RECORD_AGAIN}"
+        faults.append(Finding("damaged", message, [name]))
+    return faults

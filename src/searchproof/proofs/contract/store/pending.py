@@ -1,0 +1,122 @@
+"""What the last check found, kept for `review` and `accept`, and which of it has been shown.
+
+It lies beside the config, not in the check's `--out`, so that it is found however the check was started.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from searchproof.config.contract import ContractSettings
+from searchproof.core.errors import InputError
+from searchproof.core.report import Finding, Report
+from searchproof.files.stored import read_stored
+from searchproof.files.writing import disk_errors, write_json, write_lines
+from searchproof.proofs.contract.diff.compare import State
+from searchproof.proofs.contract.diff.replay import Checked
+from searchproof.proofs.contract.endpoints.callers import Caller
+from searchproof.proofs.contract.endpoints.depth import look_deeper, with_ties
+from searchproof.proofs.contract.store.canonical import canonical
+from searchproof.proofs.contract.store.commit import state_folder
+from searchproof.runner.log import read_records
+from searchproof.runner.progress import notice
+
+PENDING_FORMAT = 1
+_TO_REVIEW = (State.CHANGED, State.UNRECORDED, State.ORPHANED)
+_CHECK, _CHANGES, _REVIEW = "last-check.json", "changes.jsonl", "reviewed.json"
+
+
+class LastCheck(Struct, frozen=True):
+    format: int
+    target: str
+    others: list[Finding]  # what failed or was left undone, and is no change to take
+    db_sha256: str | None
+    whole: bool  # every suite was asked, every case answered, and the dataset was the pinned one
+
+
+class _Reviewed(Struct, frozen=True):
+    format: int
+    seen: list[str]
+
+
+def forget_pending(settings: ContractSettings) -> None:
+    """So that a check which breaks off cannot leave an older one to be accepted as its own."""
+    with suppress(OSError):
+        (_folder(settings) / _CHECK).unlink()
+
+
+def keep_pending(
+    settings: ContractSettings,
+    report: Report,
+    outcomes: Callable[[], Iterable[Checked]],
+    callers: Mapping[str, Caller],
+    *,
+    others: list[Finding],
+    db_sha256: str | None,
+    whole: bool,
+) -> None:
+    folder, differs = _folder(settings), any(report.metrics[state] for state in _TO_REVIEW)
+    try:
+        changes = (checked for caller in callers.values() if differs for checked in _acceptable(caller, outcomes))
+        write_lines(folder / _CHANGES, map(canonical, changes))
+        write_json(folder / _CHECK, LastCheck(PENDING_FORMAT, report.target, others, db_sha256, whole))
+        if not differs:
+            forget_reviewed(settings)
+    except InputError as error:  # a read-only checkout must not cost the verdict
+        notice(f"The changes were not kept for review: {error.problem}", always=differs)
+
+
+def last_check(settings: ContractSettings) -> LastCheck:
+    path = _folder(settings) / _CHECK
+    if not path.exists():
+        raise InputError(f"no check of {settings.dir} has finished here.", "Run one first: searchproof contract check")
+    return read_stored(path, LastCheck, what="record of a check", newest=PENDING_FORMAT)
+
+
+def pending(settings: ContractSettings) -> Iterator[Checked]:
+    return read_records(_folder(settings) / _CHANGES, Checked)
+
+
+def drop_pending(settings: ContractSettings, taken: Callable[[Checked], bool]) -> None:
+    write_lines(
+        _folder(settings) / _CHANGES, (canonical(checked) for checked in pending(settings) if not taken(checked))
+    )
+
+
+def fingerprint(checked: Checked) -> str:
+    return hashlib.sha256(canonical([checked.suite, checked.args, checked.after])).hexdigest()[:24]
+
+
+def reviewed(settings: ContractSettings) -> set[str] | None:
+    """The fingerprints of what `review` has shown since the last `accept`. None if it has not run."""
+    path = _folder(settings) / _REVIEW
+    return set(read_stored(path, _Reviewed, what="review", newest=PENDING_FORMAT).seen) if path.exists() else None
+
+
+def mark_reviewed(settings: ContractSettings, seen: Iterable[str]) -> None:
+    every = sorted({*(reviewed(settings) or ()), *seen})
+    write_json(_folder(settings) / _REVIEW, _Reviewed(PENDING_FORMAT, every))
+
+
+def forget_reviewed(settings: ContractSettings) -> None:
+    with disk_errors(_folder(settings)):
+        (_folder(settings) / _REVIEW).unlink(missing_ok=True)
+
+
+def _acceptable(caller: Caller, outcomes: Callable[[], Iterable[Checked]]) -> Iterator[Checked]:
+    """One suite's changes, with the ties past each new cut-off, which `accept` has no way to ask for."""
+
+    def changes() -> Iterator[Checked]:
+        return (each for each in outcomes() if each.state in _TO_REVIEW and each.suite == caller.suite.name)
+
+    deeper = {case: tied for case, _, tied in look_deeper(caller, (each.after for each in changes() if each.after))}
+    for checked in changes():
+        after = checked.after and with_ties(checked.after, deeper.get(bytes(checked.args)), caller.suite.ranking)
+        yield structs.replace(checked, after=after)
+
+
+def _folder(settings: ContractSettings) -> Path:
+    return state_folder(settings.root, settings.dir)

@@ -1,0 +1,1 @@
+"""What a suite asks, and which part of each answer it holds."""

@@ -1,0 +1,105 @@
+"""Finds the ranking in an answer, by the suite's rule."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import UNSET, structs
+
+from searchproof.analysis.ranking import Entry, entries_of
+from searchproof.config.contract import RankingRule
+from searchproof.core import jsonpath
+from searchproof.core.jsonpath import DOTTED, finder
+from searchproof.core.search import as_text
+from searchproof.proofs.contract.store.canonical import is_number
+from searchproof.proofs.contract.store.golden import GoldenRecord
+from searchproof.proofs.contract.suites.suite import Suite
+
+ERROR_PATH = "$.error"  # how `ignore` names the wording of an error
+
+
+def hit_lists(result: Any, rule: RankingRule) -> list[list[Any]]:
+    if not isinstance(result, dict | list):
+        return []
+    return [found for found in finder(rule.hits.removesuffix("[*]"))(result) if isinstance(found, list)]
+
+
+def entries(hits: Sequence[Any], rule: RankingRule) -> list[Entry] | None:
+    """Hits may be objects, (id, score) pairs or bare ids. None if one of them has no id."""
+    read = []
+    for hit in hits:
+        if isinstance(hit, dict):
+            name, score = _field(hit, rule.id), _field(hit, rule.score)
+        else:
+            name, score = [*hit, None, None][:2] if isinstance(hit, list) else (hit, None)
+        if name is None or isinstance(name, dict | list):
+            return None
+        read.append((as_text(name), score if is_number(score) else None, hit))
+    return entries_of(read)
+
+
+def score_path(hit: Any, rule: RankingRule) -> str:
+    """Where the score is, from the hit."""
+    if isinstance(hit, list):
+        return "[1]"
+    return rule.score[1:] if rule.score.startswith("$") else f".{rule.score}"
+
+
+def _field(hit: dict[str, Any], name: str) -> Any:
+    """By its key, a dotted path or a JSONPath."""
+    if name in hit:
+        return hit[name]
+    if name.startswith("$"):
+        return next(iter(finder(name)(hit)), None)
+    head, _, rest = name.partition(".")
+    return _field(hit[head], rest) if isinstance(hit.get(head), dict) else None
+
+
+def select(value: Any, path: str | None) -> Any:
+    """The one value at a path, or the list of those at a path that can match many."""
+    if path is None:
+        return value
+    found = jsonpath.finder(path)(value)
+    if DOTTED.fullmatch(path) or jsonpath.parse(path).singular_query():
+        return found[0] if found else UNSET
+    return found
+
+
+def without_ignored(record: GoldenRecord, suite: Suite) -> GoldenRecord:
+    """Works in place. Doing it twice changes nothing, so a new `ignore` applies to older records too."""
+    if not suite.ignore:
+        return record
+    if record.error is not UNSET:
+        if ERROR_PATH in suite.ignore:
+            return structs.replace(record, error=None)
+        _remove(record.error, suite.ignore)
+    lists = hit_lists(record.result, suite.ranking) if record.tied and suite.ranking else []
+    for hits in lists[:1]:
+        hits += record.tied  # for a moment, so that the paths reach them
+    if record.result is not UNSET:
+        _remove(record.result, suite.ignore)
+    for hits in lists[:1]:
+        del hits[-len(record.tied) :]
+    return record
+
+
+def _remove(document: Any, paths: tuple[str, ...]) -> None:
+    for path in paths:
+        for parent, key in _matches(document, path):
+            if isinstance(parent, dict):
+                parent.pop(key, None)
+            elif isinstance(parent, list) and isinstance(key, int):
+                parent[key] = None  # removing it would move its neighbours
+
+
+def _matches(document: Any, path: str) -> list[tuple[Any, Any]]:
+    """Each match as its container and its key there."""
+    if DOTTED.fullmatch(path):
+        above, _, key = path.rpartition(".")
+        return [(parent, key) for parent in jsonpath.finder(above)(document)]
+    matches = []
+    for node in jsonpath.parse(path).finditer(document):
+        parent = document
+        for step in node.location[:-1]:
+            parent = parent[step]
+        matches.append((parent, node.location[-1]))
+    return matches

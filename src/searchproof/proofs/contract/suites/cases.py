@@ -1,0 +1,104 @@
+"""A suite's cases. Each is held as the canonical JSON of its arguments, which is also its identity."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from searchproof.core.errors import InputError
+from searchproof.core.jsontext import parse_json
+from searchproof.core.wording import clip, count, listed
+from searchproof.files.delimited import column_key
+from searchproof.files.formats import suffix_of
+from searchproof.files.queries import read_queries
+from searchproof.files.rows import read_rows
+from searchproof.files.text import read_lines
+from searchproof.proofs.contract.store.canonical import canonical
+from searchproof.proofs.contract.suites.suite import Suite
+
+Numbered = Iterable[tuple[int, dict[str, Any]]]
+
+_TYPED, _TABLES = (".json", ".jsonl", ".ndjson", ".parquet"), (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_SPREADSHEET_TRUTHS = {"TRUE": "true", "FALSE": "false"}
+_USUAL_COLUMNS = ("q", "query", "text", "k")  # these help to find a header below a title
+# Only what would be written back just as it was typed: not 007, 1e5 or 1.10.
+_PLAIN_JSON = re.compile(r"true|false|null|-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?|[\[{].*", re.DOTALL | re.ASCII)
+
+
+def read_cases(suite: Suite) -> list[bytes]:
+    if suite.short:
+        asked = ((query.text, query.params) for query in read_queries(suite.source))
+        cases = ({"query": text, "k": suite.k} | ({"params": params} if params else {}) for text, params in asked)
+        return list(dict.fromkeys(map(canonical, cases)))
+    wanted = suite.route.arguments if suite.route else set()
+    lines: dict[bytes, int] = {}
+    repeats, present = [], set[str]()
+    for line, args in _rows(suite.source, wanted):
+        case = canonical(args)
+        if b"null" in case and any(value in (math.inf, -math.inf) for value in args.values()):
+            raise InputError(f"{suite.source} line {line} has an infinite number.", "JSON has none: use a finite one.")
+        if case in lines:
+            repeats.append(f"{label(case)} (lines {lines[case]} and {line})")
+        lines.setdefault(case, line)
+        present.update(args)
+    if not lines:
+        raise InputError(f"{suite.source} has no cases.", 'Write one object of arguments a line, like {"q": "shoes"}.')
+    if repeats:
+        raise InputError(f"{suite.source} has {count(len(repeats), 'duplicate case')}: {listed(repeats)}.", "Keep one.")
+    if suite.ranking and suite.ranking.record_depth:
+        present.add(suite.ranking.depth_arg)
+    if absent := sorted(wanted - present):
+        raise InputError(
+            f"the suite {suite.name} asks for {{{absent[0]}}}, but no case in {suite.source} has it "
+            f"(they have: {listed(sorted(present), 20)}).",
+            "Correct the name in its http or body.",
+        )
+    # A server may have its own number of hits, unless record_depth must ask it for more.
+    harmless = {"note"} if suite.ranking and suite.ranking.record_depth else {"note", "k"}
+    if suite.route and suite.call is None and (unsent := sorted(suite.route.unsent(present) - harmless)):
+        raise InputError(
+            f'the suite {suite.name} would never send "{unsent[0]}": its http route has no place for it.',
+            f"Put {{{unsent[0]}}} in its http or body, or take it out. A remark on a case can be named note.",
+        )
+    return list(lines)
+
+
+def label(case: bytes) -> str:
+    return clip(case.decode(), 160)
+
+
+def _rows(path: Path, wanted: set[str]) -> Numbered:
+    if _has_types(path):
+        return ((row.line, row.values) for row in read_rows(path, wanted))
+    rows = read_rows(path, [*_USUAL_COLUMNS, *wanted])
+    return _typed([(row.line, {_argument(name, wanted): cell for name, cell in row.values.items()}) for row in rows])
+
+
+def _has_types(path: Path) -> bool:
+    suffix = suffix_of(path)
+    if suffix in _TYPED + _TABLES:
+        return suffix in _TYPED
+    return next(filter(str.strip, read_lines(path)), "").lstrip().startswith(("{", "["))
+
+
+def _argument(column: str, wanted: set[str]) -> str:
+    """`Top K` heads the column of `top_k`; `topK` is kept."""
+    return column if column in wanted or (column.isidentifier() and column[0].islower()) else column_key(column)
+
+
+def _typed(rows: list[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A table has only text. A column is read as JSON if all its cells are, and there an empty one is absent."""
+    texts = {name for _, cells in rows for name, cell in cells.items() if cell and _value(cell) is cell}
+    for line, cells in rows:
+        given = {name: cell for name, cell in cells.items() if cell or name in texts}
+        yield line, {name: cell if name in texts else _value(cell) for name, cell in given.items()}
+
+
+def _value(cell: str) -> Any:
+    """What the cell holds as JSON, or else the cell itself."""
+    text = _SPREADSHEET_TRUTHS.get(cell, cell)
+    try:
+        return parse_json(text) if _PLAIN_JSON.fullmatch(text) else cell
+    except ValueError:
+        return cell

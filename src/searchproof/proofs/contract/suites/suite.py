@@ -1,0 +1,110 @@
+"""The config's suites, checked and with their defaults filled in."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from searchproof.config.contract import RankingRule, SuiteSettings, SuiteTable
+from searchproof.core import jsonpath
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.limits import MAX_K
+from searchproof.core.wording import listed
+from searchproof.files.sanitize import file_name
+from searchproof.proofs.contract.suites.route import Route, parse_route
+
+_USUAL_K = 10
+_USUAL_EXTRA_DEPTH = 40
+_LONG_FORM_TOLERANCE = 1e-6
+_LONG_FORM_KEYS = ("cases", "call", "http", "body", "select", "http_select")
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    source: Path  # of its cases, or its queries
+    ignore: tuple[str, ...]
+    ranking: RankingRule | None
+    call: Any = None
+    route: Route | None = None
+    select: str | None = None
+    http_select: str | None = None
+    short: bool = False  # it pins a target's rankings for a list of queries
+    target: Any = None
+    k: int = _USUAL_K
+
+
+def chosen_suites(settings: SuiteSettings) -> list[Suite]:
+    if not settings.suites:
+        raise InputError(
+            "the config has no suites, so there is no contract to work on.",
+            'Add one to searchproof.toml, such as [contract.suites.top] with target = "NAME" and queries = "FILE".',
+        )
+    folded = [name.casefold() for name in settings.suites]
+    if twins := [name for name in settings.suites if folded.count(name.casefold()) > 1]:
+        raise InputError(f"the suites {listed(twins)} would share a file on macOS and Windows.", "Rename one.")
+    refuse_unknown(settings.only, settings.suites)
+    suites = [_suite(file_name(name, "suite"), table) for name, table in settings.suites.items()]
+    return [suite for suite in suites if suite.name in settings.only or not settings.only]
+
+
+def refuse_unknown(only: Collection[str], suites: Collection[str]) -> None:
+    for name in only:
+        if name not in suites:
+            raise InputError(f'--only names "{name}", which is not a suite.', did_you_mean(name, suites))
+
+
+def _suite(name: str, table: SuiteTable) -> Suite:
+    ignore = (table.ignore,) if isinstance(table.ignore, str) else tuple(table.ignore)
+    if "$" in ignore:
+        raise InputError(f'the suite {name} ignores "$", the whole answer.', "Name the fields that may vary.")
+    for path in filter(None, (*ignore, table.select, table.http_select, table.ranking and table.ranking.hits)):
+        jsonpath.finder(path)  # a slip is refused before anything is asked
+    if table.record_depth and table.ranking and table.ranking.record_depth not in (None, table.record_depth):
+        raise InputError(f"the suite {name} has two values of record_depth.", "Keep the one in its ranking.")
+    if table.queries:
+        return _short(name, table, table.queries, ignore)
+    if table.cases is None or table.target or table.k:
+        raise InputError(
+            f"the suite {name} has no queries file, which target and k need."
+            if table.cases
+            else f"the suite {name} has neither cases nor queries.",
+            'Give it cases = "FILE" with call or http, or queries = "FILE" with target.',
+        )
+    if not (table.call is None or callable(table.call) or str(table.call).startswith(("python:", "command:"))):
+        raise InputError(
+            f'the suite {name} has call = "{table.call}", which is neither a function nor a command.',
+            'Write it like "python:app.search:search" or "command:node search.js".',
+        )
+    if table.record_depth and not table.ranking:
+        raise InputError(f"the suite {name} has record_depth but no ranking.", 'Add ranking = { hits = "$.results" }.')
+    if not table.http and (idle := [key for key in ("body", "http_select") if getattr(table, key) is not None]):
+        raise InputError(f"the suite {name} has {idle[0]} but no http route.", 'Add http = "POST /path", or remove it.')
+    ranking = table.ranking and _at_depth(table.ranking, table.record_depth)
+    if ranking and ranking.tolerance is None:
+        ranking = structs.replace(ranking, tolerance=_LONG_FORM_TOLERANCE)
+    route = parse_route(table.http, table.body, name) if table.http else None
+    return Suite(name, table.cases, ignore, ranking, table.call, route, table.select, table.http_select or table.select)
+
+
+def _short(name: str, table: SuiteTable, queries: Path, ignore: tuple[str, ...]) -> Suite:
+    if mixed := [key for key in _LONG_FORM_KEYS if getattr(table, key) is not None]:
+        raise InputError(
+            f"the suite {name} has queries, which do not go with {listed(mixed)}.",
+            "Use queries with target, or cases with call or http.",
+        )
+    k, given = table.k or _USUAL_K, table.ranking or RankingRule()
+    rule = RankingRule(tolerance=given.tolerance, record_depth=given.record_depth)
+    if rule != given:
+        raise InputError(
+            f"the suite {name} has queries, so its target says where hits, ids and scores are, and not its ranking.",
+            "Leave only tolerance and record_depth in ranking.",
+        )
+    ranking = _at_depth(rule, table.record_depth or min(k + _USUAL_EXTRA_DEPTH, MAX_K))
+    return Suite(name, queries, ignore, ranking, short=True, target=table.target, k=k)
+
+
+def _at_depth(rule: RankingRule, otherwise: int | None) -> RankingRule:
+    return structs.replace(rule, record_depth=rule.record_depth or otherwise)

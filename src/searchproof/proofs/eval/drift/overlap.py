@@ -1,0 +1,66 @@
+"""How two targets' rankings differ, query by query, and over the traffic that the queries stand for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import json
+
+from searchproof.core.evidence import Interval
+from searchproof.core.stats import mean_interval, share_interval
+from searchproof.files.queries import ListedQuery
+from searchproof.proofs.eval.measures.ranks import Floats
+
+MOVER_UNDER = 0.5
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One query that both targets answered."""
+
+    query: ListedQuery
+    before: Sequence[str]
+    after: Sequence[str]
+    rbo: float
+
+    @property
+    def top_changed(self) -> bool:
+        return self.before[:1] != self.after[:1]
+
+    @property
+    def newly_empty(self) -> bool:
+        return bool(self.before) and not self.after
+
+    @property
+    def newly_found(self) -> bool:
+        return bool(self.after) and not self.before
+
+    @property
+    def is_mover(self) -> bool:
+        return self.rbo < MOVER_UNDER
+
+
+def merged(log: Sequence[ListedQuery]) -> list[ListedQuery]:
+    """Each query once. A log that repeats one gives it that much more weight."""
+    queries: dict[tuple[str, bytes], ListedQuery] = {}
+    for query in log:
+        key = query.text, json.encode(query.params, order="sorted")
+        queries[key] = replace(queries[key], count=queries[key].count + query.count) if key in queries else query
+    return list(queries.values())
+
+
+def weights_of(log: Sequence[ListedQuery]) -> Floats:
+    """A query with a count of 0 is in the log all the same. It weighs as if asked once, so it cannot escape a gate."""
+    counts = np.array([query.count for query in log], np.float64)
+    return np.where(counts > 0, counts, counts[counts > 0].min(initial=1.0))
+
+
+def weighted(values: Floats, weights: Floats, *, yes_or_no: bool) -> tuple[float, Interval]:
+    """A mean over traffic. A few heavy queries make it less certain, which the interval shows."""
+    weights = weights / weights.max()
+    mean = float(np.average(values, weights=weights))
+    if not yes_or_no:
+        return mean, mean_interval(mean + weights / weights.mean() * (values - mean))
+    effective = round(weights.sum() ** 2 / (weights**2).sum())  # Kish's sample size
+    interval = share_interval(round(mean * effective), effective)
+    return mean, Interval(min(interval.low, mean), max(interval.high, mean), len(values))

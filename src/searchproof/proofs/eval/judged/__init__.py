@@ -1,0 +1,1 @@
+"""Runs scored against judgments, and compared with each other."""

@@ -1,0 +1,132 @@
+"""What makes a mean say less than it seems to. Each becomes a finding, and none changes the mean."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from searchproof.core.report import Finding
+from searchproof.core.wording import clip, count, listed, percent
+from searchproof.files.trec.tables import Pairs
+from searchproof.proofs.eval.measures.ordering import TOP, Judgments
+from searchproof.proofs.eval.measures.scoring import Scored, Scorer
+
+_VISIBLE = 0.0001  # a change in a mean that shows at four decimals
+
+
+def in_judgments(qrels: Pairs, scorer: Scorer, rel: float) -> Iterator[Finding]:
+    judgments, ideal = scorer.judgments, scorer.judgments.ideal
+    strictest = max((measure.params.get("rel") or 0 for measure in scorer.measures), default=0)
+    relevant = ideal.relevant(strictest) if strictest else ideal.where(ideal.grade > 0)
+    if barren := judgments.named(relevant.total() == 0):
+        level = f"graded {strictest:g} or more" if strictest else "graded above 0"
+        yield Finding(
+            "no-relevant",
+            f"No document is {level} for {count(len(barren), 'query')}: {listed(barren)}. "
+            "Such a query has nothing relevant to find, scores 0 in every run, and stays in the mean.",
+            barren,
+        )
+    if fractional := judgments.named(ideal.total((ideal.grade % 1 > 0) & (ideal.grade > 0)) > 0):
+        yield Finding(
+            "fractional-grade",
+            f"Some grades are fractional, in {count(len(fractional), 'query')}. They are used as gains as they stand. "
+            f"A measure such as AP or P@10 counts a grade from {rel:g} as relevant: --rel changes that.",
+            fractional,
+        )
+    if qrels.blank:
+        blank = list(dict.fromkeys(qrels.blank))
+        yield Finding(
+            "blank-grade",
+            f"The judgments have {count(len(qrels.blank), 'row')} with no grade, taken as unjudged. "
+            f"A query with no grade at all is not scored. Queries: {listed(blank)}.",
+            blank,
+        )
+
+
+def in_run(run: Scored, scorer: Scorer, *, from_file: bool) -> Iterator[Finding]:
+    judgments, ranked = scorer.judgments, run.ranked
+    if not run.meets_judgments and (ranked.top.height or ranked.unjudged_queries):
+        yield _ids_never_meet(run, judgments)
+    if ranked.rises and from_file:
+        yield Finding(
+            "reversed-order",
+            f"{run.name} lists each query's worst document first. It is ordered by falling score, or by rising rank "
+            "where it has only ranks: if its scores are distances, negate them.",
+        )
+    if missing := judgments.named((ranked.ranks.lengths == 0) & ~run.erred):
+        yield Finding(
+            "missing-query",
+            f"{run.name} has no results for {len(missing):,} of the judged queries: {listed(missing)}. "
+            "Each scores 0 and stays in the mean.",
+            missing,
+        )
+    if ranked.repeats.height:
+        yield repeated(run.name, [(judgments.queries[query], doc) for query, doc in ranked.repeats.iter_rows()])
+    if unjudged := ranked.unjudged_queries:
+        message = f"{run.name} has {count(len(unjudged), 'query')} with no judgments, which cannot be scored"
+        yield Finding("unjudged-query", f"{message}: {listed(unjudged)}.", unjudged)
+
+
+def repeated(name: str, repeats: list[tuple[str, str]]) -> Finding:
+    return Finding(
+        "duplicate-document",
+        f"{name} has {count(len(repeats), 'duplicate document')}. Each earns credit once, at its best place.",
+        list(dict.fromkeys(query for query, _ in repeats)),
+        [f"query {query}: {doc}" for query, doc in repeats[:3]],
+    )
+
+
+def _ids_never_meet(run: Scored, judgments: Judgments) -> Finding:
+    what, ours, theirs = "query", run.ranked.unjudged_queries[:3], judgments.queries[:3]
+    if run.ranked.top.height:
+        what, ours, theirs = "document", run.ranked.top["doc"][:3].to_list(), judgments.frame["doc"][:3].to_list()
+    return Finding(
+        "ids-never-meet",
+        f"No {what} id in {run.name} matches the judgments, so it scores 0 whatever its quality. "
+        "Ids compare as text: look for a prefix, leading zeros or another id field.",
+        examples=[f"the run has: {clip(listed(ours))}", f"the judgments have: {clip(listed(theirs))}"],
+    )
+
+
+def across_runs(runs: Sequence[Scored], scorer: Scorer) -> Iterator[Finding]:
+    """These most often hold for every run alike, so each is said once."""
+    yield from _mostly_unjudged([run for run in runs if run.meets_judgments], scorer.judgments)
+    yield from _ties(runs, scorer)
+
+
+def _mostly_unjudged(runs: Sequence[Scored], judgments: Judgments) -> Iterator[Finding]:
+    thin, shares = np.zeros(len(judgments.queries), bool), []
+    for run in runs:
+        top = run.ranked.ranks.top(TOP)
+        unjudged = top.lengths - top.total()
+        if (share := unjudged.sum() / top.lengths.sum()) > 0.5:
+            thin |= unjudged * 2 > top.lengths
+            shares.append(f"{run.name}: {percent(share)} unjudged")
+    if shares:
+        yield Finding(
+            "unjudged-top",
+            "Most of the top ten is unjudged, and counts as not relevant, so the scores may be too low. "
+            "Judge those documents, or look at Bpref, which passes over them.",
+            judgments.named(thin),
+            shares,
+        )
+
+
+def _ties(runs: Sequence[Scored], scorer: Scorer) -> Iterator[Finding]:
+    decided, ranges = np.zeros(len(scorer.judgments.queries), bool), []
+    for run, measure in product(runs, scorer.compared):
+        if run.ranked.tie_orders is None:
+            continue
+        worst, best = (scorer.values(measure, ranks) for ranks in run.ranked.tie_orders)
+        if (spread := best.mean() - worst.mean()) >= _VISIBLE:
+            decided |= ~np.isclose(best, worst)
+            ranges.append((spread, f"{run.name}: {measure.name} could be {worst.mean():.4f} to {best.mean():.4f}"))
+    if ranges:
+        ids = scorer.judgments.named(decided)
+        yield Finding(
+            "ties",
+            f"Tied scores decide a measure for {count(len(ids), 'query')}: {listed(ids)}. "
+            "Ties are broken as in trec_eval, with the greater document id first.",
+            ids,
+            [said for _, said in sorted(ranges, reverse=True)[:3]],
+        )

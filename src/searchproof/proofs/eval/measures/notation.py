@@ -1,0 +1,117 @@
+"""Measures by name: in the notation of ir_measures, `AP(rel=2)@100`, or of trec_eval, `ndcg_cut.5,10`."""
+
+import ast
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.wording import clip, listed
+from searchproof.proofs.eval.measures.formulas import FAMILIES, Measure
+
+DEFAULT = ("nDCG@10", "AP", "RR", "P@10", "R@100")
+OFFICIAL = "official"  # what trec_eval prints when no measure is named
+
+_OFFICIAL = "num_q num_ret num_rel num_rel_ret map gm_map Rprec bpref recip_rank iprec_at_recall P"
+_SPELLINGS = {name.lower(): name for name in FAMILIES} | {"map": "AP", "mrr": "RR", "precision": "P", "recall": "R"}
+_TREC_CUTOFFS = {"success": "1,5,10", "iprec_at_recall": "0,.1,.2,.3,.4,.5,.6,.7,.8,.9,1"}
+_TREC_USUAL_CUTOFFS = "5,10,15,20,30,100,200,500,1000"
+_TREC_PERSISTENCE = 0.9
+_Grade = Annotated[float, Meta(gt=0, le=1e9)]
+_PARAMS: dict[str, tuple[Any, str]] = {
+    "rel": (_Grade, "a grade above 0"),
+    "max_rel": (Annotated[float, Meta(gt=0, le=900)], "the highest grade on the scale"),
+    "p": (Annotated[float, Meta(gt=0, lt=1)], "a number between 0 and 1"),
+    "dcg": (Literal["log2", "exp-log2"], "log2 or exp-log2"),
+    "gains": (dict[float, Annotated[float, Meta(ge=0, le=1e9)]], "a gain for each grade, like {1:1,2:10}"),
+    "trec_eval": (Literal[9, 10], "9 or 10"),
+}
+
+
+def parse_measures(texts: Iterable[str], rel: float = 1) -> list[Measure]:
+    """`rel` is the lowest relevant grade for a measure that does not name its own."""
+    names = [name for text in texts for each in _split(text) for name in _from_trec_eval(each)]
+    return list({measure.name: measure for measure in (_parse(name, rel) for name in names)}.values())
+
+
+def trec_eval_name(measure: Measure, rel: float) -> str:
+    """What trec_eval calls the measure when run with `-l rel`. One that it lacks keeps its own name."""
+    at = f"{measure['recall']:.2f}" if measure.family.at == "recall" else measure.k
+    name = measure.family.trec[at is not None]
+    gains = ",".join(f"{_shown(grade)}={_shown(gain)}" for grade, gain in measure.params.get("gains", {}).items())
+    guesses = ["rbp", f"rbp_p={measure['p']:g}"] if "p" in measure.params else [f"ndcg_{gains}"] if gains else []
+    guesses += [name if at is None else f"{name}_{at}"] if name else []
+    for guess in guesses:
+        with suppress(InputError):
+            if parse_measures([guess], rel) == [measure]:
+                return guess
+    return measure.name
+
+
+def _split(text: str) -> list[str]:
+    """Spaces and commas set measures apart, except in brackets and between cut-offs."""
+    parts = re.split(r"[\s,]+(?=[A-Za-z])(?![^(]*\))", text.strip().replace(OFFICIAL, _OFFICIAL))
+    return [re.sub(r"\s", "", part) for part in parts]
+
+
+def _from_trec_eval(text: str) -> list[str]:
+    if match := re.fullmatch(r"rbp(?:[._]p=([\d.]+))?", text):
+        return [f"RBP(p={match[1] or _TREC_PERSISTENCE})"]
+    if match := re.fullmatch(r"ndcg[._]([\d.]+=[\d.=,]+)", text):
+        return [f"nDCG(gains={{{match[1].replace('=', ':')}}})"]
+    for name, family in FAMILIES.items():
+        whole, cut = family.trec
+        if whole and text == whole:
+            return [name]
+        if cut and (match := re.fullmatch(rf"{cut}(?:[._]([\d.,]+))?", text)):
+            cutoffs = (match[1] or _TREC_CUTOFFS.get(cut, _TREC_USUAL_CUTOFFS)).split(",")
+            return [f"{name}@{each if family.at == 'recall' else each.partition('.')[0]}" for each in cutoffs]
+    return [text]
+
+
+def _parse(text: str, rel: float) -> Measure:
+    match = re.fullmatch(r"(\w+)(?:\((.*)\))?(?:@([^@()]*))?(?:\((.*)\))?", text)
+    if not match or match[1].lower() not in _SPELLINGS:
+        hint = did_you_mean(match[1] if match else text, FAMILIES)
+        raise InputError(f'"{clip(text, 80)}" is not a measure.', f"{hint} Write it like nDCG@10 or 'AP(rel=2)@100'.")
+    name = _SPELLINGS[match[1].lower()]
+    family = FAMILIES[name]
+    given = _params(text, name, ",".join(filter(None, (match[2], match[4]))))
+    if rel != 1 and family.takes.get("rel") is not None:
+        given.setdefault("rel", rel)
+    shown = f"{name}({','.join(f'{key}={_shown(each)}' for key, each in given.items())})" if given else name
+    params, at = {**family.takes, **given}, match[3]
+    if family.at == "recall":
+        if at is None or not re.fullmatch(r"0\.?|0?\.\d+|1(\.0*)?", at):
+            raise InputError(f'"{text}" needs a recall level from 0 to 1.', f"Write it like {name}@0.5.")
+        return Measure(f"{shown}@{float(at)}", family, None, params | {"recall": float(at)})
+    if at is None and family.at == "any":
+        return Measure(shown, family, None, params)
+    if at is None or not re.fullmatch(r"0*[1-9][0-9]{0,8}", at):
+        raise InputError(f'"{text}" needs a cut-off that is a whole number from 1.', f"Write it like {name}@10.")
+    return Measure(f"{shown}@{int(at)}", family, int(at), params)
+
+
+def _params(text: str, name: str, written: str) -> dict[str, Any]:
+    params, takes = {}, FAMILIES[name].takes
+    for part in filter(None, re.split(r",(?![^{]*\})", written)):
+        key, _, value = part.partition("=")
+        if key not in takes:
+            raise InputError(f'"{text}": {name} has no parameter "{key}".', f"It takes: {listed(takes) or 'none'}.")
+        shape, wanted = _PARAMS[key]
+        try:
+            # A shell strips the quotes from dcg='exp-log2'.
+            params[key] = msgspec.convert(value if value[:1].isalpha() else ast.literal_eval(value), shape)
+        except (ValueError, SyntaxError, TypeError, RecursionError, msgspec.ValidationError):
+            raise InputError(f'"{text}": {key} cannot be "{value}".', f"It must be {wanted}.") from None
+    return params
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_shown(key)}:{_shown(each)}" for key, each in value.items()) + "}"
+    return repr(value) if isinstance(value, str) else f"{value:.15g}"

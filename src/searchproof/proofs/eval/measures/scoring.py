@@ -1,0 +1,59 @@
+"""A run's value for each measure and query."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from searchproof.core.search import Failure
+from searchproof.files.trec.tables import Pairs
+from searchproof.proofs.eval.measures.formulas import Measure
+from searchproof.proofs.eval.measures.ordering import Judgments, RankedRun, rank
+from searchproof.proofs.eval.measures.ranks import Flags, Floats, JudgedRanks
+
+
+@dataclass(frozen=True)
+class Scored:
+    name: str
+    tag: str
+    ranked: RankedRun
+    values: Mapping[str, Floats]  # by the measure's name
+    erred: Flags  # the queries that a live target gave no whole answer to. They score 0.
+
+    @property
+    def meets_judgments(self) -> bool:
+        return len(self.ranked.ranks.query) > 0
+
+    def overall(self, measure: Measure) -> Any:
+        value = measure.overall(self.values[measure.name])
+        return round(value) if measure.is_count else value
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Every judged query counts, whether or not a run has it."""
+
+    judgments: Judgments
+    measures: Sequence[Measure]
+    depth: int | None
+
+    @property
+    def compared(self) -> list[Measure]:
+        return [measure for measure in self.measures if measure.family.quality]
+
+    def score(self, name: str, run: Pairs, failures: Sequence[tuple[str, Failure]] = ()) -> Scored:
+        ranked, failed = rank(run, self.judgments), dict(failures)
+        values = {measure.name: self.values(measure, ranked.ranks) for measure in self.measures}
+        erred = np.array([query in failed for query in self.judgments.queries])
+        return Scored(name, run.tag, ranked, values, erred)
+
+    def values(self, measure: Measure, ranks: JudgedRanks) -> Floats:
+        return measure.of(ranks.top(self.depth), self.judgments.ideal)
+
+    def at_best(self, measure: Measure, run: Scored) -> Floats:
+        """The run's values, had each query that erred been answered perfectly."""
+        if not run.erred.any():
+            return run.values[measure.name]
+        perfect = np.inf if measure.is_count else self.values(measure, self.judgments.ideal)
+        return np.where(run.erred, perfect, run.values[measure.name])

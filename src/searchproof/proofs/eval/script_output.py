@@ -1,0 +1,74 @@
+"""Values as scripts read them: CSV, and trec_eval's three columns."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+
+from searchproof.config.eval import EvalSettings
+from searchproof.core.evidence import Cell
+from searchproof.core.secrets import hide
+from searchproof.core.terminal import visible
+from searchproof.files.sanitize import spreadsheet_safe
+from searchproof.proofs.eval.measures.formulas import Measure
+from searchproof.proofs.eval.measures.notation import OFFICIAL, trec_eval_name
+from searchproof.proofs.eval.measures.scoring import Scored, Scorer
+
+_OVERALL_ONLY = ("num_q", "gm_map")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
+
+def for_scripts(runs: Sequence[Scored], scorer: Scorer, settings: EvalSettings) -> str | None:
+    if settings.format == "csv":
+        return as_csv(runs, scorer, per_query=settings.per_query)
+    if settings.format == "trec":
+        lines = (line for run in runs for line in _trec_lines(run, scorer, settings, len(runs) > 1))
+        return "".join(f"{name:<22}\t{_one_cell(query)}\t{_one_cell(value)}\n" for name, query, value in lines)
+    return None
+
+
+def as_csv(runs: Sequence[Scored], scorer: Scorer, *, per_query: bool) -> str:
+    """A row for each run, or for each run and query. Values keep every digit."""
+    rows: list[Sequence[Cell]] = [["run", *["query"] * per_query, *(measure.name for measure in scorer.measures)]]
+    for run in runs:
+        if per_query:
+            columns = (_values(run, measure) for measure in scorer.measures)
+            rows += zip(repeat(run.name), scorer.judgments.queries, *columns, strict=False)
+        else:
+            rows.append([run.name, *map(run.overall, scorer.measures)])
+    return csv_text(rows)
+
+
+def csv_text(rows: Iterable[Sequence[Cell]]) -> str:
+    return "".join(",".join(map(_csv_cell, row)) + "\n" for row in rows)
+
+
+def _csv_cell(cell: Cell) -> str:
+    if not isinstance(cell, str):
+        return str(cell)
+    cell = visible(spreadsheet_safe(hide(cell)))
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+
+
+def _trec_lines(run: Scored, scorer: Scorer, settings: EvalSettings, several: bool) -> Iterator[tuple[str, str, str]]:
+    named = [(trec_eval_name(measure, settings.rel), measure) for measure in scorer.measures]
+    if settings.per_query:
+        columns = [(name, _values(run, measure)) for name, measure in named if name not in _OVERALL_ONLY]
+        for place, query in enumerate(scorer.judgments.queries):
+            yield from ((name, query, _number(values[place])) for name, values in columns)
+    if several or not settings.measures or OFFICIAL in settings.measures:
+        yield "runid", "all", run.tag or run.name
+    yield from ((name, "all", _number(run.overall(measure))) for name, measure in named)
+
+
+def _values(run: Scored, measure: Measure) -> list[float]:
+    values = run.values[measure.name]
+    return (values.astype(int) if measure.is_count else values).tolist()  # type: ignore[no-any-return]
+
+
+def _number(value: float) -> str:
+    return str(value) if isinstance(value, int) else f"{value:.4f}"
+
+
+def _one_cell(cell: str) -> str:
+    """A tab or a line break in an id would start another column or line."""
+    return visible(re.sub(r"[\t\r\n]", " ", cell))

@@ -1,0 +1,1 @@
+"""What the target holds, what it is asked, and the right answers."""

@@ -1,0 +1,134 @@
+"""A corpus of vectors as a stream of checked blocks. Each stream is picklable, and is opened where it is read."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from searchproof.core.errors import InputError
+from searchproof.core.search import Distance, Vectors, as_text
+from searchproof.files.vectors import VectorFile
+from searchproof.proofs.knee.data.synthetic import Synthetic
+from searchproof.targets.opening import open_target
+from searchproof.targets.protocols import Items, Target, VectorStore
+from searchproof.targets.spec import TargetSpec
+
+_BLOCK_FLOATS = 6 << 20
+_BLOCK_ROWS = 4096
+_BLOCKS_REMEMBERED = 32_768  # of which rows a filter selects: 128 MB at most
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """A range of rows, whose numbers are their ids."""
+
+    source: Synthetic | VectorFile
+    distance: Distance
+    rows: range
+    fields: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Items]:
+        step = max(1, min(_BLOCK_ROWS, _BLOCK_FLOATS // self.source.dim))
+        for start in range(self.rows.start, self.rows.stop, step):
+            ids = range(start, min(start + step, self.rows.stop))
+            vectors = self.source.read(ids.start, ids.stop)
+            if isinstance(self.source, VectorFile):
+                check(vectors, ids, self.distance, f"{self.source.path} row")
+            yield Items(ids, vectors, self.source.columns(self.fields, ids.start, ids.stop))
+
+    def excluded_by(self, wanted: Mapping[str, Any]) -> Callable[[str], bool]:
+        """Returns a test of whether an id is that of a row which the filter leaves out."""
+
+        @lru_cache(maxsize=_BLOCKS_REMEMBERED)
+        def selected(block: int) -> NDArray[np.bool_]:
+            start = block * _BLOCK_ROWS
+            columns = self.source.columns(tuple(wanted), start, min(start + _BLOCK_ROWS, self.rows.stop))
+            return selected_by(wanted, columns)
+
+        def is_excluded(item: str) -> bool:
+            if not (item.isascii() and item.isdigit() and len(item) < 20 and int(item) in self.rows):
+                return False
+            block, place = divmod(int(item), _BLOCK_ROWS)
+            return not selected(block)[place]
+
+        return is_excluded
+
+    def split(self, parts: int) -> list["Numbered"]:
+        edges = [self.rows.start + len(self) * part // parts for part in range(parts + 1)]
+        return [replace(self, rows=range(start, stop)) for start, stop in pairwise(edges) if start < stop]
+
+
+@dataclass(frozen=True)
+class Scrolled:
+    """Whatever a target holds. Ids are text."""
+
+    spec: TargetSpec
+    distance: Distance
+    count: int
+    fields: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[Items]:
+        dim = None
+        with open_target(self.spec) as target:
+            for items in store_of(target).scroll(self.fields):
+                if not len(items.ids):
+                    continue
+                dim = dim or items.vectors.shape[1]
+                if items.vectors.shape[1] != dim:
+                    raise InputError(
+                        f"the stored item {items.ids[0]} has {items.vectors.shape[1]} dimensions, and others {dim}.",
+                        "Correct or remove it.",
+                    )
+                check(items.vectors, items.ids, self.distance, "the stored item")
+                yield replace(items, ids=[as_text(item) for item in items.ids])
+
+    def split(self, parts: int) -> list["Scrolled"]:
+        """A scroll has one cursor."""
+        return [self]
+
+
+def store_of(target: Target) -> VectorStore:
+    if target.store is None:
+        raise InputError(
+            f"searchproof cannot fill or read the vectors of the target {target.name}.",
+            "Fill it yourself, with row numbers for ids, and give --vectors, --query-vectors and --skip-insert.",
+        )
+    return target.store
+
+
+def check(vectors: Vectors, ids: Sequence[object], distance: Distance, place: str) -> None:
+    """Refuse the first vector that has no distance to others."""
+    with np.errstate(all="ignore"):
+        squares = np.einsum("ij,ij->i", vectors, vectors)
+    for row in np.flatnonzero(~np.isfinite(squares) | ((squares == 0) & (distance == "cosine")))[:1]:
+        where = f"{place} {ids[row]}" + " (counting from 0)" * isinstance(ids, range)
+        if squares[row] == 0:
+            raise InputError(
+                f"{where} is a zero vector, which has no direction, and so no cosine.",
+                "Correct or remove it, or use --distance l2 or dot.",
+            )
+        trouble = "NaN or a missing value" if np.isnan(vectors[row]).any() else "an infinite or enormous value"
+        raise InputError(f"{where} holds {trouble}.", "Correct or remove it.")
+
+
+def selected_by(wanted: Mapping[str, Any], columns: Mapping[str, Sequence[Any]]) -> NDArray[np.bool_]:
+    """Returns for each row whether it meets every condition of a filter."""
+    conditions = [[matches(cell, value) for cell in columns[name]] for name, value in wanted.items()]
+    return np.asarray(np.all(conditions, axis=0))
+
+
+def matches(value: object, wanted: object) -> bool:
+    """Whether a field's value meets a filter. One that lists several does if any of them does."""
+    if isinstance(value, list | tuple):
+        return any(matches(each, wanted) for each in value)
+    return value is not None and as_text(value) == as_text(wanted)

@@ -1,0 +1,128 @@
+"""What is asked under load, and how right each answer is."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from searchproof.analysis.corpus import CorpusIndex, Wanted
+from searchproof.analysis.matching import Matcher
+from searchproof.core.errors import InputError
+from searchproof.core.rng import SeededRng, sample
+from searchproof.core.search import Answer, Query, VectorQuery
+from searchproof.files.corpus import Corpus
+from searchproof.proofs.knee.data.oracle import Neighbours, Question
+from searchproof.runner.open_loop.samples import Samples
+
+_TOP = 3
+
+
+class Workload(Protocol):
+    measure: str  # what a score is called
+    names: list[str]  # of the queries, which are known elsewhere by their place here
+    fields: Collection[str]  # those of a hit that scoring reads
+
+    def queries(self, ef_search: int | None) -> Sequence[Query] | Sequence[VectorQuery]: ...
+
+    def score(self, case: int, answer: Answer) -> float:
+        """From 0 to 1."""
+
+    def violations(self, answer: Answer) -> list[str]:
+        """Returns the ids of the hits that break the filter."""
+
+    def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
+        """Raises if these answers show that the target's hits can never be matched to the right ones."""
+
+
+class Scores(NamedTuple):
+    """How right each request's answer was."""
+
+    recall: NDArray[np.float64]
+    violations: NDArray[np.int64]  # the number of its hits that break the filter
+
+
+def score_all(workload: Workload, samples: Samples) -> Scores:
+    """A query that got the same answer again is not scored again."""
+    pairs, places = np.unique(samples.case * len(samples.replies) + samples.reply, return_inverse=True)
+    distinct_pairs = (divmod(pair, len(samples.replies)) for pair in pairs.tolist())
+    scores = [workload.score(case, samples.replies[reply]) for case, reply in distinct_pairs]
+    violations = np.array([len(workload.violations(reply)) for reply in samples.replies], dtype=np.int64)
+    return Scores(np.array(scores, dtype=np.float64)[places], violations[samples.reply])
+
+
+class NearestNeighbours:
+    fields: Collection[str] = ()
+
+    def __init__(
+        self, question: Question, neighbours: Neighbours, excludes: Callable[[str], bool] | None = None
+    ) -> None:
+        self._excludes = excludes
+        self.question, self.measure = question, f"recall@{question.k}"
+        self.names = list(question.own_ids) or [str(row) for row in range(len(question.queries))]
+        # For each query, the closeness of every id that is a right answer.
+        self.right = [
+            dict(zip(map(str, neighbours.ids[found].tolist()), neighbours.closeness[found].tolist(), strict=True))
+            for found in neighbours.by_query(len(self.names))
+        ]
+        if not any(self.right):
+            raise InputError("no query has a neighbour, so there is nothing to prove.", "Check the --filter and data.")
+
+    def queries(self, ef_search: int | None) -> list[VectorQuery]:
+        question = self.question
+        k = question.k + bool(question.own_ids)  # a stored vector finds itself, which takes up a place
+        return [VectorQuery(vector, k, ef_search, question.filter or None) for vector in question.queries]
+
+    def returned(self, case: int, answer: Answer) -> list[str]:
+        """The ids that are scored. A repeat uses up a place, and anything past the k-th is ignored."""
+        ids = [hit.id for hit in answer.hits]
+        if self.question.own_ids and (own := self.question.own_ids[case]) in ids:
+            ids.remove(own)
+        return ids[: self.question.k]
+
+    def wanted(self, case: int) -> int:
+        return min(self.question.k, len(self.right[case]))
+
+    def score(self, case: int, answer: Answer) -> float:
+        """Share of the k nearest that came back. A tie with the k-th counts, since either order is right."""
+        if not self.right[case]:
+            return float(answer.whole)
+        return len(self.right[case].keys() & self.returned(case, answer)) / self.wanted(case)
+
+    def violations(self, answer: Answer) -> list[str]:
+        return [hit.id for hit in answer.hits if self._excludes(hit.id)] if self._excludes else []
+
+    def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
+        """Stray ids are a finding here, since `knee` has checked or filled the collection itself."""
+
+
+class RoundTrip:
+    """Rows typed back as they stand, and scored as `recall roundtrip` scores them."""
+
+    measure = "pass@3"
+
+    def __init__(self, corpus: Corpus, size: int, k: int, seed: int) -> None:
+        index = CorpusIndex(corpus)
+        rows = sample((row for row in corpus.probed if index.lengths[row]), size, seed, key=corpus.ids.__getitem__)
+        if not rows:
+            raise InputError(f"no row of {corpus.source.path} has a word to type.", "Check --text-field and --where.")
+        rows = SeededRng(seed, "knee").shuffled(rows)  # a short stage asks only the first few
+        self.names = [corpus.ids[row] for row in rows]
+        self._wanted = [Wanted(corpus.texts[row], corpus.ids[row], corpus.texts[row]) for row in rows]
+        self._matcher, self._k = Matcher(index, text_field=corpus.source.text_field), max(k, _TOP)
+        self.fields: Collection[str] = {corpus.source.text_field, "text"}
+
+    def queries(self, ef_search: int | None) -> list[Query]:
+        return [Query(wanted.query, self._k) for wanted in self._wanted]
+
+    def score(self, case: int, answer: Answer) -> float:
+        wanted = self._wanted[case]
+        return float(self._matcher.rank(wanted, self._matcher.read(wanted, answer.hits[:_TOP])) > 0)
+
+    def violations(self, answer: Answer) -> list[str]:
+        return []
+
+    def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
+        found = [self._matcher.read(self._wanted[case], answer.hits) for case, answer in answers.items() if answer.hits]
+        if found and not any(map(self._matcher.meets_corpus, found)):
+            raise self._matcher.foreign_ids(found[0], target)

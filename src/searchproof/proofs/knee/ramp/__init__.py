@@ -1,0 +1,1 @@
+"""The stages of load, and what limited each."""

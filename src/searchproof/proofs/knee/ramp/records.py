@@ -1,0 +1,161 @@
+"""What is kept of a stage: a raw record of each request on disk, and in memory what the report needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from searchproof.core.errors import TargetError
+from searchproof.core.report import Finding
+from searchproof.core.search import Answer
+from searchproof.core.stats import percentile
+from searchproof.proofs.knee.ramp.bottleneck import held_by_cap
+from searchproof.proofs.knee.ramp.idle import IdleProbe
+from searchproof.proofs.knee.ramp.search import Knee, knee_of
+from searchproof.proofs.knee.ramp.stage import Stage
+from searchproof.runner.collect import Stop
+from searchproof.runner.open_loop.samples import Samples
+from searchproof.targets.connections import ConnectionCap
+
+_MOMENTS = 60
+_ROWS_AT_ONCE = 1 << 16
+
+
+class RequestRecord(Struct, frozen=True, gc=False, omit_defaults=True):
+    """A line of requests.jsonl. `stage` counts the lines of stages.jsonl from 0."""
+
+    stage: int
+    query: str
+    due_s: float
+    late_ms: float
+    latency_ms: float  # from the due time, to the answer or to the failure
+    recall: float
+    error: str | None = None
+
+
+class Moment(Struct, frozen=True):
+    """The requests that fell due in one slice of a stage. Infinite, if they failed."""
+
+    at_s: float
+    p50_ms: float
+    max_ms: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A stage, with the evidence for why it went as it did."""
+
+    stage: Stage
+    moments: list[Moment]
+    pauses: list[tuple[float, float]]  # when each began, and how long it lasted, in seconds
+    answers: list[tuple[int, Answer]]  # the last whole answer to each query
+    scores: dict[int, float]  # each query's mean, over its whole answers
+    failures: dict[str, str]  # a message for each kind
+    connections: int | None  # how many there were, if requests had to wait for one
+    cap: ConnectionCap | None = None  # the cap on connections, if it held requests back
+    service_p99_ms: float | None = None  # of the whole answers under that cap, without their wait for a connection
+
+
+@dataclass
+class Ramp:
+    """The ramp at one value of `ef_search`. It is filled in as it goes, so that Ctrl-C loses nothing finished."""
+
+    ef_search: int | None
+    before: IdleProbe
+    after: IdleProbe | None = None
+    trials: list[Trial] = field(default_factory=list)
+    attempts: list[Stage] = field(default_factory=list)  # the stages, and among them those that lost a worker
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [trial.stage for trial in self.trials]
+
+    @property
+    def knee(self) -> Knee:
+        return knee_of(self.stages)
+
+    def trial_of(self, stage: Stage) -> Trial:
+        return next(trial for trial in self.trials if trial.stage is stage)
+
+
+@dataclass
+class KneeRun:
+    """Everything that the report is made from."""
+
+    target: str
+    measure: str = "recall"
+    facts: dict[str, Any] = field(default_factory=dict)
+    ramps: list[Ramp] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    stop: Stop = field(default_factory=Stop)
+
+    @property
+    def outage(self) -> TargetError | None:
+        return self.stop.outage
+
+    @property
+    def interrupted(self) -> bool:
+        return self.stop.interrupted
+
+    @property
+    def best(self) -> Ramp:
+        """The highest knee; between equals, the better recall."""
+
+        def merit(ramp: Ramp) -> tuple[float, float]:
+            stage = ramp.knee.at or ramp.knee.limit
+            return ramp.knee.qps or 0, stage.recall if stage else -1
+
+        return max(self.ramps, key=merit, default=Ramp(None, IdleProbe({}, {}, [], [])))
+
+
+def trial(stage: Stage, samples: Samples, scores: NDArray[np.float64]) -> Trial:
+    whole = ~samples.failed
+    last = dict(zip(samples.case[whole].tolist(), samples.reply[whole].tolist(), strict=True))
+    totals, times = np.bincount(samples.case[whole], scores[whole]), np.bincount(samples.case[whole])
+    slices = min(_MOMENTS, len(samples))
+    moments = [
+        Moment(float(due[0]), percentile(ms, 50), float(ms.max()))
+        for due, ms in zip(
+            np.array_split(samples.due, slices), np.array_split(samples.latency * 1000, slices), strict=True
+        )
+    ]
+    cap = samples.capped.cap if samples.capped and held_by_cap(samples) else None
+    return Trial(
+        stage,
+        moments,
+        _pauses(samples, whole, stage.qps),
+        [(case, samples.replies[reply]) for case, reply in last.items()],
+        {case: float(totals[case] / times[case]) for case in last},
+        {reply.failure.kind: reply.failure.message for reply in samples.replies if reply.failure},
+        samples.connections if samples.saturated else None,
+        cap,
+        1000 * percentile(samples.service[whole], 99) if cap and whole.any() else None,
+    )
+
+
+def request_records(
+    stage: int, samples: Samples, scores: NDArray[np.float64], names: list[str]
+) -> Iterator[RequestRecord]:
+    kinds = [reply.failure.kind if reply.failure else None for reply in samples.replies]
+    times = (samples.due.round(6), (samples.late * 1000).round(3), ((samples.done - samples.due) * 1000).round(3))
+    columns = (samples.case, *times, scores, samples.reply)
+    for start in range(0, len(samples), _ROWS_AT_ONCE):
+        rows = zip(*(column[start : start + _ROWS_AT_ONCE].tolist() for column in columns), strict=True)
+        for case, due, late, latency, score, reply in rows:
+            yield RequestRecord(stage, names[case], due, late, latency, score, kinds[reply])
+
+
+def _pauses(samples: Samples, whole: NDArray[np.bool_], qps: float) -> list[tuple[float, float]]:
+    """Spells in which nothing was answered, though requests were waiting and we were there to hear."""
+    if not whole.any():
+        return []
+    order = np.argsort(samples.done[whole])
+    done, sent = samples.done[whole][order], (samples.due + samples.late + samples.waited)[whole][order]
+    waiting_since = np.minimum.accumulate(sent[::-1])[::-1]
+    began = np.maximum(np.concatenate([[0], done[:-1]]), waiting_since)
+    lasted = done - began - samples.blind[whole][order]
+    long = lasted > max(0.05, 2 / qps, 5 * percentile(done - sent, 5))
+    return list(zip(began[long].tolist(), lasted[long].tolist(), strict=True))

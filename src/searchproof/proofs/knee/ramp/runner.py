@@ -1,0 +1,171 @@
+"""Carries out a ramp against a live target, and keeps each stage as it finishes."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+
+from msgspec import structs
+
+from searchproof.config.knee import KneeSettings
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.gates import TOLERATED_ERRORS
+from searchproof.core.report import Verdict
+from searchproof.proofs.knee.data.prepare import PreparedTarget
+from searchproof.proofs.knee.data.workload import Workload, score_all
+from searchproof.proofs.knee.ramp.bottleneck import StageLimits
+from searchproof.proofs.knee.ramp.idle import GENTLE_QPS, IdleProbe, drain, look
+from searchproof.proofs.knee.ramp.records import Ramp, RequestRecord, request_records, trial
+from searchproof.proofs.knee.ramp.search import RateSearch, rounded
+from searchproof.proofs.knee.ramp.stage import ENOUGH_REQUESTS, Stage, assess, lost_stage, stage_line
+from searchproof.runner.log import RecordLog
+from searchproof.runner.open_loop.job import Load, Schedule
+from searchproof.runner.open_loop.samples import Samples
+from searchproof.runner.progress import notice, progress
+from searchproof.runner.workers.opening import Workers
+from searchproof.runner.workers.worker import ATTEMPTS, WorkerLost
+
+_SHORTEST_STAGE_S = 5.0
+_MOST_REQUESTS = 50_000_000
+_WARM_UP_S = 2.0
+_FIRST_RATES = (50.0, 1000.0)
+_SAME_RECALL = 0.005
+_UNREACHABLE = ("refused", "tls")
+
+
+def stage_requests(qps: float, settings: KneeSettings) -> int:
+    if settings.stage_seconds is None:
+        requests = max(ENOUGH_REQUESTS, math.ceil(qps * _SHORTEST_STAGE_S))
+    else:
+        requests = max(1, round(qps * settings.stage_seconds))
+    if requests > _MOST_REQUESTS:
+        raise InputError(
+            f"a stage at {qps:,g} qps would be {requests:,} requests; the limit is {_MOST_REQUESTS:,}.",
+            "Lower the rate, or --stage-seconds.",
+        )
+    return requests
+
+
+@dataclass(frozen=True)
+class RampRunner:
+    """Raises `TargetError` when the target is down, after which `climbs` holds what had finished."""
+
+    settings: KneeSettings
+    prepared: PreparedTarget
+    workers: Workers
+    stage_log: RecordLog[Stage]
+    request_log: RecordLog[RequestRecord]
+    ramps: list[Ramp]
+
+    def ramp(self, ef_search: int | None) -> None:
+        ramp = Ramp(ef_search, self._look(ef_search))
+        self.ramps.append(ramp)
+        rates = sorted(set(self.settings.qps))
+        if not ramp.before.seconds:
+            failure = ramp.before.failures[0]
+            if failure.kind not in _UNREACHABLE:  # something is there: show what load makes of it
+                self._stage(ramp, rates[0] if rates else min(_FIRST_RATES[0], self._ceiling))
+            raise TargetError(failure.kind, f"even with no load, it gave no whole answer: {failure.message}")
+        self.prepared.workload.check_ids(ramp.before.answers, self.prepared.spec.name)
+        for qps in rates:
+            self._recover(ramp, self._stage(ramp, qps))
+        if not rates:
+            search = self._search(ramp)
+            while (rate := search.next_rate(ramp.stages)) is not None:
+                self._recover(ramp, self._stage(ramp, rate))
+
+    @property
+    def _ceiling(self) -> float:
+        return min(self.settings.max_qps or math.inf, self.prepared.target.options.max_qps or math.inf)
+
+    @property
+    def _stage_limits(self) -> StageLimits:
+        return StageLimits(self.settings.max_p99_ms, self.settings.min_recall)
+
+    def _search(self, ramp: Ramp) -> RateSearch:
+        """Warms the target up, at half of what one client could get from it, and learns where to start."""
+        lowest, highest = _FIRST_RATES
+        start = min(self._ceiling, rounded(max(lowest, min(highest, 0.5 / max(ramp.before.usual_s, 1e-6))), 1))
+        seconds = min(_WARM_UP_S, self.settings.stage_seconds or _WARM_UP_S)
+        samples = self._send(ramp, start, math.ceil(start * seconds), "Warming up")
+        scores = score_all(self.prepared.workload, samples)
+        warm = assess(samples, scores, self.prepared.workload.names, start, self._stage_limits, ramp.before.usual_s)
+        self._recover(ramp, warm)
+        floor = 1.0 if self.settings.stage_seconds else 10.0  # where 2,000 requests take over three minutes
+        if warm.limited_by in ("backlog", "errors"):
+            start = min(start, max(floor, rounded(0.7 * warm.achieved_qps, 2)))
+        hopeless = partial(_hopeless, ramp, self.prepared.workload, self._stage_limits)
+        return RateSearch(start, floor, self._ceiling, self.settings.min_qps, hopeless)
+
+    def _stage(self, ramp: Ramp, qps: float) -> Stage:
+        samples = self._send(ramp, qps, stage_requests(qps, self.settings), "Holding")
+        scores, names = score_all(self.prepared.workload, samples), self.prepared.workload.names
+        stage = assess(samples, scores, names, qps, self._stage_limits, ramp.before.usual_s)
+        stage = structs.replace(stage, ef_search=ramp.ef_search)
+        ramp.trials.append(trial(stage, samples, scores.recall))
+        number = self._keep(ramp, stage)
+        for place, record in enumerate(request_records(number, samples, scores.recall, names), 1):
+            self.request_log.append(record, flush=place == len(samples))
+        notice(stage_line(stage, self.prepared.workload.measure))
+        return stage
+
+    def _keep(self, ramp: Ramp, stage: Stage) -> int:
+        """Gives its line in the log."""
+        ramp.attempts.append(stage)
+        self.stage_log.append(stage, flush=True)
+        return sum(len(each.attempts) for each in self.ramps) - 1
+
+    def _send(self, ramp: Ramp, qps: float, requests: int, doing: str) -> Samples:
+        """Starts again if a worker is lost."""
+        schedule = Schedule(qps, requests, self.settings.arrivals, self.settings.seed)
+        queries = self.prepared.workload.queries(ramp.ef_search)[:requests]
+        for _ in range(ATTEMPTS):
+            load = Load(
+                self.prepared.spec,
+                queries,
+                schedule,
+                self.prepared.workload.fields,
+                cap=self.prepared.target.hand_over(),
+            )
+            try:
+                with progress(f"{doing}: {qps:,g} qps for {schedule.seconds:,.3g} s"):
+                    return load.run_on(self.workers)
+            except WorkerLost:
+                self._keep(ramp, lost := lost_stage(qps, ramp.ef_search))
+                notice(f"{qps:,g} qps: inconclusive, since a worker was lost")
+                if not self.workers.count:
+                    raise
+                self._recover(ramp, lost)
+        raise WorkerLost(f"a worker was lost in each of {ATTEMPTS} attempts at {qps:,g} qps.")
+
+    def _recover(self, ramp: Ramp, stage: Stage) -> None:
+        """Let the target drain, so that one stage's backlog is not charged to the next; and see that it is still up."""
+        if stage.verdict is Verdict.PASS:
+            return
+        with progress("Letting the target drain"):
+            ramp.after = drain(partial(self._look, ramp.ef_search), ramp.before, stage.errors)
+        if not ramp.after.seconds:
+            failure = ramp.after.failures[-1]
+            raise TargetError(failure.kind, f"it stopped answering at {stage.qps:,g} qps: {failure.message}")
+        if (refused := stage.errors_by_kind.get("refused", 0)) > TOLERATED_ERRORS * stage.requests:
+            raise TargetError("refused", f"it was down for a time at {stage.qps:,g} qps: {refused:,} were refused.")
+
+    def _look(self, ef_search: int | None, *queries: int) -> IdleProbe:
+        gentle = min(GENTLE_QPS, self._ceiling, *self.settings.qps)
+        return look(self.prepared.target, self.prepared.workload, ef_search, gentle, *queries)
+
+
+def _hopeless(ramp: Ramp, workload: Workload, stage_limits: StageLimits, stage: Stage) -> bool:
+    """Whether less load would not mend a failed stage. Each lower rate takes twice as long to try."""
+    rest, loaded = ramp.before, ramp.trial_of(stage).scores
+    if stage.limited_by == "violations":
+        return stage.qps <= _FIRST_RATES[0] or any(map(workload.violations, rest.answers.values()))
+    if stage.limited_by == "errors":
+        return bool(rest.failures) and stage.qps <= 2 * _FIRST_RATES[0]
+    if stage.limited_by == "recall":
+        lost_to_load = fmean([score - loaded[case] for case, score in rest.scores.items() if case in loaded] or [1])
+        poor_at_rest = fmean(rest.scores.values()) < stage_limits.min_recall
+        no_better = any(each.qps > stage.qps and stage.recall - each.recall < _SAME_RECALL for each in ramp.stages)
+        return lost_to_load < _SAME_RECALL and (poor_at_rest or no_better)
+    only_a_tail = stage.qps * rest.usual_s < 0.1 and (stage.p50_ms or math.inf) <= stage_limits.max_p99_ms
+    return stage.limited_by == "latency" and (only_a_tail or min(rest.seconds) * 1000 > stage_limits.max_p99_ms)

@@ -1,0 +1,1 @@
+"""The verdict, the findings and the tables of a run."""

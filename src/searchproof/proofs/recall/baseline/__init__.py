@@ -1,0 +1,1 @@
+"""A stored run, and what was lost or gained since."""

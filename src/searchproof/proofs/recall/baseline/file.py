@@ -1,0 +1,106 @@
+"""A baseline on disk: one JSON document, with each case and its rank on a line of its own."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from searchproof.analysis.corpus import CorpusIndex
+from searchproof.core.errors import InputError
+from searchproof.core.gates import nearly_all
+from searchproof.files.stored import check_format
+from searchproof.files.text import read_lines
+from searchproof.files.writing import atomic
+from searchproof.proofs.recall.cases.case import TOP, Case
+from searchproof.proofs.recall.scoring import UNKNOWN, Results
+
+BASELINE_FORMAT = 1
+_ENOUGH_TO_GUARD = 10  # passing cases, however many others fail
+
+
+class Stamp(msgspec.Struct, frozen=True):
+    """What a baseline was measured on."""
+
+    proof: str
+    match: str
+    target: str
+    date: str
+    git_commit: str | None
+    dataset_sha256: str | None
+    text_field: str
+
+
+class _Entry(msgspec.Struct, gc=False, omit_defaults=True):
+    rank: int | None  # 0 if it was not found; None if it got no whole answer
+    case: Case
+    tied: bool = False
+
+
+class _Version(msgspec.Struct):
+    format: object = None
+
+
+class _Document(Stamp, frozen=True):
+    cases: list[msgspec.Raw]  # decoded one at a time, to keep a million of them small
+
+
+@dataclass(frozen=True)
+class Baseline:
+    path: Path
+    stamp: Stamp
+    cases: list[Case]
+    ranks: "array[int]"
+    tied: bytearray
+
+
+def guards_too_little(ranks: Sequence[int]) -> bool:
+    """Returns whether so few cases are in the top three that a baseline of them could hardly show a loss."""
+    passing = sum(0 < rank <= TOP for rank in ranks)
+    return passing < _ENOUGH_TO_GUARD and nearly_all(len(ranks) - passing, len(ranks))
+
+
+def write_baseline(path: Path, stamp: Stamp, results: Results) -> None:
+    encode = msgspec.json.Encoder().encode
+    with atomic(path) as stream:
+        stream.write(encode({"format": BASELINE_FORMAT} | msgspec.structs.asdict(stamp))[:-1] + b',"cases":[')
+        for n, (case, rank) in enumerate(zip(results.cases, results.ranks, strict=True)):
+            entry = _Entry(None if rank == UNKNOWN else rank, case, bool(results.tied[n]))
+            stream.write((b",\n" if n else b"\n") + encode(entry))
+        stream.write(b"\n]}\n")
+
+
+def read_baseline(path: Path, index: CorpusIndex) -> Baseline:
+    if not path.exists():
+        raise InputError(f"the baseline {path} does not exist.", f"Make it first, with --save-baseline {path}")
+    data = bytearray()
+    for line in read_lines(path, whole_document=True):
+        data += line.encode()
+    cases, ranks, tied = [], array("i"), bytearray()
+    try:
+        check_format(msgspec.json.decode(data, type=_Version).format, path, "recall baseline", BASELINE_FORMAT)
+        document = msgspec.json.decode(data, type=_Document)
+        for entry in map(msgspec.json.Decoder(_Entry).decode, document.cases):
+            cases.append(_sharing_text(entry.case, index))
+            ranks.append(UNKNOWN if entry.rank is None else entry.rank)
+            tied.append(entry.tied)
+    except (msgspec.MsgspecError, OverflowError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a whole recall baseline: {error}.",
+            "Restore it from version control, or make it again with --save-baseline.",
+        ) from None
+    if not cases:
+        raise InputError(f"the baseline {path} has no cases.", "Make it again with --save-baseline.")
+    stamp = Stamp(*(getattr(document, name) for name in Stamp.__struct_fields__))
+    return Baseline(path, stamp, cases, ranks, tied)
+
+
+def _sharing_text(case: Case, index: CorpusIndex) -> Case:
+    """The same case, pointing at the corpus's strings instead of holding copies of them."""
+    row = index.row_of.get(case.row or "")
+    if row is None:
+        return case
+    text = index.texts[row] if index.texts[row] == case.text else case.text
+    query = text if text is not None and text == case.query else case.query
+    return msgspec.structs.replace(case, row=index.ids[row], text=text, query=query)

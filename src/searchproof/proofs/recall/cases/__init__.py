@@ -1,0 +1,1 @@
+"""What is typed: rows as they stand, misquotes, attack files and generated attacks."""

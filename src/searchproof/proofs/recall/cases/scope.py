@@ -1,0 +1,40 @@
+"""Which rows a run probes: those that `--where` and `--sections` select, or a sample of them."""
+
+from array import array
+from collections.abc import Collection, Sequence
+
+from searchproof.analysis.corpus import CorpusIndex
+from searchproof.config.recall import RecallSettings
+from searchproof.core.errors import InputError
+from searchproof.core.rng import sample
+from searchproof.files.corpus import read_corpus
+
+
+def rows_in_scope(index: CorpusIndex, settings: RecallSettings) -> Sequence[int]:
+    """The rows that `--where` and `--sections` select."""
+    assert index.corpus
+    rows = index.corpus.probed
+    if not settings.sections:
+        return rows
+    if index.row_sections is None:
+        raise InputError("--sections was given, but the corpus has none.", "Name their column with --section-field.")
+    inside = set(filter(index.sections.within(settings.sections), set(index.row_sections)))
+    if rows := [row for row in rows if index.row_sections[row] in inside]:
+        return rows
+    raise InputError(f"no row to probe lies in --sections {','.join(settings.sections)}.", "Widen the range.")
+
+
+def rows_to_probe(index: CorpusIndex, settings: RecallSettings, most: int | None) -> tuple[Sequence[int], int]:
+    """A seeded sample of the rows in scope, and the number left out for having no word to type."""
+    scope = rows_in_scope(index, settings)
+    rows = array("i", (row for row in scope if index.lengths[row]))
+    if not rows:
+        raise InputError("no row to probe has a word in it.", "Name another column with --text-field.")
+    wordless = len(scope) - len(rows)
+    if most is None or most >= len(rows):
+        return rows, wordless
+    return sample(rows, most, settings.seed, index.ids.__getitem__), wordless
+
+
+def open_index(settings: RecallSettings, also: Collection[str]) -> CorpusIndex:
+    return CorpusIndex(read_corpus(settings.required_corpus(), also), settings.section_field)

@@ -1,0 +1,128 @@
+"""`recall roundtrip`: type each row's own text, and see whether it comes back."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from searchproof.analysis.corpus import CorpusIndex
+from searchproof.config.recall import CasualSettings, ChaosSettings, RoundtripSettings
+from searchproof.core.errors import InputError
+from searchproof.core.report import Report
+from searchproof.core.rng import SeededRng
+from searchproof.core.wording import count
+from searchproof.files.corpus import read_corpus
+from searchproof.files.ownership import replaces_an_input
+from searchproof.proofs.recall.cases.attack_files import expand, from_files, read_attacks, replaying, write_attacks
+from searchproof.proofs.recall.cases.case import TOP, Case, Plan, opening
+from searchproof.proofs.recall.cases.generated import generate
+from searchproof.proofs.recall.cases.perturb import GENERATOR_VERSION
+from searchproof.proofs.recall.cases.perturb.keyboard import slip
+from searchproof.proofs.recall.cases.perturb.language import latin_language
+from searchproof.proofs.recall.cases.perturb.rules import Profile, load_profile, respell
+from searchproof.proofs.recall.cases.perturb.tokens import joined, tokens
+from searchproof.proofs.recall.cases.scope import open_index, rows_to_probe
+from searchproof.proofs.recall.explain.buckets import BEHAVIOR
+from searchproof.proofs.recall.harness import run_harness
+from searchproof.proofs.recall.run import Criteria
+
+_FEWEST_CHANGED = 0.1  # below this share, the run would be a round trip under another name
+
+
+def roundtrip(settings: RoundtripSettings) -> Report:
+    index = open_index(settings, settings.by)
+    return run_harness("recall.roundtrip", settings, index, partial(_roundtrip_plan, index, settings), Criteria())
+
+
+def _roundtrip_plan(index: CorpusIndex, settings: RoundtripSettings, replayed: list[Case] | None) -> Plan:
+    if replayed:
+        return Plan(replayed)
+    rows, wordless = rows_to_probe(index, settings, settings.sample)
+    most = settings.max_words
+    cases = []
+    for row in rows:
+        text = index.texts[row]
+        typed, part = opening(text, most) if most and index.lengths[row] > most else (text, False)
+        cases.append(Case(typed, index.ids[row], typed, part))
+    notes = [f"Left out, for having no words: {count(wordless, 'row')}."] if wordless else []
+    return Plan(cases, notes, {"wordless_rows": wordless})
+
+
+def casual(settings: CasualSettings) -> Report:
+    index = open_index(settings, settings.by)
+    return run_harness("recall.casual", settings, index, partial(_casual_plan, index, settings), Criteria())
+
+
+def casual_case(row_id: str, text: str, profile: Profile, *, seed: int, most_words: int, typos: int) -> Case:
+    quote, part = opening(text, most_words)
+    exact = tokens(quote)
+    typed, rules = respell(profile.rules, exact, SeededRng(seed, row_id, "casual"))
+    changed_by = rules if typed != exact else ()
+    typed = slip(typed, typos, SeededRng(seed, row_id, "typos")) if typos else typed
+    return Case(joined(typed), row_id, quote, part, rules=changed_by)
+
+
+def _casual_plan(index: CorpusIndex, settings: CasualSettings, replayed: list[Case] | None) -> Plan:
+    if replayed:
+        return Plan(replayed, metrics=_changes(replayed))
+    name = settings.profile or latin_language(index.texts)
+    profile = load_profile(name)
+    rows, wordless = rows_to_probe(index, settings, settings.sample)
+    how = {"seed": settings.seed, "most_words": settings.max_words, "typos": settings.typos}
+    cases = [casual_case(index.ids[row], index.texts[row], profile, **how) for row in rows]
+    changes = _changes(cases)
+    unchanged = changes["unchanged"]
+    if len(cases) - unchanged < _FEWEST_CHANGED * len(cases):
+        raise InputError(
+            f"the profile {name} changed {len(cases) - unchanged:,} of the {count(len(cases), 'case')}, "
+            "so a pass would show nothing.",
+            "Give --profile a file of rules for this corpus's language, or use recall chaos, which knows more scripts.",
+        )
+    return Plan(
+        cases,
+        notes=[f"Left unchanged by the profile {name}: {count(unchanged, 'case')}."],
+        metrics=changes | {"wordless_rows": wordless},
+        provenance={"profile": str(name), "typos": settings.typos, "generator": GENERATOR_VERSION},
+    )
+
+
+def _changes(cases: list[Case]) -> dict[str, Any]:
+    by_rule = Counter(rule for case in cases for rule in case.rules)
+    return {"unchanged": sum(not case.rules for case in cases), "changed_by_rule": dict(by_rule.most_common())}
+
+
+def chaos(settings: ChaosSettings) -> Report:
+    paths = expand(settings.files)
+    _refuse_overwriting(settings, paths)
+    attacks, section_name = read_attacks(paths, settings.by)
+    own_columns = {BEHAVIOR, *(name for case in attacks for name in case.tags or ())}
+    columns = [name for name in settings.by if name not in own_columns]
+    source = settings.corpus_source()
+    if source is None and not paths and not settings.baseline:
+        raise InputError("there is nothing to type.", "Name attack files, or give --corpus FILE to generate attacks.")
+    if source is None and columns:
+        raise InputError(
+            f'no attack has a "{columns[0]}" to give pass rates by.', "Give --corpus, if it is a column there."
+        )
+    index = CorpusIndex(read_corpus(source, columns) if source else None, settings.section_field or section_name)
+
+    def make_plan(replayed: list[Case] | None) -> Plan:
+        if paths:
+            plan = from_files(attacks, paths, index, settings)
+            plan = replaying(plan, replayed) if replayed else plan
+        else:
+            plan = Plan(replayed) if replayed else generate(index, settings)
+        if settings.save_attacks:
+            write_attacks(settings.save_attacks, plan.cases)
+        return plan
+
+    # A case passes in the top three, so only a gate on first place makes second place a miss.
+    top = TOP if settings.min_pass_at_1 is None else 1
+    criteria = Criteria(top, settings.section_tolerance, dict(settings.min_by_behavior))
+    return run_harness("recall.chaos", settings, index, make_plan, criteria)
+
+
+def _refuse_overwriting(settings: ChaosSettings, paths: Sequence[Path]) -> None:
+    if settings.save_attacks and settings.save_attacks.resolve() in [path.resolve() for path in paths]:
+        raise replaces_an_input(settings.save_attacks, "Give --save-attacks another file.")

@@ -1,0 +1,1 @@
+"""Why cases missed: causes, hints in the answers, and the slices that fail most."""

@@ -1,0 +1,66 @@
+"""The cases that missed, and where each case's row lies, as arrays for the diagnosis to work on."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from searchproof.core.report import Finding
+from searchproof.core.words import words
+from searchproof.diagnosis.slices import NO_VALUE, Mask, Numbers
+from searchproof.proofs.recall.explain.quoting import wanted_text
+from searchproof.proofs.recall.scoring import Results
+
+Explanation: TypeAlias = tuple[Sequence[int] | Numbers, Finding]  # a finding, after the cases that it explains
+
+
+class Misses:
+    """A miss is a case with a whole answer, and no right hit among the first `top`."""
+
+    def __init__(self, results: Results, top: int) -> None:
+        self.results, self.top = results, top
+        self.answered: Mask = results.answered
+        self.mask: Mask = self.answered & ~results.within(top)
+        self.numbers: Numbers = np.flatnonzero(self.mask)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def rows(self) -> Numbers:
+        row_of = self.results.index.row_of
+        return np.fromiter((row_of.get(case.row or "", NO_VALUE) for case in self.results.cases), np.int64)
+
+    @cached_property
+    def places(self) -> Numbers:
+        """The place of each case's section, among the sections."""
+        index, cases = self.results.index, self.results.cases
+        by_row = index.row_sections
+        sections = [
+            case.section or (by_row[row] if by_row and row != NO_VALUE else "")
+            for case, row in zip(cases, self.rows.tolist(), strict=True)
+        ]
+        places = {section: index.sections.place(section) for section in set(sections)}
+        known = {section: place for section, place in places.items() if place is not None}
+        return np.fromiter((known.get(section, NO_VALUE) for section in sections), np.int64)
+
+    @cached_property
+    def behaviors(self) -> Numbers:
+        """A number from 0 for each case's behaviour."""
+        known: dict[str | None, int] = {}
+        return np.fromiter((known.setdefault(case.behavior, len(known)) for case in self.results.cases), np.int64)
+
+    @cached_property
+    def lengths(self) -> Numbers:
+        """The number of words in what each case wants."""
+        known = self.rows != NO_VALUE
+        lengths = np.zeros(len(known), np.int64)
+        lengths[known] = np.asarray(self.results.index.lengths)[self.rows[known]]
+        for n in np.flatnonzero(~known).tolist():
+            lengths[n] = len(words(wanted_text(self.results, n) or self.results.cases[n].query))
+        return lengths
+
+    @cached_property
+    def characters(self) -> Numbers:
+        return np.fromiter((len(wanted_text(self.results, n)) for n in range(len(self.mask))), np.int64)

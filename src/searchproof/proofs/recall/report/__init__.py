@@ -1,0 +1,1 @@
+"""The verdict, the metrics and the tables of a run."""

@@ -1,0 +1,140 @@
+"""From scored cases to a `Report`: the verdict, then the findings that explain the most misses."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
+from searchproof.core.gates import conclude, no_hits_gate, share_gate
+from searchproof.core.report import Finding, Gate, Report
+from searchproof.core.wording import count, percent
+from searchproof.proofs.recall.baseline.changes import Changes, compare, corpus_change
+from searchproof.proofs.recall.cases.case import TOP
+from searchproof.proofs.recall.explain.buckets import BEHAVIOR, Breakdown, Bucket, breakdowns, weak_buckets
+from searchproof.proofs.recall.explain.causes import by_cause, diagnose
+from searchproof.proofs.recall.explain.hints import FAULT_KINDS
+from searchproof.proofs.recall.explain.misses import Misses
+from searchproof.proofs.recall.explain.slices import slice_findings
+from searchproof.proofs.recall.report.metrics import bucket_metrics, pass_rates, tier_metrics
+from searchproof.proofs.recall.report.tables import (
+    bucket_chart,
+    bucket_table,
+    miss_strip,
+    miss_table,
+    share_table,
+    tier_table,
+)
+from searchproof.proofs.recall.run import RecallRun
+from searchproof.proofs.recall.scoring import Results
+
+
+def build_report(run: RecallRun) -> Report:
+    results, plan, settings = run.results, run.plan, run.settings
+    misses = Misses(results, run.criteria.top)
+    tallies = breakdowns(misses, settings.by)
+    shares, intervals = pass_rates(results)
+    tiers = tier_metrics(results)
+    metrics = {"cases": len(results.cases), **shares, "errors": len(results.failures), "ambiguous": run.ambiguous}
+    metrics |= {"causes": {cause.value: len(group) for cause, group in by_cause(misses).items()}, **plan.metrics}
+    gates = gates_of(run, tallies)
+    weak = weak_buckets(misses, tallies)
+    findings = diagnose(misses, weak.values()) + plan.findings
+    shown = [each for each in tallies if each.asked_for or len(each.buckets) > 1]
+    tables = [bucket_table(each, detail=not each.asked_for and each.name not in weak) for each in shown]
+    tables += tier_table(tiers)
+    if run.baseline:
+        changes = compare(run.baseline, results)
+        changed = corpus_change(run.baseline, run.stamp, results)
+        findings = _losses_first(findings, changes, changed, misses)
+        metrics |= changes.metrics() | {"corpus_changed": changed is not None}
+        gates.append(changes.gate(settings.max_lost))
+        tables += changes.tables()
+    metrics["by"] = {each.name: bucket_metrics(each) for each in tallies}
+    return Report(
+        proof=run.stamp.proof,
+        target=run.stamp.target,
+        verdict=conclude(gates, erred=len(results.failures), cases=len(results.cases)),
+        headline=_headline(metrics),
+        gates=gates,
+        metrics=metrics | ({"tiers": tiers} if tiers else {}),
+        intervals=intervals,
+        findings=findings,
+        tables=[share_table(metrics, intervals, plan.notes), *tables, *miss_table(results)],
+        charts=miss_strip(misses) + [bucket_chart(each) for each in shown],
+        provenance=_provenance(run),
+        ungated=not gates,
+    )
+
+
+def _losses_first(usual: list[Finding], changes: Changes, corpus: Finding | None, misses: Misses) -> list[Finding]:
+    """What was lost matters more than what always missed, and so does what the lost have in common."""
+    moved = changes.findings()
+    traits = [finding for _, finding in slice_findings(misses, changes.lost, "lost case")]
+    usual = [each for each in usual if not any((each.kind, each.ids) == (t.kind, t.ids) for t in traits)]
+    signs = [each for each in usual if each.kind in FAULT_KINDS]
+    rest = [each for each in usual if each.kind not in FAULT_KINDS]
+    leading = [corpus, moved.get("lost"), *traits[:1], *signs, *traits[1:], moved.get("fell")]
+    return [each for each in (*leading, *rest, moved.get("gained")) if each]
+
+
+def _headline(metrics: Mapping[str, Any]) -> str:
+    cases = count(metrics["cases"], "case")
+    if metrics["errors"] == metrics["cases"]:
+        return f"None of the {cases} got a whole answer"
+    parts = [f"{percent(metrics['pass_at_1'])} first and {percent(metrics['pass_at_3'])} in the top three, of {cases}"]
+    parts += [f"{metrics['lost']:,} lost and {metrics['gained']:,} gained"] if "lost" in metrics else []
+    return "; ".join(parts + [f"{metrics['errors']:,} with no whole answer"] * bool(metrics["errors"]))
+
+
+def _provenance(run: RecallRun) -> dict[str, Any]:
+    corpus = run.results.index.corpus
+    facts: dict[str, Any] = {
+        "dataset": str(corpus.source.path) if corpus else None,
+        "dataset_sha256": run.stamp.dataset_sha256,
+        "k": run.results.k,
+        "match": run.stamp.match,
+    }
+    if run.baseline:
+        then = run.baseline.stamp
+        before = {"date": then.date, "git_commit": then.git_commit, "dataset_sha256": then.dataset_sha256}
+        facts["baseline"] = {"path": str(run.baseline.path), "target": then.target} | before
+    return facts | dict(run.plan.provenance)
+
+
+def gates_of(run: RecallRun, tallies: Sequence[Breakdown]) -> list[Gate]:
+    behaviors = [bucket for each in tallies if each.name == BEHAVIOR for bucket in each.buckets]
+    return [
+        *(
+            [no_hits_gate(answered=int(run.results.answered.sum()), erred=len(run.results.failures))]
+            if run.finds_nothing
+            else []
+        ),
+        *_floor_gates(run.results, run.settings),
+        *_behavior_gates(behaviors, run.criteria.behavior_floors),
+    ]
+
+
+def _floor_gates(results: Results, settings: RecallSettings) -> list[Gate]:
+    floors = {1: settings.min_pass_at_1, TOP: settings.min_pass_at_3}
+    erred, cases = len(results.failures), len(results.cases)
+    return [
+        share_gate(
+            f"min_pass_at_{top}", f"pass@{top}", floor, right=int(results.within(top).sum()), erred=erred, cases=cases
+        )
+        for top, floor in floors.items()
+        if floor is not None
+    ]
+
+
+def _behavior_gates(behaviors: Sequence[Bucket], floors: Mapping[str, float]) -> list[Gate]:
+    return [
+        share_gate(
+            f"min_by_behavior.{bucket.label}",
+            f"pass@{TOP} for {bucket.label}",
+            floor,
+            right=bucket.at_3,
+            erred=bucket.erred,
+            cases=len(bucket),
+        )
+        for bucket in behaviors
+        if (floor := floors.get(bucket.label, floors.get(EVERY_BEHAVIOR))) is not None
+    ]

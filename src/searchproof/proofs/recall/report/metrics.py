@@ -1,0 +1,95 @@
+"""The summary's figures: the shares that a run is judged on, and the same by bucket and by tier."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from searchproof.core.evidence import Interval
+from searchproof.core.stats import percentile, share_interval
+from searchproof.diagnosis.slices import Mask
+from searchproof.proofs.recall.cases.case import TOP, Case
+from searchproof.proofs.recall.explain.buckets import Breakdown, weakest
+from searchproof.proofs.recall.scoring import Results
+
+_MOST_BUCKETS = 1000
+_MOST_TIERS = 20
+
+
+def pass_rates(results: Results) -> tuple[dict[str, Any], dict[str, Interval]]:
+    """Cases with no whole answer stay in each denominator."""
+    cases = results.cases
+    every = np.ones(len(cases), np.bool_)
+    # By id means nothing for an attack that names no row, or a target whose ids are not the corpus's.
+    foreign = results.any_hits and results.index.corpus is not None and not results.ids_overlap
+    identified = np.fromiter((case.row is not None and not foreign for case in cases), np.bool_)
+    figures = {
+        "pass_at_1": (results.within(1), every),
+        "pass_at_3": (results.within(TOP), every),
+        "pass_at_1_by_id": (np.asarray(results.first_by_id) == 1, identified),
+    }
+    distinct = _first_of_its_kind(cases)
+    metrics = {name: float(right[of].mean()) if of.any() else None for name, (right, of) in figures.items()}
+    intervals = {
+        name: share_interval(int(right[of & distinct].sum()), int((of & distinct).sum()))
+        for name, (right, of) in figures.items()
+        if of.any()
+    }
+    return metrics | {"pass_at_1_by_id_ceiling": _ceiling([case for case in cases if case.row])}, intervals
+
+
+def bucket_metrics(breakdown: Breakdown) -> dict[str, Any]:
+    return {
+        bucket.label: {
+            "cases": len(bucket),
+            "errors": bucket.erred,
+            "pass_at_1": bucket.at_1 / len(bucket),
+            "pass_at_3": bucket.at_3 / len(bucket),
+            "intervals": {
+                "pass_at_1": share_interval(bucket.at_1, len(bucket)),
+                "pass_at_3": share_interval(bucket.at_3, len(bucket)),
+            },
+        }
+        for bucket in weakest(breakdown.buckets, _MOST_BUCKETS)
+    }
+
+
+def tier_metrics(results: Results) -> dict[str, dict[str, Any]]:
+    """For a target that says which of its tiers answered: each one's share of the answers, and its time."""
+    latencies, first, answered = np.asarray(results.latencies_ms), results.within(1), int(results.answered.sum())
+    largest = sorted(results.tiers.items(), key=lambda pair: (-len(pair[1]), pair[0]))[:_MOST_TIERS]
+    return {
+        tier: {
+            "cases": len(numbers),
+            "share": len(numbers) / answered,
+            "pass_at_1": float(first[numbers].mean()),
+            "mean_ms": round(float(latencies[numbers].mean()), 3),
+            "p50_ms": round(percentile(latencies[numbers], 50), 3),
+        }
+        for tier, numbers in ((tier, np.asarray(numbers)) for tier, numbers in largest)
+    }
+
+
+def _ceiling(cases: Sequence[Case]) -> float | None:
+    """The best pass@1 by id that any engine could reach: it can put only one row first for each query."""
+    if not cases:
+        return None
+    asked = Counter(case.query for case in cases)
+    shared = Counter((case.query, repr(case.params), case.row) for case in cases if asked[case.query] > 1)
+    best: Counter[tuple[str, str]] = Counter()
+    for (query, params, _), times in shared.items():
+        best[query, params] = max(best[query, params], times)
+    return (len(cases) - shared.total() + best.total()) / len(cases)
+
+
+def _first_of_its_kind(cases: Sequence[Case]) -> Mask:
+    """An attack that is listed twice is no more evidence than one listed once."""
+    first = np.ones(len(cases), np.bool_)
+    seen = set()
+    for n, case in enumerate(cases):
+        if case.origin:
+            identity = case.query, case.row, case.text, case.section, repr(case.params)
+            first[n] = identity not in seen
+            seen.add(identity)
+    return first

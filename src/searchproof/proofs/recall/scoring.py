@@ -1,0 +1,122 @@
+"""Scores the raw records, in any order, into one small entry for each case."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
+from enum import StrEnum
+
+import numpy as np
+
+from searchproof.analysis.corpus import words_key
+from searchproof.analysis.matching import Matcher
+from searchproof.core.search import Failure
+from searchproof.diagnosis.slices import Mask, Numbers
+from searchproof.proofs.recall.cases.case import Case, ties_with_third
+from searchproof.proofs.recall.collect import CaseRecord
+
+UNKNOWN = -1  # the rank of a case with no whole answer; 0 is that of one not found
+_HITS_KEPT = 3
+_TEXTS_KEPT = 20_000
+
+
+class Cause(StrEnum):
+    NEVER_FOUND = "never-found"
+    OUTRANKED = "outranked"
+    INDISTINGUISHABLE = "indistinguishable"
+    NO_RESULTS = "no-results"
+
+
+class Results:
+    """Each list has an entry for each case. Most hold plain numbers, so that a million cases stay small."""
+
+    def __init__(self, cases: Sequence[Case], matcher: Matcher, k: int) -> None:
+        size = len(cases)
+        self.cases, self.matcher, self.index, self.k = cases, matcher, matcher.index, k
+        self.ranks = array("i", [UNKNOWN]) * size
+        self.first_by_id = bytearray(size)
+        self.tied = bytearray(size)  # below the top three, on the third hit's score
+        self.causes: list[Cause | None] = [None] * size  # why it is not first
+        self.came_back: list[tuple[str, ...]] = [()] * size  # the top hits, if it is not first
+        self.answer_keys = array("q", bytes(8 * size))  # equal for equal rankings
+        self.latencies_ms = array("f", bytes(4 * size))
+        self.tiers: dict[str, array[int]] = defaultdict(lambda: array("i"))
+        self.failures: dict[int, Failure] = {}
+        self.repeated: list[int] = []  # an id came back twice
+        self.stale: dict[int, str] = {}  # the row came back with other words than the corpus has
+        self.misnamed: dict[int, str] = {}  # the row's text came back under this id, which is not its own
+        self.sectionless: list[int] = []  # passed on its words, since the hit's section is not known
+        self.hit_texts: dict[str, str] = {}  # of hits that the corpus does not have
+        self.any_hits = self.ids_overlap = False
+
+    def add(self, record: CaseRecord) -> None:
+        n, case, hits = record.n, record.case, record.hits
+        if hits.ids:
+            self.any_hits = True
+            self.ids_overlap = self.ids_overlap or any(hit in self.index.row_of for hit in hits.ids)
+        if record.failure:
+            self.failures[n] = record.failure
+            return
+        rank = self.matcher.rank(case, hits)
+        self.ranks[n], self.latencies_ms[n] = rank, record.latency_ms
+        self.answer_keys[n] = hash((*hits.ids, *hits.scores))
+        if rank == 1:
+            self.first_by_id[n] = hits.ids[0] == case.row
+        else:
+            self._add_miss(record, rank)
+        if record.tier is not None:
+            self.tiers[record.tier].append(n)
+        if record.repeats:
+            self.repeated.append(n)
+        if hits.texts and case.row in hits.texts:
+            self._check_text(n, case.row, hits.texts[case.row])
+        if case.section is not None and rank and self.matcher.section_of(hits, hits.ids[rank - 1]) is None:
+            self.sectionless += [n] if case.row is None or self.index.corpus else []
+
+    def give_up(self, failure: Failure) -> None:
+        """Account for every case that left no record."""
+        for n in np.flatnonzero(~self.answered).tolist():
+            self.failures.setdefault(n, failure)
+
+    @property
+    def answered(self) -> Mask:
+        return np.asarray(self.ranks) > UNKNOWN
+
+    def within(self, top: int) -> Mask:
+        ranks = np.asarray(self.ranks)
+        return (ranks > 0) & (ranks <= top)
+
+    def names(self, numbers: Sequence[int] | Numbers) -> list[str]:
+        return list(dict.fromkeys(self.cases[n].name for n in numbers))
+
+    def _add_miss(self, record: CaseRecord, rank: int) -> None:
+        n, hits, index = record.n, record.hits, self.index
+        self.tied[n] = ties_with_third(hits, rank)
+        if record.deeper and record.deeper.rank:
+            self.ranks[n], self.tied[n] = max(self.k + 1, record.deeper.rank), record.deeper.tied
+        if hits.texts and not rank and record.case.text and (other := self.matcher.under_another_id(record.case, hits)):
+            self.misnamed[n] = other
+        top = hits.ids[:_HITS_KEPT]
+        self.came_back[n] = tuple(index.ids[index.row_of[hit]] if hit in index.row_of else hit for hit in top)
+        if hits.texts and len(self.hit_texts) < _TEXTS_KEPT:
+            self.hit_texts |= {hit: hits.texts[hit] for hit in top if hit in hits.texts and hit not in index.row_of}
+        self.causes[n] = self._cause(record, rank)  # last, so that Ctrl-C leaves no miss half described
+
+    def _cause(self, record: CaseRecord, rank: int) -> Cause:
+        if not record.hits.ids:
+            return Cause.NO_RESULTS
+        if rank:
+            alike = self.matcher.all_alike(record.case, record.hits, rank - 1)
+            return Cause.INDISTINGUISHABLE if alike else Cause.OUTRANKED
+        if record.deeper and record.deeper.buried:
+            return Cause.INDISTINGUISHABLE
+        if record.deeper and record.deeper.rank:
+            return Cause.OUTRANKED
+        if record.deeper is None and len(record.hits.ids) == self.k:  # the deeper query, if any, got no answer
+            alike = self.matcher.all_alike(record.case, record.hits, self.k)
+            return Cause.INDISTINGUISHABLE if alike else Cause.NEVER_FOUND
+        return Cause.NEVER_FOUND
+
+    def _check_text(self, n: int, row_id: str, text: str) -> None:
+        row = self.index.row_of.get(row_id)
+        if row is not None and words_key(text) != self.index.keys[row]:
+            self.stale[n] = text if len(self.stale) < _TEXTS_KEPT else ""

@@ -1,0 +1,142 @@
+"""What became of each request, raw. Every figure of a stage is computed from these."""
+
+import time
+from collections.abc import Collection, Sequence
+from typing import Literal, TypeAlias, cast
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from searchproof.core.errors import TargetError
+from searchproof.core.search import Answer
+from searchproof.targets.connections import ConnectionCap
+
+Seconds: TypeAlias = NDArray[np.float64]
+
+clock = time.perf_counter
+PENDING = -1
+OUR_FAULT = "generator"  # the kind of a failure that is this machine's, such as running out of ports
+_COLUMNS = ("case", "due", "late", "blind", "done", "worker")
+
+
+class Capped(Struct, frozen=True):
+    cap: ConnectionCap
+    waited: Seconds  # for each request, how long it waited for a connection
+
+
+class Samples(Struct, frozen=True, kw_only=True):
+    """One row for each request, in the order they fell due. Times are from the start of the stage."""
+
+    case: NDArray[np.int64]
+    due: Seconds
+    late: Seconds  # how long after `due` the generator got to it
+    blind: Seconds  # how long its reply may have lain unread, while the generator was held up
+    done: Seconds
+    worker: NDArray[np.int32]
+    reply: NDArray[np.int32]  # its place in `replies`
+    replies: list[Answer]  # each distinct ranking or kind of failure, once
+    connections: int  # how many requests could be under way at once
+    saturated: bool = False  # whether some had to wait for a lane
+    capped: Capped | None = None  # set if a database's cap on connections decided the number of lanes
+    driver_busy: float = 0.0  # the share of a core that a worker spent in a driver, whose threads can use only one
+    resent: int = 0
+    cut_short: Literal["generator", "silence"] | None = None
+
+    def __len__(self) -> int:
+        return len(self.due)
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        return np.array([each.failure is not None for each in self.replies], dtype=bool)[self.reply]
+
+    @property
+    def latency(self) -> Seconds:
+        """From the due time. A request that failed is infinitely slow."""
+        return np.where(self.failed, np.inf, self.done - self.due)
+
+    @property
+    def waited(self) -> Seconds:
+        """How long each request waited for a connection because of a cap."""
+        return self.capped.waited if self.capped else np.zeros(len(self))
+
+    @property
+    def service(self) -> Seconds:
+        """How long each request was with the target."""
+        return self.done - self.due - self.late - self.waited
+
+
+def merge(shares: Sequence[Samples]) -> Samples:
+    """Several workers' samples as one stage's. Nothing is summarised first, so percentiles stay exact."""
+    order = np.argsort(np.concatenate([each.due for each in shares]), kind="stable")
+    offsets = np.cumsum([0, *(len(each.replies) for each in shares)], dtype=np.int32)
+    capped = None
+    if limited := [share.capped for share in shares if share.capped]:
+        waits = [share.waited for share in shares]
+        capped = Capped(limited[0].cap, np.concatenate(waits)[order])
+    stops = {each.cut_short for each in shares}
+    return Samples(
+        **{name: np.concatenate([getattr(each, name) for each in shares])[order] for name in _COLUMNS},
+        reply=np.concatenate([each.reply + offset for each, offset in zip(shares, offsets, strict=False)])[order],
+        replies=[reply for each in shares for reply in each.replies],
+        connections=sum(each.connections for each in shares),
+        saturated=any(each.saturated for each in shares),
+        capped=capped,
+        driver_busy=max(each.driver_busy for each in shares),
+        resent=sum(each.resent for each in shares),
+        cut_short="generator" if "generator" in stops else "silence" if "silence" in stops else None,
+    )
+
+
+def view(times: Seconds) -> "memoryview[float]":
+    """The same memory, several times quicker than the array to read and write one value at a time."""
+    return cast("memoryview[float]", times.data)
+
+
+class SampleBuffer:
+    """Where a sender writes each request's end. It is on the hot path, hence memory views and no objects."""
+
+    def __init__(self, requests: int, fields: Collection[str] = ()) -> None:
+        self._fields = fields
+        self.done = view(np.zeros(requests))
+        self.started = view(np.zeros(requests))  # only of a call that waited for a lane; infinite until it has one
+        self.reply = np.full(requests, PENDING, dtype=np.int32).data
+        self.replies: list[Answer] = []
+        self.failures = 0
+        self.answered_at = 0.0
+        self.crash: BaseException | None = None  # bad input or a bug, for the generator to raise
+        self._places: dict[tuple[str, ...] | str, int] = {}
+
+    def place_of(self, answer: Answer) -> int:
+        """The answer's place in `replies`. Raises `TargetError` unless it is whole."""
+        if answer.failure:
+            raise TargetError(answer.failure.kind, answer.failure.message)
+        if answer.partial:
+            raise TargetError("partial", answer.partial)
+        ids = tuple([hit.id for hit in answer.hits])
+        if (place := self._places.get(ids)) is None:
+            place = self._add(ids, Answer([hit.with_only(self._fields) for hit in answer.hits]))
+        return place
+
+    def answer(self, request: int, place: int, at: float) -> None:
+        if self.reply[request] == PENDING:
+            self.done[request] = self.answered_at = at
+            self.reply[request] = place
+
+    def fail(self, request: int, error: TargetError) -> None:
+        if self.reply[request] == PENDING:
+            if (place := self._places.get(error.kind)) is None:
+                place = self._add(error.kind, Answer(failure=error.failure))
+            self.done[request], self.reply[request] = clock(), place
+            self.failures += 1
+
+    def overrule(self, request: int, error: TargetError) -> None:
+        """Count a request as failed after all."""
+        ended, self.reply[request] = self.done[request], PENDING
+        self.fail(request, error)
+        self.done[request] = ended
+
+    def _add(self, key: tuple[str, ...] | str, answer: Answer) -> int:
+        self._places[key] = len(self.replies)
+        self.replies.append(answer)
+        return self._places[key]

@@ -1,0 +1,202 @@
+"""How far another machine's clock is from ours."""
+
+import pickle
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from searchproof.core.errors import InputError
+from searchproof.runner.workers.preflight import Preflight
+from searchproof.runner.workers.worker import ATTEMPTS, Worker, WorkerLost, unsendable
+
+_READINGS = 4
+R = TypeVar("R")
+
+_HEAD_START_S, _HEAD_START_TRIPS = 0.05, 3  # for the last worker to hear when the start is
+_ARRIVAL_S = 60.0  # how long a cluster may be without the workers that it needs
+_RETURN_S = 5.0  # how long to wait for a lost worker, when there are others to go on with
+_POLL_S = 0.25
+
+
+class Offset(NamedTuple):
+    """The other clock is ahead by `seconds`, give or take `doubt`."""
+
+    seconds: float
+    doubt: float
+    slowest_trip: float
+
+    @property
+    def correction(self) -> float:
+        """None for clocks that agree as far as we can tell, since whatever set them could tell better."""
+        return self.seconds if abs(self.seconds) > self.doubt else 0.0
+
+
+def measure_offset(read_there: Callable[[], float], read_here: Callable[[], float] = time.time) -> Offset:
+    """Each reading there was made between two here, which bounds the offset however the trip was divided."""
+    readings = [(read_here(), read_there(), read_here()) for _ in range(_READINGS)]
+    least = max(there - after for _, there, after in readings)
+    most = min(there - before for before, there, _ in readings)
+    return Offset((least + most) / 2, abs(most - least) / 2, max(after - before for before, _, after in readings))
+
+
+class Source(Protocol):
+    """Where members come from."""
+
+    def spawn(self, most: int | None) -> list[Worker]:
+        """As many new ones as there is room for now."""
+
+    def pack(self, message: object) -> bytes:
+        """The message, pickled."""
+
+
+class WorkerPool:
+    def __init__(self, source: Source, preflight: Preflight, cluster: str | None) -> None:
+        self._source, self._preflight, self._cluster = source, preflight, cluster
+        self._workers: list[Worker] = []
+        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()  # so that a narrow `map` keeps to the same few
+        self._spawning = threading.Lock()
+        self._size: int | None = None
+        self._offsets: list[Offset] = []
+        self._lost, self._closed = 0, False
+
+    @property
+    def count(self) -> int:
+        return len(self._workers)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        facts: dict[str, Any] = {"cluster": self._cluster, "workers": self._size, "workers_lost": self._lost}
+        if self._cluster and self._offsets:
+            facts["clock_offset_ms_by_worker"] = [round(1000 * each.seconds, 1) for each in self._offsets]
+            facts["clock_offset_within_ms"] = round(1000 * max(each.doubt for each in self._offsets), 1)
+        return facts
+
+    def start(self, wanted: int | None) -> None:
+        """Take on this many, or else all that there are."""
+        self._size = wanted
+        if not self._wait_for_workers(wanted or 1, _ARRIVAL_S):
+            raise WorkerLost(f"only {self.count} of {wanted or 'any'} workers were ready after {_ARRIVAL_S:g} s.")
+        self._size = self.count
+
+    def close(self) -> None:
+        self._closed = True
+        for worker in self._workers.copy():
+            worker.stop()
+
+    def map(self, jobs: Iterable[Callable[[], R]], at_once: int | None = None) -> Generator[R, None, None]:
+        width = at_once or self._size or 1
+        threads, pending = ThreadPoolExecutor(width), deque[Future[R]]()
+        try:
+            for job in jobs:
+                pending.append(threads.submit(self._carry_out, job))
+                if len(pending) > 2 * width:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def together(self, jobs: Sequence[Callable[[Callable[[], float]], R]]) -> list[R]:
+        workers = self._workers.copy()
+        try:
+            self._offsets = _each(
+                lambda worker: measure_offset(partial(self._ask, worker, (time.time, False))), workers
+            )
+            _each(lambda worker, job: self._ask(worker, (job, True)), workers, jobs)
+            start = time.time() + _HEAD_START_S + _HEAD_START_TRIPS * max(each.slowest_trip for each in self._offsets)
+            results = _each(lambda worker, offset: self._ask(worker, start + offset.correction), workers, self._offsets)
+        except WorkerLost:
+            self._lost += 1
+            self._start_afresh()  # the others' work is worth nothing now, and may have minutes to run
+            raise
+        self._spawn()
+        return results
+
+    def _carry_out(self, job: Callable[[], R]) -> Any:
+        for _ in range(ATTEMPTS):
+            worker = self._take()
+            try:
+                return self._ask(worker, (job, False))
+            except WorkerLost:
+                self._lost += 1
+                self._drop(worker)
+            finally:
+                if worker in self._workers:
+                    self._idle.put(worker)
+        raise WorkerLost(
+            f"{ATTEMPTS} workers in turn were lost on one piece of work: it may crash them, or fill memory."
+        )
+
+    def _ask(self, worker: Worker, order: object) -> Any:
+        try:
+            packed = self._source.pack(order)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise unsendable(error) from None
+        reply = pickle.loads(worker.exchange(packed))
+        if isinstance(reply, InputError) and worker.place:
+            raise InputError(f"on {worker.place}: {reply.problem}", reply.remedy)
+        if isinstance(reply, BaseException):
+            raise reply
+        return reply
+
+    def _take(self) -> Worker:
+        while True:
+            if self._closed or (self._idle.empty() and not self._wait_for_workers(1, _ARRIVAL_S)):
+                raise WorkerLost("every worker was lost, and none came back.")
+            with suppress(queue.Empty):
+                return self._idle.get(timeout=_POLL_S)
+
+    def _drop(self, worker: Worker) -> None:
+        self._workers.remove(worker)
+        worker.stop()
+
+    def _start_afresh(self) -> None:
+        for worker in self._workers.copy():
+            self._drop(worker)
+        self._idle = queue.LifoQueue()
+        if not self._wait_for_workers(self._size or 1, _RETURN_S):
+            self._wait_for_workers(1, _ARRIVAL_S)
+
+    def _wait_for_workers(self, least: int, patience_s: float) -> bool:
+        deadline = time.monotonic() + patience_s
+        while self._spawn() < least:
+            if self._closed or time.monotonic() > deadline:
+                return False
+            time.sleep(_POLL_S)
+        return True
+
+    def _spawn(self) -> int:
+        """Fill what places can be filled now, and say how many members that makes."""
+        with self._spawning:
+            if self.count != self._size and not self._closed:
+                spawned = self._source.spawn(self._size and self._size - self.count)
+                self._workers += spawned
+                _each(self._run_preflight, spawned)
+            return self.count
+
+    def _run_preflight(self, worker: Worker) -> None:
+        try:
+            if self._closed:
+                raise WorkerLost
+            self._ask(worker, (self._preflight, False))
+            self._idle.put(worker)
+        except WorkerLost:
+            self._drop(worker)
+
+
+def _each(work: Callable[..., R], *arguments: Sequence[Any]) -> list[R]:
+    """Like `map`, all at once. The first error is raised without waiting for the rest."""
+    threads = ThreadPoolExecutor(len(arguments[0]) or 1)
+    try:
+        futures = [threads.submit(work, *row) for row in zip(*arguments, strict=True)]
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
+    finally:
+        threads.shutdown(wait=False)

@@ -1,0 +1,1 @@
+"""Commands that prove nothing: `init`, `query` and `demo`."""

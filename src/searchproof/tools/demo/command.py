@@ -1,0 +1,73 @@
+"""Runs every proof on the embedded engines, then shows that a broken copy is caught."""
+
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from searchproof.config.general import DemoSettings
+from searchproof.core.gates import worst
+from searchproof.core.report import Gate, Report, Verdict
+from searchproof.core.wording import listed
+from searchproof.files.ownership import may_replace, not_ours
+from searchproof.files.queries import read_queries
+from searchproof.files.writing import disk_errors, write_text
+from searchproof.tools.demo.engines import CORPUS, DROPPED
+
+_PREPARATIONS = ("contract.record", "bakeoff.collect", "bakeoff.blind", "bakeoff.judge")
+_OWN_CONFIG = r"\A# The demo's project"
+_CATCHERS = ("recall.roundtrip", "contract.check")
+
+
+def demo(settings: DemoSettings, run_command: Callable[[str, Mapping[str, Any]], Report]) -> Report:
+    """`run_command` takes a command's name and its settings, as the command line would give them."""
+    config = _lay_out(settings.out / "psalms-project")
+
+    def carry_out(name: str, folder: str, **given: object) -> Report:
+        common = {"config": config, "seed": settings.seed, "out": settings.out / folder}
+        return run_command(name, common | given)
+
+    for name in _PREPARATIONS:
+        carry_out(name, f"preparation/{name}")
+    sound = carry_out("run", "sound")
+    broken = carry_out("run", "broken", target="broken", proofs=_CATCHERS)
+    gates = [Gate("sound", sound.verdict, f"the sound engine's proofs: {sound.headline}"), _caught(broken.reports)]
+    verdict = worst(gate.verdict for gate in gates)
+    outcome = "The sound engine passes, and the broken one is caught" if verdict is Verdict.PASS else "It went wrong"
+    return Report(
+        proof="demo",
+        target="embedded",
+        verdict=verdict,
+        headline=f"{outcome}. The project is in {config.parent}",
+        gates=gates,
+        reports=[
+            *sound.reports,
+            structs.replace(broken, proof="broken copy", target=f"the engine without {listed(DROPPED)}"),
+        ],
+    )
+
+
+def _lay_out(project: Path) -> Path:
+    """Write the project afresh, and give its config."""
+    with disk_errors(project):
+        config = project / "searchproof.toml"
+        if project.is_dir() and any(project.iterdir()) and not (config.is_file() and may_replace(config, _OWN_CONFIG)):
+            raise not_ours(project, "Name another folder with --out.")
+        for stored in ("contract", "bakeoff"):  # made by the last demo; whatever the user added beside them stays
+            shutil.rmtree(project / stored, ignore_errors=True)
+        project.mkdir(exist_ok=True)
+        for name in ("searchproof.toml", "quotes.csv", CORPUS.name):
+            shutil.copyfile(CORPUS.with_name(name), project / name)
+    quotes = read_queries(project / "quotes.csv")
+    write_text(project / "qrels.txt", "".join(f"{quote.id} 0 {quote.expected} 1\n" for quote in quotes))
+    return project / "searchproof.toml"
+
+
+def _caught(reports: list[Report]) -> Gate:
+    roundtrip = reports[0]
+    named = {verse for each in roundtrip.findings if each.kind in ("never-found", "no-results") for verse in each.ids}
+    caught = named == set(DROPPED) and all(report.verdict is Verdict.FAIL for report in reports)
+    message = f"with no labels, the round trip named these verses as lost: {listed(sorted(named)) or 'none'}"
+    return Gate("caught", Verdict.PASS if caught else Verdict.FAIL, message)

@@ -1,0 +1,100 @@
+"""Tells which engine is at a URL, and which of its collections is meant."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.jsonpath import finder
+from searchproof.core.templates import placeholders
+from searchproof.core.wording import listed
+from searchproof.targets.http.client import HttpClient, HttpOptions
+from searchproof.targets.http.messages import Request
+from searchproof.targets.kinds import opener
+from searchproof.targets.spec import TargetSpec
+
+
+@dataclass(frozen=True)
+class Sign:
+    """What an engine says at one path, and where it lists its collections."""
+
+    path: str
+    shows: Callable[[Any], bool]
+    listing: str
+    names: str
+
+
+_INDEXES = ("/_cat/indices?format=json", "$[*].index")
+_CHROMA = "/api/v2/tenants/default_tenant/databases/default_database/collections"
+_SIGNS = {
+    "opensearch": Sign("/", lambda said: said["version"]["distribution"] == "opensearch", *_INDEXES),
+    "elasticsearch": Sign("/", lambda said: said["tagline"] == "You Know, for Search", *_INDEXES),
+    "qdrant": Sign("/", lambda said: "qdrant" in said["title"], "/collections", "$.result.collections[*].name"),
+    "meilisearch": Sign("/health", lambda said: said == {"status": "available"}, "/indexes", "$.results[*].uid"),
+    "typesense": Sign("/health", lambda said: said == {"ok": True}, "/collections", "$[*].name"),
+    "serve": Sign("/health", lambda said: {"count", "dim"} <= said.keys(), "", ""),
+    "chroma": Sign("/api/v2/heartbeat", lambda said: "nanosecond heartbeat" in said, _CHROMA, "$[*].name"),
+    "solr": Sign("/solr/admin/info/system", lambda said: "lucene" in said, "/solr/admin/cores", "$.status.*.name"),
+}
+
+
+def recognised(spec: TargetSpec) -> tuple[TargetSpec, list[str]]:
+    """The spec with its engine's kind and a collection in its URL, and what was guessed to get there."""
+    if spec.kind not in (*_SIGNS, "http"):
+        return spec, []
+    options = spec.options(HttpOptions)
+    guesses = []
+    with HttpClient(options) as client:
+        parts = urlsplit(client.url)
+        origin = f"{parts.scheme}://{parts.netloc}"
+        if spec.kind in ("http", "serve"):
+            spec = replace(spec, kind="http" if placeholders(client.url) else _kind_at(client, origin, parts.path))
+            guesses += [f"The server is {spec.kind}, by what it says of itself."] * (spec.kind in _SIGNS)
+    if spec.kind not in ("http", "serve") and parts.path.strip("/") in ("", "solr") and not parts.query:
+        name = _only_collection(spec, options, origin)
+        url = f"{spec.table['url'].rstrip('/')}/{quote(name, safe='')}"
+        spec = replace(spec, table={**spec.table, "url": url})
+        guesses.append(f'The collection is "{name}", the only one there.')
+    return spec, guesses
+
+
+def _kind_at(client: HttpClient, origin: str, path: str) -> str:
+    said: dict[str, Any] = {}
+    for kind, sign in _SIGNS.items():
+        if sign.path not in said:
+            said[sign.path] = _json_at(client, origin + sign.path)
+        try:
+            # {"ok": true} is how half the world answers /health, so Typesense must know /collections too.
+            if sign.shows(said[sign.path]) and (kind != "typesense" or _guarded(client, origin + sign.listing)):
+                return "http" if kind == "serve" and path.strip("/") else kind
+        except (LookupError, TypeError, AttributeError):
+            continue
+    return "http"
+
+
+def _json_at(client: HttpClient, url: str) -> Any:
+    try:
+        return client.fetch(Request("GET", url)).json()
+    except TargetError as error:
+        if error.kind in ("refused", "timeout", "tls"):
+            raise
+        return None
+
+
+def _guarded(client: HttpClient, url: str) -> bool:
+    response = client.fetch(Request("GET", url))
+    return b"typesense" in response.body.lower() or b"num_documents" in response.body
+
+
+def _only_collection(spec: TargetSpec, options: HttpOptions, origin: str) -> str:
+    sign = _SIGNS[spec.kind]
+    with HttpClient(options, opener(spec.kind).key_header(spec.kind)) as client:
+        listing = client.fetch(Request("GET", origin + sign.listing)).json()
+    names = sorted(str(name) for name in finder(sign.names)(listing) if not str(name).startswith("."))
+    if len(names) != 1:
+        raise InputError(
+            f"{origin} is {spec.kind}, but the URL names no collection (it has: {listed(names, 12) or 'none'}).",
+            f"Add one, as in: searchproof init {origin}/{next(iter(names), 'books')}",
+        )
+    return names[0]

@@ -1,0 +1,37 @@
+"""`searchproof query`: one query, and the hits as every proof would read them."""
+
+from searchproof.config.general import QuerySettings
+from searchproof.core.errors import InputError
+from searchproof.core.evidence import Cell, Table
+from searchproof.core.report import Finding, Report, Verdict
+from searchproof.core.search import Query
+from searchproof.core.wording import clip, count
+from searchproof.runner.search import ask
+from searchproof.targets.opening import open_target
+from searchproof.targets.spec import target_spec
+
+_FIELDS = ("section", "text", "url", "title", "snippet")
+
+
+def query(settings: QuerySettings) -> Report:
+    if settings.text is None:
+        raise InputError("no query was given.", 'Give one, as in: searchproof query "red shoes"')
+    with open_target(target_spec(settings.target, settings)) as target:
+        answer = ask(target, Query(settings.text, settings.k))
+    trouble = answer.trouble
+    shown = [name for name in _FIELDS if any(hit.field(name) for hit in answer.hits)]
+    rows: list[list[Cell]] = [
+        [rank, hit.id, hit.score, *(clip(hit.field(name) or "", 300) for name in shown)]
+        for rank, hit in enumerate(answer.hits, 1)
+    ]
+    said = "".join(f", {name} {value}" for name, value in answer.meta.items())
+    hits = [{"id": hit.id, "score": hit.score} | {name: hit.field(name) for name in shown} for hit in answer.hits]
+    return Report(
+        proof="query",
+        target=target.name,
+        verdict=Verdict.PASS if answer.whole else Verdict.INCONCLUSIVE,
+        headline="No answer" if answer.failure else f"{count(len(rows), 'hit')} in {answer.latency_ms:.1f} ms{said}",
+        metrics={"query": settings.text, "hits": hits, "latency_ms": answer.latency_ms},
+        findings=[Finding("error" if answer.failure else "partial", trouble.message)] if trouble else [],
+        tables=[Table(settings.text, ["rank", "id", "score", *shown], rows)] if rows else [],
+    )
