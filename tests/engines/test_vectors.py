@@ -44,12 +44,12 @@ TEMPLATES = {
 }
 
 
-def filled(site, distance="cosine", known_by=range(COUNT), name=None):
+def filled(site, distance="cosine", row_id=range(COUNT), name=None):
     url = site.url(name or site.new_name())
     with opened(url, **UNQUANTISED.get(site.kind, {})) as target:
         target.store.create(DIM, distance, {"tenth": int, "tenant": str})
         for part in (slice(0, 50), slice(50, None)):
-            target.store.insert(Items(list(known_by)[part], HELD[part], {n: each[part] for n, each in FIELDS.items()}))
+            target.store.insert(Items(list(row_id)[part], HELD[part], {n: each[part] for n, each in FIELDS.items()}))
         target.store.wait_until_indexed()
     return url
 
@@ -115,12 +115,12 @@ def test_scrolling_gives_every_vector_once_with_its_fields(stocked, monkeypatch)
 
 
 def test_ids_need_not_be_numbers(site):
-    name, known_by = site.new_name(), [str(uuid.UUID(int=n * 7919**9, version=4)) for n in range(COUNT)]
+    name, row_id = site.new_name(), [str(uuid.UUID(int=n * 7919**9, version=4)) for n in range(COUNT)]
     if site.kind == "pgvector":
         site.sql(f'create extension if not exists vector; create table {name} ("Key" uuid primary key, v vector(8))')
-    with opened(filled(site, known_by=known_by, name=name)) as target:
-        assert ids(nearest(target, VectorQuery(HELD[7], 1))) == [known_by[7]]
-        assert sorted(each for batch in target.store.scroll() for each in batch.ids) == sorted(known_by)
+    with opened(filled(site, row_id=row_id, name=name)) as target:
+        assert ids(nearest(target, VectorQuery(HELD[7], 1))) == [row_id[7]]
+        assert sorted(each for batch in target.store.scroll() for each in batch.ids) == sorted(row_id)
 
 
 def test_an_id_sent_again_replaces_its_item(site):

@@ -23,7 +23,7 @@ class Wanted(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 def words_key(text: str) -> int:
-    """Equal for texts with the same words. A number takes far less room than they do, but is this process's own."""
+    """Returns a number that is equal for texts with the same words. It holds only within this process."""
     return hash(tuple(words(text)))
 
 
@@ -38,9 +38,9 @@ class CorpusIndex:
         self.row_of = dict(zip(self.ids, range(len(self.ids)), strict=True))
         self.keys, self.lengths = array("q"), array("i")  # each row's `words_key`, and its number of words
         for text in self.texts:
-            held = tuple(words(text))
-            self.keys.append(hash(held))
-            self.lengths.append(len(held))
+            row_words = tuple(words(text))
+            self.keys.append(hash(row_words))
+            self.lengths.append(len(row_words))
 
     def text_of(self, row_id: str | None) -> str | None:
         row = self.row_of.get(row_id or "")
@@ -72,8 +72,8 @@ class CorpusIndex:
         for phrase in map(words, phrases):
             wanted.setdefault(len(phrase), set()).add(hash(tuple(phrase)))
         holders: Counter[int] = Counter()
-        for held in map(words, self.texts if wanted else ()):
+        for row_words in map(words, self.texts if wanted else ()):
             for length, keys in wanted.items():
-                for key in keys.intersection(map(hash, zip(*[held[n:] for n in range(length)], strict=False))):
+                for key in keys.intersection(map(hash, zip(*[row_words[n:] for n in range(length)], strict=False))):
                     holders[key] += 1
         return holders

@@ -60,7 +60,7 @@ class Matcher:
         return Hits([hit.id for hit in hits], [hit.score for hit in hits], texts or None, sections or None)
 
     def rank(self, wanted: Wanted, hits: Hits) -> int:
-        """Returns the place of the first right hit, from 1, or 0 if there is none."""
+        """Returns the rank of the first right hit, from 1, or 0 if there is none."""
         if hits.ids and hits.ids[0] == wanted.row:
             return 1
         if self.match == "id" or (wanted.text is None and wanted.section is None):

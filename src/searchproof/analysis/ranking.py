@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from searchproof.analysis.ties import Score, Ties
 
 PERSISTENCE = 0.9  # of the rank-biased overlap; the top ten carry 86% of the weight
-_MOVES_TOLD = 6
+_MOST_MOVES = 6
 
 
 class Entry(NamedTuple):
@@ -80,28 +80,30 @@ def same_but_for_ties(old: Sequence[Entry], new: Sequence[Entry], beyond: Sequen
 
 
 def moves(old: Sequence[Entry], new: Sequence[Entry], ties: Ties | None) -> str:
-    """As a person would tell it: hits that were only pushed along, or that swapped with a tie, are left out."""
+    """Describes how a ranking changed. Hits that were only pushed along, or that swapped with a tie, are left out."""
     before = {entry.key: place for place, entry in enumerate(old)}
     after = {entry.key: place for place, entry in enumerate(new)}
     shifted = [key for key in before if key in after and before[key] != after[key]]
     if ties is not None:
         scores = [entry.score for entry in old]
         shifted = [key for key in shifted if not _may_move(scores[before[key]], scores, before[key], after[key], ties)]
-    in_step = SequenceMatcher(None, list(after), list(before), autojunk=False).get_matching_blocks()
-    pushed = {entry.key for _, start, size in in_step for entry in old[start : start + size]}
+    blocks = SequenceMatcher(None, list(after), list(before), autojunk=False).get_matching_blocks()
+    pushed = {entry.key for _, start, size in blocks for entry in old[start : start + size]}
     reordered = [key for key in before if key in after] != [key for key in after if key in before]
     swapped = {key for key in shifted if after[key] < len(old) and after.get(old[after[key]].key) == before[key]}
     moved = [key for key in shifted if key not in pushed or key in swapped] or (shifted if reordered else [])
-    told = [(before[key], f"{key[0]} is gone from {before[key] + 1}") for key in before if key not in after]
+    sentences = [(before[key], f"{key[0]} is gone from {before[key] + 1}") for key in before if key not in after]
     for key in moved:
         start, end = before[key], after[key]
-        told.append((min(start, end), f"{key[0]} {'fell' if end > start else 'rose'} from {start + 1} to {end + 1}"))
+        sentences.append(
+            (min(start, end), f"{key[0]} {'fell' if end > start else 'rose'} from {start + 1} to {end + 1}")
+        )
     for key, place in after.items():
         if key not in before:
-            told.append((place, f"{key[0]} is {'repeated' if key[1] else 'new'} at {place + 1}"))
-    told.sort(key=lambda pair: pair[0])  # what touches the top matters most, and must not be cut off
-    rest = len(told) - _MOVES_TOLD
-    return "; ".join(text for _, text in told[:_MOVES_TOLD]) + (f"; and {rest:,} more" if rest > 0 else "")
+            sentences.append((place, f"{key[0]} is {'repeated' if key[1] else 'new'} at {place + 1}"))
+    sentences.sort(key=lambda pair: pair[0])  # what touches the top matters most, and must not be cut off
+    rest = len(sentences) - _MOST_MOVES
+    return "; ".join(text for _, text in sentences[:_MOST_MOVES]) + (f"; and {rest:,} more" if rest > 0 else "")
 
 
 def rank_biased_overlap(one: Sequence[str], other: Sequence[str]) -> float:

@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
+from inspect import Parameter
 from typing import Any
 
 from searchproof.api.commands import COMMANDS
@@ -18,7 +19,7 @@ from searchproof.core.report import Report
 def python_function(python_name: str) -> Callable[..., Report]:
     [(name, command)] = [pair for pair in COMMANDS.items() if pair[1].python_name == python_name]
     settings = declared(command.settings).values()
-    positional = [each.name for each in settings if each.form == "positional"]
+    positional = [setting.name for setting in settings if setting.form == "positional"]
 
     def function(*arguments: Any, **keywords: Any) -> Report:
         if len(arguments) > len(positional) or keywords.keys() & positional[: len(arguments)]:
@@ -37,18 +38,20 @@ def python_function(python_name: str) -> Callable[..., Report]:
             sys.stdout.write(for_stdout(report, prepared) or "")
         return report
 
-    kinds = {True: inspect.Parameter.POSITIONAL_OR_KEYWORD, False: inspect.Parameter.KEYWORD_ONLY}
-    parameters = [inspect.Parameter(each.name, kinds[each.name in positional], default=None) for each in settings]
-    function.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        sorted(parameters, key=lambda parameter: parameter.kind), return_annotation=Report
-    )
+    parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None) for name in positional]
+    parameters += [
+        Parameter(setting.name, Parameter.KEYWORD_ONLY, default=None)
+        for setting in settings
+        if setting.name not in positional
+    ]
+    function.__signature__ = inspect.Signature(parameters, return_annotation=Report)  # type: ignore[attr-defined]
     function.__name__ = function.__qualname__ = python_name
     function.__module__ = "searchproof"
     function.__doc__ = "\n".join(
         [
             inspect.cleandoc(command.settings.__doc__ or ""),
             "\nA setting left as None comes from searchproof.toml, or else has its default.\n",
-            *(f"{each.name}: {each.described}" for each in settings),
+            *(f"{setting.name}: {setting.described}" for setting in settings),
         ]
     )
     return function

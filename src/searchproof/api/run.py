@@ -58,7 +58,7 @@ def _check_list(proofs: tuple[str, ...]) -> None:
 
 
 def _not_carried_out(proof: str, error: InputError | TargetError) -> Report:
-    finding = Finding("bad-input" if isinstance(error, InputError) else "error", str(error))
+    finding = Finding("bad-input" if isinstance(error, InputError) else "error", str(error), data={"proof": proof})
     return Report(
         proof=proof, target="", verdict=Verdict.INCONCLUSIVE, headline="It could not be run", findings=[finding]
     )

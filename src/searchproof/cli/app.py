@@ -38,9 +38,11 @@ def build() -> click.Group:
 
 def _command(name: str, word: str) -> click.Command:
     def callback(**given: Any) -> None:
-        from searchproof.cli.outcome import carry_out  # `--help` needs none of what this imports
+        from searchproof.cli.outcome import run_for_terminal  # `--help` needs none of what this imports
 
-        raise SystemExit(carry_out(name, {key: value for key, value in given.items() if value not in (None, ())}))
+        raise SystemExit(
+            run_for_terminal(name, {key: value for key, value in given.items() if value not in (None, ())})
+        )
 
     about = COMMANDS[name].settings.__doc__ or ""
     flags = parameters(COMMANDS[name].settings)

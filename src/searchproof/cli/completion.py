@@ -14,7 +14,7 @@ def _targets(context: click.Context, _: click.Parameter, typed: str) -> list[str
     path = context.params.get("config")
     try:
         config = load_config(Path(path) if path else None, SETTINGS)
-    except InputError:  # the command will say what is wrong; the Tab key is no time to
+    except InputError:  # the command itself will say what is wrong
         return []
     named = config.tables.get("", {}).get("targets")
     return [name for name in [*(named if isinstance(named, dict) else ()), "embedded"] if name.startswith(typed)]

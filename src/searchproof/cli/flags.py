@@ -14,15 +14,16 @@ _METAVARS: dict[object, str] = {int: "N", float: "X", Path: "FILE"}
 
 def parameters(settings: type) -> list[click.Parameter]:
     return [
-        _argument(each) if each.form == "positional" else _option(each)
-        for each in declared(settings).values()
-        if each.form != "key"
+        _argument(setting) if setting.form == "positional" else _option(setting)
+        for setting in declared(settings).values()
+        if setting.form != "key"
     ]
 
 
 def _argument(setting: Setting) -> click.Argument:
-    metavar = f"[{setting.metavar or setting.flag}]" + "..." * setting.repeats
-    nargs = -1 if setting.repeats else 1
+    metavar, nargs = f"[{setting.metavar or setting.flag}]", 1
+    if setting.repeats:
+        metavar, nargs = f"{metavar}...", -1
     return click.Argument([setting.name], type=_type(setting), required=False, nargs=nargs, metavar=metavar)
 
 
@@ -30,7 +31,8 @@ def _option(setting: Setting) -> click.Option:
     aliases = [f"-{alias}" if len(alias) == 1 else flag_for(alias) for alias in setting.aliases]
     flags = [setting.flag, *aliases, setting.name]
     if _element(setting) is bool:
-        flags[0] += f"/--no-{setting.flag[2:]}" if setting.default else ""
+        if setting.default:
+            flags[0] += f"/--no-{setting.flag[2:]}"
         return click.Option(flags, is_flag=True, default=None, help=setting.help)
     metavar = setting.metavar or _METAVARS.get(_element(setting))
     return click.Option(
@@ -48,7 +50,7 @@ def _element(setting: Setting) -> object:
 
 
 def _type(setting: Setting) -> "click.ParamType[Any]":
-    """Only what shell completion needs to know."""
+    """Tells click only what shell completion needs to know."""
     element = _element(setting)
     if get_origin(element) is Literal:
         return click.Choice(get_args(element))

@@ -17,7 +17,7 @@ from searchproof.core.report import Interrupted, Report, Unfinished, Verdict
 from searchproof.core.streams import take_stdout_error
 
 
-def carry_out(name: str, given: Mapping[str, Any]) -> int:
+def run_for_terminal(name: str, given: Mapping[str, Any]) -> int:
     # A job that CI cancels gets SIGTERM, and must clean up as it does for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

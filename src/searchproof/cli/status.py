@@ -1,3 +1,3 @@
-"""The exit statuses that are no verdict's."""
+"""The exit statuses that do not come from a verdict."""
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 4, 130

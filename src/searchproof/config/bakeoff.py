@@ -17,8 +17,12 @@ Money = Annotated[float, Meta(ge=0)]
 def _parse_contenders(given: list[Any], base: Path) -> tuple[tuple[str, TargetName], ...]:
     """Each as (name, target). A function goes by its own name, and a mapping names its targets."""
     pairs: list[tuple[Any, Any]] = []
-    for each in given:
-        pairs += each.items() if isinstance(each, Mapping) else [(getattr(each, "__name__", each), each)]
+    for contender in given:
+        pairs += (
+            contender.items()
+            if isinstance(contender, Mapping)
+            else [(getattr(contender, "__name__", contender), contender)]
+        )
     return tuple((str(name), parse_target(target, base)) for name, target in pairs)
 
 

@@ -38,7 +38,7 @@ def _parse_where(conditions: list[Any], _: Path) -> tuple[tuple[str, tuple[str, 
         return name, values.split(",")
 
     return tuple(
-        (name, tuple(as_text(each).strip() for each in (values if isinstance(values, list) else [values])))
+        (name, tuple(as_text(value).strip() for value in (values if isinstance(values, list) else [values])))
         for name, values in named_values(conditions, split)
     )
 
@@ -130,10 +130,14 @@ class Reporting(Exporting):
 @settings
 class CorpusSettings:
     corpus: Path | None = setting(None, "The corpus: JSONL, JSON, CSV, TSV, xlsx, Parquet or plain lines.")
-    id_field: str | None = setting(None, "Its column of ids.  [default: id, _id, or the row number]", "FIELD")
-    text_field: str = setting("text", "Its column of text: what is typed.", "FIELD")
-    section_field: str | None = setting(None, "Its column of pages or chapters.", "FIELD")
-    group_field: str | None = setting(None, "Its column of poems or hymns.", "FIELD")
+    id_field: str | None = setting(None, "The column of ids.  [default: id, _id, or the row number]", "FIELD")
+    text_field: str = setting("text", "The column of text that queries are made from.", "FIELD")
+    section_field: str | None = setting(
+        None, "The column that says where a row is, such as its page or chapter.", "FIELD"
+    )
+    group_field: str | None = setting(
+        None, "The column that groups rows, such as a document or a product family.", "FIELD"
+    )
     index_field: tuple[str, ...] = setting((), "A further column for the embedded engine.", "FIELD", commas=True)
     where: tuple[tuple[str, tuple[str, ...]], ...] = setting(
         (), "Probe only the rows with one of these values.", "FIELD=A,B", parse=_parse_where, standby=True

@@ -77,7 +77,7 @@ class ReplaySettings(SuiteSettings, Targeted):
         parse=parse_headers,
         standby=True,
     )
-    command: str | None = setting(None, "Ask this port, a program that speaks JSON lines.", "'PROGRAM ARGS'")
+    command: str | None = setting(None, "Ask this program, which reads and writes JSON lines.", "'PROGRAM ARGS'")
     timeout_s: Positive | None = setting(None, "Seconds to wait for one answer.  [default: the target's]")
     dataset: Path | None = setting(None, "The data behind the answers; its hash is part of the contract.")
     dataset_sha256: str | None = setting(None, "The hash that the dataset must have.", form="key")
@@ -90,7 +90,9 @@ class ReplaySettings(SuiteSettings, Targeted):
         chosen = [name for name in ("base", "command", "target") if self._is_chosen(name)]
         named = chosen or [name for name in ("base", "command") if getattr(self, name)]
         if len(named) > 1:
-            raise InputError("more than one of --base, --command and --target was given.", "Ask one place at a time.")
+            raise InputError(
+                "more than one of --base, --command and --target was given.", "Ask one endpoint at a time."
+            )
         return cast("Endpoint", named[0]) if named else "own"
 
     @property

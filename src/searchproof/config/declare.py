@@ -37,15 +37,15 @@ class Setting:
     @property
     def described(self) -> str:
         default = ",".join(map(str, self.default)) if isinstance(self.default, tuple) else self.default
-        shown = default not in (None, "", dataclasses.MISSING) and not isinstance(default, bool)
-        return f"{self.help}  [default: {default}]" if shown else self.help
+        is_worth_saying = default not in (None, "", dataclasses.MISSING) and not isinstance(default, bool)
+        return f"{self.help}  [default: {default}]" if is_worth_saying else self.help
 
     @property
     def repeats(self) -> bool:
         return get_origin(bare(self.type)) is tuple
 
     def read(self, value: Any, base: Path, label: str) -> Any:
-        """The setting's value from what was given. `label` is how the user spelt it, for messages."""
+        """Returns the setting's value from what was given. `label` is how the user spelt it, for messages."""
         values = list(value) if self.repeats and isinstance(value, list | tuple | range) else [value]
         if not self.may_be_empty and any(isinstance(part, str) and not part.strip(", ") for part in values):
             raise InputError(f"{label} is empty.", "Give it a value, and check the variable that was meant to fill it.")
@@ -76,7 +76,7 @@ def settings(cls: type[T]) -> type[T]:
 
 
 def declared(cls: type) -> dict[str, Setting]:
-    """A class's settings by name, its own before those it inherits."""
+    """Returns a class's settings by name, its own before those it inherits."""
     fields = {field.name: field for field in dataclasses.fields(cls) if "setting" in field.metadata}
     names = [name for parent in cls.__mro__ for name in vars(parent).get("__annotations__", ())]
     return {
@@ -89,8 +89,10 @@ def declared(cls: type) -> dict[str, Setting]:
 
 
 def spellings(cls: type) -> dict[str, Setting]:
-    """A class's settings by every name that they go by."""
-    return {name: each for each in declared(cls).values() for name in (each.name, *each.aliases)}
+    """Returns a class's settings under their names and their aliases."""
+    return {
+        name: declaration for declaration in declared(cls).values() for name in (declaration.name, *declaration.aliases)
+    }
 
 
 def _split(value: Any) -> list[Any]:

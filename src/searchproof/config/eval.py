@@ -78,7 +78,9 @@ class EvalSettings(Targeted, Reporting):
     k: Depth | None = setting(
         None, "How many hits to ask for.  [default: what the measures need; 10 for the overlap]", standby=True
     )
-    against: TargetName | None = setting(None, "A target to compare with, asked in step.", "T", parse=parse_target)
+    against: TargetName | None = setting(
+        None, "A target to compare with. Each query goes to both at once.", "T", parse=parse_target
+    )
     min_rbo: Share | None = setting(None, "With --against: fail if the rank-biased overlap is under this.")
     max_top_changed: Share | None = setting(None, "With --against: fail if a larger share has a new top hit.")
     max_newly_empty: Share | None = setting(None, "With --against: fail if a larger share now finds nothing.")

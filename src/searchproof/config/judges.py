@@ -30,11 +30,11 @@ def kind_of(judge: str) -> JudgeKind:
     if name not in JUDGES:
         raise InputError(f'"{judge}" is not a judge.', did_you_mean(name, [kind.form for kind in JUDGES.values()]))
     if ":" in JUDGES[name].form and not argument:
-        raise InputError(f'the judge "{judge}" is not whole.', f"Write it like {JUDGES[name].form}.")
+        raise InputError(f'the judge "{judge}" needs something after its colon.', f"Write it like {JUDGES[name].form}.")
     return JUDGES[name]
 
 
 def file_of(judge: str) -> tuple[str, str] | None:
-    """The kind and the path, if this judge reads a file."""
+    """Returns the kind and the path, if this judge reads a file."""
     name, _, path = judge.partition(":")
     return (name, path) if path and name in JUDGES and JUDGES[name].form.endswith(":F") else None

@@ -94,7 +94,11 @@ class KneeSettings(VectorSettings):
     )
     arrivals: Literal["even", "poisson"] = setting("even", "How requests are spaced in time.")
     ef_search: tuple[Count, ...] = setting(
-        (), "The engine's search effort; each value gets a knee.", "EF,EF", commas=True, aliases=("recall_ef_search",)
+        (),
+        "How many candidates the index explores. Each value gets its own knee.",
+        "EF,EF",
+        commas=True,
+        aliases=("recall_ef_search",),
     )
     skip_insert: bool = setting(False, "The target was filled with these vectors earlier.", aliases=("skip_seed",))
     max_p99_ms: Positive = setting(100.0, "A stage's limit on p99 latency.", "MS", aliases=("read_p99_target_ms",))

@@ -53,7 +53,7 @@ class RecallSettings(Clustered, Targeted, Reporting):
     )
     baseline: Path | None = setting(None, "Replay the queries stored here, and list what was lost and gained.")
     max_lost: Natural = setting(0, "Fail if more cases than this are lost against the baseline.")
-    resume: bool = setting(False, "Finish the run in --out, asking only what it has no whole answer to.")
+    resume: bool = setting(False, "Finish the run in --out, and send only the queries that it lacks an answer to.")
 
     def unused(self) -> Unused:
         if not self.baseline and not self.save_baseline:

@@ -40,8 +40,9 @@ def resolve_listed(run: RunSettings, proofs: Sequence[str]) -> dict[str, Reporti
         if not users:
             reasons = [f" In {proof}, {why}." for proof in proofs if (why := dict(planned[proof].unused()).get(name))]
             raise InputError(f"{origin.label} is used by none of the listed proofs.{''.join(reasons)}", _REMEDY)
-        for proof in users if len(users) > 1 else ():
-            planned[proof] = replace(planned[proof], used_elsewhere=planned[proof].used_elsewhere | {name})
+        if len(users) > 1:
+            for proof in users:
+                planned[proof] = replace(planned[proof], used_elsewhere=planned[proof].used_elsewhere | {name})
     return planned
 
 
@@ -62,10 +63,8 @@ def _read(command: str, given: Mapping[str, Any], config: Config, *, in_run: boo
             continue
         if wanted.name in values:
             raise InputError(f"{wanted.name} is given twice, under two of its names.", "Keep one.")
-        values[wanted.name], origins[wanted.name] = (
-            wanted.read(value, Path(), wanted.flag),
-            Origin(wanted.flag, None, 0),
-        )
+        values[wanted.name] = wanted.read(value, Path(), wanted.flag)
+        origins[wanted.name] = Origin(wanted.flag, None, 0)
     overridden: dict[str, Any] = {}
     for name, wanted in declared(cls).items():
         found = config.lookup(command, wanted, in_run=in_run)

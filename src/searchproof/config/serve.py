@@ -16,7 +16,7 @@ STOP_WITH_STDIN = "SEARCHPROOF_STOP_WITH_STDIN"
 
 Storage = Literal["f16", "f32"]
 Links = Annotated[int, Meta(ge=2, le=512)]
-Effort = Annotated[int, Meta(ge=1, le=100_000)]
+Ef = Annotated[int, Meta(ge=1, le=100_000)]
 Shards = Annotated[int, Meta(ge=1, le=1024)]
 
 
@@ -30,7 +30,7 @@ class ServeSettings(CorpusSettings, Settings):
     distance: Distance | None = setting(None, "How vectors are compared.  [default: cosine]")
     storage: Storage | None = setting(None, "The precision of the indexed vectors.  [default: f32]")
     m: Links = setting(16, "HNSW links for each vector.")
-    ef_construction: Effort = setting(200, "HNSW candidates kept while inserting.")
+    ef_construction: Ef = setting(200, "HNSW candidates kept while inserting.")
     shards: Shards = setting(1, "Split the items among this many graphs.")
     peers: tuple[str, ...] = setting((), "Be a region node over these other servers.", "URL,URL", commas=True)
     data: Path | None = setting(None, "Keep the items in this folder, across restarts and kills.", "DIR")

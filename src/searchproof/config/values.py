@@ -26,14 +26,14 @@ Port = Annotated[int, Meta(ge=0, le=65535)]
 
 
 def bare(annotation: Any) -> Any:
-    """A type without its `| None` and its constraints."""
+    """Returns a type without its `| None` and its constraints."""
     if get_origin(annotation) in (Union, types.UnionType, Annotated):
         return bare(get_args(annotation)[0])
     return annotation
 
 
 def convert(value: Any, shape: type[T], base: Path, label: str) -> T:
-    """`value` as `shape`, with paths taken from `base`. Also for records, such as a target's options."""
+    """Converts a value, or a table such as a target's options, to `shape`. Paths are taken from `base`."""
 
     def path(kind: type, given: object) -> Path:
         if kind is not Path or not isinstance(given, str | os.PathLike) or "\0" in str(given):
@@ -46,11 +46,11 @@ def convert(value: Any, shape: type[T], base: Path, label: str) -> T:
     try:
         converted = msgspec.convert(_without_numpy(value), shape, strict=False, dec_hook=path)
     except msgspec.ValidationError as error:
-        shown = "" if isinstance(value, Mapping) else f" is {clip(repr(value), 60)}, which"
+        quoted = "" if isinstance(value, Mapping) else f" is {clip(repr(value), 60)}, which"
         problem = str(error).replace("`$.", "`").replace(" | null", "")
         choices = get_args(bare(shape)) if get_origin(bare(shape)) is Literal else ()
         remedy = f"Use one of: {', '.join(choices)}." if choices else "Correct it; see --help for each setting."
-        raise InputError(f"{label}{shown} cannot be used: {problem}.", remedy) from None
+        raise InputError(f"{label}{quoted} cannot be used: {problem}.", remedy) from None
     numbers = converted if isinstance(converted, tuple) else (converted,)
     if any(isinstance(number, float) and not math.isfinite(number) for number in numbers):
         raise InputError(f"{label} is {value!r}, which is not a finite number.", "Give a plain number.")
@@ -58,9 +58,9 @@ def convert(value: Any, shape: type[T], base: Path, label: str) -> T:
 
 
 def named_values(given: Sequence[Any], split: Callable[[str], tuple[str, Any]]) -> list[tuple[str, Any]]:
-    """A setting that is `NAME=VALUE` as a flag, and a table as a key or keyword. `split` reads the first form."""
-    each_as_pairs = (each.items() if isinstance(each, Mapping) else [split(str(each))] for each in given)
-    return [(str(name).strip(), value) for pairs in each_as_pairs for name, value in pairs]
+    """Reads a setting that is `NAME=VALUE` as a flag, and a table as a key or keyword. `split` reads the first form."""
+    tables = (entry.items() if isinstance(entry, Mapping) else [split(str(entry))] for entry in given)
+    return [(str(name).strip(), value) for pairs in tables for name, value in pairs]
 
 
 def unknown_key(key: str, known: Sequence[str], label: str) -> InputError:
@@ -84,7 +84,7 @@ def _refuse_unknown_keys(value: Any, shape: Any, label: str) -> None:
 
 
 def _without_numpy(value: Any) -> Any:
-    """A notebook's numpy numbers, as Python's own."""
+    """Turns numpy numbers, as a notebook gives them, into Python's own."""
     if isinstance(value, list):
-        return [_without_numpy(each) for each in value]
+        return [_without_numpy(part) for part in value]
     return value.tolist() if type(value).__module__ == "numpy" else value

@@ -1,4 +1,4 @@
-"""The ways a run stops short, and the words for them."""
+"""The two errors that users see: bad input, and a target that gave no answer."""
 
 import difflib
 from collections.abc import Iterable
@@ -46,13 +46,13 @@ class TargetError(Exception):
         """As a case records it."""
         return Failure(self.kind, self.message, self.outage)
 
-    def blaming(self, target: str) -> "TargetError":
-        """The same error, saying which of several targets it came from."""
+    def from_target(self, target: str) -> "TargetError":
+        """Returns the same error, with the name of the target that it came from."""
         return TargetError(self.kind, f"{target}: {self.message}", self.outage, self.fatal, self.retry_after_s)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A remedy for a name that is not among the known ones."""
+    """Returns a remedy for a name that is not among the known ones."""
     names = sorted(known)
     close = difflib.get_close_matches(word, names, n=1)
     return f'Did you mean "{close[0]}"?' if close else f"Use one of: {listed(names, 40)}."

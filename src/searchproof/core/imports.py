@@ -12,12 +12,12 @@ from searchproof.core.user_modules import USER_MODULES
 
 
 def load_own(reference: str) -> Any:
-    """Something of ours, as `package.module:name`, so that heavy imports wait until they are needed."""
+    """Imports something of ours, named as `package.module:name`, so that heavy imports wait until they are needed."""
     return pkgutil.resolve_name(f"searchproof.{reference}")
 
 
 def load_function(reference: object, root: Path) -> Callable[..., Any]:
-    """A user's function, as itself or as `python:module:function`. The working folder and `root` are importable."""
+    """Returns a function that is given itself, or as `python:module:function` in `root` or the working folder."""
     if callable(reference):
         return reference
     module_name, _, name = str(reference).removeprefix("python:").partition(":")

@@ -1,4 +1,4 @@
-"""RFC 9535 JSONPath, with a fast lane for the plain dotted paths that nearly everyone writes."""
+"""RFC 9535 JSONPath, with a quick way for the plain dotted paths that nearly everyone writes."""
 
 import re
 from collections.abc import Callable
@@ -25,7 +25,7 @@ def parse(path: str) -> Any:
 
 @cache
 def finder(path: str) -> Callable[[Any], list[Any]]:
-    """A function that gives every value which the path matches in a document."""
+    """Returns a function that gives every value which the path matches in a document."""
     if not DOTTED.fullmatch(path):
         query = parse(path)
         return lambda document: [node.value for node in query.finditer(document)]

@@ -1,4 +1,4 @@
-"""Fills `{name}` holes in URLs and JSON bodies. Values go in as data, and are never read for holes."""
+"""Fills `{name}` placeholders in URLs and JSON bodies. Values go in as data, and are never read for placeholders."""
 
 import json
 import re
@@ -29,7 +29,7 @@ def fill_url(template: str, values: Mapping[str, Any]) -> str:
 
 
 def fill_json(template: Any, values: Mapping[str, Any]) -> Any:
-    """A string that is just one hole takes the value's own type, so `"{k}"` becomes a number."""
+    """A string that is just one placeholder takes the value's own type, so `"{k}"` becomes a number."""
     if isinstance(template, str):
         if whole := _PLACEHOLDER.fullmatch(template):
             return _value(whole[1], values)

@@ -58,5 +58,5 @@ def money(amount: float) -> str:
 
 
 def encodable(text: str) -> str:
-    """With any half of a surrogate pair spelt out. That is how Python holds a stray byte, and UTF-8 refuses it."""
+    """Escapes any lone surrogate. That is how Python holds a stray byte, and UTF-8 refuses it."""
     return text.encode(errors="backslashreplace").decode()

@@ -9,14 +9,14 @@ from searchproof.targets.protocols import Target
 
 
 def priced(answer: Answer, target: Target) -> Answer:
-    """The answer at the target's `cost_per_query`, unless the reply itself said what was charged."""
+    """Returns the answer priced at the target's `cost_per_query`, unless the reply itself said what was charged."""
     if answer.cost.money or answer.failure or not target.options.cost_per_query:
         return answer
     return structs.replace(answer, cost=structs.replace(answer.cost, money=target.options.cost_per_query))
 
 
 def check_sources(answer: Answer, target: Target) -> None:
-    """Refuse an answer that came from other back ends than the target's `require_sources`."""
+    """Raises if the answer came from other back ends than the target's `require_sources`."""
     required, said = target.options.require_sources, answer.meta.get("sources_ok")
     if required is None or answer.failure or (isinstance(said, list) and set(map(str, said)) == set(required)):
         return

@@ -35,7 +35,7 @@ def with_concurrency(caps: Sequence[ConnectionCap], concurrency: int) -> list[Co
 
 
 def caps_of_parts(parts: Sequence[Sequence[ConnectionCap]]) -> list[ConnectionCap]:
-    """The caps of a target that is made of others. Its databases may be one server, so they divide its room."""
+    """Returns the caps of a fused target. Its databases may be one server, so they share its limit."""
     databases = sum(bool(caps) for caps in parts)
 
     def divided(cap: ConnectionCap) -> ConnectionCap:

@@ -27,10 +27,10 @@ def with_embedding(target: Target, reference: str, root: Path) -> Target:
         )
     nearest: Callable[[EmbeddedQuery], Any] = target.vectors
     function = load_function(reference, root)
-    turn = threading.Lock()  # a model need not be thread-safe
+    lock = threading.Lock()  # a model need not be thread-safe
 
     def embed(query: Query) -> EmbeddedQuery:
-        with users_code(), turn:
+        with users_code(), lock:
             given = function(query.text)
         return _with_vector(query, given, reference)
 

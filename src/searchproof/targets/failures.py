@@ -31,7 +31,7 @@ def timed_out(timeout_s: float) -> TargetError:
 
 
 def raised(error: BaseException) -> TargetError:
-    """What a user's function raised, as the failure of one case. What is meant to stop the call is raised again.
+    """Turns what a user's function raised into the failure of one case. Ctrl-C and a time-out are raised again.
 
     The kind is `raised` for an ordinary exception, which a contract may record as the answer. It is `crashed`
     for an exit, a native panic or the like, which is never an answer.

@@ -58,9 +58,9 @@ async def _search(target: Target, query: Query) -> Answer | TargetError:
         async with asyncio.timeout(target.options.timeout_s):
             return _checked(await (search(query) if is_async(search) else in_thread(search, query)))
     except TimeoutError:
-        return timed_out(target.options.timeout_s).blaming(target.name)
+        return timed_out(target.options.timeout_s).from_target(target.name)
     except TargetError as error:
-        return error.blaming(target.name)
+        return error.from_target(target.name)
 
 
 def _search_here(target: Target, query: Query) -> Answer | TargetError:
@@ -68,7 +68,7 @@ def _search_here(target: Target, query: Query) -> Answer | TargetError:
     try:
         return _checked(search(query))
     except TargetError as error:
-        return error.blaming(target.name)
+        return error.from_target(target.name)
 
 
 def _checked(answer: Answer) -> Answer:

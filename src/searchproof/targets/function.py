@@ -31,7 +31,7 @@ def open_function(spec: TargetSpec) -> Iterator[Target]:
 
 
 def _searching(function: Callable[..., Any], reader: HitReader) -> Callable[[Query | VectorQuery], Any]:
-    """Without `users_code`, which would cost more than a quick function does."""
+    """Wraps the function as a search. It does not use `users_code`, which costs more than a quick function does."""
 
     def search(query: Query | VectorQuery) -> Answer:
         try:
@@ -54,7 +54,7 @@ def _call(function: Callable[..., Any], query: Query | VectorQuery) -> Any:
     if isinstance(query, Query):
         return function(query.text, query.k, **query.params) if query.params else function(query.text, query.k)
     given = {"ef_search": query.ef_search, "filter": query.filter}
-    return function(query.vector, query.k, **{name: each for name, each in given.items() if each is not None})
+    return function(query.vector, query.k, **{name: value for name, value in given.items() if value is not None})
 
 
 def _read(result: Any, reader: HitReader) -> Answer:

@@ -31,9 +31,9 @@ class FusedOptions(TargetOptions, frozen=True, kw_only=True):
 @contextmanager
 def open_fused(spec: TargetSpec) -> Iterator[Target]:
     with ExitStack() as stack:
-        parts = [stack.enter_context(open_target(each)) for each in part_specs(spec)]
+        parts = [stack.enter_context(open_target(part)) for part in part_specs(spec)]
         own = spec.options(FusedOptions)
-        options = structs.replace(own, **{key: each for key, each in _shared(parts).items() if key not in spec.table})
+        options = structs.replace(own, **{key: part for key, part in _shared(parts).items() if key not in spec.table})
         search, caps = _Fusion(parts, options, own.cost_per_query).search, caps_of_parts([part.caps for part in parts])
         yield Target(spec.name, options, search, caps=caps, disconnect=lambda: [part.disconnect() for part in parts])
 

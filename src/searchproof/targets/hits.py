@@ -65,13 +65,13 @@ class HitReader:
         for ours, theirs, find in self._mapped:
             found = [row[theirs]] if theirs in row else find(row)
             fields[ours] = found[0] if found else None
-        known_by = fields.get("id")
-        if known_by is None and (known_by := fields.get("url")) is None:
+        row_id = fields.get("id")
+        if row_id is None and (row_id := fields.get("url")) is None:
             raise TargetError(
                 "bad-reply",
                 f'a hit has no id (it has: {listed(row, 12)}). Name it in the config: fields = {{ id = "..." }}.',
             )
-        return Hit(_id(known_by), _score(fields.get("score")), fields)
+        return Hit(_id(row_id), _score(fields.get("score")), fields)
 
 
 def _as_path(name: str) -> str:
@@ -83,8 +83,8 @@ def _as_path(name: str) -> str:
     return "$" + "".join(f"[{part!r}]" for part in parts)
 
 
-def _is_plain(known_by: object, score: object) -> bool:
-    return type(known_by) is str and type(score) is float and math.isfinite(score)
+def _is_plain(row_id: object, score: object) -> bool:
+    return type(row_id) is str and type(score) is float and math.isfinite(score)
 
 
 def _id(value: Any) -> str:

@@ -44,7 +44,7 @@ class Placeholders:
         return values | {"vector": query.vector.tolist(), "k": query.k}
 
     def _check_places(self, names: Iterable[str]) -> None:
-        """A filter that was dropped in silence would pass a test of it."""
+        """Raises if a value has no placeholder. A filter that was silently dropped would pass a test of it."""
         for name in names:
             if name in _OUR_NAMES:
                 raise InputError(f'a query has a parameter "{name}", but searchproof fills {{{name}}}.', "Rename it.")
@@ -56,7 +56,7 @@ class Placeholders:
 
 
 def refuse_params(query: Query, target: str) -> None:
-    """For a kind of target that has no way to send them."""
+    """Raises if the query has parameters. It is for a kind of target that has no way to send them."""
     if query.params:
         raise InputError(
             f'the query "{clip(query.text, 60)}" has params ({listed(query.params)}), which {target} cannot take.',
@@ -70,5 +70,5 @@ def read_template(body: Any, target: str) -> Any:
     except ValueError as error:
         raise InputError(
             f"the body of the target {target} is not JSON: {error}.",
-            'Put every hole in quotes, as in {"q": "{query}", "size": "{k}"}; "{k}" is still sent as a number.',
+            'Put every placeholder in quotes, as in {"q": "{query}", "size": "{k}"}; "{k}" is still sent as a number.',
         ) from None

@@ -34,7 +34,7 @@ class LineProcess:
         self._guard: subprocess.Popen[bytes] | None = None
         self._draining: asyncio.Task[None] | None = None
         self._stderr = b""
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -55,7 +55,7 @@ class LineProcess:
             ) from None
 
     async def ask_line(self, request: object) -> bytes:
-        async with self._turn:
+        async with self._lock:
             try:
                 return await self._exchange(msgspec.json.encode(request) + b"\n")
             except BaseException:
@@ -80,7 +80,7 @@ class LineProcess:
         raise TargetError(
             "exited",
             f"{self._arguments[0]} stopped without answering (status {child.returncode})."
-            + (f" Its last words: {said}" if said else ""),
+            + (f" Its stderr ends: {said}" if said else ""),
             outage=True,
         )
 

@@ -1,4 +1,4 @@
-"""From what the user typed to a description of a target. Nothing is opened."""
+"""Turns what the user typed into a description of a target. Nothing is opened."""
 
 import re
 from collections.abc import Mapping
@@ -38,24 +38,24 @@ class TargetSpec:
     defined: Mapping[str, Mapping[str, Any]]  # the config's targets, for one that is made of others
 
     def options(self, shape: type[T]) -> T:
-        """The table as this kind's options, with its secrets filled in."""
+        """Returns the table as this kind's options, with its secrets filled in."""
         table = {key: part if key in _NOT_EXPANDED else expand(part, key) for key, part in self.table.items()}
         return convert(table, shape, self.root, f"the target {self.name}")
 
     def sibling(self, name: TargetName) -> "TargetSpec":
-        """Another target, under the same config."""
-        shown, table = _describe(name, self.defined)
-        kind = table.pop("kind", None) or _kind_of(shown, table)
+        """Returns another target under the same config."""
+        label, table = _describe(name, self.defined)
+        kind = table.pop("kind", None) or _kind_of(label, table)
         if not isinstance(kind, str) or kind not in KINDS:
-            raise InputError(f'the target {shown} has an unknown kind "{kind}".', did_you_mean(str(kind), KINDS))
+            raise InputError(f'the target {label} has an unknown kind "{kind}".', did_you_mean(str(kind), KINDS))
         remember_secrets({key: part for key, part in table.items() if key not in _NOT_EXPANDED})
         if kind == "http" and _is_bare_server(table):
             kind = "serve"
-        return replace(self, name=shown, kind=kind, table=table)
+        return replace(self, name=label, kind=kind, table=table)
 
 
 def target_spec(name: TargetName | None, settings: KnowsTargets) -> TargetSpec:
-    """The target of that name or form. With none, the embedded engine, unless the config has targets."""
+    """Returns the named target. With no name it is the embedded engine, unless the config has targets."""
     if EMBEDDED in settings.targets:
         raise InputError(f'the target name "{EMBEDDED}" is reserved.', f"Rename [targets.{EMBEDDED}].")
     if name is None and settings.targets:
@@ -68,7 +68,7 @@ def target_spec(name: TargetName | None, settings: KnowsTargets) -> TargetSpec:
 
 
 def _describe(name: TargetName, defined: Mapping[str, Mapping[str, Any]]) -> tuple[str, dict[str, Any]]:
-    """A name fit to show, and the table that the config would have for it."""
+    """Returns a name that is fit to show, and the table that the config would have for it."""
     if callable(name):
         return reference_to(name), {"kind": "python", "function": name}
     if name in defined:

@@ -19,19 +19,23 @@ def query(settings: QuerySettings) -> Report:
     with open_target(target_spec(settings.target, settings)) as target:
         answer = ask(target, Query(settings.text, settings.k))
     trouble = answer.trouble
-    shown = [name for name in _FIELDS if any(hit.field(name) for hit in answer.hits)]
+    present = [name for name in _FIELDS if any(hit.field(name) for hit in answer.hits)]
     rows: list[list[Cell]] = [
-        [rank, hit.id, hit.score, *(clip(hit.field(name) or "", 300) for name in shown)]
+        [rank, hit.id, hit.score, *(clip(hit.field(name) or "", 300) for name in present)]
         for rank, hit in enumerate(answer.hits, 1)
     ]
-    said = "".join(f", {name} {value}" for name, value in answer.meta.items())
-    hits = [{"id": hit.id, "score": hit.score} | {name: hit.field(name) for name in shown} for hit in answer.hits]
+    remarks = "".join(f", {name} {value}" for name, value in answer.meta.items())
+    findings = []
+    if trouble:
+        kind = "error" if answer.failure else "partial"
+        findings.append(Finding(kind, trouble.message, data={"by_kind": {trouble.kind: 1}}))
+    hits = [{"id": hit.id, "score": hit.score} | {name: hit.field(name) for name in present} for hit in answer.hits]
     return Report(
         proof="query",
         target=target.name,
         verdict=Verdict.PASS if answer.whole else Verdict.INCONCLUSIVE,
-        headline="No answer" if answer.failure else f"{count(len(rows), 'hit')} in {answer.latency_ms:.1f} ms{said}",
+        headline="No answer" if answer.failure else f"{count(len(rows), 'hit')} in {answer.latency_ms:.1f} ms{remarks}",
         metrics={"query": settings.text, "hits": hits, "latency_ms": answer.latency_ms},
-        findings=[Finding("error" if answer.failure else "partial", trouble.message)] if trouble else [],
-        tables=[Table(settings.text, ["rank", "id", "score", *shown], rows)] if rows else [],
+        findings=findings,
+        tables=[Table(settings.text, ["rank", "id", "score", *present], rows)] if rows else [],
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from searchproof.config.serve import Effort, Links, Shards, Storage
+from searchproof.config.serve import Ef, Links, Shards, Storage
 from searchproof.config.values import Depth, convert
 from searchproof.core.errors import InputError
 from searchproof.core.search import Distance
@@ -61,7 +61,7 @@ def knn_probe(
     index = VectorIndex(
         Space(None, _checked(distance, Distance, "distance"), _checked(storage, Storage, "storage")),
         _checked(m, Links, "m"),
-        _checked(ef_construction, Effort, "ef_construction"),
+        _checked(ef_construction, Ef, "ef_construction"),
         _checked(shards, Shards, "shards"),
     )
     rows = list(vectors)
@@ -70,7 +70,7 @@ def knn_probe(
     index.add(range(len(rows)), rows)
 
     def probe(vector: Numbers, k: int = 10, ef_search: int | None = None) -> list[Neighbour]:
-        return index.search(vector, _checked(k, Depth, "k"), _checked(ef_search, Effort | None, "ef_search"))
+        return index.search(vector, _checked(k, Depth, "k"), _checked(ef_search, Ef | None, "ef_search"))
 
     return probe
 

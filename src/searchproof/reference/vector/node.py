@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct, structs
 
-from searchproof.config.serve import Effort, ServeSettings
+from searchproof.config.serve import Ef, ServeSettings
 from searchproof.config.values import Depth
 from searchproof.core.errors import InputError
 from searchproof.core.threads import in_thread
@@ -17,7 +17,7 @@ from searchproof.reference.vector.store import Store, Stored
 class Probe(Struct, frozen=True, gc=False, omit_defaults=True):
     vector: list[float]
     k: Depth = 10
-    ef_search: Effort | None = None
+    ef_search: Ef | None = None
     filter: Fields | None = None
 
 
@@ -32,7 +32,7 @@ class Results(Struct, frozen=True, gc=False, omit_defaults=True):
 
     @classmethod
     def of(cls, neighbours: list[Neighbour], partial: bool = False) -> "Results":
-        return cls([Result(*each) for each in neighbours], partial)
+        return cls([Result(*neighbour) for neighbour in neighbours], partial)
 
 
 class Batch(Struct, frozen=True):
@@ -86,7 +86,7 @@ class LocalNode:
 
     async def scroll(self, after: int, limit: int) -> list[Item]:
         found = await in_thread(self._store.after, after, limit)
-        return [Item(each.id, each.vector.tolist(), each.fields) for each in found]
+        return [Item(item.id, item.vector.tolist(), item.fields) for item in found]
 
     async def health(self) -> Health:
         return Health(**structs.asdict(self._index.space), count=len(self._index))

@@ -42,7 +42,9 @@ class RegionNode:
         (await self._known_space()).vector(probe.vector)
         body = msgspec.json.encode(probe)
         answers = await _survivors(self._ask(peer, "/vector_search", Results, body) for peer in self._peers)
-        found = nearest(([Neighbour(each.id, each.distance) for each in answer.results] for answer in answers), probe.k)
+        found = nearest(
+            ([Neighbour(result.id, result.distance) for result in answer.results] for answer in answers), probe.k
+        )
         return Results.of(found, self._partial(answers))
 
     async def insert(self, items: list[Item]) -> None:
@@ -59,17 +61,20 @@ class RegionNode:
         route = f"/items?after={after}&limit={limit}"
         pages = await asyncio.gather(*(self._ask(peer, route, Batch, None, _PAGE_S) for peer in self._peers))
         items = {item.id: item for page in pages for item in page.items}
-        return [items[each] for each in sorted(items)[:limit]]
+        return [items[item_id] for item_id in sorted(items)[:limit]]
 
     async def health(self) -> Health:
         answers = await _survivors(self._ask(peer, "/health", Health) for peer in self._peers)
         if answers:
-            dims, kinds = {each.dim for each in answers} - {None}, {(each.distance, each.storage) for each in answers}
+            dims, kinds = (
+                {answer.dim for answer in answers} - {None},
+                {(answer.distance, answer.storage) for answer in answers},
+            )
             if len(dims) > 1 or len(kinds) > 1:
                 raise InputError("the peers differ in dimension, distance or storage.", "Start them all alike.")
             self._space = agreed_space(self._settings, Space(next(iter(dims), None), *kinds.pop()), "a peer")
             self._met_a_peer = True
-        count = sum(each.count for each in answers)
+        count = sum(answer.count for answer in answers)
         return Health(**structs.asdict(self._space), count=count, partial=self._partial(answers))
 
     async def close(self) -> None:
@@ -81,7 +86,7 @@ class RegionNode:
         return self._space
 
     def _partial(self, answers: list[Results] | list[Health]) -> bool:
-        return len(answers) < len(self._peers) or any(each.partial for each in answers)
+        return len(answers) < len(self._peers) or any(answer.partial for answer in answers)
 
     async def _ask(
         self, peer: str, route: str, shape: type[T], body: bytes | None = None, seconds: float = _SEARCH_S

@@ -72,6 +72,8 @@ class Space(Struct, frozen=True):
 def nearest(answers: Iterable[Iterable[Neighbour]], k: int) -> list[Neighbour]:
     """Several shards' answers as one. Ties go by id, so the order of the shards does not matter."""
     merged: dict[int, Neighbour] = {}
-    for each in sorted((each for answer in answers for each in answer), key=lambda each: (each.distance, each.id)):
-        merged.setdefault(each.id, each)
+    for found in sorted(
+        (found for answer in answers for found in answer), key=lambda found: (found.distance, found.id)
+    ):
+        merged.setdefault(found.id, found)
     return list(merged.values())[:k]

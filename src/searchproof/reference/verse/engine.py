@@ -105,11 +105,11 @@ class VerseEngine:
         """First a line to the letter, then one with the same words, then one that holds them."""
         text, phrase = typed.text.strip(), " ".join(typed.words)
         same = self.index.equal_to(phrase) if text else []
-        verbatim = [(each.row, 1.0) for each in same if self.columns[each.field][each.row].strip() == text]
+        verbatim = [(entry.row, 1.0) for entry in same if self.columns[entry.field][entry.row].strip() == text]
         if not phrase:
             return verbatim
         holding = same if verbatim and typed.sure else self.index.holding("words", phrase, typed.k)
-        return verbatim + [(each.row, 0.9 * _fit(each, phrase)) for each in holding]
+        return verbatim + [(entry.row, 0.9 * _fit(entry, phrase)) for entry in holding]
 
     def _folded_words(self, typed: _Typed) -> Scored:
         """The fold is loose, so edit distance tells apart lines that fold alike, and refuses a chance match."""

@@ -44,7 +44,7 @@ def plain(word: str) -> str:
     if word.isascii() and word.isalnum():
         return word.lower()
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
-    return "".join(each for each in apart if each.isalnum()).translate(_KIN)
+    return "".join(letter for letter in apart if letter.isalnum()).translate(_KIN)
 
 
 def plain_words(words: Iterable[str]) -> list[str]:

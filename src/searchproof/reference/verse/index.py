@@ -18,7 +18,7 @@ from searchproof.reference.verse.fold import Fold, plain
 
 Form = Literal["words", "keys", "initials"]
 
-_LAYOUT = 1  # part of the hash, so an index of another layout is never opened
+_SCHEMA_VERSION = 1  # part of the hash, so an index of another schema is never opened
 _KEPT = 16  # indexes in the cache
 # Each field of each row is an entry, numbered `row * fields + field`, so entries sort in corpus order. Words are
 # split before SQLite sees them, and its ascii tokenizer leaves every other script alone.
@@ -98,7 +98,7 @@ class TextIndex:
 
 
 def _digest(columns: Sequence[Sequence[str]], fold: Fold) -> str:
-    digest = hashlib.sha256(repr((_LAYOUT, __version__, unicodedata.unidata_version, fold.rules)).encode())
+    digest = hashlib.sha256(repr((_SCHEMA_VERSION, __version__, unicodedata.unidata_version, fold.rules)).encode())
     for column in columns:
         digest.update(repr(list(map(len, column))).encode())
         for text in column:
@@ -136,15 +136,15 @@ def _cached(path: Path) -> sqlite3.Connection | None:
 
 def _keep(db: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     """Copy the index to the cache if that can be done, and drop the ones longest unused."""
-    draft = path.with_suffix(f".{secrets.token_hex(4)}.tmp")
+    temporary = path.with_suffix(f".{secrets.token_hex(4)}.tmp")
     with suppress(OSError, sqlite3.Error):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(draft)) as copy:
+            with closing(sqlite3.connect(temporary)) as copy:
                 db.backup(copy)
-            draft.replace(path)
+            temporary.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
-        for old in sorted(path.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-_KEPT]:
+            temporary.unlink(missing_ok=True)
+        for old in sorted(path.parent.iterdir(), key=lambda file: file.stat().st_mtime)[:-_KEPT]:
             old.unlink()
     return db

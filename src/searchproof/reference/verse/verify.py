@@ -68,8 +68,8 @@ def _closest(engine: VerseEngine, quotation: str, cited: set[int]) -> _Passage |
         for column in engine.columns
         if 3 * len(true := [by_sound.key(word) for word in words(column[row])]) >= len(keys)
     )
-    variants = [each for each in passages if each.likeness >= _VARIANT]
-    return max(variants, key=lambda each: each.likeness + _AS_GOOD * (each.row in cited), default=None)
+    variants = [passage for passage in passages if passage.likeness >= _VARIANT]
+    return max(variants, key=lambda passage: passage.likeness + _AS_GOOD * (passage.row in cited), default=None)
 
 
 def _passage(quoted: Sequence[str], true: Sequence[str], row: int, text: str) -> _Passage:

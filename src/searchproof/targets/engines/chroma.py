@@ -8,7 +8,7 @@ from urllib.parse import quote
 from searchproof.config.values import Count
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Distance, VectorQuery
-from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, RestOptions
 from searchproof.targets.engines.base.vectors import VectorEngine, records, their_name
 from searchproof.targets.http.messages import Request, Response, json_request
@@ -26,7 +26,7 @@ class ChromaOptions(RestOptions, frozen=True, kw_only=True):
 
 
 class Chroma(RestEngine[ChromaOptions], VectorEngine):
-    shape = ChromaOptions
+    options_type = ChromaOptions
     endpoint = "/query"
     key_in = ("X-Chroma-Token", "")
     searches_text = False
@@ -35,17 +35,17 @@ class Chroma(RestEngine[ChromaOptions], VectorEngine):
     def __init__(self, spec: TargetSpec) -> None:
         super().__init__(spec)
         tenant, database = quote(self.options.tenant, safe=""), quote(self.options.database, safe="")
-        self._collections = f"{self.base}/api/v2/tenants/{tenant}/databases/{database}/collections"
+        self._collections = f"{self.server_url}/api/v2/tenants/{tenant}/databases/{database}/collections"
         self._uuid: str | None = None
-        self._least_effort = 0
+        self._least_ef = 0
 
-    def inspect(self) -> Layout | None:
+    def inspect(self) -> Schema | None:
         if (found := self.find(f"{self._collections}/{quote(self.collection, safe='')}")) is None:
             return None
         configured = found["configuration_json"]
         index = configured.get("hnsw") or configured.get("spann") or {}
-        self._uuid, self._least_effort = found["id"], index.get("ef_search", 0)
-        return Layout(dim=found.get("dimension"), distance=_DISTANCES[index.get("space", "l2")])
+        self._uuid, self._least_ef = found["id"], index.get("ef_search", 0)
+        return Schema(dim=found.get("dimension"), distance=_DISTANCES[index.get("space", "l2")])
 
     def _at(self, action: str) -> str:
         if self._uuid is None:
@@ -53,13 +53,13 @@ class Chroma(RestEngine[ChromaOptions], VectorEngine):
         return f"{self._collections}/{self._uuid}/{action}"
 
     def vector_body(self, query: VectorQuery) -> dict[str, Any]:
-        """A query has no effort setting, but HNSW looks at least as widely as the results asked for."""
-        if query.ef_search and query.ef_search < self._least_effort:
+        """A query cannot set `ef_search`, but HNSW looks at least as widely as the results asked for."""
+        if query.ef_search and query.ef_search < self._least_ef:
             raise InputError(
-                f"the collection of {self.name} has ef_search {self._least_effort}, which a query cannot lower.",
+                f"the collection of {self.name} has ef_search {self._least_ef}, which a query cannot lower.",
                 "Give a higher --ef-search, or a new collection with hnsw = { ef_search = 10 } in its table.",
             )
-        wider = query.ef_search if query.ef_search and query.ef_search > self._least_effort else 0
+        wider = query.ef_search if query.ef_search and query.ef_search > self._least_ef else 0
         body = {"query_embeddings": [query.vector], "n_results": max(query.k, wider)}
         if conditions := [{field: {"$eq": value}} for field, value in (query.filter or {}).items()]:
             body["where"] = {"$and": conditions} if len(conditions) > 1 else conditions[0]
@@ -71,8 +71,8 @@ class Chroma(RestEngine[ChromaOptions], VectorEngine):
 
     def read(self, response: Response) -> Answer:
         reply = {name: part[0] for name, part in response.json().items() if part and name != "include"}
-        squared = self.layout.distance == "l2"
-        scores = [-math.sqrt(max(0.0, each)) if squared else 1 - each for each in reply["distances"]]
+        squared = self.schema.distance == "l2"
+        scores = [-math.sqrt(max(0.0, distance)) if squared else 1 - distance for distance in reply["distances"]]
         return Answer(self.hits(zip(reply["ids"], scores, _documents(reply), strict=True)))
 
     def count(self) -> int:
@@ -93,11 +93,12 @@ class Chroma(RestEngine[ChromaOptions], VectorEngine):
         body = {"ids": list(map(str, ids)), "embeddings": vectors, "metadatas": fields if items.fields else None}
         self.call("POST", self._at("upsert"), body)  # `add` would keep an old vector, and say nothing
 
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
-        body, offset = {"limit": PAGE, "include": ["documents", "metadatas"] + ["embeddings"] * vectors}, 0
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
+        include = ["documents", "metadatas", "embeddings"] if vectors else ["documents", "metadatas"]
+        body, offset = {"limit": PAGE, "include": include}, 0
         while ids := (page := self.call("POST", self._at("get"), body | {"offset": offset}))["ids"]:
             offset += len(ids)
-            yield list(map(Stored, ids, _documents(page), page.get("embeddings") or [None] * len(ids)))
+            yield list(map(StoredRow, ids, _documents(page), page.get("embeddings") or [None] * len(ids)))
 
 
 def _documents(reply: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Elasticsearch: text, and kNN over a `dense_vector` field. The effort setting is `num_candidates`."""
+"""Elasticsearch: text, and kNN over a `dense_vector` field. `--ef-search` sets `num_candidates`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -27,5 +27,5 @@ class Elasticsearch(Elastic):
             knn["filter"] = self.terms(query.filter)  # inside knn, it applies during the search and not after
         return {"knn": knn} | ({} if self.wants_documents else {"_source": False})
 
-    def asking_for(self, field: str) -> dict[str, Any]:
+    def vector_field_request(self, field: str) -> dict[str, Any]:
         return {"fields": [field]} if field else {}  # since 9.2, vectors are left out of _source

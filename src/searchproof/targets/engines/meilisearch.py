@@ -1,4 +1,4 @@
-"""Meilisearch: text, and vectors through an embedder. It has no effort setting."""
+"""Meilisearch: text, and vectors through an embedder. It has nothing like `ef_search`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Distance, Query, VectorQuery, as_text
 from searchproof.core.templates import fill_json
-from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, TextOptions
 from searchproof.targets.engines.base.syntax import escaped, with_literals, without_operators
 from searchproof.targets.engines.base.vectors import NEW_VECTOR_FIELD, VectorEngine, records
@@ -19,23 +19,23 @@ class MeilisearchOptions(TextOptions, frozen=True, kw_only=True):
 
 
 class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
-    shape = MeilisearchOptions
+    options_type = MeilisearchOptions
     folder = "/indexes"
     endpoint = "/search"
     url_names = ()
     distances = ("cosine",)
     _most_hits = 1000
 
-    def inspect(self) -> Layout | None:
-        if (index := self.find(self.home)) is None:
+    def inspect(self) -> Schema | None:
+        if (index := self.find(self.collection_url)) is None:
             return None
-        settings = self.find(f"{self.home}/settings") or {}
+        settings = self.find(f"{self.collection_url}/settings") or {}
         self._most_hits = settings.get("pagination", {}).get("maxTotalHits", self._most_hits)
         embedders = settings.get("embedders") or {}
         embedder = self.only_vector_field(embedders)
         searched = [name for name in settings.get("searchableAttributes", ()) if name != "*"]
         dim = embedders[embedder].get("dimensions") if embedder else None
-        return Layout(index["primaryKey"] or "id", searched, embedder, dim, "cosine")
+        return Schema(index["primaryKey"] or "id", searched, embedder, dim, "cosine")
 
     def text_body(self, query: Query) -> dict[str, Any]:
         fields = {"attributesToSearchOn": self.options.search_fields} if self.options.search_fields else {}
@@ -45,10 +45,10 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         if query.ef_search:
             raise InputError("Meilisearch has no setting for the effort of a search.", "Leave --ef-search out.")
         body = {"vector": query.vector, "hybrid": {"embedder": self.vector_field(), "semanticRatio": 1.0}}
-        only_ids = {} if self.wants_documents else {"attributesToRetrieve": [self.layout.id_field]}
+        only_ids = {} if self.wants_documents else {"attributesToRetrieve": [self.schema.id_field]}
         return body | only_ids | _filter(query.filter)
 
-    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+    def fill_string(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         if path == ("filter",):
             return with_literals(text, values, _literal)
         return escaped(text, values, without_operators) if path == ("q",) else fill_json(text, values)
@@ -57,15 +57,15 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         return self.post_search({"limit": k, "showRankingScore": True} | body)
 
     def read(self, response: Response) -> Answer:
-        return self._answer(response.json(), 1, 0)
+        return self._answer(response.json(), scale=1, shift=0)
 
     def read_nearest(self, response: Response) -> Answer:
-        return (
-            self.read(response) if self.placeholders else self._answer(response.json(), 2, -1)
-        )  # from (1 + cosine) / 2
+        if self.placeholders:
+            return self.read(response)
+        return self._answer(response.json(), scale=2, shift=-1)  # the ranking score is (1 + cosine) / 2
 
     def _answer(self, reply: Any, scale: int, shift: int) -> Answer:
-        key, rows = self.layout.id_field, reply["hits"]
+        key, rows = self.schema.id_field, reply["hits"]
         scores = [row["_rankingScore"] * scale + shift if "_rankingScore" in row else None for row in rows]
         partial = "a remote instance did not answer" if reply.get("remoteErrors") else None
         if reply.get("limit", 0) > len(rows) == self._most_hits:
@@ -73,45 +73,47 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         return Answer(self.hits((row.get(key), score, row) for row, score in zip(rows, scores, strict=True)), partial)
 
     def count(self) -> int:
-        return int(self.call("GET", f"{self.home}/stats")["numberOfDocuments"])
+        return int(self.call("GET", f"{self.collection_url}/stats")["numberOfDocuments"])
 
     def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
         embedders = {self.options.vector_field or NEW_VECTOR_FIELD: {"source": "userProvided", "dimensions": dim}}
-        self._write("POST", f"{self.base}/indexes", {"uid": self.collection, "primaryKey": "id"})
-        self._write("PATCH", f"{self.home}/settings", {"embedders": embedders, "filterableAttributes": list(fields)})
+        self._write("POST", f"{self.server_url}/indexes", {"uid": self.collection, "primaryKey": "id"})
+        self._write(
+            "PATCH", f"{self.collection_url}/settings", {"embedders": embedders, "filterableAttributes": list(fields)}
+        )
 
     def insert(self, items: Items) -> None:
-        key, embedder = self.layout.id_field, self.vector_field()
-        rows = [fields | {key: known_by, "_vectors": {embedder: vector}} for known_by, vector, fields in records(items)]
-        self._write("POST", f"{self.home}/documents", rows)
+        key, embedder = self.schema.id_field, self.vector_field()
+        rows = [fields | {key: row_id, "_vectors": {embedder: vector}} for row_id, vector, fields in records(items)]
+        self._write("POST", f"{self.collection_url}/documents", rows)
 
     def _write(self, method: str, url: str, body: object) -> None:
         """A write is only queued, and only its task says whether it was refused."""
 
         def done() -> bool:
-            task = self.call("GET", f"{self.base}/tasks/{number}")
+            task = self.call("GET", f"{self.server_url}/tasks/{number}")
             if task["status"] in ("failed", "canceled"):
                 reason = (task.get("error") or {}).get("message", task["status"])
                 raise TargetError("rejected", f"{self.name} refused a write: {reason}")
             return bool(task["status"] == "succeeded")
 
-        with self.documented():
+        with self.expecting_documented_shape():
             number = self.call(method, url, body)["taskUid"]
-            self.until(done)
+            self.wait_until(done)
 
     def wait_until_indexed(self) -> None:
-        with self.documented():
-            self.until(lambda: not self.call("GET", f"{self.home}/stats")["isIndexing"])
+        with self.expecting_documented_shape():
+            self.wait_until(lambda: not self.call("GET", f"{self.collection_url}/stats")["isIndexing"])
 
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         embedder, offset = self.vector_field() if vectors else "", 0
-        url = f"{self.home}/documents?limit={PAGE}" + "&retrieveVectors=true" * vectors
+        url = f"{self.collection_url}/documents?limit={PAGE}" + ("&retrieveVectors=true" if vectors else "")
         while rows := self.call("GET", f"{url}&offset={offset}")["results"]:
             offset += len(rows)
             held = [row.pop("_vectors", {}) for row in rows]
             yield [
-                Stored(row[self.layout.id_field], row, _first_vector(each.get(embedder)) if vectors else None)
-                for row, each in zip(rows, held, strict=True)
+                StoredRow(row[self.schema.id_field], row, _first_vector(by_embedder.get(embedder)) if vectors else None)
+                for row, by_embedder in zip(rows, held, strict=True)
             ]
 
 

@@ -1,4 +1,4 @@
-"""OpenSearch: text, and kNN over a `knn_vector` field. The effort setting is `ef_search`."""
+"""OpenSearch: text, and kNN over a `knn_vector` field. `--ef-search` sets `ef_search`."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,5 +1,6 @@
-"""pgvector. The effort setting is `hnsw.ef_search`, or `ivfflat.probes` where that is the index."""
+"""pgvector. `--ef-search` sets `hnsw.ef_search`, or `ivfflat.probes` where that is the index."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,7 +12,7 @@ from searchproof.config.values import Count
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Distance, VectorQuery
 from searchproof.targets.engines.base.database import quoted
-from searchproof.targets.engines.base.engine import Layout, Stored
+from searchproof.targets.engines.base.engine import Schema, StoredRow
 from searchproof.targets.engines.base.table import VECTOR_TYPES, TableEngine, TableOptions
 from searchproof.targets.engines.base.vectors import NEW_VECTOR_FIELD, VectorEngine, records, their_name
 from searchproof.targets.protocols import Items, Target
@@ -20,7 +21,7 @@ from searchproof.targets.spec import TargetSpec
 _OPERATORS: dict[Distance, str] = {"cosine": "<=>", "l2": "<->", "dot": "<#>"}
 _CLASSES: dict[str, Distance] = {"cosine": "cosine", "l2": "l2", "ip": "dot"}
 _INDEX = re.compile(r"USING (hnsw|ivfflat) \((.+?)(?: (?:\w+\.)?\w+_(cosine|l2|ip)_ops)?\)(?: WITH .*)?$")
-_EFFORTS = {"hnsw": "hnsw.ef_search", "ivfflat": "ivfflat.probes"}
+_EF_SETTINGS = {"hnsw": "hnsw.ef_search", "ivfflat": "ivfflat.probes"}
 _WIDEST_VECTOR = 2000  # that HNSW takes; a halfvec may be twice as wide
 
 
@@ -40,9 +41,9 @@ class Pgvector(TableEngine, VectorEngine):
         self._method: str | None = None  # of the index that searches use
         self._operand = ""  # the column, or the cast of it that is indexed
         self._made_for: Distance | None = None  # set while a table that this run made still lacks its index
-        if self.options.ef_search and (efforts := self.settings.keys() & _EFFORTS.values()):
+        if self.options.ef_search and (overridden := self.settings.keys() & _EF_SETTINGS.values()):
             raise InputError(
-                f"the target {spec.name} has ef_search, which would override {min(efforts)} in its settings.",
+                f"the target {spec.name} has ef_search, which would override {min(overridden)} in its settings.",
                 "Keep one of the two.",
             )
 
@@ -60,9 +61,9 @@ class Pgvector(TableEngine, VectorEngine):
             disconnect=self.database.close,
         )
 
-    def layout_of(self, id_field: str) -> Layout:
+    def schema_of(self, id_field: str) -> Schema:
         if (field := self.only_vector_field(self.of_type(*VECTOR_TYPES))) is None:
-            return Layout(id_field)
+            return Schema(id_field)
         # Any operator but the index's own would silently be an exact scan, with perfect recall.
         distance = self.options.distance or self._made_for
         self._method, self._operand = None, quoted(field)
@@ -71,16 +72,16 @@ class Pgvector(TableEngine, VectorEngine):
             if re.sub(r'::.*|[()"]', "", index[2]) == field and distance in (None, indexed_by):
                 self._method, self._operand, distance = index[1], index[2].replace("%", "%%"), indexed_by
         size = self.columns[field]["size"]
-        return Layout(id_field, (), field, size if size > 0 else None, distance or "cosine")
+        return Schema(id_field, (), field, size if size > 0 else None, distance or "cosine")
 
     def search(self, query: VectorQuery) -> Answer:
-        effort = query.ef_search or self.options.ef_search
+        ef_search = query.ef_search or self.options.ef_search
         # A user's own statement may search a table whose index is not known, so then both are set.
-        names = [_EFFORTS[self._method]] if self._method else _EFFORTS.values()
-        settings = dict.fromkeys(names, effort) if effort else {}
+        names = [_EF_SETTINGS[self._method]] if self._method else _EF_SETTINGS.values()
+        settings = dict.fromkeys(names, ef_search) if ef_search else {}
         if self.statement:
             return self.own_search(self.statement, structs.replace(query, ef_search=None), settings)
-        selection, distance = self.selection(self.wants_documents), self.layout.distance or "cosine"
+        selection, distance = self.selection(self.wants_documents), self.schema.distance or "cosine"
         conditions, values = self.equalities(query.filter)
         statement = (
             f"select {selection}, {self._operand} {_OPERATORS[distance]} %s as _distance from {self.table}"
@@ -90,7 +91,7 @@ class Pgvector(TableEngine, VectorEngine):
         rows = self.database.read(statement, [_literal(query.vector.tolist()), *values, query.k], settings)
         start = 1 if distance == "cosine" else 0
         # The cosine of a zero vector is NaN.
-        scores = [start - row["_distance"] if row["_distance"] == row["_distance"] else None for row in rows]
+        scores = [None if math.isnan(row["_distance"]) else start - row["_distance"] for row in rows]
         return Answer(self.hits((row["_id"], score, row) for row, score in zip(rows, scores, strict=True)))
 
     def count(self) -> int:
@@ -100,7 +101,7 @@ class Pgvector(TableEngine, VectorEngine):
 
     def caveat(self) -> str | None:
         if self._method is None and self.statement is None:
-            return f"{self.table} has no index for {self.layout.distance}, so every search is an exact scan."
+            return f"{self.table} has no index for {self.schema.distance}, so every search is an exact scan."
         return None
 
     def create(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
@@ -122,13 +123,13 @@ class Pgvector(TableEngine, VectorEngine):
 
     def insert(self, items: Items) -> None:
         extra = [name for name in items.fields if name in self.columns]
-        names = ", ".join(map(quoted, [self.layout.id_field, self.vector_field(), *extra]))
-        replaced = f"delete from {self.table} where {quoted(self.layout.id_field)} = any(%s)"
+        names = ", ".join(map(quoted, [self.schema.id_field, self.vector_field(), *extra]))
+        replaced = f"delete from {self.table} where {quoted(self.schema.id_field)} = any(%s)"
         with self.database.transaction() as connection:
             connection.execute(replaced, [list(map(str, items.ids))])
             with connection.cursor().copy(f"copy {self.table} ({names}) from stdin".replace("%%", "%")) as copy:
-                for known_by, vector, fields in records(items):
-                    copy.write_row([known_by, _literal(vector), *(fields[name] for name in extra)])
+                for row_id, vector, fields in records(items):
+                    copy.write_row([row_id, _literal(vector), *(fields[name] for name in extra)])
 
     def wait_until_indexed(self) -> None:
         """Our own table gets its index once it is full, which is several times faster than before."""
@@ -137,14 +138,16 @@ class Pgvector(TableEngine, VectorEngine):
         field = self.vector_field()
         by = their_name(self._made_for, _CLASSES)
         graph = ", ".join(f"{quoted(name)} = {value}" for name, value in self.options.hnsw.items())
-        index = f"hnsw ({quoted(field)} {self.columns[field]['type']}_{by}_ops)" + (graph and f" with ({graph})")
+        index = f"hnsw ({quoted(field)} {self.columns[field]['type']}_{by}_ops)"
+        if graph:
+            index += f" with ({graph})"
         with self.database.transaction() as connection:
             connection.execute(f"create index on {self.table} using {index}", ())
             connection.execute(f"analyze {self.table}", ())
         self._made_for = None
-        self.look()
+        self.refresh_schema()
 
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         return self.rows(self.vector_field() if vectors else None)
 
 

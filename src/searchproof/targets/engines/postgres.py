@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Query
 from searchproof.targets.engines.base.database import quoted
-from searchproof.targets.engines.base.engine import Layout, Stored
+from searchproof.targets.engines.base.engine import Schema, StoredRow
 from searchproof.targets.engines.base.statement import bound
 from searchproof.targets.engines.base.table import TableEngine, TableOptions
 from searchproof.targets.protocols import Target
@@ -38,13 +38,15 @@ class Postgres(TableEngine):
         caps = self.connection_caps(self.database.caps)
         return Target(self.name, self.options, self.search, contents=self, caps=caps, disconnect=self.database.close)
 
-    def layout_of(self, id_field: str) -> Layout:
+    def schema_of(self, id_field: str) -> Schema:
         """Search as the table was made to be searched: by its tsvector column, or by its index's expression."""
         texts = [name for name in self.of_type(*_TEXT_TYPES) if name != id_field]
         fields = self.options.search_fields or self.of_type("tsvector")[:1]
         indexed = next(filter(None, map(_INDEXED.search, self.indexes)), None)
         stored = [name for name in fields if name in self.of_type("tsvector")]
-        made_by = (self.columns[stored[0]]["expression"] or "") if stored else indexed[1] if indexed else ""
+        made_by = indexed[1] if indexed else ""
+        if stored:
+            made_by = self.columns[stored[0]]["expression"] or ""
         language = self.options.language or next(iter(_LANGUAGE.findall(made_by)), None)
         self._language = "'{}', ".format(language.replace("'", "''").replace("%", "%%")) if language else ""
         if indexed and not fields:
@@ -54,7 +56,7 @@ class Postgres(TableEngine):
                 quoted(name) if name in stored else f"to_tsvector({self._language}coalesce({quoted(name)}::text, ''))"
                 for name in fields or texts
             )
-        return Layout(id_field, [name for name in texts if re.search(rf"\b{re.escape(name)}\b", made_by)] or texts)
+        return Schema(id_field, [name for name in texts if re.search(rf"\b{re.escape(name)}\b", made_by)] or texts)
 
     def search(self, query: Query) -> Answer:
         if self.statement:
@@ -69,5 +71,5 @@ class Postgres(TableEngine):
         rows = self.database.read(statement, [bound(query.text), *values, query.k])
         return Answer(self.hits((row["_id"], row["_score"], row) for row in rows))
 
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         return self.rows(None)

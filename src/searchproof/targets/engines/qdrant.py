@@ -1,11 +1,11 @@
-"""Qdrant: vectors, through its REST API. The effort setting is `hnsw_ef`."""
+"""Qdrant: vectors, through its REST API. `--ef-search` sets `hnsw_ef`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Distance, VectorQuery
-from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, VectorOptions
 from searchproof.targets.engines.base.vectors import VectorEngine, records, their_name
 from searchproof.targets.http.messages import Request, Response
@@ -16,7 +16,7 @@ _UNNAMED = ""
 
 
 class Qdrant(RestEngine[VectorOptions], VectorEngine):
-    shape = VectorOptions
+    options_type = VectorOptions
     folder = "/collections"
     endpoint = "/points/query"
     key_in = ("api-key", "")
@@ -24,15 +24,15 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
     url_names = ("consistency", "timeout")
     _lower_is_nearer = False
 
-    def inspect(self) -> Layout | None:
-        if (found := self.find(self.home)) is None:
+    def inspect(self) -> Schema | None:
+        if (found := self.find(self.collection_url)) is None:
             return None
         vectors = found["result"]["config"]["params"].get("vectors") or {}
         named = {_UNNAMED: vectors} if isinstance(vectors.get("size"), int) else vectors
         if (name := self.only_vector_field(named)) is None:
-            return Layout()
+            return Schema()
         self._lower_is_nearer = named[name]["distance"] in ("Euclid", "Manhattan")
-        return Layout(vector_field=name, dim=named[name]["size"], distance=_DISTANCES.get(named[name]["distance"]))
+        return Schema(vector_field=name, dim=named[name]["size"], distance=_DISTANCES.get(named[name]["distance"]))
 
     def vector_body(self, query: VectorQuery) -> dict[str, Any]:
         body: dict[str, Any] = {"query": query.vector}
@@ -58,10 +58,10 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
         return Answer(self.hits((point["id"], sign * point["score"], point.get("payload") or {}) for point in points))
 
     def count(self) -> int:
-        return int(self.call("POST", f"{self.home}/points/count", {"exact": True})["result"]["count"])
+        return int(self.call("POST", f"{self.collection_url}/points/count", {"exact": True})["result"]["count"])
 
     def caveat(self) -> str | None:
-        state = self.call("GET", self.home)["result"]
+        state = self.call("GET", self.collection_url)["result"]
         if state.get("points_count") and state.get("indexed_vectors_count") == 0:
             return "Qdrant has built no index for so few vectors, so every search is an exact scan."
         return None
@@ -69,35 +69,35 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
     def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
         vectors = {"size": dim, "distance": their_name(distance, _DISTANCES)}
         name, graph = self.options.vector_field, {"hnsw_config": self.options.hnsw} if self.options.hnsw else {}
-        self.call("PUT", self.home, {"vectors": {name: vectors} if name else vectors} | graph)
+        self.call("PUT", self.collection_url, {"vectors": {name: vectors} if name else vectors} | graph)
         for field, kind in fields.items():  # before the points, or the graph gets no links for filtered search
             index = {"field_name": field, "field_schema": "integer" if kind is int else "keyword"}
-            self.call("PUT", f"{self.home}/index?wait=true", index)
+            self.call("PUT", f"{self.collection_url}/index?wait=true", index)
 
     def insert(self, items: Items) -> None:
         name = self.vector_field(_UNNAMED)
         points = [
-            {"id": known_by, "vector": {name: vector} if name else vector, "payload": fields}
-            for known_by, vector, fields in records(items)
+            {"id": row_id, "vector": {name: vector} if name else vector, "payload": fields}
+            for row_id, vector, fields in records(items)
         ]
-        self.call("PUT", f"{self.home}/points?wait=true", {"points": points})
+        self.call("PUT", f"{self.collection_url}/points?wait=true", {"points": points})
 
     def wait_until_indexed(self) -> None:
-        with self.documented():
-            self.until(self._settled)
+        with self.expecting_documented_shape():
+            self.wait_until(self._settled)
 
     def _settled(self) -> bool:
-        state = self.call("GET", self.home)["result"]
+        state = self.call("GET", self.collection_url)["result"]
         if state["status"] == "red":
             raise TargetError("rejected", f"{self.name} could not build its index: {state['optimizer_status']}")
         return bool(state["status"] != "yellow")
 
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         name = self.vector_field(_UNNAMED) if vectors else _UNNAMED
         body = {"limit": PAGE, "with_payload": True, "with_vector": [name] if name else vectors}
         while True:
-            page = self.call("POST", f"{self.home}/points/scroll", body)["result"]
-            yield [Stored(each["id"], each.get("payload") or {}, _vector(each, name)) for each in page["points"]]
+            page = self.call("POST", f"{self.collection_url}/points/scroll", body)["result"]
+            yield [StoredRow(point["id"], point.get("payload") or {}, _vector(point, name)) for point in page["points"]]
             if page.get("next_page_offset") is None:
                 return
             body["offset"] = page["next_page_offset"]

@@ -1,4 +1,4 @@
-"""Redis vector sets, which always search by cosine. The effort setting is `EF`."""
+"""Redis vector sets, which always search by cosine. `--ef-search` sets `EF`."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Distance, VectorQuery
 from searchproof.core.templates import fill_json, placeholders
 from searchproof.targets.connections import SERVER_FULL, ConnectionCap, server_cap
-from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.vectors import VectorEngine, records
 from searchproof.targets.options import TargetOptions
 from searchproof.targets.protocols import Items, Target
@@ -73,7 +73,7 @@ class Redis(VectorEngine):
     def _errors(self) -> Iterator[None]:
         errors = self._driver.exceptions
         try:
-            with self.documented():
+            with self.expecting_documented_shape():
                 yield
         except errors.AuthenticationError as error:
             raise TargetError("denied", f"Redis refused the login: {error}", fatal=True) from None
@@ -84,7 +84,7 @@ class Redis(VectorEngine):
                 raise TargetError(SERVER_FULL, f"Redis answered: {error}.", True) from None
             raise TargetError("refused", f"could not reach Redis: {error} Is it running?", True) from None
         except errors.RedisError as error:
-            hint = " Vector sets need Redis 8." * ("unknown command" in str(error))
+            hint = " Vector sets need Redis 8." if "unknown command" in str(error) else ""
             raise TargetError("rejected", f"Redis answered: {error}.{hint}") from None
 
     def _call(self, command: str, *arguments: Any) -> Any:
@@ -97,17 +97,17 @@ class Redis(VectorEngine):
                 pipeline.execute_command(command, self._key, *arguments)
             return pipeline.execute()
 
-    def inspect(self) -> Layout | None:
+    def inspect(self) -> Schema | None:
         if not (pairs := self._call("VINFO")):
             return None
         info = dict(zip(pairs[::2], pairs[1::2], strict=True))
         self._quantised = info[b"quant-type"] != b"f32"
-        return Layout(dim=info.get(b"projection-input-dim") or info[b"vector-dim"], distance="cosine")
+        return Schema(dim=info.get(b"projection-input-dim") or info[b"vector-dim"], distance="cosine")
 
     def search(self, query: VectorQuery) -> Answer:
         arguments: list[Any] = ["FP32", query.vector.astype("<f4").tobytes(), "WITHSCORES", "COUNT", query.k]
-        if effort := query.ef_search or self.options.ef_search:
-            arguments += ["EF", effort]
+        if ef_search := query.ef_search or self.options.ef_search:
+            arguments += ["EF", ef_search]
         if expression := self._expression(query.filter or {}):
             arguments += ["FILTER", expression]
         reply = self._call("VSIM", *arguments)
@@ -130,8 +130,10 @@ class Redis(VectorEngine):
         return " and ".join(conditions)
 
     def _documents(self, ids: Sequence[bytes]) -> list[dict[str, Any]]:
-        with self.documented():
-            return [dict(parse_json(each or "{}")) for each in self._call_each("VGETATTR", [[each] for each in ids])]
+        with self.expecting_documented_shape():
+            return [
+                dict(parse_json(member or "{}")) for member in self._call_each("VGETATTR", [[member] for member in ids])
+            ]
 
     def count(self) -> int:
         return int(self._call("VCARD"))
@@ -148,16 +150,16 @@ class Redis(VectorEngine):
         given = [(name, value) for name, value in self.options.hnsw.items() if value is not False]
         graph = [word for name, value in given for word in ([name] if value is True else [name, value])]
         calls = [
-            ["FP32", vector.tobytes(), known_by, *graph, "SETATTR", json.dumps(fields, ensure_ascii=False)]
-            for vector, (known_by, _, fields) in zip(items.vectors.astype("<f4"), records(items), strict=True)
+            ["FP32", vector.tobytes(), row_id, *graph, "SETATTR", json.dumps(fields, ensure_ascii=False)]
+            for vector, (row_id, _, fields) in zip(items.vectors.astype("<f4"), records(items), strict=True)
         ]
         self._call_each("VADD", calls)
 
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         for ids in self._members():
-            held = self._call_each("VEMB", [[each] for each in ids]) if vectors else [None] * len(ids)
+            held = self._call_each("VEMB", [[member] for member in ids]) if vectors else [None] * len(ids)
             rows = zip(ids, self._documents(ids), held, strict=True)
-            yield [Stored(known_by, fields, vector and list(map(float, vector))) for known_by, fields, vector in rows]
+            yield [StoredRow(row_id, fields, vector and list(map(float, vector))) for row_id, fields, vector in rows]
 
     def _members(self) -> Iterator[list[bytes]]:
         try:

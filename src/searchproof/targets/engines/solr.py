@@ -6,7 +6,7 @@ from typing import Any
 
 from searchproof.core.search import Answer, Query, as_text
 from searchproof.core.templates import fill_json
-from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, TextOptions
 from searchproof.targets.engines.base.syntax import escaped, lucene_term, lucene_words
 from searchproof.targets.http.messages import Request, Response, json_request
@@ -14,11 +14,11 @@ from searchproof.targets.http.messages import Request, Response, json_request
 # The keys of the JSON Request API. Any other key of a body is a plain request parameter.
 _JSON_API = {"query", "queries", "filter", "fields", "limit", "offset", "params", "facet"}
 _VERBATIM = r"\{!(?:term|raw|field|prefix)\b[^{}]*"  # parsers that take their value as it stands
-_QUOTED_HOLE = re.compile(r"""\{![^{}]*=\s*['"][^'"{}]*\{\w+\}""")  # as in {!edismax v='{query}'}
+_QUOTED_PLACEHOLDER = re.compile(r"""\{![^{}]*=\s*['"][^'"{}]*\{\w+\}""")  # as in {!edismax v='{query}'}
 
 
 class Solr(RestEngine[TextOptions]):
-    shape = TextOptions
+    options_type = TextOptions
     folder = "/solr"
     endpoint = "/select"
     takes_parameters = True
@@ -31,14 +31,14 @@ class Solr(RestEngine[TextOptions]):
         self._handler = f"/{handler}" if handler else self.endpoint
         return prefix if found else "", name
 
-    def inspect(self) -> Layout | None:
-        if (key := self.find(f"{self.home}/schema/uniquekey")) is None:
+    def inspect(self) -> Schema | None:
+        if (key := self.find(f"{self.collection_url}/schema/uniquekey")) is None:
             return None
-        echo = self.find(f"{self.home}{self._handler}?rows=0&echoParams=all&wt=json") or {}
+        echo = self.find(f"{self.collection_url}{self._handler}?rows=0&echoParams=all&wt=json") or {}
         self._handler_has_fields = "qf" in echo.get("responseHeader", {}).get("params", ())
-        fields = (self.find(f"{self.home}/admin/luke?numTerms=0&wt=json") or {}).get("fields", {})
-        searchable = [name for name, each in fields.items() if re.match("IT", each.get("schema", ""))]
-        return Layout(key["uniqueKey"], searchable)
+        fields = (self.find(f"{self.collection_url}/admin/luke?numTerms=0&wt=json") or {}).get("fields", {})
+        searchable = [name for name, field in fields.items() if re.match("IT", field.get("schema", ""))]
+        return Schema(key["uniqueKey"], searchable)
 
     def overrides_search_fields(self) -> str | None:
         return "qf in its URL" if "qf" in self.url_parameters else super().overrides_search_fields()
@@ -46,12 +46,12 @@ class Solr(RestEngine[TextOptions]):
     def text_body(self, query: Query) -> dict[str, Any]:
         body: dict[str, Any] = {"q": lucene_words(query.text), "defType": "edismax"}
         if self.options.search_fields or not self._handler_has_fields:
-            body["qf"] = " ".join(self.options.search_fields or self.layout.text_fields or [self.corpus_text_field])
+            body["qf"] = " ".join(self.options.search_fields or self.schema.text_fields or [self.corpus_text_field])
         own = self.url_parameters.get("fq", [])
-        filters = [f"{lucene_term(name)}:{lucene_term(as_text(each))}" for name, each in (query.params or {}).items()]
+        filters = [f"{lucene_term(name)}:{lucene_term(as_text(value))}" for name, value in (query.params or {}).items()]
         return body | self.url_parameters | {"fq": filters + ([own] if isinstance(own, str) else own)}
 
-    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+    def fill_string(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         if re.match(_VERBATIM + r"\}", text) or re.search(rf"{_VERBATIM}\${re.escape(path[-1])}\b", str(self.template)):
             return fill_json(text, values)
 
@@ -60,7 +60,7 @@ class Solr(RestEngine[TextOptions]):
                 once = value
             else:  # dismax takes even an escaped quote for the start of a phrase
                 once = lucene_words(value.replace('"', " ")) if value is values["query"] else lucene_term(value)
-            return re.sub(r"""[\\'"]""", r"\\\g<0>", once) if _QUOTED_HOLE.search(text) else once
+            return re.sub(r"""[\\'"]""", r"\\\g<0>", once) if _QUOTED_PLACEHOLDER.search(text) else once
 
         return escaped(text, values, escape)
 
@@ -75,31 +75,32 @@ class Solr(RestEngine[TextOptions]):
 
     def _post(self, handler: str, body: object) -> Request:
         # Solr would otherwise read ${...} in a query as a macro.
-        return json_request("POST", f"{self.home}{handler}?expandMacros=false", body)
+        return json_request("POST", f"{self.collection_url}{handler}?expandMacros=false", body)
 
     def read(self, response: Response) -> Answer:
-        reply, key = response.json(), self.layout.id_field
+        reply, key = response.json(), self.schema.id_field
         found = ((row.get(key), row.get("score"), _document(row)) for row in reply["response"]["docs"])
         return Answer(self.hits(found), _why_partial(reply))
 
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
-        key, cursor = self.layout.id_field, "*"
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
+        key, cursor = self.schema.id_field, "*"
         while True:
             params = {"q": "*:*", "defType": "lucene", "fl": "*", "rows": PAGE, "sort": f"{key} asc", "wt": "json"}
             reply = self.send(self._post(self.endpoint, {"params": params | {"cursorMark": cursor}})).json()
             if reason := _why_partial(reply):
-                raise self.cut_short(reason)
-            yield [Stored(row[key], _document(row)) for row in reply["response"]["docs"]]
-            if cursor == (cursor := reply["nextCursorMark"]):
+                raise self.incomplete_read(reason)
+            yield [StoredRow(row[key], _document(row)) for row in reply["response"]["docs"]]
+            if cursor == reply["nextCursorMark"]:
                 return
+            cursor = reply["nextCursorMark"]
 
 
 def _document(row: Mapping[str, Any]) -> dict[str, Any]:
     """Without Solr's own fields, and without the lists that a schemaless core puts around single values."""
     own = ("_version_", "_root_", "score")
     return {
-        name: each[0] if type(each) is list and len(each) == 1 else each
-        for name, each in row.items()
+        name: value[0] if type(value) is list and len(value) == 1 else value
+        for name, value in row.items()
         if name not in own
     }
 

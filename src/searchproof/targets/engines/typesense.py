@@ -9,7 +9,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Query, as_text
 from searchproof.core.templates import fill_json
-from searchproof.targets.engines.base.engine import Layout, Stored
+from searchproof.targets.engines.base.engine import Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, TextOptions
 from searchproof.targets.engines.base.syntax import escaped, with_literals, without_operators
 from searchproof.targets.http.messages import Request, Response, json_request
@@ -19,19 +19,19 @@ _LONGEST_QUERY_STRING = 4000
 
 
 class Typesense(RestEngine[TextOptions]):
-    shape = TextOptions
+    options_type = TextOptions
     folder = "/collections"
     endpoint = "/documents/search"
     key_in = ("X-TYPESENSE-API-KEY", "")
     takes_parameters = True
     _vector_fields: frozenset[str] = frozenset()
 
-    def inspect(self) -> Layout | None:
-        if (collection := self.find(self.home)) is None:
+    def inspect(self) -> Schema | None:
+        if (collection := self.find(self.collection_url)) is None:
             return None
         fields = [field for field in collection["fields"] if field.get("index", True) and "*" not in field["name"]]
         self._vector_fields = frozenset(field["name"] for field in fields if field.get("num_dim"))
-        return Layout("id", [f["name"] for f in fields if f["type"] in ("string", "string[]") and f["name"] != "id"])
+        return Schema("id", [f["name"] for f in fields if f["type"] in ("string", "string[]") and f["name"] != "id"])
 
     def overrides_search_fields(self) -> str | None:
         return min({"query_by", "preset"} & {*self.url_parameters, *(self.template or ())}, default=None)
@@ -42,7 +42,7 @@ class Typesense(RestEngine[TextOptions]):
             conditions.append(f"({self.url_parameters['filter_by']})")
         return {"q": without_operators(query.text)} | ({"filter_by": " && ".join(conditions)} if conditions else {})
 
-    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+    def fill_string(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         if path == ("filter_by",):
             return with_literals(text, values, _literal)
         return escaped(text, values, without_operators) if path == ("q",) else fill_json(text, values)
@@ -52,7 +52,7 @@ class Typesense(RestEngine[TextOptions]):
             raise InputError(f"Typesense gives at most {_MOST_HITS} hits, and {k:,} were asked for.", "Lower --k.")
         parameters: dict[str, Any] = {"per_page": k, "enable_analytics": False}  # or typos become suggestions
         if "preset" not in body and "preset" not in self.url_parameters:
-            fields = self.options.search_fields or self.layout.text_fields or [self.corpus_text_field]
+            fields = self.options.search_fields or self.schema.text_fields or [self.corpus_text_field]
             parameters["query_by"] = ",".join(fields)
         if self._vector_fields:
             parameters["exclude_fields"] = ",".join(sorted(self._vector_fields))
@@ -60,9 +60,9 @@ class Typesense(RestEngine[TextOptions]):
         as_strings = {name: as_text(value) for name, value in parameters.items()}
         query_string = urlencode(as_strings, quote_via=quote, errors="replace")
         if len(query_string) < _LONGEST_QUERY_STRING:
-            return Request("GET", f"{self.home}{self.endpoint}?{query_string}")
+            return Request("GET", f"{self.collection_url}{self.endpoint}?{query_string}")
         searches = [parameters | {"collection": self.collection}]
-        return json_request("POST", f"{self.base}/multi_search", {"searches": searches})
+        return json_request("POST", f"{self.server_url}/multi_search", {"searches": searches})
 
     def read(self, response: Response) -> Answer:
         reply = response.json()
@@ -73,9 +73,9 @@ class Typesense(RestEngine[TextOptions]):
         found = ((row["document"].get("id"), row.get("text_match"), row["document"]) for row in rows)
         return Answer(self.hits(found), "the search was cut off" if result.get("search_cutoff") else None)
 
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         try:
-            exported = self.send(Request("GET", f"{self.home}/documents/export"))
+            exported = self.send(Request("GET", f"{self.collection_url}/documents/export"))
         except TargetError as error:
             if error.kind != "too-large":
                 raise
@@ -87,13 +87,13 @@ class Typesense(RestEngine[TextOptions]):
         for page in count(1):
             reply = self.send(self.request({"q": "*", "page": page}, _MOST_HITS)).json()
             if reply.get("search_cutoff"):
-                raise self.cut_short("a page was cut off")
+                raise self.incomplete_read("a page was cut off")
             if not reply["hits"]:
                 return
             yield [self._stored(hit["document"]) for hit in reply["hits"]]
 
-    def _stored(self, document: Mapping[str, Any]) -> Stored:
-        return Stored(document["id"], {name: document[name] for name in document if name not in self._vector_fields})
+    def _stored(self, document: Mapping[str, Any]) -> StoredRow:
+        return StoredRow(document["id"], {name: document[name] for name in document if name not in self._vector_fields})
 
 
 def _literal(value: Any) -> str:

@@ -136,7 +136,7 @@ def _host(request: Request) -> str:
 
 
 def _merged(*layers: dict[str, str]) -> dict[str, str]:
-    merged = dict({name.lower(): (name, value.strip()) for each in layers for name, value in each.items()}.values())
+    merged = dict({name.lower(): (name, value.strip()) for layer in layers for name, value in layer.items()}.values())
     for name, value in merged.items():
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or re.search(r"[\r\n\0]", value):
             raise InputError(f'the header "{name}" cannot be sent.', "Remove the line break or odd character.")
@@ -176,9 +176,9 @@ def _with_scheme(proxy: str | None) -> str | None:
     if proxy is None:
         return None
     url = proxy if "://" in proxy else f"http://{proxy}"
-    shown = public_url(url)
+    public = public_url(url)
     if not url.startswith(("http://", "https://")):
-        raise InputError(f"the proxy {shown} is not an HTTP proxy.", 'Give one like proxy = "http://host:3128".')
+        raise InputError(f"the proxy {public} is not an HTTP proxy.", 'Give one like proxy = "http://host:3128".')
     return url
 
 

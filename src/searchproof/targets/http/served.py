@@ -76,4 +76,4 @@ def _read_quickly(response: Response) -> Answer | None:
 @lru_cache(maxsize=4096)
 def _answer(neighbours: tuple[_Neighbour, ...]) -> Answer:
     """A ramp asks the same queries over and over, so most rankings have been seen before."""
-    return Answer([Hit(str(each.id)) for each in neighbours])
+    return Answer([Hit(str(neighbour.id)) for neighbour in neighbours])

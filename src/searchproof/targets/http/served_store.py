@@ -56,7 +56,9 @@ class ServedStore:
         rows = [{"id": item, "vector": vector} for item, vector in zip(items.ids, items.vectors, strict=True)]
         if items.fields and self._takes_fields:
             for place, row in enumerate(rows):
-                row["fields"] = {name: each[place] for name, each in items.fields.items() if each[place] is not None}
+                row["fields"] = {
+                    name: column[place] for name, column in items.fields.items() if column[place] is not None
+                }
         self._post(rows)
 
     def wait_until_indexed(self) -> None:

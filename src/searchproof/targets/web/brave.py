@@ -18,7 +18,7 @@ from searchproof.targets.web.provider import (
     WebSearch,
     as_form,
     endpoint,
-    final,
+    fatal_error,
     hosted_client,
     parameters,
     web_answer,
@@ -35,7 +35,7 @@ class BraveOptions(HostedOptions, frozen=True, kw_only=True):
 
 
 def open_brave(spec: TargetSpec) -> AbstractContextManager[Target]:
-    def asking(k: int) -> dict[str, Any]:
+    def size_parameters(k: int) -> dict[str, Any]:
         # Highlight markup would give the vendor away to a blind judge.
         return {"count": min(k, 20), "text_decorations": False}
 
@@ -48,11 +48,11 @@ def open_brave(spec: TargetSpec) -> AbstractContextManager[Target]:
         altered = about.get("altered")
         return structs.replace(found, meta=found.meta | {"altered": altered}) if altered else found
 
-    return _open(spec, "/res/v1/web/search", asking, answer)
+    return _open(spec, "/res/v1/web/search", size_parameters, answer)
 
 
 def open_brave_llm(spec: TargetSpec) -> AbstractContextManager[Target]:
-    def asking(k: int) -> dict[str, Any]:
+    def size_parameters(k: int) -> dict[str, Any]:
         # `count` is how many results are considered, so it stays at least at its default.
         return {"count": min(max(k, 20), 50), "maximum_number_of_urls": min(k, 50)}
 
@@ -60,12 +60,15 @@ def open_brave_llm(spec: TargetSpec) -> AbstractContextManager[Target]:
         rows = document["grounding"].get("generic") or []
         return web_answer(document, rows, lambda row: " ".join(row.get("snippets") or ()), options)
 
-    return _open(spec, "/res/v1/llm/context", asking, answer)
+    return _open(spec, "/res/v1/llm/context", size_parameters, answer)
 
 
 @contextmanager
 def _open(
-    spec: TargetSpec, path: str, asking: Callable[[int], dict[str, Any]], answer: Callable[[Any, BraveOptions], Answer]
+    spec: TargetSpec,
+    path: str,
+    size_parameters: Callable[[int], dict[str, Any]],
+    answer: Callable[[Any, BraveOptions], Answer],
 ) -> Iterator[Target]:
     options = spec.options(BraveOptions)
 
@@ -73,7 +76,7 @@ def _open(
         if len(query.text) > _MOST_CHARACTERS or len(query.text.split()) > _MOST_WORDS:
             message = f"Brave takes at most {_MOST_CHARACTERS} characters and {_MOST_WORDS} words in a query."
             raise TargetError("too-long", message)
-        values = {**asking(query.k), **parameters(options, query, q=query.text)}
+        values = {**size_parameters(query.k), **parameters(options, query, q=query.text)}
         if options.method.upper() == "POST":
             return json_request("POST", url, values)
         return Request("GET", f"{url}?{urlencode(as_form(values), errors='replace')}")
@@ -91,9 +94,9 @@ def _open(
 def _error(response: Response) -> TargetError:
     """Brave's codes tell apart what its statuses do not: a bad key is a 422, and a spent month a 429."""
     if b"QUOTA_LIMITED" in response.body or response.status == 402:
-        return final(response, "Brave's quota is spent: raise it, or wait for the next month.")
+        return fatal_error(response, "Brave's quota is spent: raise it, or wait for the next month.")
     if b"SUBSCRIPTION_TOKEN_INVALID" in response.body or response.status in (401, 403):
-        return final(response, "Check the Brave key, and that its plan covers this endpoint.")
+        return fatal_error(response, "Check the Brave key, and that its plan covers this endpoint.")
     error = response.error()
     if response.status == 429 and error.retry_after_s is None:
         with suppress(ValueError):  # one value for each window, and the first is the per-second one

@@ -15,7 +15,7 @@ from searchproof.targets.web.provider import (
     HostedOptions,
     WebSearch,
     endpoint,
-    final,
+    fatal_error,
     hosted_client,
     parameters,
     web_answer,
@@ -38,9 +38,9 @@ def open_exa(spec: TargetSpec) -> Iterator[Target]:
 
     def read(response: Response) -> Answer:
         if response.status in (401, 403):
-            raise final(response, "Check the Exa key.")
+            raise fatal_error(response, "Check the Exa key.")
         if response.status == 402:
-            raise final(response, "Exa's credits, or this key's budget, are spent: add to them.")
+            raise fatal_error(response, "Exa's credits, or this key's budget, are spent: add to them.")
         document = response.json()
         charged = float((document.get("costDollars") or {}).get("total") or 0)
         return structs.replace(web_answer(document, document["results"], _snippet, options), cost=Cost(money=charged))

@@ -88,7 +88,7 @@ def web_answer(
     return HitReader(options.fields).reply({**document, "results": hits})
 
 
-def final(response: Response, remedy: str) -> TargetError:
+def fatal_error(response: Response, remedy: str) -> TargetError:
     """A refusal that every later query would meet too, whatever its status suggests."""
     error = response.error()
     return TargetError(error.kind, f"{error.message} {remedy}", fatal=True)

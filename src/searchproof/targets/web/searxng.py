@@ -15,7 +15,15 @@ from searchproof.targets.http.client import HttpClient
 from searchproof.targets.http.messages import Request, Response
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
-from searchproof.targets.web.provider import WebOptions, WebSearch, as_form, endpoint, final, parameters, web_answer
+from searchproof.targets.web.provider import (
+    WebOptions,
+    WebSearch,
+    as_form,
+    endpoint,
+    fatal_error,
+    parameters,
+    web_answer,
+)
 
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
@@ -39,9 +47,11 @@ def open_searxng(spec: TargetSpec) -> Iterator[Target]:
 
     def read(response: Response) -> Answer:
         if response.status == 403:
-            raise final(response, "Add json to search.formats in SearXNG's settings.yml.")
+            raise fatal_error(response, "Add json to search.formats in SearXNG's settings.yml.")
         if response.status == 429:
-            raise final(response, "SearXNG's limiter allows 4 such requests an hour: turn it off, or use pass_ip.")
+            raise fatal_error(
+                response, "SearXNG's limiter allows 4 such requests an hour: turn it off, or use pass_ip."
+            )
         document = response.json()
         answer = web_answer(document, document["results"], lambda row: row.get("content"), options)
         silent = listed((f"{engine} ({why})" for engine, why, *_ in document.get("unresponsive_engines") or ()), 10)

@@ -13,7 +13,7 @@ from searchproof.targets.web.provider import (
     HostedOptions,
     WebSearch,
     endpoint,
-    final,
+    fatal_error,
     hosted_client,
     parameters,
     web_answer,
@@ -39,9 +39,9 @@ def open_tavily(spec: TargetSpec) -> Iterator[Target]:
 
     def read(response: Response) -> Answer:
         if response.status in (401, 403):
-            raise final(response, "Check the Tavily key.")
+            raise fatal_error(response, "Check the Tavily key.")
         if response.status in (432, 433):
-            raise final(response, "Tavily's limit for this key or plan is reached: raise it, or wait.")
+            raise fatal_error(response, "Tavily's limit for this key or plan is reached: raise it, or wait.")
         document = response.json()
         answer = web_answer(document, document["results"], lambda row: row.get("content"), options)
         credits = float((document.get("usage") or {}).get("credits") or usual_credits)

@@ -18,21 +18,21 @@ from searchproof.tools.demo.engines import CORPUS, DROPPED
 
 _PREPARATIONS = ("contract.record", "bakeoff.collect", "bakeoff.blind", "bakeoff.judge")
 _OWN_CONFIG = r"\A# The demo's project"
-_CATCHERS = ("recall.roundtrip", "contract.check")
+_PROOFS_OF_BROKEN_COPY = ("recall.roundtrip", "contract.check")
 
 
 def demo(settings: DemoSettings, run_command: Callable[[str, Mapping[str, Any]], Report]) -> Report:
     """`run_command` takes a command's name and its settings, as the command line would give them."""
-    config = _lay_out(settings.out / "psalms-project")
+    config = _write_project(settings.out / "psalms-project")
 
-    def carry_out(name: str, folder: str, **given: object) -> Report:
+    def run_step(name: str, folder: str, **given: object) -> Report:
         common = {"config": config, "seed": settings.seed, "out": settings.out / folder}
         return run_command(name, common | given)
 
     for name in _PREPARATIONS:
-        carry_out(name, f"preparation/{name}")
-    sound = carry_out("run", "sound")
-    broken = carry_out("run", "broken", target="broken", proofs=_CATCHERS)
+        run_step(name, f"preparation/{name}")
+    sound = run_step("run", "sound")
+    broken = run_step("run", "broken", target="broken", proofs=_PROOFS_OF_BROKEN_COPY)
     gates = [Gate("sound", sound.verdict, f"the sound engine's proofs: {sound.headline}"), _caught(broken.reports)]
     verdict = worst(gate.verdict for gate in gates)
     outcome = "The sound engine passes, and the broken one is caught" if verdict is Verdict.PASS else "It went wrong"
@@ -49,7 +49,7 @@ def demo(settings: DemoSettings, run_command: Callable[[str, Mapping[str, Any]],
     )
 
 
-def _lay_out(project: Path) -> Path:
+def _write_project(project: Path) -> Path:
     """Write the project afresh, and give its config."""
     with disk_errors(project):
         config = project / "searchproof.toml"
@@ -67,7 +67,12 @@ def _lay_out(project: Path) -> Path:
 
 def _caught(reports: list[Report]) -> Gate:
     roundtrip = reports[0]
-    named = {verse for each in roundtrip.findings if each.kind in ("never-found", "no-results") for verse in each.ids}
+    named = {
+        verse
+        for finding in roundtrip.findings
+        if finding.kind in ("never-found", "no-results")
+        for verse in finding.ids
+    }
     caught = named == set(DROPPED) and all(report.verdict is Verdict.FAIL for report in reports)
     message = f"with no labels, the round trip named these verses as lost: {listed(sorted(named)) or 'none'}"
     return Gate("caught", Verdict.PASS if caught else Verdict.FAIL, message)

@@ -10,8 +10,8 @@ from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
 from searchproof.files.writing import write_text
 from searchproof.targets.spec import EMBEDDED, TargetSpec, target_spec
-from searchproof.tools.init.config_text import draft, without_secrets
-from searchproof.tools.init.learning import Learnt, learn
+from searchproof.tools.init.config_text import config_toml, without_secrets
+from searchproof.tools.init.discovery import Discovery, discover
 
 _NAME = "search"
 
@@ -22,29 +22,30 @@ def init(settings: InitSettings) -> Report:
     _refuse_to_overwrite(config, "Move it away, or name a new file with --config.")
     if settings.corpus is None:
         _refuse_to_overwrite(corpus, f"Use it with --corpus {corpus}, or move it away.")
-    learnt = Learnt(_spec(settings))
+    found = Discovery(_spec(settings))
     try:
-        learn(learnt, settings, corpus)
-        table, variables = without_secrets({"kind": learnt.spec.kind, **learnt.spec.table})
-        by_id = learnt.match is not None and learnt.match.id_column is not None
+        discover(found, settings, corpus)
+        table, variables = without_secrets({"kind": found.spec.kind, **found.spec.table})
+        by_id = found.match is not None and found.match.id_column is not None
         write_text(
-            config, draft(_NAME, table, learnt.corpus, config.parent, text=learnt.match is not None, by_id=by_id)
+            config, config_toml(_NAME, table, found.corpus, config.parent, text=found.match is not None, by_id=by_id)
         )
     except BaseException as error:
-        for path in learnt.written:  # half of a set-up would stand in the way of the next try
+        for path in found.written:  # half of a set-up would stand in the way of the next try
             path.unlink(missing_ok=True)
         if not isinstance(error, TargetError):
             raise
         return Report(
             proof="init",
-            target=learnt.spec.name,
+            target=found.spec.name,
             verdict=Verdict.INCONCLUSIVE,
             headline="The target did not answer, so nothing was written",
-            findings=[Finding("error", str(error))],
+            findings=[Finding("error", str(error), data={"by_kind": {error.kind: 1}})],
         )
     for name, meaning in variables.items():
-        learnt.warnings.append(Finding("secret", f"The config holds no secret: set {name} to {meaning} before a run."))
-    return _report(learnt, config)
+        message = f"The config holds no secret: set {name} to {meaning} before a run."
+        found.warnings.append(Finding("secret", message, data={"variable": name}))
+    return _report(found, config)
 
 
 def _refuse_to_overwrite(path: Path, remedy: str) -> None:
@@ -61,20 +62,23 @@ def _spec(settings: InitSettings) -> TargetSpec:
     return replace(spec, table={**spec.table, "headers": dict(settings.header)}) if settings.header else spec
 
 
-def _report(learnt: Learnt, config: Path) -> Report:
-    match, written = learnt.match, [config, *learnt.written]
+def _report(found: Discovery, config: Path) -> Report:
+    match, written = found.match, [config, *found.written]
     lost = match is not None and not match.found
     tried = f"; {match.found} of {count(match.asked, 'row')} tried came back" if match else ""
-    doubt = "None of the rows that were typed came back, by id or by text. Is this the corpus that the target searches?"
+    findings = list(found.warnings)
+    if match and lost:
+        doubt = "None of the rows that were typed came back, by id or by text. Does the target search this corpus?"
+        findings.insert(0, Finding("no-overlap", doubt, data={"rows": match.asked}))
+    if found.guesses:
+        sentences = [guess.sentence for guess in found.guesses.values()]
+        values = {name: guess.value for name, guess in found.guesses.items()}
+        findings.append(Finding("guessed", "Check these in the config.", examples=sentences, data=values))
     return Report(
         proof="init",
-        target=learnt.spec.name,
+        target=found.spec.name,
         verdict=Verdict.INCONCLUSIVE if lost else Verdict.PASS,
         headline=f"Wrote {' and '.join(map(str, written))}{tried}. Next: searchproof run",
-        metrics={"kind": learnt.spec.kind, "written": [str(path) for path in written]},
-        findings=[
-            *[Finding("no-overlap", doubt)] * lost,
-            *learnt.warnings,
-            *[Finding("guessed", "Check these in the config.", examples=learnt.guesses)] * bool(learnt.guesses),
-        ],
+        metrics={"kind": found.spec.kind, "written": [str(path) for path in written]},
+        findings=findings,
     )

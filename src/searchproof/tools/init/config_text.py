@@ -50,13 +50,16 @@ fail_on_knee = true
 """
 
 
-def draft(
+def config_toml(
     name: str, table: Mapping[str, Any], corpus: CorpusSource | None, folder: Path, *, text: bool, by_id: bool
 ) -> str:
     parts = [f"# Written by searchproof init. Check its guesses, then: searchproof run\ntarget = {_toml(name)}\n"]
     if corpus:
         columns = {key: getattr(corpus, key) for key in ("id_field", "text_field", "section_field", "group_field")}
-        more = {"index_field": list(corpus.index_fields), "where": {name: list(each) for name, each in corpus.where}}
+        more = {
+            "index_field": list(corpus.index_fields),
+            "where": {name: list(values) for name, values in corpus.where},
+        }
         parts.append(_table("corpus", {"path": _from(folder, corpus.path)} | columns | more))
     proofs = "\n" + _TEXT_PROOFS.format(match=_BY_ID if by_id else "") if text else _VECTOR_PROOFS
     parts.append(_table(f"targets.{name}", table) + proofs)

@@ -17,8 +17,8 @@ _LONGEST_PROBE = 300
 
 
 @dataclass(frozen=True)
-class Match:
-    """A path of None is the hit's id, or text, as it is read already."""
+class ProbeResult:
+    """How many typed rows came back, and in which fields of a hit. A path is None if the usual field served."""
 
     text_column: str
     asked: int
@@ -29,13 +29,17 @@ class Match:
 
 
 def probes(sample: Sample, column: str) -> dict[int, str]:
-    texts = {row: sample.columns[column][row] for row in sample.spread(column, PROBES)}
-    return {row: text[:_LONGEST_PROBE].rsplit(" ", len(text) > _LONGEST_PROBE)[0] for row, text in texts.items()}
+    """Returns the texts to type, by row. A long one is cut at a space."""
+    return {row: _start_of(sample.columns[column][row]) for row in sample.spread(column, PROBES)}
 
 
-def best_match(target: Target, sample: Sample, text_columns: Sequence[str], id_columns: Sequence[str]) -> Match:
+def _start_of(text: str) -> str:
+    return text if len(text) <= _LONGEST_PROBE else text[:_LONGEST_PROBE].rsplit(" ", 1)[0]
+
+
+def best_match(target: Target, sample: Sample, text_columns: Sequence[str], id_columns: Sequence[str]) -> ProbeResult:
     """The likeliest column of text whose rows come back, or else the one of which most do."""
-    matches: list[Match] = []
+    matches: list[ProbeResult] = []
     for column in text_columns:
         matches.append(_match(sample, column, id_columns, answers(target, probes(sample, column))))
         if 2 * matches[-1].found > matches[-1].asked:
@@ -52,7 +56,7 @@ def answers(target: Target, texts: dict[int, str]) -> dict[int, list[Hit]]:
     return {number: answer.hits for number, answer in given.items()}
 
 
-def _match(sample: Sample, column: str, id_columns: Sequence[str], answered: dict[int, list[Hit]]) -> Match:
+def _match(sample: Sample, column: str, id_columns: Sequence[str], answered: dict[int, list[Hit]]) -> ProbeResult:
     by_id: Counter[tuple[str, str | None]] = Counter()
     by_text: Counter[str] = Counter()
     for row, hits in answered.items():
@@ -67,5 +71,5 @@ def _match(sample: Sample, column: str, id_columns: Sequence[str], answered: dic
     text_path = texts[0] if texts and texts[0] != "text" else None
     # One small number may equal another by chance.
     if not ranked or by_id[ranked[0]] < max(found_by_text / 2, min(2, len(answered))):
-        return Match(column, len(answered), found_by_text, text_path=text_path)
-    return Match(column, len(answered), max(found_by_text, by_id[ranked[0]]), *ranked[0], text_path)
+        return ProbeResult(column, len(answered), found_by_text, text_path=text_path)
+    return ProbeResult(column, len(answered), max(found_by_text, by_id[ranked[0]]), *ranked[0], text_path)

@@ -39,9 +39,9 @@ def _gathered(target: Target) -> Iterator[dict[str, Any]]:
     seen = Counter(word for hit in hits for word in words(hit.field("text") or "") if word not in COMMON_WORDS)
     further = [word for word, _ in seen.most_common(_FURTHER_WORDS)]
     hits += [hit for found in answers(target, dict(enumerate(further))).values() for hit in found]
-    for known_by, text in {hit.id: hit.field("text") for hit in hits}.items():
+    for row_id, text in {hit.id: hit.field("text") for hit in hits}.items():
         if text:
-            yield {"id": known_by, "text": text}
+            yield {"id": row_id, "text": text}
 
 
 def _flat(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

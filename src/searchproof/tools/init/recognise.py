@@ -13,10 +13,11 @@ from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request
 from searchproof.targets.kinds import opener
 from searchproof.targets.spec import TargetSpec
+from searchproof.tools.init.guess import Guess, Guesses
 
 
 @dataclass(frozen=True)
-class Sign:
+class EngineRoutes:
     """What an engine says at one path, and where it lists its collections."""
 
     path: str
@@ -27,46 +28,51 @@ class Sign:
 
 _INDEXES = ("/_cat/indices?format=json", "$[*].index")
 _CHROMA = "/api/v2/tenants/default_tenant/databases/default_database/collections"
-_SIGNS = {
-    "opensearch": Sign("/", lambda said: said["version"]["distribution"] == "opensearch", *_INDEXES),
-    "elasticsearch": Sign("/", lambda said: said["tagline"] == "You Know, for Search", *_INDEXES),
-    "qdrant": Sign("/", lambda said: "qdrant" in said["title"], "/collections", "$.result.collections[*].name"),
-    "meilisearch": Sign("/health", lambda said: said == {"status": "available"}, "/indexes", "$.results[*].uid"),
-    "typesense": Sign("/health", lambda said: said == {"ok": True}, "/collections", "$[*].name"),
-    "serve": Sign("/health", lambda said: {"count", "dim"} <= said.keys(), "", ""),
-    "chroma": Sign("/api/v2/heartbeat", lambda said: "nanosecond heartbeat" in said, _CHROMA, "$[*].name"),
-    "solr": Sign("/solr/admin/info/system", lambda said: "lucene" in said, "/solr/admin/cores", "$.status.*.name"),
+_ENGINES = {
+    "opensearch": EngineRoutes("/", lambda said: said["version"]["distribution"] == "opensearch", *_INDEXES),
+    "elasticsearch": EngineRoutes("/", lambda said: said["tagline"] == "You Know, for Search", *_INDEXES),
+    "qdrant": EngineRoutes("/", lambda said: "qdrant" in said["title"], "/collections", "$.result.collections[*].name"),
+    "meilisearch": EngineRoutes(
+        "/health", lambda said: said == {"status": "available"}, "/indexes", "$.results[*].uid"
+    ),
+    "typesense": EngineRoutes("/health", lambda said: said == {"ok": True}, "/collections", "$[*].name"),
+    "serve": EngineRoutes("/health", lambda said: {"count", "dim"} <= said.keys(), "", ""),
+    "chroma": EngineRoutes("/api/v2/heartbeat", lambda said: "nanosecond heartbeat" in said, _CHROMA, "$[*].name"),
+    "solr": EngineRoutes(
+        "/solr/admin/info/system", lambda said: "lucene" in said, "/solr/admin/cores", "$.status.*.name"
+    ),
 }
 
 
-def recognised(spec: TargetSpec) -> tuple[TargetSpec, list[str]]:
-    """The spec with its engine's kind and a collection in its URL, and what was guessed to get there."""
-    if spec.kind not in (*_SIGNS, "http"):
-        return spec, []
+def recognise_engine(spec: TargetSpec) -> tuple[TargetSpec, Guesses]:
+    """Returns the spec with its engine's kind and a collection in its URL, and what was guessed to get there."""
+    if spec.kind not in (*_ENGINES, "http"):
+        return spec, {}
     options = spec.options(HttpOptions)
-    guesses = []
+    guesses: Guesses = {}
     with HttpClient(options) as client:
         parts = urlsplit(client.url)
         origin = f"{parts.scheme}://{parts.netloc}"
         if spec.kind in ("http", "serve"):
             spec = replace(spec, kind="http" if placeholders(client.url) else _kind_at(client, origin, parts.path))
-            guesses += [f"The server is {spec.kind}, by what it says of itself."] * (spec.kind in _SIGNS)
+            if spec.kind in _ENGINES:
+                guesses["kind"] = Guess(spec.kind, f"The server is {spec.kind}, by what it says of itself.")
     if spec.kind not in ("http", "serve") and parts.path.strip("/") in ("", "solr") and not parts.query:
         name = _only_collection(spec, options, origin)
         url = f"{spec.table['url'].rstrip('/')}/{quote(name, safe='')}"
         spec = replace(spec, table={**spec.table, "url": url})
-        guesses.append(f'The collection is "{name}", the only one there.')
+        guesses["collection"] = Guess(name, f'The collection is "{name}", the only one there.')
     return spec, guesses
 
 
 def _kind_at(client: HttpClient, origin: str, path: str) -> str:
     said: dict[str, Any] = {}
-    for kind, sign in _SIGNS.items():
-        if sign.path not in said:
-            said[sign.path] = _json_at(client, origin + sign.path)
+    for kind, routes in _ENGINES.items():
+        if routes.path not in said:
+            said[routes.path] = _json_at(client, origin + routes.path)
         try:
             # {"ok": true} is how half the world answers /health, so Typesense must know /collections too.
-            if sign.shows(said[sign.path]) and (kind != "typesense" or _guarded(client, origin + sign.listing)):
+            if routes.shows(said[routes.path]) and (kind != "typesense" or _guarded(client, origin + routes.listing)):
                 return "http" if kind == "serve" and path.strip("/") else kind
         except (LookupError, TypeError, AttributeError):
             continue
@@ -88,10 +94,10 @@ def _guarded(client: HttpClient, url: str) -> bool:
 
 
 def _only_collection(spec: TargetSpec, options: HttpOptions, origin: str) -> str:
-    sign = _SIGNS[spec.kind]
+    routes = _ENGINES[spec.kind]
     with HttpClient(options, opener(spec.kind).key_header(spec.kind)) as client:
-        listing = client.fetch(Request("GET", origin + sign.listing)).json()
-    names = sorted(str(name) for name in finder(sign.names)(listing) if not str(name).startswith("."))
+        listing = client.fetch(Request("GET", origin + routes.listing)).json()
+    names = sorted(str(name) for name in finder(routes.names)(listing) if not str(name).startswith("."))
     if len(names) != 1:
         raise InputError(
             f"{origin} is {spec.kind}, but the URL names no collection (it has: {listed(names, 12) or 'none'}).",

@@ -16,6 +16,7 @@ from searchproof.targets.http.search import HttpSearch
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import TargetSpec
 from searchproof.tools.init.columns import ID_NAMES, TEXT_NAMES, by_name, is_id_name
+from searchproof.tools.init.guess import Guess, Guesses, field_guess
 
 _QUERY_NAMES = ("q", "query", "search", "text", "term", "keyword", "keywords", "s")
 _DEPTH_NAMES = ("k", "limit", "size", "n", "rows", "count", "per_page", "top_k")
@@ -24,8 +25,8 @@ _NOT_HITS = re.compile("facet|agg|suggest|error|warning|link|filter|related|ads|
 _SCORE_NAME = re.compile("score|relevan|similar|weight|bm25", re.IGNORECASE)
 
 
-def described(spec: TargetSpec, texts: Sequence[str]) -> tuple[TargetSpec, list[str]]:
-    """The spec with a place for the query and with `hits` and `fields`, and what was guessed."""
+def describe_api(spec: TargetSpec, texts: Sequence[str]) -> tuple[TargetSpec, Guesses]:
+    """Returns the spec with a placeholder for the query and with `hits` and `fields`, and what was guessed."""
     trouble: TargetError | None = None
     for table in _ways_to_ask(spec.table):
         try:
@@ -38,12 +39,15 @@ def described(spec: TargetSpec, texts: Sequence[str]) -> tuple[TargetSpec, list[
             continue
         lists = [_at(path, reply) for reply in replies] if path else []
         # A parameter that the API does not know is ignored, and every query then gets the same answer.
-        if path and (table is spec.table or len(texts) == 1 or any(each != lists[0] for each in lists)):
+        if path and (table is spec.table or len(texts) == 1 or any(hits != lists[0] for hits in lists)):
             fields = _fields(lists)
-            guesses = [f"The hits are at {path}."]
-            guesses += [f'A hit\'s {ours} is its "{theirs}".' for ours, theirs in fields.items()]
+            guesses: Guesses = {}
             if table is not spec.table:
-                guesses.insert(0, f"The query goes in {'the body of a POST' if 'body' in table else 'the URL'}.")
+                part, described = ("body", "the body of a POST") if "body" in table else ("url", "the URL")
+                guesses["query_in"] = Guess(part, f"The query goes in {described}.")
+            guesses["hits"] = Guess(path, f"The hits are at {path}.")
+            for ours, theirs in fields.items():
+                guesses |= field_guess(ours, theirs)
             return replace(spec, table={**table, "hits": path, "fields": fields}), guesses
     raise InputError(
         f"no list of hits came from {spec.name} for {len(texts)} queries" + (f": {trouble}" if trouble else "."),

@@ -71,7 +71,7 @@ class Database:
                 self._idle.get_nowait().close()
 
     def caps(self) -> list[ConnectionCap]:
-        """How many connections the server can spare now. Raises `TargetError` if it will not say."""
+        """Returns how many connections the server can spare now. Raises `TargetError` if it will not say."""
         with self._errors(), self._borrowed() as connection:
             limits = self._read(connection, _LIMITS, [connection.info.backend_pid], {})
         caps = [server_cap(limit["setting"], limit["most"], limit["free"]) for limit in limits]
@@ -80,7 +80,7 @@ class Database:
         return caps
 
     def read(self, statement: str, values: Any = None, settings: Mapping[str, Any] = {}) -> list[dict[str, Any]]:
-        """The rows of a statement that only reads, under these further settings."""
+        """Returns the rows of a statement that only reads, under these further settings."""
         with self._errors(), self._borrowed() as connection:
             return self._read(connection, statement, values, settings)
 
@@ -175,5 +175,5 @@ def _set_locally(connection: Any, settings: Mapping[str, Any]) -> None:
 
 
 def quoted(name: str) -> str:
-    """A name, fit to go in a statement that has parameters."""
+    """Quotes a name for a statement that has parameters."""
     return '"' + name.replace('"', '""').replace("%", "%%") + '"'

@@ -12,7 +12,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Distance, Query
 from searchproof.core.templates import fill_json
 from searchproof.core.wording import clip
-from searchproof.targets.engines.base.engine import PAGE, Layout, Stored
+from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, VectorOptions
 from searchproof.targets.engines.base.syntax import escaped, lucene_term, lucene_words
 from searchproof.targets.engines.base.vectors import NEW_VECTOR_FIELD, VectorEngine, records, their_name
@@ -29,7 +29,7 @@ class ElasticOptions(VectorOptions, frozen=True, kw_only=True):
 
 
 class Elastic(RestEngine[ElasticOptions], VectorEngine):
-    shape = ElasticOptions
+    options_type = ElasticOptions
     endpoint = "/_search"
     vector_type: ClassVar[str]
     spaces: ClassVar[Mapping[str, Distance]]  # by the engine's name; a new index gets the first that fits
@@ -47,19 +47,19 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
     def new_index(self, dim: int, space: str) -> tuple[dict[str, Any], dict[str, Any]]:
         """The settings of a new index, and the mapping of its vector field."""
 
-    def inspect(self) -> Layout | None:
-        if not (indexes := self.find(f"{self.home}/_mapping")):
+    def inspect(self) -> Schema | None:
+        if not (indexes := self.find(f"{self.collection_url}/_mapping")):
             return None
-        self._mapped = {name: each for index in indexes.values() for name, each in _fields(index["mappings"])}
+        self._mapped = {name: field for index in indexes.values() for name, field in _fields(index["mappings"])}
         field = self.only_vector_field(self._of_type(self.vector_type))
         dim, self._space = self.vector_shape(self._mapped[field]) if field else (None, "")
-        return Layout("_id", self._of_type(*_TEXT_TYPES), field, dim, self.spaces.get(self._space))
+        return Schema("_id", self._of_type(*_TEXT_TYPES), field, dim, self.spaces.get(self._space))
 
     def _of_type(self, *types: str) -> list[str]:
         return [name for name, mapping in self._mapped.items() if mapping.get("type") in types]
 
     def text_body(self, query: Query) -> dict[str, Any]:
-        fields = self.options.search_fields or self.layout.text_fields
+        fields = self.options.search_fields or self.schema.text_fields
         match = {"multi_match": {"query": query.text} | ({"fields": fields} if fields else {})}
         return {"query": {"bool": {"must": [match], "filter": self.terms(query.params)}} if query.params else match}
 
@@ -68,10 +68,10 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         exact = {name: f"{name}.keyword" if f"{name}.keyword" in self._mapped else name for name in wanted}
         return [{"term": {exact[name]: value}} for name, value in wanted.items()]
 
-    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+    def fill_string(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         if path[-1] == "script" or path[-2:] == ("script", "source"):
             raise InputError(
-                f"the body of the target {self.name} has a hole in a script, where text would be run as code.",
+                f"the body of the target {self.name} has a placeholder in a script, where text would be run as code.",
                 "Move it to the script's params.",
             )
         if not _PARSED.intersection(path):
@@ -96,78 +96,80 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
 
     def _similarity(self, score: float) -> float:
         """Undoes what Lucene does to keep its scores above zero."""
-        if self.layout.distance == "cosine" or self._space == "dot_product":
+        if self.schema.distance == "cosine" or self._space == "dot_product":
             return 2 * score - 1
-        if self.layout.distance is None or score <= 0:
+        if self.schema.distance is None or score <= 0:
             return score
-        if self.layout.distance == "l2":
+        if self.schema.distance == "l2":
             return -math.sqrt(max(0.0, 1 / score - 1))
         return score - 1 if score >= 1 else 1 - 1 / score
 
     def count(self) -> int:
-        field = self.layout.vector_field
+        field = self.schema.vector_field
         query = {"exists": {"field": field}} if field else {"match_all": {}}
-        return int(self.call("POST", f"{self.home}/_count", {"query": query})["count"])
+        return int(self.call("POST", f"{self.collection_url}/_count", {"query": query})["count"])
 
     def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
         settings, vector = self.new_index(dim, their_name(distance, self.spaces))
         properties = {name: {"type": "long" if kind is int else "keyword"} for name, kind in fields.items()}
         properties[self.options.vector_field or NEW_VECTOR_FIELD] = vector
-        self.call("PUT", self.home, settings | {"mappings": {"properties": properties}})
+        self.call("PUT", self.collection_url, settings | {"mappings": {"properties": properties}})
 
     def insert(self, items: Items) -> None:
         field = self.vector_field()
         lines = [
             line
-            for known_by, vector, fields in records(items)
-            for line in ({"index": {"_id": str(known_by)}}, fields | {field: vector})
+            for row_id, vector, fields in records(items)
+            for line in ({"index": {"_id": str(row_id)}}, fields | {field: vector})
         ]
         body = msgspec.json.Encoder().encode_lines(lines)
-        reply = self.send(Request("POST", f"{self.home}/_bulk", body, {"Content-Type": "application/x-ndjson"})).json()
+        reply = self.send(
+            Request("POST", f"{self.collection_url}/_bulk", body, {"Content-Type": "application/x-ndjson"})
+        ).json()
         if reply.get("errors"):
             first = next(item["index"] for item in reply["items"] if "error" in item["index"])
             raise TargetError("rejected", f"{self.name} refused item {first['_id']}: {clip(str(first['error']))}")
 
     def wait_until_indexed(self) -> None:
-        refreshed = self.send(Request("POST", f"{self.home}/_refresh"))
+        refreshed = self.send(Request("POST", f"{self.collection_url}/_refresh"))
         if not refreshed.ok and refreshed.status != 403:  # a key that may not refresh has written nothing either
             raise refreshed.error()
 
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         field = self.vector_field() if vectors else ""
         unwanted = [name for name in self._of_type(self.vector_type) if name != field]
-        body = {"size": PAGE, "sort": ["_doc"], "_source": {"excludes": unwanted}} | self.asking_for(field)
-        reply = self.call("POST", f"{self.home}/_search?scroll=5m", body)
+        body = {"size": PAGE, "sort": ["_doc"], "_source": {"excludes": unwanted}} | self.vector_field_request(field)
+        reply = self.call("POST", f"{self.collection_url}/_search?scroll=5m", body)
         try:
             while True:
                 if reason := _why_partial(reply):
-                    raise self.cut_short(reason)
+                    raise self.incomplete_read(reason)
                 if not reply["hits"]["hits"]:
                     return
                 yield [self.stored(hit, field) for hit in reply["hits"]["hits"]]
                 onward = {"scroll": "5m", "scroll_id": reply["_scroll_id"]}
-                reply = self.call("POST", f"{self.base}/_search/scroll", onward)
+                reply = self.call("POST", f"{self.server_url}/_search/scroll", onward)
         finally:
             with suppress(TargetError):  # it expires in any case
-                self.call("DELETE", f"{self.base}/_search/scroll", {"scroll_id": reply.get("_scroll_id")})
+                self.call("DELETE", f"{self.server_url}/_search/scroll", {"scroll_id": reply.get("_scroll_id")})
 
-    def asking_for(self, field: str) -> dict[str, Any]:
+    def vector_field_request(self, field: str) -> dict[str, Any]:
         """What a search must add to be sent this vector field."""
         return {}
 
-    def stored(self, hit: Mapping[str, Any], field: str) -> Stored:
+    def stored(self, hit: Mapping[str, Any], field: str) -> StoredRow:
         vector = document = hit.get("_source", {})
         for step in field.split("."):
             vector = (vector or {}).get(step)
-        return Stored(hit["_id"], document, hit.get("fields", {}).get(field) or vector)
+        return StoredRow(hit["_id"], document, hit.get("fields", {}).get(field) or vector)
 
 
 def _fields(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Every field by its dotted name. Those of `nested` documents need a query of their own, and are left out."""
-    for name, each in {**mapping.get("properties", {}), **mapping.get("fields", {})}.items():
-        if each.get("type") != "nested" and each.get("index") is not False:
-            yield prefix + name, each
-            yield from _fields(each, f"{prefix}{name}.")
+    for name, field in {**mapping.get("properties", {}), **mapping.get("fields", {})}.items():
+        if field.get("type") != "nested" and field.get("index") is not False:
+            yield prefix + name, field
+            yield from _fields(field, f"{prefix}{name}.")
 
 
 def _why_partial(reply: Mapping[str, Any]) -> str | None:

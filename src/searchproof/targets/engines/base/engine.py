@@ -20,7 +20,7 @@ SLOW_S = 300.0  # the time limit for filling or reading out a collection, as aga
 
 
 @dataclass(frozen=True)
-class Layout:
+class Schema:
     """What the engine says about a collection."""
 
     id_field: str = "id"
@@ -30,7 +30,7 @@ class Layout:
     distance: Distance | None = None
 
 
-class Stored(NamedTuple):
+class StoredRow(NamedTuple):
     id: Any
     document: Mapping[str, Any]
     vector: Any = None
@@ -49,17 +49,17 @@ class Engine(ABC):
         source = spec.corpus
         self.corpus_text_field = source.text_field if source else "text"
         self._corpus_names = {"text": self.corpus_text_field, "section": source.section_field if source else None}
-        self._layout: Layout | TargetError = Layout()
+        self._schema: Schema | TargetError = Schema()
 
     def __enter__(self) -> Target:
         with self.closing:
             try:
-                self.look()
+                self.refresh_schema()
             except TargetError as error:
                 # A key that may only search cannot look around, and searches by the defaults. After an outage
                 # the defaults could be wrong, so every case fails, and the proof reports that as it would any.
                 if error.outage or error.fatal:
-                    self._layout = error
+                    self._schema = error
             target = self.target()
             self.closing = self.closing.pop_all()
         return target
@@ -71,27 +71,27 @@ class Engine(ABC):
     def target(self) -> Target: ...
 
     @abstractmethod
-    def inspect(self) -> Layout | None:
+    def inspect(self) -> Schema | None:
         """Ask the engine about the collection. None if it does not exist."""
 
     @abstractmethod
-    def pages(self, vectors: bool) -> Iterator[list[Stored]]:
+    def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         """Everything in the collection, with or without its vectors."""
 
     @property
-    def layout(self) -> Layout:
-        if isinstance(known := self._layout, TargetError):
+    def schema(self) -> Schema:
+        if isinstance(known := self._schema, TargetError):
             raise TargetError(known.kind, known.message, known.outage, fatal=True)
         return known
 
-    def look(self) -> Layout | None:
-        with self.documented():
+    def refresh_schema(self) -> Schema | None:
+        with self.expecting_documented_shape():
             found = self.inspect()
-        self._layout = found or Layout()
+        self._schema = found or Schema()
         return found
 
     @contextmanager
-    def documented(self) -> Iterator[None]:
+    def expecting_documented_shape(self) -> Iterator[None]:
         """Code in this block may assume the documented shapes: a reply of any other is the target's fault."""
         try:
             yield
@@ -100,10 +100,10 @@ class Engine(ABC):
             raise TargetError("bad-reply", problem) from None
 
     def connection_caps(self, ask_server: Callable[[], list[ConnectionCap]]) -> list[ConnectionCap]:
-        """A database's caps. A server that is down is not asked again, and one may refuse to say."""
+        """Returns a database's caps. A server that is down is not asked again, and one may refuse to say."""
         caps = []
-        if not isinstance(self._layout, TargetError):
-            with suppress(TargetError), self.documented():
+        if not isinstance(self._schema, TargetError):
+            with suppress(TargetError), self.expecting_documented_shape():
                 caps = ask_server()
         return caps or [assumed_cap("the server's own limit could not be read")]
 
@@ -113,30 +113,30 @@ class Engine(ABC):
             if getattr(self._options, key, None):
                 raise InputError(f"{key} of the target {self.name} has no effect beside {beside}.", remedy)
 
-    def cut_short(self, reason: str) -> TargetError:
-        """For `pages` to raise, since a collection that was read in part would pass for a smaller one."""
+    def incomplete_read(self, reason: str) -> TargetError:
+        """Returns the error for `pages` to raise. A collection that was read in part would pass for a smaller one."""
         return TargetError("partial", f"{self.name} could not be read whole: {reason}.", outage=True)
 
     def hits(self, found: Iterable[tuple[Any, float | None, Mapping[str, Any]]]) -> list[Hit]:
-        """Hits from each result's id, score and document. The corpus's columns are looked for by their names."""
+        """Makes hits from each result's id, score and document. The corpus's columns are looked for by their names."""
         named = [(ours, theirs) for ours, theirs in self._corpus_names.items() if theirs and theirs != ours]
         return self._reader.hits(
             {**document, **{ours: document[theirs] for ours, theirs in named if theirs in document}}
-            | {"_id": known_by, "_score": score}
-            for known_by, score, document in found
+            | {"_id": row_id, "_score": score}
+            for row_id, score, document in found
         )
 
-    def ids(self, page: Sequence[Stored]) -> list[str]:
+    def ids(self, page: Sequence[StoredRow]) -> list[str]:
         return [hit.id for hit in self.hits((row.id, None, row.document) for row in page)]
 
     def documents(self) -> Iterator[dict[str, Any]]:
-        with self.documented():
+        with self.expecting_documented_shape():
             for page in self.pages(vectors=False):
-                for known_by, row in zip(self.ids(page), page, strict=True):
-                    yield {"id": known_by} | {name: value for name, value in row.document.items() if name != "id"}
+                for row_id, row in zip(self.ids(page), page, strict=True):
+                    yield {"id": row_id} | {name: value for name, value in row.document.items() if name != "id"}
 
     def searched_fields(self) -> Sequence[str]:
-        return self.layout.text_fields
+        return self.schema.text_fields
 
     def guessed_keys(self) -> Mapping[str, str]:
         return {}

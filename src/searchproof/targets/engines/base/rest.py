@@ -1,4 +1,4 @@
-"""What the engines with an HTTP API share: their URL, their key, users' templates, and patient requests."""
+"""What the engines with an HTTP API share: their URL, their key, users' templates, and retried requests."""
 
 import time
 from abc import abstractmethod
@@ -47,9 +47,9 @@ Options = TypeVar("Options", bound=RestOptions)
 
 
 class RestEngine(Engine, Generic[Options]):
-    """`base` is the server's URL, and `home` the collection's."""
+    """An engine whose search is one HTTP request. A subclass builds the body, wraps it, and reads the reply."""
 
-    shape: type[Options]
+    options_type: type[Options]
     folder: ClassVar[str] = ""  # what comes before a collection's name in a path
     endpoint: ClassVar[str]  # what comes after it, for a search
     searches_text: ClassVar[bool] = True
@@ -58,7 +58,7 @@ class RestEngine(Engine, Generic[Options]):
     url_names: ClassVar[tuple[str, ...] | None] = None  # the only URL parameters that a search reads; None for any
 
     def __init__(self, spec: TargetSpec) -> None:
-        self.options = options = spec.options(self.shape)
+        self.options = options = spec.options(self.options_type)
         super().__init__(spec, options)
         refuse_second_key(options.api_key, options.headers, self.key_in[0])
         self.client = self.closing.enter_context(HttpClient(options, self.key_header(spec.kind, options.api_key)))
@@ -66,7 +66,8 @@ class RestEngine(Engine, Generic[Options]):
         parts = urlsplit(address if placeholders(address) else fill_url(address, {}))
         prefix, name = self.split(parts.path.rstrip("/"))
         given = {
-            key: each[0] if len(each) == 1 else each for key, each in parse_qs(query, keep_blank_values=True).items()
+            key: values[0] if len(values) == 1 else values
+            for key, values in parse_qs(query, keep_blank_values=True).items()
         }
         is_template = self.takes_parameters and options.body is None and "query" in placeholders(query)
         if not name or placeholders(address) or ((placeholders(query) or "q" in given) and not is_template):
@@ -75,8 +76,8 @@ class RestEngine(Engine, Generic[Options]):
                 f"Write it like {spec.kind}+{parts.scheme}://{parts.netloc}/books; a query of your own goes in body.",
             )
         self.collection = unquote(name)
-        self.base = f"{parts.scheme}://{parts.netloc}{prefix}"
-        self.home = f"{self.base}{self.folder}/{name}"
+        self.server_url = f"{parts.scheme}://{parts.netloc}{prefix}"
+        self.collection_url = f"{self.server_url}{self.folder}/{name}"
         self.url_parameters: dict[str, Any] = {} if is_template else given
         self.template = given if is_template else read_template(options.body, spec.name)
         self.placeholders = None if self.template is None else Placeholders(self.template, spec.name)
@@ -86,7 +87,7 @@ class RestEngine(Engine, Generic[Options]):
         self._refuse_unused_parameters()
 
     def overrides_search_fields(self) -> str | None:
-        """What the user wrote that decides where a text query looks, if anything."""
+        """Names what the user wrote that decides which fields a text query searches, if anything."""
         return "a query of your own" if self.placeholders else None
 
     def _refuse_unused_keys(self) -> None:
@@ -121,7 +122,7 @@ class RestEngine(Engine, Generic[Options]):
         return {name: scheme + key} if key else {}
 
     def split(self, path: str) -> tuple[str, str]:
-        """A gateway's prefix, if any, and the collection. Users paste a whole search URL too."""
+        """Returns a gateway's prefix, if any, and the collection. Users may paste a whole search URL."""
         if path.removesuffix(self.endpoint).removesuffix(self.folder):
             path = path.removesuffix(self.endpoint)
         prefix, _, name = path.rpartition("/")
@@ -146,7 +147,7 @@ class RestEngine(Engine, Generic[Options]):
         )
 
     def _build(self, query: Query | VectorQuery) -> Request:
-        self.layout  # noqa: B018 (it raises if the engine could not be reached)
+        self.schema  # noqa: B018 (it raises if the engine could not be reached)
         if isinstance(query, VectorQuery) and query.ef_search is None:
             query = structs.replace(query, ef_search=getattr(self.options, "ef_search", None))
         if self.placeholders:
@@ -157,12 +158,12 @@ class RestEngine(Engine, Generic[Options]):
 
     def _fill(self, part: Any, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         if isinstance(part, dict):
-            return {key: self._fill(each, values, (*path, key)) for key, each in part.items()}
+            return {key: self._fill(inner, values, (*path, key)) for key, inner in part.items()}
         if isinstance(part, list):
-            return [self._fill(each, values, path) for each in part]
-        return self.place(part, values, path) if isinstance(part, str) and placeholders(part) else part
+            return [self._fill(inner, values, path) for inner in part]
+        return self.fill_string(part, values, path) if isinstance(part, str) and placeholders(part) else part
 
-    def place(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+    def fill_string(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         """Fill one string of a template. Where the engine would parse it, the values are escaped first."""
         return fill_json(text, values)
 
@@ -174,7 +175,7 @@ class RestEngine(Engine, Generic[Options]):
 
     @abstractmethod
     def request(self, body: dict[str, Any], k: int) -> Request:
-        """The search, with whatever the body leaves out and reading the reply needs."""
+        """Returns the request for a body, with the defaults that are needed to read its reply."""
 
     @abstractmethod
     def read(self, response: Response) -> Answer: ...
@@ -185,10 +186,10 @@ class RestEngine(Engine, Generic[Options]):
 
     def post_search(self, body: object) -> Request:
         query = f"?{urlencode(self.url_parameters, doseq=True)}" if self.url_parameters else ""
-        return json_request("POST", f"{self.home}{self.endpoint}{query}", body)
+        return json_request("POST", f"{self.collection_url}{self.endpoint}{query}", body)
 
     def send(self, request: Request, timeout_s: float | None = SLOW_S) -> Response:
-        """A request that is no case, tried again after an outage."""
+        """Sends a request that is not a search, and tries it again after an outage."""
         for attempt in count():
             try:
                 response = self.client.fetch(request, timeout_s)
@@ -207,11 +208,11 @@ class RestEngine(Engine, Generic[Options]):
         return self.send(Request(method, url) if body is None else json_request(method, url, body)).json()
 
     def find(self, url: str) -> Any:
-        """What is at the URL, or None."""
+        """Returns the JSON at the URL, or None if there is nothing there."""
         response = self.send(Request("GET", url), self.options.timeout_s)
         return None if response.status == 404 else response.json()
 
-    def until(self, ready: Callable[[], bool]) -> None:
+    def wait_until(self, ready: Callable[[], bool]) -> None:
         deadline, pause = time.monotonic() + _INDEXING_S, 0.02
         while not ready():
             if time.monotonic() > deadline:

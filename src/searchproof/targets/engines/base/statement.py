@@ -1,4 +1,4 @@
-"""A user's own SQL. Each `{hole}` becomes a bound parameter, so no value is ever part of the statement."""
+"""A user's own SQL. Each `{placeholder}` becomes a bound parameter, so no value is ever part of the statement."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _PLACEHOLDER = r"\{[A-Za-z_]\w*\}"
 _PIECE = re.compile(
     rf"""--[^\n]*|/\*.*?\*/|"[^"]*"|%
     |(?P<reader>\bi?like\s+|\b(?:websearch_)?to_tsquery\s*\(\s*(?:[\w'".:]+\s*,\s*)?)?
-     (?:'(?P<string>(?:[^']|'')*)'|(?P<hole>{_PLACEHOLDER}))""",
+     (?:'(?P<string>(?:[^']|'')*)'|(?P<placeholder>{_PLACEHOLDER}))""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 # What a rollback does not undo. Behind a pooler, it would stay in a session that the application uses next.
@@ -37,7 +37,7 @@ class Statement:
         self.placeholders = Placeholders([text for text, _ in self._slots], target)
 
     def _bind(self, piece: re.Match[str]) -> str:
-        text, reader = piece["hole"] or piece["string"] or "", piece["reader"] or ""
+        text, reader = piece["placeholder"] or piece["string"] or "", piece["reader"] or ""
         if not re.search(_PLACEHOLDER, text):
             return piece[0].replace("%", "%%")
         if reader.lower().startswith("to_tsquery"):
@@ -60,7 +60,7 @@ def _code_only(piece: re.Match[str]) -> str:
 
 def bound(value: Any) -> Any:
     """A value as text of no type, which PostgreSQL reads as whatever its place calls for."""
-    if value is None or (isinstance(value, list) and not all(isinstance(each, float) for each in value)):
+    if value is None or (isinstance(value, list) and not all(isinstance(number, float) for number in value)):
         return value
     return (json.dumps(value) if isinstance(value, list | dict) else as_text(value)).replace("\0", " ")
 
@@ -73,4 +73,4 @@ def _inert(values: Mapping[str, Any], reader: str) -> Mapping[str, Any]:
             return re.sub(r"(?i)\bor\b", r'"\g<0>"', without_operators(text))
         return re.sub(r"[\\%_]", r"\\\g<0>", text)
 
-    return {name: escape(each) if reader and isinstance(each, str) else each for name, each in values.items()}
+    return {name: escape(value) if reader and isinstance(value, str) else value for name, value in values.items()}

@@ -28,10 +28,12 @@ def without_operators(text: str) -> str:
 def escaped(text: str, values: Mapping[str, Any], escape: Callable[[str], str]) -> Any:
     """A string of a template, filled with its text values escaped."""
     asked = {name: values[name] for name in placeholders(text) & values.keys()}
-    return fill_json(text, {**values, **{name: escape(each) for name, each in asked.items() if isinstance(each, str)}})
+    return fill_json(
+        text, {**values, **{name: escape(value) for name, value in asked.items() if isinstance(value, str)}}
+    )
 
 
 def with_literals(text: str, values: Mapping[str, Any], literal: Callable[[Any], str]) -> Any:
-    """A filter expression, filled with quoted literals, whether or not the template quotes its holes."""
+    """A filter expression, filled with quoted literals, whether or not the template quotes its placeholders."""
     bare = re.sub(r"""(["'`])(\{\w+\})\1""", r"\2", text)
     return fill_json(bare, {**values, **{name: literal(values[name]) for name in placeholders(bare) & values.keys()}})

@@ -9,7 +9,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Query, VectorQuery, as_text
 from searchproof.core.wording import listed
 from searchproof.targets.engines.base.database import Database, quoted
-from searchproof.targets.engines.base.engine import PAGE, Engine, Layout, Stored
+from searchproof.targets.engines.base.engine import PAGE, Engine, Schema, StoredRow
 from searchproof.targets.engines.base.statement import Statement, bound
 from searchproof.targets.options import TargetOptions
 from searchproof.targets.spec import TargetSpec
@@ -70,7 +70,7 @@ class TableEngine(Engine):
         self._candidates: list[str] = []
 
     @abstractmethod
-    def layout_of(self, id_field: str) -> Layout: ...
+    def schema_of(self, id_field: str) -> Schema: ...
 
     @property
     def table(self) -> str:
@@ -87,7 +87,7 @@ class TableEngine(Engine):
         """The same, as the value of a parameter."""
         return self.table.replace("%%", "%")
 
-    def inspect(self) -> Layout | None:
+    def inspect(self) -> Schema | None:
         if self._table is None:
             found = (self.database.read(_TABLES, [list(types)]) for types in self.searched_types)
             self._candidates = [row["name"] for row in next(filter(None, found), [])]
@@ -97,7 +97,7 @@ class TableEngine(Engine):
         self.columns = {column["name"]: column for column in self.database.read(_COLUMNS, [self.regclass])}
         self.indexes = [row["definition"] for row in self.database.read(_INDEXES, [self.regclass])]
         keys = [name for name, column in self.columns.items() if column["is_key"]]
-        return self.layout_of(keys[0] if keys else "id") if self.columns else None
+        return self.schema_of(keys[0] if keys else "id") if self.columns else None
 
     def guessed_keys(self) -> Mapping[str, str]:
         return {"table": self._table} if self._table and not self.named else {}
@@ -107,16 +107,16 @@ class TableEngine(Engine):
 
     def selection(self, documents: bool = True) -> str:
         """The id, and the columns that make a document. What JSON cannot hold is read as text."""
-        key, table = self.layout.id_field, self.table
+        key, table = self.schema.id_field, self.table
         if not self.columns:
             raise TargetError("missing", f"the database has no table {table}.", fatal=True)
-        wanted = [name for name, each in self.columns.items() if documents and each["type"] not in _NOT_DOCUMENT]
+        wanted = [name for name, column in self.columns.items() if documents and column["type"] not in _NOT_DOCUMENT]
         casts = {name: "" if self.columns[name]["type"] in _AS_THEY_ARE else "::text" for name in wanted}
-        known_by = f"{quoted(key)}::text" if key in self.columns else "ctid::text"
-        return ", ".join([f"{known_by} as _id", *(quoted(name) + cast for name, cast in casts.items())])
+        row_id = f"{quoted(key)}::text" if key in self.columns else "ctid::text"
+        return ", ".join([f"{row_id} as _id", *(quoted(name) + cast for name, cast in casts.items())])
 
     def equalities(self, wanted: Mapping[str, Any] | None) -> tuple[list[str], list[Any]]:
-        return [f"{quoted(name)} = %s" for name in wanted or ()], [bound(each) for each in (wanted or {}).values()]
+        return [f"{quoted(name)} = %s" for name in wanted or ()], [bound(value) for value in (wanted or {}).values()]
 
     def own_search(self, statement: Statement, query: Query | VectorQuery, settings: Mapping[str, Any]) -> Answer:
         """The id is the column `id`, or else the first. The score is `score`, or minus `distance`."""
@@ -124,18 +124,18 @@ class TableEngine(Engine):
         plain = [{name: _plain(value) for name, value in row.items()} for row in rows]
         return Answer(self.hits((row.get("id", next(iter(row.values()))), _score(row), row) for row in plain))
 
-    def rows(self, vector: str | None) -> Iterator[list[Stored]]:
+    def rows(self, vector: str | None) -> Iterator[list[StoredRow]]:
         held = f"{quoted(vector)}::real[]" if vector else "null"
         statement = f"select {self.selection()}, {held} as _vector from {self.table}"
         with self.database.transaction() as connection, connection.cursor("searchproof") as cursor:
             cursor.execute(statement, ())
             while page := cursor.fetchmany(PAGE):
-                yield [Stored(row.pop("_id"), row, row.pop("_vector")) for row in page]
+                yield [StoredRow(row.pop("_id"), row, row.pop("_vector")) for row in page]
 
 
 def _dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads an unquoted hnsw.iterative_scan as a table in a table."""
-    nested = {name: each if isinstance(each, dict) else {"": each} for name, each in settings.items()}
+    nested = {name: value if isinstance(value, dict) else {"": value} for name, value in settings.items()}
     return {f"{name}.{part}".rstrip("."): value for name, parts in nested.items() for part, value in parts.items()}
 
 

@@ -38,8 +38,8 @@ class VectorEngine(Engine):
         return None
 
     def describe(self) -> Collection | None:
-        found = self.look()
-        with self.documented():
+        found = self.refresh_schema()
+        with self.expecting_documented_shape():
             return Collection(self.count(), found.dim, found.distance, self._caveats()) if found else None
 
     def _caveats(self) -> str | None:
@@ -55,11 +55,11 @@ class VectorEngine(Engine):
             raise InputError(
                 f"the target {self.name} cannot search by {distance}.", f"Use --distance {self.distances[0]}."
             )
-        if self.look() is None:
+        if self.refresh_schema() is None:
             self.make(dim, distance, fields)
             self._made = True
-            self.look()
-        found = self.layout
+            self.refresh_schema()
+        found = self.schema
         if found.dim not in (None, dim) or found.distance not in (None, distance):
             raise InputError(
                 f"the collection of {self.name} is made for {found.dim or dim} dimensions and "
@@ -70,7 +70,7 @@ class VectorEngine(Engine):
     def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
         import numpy as np
 
-        with self.documented():
+        with self.expecting_documented_shape():
             for page in self.pages(vectors=True):
                 if rows := [row for row in page if row.vector is not None]:
                     columns = {name: [_at(row.document, name) for row in rows] for name in fields}
@@ -89,7 +89,7 @@ class VectorEngine(Engine):
 
     def vector_field(self, usual: str = NEW_VECTOR_FIELD) -> str:
         """The field to search. Where the collection could not be seen, the engine will say if `usual` is wrong."""
-        if (name := self.layout.vector_field) is not None:
+        if (name := self.schema.vector_field) is not None:
             return name
         if self._vector_fields is None:
             return self.options.vector_field or usual
@@ -101,14 +101,14 @@ class VectorEngine(Engine):
 
 def their_name(distance: Distance | None, names: Mapping[str, Distance]) -> str:
     """What an engine calls a distance; the first, if it has several names for it."""
-    return next(name for name, each in names.items() if each == distance)
+    return next(name for name, ours in names.items() if ours == distance)
 
 
 def records(items: Items) -> Iterator[tuple[Any, list[float], dict[str, Any]]]:
     """Each item's id, vector and fields, as plain values."""
     columns = {name: _as_list(column) for name, column in items.fields.items()}
-    for row, (known_by, vector) in enumerate(zip(_as_list(items.ids), items.vectors.tolist(), strict=True)):
-        yield known_by, vector, {name: column[row] for name, column in columns.items()}
+    for row, (row_id, vector) in enumerate(zip(_as_list(items.ids), items.vectors.tolist(), strict=True)):
+        yield row_id, vector, {name: column[row] for name, column in columns.items()}
 
 
 def _as_list(column: Any) -> Any:
