@@ -25,7 +25,7 @@ OTHERS = [(f"r{n}", 1 / (2 + n)) for n in range(9)]
 
 
 def write_corpus(path: Path, rows: int) -> None:
-    """Rows of ten words, the first of which is the row's id, so that a target needs no index."""
+    """Writes rows of ten words. The first is the row's id, so that a target needs no index."""
     rng = random.Random(0)
     vocabulary = ["".join(rng.choices("abcdeghiklmnoprstu", k=rng.randint(3, 9))) for _ in range(20_000)]
     with path.open("w") as stream:
@@ -66,7 +66,7 @@ async def serve() -> None:
 
 
 def measure(target: str, corpus: str, **settings: str) -> None:
-    """In a child process: print one run's times and peak memory."""
+    """Prints one run's times and peak memory. It runs in a child process."""
     import searchproof
 
     function = globals().get(target, target)
@@ -108,17 +108,17 @@ def over_http(corpus: Path) -> None:
 
 def main(rows: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        sizes = {"warm": 100, "http": HTTP_ROWS, "tenth": rows // 10, "whole": rows}
+        sizes = {"warm": 100, "http": HTTP_ROWS, "tenth": rows // 10, "full": rows}
         paths = {name: Path(folder, f"{name}.jsonl") for name in sizes}
         for name, size in sizes.items():
             write_corpus(paths[name], size)
-        tenth, whole = run("sound", paths["tenth"]), run("sound", paths["whole"])
+        tenth, full = run("sound", paths["tenth"]), run("sound", paths["full"])
         print(f"in-process, {rows // 10:,} rows: {tenth['us']:.1f} us of CPU a case (target: under {MOST_US})")
-        print(f"in-process, {rows:,} rows: {whole['us']:.1f} us a case, {whole['mb']:.0f} MB (target: under {MOST_MB})")
-        print(f"  {whole['us'] / tenth['us']:.2f} times the cost a case at a tenth (linear: under {MOST_GROWTH})")
-        failing = run("broken", paths["whole"], "save_baseline=baseline.json")
+        print(f"in-process, {rows:,} rows: {full['us']:.1f} us a case, {full['mb']:.0f} MB (target: under {MOST_MB})")
+        print(f"  {full['us'] / tenth['us']:.2f} times the cost a case at a tenth (linear: under {MOST_GROWTH})")
+        failing = run("broken", paths["full"], "save_baseline=baseline.json")
         print(f"  with nearly every case a miss to explain: {failing['us']:.1f} us a case, {failing['mb']:.0f} MB")
-        replayed = run("sound", paths["whole"], "baseline=baseline.json")
+        replayed = run("sound", paths["full"], "baseline=baseline.json")
         print(f"  against that run as a baseline: {replayed['us']:.1f} us a case, {replayed['mb']:.0f} MB")
         over_http(paths["http"])
 
@@ -132,6 +132,6 @@ if __name__ == "__main__":
     if given.serve:
         asyncio.run(serve())
     elif given.measure:
-        measure(*given.measure[:2], **dict(each.split("=", 1) for each in given.measure[2:]))
+        measure(*given.measure[:2], **dict(setting.split("=", 1) for setting in given.measure[2:]))
     else:
         main(given.rows)

@@ -77,7 +77,7 @@ def test_the_embedded_engine_gives_one_machines_records(cluster):
 
 def test_a_killed_worker_changes_no_record_and_each_opens_the_target_once(cluster):
     shared = roundtrip(target="python:engine:fatal", match="id", cluster=cluster.address)
-    assert sorted(map(int, Path("opened.txt").read_text().split())) == sorted(each.pid for each in cluster.workers)
+    assert sorted(map(int, Path("opened.txt").read_text().split())) == sorted(worker.pid for worker in cluster.workers)
     assert shared.provenance["workers_lost"] == 1
     assert outcome(shared) == outcome(roundtrip("alone", target="python:engine:fatal", match="id"))
 
@@ -119,10 +119,10 @@ def test_a_query_that_crashes_every_worker_is_inconclusive(cluster):
 
 
 def test_secrets_resolve_on_workers_and_reach_no_log(cluster):
-    typed, heard = "typed-into-the-url-91c4", set()
+    typed, received = "typed-into-the-url-91c4", set()
 
     def reply(seen):
-        heard.add((seen.headers["x-token"], seen.query["api_key"]))
+        received.add((seen.headers["x-token"], seen.query["api_key"]))
         return 401, {"error": f"{seen.headers} {seen.query}"}
 
     assert "WORKERS_TOKEN" not in os.environ
@@ -131,7 +131,7 @@ def test_secrets_resolve_on_workers_and_reach_no_log(cluster):
         assert roundtrip(table=table % (url, typed), sample=5, cluster=cluster.address).verdict == "inconclusive"
         with pytest.raises(searchproof.InputError, match="on the Dask worker") as refused:
             roundtrip(table=table % (nowhere, typed) + "no_such_key = 1", cluster=cluster.address)
-    assert heard == {(WORKERS_SECRET, typed)}
+    assert received == {(WORKERS_SECRET, typed)}
     remembered = cluster.client.run_on_scheduler(lambda dask_scheduler: repr(list(dask_scheduler.transition_log)))
     written = "".join(path.read_text() for path in Path("o").iterdir() if path.is_file())
     everything = cluster.log + remembered + repr(cluster.client.get_events()) + written + str(refused.value)

@@ -9,7 +9,7 @@ from searchproof import recall_casual, recall_chaos, recall_roundtrip
 from searchproof.core.rng import SeededRng
 from searchproof.core.words import words
 from searchproof.proofs.recall.cases.generated import NAMES
-from tests.proofs.recall.planted import finding, kinds, records
+from tests.proofs.recall.planted import assert_every_miss, finding, kinds, records
 from tests.support.cli import searchproof
 from tests.support.serve import serving
 
@@ -46,7 +46,7 @@ def test_the_last_angs_missing_from_sggs_are_named(data):
     gone = [row for row in rows if row["type"] in ("verse", "rahao") and tuple(words(row["translit"])) not in index]
     assert kinds(report)[:2] == ["no-results", "shared-trait"]
     assert report.findings[0].ids == [row["id"] for row in gone]
-    assert report.findings[1].message.startswith("Every miss lies in Ang 1401-1430")
+    assert_every_miss(report.findings[1], by="section", first=1401, last=1430)
 
 
 def test_verses_dropped_from_kjv_are_named_one_by_one(data):
@@ -67,7 +67,7 @@ def test_the_attack_file_runs_against_a_server_with_no_corpus_given(data):
     metrics = result.summary["metrics"]
     assert (result.code, metrics["cases"], metrics["errors"], len(metrics["by"]["behavior"])) == (0, 200, 0, 11)
     assert sum(tier["share"] for tier in metrics["tiers"].values()) == pytest.approx(1)
-    assert "sections-unchecked" not in [each["kind"] for each in result.summary["findings"]]
+    assert "sections-unchecked" not in [found["kind"] for found in result.summary["findings"]]
 
 
 @pytest.mark.parametrize(

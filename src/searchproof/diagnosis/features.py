@@ -1,4 +1,4 @@
-"""Things in a text that an analyser can get wrong, named as a finding would name them."""
+"""The features of a text that an analyser can get wrong: scripts, kinds of character, words and characters."""
 
 import unicodedata
 from functools import cache
@@ -52,7 +52,7 @@ class Feature(NamedTuple):
         return f"contains {what}", f"contain {what}"
 
     def is_in(self, text: str) -> bool:
-        """For a feature of text: returns whether this text has it, without listing all its features."""
+        """Returns whether the text has this feature. It is quicker than listing all the text's features."""
         if self.kind == "word":
             return self.value in words(text)
         if self.kind == "character":
@@ -81,4 +81,6 @@ def characters_in(text: str) -> set[Feature]:
 def _script_of(character: str) -> str:
     """Returns a name such as `Arabic script`, or nothing for a character that is not a letter."""
     name = unicodedata.name(character, "").partition(" ")[0] if character.isalpha() else ""
-    return name and f"{'Chinese' if name == 'CJK' else name.title()} script"
+    if not name:
+        return ""
+    return "Chinese script" if name == "CJK" else f"{name.title()} script"

@@ -2,7 +2,8 @@
 
 Every proof corrects for chance in the same way. A slice is named when knowing it explains the failures by more than
 it would cost, in evidence, to have picked it from its family by luck. Evidence is a log-likelihood ratio, and the
-cost is the log of the family's size. A slice is a correlation, and must be worded as one.
+cost is the log of the family's size. For example, the best of 1,000 words must make the failures 200 x 1,000 times
+likelier than one common failure rate does. A slice is a correlation, and must be worded as one.
 """
 
 import math
@@ -30,16 +31,18 @@ _FEWEST_TRIED = 10
 
 @dataclass(frozen=True)
 class Slice:
+    """A subset of the cases that can be described in a few words."""
+
     one: str  # what is said of one case in it: "is longer than 12 words"
     many: str  # and of several: "are longer than 12 words"
     mask: Mask
-    tried: float  # how many like it there were to choose from
+    tried: float  # the size of the family that it was picked from
     facts: dict[str, Any]  # what it is, for a finding's data: `by`, and a `value` or its bounds
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Which cases failed, of those that count."""
+    """Says which cases failed, and `among` which cases they are counted."""
 
     failing: Mask
     among: Mask
@@ -48,6 +51,7 @@ class Outcomes:
     least_lift: float = 1.5  # its rate of failure over that of the other cases
 
     def evidence(self, candidate: Slice) -> float:
+        """Returns how well the slice explains the failures, less the cost of having searched for it."""
         inside = candidate.mask & self.among
         gain = float(_gain((inside & self.failing).sum(), inside.sum(), self.failing.sum(), self.among.sum()))
         if self.strata is not None:
@@ -61,7 +65,7 @@ class Outcomes:
         return found.facts | {name: int(number) for name, number in counts.items()}
 
     def _within_strata(self, inside: Mask, strata: Numbers) -> float:
-        """Mantel and Haenszel's test, on the scale of a gain. A slice that only marks a hard stratum gets none."""
+        """Returns Mantel and Haenszel's statistic, scaled as a gain. A slice that only marks a hard stratum gets 0."""
         cases, failed, size = (np.bincount(strata, mask) for mask in (self.among, self.failing, inside))
         cases = np.maximum(cases, 1)
         excess = (inside & self.failing).sum() - (failed * size / cases).sum()
@@ -110,15 +114,17 @@ def feature_slices(
     common = sorted(feature for feature, times in in_failing.items() if times >= outcomes.least_share * len(failing))
     tried = [max(_FEWEST_TRIED, kinds[feature.kind]) for feature in common]
     failed, sizes = [in_failing[feature] for feature in common], [in_all[feature] for feature in common]
-    worth = _gain(failed, sizes, len(failing), len(failing) + len(passing)) - np.log(tried)
-    most = 2 if outcomes.strata is None else 8  # the first few may only mark a stratum
-    for place in np.argsort(-worth, kind="stable")[:most]:
-        feature = common[place]
-        if worth[place] > 0:
+    evidence = _gain(failed, sizes, len(failing), len(failing) + len(passing)) - np.log(tried)
+    candidates = 2 if outcomes.strata is None else 8  # the first few may only mark a stratum
+    for position in np.argsort(-evidence, kind="stable")[:candidates]:
+        feature = common[position]
+        if evidence[position] > 0:
             mask = np.fromiter((has(case, feature) for case in range(len(outcomes.among))), np.bool_)
-            facts = {"by": feature.kind, "value": feature.value} | ({"field": feature.field} if feature.field else {})
+            facts = {"by": feature.kind, "value": feature.value}
+            if feature.field:
+                facts["field"] = feature.field
             one, many = feature.phrases()
-            yield Slice(one, many, mask, tried[place], facts)
+            yield Slice(one, many, mask, tried[position], facts)
 
 
 class Range(NamedTuple):
@@ -144,10 +150,12 @@ def worst_ranges(outcomes: Outcomes, values: Numbers, *, inner: bool) -> Iterato
         (0, int(np.argmax(_gain(failed, size, failed[-1], size[-1])))),
     }
     rate = failed[-1] / size[-1]
-    for threshold in {(1 + rate) / 2, math.sqrt(rate), 2 * rate} if inner else ():
-        excess = failed - threshold * size  # the stretch over which this rises most is the worst
-        stop = int(np.argmax(excess - np.minimum.accumulate(excess)))
-        spans.add((int(np.argmin(excess[: stop + 1])), stop))
+    if inner:
+        for threshold in {(1 + rate) / 2, math.sqrt(rate), 2 * rate}:
+            # This running total rises where cases fail more often than the threshold. Its largest rise is the worst.
+            excess = failed - threshold * size
+            stop = int(np.argmax(excess - np.minimum.accumulate(excess)))
+            spans.add((int(np.argmin(excess[: stop + 1])), stop))
     for start, stop in sorted(spans):
         if 0 < stop - start < end:
             first, last = int(steps[start]), int(steps[stop - 1])
@@ -166,12 +174,14 @@ def length_slices(outcomes: Outcomes, lengths: Numbers, unit: str) -> Iterator[S
 def worst_remainders(
     outcomes: Outcomes, values: Numbers, most_divisor: int, share: float
 ) -> Iterator[tuple[int, int, Mask]]:
-    """Yields a divisor, a remainder and its cases, where over that share of the failures leave it.
+    """Yields a divisor, a remainder and its cases, when over `share` of the failures have that remainder.
 
-    Rows are often dealt out to shards by a remainder.
+    Rows are often assigned to shards by a remainder, so this finds a missing shard.
     """
     failed = values[outcomes.failing & (values != NO_VALUE)]
-    for divisor in range(2, most_divisor + 1) if len(failed) else ():
+    if not len(failed):
+        return
+    for divisor in range(2, most_divisor + 1):
         times = np.bincount(failed % divisor)
         if times.max() > share * len(failed):
             remainder = int(times.argmax())
@@ -179,13 +189,13 @@ def worst_remainders(
 
 
 def _gain(failed_inside: ArrayLike, inside: ArrayLike, failed: float, cases: float) -> NDArray[np.float64]:
-    """The log-likelihood ratio for a higher rate of failure inside than outside. It is 0 where that is not higher."""
+    """Returns the log-likelihood ratio for a higher failure rate inside than outside, or 0 if it is not higher."""
     part, size = np.asarray(failed_inside, np.float64), np.asarray(inside, np.float64)
 
-    def fit(some: ArrayLike, whole: ArrayLike) -> NDArray[np.float64]:
-        counts = (some, np.subtract(whole, some), whole)
+    def log_likelihood(failures: ArrayLike, total: ArrayLike) -> NDArray[np.float64]:
+        counts = (failures, np.subtract(total, failures), total)
         terms = [np.multiply(number, np.log(np.maximum(number, 1))) for number in counts]
         return np.asarray(terms[0] + terms[1] - terms[2])
 
-    gain = fit(part, size) + fit(failed - part, cases - size) - fit(failed, cases)
+    gain = log_likelihood(part, size) + log_likelihood(failed - part, cases - size) - log_likelihood(failed, cases)
     return np.where(part * cases > failed * size, gain, 0.0)

@@ -34,19 +34,19 @@ def corpus(rows, name="corpus.jsonl"):
 
 def engine(rows, analyse=words, *, every_word=False, carry=()):
     """Ranks by the share of words in common; ties go by corpus order. `analyse` is how it reads a row."""
-    held = [set(analyse(row["text"])) for row in rows]
+    row_terms = [set(analyse(row["text"])) for row in rows]
     postings = defaultdict(list)
-    for n, terms in enumerate(held):
+    for n, terms in enumerate(row_terms):
         for term in terms:
             postings[term].append(n)
 
     def search(query, k):
-        asked = set(words(query))
-        shared = Counter(n for term in asked for n in postings.get(term, ()))
+        query_terms = set(words(query))
+        shared = Counter(n for term in query_terms for n in postings.get(term, ()))
         scores = {
-            n: both / (len(asked) + len(held[n]) - both)
+            n: both / (len(query_terms) + len(row_terms[n]) - both)
             for n, both in shared.items()
-            if both == len(asked) or not every_word
+            if both == len(query_terms) or not every_word
         }
         best = sorted(scores, key=lambda n: (-scores[n], n))[:k]
         return [{"id": rows[n]["id"], "score": scores[n]} | {name: rows[n][name] for name in carry} for n in best]
@@ -64,9 +64,16 @@ def kinds(report):
 
 
 def finding(report, kind):
-    found = [each for each in report.findings if each.kind == kind]
+    found = [candidate for candidate in report.findings if candidate.kind == kind]
     assert found, f"no {kind} in:\n{report}"
     return found[0]
+
+
+def assert_every_miss(found, **facts):
+    """Checks that a `shared-trait` finding has these facts, and that no failing case lies outside its slice."""
+    assert found.kind == "shared-trait"
+    assert {key: found.data[key] for key in facts} == facts
+    assert found.data["other_failed"] == 0
 
 
 def ids(rows):

@@ -61,14 +61,13 @@ def test_hits_that_cannot_be_judged_are_an_error_not_a_miss():
 def test_a_section_that_could_not_be_checked_is_reported():
     file = write_jsonl("attacks.jsonl", [attack(expected_text="far from home", expected_section=3)])
     report = recall_chaos(file, target=lambda query, k: [{"id": "x", "text": "far from home"}])
-    assert kinds(report) == ["sections-unchecked"]
+    assert (kinds(report), report.findings[0].data) == (["sections-unchecked"], {"cases": 1})
 
 
 def test_an_attack_on_something_that_is_not_in_the_corpus_is_pointed_out():
     file = write_jsonl("attacks.jsonl", [attack(expected_id="r9"), attack(expected_text="from home")])
-    assert finding(recall_chaos(file, corpus=corpus(ROWS), target=lambda query, k: ["r2"]), "not-in-corpus").ids == [
-        "r9"
-    ]
+    absent = finding(recall_chaos(file, corpus=corpus(ROWS), target=lambda query, k: ["r2"]), "not-in-corpus")
+    assert (absent.ids, absent.data) == (["r9"], {"cases": 1})
 
 
 def two_files():
@@ -79,7 +78,7 @@ def two_files():
 
 def test_results_come_by_behaviour_from_several_files_or_a_glob():
     report = recall_chaos(["attacks/*", "attacks/a.jsonl"], **two_files(), by="agent,shop")
-    assert {name: each["pass_at_3"] for name, each in report.metrics["by"]["behavior"].items()} == {
+    assert {name: bucket["pass_at_3"] for name, bucket in report.metrics["by"]["behavior"].items()} == {
         "emoji": 1,
         "sms": 0.5,
     }

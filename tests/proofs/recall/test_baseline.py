@@ -5,7 +5,17 @@ from pathlib import Path
 import pytest
 
 from searchproof import InputError, recall_casual, recall_roundtrip
-from tests.proofs.recall.planted import corpus, engine, finding, ids, kinds, made_up_rows, queries, rows_of
+from tests.proofs.recall.planted import (
+    assert_every_miss,
+    corpus,
+    engine,
+    finding,
+    ids,
+    kinds,
+    made_up_rows,
+    queries,
+    rows_of,
+)
 
 ROWS = made_up_rows(300)
 LINES = rows_of(*(f"line {n}" for n in range(12)))
@@ -36,6 +46,7 @@ def test_a_net_gain_cannot_hide_a_loss():
     assert (report.findings[0].kind, report.findings[0].ids) == ("lost", ["r100"])
     assert finding(report, "gained").ids == ids(ROWS[:20])
     assert report.metrics["p_value"] == pytest.approx(2 * 22 / 2**21)
+    assert report.findings[0].data == {"cases": 1, "gained": 20, "p_value": report.metrics["p_value"]}
 
 
 def test_max_lost_allows_that_many():
@@ -46,7 +57,7 @@ def test_max_lost_allows_that_many():
 def test_what_the_lost_have_in_common_is_named_apart_from_old_misses():
     report = compared(engine(ROWS[::2]), engine(ROWS[:200:2]))
     assert kinds(report)[:2] == ["lost", "shared-trait"]
-    assert report.findings[1].message.startswith("Every lost case is past row 200")
+    assert_every_miss(report.findings[1], by="row", first=201, last=None)
 
 
 def test_a_fall_within_the_top_three_is_listed_and_passes():
@@ -81,7 +92,7 @@ def test_an_outage_while_following_a_tie_loses_nothing():
 def test_errors_are_not_losses_and_an_outage_never_replaces_a_baseline():
     report = compared(engine(ROWS), lambda query, k: 1 / 0, save_baseline="base.json")
     assert (report.verdict, report.metrics["lost"]) == ("inconclusive", 0)
-    assert "baseline-not-saved" in kinds(report)
+    assert finding(report, "baseline-not-saved").data == {"path": "base.json", "reason": "too-few-answers"}
     assert {case["rank"] for case in json.loads(Path("base.json").read_text(encoding="utf-8"))["cases"]} == {1}
 
 
@@ -97,13 +108,19 @@ def test_a_changed_corpus_is_reported():
     rows = [ROWS[1] | {"text": "quite other words"}, *ROWS[2:]]
     report = recall_roundtrip(corpus=corpus(rows), target=engine(rows), baseline="base.json")
     assert (report.findings[0].kind, report.findings[0].ids) == ("corpus-changed", ["r0", "r1"])
+    assert (report.findings[0].data["gone"], report.findings[0].data["reworded"]) == (1, 1)
     assert report.metrics["corpus_changed"] is True
 
 
 def test_one_file_follows_gains_but_a_retry_cannot_hide_a_loss():
     settings = {"corpus": corpus(ROWS), "baseline": "base.json", "save_baseline": "base.json"}
     targets = engine(ROWS[1:]), engine(ROWS), engine(ROWS[1:]), engine(ROWS[1:])
-    assert [recall_roundtrip(target=each, **settings).verdict for each in targets] == ["pass", "pass", "fail", "fail"]
+    assert [recall_roundtrip(target=target, **settings).verdict for target in targets] == [
+        "pass",
+        "pass",
+        "fail",
+        "fail",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from rapidfuzz.distance import OSA
 from searchproof import InputError, recall_casual
 from searchproof.core.rng import SeededRng
 from searchproof.core.words import graphemes, words
-from searchproof.proofs.recall.cases.perturb.keyboard import neighbours, slip
+from searchproof.proofs.recall.cases.perturb.keyboard import add_typos, neighbours
 from searchproof.proofs.recall.cases.perturb.rules import load_profile
 from searchproof.proofs.recall.commands import casual_case
 from tests.proofs.recall.planted import corpus, engine, made_up_rows, queries, rows_of
@@ -33,18 +33,18 @@ def test_romanised_gurbani_gets_modern_postpositions_fewer_aspirates_and_short_v
 def test_english_gets_modern_words_and_loses_small_ones():
     typed = spellings("english", "And thou hast made the heavens, and the earth")
     assert "you have made heavens" in typed
-    assert not any("earth" in each for each in typed)
+    assert not any("earth" in query for query in typed)
 
 
 @pytest.mark.parametrize("word", ["believed", "commandment", "necessary", "righteousness", "received"])
 def test_an_english_misspelling_is_about_one_edit(word):
-    distances = {OSA.distance(word, each) for each in spellings("english", word)}
+    distances = {OSA.distance(word, query) for query in spellings("english", word)}
     assert 1 in distances
     assert max(distances) <= 2
 
 
 def test_dropping_words_always_leaves_something_to_search_for():
-    assert min(len(each.split()) for each in spellings("english", "and of the a")) == 3
+    assert min(len(query.split()) for query in spellings("english", "and of the a")) == 3
 
 
 @pytest.mark.parametrize("typos", [1, 2, 3])
@@ -56,15 +56,15 @@ def test_each_typo_is_one_more_edit_on_top_of_the_same_quote(typos):
     assert distances.count(typos) > 190
 
 
-def test_a_slip_lands_on_a_key_that_touches_the_right_one():
+def test_a_typo_lands_on_a_key_that_touches_the_right_one():
     assert set(neighbours()["s"]) == set("adwezx")
 
 
 @given(st.sampled_from(["ਪ੍ਰਸਾਦਿ", "किताबें", "ٱلرَّحِيمِ", "книга", "ありがとう", "明月光"]), st.integers())
-def test_a_slip_changes_any_script_and_never_strands_a_mark(word, seed):
-    [slipped] = slip([word], 1, SeededRng(seed))
-    assert slipped != word
-    assert {cluster[1:] for cluster in graphemes(slipped)} <= {"", *(cluster[1:] for cluster in graphemes(word))}
+def test_a_typo_changes_any_script_and_never_strands_a_mark(word, seed):
+    [mistyped] = add_typos([word], 1, SeededRng(seed))
+    assert mistyped != word
+    assert {cluster[1:] for cluster in graphemes(mistyped)} <= {"", *(cluster[1:] for cluster in graphemes(word))}
 
 
 @given(st.text(max_size=60).filter(words), st.sampled_from(["english", "gurmukhi-roman"]), st.integers(0, 3))

@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from searchproof import InputError, recall_chaos
 from searchproof.core.words import graphemes, words
-from searchproof.proofs.recall.cases.generated import NAMES, Attacker
+from searchproof.proofs.recall.cases.generated import NAMES, AttackGenerator
 from searchproof.proofs.recall.cases.perturb.keyboard import neighbours
 from tests.proofs.recall.planted import corpus, engine, made_up_rows, queries, records, rows_of
 
@@ -34,7 +34,7 @@ def generated(rows, **settings):
 
 
 def attacks(name, text=LINE, others=(), latin="english"):
-    made = (Attacker(seed, latin, NAMES, 1).attack("row", text, others, name) for seed in range(40))
+    made = (AttackGenerator(seed, latin, NAMES, 1).attack("row", text, others, name) for seed in range(40))
     return [case for case in made if case]
 
 
@@ -91,17 +91,17 @@ def test_a_typo_is_one_edit_of_one_cluster(language):
 
 
 def test_a_recogniser_hears_english_words_in_romanised_text():
-    heard = {
+    written = {
         word
         for case in attacks("voice-to-text", "naam kott jaanee", latin="gurmukhi-roman")
         for word in case.query.split()
     }
-    assert {"numb", "coat", "johnny"} <= heard
+    assert {"numb", "coat", "johnny"} <= written
 
 
 @given(st.text(max_size=80).filter(words), st.text(max_size=30), st.sampled_from(NAMES), st.integers(1, 3))
 def test_no_text_breaks_a_generator(text, other, name, stack):
-    case = Attacker(0, "english", NAMES, stack).attack("row", text, [other], name)
+    case = AttackGenerator(0, "english", NAMES, stack).attack("row", text, [other], name)
     assert case is None or (case.query.strip() and case.text in text)
 
 
@@ -110,7 +110,7 @@ ROWS = [row | {"text": f"and the lord said {row['text']}"} for row in made_up_ro
 
 def test_the_sample_is_shared_evenly_and_depends_on_the_seed_alone():
     report = generated(ROWS, sample=112)
-    assert Counter(each["cases"] for each in report.metrics["by"]["behavior"].values()) == {10: 9, 11: 2}
+    assert Counter(bucket["cases"] for bucket in report.metrics["by"]["behavior"].values()) == {10: 9, 11: 2}
     first = queries(report)
     assert first == queries(generated(ROWS, sample=112)) != queries(generated(ROWS, sample=112, seed=1))
 
@@ -118,7 +118,7 @@ def test_the_sample_is_shared_evenly_and_depends_on_the_seed_alone():
 def test_stack_applies_that_many_behaviours_to_each_case():
     report = generated(ROWS, sample=50, stack=3)
     assert [len(set(record["case"]["behavior"].split("+"))) for record in records(report)] == [3] * 50
-    assert sum(each["cases"] for each in report.metrics["by"]["behavior"].values()) == 150
+    assert sum(bucket["cases"] for bucket in report.metrics["by"]["behavior"].values()) == 150
 
 
 def test_saved_attacks_give_the_same_result_when_run_as_a_file():

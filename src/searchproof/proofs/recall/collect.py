@@ -1,4 +1,4 @@
-"""The raw record that each case leaves. Every figure is computed from these, and the corpus."""
+"""Sends each case to the target and makes its raw record. Every figure is computed from the records and the corpus."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -16,7 +16,7 @@ from searchproof.core.search import Answer, Failure, Query, as_text
 from searchproof.proofs.recall.cases.case import TOP, Case, ties_with_third
 from searchproof.runner.client import SearchClient
 
-_LOOKS = 20  # answers with hits, none of which fits, after which the mapping is held to be wrong
+_MAPPING_CHECKS = 20  # if this many answers have hits and none is from the corpus, the id mapping is wrong
 
 
 class Deeper(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -44,10 +44,10 @@ class Collector:
     alike: Sequence[int]  # for each case, the rows that its words cannot tell apart
     matcher: Matcher
     k: int
-    guarded: bytes  # for each case, whether it passed in the baseline, so that a tie must be followed to its end
+    passed_before: bytes  # for each case, whether it passed in the baseline; if so, a tie is followed to its end
 
     def records(self, client: SearchClient, numbers: Iterable[int]) -> Generator[CaseRecord, None, None]:
-        """A record for each of these cases. Those that need a deeper query come last."""
+        """Yields a record for each of these cases. Those that need a deeper query come last."""
         cases, k = self.cases, self.k
         waiting: list[tuple[CaseRecord, int]] = []
         with closing(client.search_all(numbers, lambda n: Query(cases[n].query, k, cases[n].params))) as answers:
@@ -66,22 +66,27 @@ class Collector:
                         if answer.whole and (depth := self._next_depth(record, hits, query.k)):
                             waiting.append((record, depth))
                         else:
-                            yield self._deepened(record, answer, hits)
+                            yield self._with_deeper(record, answer, hits)
 
     def _record(self, n: int, answer: Answer) -> CaseRecord:
         case, tier = self.cases[n], answer.meta.get("tier")
         hits = self.matcher.read(case, answer.hits[: self.k])
         repeats = len(repeated_ids(hits.ids))
+        tier = None if tier is None else as_text(tier)
         return CaseRecord(
-            n, case, hits, answer.latency_ms, None if tier is None else as_text(tier), repeats, answer.trouble
+            n, case, hits, latency_ms=answer.latency_ms, tier=tier, repeats=repeats, failure=answer.trouble
         )
 
     def _next_depth(self, record: CaseRecord, hits: Hits, depth: int) -> int:
-        """How deep to look for a case that identical rows, or a tie, may have pushed out; 0 if neither did."""
+        """Returns how many hits to ask for next, or 0 if no deeper query is needed.
+
+        A right hit can be pushed off a full page in two ways. A tie with the third hit may go on past the page, and
+        then the depth grows tenfold. Or the row has identical copies: with 25 of them and k = 10, the depth is 35.
+        """
         if len(hits.ids) < depth or depth == MAX_K:
             return 0
         case, alike = record.case, self.alike[record.n]
-        if self.guarded[record.n] and USUAL_TIES.may_go_on(hits.scores, TOP, depth):
+        if self.passed_before[record.n] and USUAL_TIES.may_go_on(hits.scores, TOP, depth):
             deeper = 10 * depth
         elif alike > 1 and depth < self.k + alike and not self.matcher.accepts_any_alike(case):
             deeper = self.k + alike
@@ -89,20 +94,21 @@ class Collector:
             return 0
         return 0 if self.matcher.rank(case, hits) else min(MAX_K, deeper)
 
-    def _deepened(self, record: CaseRecord, answer: Answer, hits: Hits) -> CaseRecord:
+    def _with_deeper(self, record: CaseRecord, answer: Answer, hits: Hits) -> CaseRecord:
         if failure := answer.trouble:
             # Many targets refuse a large k, and then the first answer stands. But an outage must not cost a case.
-            in_doubt = self.guarded[record.n] and (answer.partial is not None or failure.outage)
+            in_doubt = self.passed_before[record.n] and (answer.partial is not None or failure.outage)
             return structs.replace(record, failure=failure) if in_doubt else record
         rank, seen = self.matcher.rank(record.case, hits), len(hits.ids)
         # A list that ends among the identical rows, at a round number, has met the target's page limit.
         cut_short = seen < self.alike[record.n] and (seen <= self.k or seen % 10 == 0)
-        buried = (rank > 0 or cut_short) and self.matcher.all_alike(record.case, hits, rank - 1 if rank else seen)
+        above = rank - 1 if rank else seen
+        buried = (rank > 0 or cut_short) and self.matcher.all_alike(record.case, hits, above)
         return structs.replace(record, deeper=Deeper(rank, ties_with_third(hits, rank), buried))
 
 
 def _by_query(waiting: Iterable[tuple[CaseRecord, int]]) -> list[tuple[Query, list[CaseRecord]]]:
-    """Identical rows share one deeper query."""
+    """Groups the records by their deeper query, so that identical rows share one."""
     groups: dict[tuple[str, str, int], list[CaseRecord]] = {}
     for record, depth in waiting:
         groups.setdefault((record.case.query, repr(record.case.params), depth), []).append(record)
@@ -110,44 +116,43 @@ def _by_query(waiting: Iterable[tuple[CaseRecord, int]]) -> list[tuple[Query, li
 
 
 def spread_first(size: int) -> Iterator[int]:
-    """Every case number. The first few span the corpus, so that one missing part is not taken for the whole."""
-    step = max(1, size // _LOOKS)
+    """Yields every case number.
+
+    The first few span the corpus, so that one missing part is not taken for a wrong id mapping.
+    """
+    step = max(1, size // _MAPPING_CHECKS)
     return chain(range(0, size, step), (n for n in range(size) if n % step))
 
 
-def unless_mismatched(records: Iterator[CaseRecord], matcher: Matcher, target: str) -> Iterator[CaseRecord]:
-    """The same records, unless the first hits show that the target and the corpus do not meet."""
-    strangers: list[CaseRecord] = []
+def check_mapping(records: Iterator[CaseRecord], matcher: Matcher, target: str) -> Iterator[CaseRecord]:
+    """Yields the same records. Raises if the first answers show that the target's hits are not the corpus's rows."""
+    unmatched: list[CaseRecord] = []
     for record in records:
-        if record.hits.ids and _fits(record, matcher):
+        if record.hits.ids and _matches_corpus(record, matcher):
             yield record
             yield from records
             return
-        strangers += [record] if record.hits.ids and not record.failure else []
-        if len(strangers) == _LOOKS:
+        if record.hits.ids and not record.failure:
+            unmatched.append(record)
+        if len(unmatched) == _MAPPING_CHECKS:
             break
         yield record
-    if strangers:
-        raise _mismatch(strangers[0], matcher, target)
+    if unmatched:
+        raise _mismatch(unmatched[0], matcher, target)
 
 
 def finds_anything(client: SearchClient, collector: Collector, target: str) -> bool:
-    """After a run without one hit: whether the target has any even for rows typed as they stand."""
+    """Returns whether the target has hits for a few rows typed exactly. It is asked after a run with no hits."""
     index = collector.matcher.index
-    some = collector.cases[:: max(1, len(collector.cases) // _LOOKS)]
-    texts = [(case, index.text_of(case.row) or case.text) for case in some]
-    plain = [Case(text, case.row, text, params=case.params) for case, text in texts if text and text != case.query]
-    records = replace(collector, cases=plain, alike=[1] * len(plain), guarded=bytes(len(plain))).records(
-        client, range(len(plain))
-    )
-    return _any_hits(unless_mismatched(records, collector.matcher, target))
+    sampled = collector.cases[:: max(1, len(collector.cases) // _MAPPING_CHECKS)]
+    texts = [(case, index.text_of(case.row) or case.text) for case in sampled]
+    exact = [Case(text, case.row, text, params=case.params) for case, text in texts if text and text != case.query]
+    probe = replace(collector, cases=exact, alike=[1] * len(exact), passed_before=bytes(len(exact)))
+    records = list(check_mapping(probe.records(client, range(len(exact))), collector.matcher, target))
+    return any(record.hits.ids for record in records)
 
 
-def _any_hits(records: Iterable[CaseRecord]) -> bool:
-    return sum(len(record.hits.ids) for record in records) > 0
-
-
-def _fits(record: CaseRecord, matcher: Matcher) -> bool:
+def _matches_corpus(record: CaseRecord, matcher: Matcher) -> bool:
     case, hits, index = record.case, record.hits, matcher.index
     if _only_by_section(case):
         return any(matcher.section_of(hits, hit) for hit in hits.ids)

@@ -1,4 +1,4 @@
-"""`recall roundtrip`: type each row's own text, and see whether it comes back."""
+"""The three recall commands. Each makes a plan of cases, and gives it to the harness."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,10 +15,10 @@ from searchproof.core.wording import count
 from searchproof.files.corpus import read_corpus
 from searchproof.files.ownership import replaces_an_input
 from searchproof.proofs.recall.cases.attack_files import expand, from_files, read_attacks, replaying, write_attacks
-from searchproof.proofs.recall.cases.case import TOP, Case, Plan, opening
+from searchproof.proofs.recall.cases.case import TOP, Case, Plan, first_words
 from searchproof.proofs.recall.cases.generated import generate
 from searchproof.proofs.recall.cases.perturb import GENERATOR_VERSION
-from searchproof.proofs.recall.cases.perturb.keyboard import slip
+from searchproof.proofs.recall.cases.perturb.keyboard import add_typos
 from searchproof.proofs.recall.cases.perturb.language import latin_language
 from searchproof.proofs.recall.cases.perturb.rules import Profile, load_profile, respell
 from searchproof.proofs.recall.cases.perturb.tokens import joined, tokens
@@ -31,6 +31,7 @@ _FEWEST_CHANGED = 0.1  # below this share, the run would be a round trip under a
 
 
 def roundtrip(settings: RoundtripSettings) -> Report:
+    """Types each row's own text, and checks that the row comes back."""
     index = open_index(settings, settings.by)
     return run_harness("recall.roundtrip", settings, index, partial(_roundtrip_plan, index, settings), Criteria())
 
@@ -43,35 +44,46 @@ def _roundtrip_plan(index: CorpusIndex, settings: RoundtripSettings, replayed: l
     cases = []
     for row in rows:
         text = index.texts[row]
-        typed, part = opening(text, most) if most and index.lengths[row] > most else (text, False)
+        typed, part = first_words(text, most) if most and index.lengths[row] > most else (text, False)
         cases.append(Case(typed, index.ids[row], typed, part))
     notes = [f"Left out, for having no words: {count(wordless, 'row')}."] if wordless else []
     return Plan(cases, notes, {"wordless_rows": wordless})
 
 
 def casual(settings: CasualSettings) -> Report:
+    """Types the start of each row as someone half remembers it."""
     index = open_index(settings, settings.by)
     return run_harness("recall.casual", settings, index, partial(_casual_plan, index, settings), Criteria())
 
 
 def casual_case(row_id: str, text: str, profile: Profile, *, seed: int, most_words: int, typos: int) -> Case:
-    quote, part = opening(text, most_words)
+    quote, part = first_words(text, most_words)
     exact = tokens(quote)
     typed, rules = respell(profile.rules, exact, SeededRng(seed, row_id, "casual"))
     changed_by = rules if typed != exact else ()
-    typed = slip(typed, typos, SeededRng(seed, row_id, "typos")) if typos else typed
+    if typos:
+        typed = add_typos(typed, typos, SeededRng(seed, row_id, "typos"))
     return Case(joined(typed), row_id, quote, part, rules=changed_by)
 
 
 def _casual_plan(index: CorpusIndex, settings: CasualSettings, replayed: list[Case] | None) -> Plan:
     if replayed:
-        return Plan(replayed, metrics=_changes(replayed))
+        return Plan(replayed, metrics=_rule_metrics(replayed))
     name = settings.profile or latin_language(index.texts)
     profile = load_profile(name)
     rows, wordless = rows_to_probe(index, settings, settings.sample)
-    how = {"seed": settings.seed, "most_words": settings.max_words, "typos": settings.typos}
-    cases = [casual_case(index.ids[row], index.texts[row], profile, **how) for row in rows]
-    changes = _changes(cases)
+    cases = [
+        casual_case(
+            index.ids[row],
+            index.texts[row],
+            profile,
+            seed=settings.seed,
+            most_words=settings.max_words,
+            typos=settings.typos,
+        )
+        for row in rows
+    ]
+    changes = _rule_metrics(cases)
     unchanged = changes["unchanged"]
     if len(cases) - unchanged < _FEWEST_CHANGED * len(cases):
         raise InputError(
@@ -87,12 +99,13 @@ def _casual_plan(index: CorpusIndex, settings: CasualSettings, replayed: list[Ca
     )
 
 
-def _changes(cases: list[Case]) -> dict[str, Any]:
+def _rule_metrics(cases: list[Case]) -> dict[str, Any]:
     by_rule = Counter(rule for case in cases for rule in case.rules)
     return {"unchanged": sum(not case.rules for case in cases), "changed_by_rule": dict(by_rule.most_common())}
 
 
 def chaos(settings: ChaosSettings) -> Report:
+    """Types messy queries, from attack files or generated from the corpus."""
     paths = expand(settings.files)
     _refuse_overwriting(settings, paths)
     attacks, section_name = read_attacks(paths, settings.by)
@@ -110,7 +123,8 @@ def chaos(settings: ChaosSettings) -> Report:
     def make_plan(replayed: list[Case] | None) -> Plan:
         if paths:
             plan = from_files(attacks, paths, index, settings)
-            plan = replaying(plan, replayed) if replayed else plan
+            if replayed:
+                plan = replaying(plan, replayed)
         else:
             plan = Plan(replayed) if replayed else generate(index, settings)
         if settings.save_attacks:

@@ -1,4 +1,4 @@
-"""One run of a harness: what its cases are held to, and all that its report is made from."""
+"""The state of one recall run: its criteria, and everything that its report is built from."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,17 +12,18 @@ from searchproof.proofs.recall.scoring import Results
 
 @dataclass(frozen=True)
 class Criteria:
-    """What a harness holds its cases to, beyond the settings that all three share."""
+    """The criteria that differ between the three recall commands."""
 
     top: int = 1  # a case below this rank is a miss, to be explained
     section_tolerance: int | None = None
     behavior_floors: Mapping[str, float] = field(default_factory=dict)
 
     def check_floors(self, cases: Iterable[Case]) -> None:
-        """A floor on a behaviour that no case has would pass without testing anything."""
+        """Raises if a floor names a behaviour that no case has, since that floor would test nothing."""
         if named := self.behavior_floors.keys() - {EVERY_BEHAVIOR}:
             present = {name for case in cases for name in case.behaviors}
-            for name in sorted(named - present):
+            if unknown := named - present:
+                name = min(unknown)
                 raise InputError(f'a floor is set for "{name}", but no case is of it.', did_you_mean(name, present))
 
 
@@ -34,5 +35,5 @@ class RecallRun:
     plan: Plan
     baseline: Baseline | None
     results: Results
-    ambiguous: int
-    finds_nothing: bool = False
+    ambiguous: int  # the number of cases whose words several rows hold
+    finds_nothing: bool = False  # the target returned no hits, even for rows typed exactly

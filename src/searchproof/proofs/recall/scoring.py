@@ -27,7 +27,7 @@ class Cause(StrEnum):
 
 
 class Results:
-    """Each list has an entry for each case. Most hold plain numbers, so that a million cases stay small."""
+    """The outcome of every case, indexed by case number. Plain arrays keep a million cases small."""
 
     def __init__(self, cases: Sequence[Case], matcher: Matcher, k: int) -> None:
         size = len(cases)
@@ -36,14 +36,14 @@ class Results:
         self.first_by_id = bytearray(size)
         self.tied = bytearray(size)  # below the top three, on the third hit's score
         self.causes: list[Cause | None] = [None] * size  # why it is not first
-        self.came_back: list[tuple[str, ...]] = [()] * size  # the top hits, if it is not first
+        self.top_hits: list[tuple[str, ...]] = [()] * size  # the top hits, if it is not first
         self.answer_keys = array("q", bytes(8 * size))  # equal for equal rankings
         self.latencies_ms = array("f", bytes(4 * size))
         self.tiers: dict[str, array[int]] = defaultdict(lambda: array("i"))
         self.failures: dict[int, Failure] = {}
         self.repeated: list[int] = []  # an id came back twice
         self.stale: dict[int, str] = {}  # the row came back with other words than the corpus has
-        self.misnamed: dict[int, str] = {}  # the row's text came back under this id, which is not its own
+        self.returned_as: dict[int, str] = {}  # the row's text came back under this id, which is not its own
         self.sectionless: list[int] = []  # passed on its words, since the hit's section is not known
         self.hit_texts: dict[str, str] = {}  # of hits that the corpus does not have
         self.any_hits = self.ids_overlap = False
@@ -70,10 +70,12 @@ class Results:
         if hits.texts and case.row in hits.texts:
             self._check_text(n, case.row, hits.texts[case.row])
         if case.section is not None and rank and self.matcher.section_of(hits, hits.ids[rank - 1]) is None:
-            self.sectionless += [n] if case.row is None or self.index.corpus else []
+            section_matters = case.row is None or self.index.corpus is not None
+            if section_matters:
+                self.sectionless.append(n)
 
     def give_up(self, failure: Failure) -> None:
-        """Account for every case that left no record."""
+        """Records this failure for every case that has no answer."""
         for n in np.flatnonzero(~self.answered).tolist():
             self.failures.setdefault(n, failure)
 
@@ -82,10 +84,12 @@ class Results:
         return np.asarray(self.ranks) > UNKNOWN
 
     def within(self, top: int) -> Mask:
+        """Marks the cases with a right hit among the first `top`."""
         ranks = np.asarray(self.ranks)
         return (ranks > 0) & (ranks <= top)
 
     def names(self, numbers: Sequence[int] | Numbers) -> list[str]:
+        """Returns the names of these cases, each once, for a finding's ids."""
         return list(dict.fromkeys(self.cases[n].name for n in numbers))
 
     def _add_miss(self, record: CaseRecord, rank: int) -> None:
@@ -94,9 +98,9 @@ class Results:
         if record.deeper and record.deeper.rank:
             self.ranks[n], self.tied[n] = max(self.k + 1, record.deeper.rank), record.deeper.tied
         if hits.texts and not rank and record.case.text and (other := self.matcher.under_another_id(record.case, hits)):
-            self.misnamed[n] = other
+            self.returned_as[n] = other
         top = hits.ids[:_HITS_KEPT]
-        self.came_back[n] = tuple(index.ids[index.row_of[hit]] if hit in index.row_of else hit for hit in top)
+        self.top_hits[n] = tuple(index.ids[index.row_of[hit]] if hit in index.row_of else hit for hit in top)
         if hits.texts and len(self.hit_texts) < _TEXTS_KEPT:
             self.hit_texts |= {hit: hits.texts[hit] for hit in top if hit in hits.texts and hit not in index.row_of}
         self.causes[n] = self._cause(record, rank)  # last, so that Ctrl-C leaves no miss half described

@@ -1,4 +1,4 @@
-"""Before and after: the cases lost and gained since a baseline."""
+"""Compares a run with its baseline, and reports the cases that were lost or gained."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -17,10 +17,11 @@ from searchproof.core.words import phrase
 from searchproof.diagnosis.slices import Mask, Numbers
 from searchproof.proofs.recall.baseline.file import Baseline, Stamp, guards_too_little
 from searchproof.proofs.recall.cases.case import TOP
-from searchproof.proofs.recall.explain.quoting import EXAMPLES, example, place, rank_label, wanted_text
+from searchproof.proofs.recall.explain.quoting import EXAMPLES, example, location, rank_label, wanted_text
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
 
-_ROWS_SHOWN = 500  # of each kind of change
+_MOST_ROWS = 500  # in the table, for each kind of change
+_MOST_BEHAVIORS = 20  # in a finding's data
 
 
 @dataclass(frozen=True)
@@ -50,55 +51,59 @@ class Changes:
         return gate
 
     def findings(self) -> dict[str, Finding]:
+        """Returns a finding for each kind of change that occurred, by kind."""
         groups = self._groups()
-        lost, gained, fell = (count(len(group), "case") for group in groups.values())
-        test = "more than" if self.p_value < SIGNIFICANCE else "no more than"
-        paired = f"The net change is {test} chance explains (sign test, p = {self.p_value:.2g})."
-        behaviors = self._lost_by_behavior()
-        messages = {
-            "lost": f"{lost} left the top three, and {len(groups['gained']):,} entered it. {paired}{behaviors}",
-            "gained": f"{gained} entered the top three." + ("" if len(groups["lost"]) else f" {paired}"),
-            "fell": f"{fell} fell within the top three.",
-        }
-        return {
-            kind: Finding(kind, messages[kind], self.results.names(group), self._examples(group))
-            for kind, group in groups.items()
-            if len(group)
-        }
+        lost, gained, fell = (len(groups[kind]) for kind in ("lost", "gained", "fell"))
+        comparison = "more than" if self.p_value < SIGNIFICANCE else "no more than"
+        sign_test = f"The net change is {comparison} chance explains (sign test, p = {self.p_value:.2g})."
+        findings = {}
+        if lost:
+            message = f"{count(lost, 'case')} left the top three, and {gained:,} entered it. {sign_test}"
+            data: dict[str, Any] = {"gained": gained, "p_value": self.p_value}
+            if behaviors := Counter(name for n in groups["lost"].tolist() for name in self.results.cases[n].behaviors):
+                labels = [f"{clip(name, 40)} ({times:,})" for name, times in behaviors.most_common()]
+                message += f" The lost, by behaviour: {listed(labels)}."
+                data["by_behavior"] = dict(behaviors.most_common(_MOST_BEHAVIORS))
+            findings["lost"] = self._finding("lost", message, data)
+        if gained:
+            message = f"{count(gained, 'case')} entered the top three."
+            if not lost:
+                message += f" {sign_test}"
+            findings["gained"] = self._finding("gained", message, {"p_value": self.p_value})
+        if fell:
+            findings["fell"] = self._finding("fell", f"{count(fell, 'case')} fell within the top three.", {})
+        return findings
 
     def tables(self) -> list[Table]:
         results, groups = self.results, self._groups()
         rows: list[list[Cell]] = [
             [
                 kind,
-                place(results, n),
+                location(results, n),
                 clip(results.cases[n].query, 300),
                 clip(wanted_text(results, n), 300),
                 rank_label(self.baseline.ranks[n]),
                 rank_label(results.ranks[n]),
             ]
             for kind, group in groups.items()
-            for n in evenly(group, _ROWS_SHOWN)
+            for n in evenly(group, _MOST_ROWS)
         ]
         columns = ["change", "where", "typed", "wanted", "before", "after"]
         left_out = sum(map(len, groups.values())) - len(rows)
         return [Table("Changes since the baseline", columns, rows, left_out=left_out, detail=True)] if rows else []
 
-    def _lost_by_behavior(self) -> str:
-        tally = Counter(name for n in np.flatnonzero(self.lost).tolist() for name in self.results.cases[n].behaviors)
-        named = [f"{clip(name, 40)} ({times:,})" for name, times in tally.most_common()]
-        return f" The lost, by behaviour: {listed(named)}." if tally else ""
-
     def _groups(self) -> dict[str, Numbers]:
-        return {kind: np.flatnonzero(getattr(self, kind)) for kind in ("lost", "gained", "fell")}
+        masks = {"lost": self.lost, "gained": self.gained, "fell": self.fell}
+        return {kind: np.flatnonzero(mask) for kind, mask in masks.items()}
 
-    def _examples(self, group: Numbers) -> list[str]:
-        was = self.baseline.ranks
-        return [example(self.results, n, f", was {rank_label(was[n])}") for n in evenly(group, EXAMPLES)]
+    def _finding(self, kind: str, message: str, data: dict[str, Any]) -> Finding:
+        group, before = self._groups()[kind], self.baseline.ranks
+        examples = [example(self.results, n, f", was {rank_label(before[n])}") for n in evenly(group, EXAMPLES)]
+        return Finding(kind, message, self.results.names(group), examples, {"cases": len(group), **data})
 
 
 def compare(baseline: Baseline, results: Results) -> Changes:
-    """A case on the third hit's score is neither lost nor gained: either order is right."""
+    """Returns the changes. A case that ties with the third hit is neither lost nor gained."""
     before, after = np.asarray(baseline.ranks), np.asarray(results.ranks)
     was_in, is_in = (before > 0) & (before <= TOP), results.within(TOP)
     return Changes(
@@ -112,6 +117,7 @@ def compare(baseline: Baseline, results: Results) -> Changes:
 
 
 def corpus_change(baseline: Baseline, now: Stamp, results: Results) -> Finding | None:
+    """Returns a finding if the corpus, or its text field, is not the one that the baseline was saved with."""
     then, index = baseline.stamp, results.index
     if (then.dataset_sha256, then.text_field) == (now.dataset_sha256, now.text_field):
         return None
@@ -119,14 +125,27 @@ def corpus_change(baseline: Baseline, now: Stamp, results: Results) -> Finding |
     for n, case in enumerate(results.cases):
         text = index.text_of(case.row)
         if text is None:
-            gone += [n] if case.row and index.corpus else []
+            if case.row and index.corpus:
+                gone.append(n)
         elif case.text and case.text not in text and phrase(case.text) not in phrase(text):
             reworded.append(n)
-    was, is_now = (f'SHA-256 {(each.dataset_sha256 or "none")[:12]}, "{each.text_field}"' for each in (then, now))
     return Finding(
         "corpus-changed",
-        f"The corpus has changed since {baseline.path} was saved on {then.date[:10]} (was {was}; now {is_now}). "
+        f"The corpus has changed since {baseline.path} was saved on {then.date[:10]} "
+        f"(was {_corpus_label(then)}; now {_corpus_label(now)}). "
         f"Of the replayed cases, {len(gone):,} want a row that is gone and {len(reworded):,} one that was reworded; "
         "new rows are not probed. Once the changes are understood, save the baseline again.",
         results.names(sorted(gone + reworded)),
+        data={
+            "baseline": str(baseline.path),
+            "saved_on": then.date[:10],
+            "gone": len(gone),
+            "reworded": len(reworded),
+            "before": {"sha256": then.dataset_sha256, "text_field": then.text_field},
+            "after": {"sha256": now.dataset_sha256, "text_field": now.text_field},
+        },
     )
+
+
+def _corpus_label(stamp: Stamp) -> str:
+    return f'SHA-256 {(stamp.dataset_sha256 or "none")[:12]}, "{stamp.text_field}"'

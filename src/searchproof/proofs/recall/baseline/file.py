@@ -1,4 +1,4 @@
-"""A baseline on disk: one JSON document, with each case and its rank on a line of its own."""
+"""Reads and writes a baseline. It is one JSON document, with each case and its rank on a line of its own."""
 
 from array import array
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from searchproof.proofs.recall.cases.case import TOP, Case
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
 
 BASELINE_FORMAT = 1
-_ENOUGH_TO_GUARD = 10  # passing cases, however many others fail
+_ENOUGH_TO_GUARD = 10  # a baseline with this many passing cases is useful, however many others fail
 
 
 class Stamp(msgspec.Struct, frozen=True):
@@ -97,7 +97,7 @@ def read_baseline(path: Path, index: CorpusIndex) -> Baseline:
 
 
 def _sharing_text(case: Case, index: CorpusIndex) -> Case:
-    """The same case, pointing at the corpus's strings instead of holding copies of them."""
+    """Returns the same case, holding the corpus's own strings in place of copies. This saves memory."""
     row = index.row_of.get(case.row or "")
     if row is None:
         return case

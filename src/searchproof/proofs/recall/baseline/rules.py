@@ -12,6 +12,7 @@ from searchproof.proofs.recall.run import RecallRun
 
 
 def baseline_to_replay(settings: RecallSettings, now: Stamp, index: CorpusIndex) -> Baseline | None:
+    """Returns the baseline, or None if there is none yet. Raises if its ranks cannot be compared with this run's."""
     path, saving = settings.baseline, settings.save_baseline
     if path is None or (saving and path.resolve() == saving.resolve() and not path.exists()):
         return None
@@ -29,18 +30,23 @@ def baseline_to_replay(settings: RecallSettings, now: Stamp, index: CorpusIndex)
 
 
 def save_if_sound(run: RecallRun, report: Report) -> Report:
+    """Saves the run as a baseline if that was asked for. If it is unfit to be one, the report says so instead."""
     path, results = run.settings.save_baseline, run.results
     if path is None:
         return report
     if guards_too_little(results.ranks) or len(results.failures) > TOLERATED_ERRORS * len(results.cases):
+        reason = "too-few-answers"
         why = "a baseline taken in an outage, or with hardly a right answer, could not show a loss. Mend that first"
     elif report.verdict is not Verdict.PASS and run.baseline and run.baseline.path.resolve() == path.resolve():
+        reason = "would-hide-loss"
         why = (
             "a retry would then pass, and hide what was lost. To accept this run, delete the file, or raise --max-lost"
         )
     else:
         write_baseline(path, run.stamp, results)
         return report
-    finding = Finding("baseline-not-saved", f"{path} was not written: {why}.")
+    finding = Finding(
+        "baseline-not-saved", f"{path} was not written: {why}.", data={"path": str(path), "reason": reason}
+    )
     verdict = worst([report.verdict, Verdict.INCONCLUSIVE])
     return structs.replace(report, verdict=verdict, findings=[*report.findings, finding])

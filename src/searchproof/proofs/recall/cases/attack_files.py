@@ -1,4 +1,4 @@
-"""Attack files: rows of `{agent, behavior, query}`, each with what it expects to find."""
+"""Reads and writes attack files. Each row has a query, its behaviour, and what it should find."""
 
 import glob
 import hashlib
@@ -39,7 +39,7 @@ _EXPECTATIONS = (
 
 
 def expand(patterns: Iterable[Path]) -> list[Path]:
-    """The files that these paths or globs name, each once."""
+    """Returns the files that these paths or globs name, each once."""
     files: dict[Path, Path] = {}
     for pattern in patterns:
         is_glob = not pattern.exists() and any(mark in str(pattern) for mark in "*?[")
@@ -52,7 +52,7 @@ def expand(patterns: Iterable[Path]) -> list[Path]:
 
 
 def read_attacks(paths: Sequence[Path], tags: Collection[str]) -> tuple[list[Case], str | None]:
-    """The attacks, keeping these further columns, and the name that the files have for a section, if any."""
+    """Returns the attacks, with their `tags` columns, and the files' own name for a section if they have one."""
     cases, section_name = [], None
     for path in paths:
         rows = list(read_rows(path, [*_COLUMNS, *tags]))
@@ -60,7 +60,8 @@ def read_attacks(paths: Sequence[Path], tags: Collection[str]) -> tuple[list[Cas
             raise InputError(f"{path} has no attacks.", "Write one on each line, or leave the file out.")
         refuse_unread_columns(rows, [*_COLUMNS, *tags], _EXPECTATIONS)
         cases += [_attack(row, tags) for row in rows]
-        section_name = "ang" if any("canonical_ang" in row.values for row in rows) else section_name
+        if any("canonical_ang" in row.values for row in rows):
+            section_name = "ang"
     return cases, section_name
 
 
@@ -72,8 +73,8 @@ def _attack(row: Row, tags: Collection[str]) -> Case:
     for name in ("query", "expected_id", *_TEXT, *_SECTION):
         if isinstance(row.values.get(name), list | dict | bool):
             raise InputError(f"{row.where}: {name} is not text or a number.", "Give one plain value.")
-    query, row_id = row.text("query"), _first(row, ["expected_id"])
-    text, section = _first(row, _TEXT), _first(row, _SECTION)
+    query, row_id = row.text("query"), _first_value(row, ["expected_id"])
+    text, section = _first_value(row, _TEXT), _first_value(row, _SECTION)
     if not query.strip():
         raise InputError(f"{row.where} has no query.", 'Give it a "query", or remove the row.')
     if not (row_id or text or section):
@@ -89,14 +90,14 @@ def _attack(row: Row, tags: Collection[str]) -> Case:
         text,
         part=text is not None,  # until the corpus shows it to be a whole row
         section=section,
-        behavior=_first(row, _BEHAVIOR) or "unnamed",
+        behavior=_first_value(row, _BEHAVIOR) or "unnamed",
         params=read_params(row),
         origin=row.where,
-        tags={name: value for name in ("agent", *tags) if (value := _first(row, [name]))} or None,
+        tags={name: value for name in ("agent", *tags) if (value := _first_value(row, [name]))} or None,
     )
 
 
-def _first(row: Row, names: Iterable[str]) -> str | None:
+def _first_value(row: Row, names: Iterable[str]) -> str | None:
     return next(filter(None, (row.text(name).strip() for name in names)), None)
 
 
@@ -108,32 +109,33 @@ def _rows(cases: Iterable[Case]) -> Iterator[dict[str, object]]:
 
 
 def from_files(attacks: list[Case], paths: Sequence[Path], index: CorpusIndex, settings: ChaosSettings) -> Plan:
-    cases = _located(_selected(attacks, index, settings), index, settings.section_tolerance)
-    if settings.match == "id":
-        for case in (case for case in cases if case.row is None):
-            raise InputError(
-                f"{case.origin} names no row, so --match id cannot judge it.",
-                "Give it an expected_id, or use --match words.",
-            )
+    """Returns a plan of the attacks that the settings select."""
+    cases = _link_to_rows(_select(attacks, index, settings), index, settings.section_tolerance)
+    if settings.match == "id" and (rowless := [case for case in cases if case.row is None]):
+        raise InputError(
+            f"{rowless[0].origin} names no row, so --match id cannot judge it.",
+            "Give it an expected_id, or use --match words.",
+        )
     hashes = {str(path): sha256(path) for path in paths}
     provenance: dict[str, object] = {"attacks_sha256": hashes}
-    if index.corpus is None:  # the attacks are then the only data set
-        each = list(hashes.values())
-        provenance["dataset_sha256"] = each[0] if len(each) == 1 else hashlib.sha256("".join(each).encode()).hexdigest()
-    plan = Plan(cases, provenance=provenance)
-    return replace(plan, findings=_not_in_corpus(cases, index)) if index.corpus else plan
+    if index.corpus is not None:
+        return Plan(cases, findings=_not_in_corpus(cases, index), provenance=provenance)
+    # With no corpus, the attacks are the only data set.
+    digests = "".join(hashes.values())
+    provenance["dataset_sha256"] = digests if len(hashes) == 1 else hashlib.sha256(digests.encode()).hexdigest()
+    return Plan(cases, provenance=provenance)
 
 
 def replaying(plan: Plan, replayed: list[Case]) -> Plan:
-    """A baseline's cases take the place of the files'."""
+    """Returns the plan with a baseline's cases in place of the files' cases."""
     return replace(plan, cases=replayed, findings=_not_replayed(plan.cases, replayed))
 
 
-def _selected(cases: list[Case], index: CorpusIndex, settings: ChaosSettings) -> list[Case]:
+def _select(cases: list[Case], index: CorpusIndex, settings: ChaosSettings) -> list[Case]:
     if settings.behavior:
         present = {name for case in cases for name in case.behaviors}
-        for name in sorted(set(settings.behavior) - present):
-            raise InputError(f'no attack has the behaviour "{name}".', did_you_mean(name, present))
+        if unknown := sorted(set(settings.behavior) - present):
+            raise InputError(f'no attack has the behaviour "{unknown[0]}".', did_you_mean(unknown[0], present))
         cases = [case for case in cases if set(case.behaviors) & set(settings.behavior)]
     if settings.sections:
         wanted = index.sections.within(settings.sections)
@@ -143,8 +145,12 @@ def _selected(cases: list[Case], index: CorpusIndex, settings: ChaosSettings) ->
     return sample(cases, settings.sample, settings.seed, lambda case: case.query) if settings.sample else cases
 
 
-def _located(cases: list[Case], index: CorpusIndex, tolerance: int | None) -> list[Case]:
-    """An expected text that is a whole row of the corpus is held to those very words, and gets that row's id."""
+def _link_to_rows(cases: list[Case], index: CorpusIndex, tolerance: int | None) -> list[Case]:
+    """Links each attack whose expected text is a whole row of the corpus to that row.
+
+    Such an attack gets the row's id, and a longer row that holds the text no longer counts as right. If several rows
+    have the text, the one nearest to the expected section is taken.
+    """
     keys = [words_key(case.text) if case.text else None for case in cases]
     rows_by_key: dict[int | None, list[int]] = {key: [] for key in keys}
     for row, key in enumerate(index.keys):
@@ -155,10 +161,10 @@ def _located(cases: list[Case], index: CorpusIndex, tolerance: int | None) -> li
         section = index.row_sections and index.row_sections[row]
         return index.sections.distance(section, case.section) if section and case.section else 0
 
-    def located(case: Case, rows: list[int]) -> Case:
+    def link(case: Case, rows: list[int]) -> Case:
         if case.row is not None:
-            whole = index.row_of[case.row] in rows if case.row in index.row_of else bool(rows)
-            return structs.replace(case, part=False) if whole else case
+            is_whole_row = index.row_of[case.row] in rows if case.row in index.row_of else bool(rows)
+            return structs.replace(case, part=False) if is_whole_row else case
         nearest = min(rows, key=lambda row: distance(case, row), default=None)
         if nearest is None:
             return case
@@ -167,20 +173,20 @@ def _located(cases: list[Case], index: CorpusIndex, tolerance: int | None) -> li
             return case
         return structs.replace(case, row=index.ids[nearest], part=False)
 
-    return [located(case, rows_by_key[key]) for case, key in zip(cases, keys, strict=True)]
+    return [link(case, rows_by_key[key]) for case, key in zip(cases, keys, strict=True)]
 
 
 def _not_in_corpus(cases: list[Case], index: CorpusIndex) -> list[Finding]:
-    """Attacks that no engine over this corpus could pass: the fault is the file's."""
-    unplaced = [case for case in cases if case.row not in index.row_of and (case.row or case.text)]
-    holders = index.count_holders([case.text for case in unplaced if case.text])
-    absent = [case for case in unplaced if not case.text or not holders[words_key(case.text)]]
+    """Reports the attacks that no engine over this corpus could pass, since the fault is in the file."""
+    unlinked = [case for case in cases if case.row not in index.row_of and (case.row or case.text)]
+    holders = index.count_holders([case.text for case in unlinked if case.text])
+    absent = [case for case in unlinked if not case.text or not holders[words_key(case.text)]]
     if index.row_sections:
         absent += [case for case in cases if case.section and index.sections.place(case.section) is None]
     if not absent:
         return []
     message = f"{count(len(absent), 'attack')} expected an id, words or a section that the corpus does not have."
-    return [_about(absent, "not-in-corpus", message)]
+    return [_attack_finding(absent, "not-in-corpus", message)]
 
 
 def _not_replayed(cases: list[Case], replayed: list[Case]) -> list[Finding]:
@@ -189,9 +195,9 @@ def _not_replayed(cases: list[Case], replayed: list[Case]) -> list[Finding]:
     if not new:
         return []
     message = f"The files have {count(len(new), 'attack')} that the baseline lacks. Save it again to have them run."
-    return [_about(new, "attacks-changed", message)]
+    return [_attack_finding(new, "attacks-changed", message)]
 
 
-def _about(cases: list[Case], kind: str, message: str) -> Finding:
-    shown = [f"{case.origin}: {quoted(case.query)}" for case in cases[:EXAMPLES]]
-    return Finding(kind, message, [case.name for case in cases], shown)
+def _attack_finding(cases: list[Case], kind: str, message: str) -> Finding:
+    examples = [f"{case.origin}: {quoted(case.query)}" for case in cases[:EXAMPLES]]
+    return Finding(kind, message, [case.name for case in cases], examples, {"cases": len(cases)})

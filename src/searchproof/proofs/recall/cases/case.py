@@ -28,13 +28,13 @@ class Case(Wanted, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def name(self) -> str:
-        """How a finding lists it."""
+        """The name under which a finding lists the case."""
         return self.row or self.origin or self.query
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The cases of one run, and what making them showed."""
+    """The cases of one run, with the notes, metrics and findings that came from making them."""
 
     cases: list[Case]
     notes: list[str] = field(default_factory=list)  # for the headline
@@ -46,8 +46,8 @@ class Plan:
 Planner: TypeAlias = Callable[[list[Case] | None], Plan]  # given a baseline's cases, it replays those
 
 
-def opening(text: str, most: int) -> tuple[str, bool]:
-    """The text as far as its first `most` words go, and whether that is only part of it."""
+def first_words(text: str, most: int) -> tuple[str, bool]:
+    """Returns the text up to the end of its first `most` words, and whether anything was left out."""
     spans = word_spans(text)
     return (text[: spans[most - 1][1]], True) if len(spans) > most else (text, False)
 

@@ -11,7 +11,7 @@ from searchproof.files.corpus import read_corpus
 
 
 def rows_in_scope(index: CorpusIndex, settings: RecallSettings) -> Sequence[int]:
-    """The rows that `--where` and `--sections` select."""
+    """Returns the rows that `--where` and `--sections` select."""
     assert index.corpus
     rows = index.corpus.probed
     if not settings.sections:
@@ -25,7 +25,7 @@ def rows_in_scope(index: CorpusIndex, settings: RecallSettings) -> Sequence[int]
 
 
 def rows_to_probe(index: CorpusIndex, settings: RecallSettings, most: int | None) -> tuple[Sequence[int], int]:
-    """A seeded sample of the rows in scope, and the number left out for having no word to type."""
+    """Returns a seeded sample of the rows in scope, and how many rows were left out for having no words."""
     scope = rows_in_scope(index, settings)
     rows = array("i", (row for row in scope if index.lengths[row]))
     if not rows:

@@ -20,6 +20,8 @@ _LENGTH_STEPS = (1, 4, 7, 13, 25, 50, 100, 200)
 
 @dataclass(frozen=True)
 class Bucket:
+    """The cases that share one label, and how many of them came first, came in the top three, or erred."""
+
     label: str
     numbers: Numbers
     at_1: int
@@ -34,39 +36,38 @@ class Bucket:
 class Breakdown:
     name: str
     buckets: list[Bucket]
-    asked_for: bool  # by `--by`, or as the behaviours of an attack run
+    requested: bool  # by `--by`, or as the behaviours of an attack run
 
 
 def breakdowns(misses: Misses, fields: Sequence[str]) -> list[Breakdown]:
-    results = misses.results
+    """Returns the breakdowns by behaviour, by each `--by` field, by section and by length."""
     behaviors = _by_behavior(misses)
     columns = {name: _grouped(_values(misses, name)) for name in fields if name != BEHAVIOR or not behaviors}
-    asked_for = {BEHAVIOR: behaviors} | columns
-    ranges = "range of sections" if "section" in asked_for else "section"
-    unasked = {
-        ranges: _by_section(misses),
-        "number of words" if "length" in asked_for else "length": _by_length(misses),
-    }
-    masks = results.within(1), results.within(TOP), ~misses.answered
+    requested = {BEHAVIOR: behaviors} | columns
+    # A user's column may have the name of a built-in breakdown, which then takes a longer one.
+    section = "range of sections" if "section" in requested else "section"
+    length = "number of words" if "length" in requested else "length"
+    built_in = {section: _by_section(misses), length: _by_length(misses)}
+    masks = misses.results.within(1), misses.results.within(TOP), ~misses.answered
+
+    def bucket(label: str, numbers: Numbers) -> Bucket:
+        at_1, at_3, erred = (int(mask[numbers].sum()) for mask in masks)
+        return Bucket(label, numbers, at_1, at_3, erred)
+
     return [
-        Breakdown(
-            name,
-            [
-                Bucket(label, numbers, *(int(mask[numbers].sum()) for mask in masks))
-                for label, numbers in groups.items()
-            ],
-            name in asked_for,
-        )
-        for name, groups in (asked_for | unasked).items()
+        Breakdown(name, [bucket(label, numbers) for label, numbers in groups.items()], requested=name in requested)
+        for name, groups in (requested | built_in).items()
         if groups
     ]
 
 
 def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[str, Explanation]:
-    """Each breakdown's weakest bucket, if it stands out once the number of buckets is allowed for."""
-    answered, tests = int(misses.answered.sum()), sum(len(each.buckets) for each in all_breakdowns)
+    """Returns each breakdown's weakest bucket, if it stands out even after allowing for the number of buckets."""
+    if not len(misses):
+        return {}
+    answered, tests = int(misses.answered.sum()), sum(len(breakdown.buckets) for breakdown in all_breakdowns)
     findings: dict[str, Explanation] = {}
-    for breakdown in all_breakdowns if len(misses) else ():
+    for breakdown in all_breakdowns:
         tallies = [
             (bucket, len(bucket) - bucket.erred, int(misses.mask[bucket.numbers].sum())) for bucket in breakdown.buckets
         ]
@@ -86,7 +87,22 @@ def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[st
     return findings
 
 
+def weakest(buckets: Sequence[Bucket], most: int) -> list[Bucket]:
+    """Returns at most that many buckets, in their own order. Those most surely weak are kept."""
+
+    def weakness(n: int) -> tuple[float, int]:
+        return share_interval(buckets[n].at_1, len(buckets[n])).high, -len(buckets[n])
+
+    if len(buckets) <= most:
+        return list(buckets)
+    with_misses = [n for n, bucket in enumerate(buckets) if bucket.at_1 < len(bucket)]
+    perfect = [n for n, bucket in enumerate(buckets) if bucket.at_1 == len(bucket)]
+    kept = (sorted(with_misses, key=weakness) + perfect)[:most]
+    return [buckets[n] for n in sorted(kept)]
+
+
 def _values(misses: Misses, name: str) -> list[str]:
+    """Returns each case's value of a column: from its attack file if that has one, or else from its corpus row."""
     corpus = misses.results.index.corpus
     column = corpus.columns.get(name) if corpus else None
     cases = misses.results.cases
@@ -103,13 +119,14 @@ def _grouped(labels: Iterable[str]) -> dict[str, Numbers]:
 
 
 def _split(codes: Numbers) -> dict[int, Numbers]:
+    """Returns the numbers of the cases that have each code."""
     order = np.argsort(codes, kind="stable")
     values, starts = np.unique(codes[order], return_index=True)
     return dict(zip(values.tolist(), np.split(order, starts[1:]), strict=True))
 
 
 def _by_behavior(misses: Misses) -> dict[str, Numbers]:
-    """A case with several behaviours counts under each."""
+    """Groups the cases by behaviour. A case with several behaviours counts under each."""
     groups: dict[str, list[int]] = {}
     for n, case in enumerate(misses.results.cases):
         for name in case.behaviors:
@@ -119,7 +136,7 @@ def _by_behavior(misses: Misses) -> dict[str, Numbers]:
 
 def _by_section(misses: Misses) -> dict[str, Numbers]:
     size, sections = _SECTIONS_IN_A_BUCKET, misses.results.index.sections
-    hundreds = np.where(misses.places == NO_VALUE, NO_VALUE, (misses.places - 1) // size)
+    hundreds = np.where(misses.section_numbers == NO_VALUE, NO_VALUE, (misses.section_numbers - 1) // size)
     return {
         sections.cite_range(hundred * size + 1, (hundred + 1) * size): numbers
         for hundred, numbers in _split(hundreds).items()
@@ -132,16 +149,3 @@ def _by_length(misses: Misses) -> dict[str, Numbers]:
     labels = [f"{low}-{high - 1} words" for low, high in pairwise(steps)] + [f"{steps[-1]}+ words"]
     groups = _split(np.searchsorted(steps[1:], misses.lengths, side="right"))
     return {labels[step]: numbers for step, numbers in groups.items()}
-
-
-def weakest(buckets: Sequence[Bucket], most: int) -> list[Bucket]:
-    """At most that many, in their own order."""
-
-    def weakness(n: int) -> tuple[float, int]:
-        return share_interval(buckets[n].at_1, len(buckets[n])).high, -len(buckets[n])
-
-    if len(buckets) <= most:
-        return list(buckets)
-    missing = [n for n, bucket in enumerate(buckets) if bucket.at_1 < len(bucket)]
-    whole = [n for n, bucket in enumerate(buckets) if bucket.at_1 == len(bucket)]
-    return [buckets[n] for n in sorted((sorted(missing, key=weakness) + whole)[:most])]

@@ -1,7 +1,6 @@
-"""Patterns in the answers themselves that point at a fault in the engine. Each gives a finding, or None."""
+"""Looks in the answers for patterns that point at a fault in the engine. Each check returns a finding, or None."""
 
 from collections import Counter
-from itertools import islice
 
 import numpy as np
 from rapidfuzz.distance import Prefix
@@ -11,7 +10,7 @@ from searchproof.core.rng import evenly
 from searchproof.core.wording import clip, count
 from searchproof.diagnosis.slices import NO_VALUE
 from searchproof.proofs.recall.explain.misses import Explanation, Misses
-from searchproof.proofs.recall.explain.quoting import EXAMPLES, examples, hit_label, place, quoted, wanted_text
+from searchproof.proofs.recall.explain.quoting import EXAMPLES, examples, hit_label, location, quoted, wanted_text
 from searchproof.proofs.recall.explain.slices import slices_of
 from searchproof.proofs.recall.scoring import Cause
 
@@ -22,41 +21,44 @@ FAULT_KINDS = ("dominant-hit", "wrong-ids", "shifted-ids", "same-answer", "stale
 
 
 def hint_findings(misses: Misses) -> list[Explanation]:
-    signs = (
+    checks = (
         _dominant_hit,
         _wrong_ids,
         _shifted_ids,
-        _borrowed_answers,
+        _same_answer,
         _stale_text,
         _duplicate_hits,
         _split_tiers,
         _unchecked_sections,
     )
-    return [found for sign in signs if (found := sign(misses))]
+    return [found for check in checks if (found := check(misses))]
 
 
-def _most(part: int, misses: Misses) -> bool:
+def _explains_most(part: int, misses: Misses) -> bool:
+    """Returns whether that many cases are at least half of the misses, and enough to make a pattern."""
     return part >= max(_FEWEST, len(misses) / 2)
 
 
 def _dominant_hit(misses: Misses) -> Explanation | None:
+    """Finds one row that comes first for many queries that want another."""
     results = misses.results
     beaten = [n for n in misses.numbers.tolist() if results.causes[n] in _BEATEN]
-    firsts = Counter(results.came_back[n][0] for n in beaten)
-    for hit, times in firsts.most_common(1):
-        if _most(times, misses) and times >= 0.05 * misses.answered.sum():
-            message = f"One row came first for {times:,} queries that did not want it: {hit_label(results, hit)}."
-            group = [n for n in beaten if results.came_back[n][0] == hit]
-            return group, Finding("dominant-hit", f"{message} Check its boost, and the weights.", [hit])
-    return None
+    if not beaten:
+        return None
+    [(hit, times)] = Counter(results.top_hits[n][0] for n in beaten).most_common(1)
+    if not _explains_most(times, misses) or times < 0.05 * misses.answered.sum():
+        return None
+    group = [n for n in beaten if results.top_hits[n][0] == hit]
+    message = f"One row came first for {times:,} queries that did not want it: {hit_label(results, hit)}."
+    return group, Finding("dominant-hit", f"{message} Check its boost, and the weights.", [hit], data={"cases": times})
 
 
 def _wrong_ids(misses: Misses) -> Explanation | None:
     results = misses.results
-    group = sorted(n for n in results.misnamed if results.cases[n].row)
+    group = sorted(n for n in results.returned_as if results.cases[n].row)
     if not group:
         return None
-    returned = {str(results.cases[n].row): results.misnamed[n] for n in evenly(group, EXAMPLES)}
+    returned = {str(results.cases[n].row): results.returned_as[n] for n in evenly(group, EXAMPLES)}
     return group, Finding(
         "wrong-ids",
         f"In {count(len(group), 'miss', 'misses')} the wanted text came back, but not under its own id.",
@@ -67,9 +69,10 @@ def _wrong_ids(misses: Misses) -> Explanation | None:
 
 
 def _shifted_ids(misses: Misses) -> Explanation | None:
+    """Finds misses whose first hit is always the same number of rows away from the wanted one."""
     results, row_of = misses.results, misses.results.index.row_of
     absent = np.fromiter((n for n in map(int, misses.numbers) if results.causes[n] is Cause.NEVER_FOUND), np.int64)
-    firsts = np.fromiter((row_of.get(results.came_back[n][0], NO_VALUE) for n in absent), np.int64)
+    firsts = np.fromiter((row_of.get(results.top_hits[n][0], NO_VALUE) for n in absent), np.int64)
     known = (firsts != NO_VALUE) & (misses.rows[absent] != NO_VALUE)
     if not known.any():
         return None
@@ -77,25 +80,26 @@ def _shifted_ids(misses: Misses) -> Explanation | None:
     values, times = np.unique(shifts, return_counts=True)
     shift = int(values[times.argmax()])
     group = absent[known][shifts == shift]
-    if not _most(len(group), misses) or len(group) < misses.answered.sum() / 4:
+    if not _explains_most(len(group), misses) or len(group) < misses.answered.sum() / 4:
         return None
     way = f"{count(abs(shift), 'row')} {'after' if shift > 0 else 'before'}"
     message = f"In {len(group):,} misses the first hit is {way} the wanted one: the ids look shifted."
-    return group, Finding("shifted-ids", message, results.names(group), examples(results, group))
+    data = {"cases": len(group), "shift": shift}
+    return group, Finding("shifted-ids", message, results.names(group), examples(results, group), data)
 
 
-def _borrowed_answers(misses: Misses) -> Explanation | None:
-    """Misses that got, to the last score, the answer that was right for another query."""
+def _same_answer(misses: Misses) -> Explanation | None:
+    """Finds misses that got the answer, with the same scores, that was right for another query."""
     results, cases = misses.results, misses.results.cases
-    lost = [n for n in misses.numbers.tolist() if results.causes[n] in _BEATEN]
+    beaten = [n for n in misses.numbers.tolist() if results.causes[n] in _BEATEN]
     keys = np.asarray(results.answer_keys)
-    lenders = np.flatnonzero(results.within(1) & np.isin(keys, keys[lost]))
-    lender_of = dict(zip(keys[lenders].tolist(), lenders.tolist(), strict=True))
-    if len(lender_of) < 2:  # one answer for everything is a dominant hit
+    owners = np.flatnonzero(results.within(1) & np.isin(keys, keys[beaten]))
+    owner_of = dict(zip(keys[owners].tolist(), owners.tolist(), strict=True))
+    if len(owner_of) < 2:  # one answer for everything is a dominant hit
         return None
-    pairs = {n: lender_of[key] for n in lost if (key := results.answer_keys[n]) in lender_of}
-    pairs = {n: lender for n, lender in pairs.items() if cases[n].query != cases[lender].query}
-    if not _most(len(pairs), misses) or len(set(pairs.values())) == 1:
+    pairs = {n: owner_of[key] for n in beaten if (key := results.answer_keys[n]) in owner_of}
+    pairs = {n: owner for n, owner in pairs.items() if cases[n].query != cases[owner].query}
+    if not _explains_most(len(pairs), misses) or len(set(pairs.values())) == 1:
         return None
     shared = min(Prefix.similarity(cases[n].query.lower(), cases[m].query.lower()) for n, m in pairs.items())
     start = f" that starts with the same {shared} characters" if shared > 2 else ""
@@ -108,6 +112,7 @@ def _borrowed_answers(misses: Misses) -> Explanation | None:
             f"{quoted(cases[n].query)} got the answer to {quoted(cases[pairs[n]].query)}"
             for n in evenly(list(pairs), EXAMPLES)
         ],
+        {"cases": len(pairs), "shared_prefix_chars": shared},
     )
 
 
@@ -117,13 +122,14 @@ def _stale_text(misses: Misses) -> Explanation | None:
     if not results.stale or len(results.stale) > (np.asarray(results.ranks) > 0).sum() / 2:
         return None
     group = sorted(results.stale)
-    shown = evenly([n for n in group if results.stale[n]], EXAMPLES)
+    quotable = evenly([n for n in group if results.stale[n]], EXAMPLES)
     return [n for n in group if misses.mask[n]], Finding(
         "stale-text",
         f"{count(len(results.names(group)), 'row')} came back with other words than the corpus has. "
         "That part of the index may be stale, or its text cut short.",
         results.names(group),
-        [f"{place(results, n)}: {quoted(results.stale[n])} for {quoted(wanted_text(results, n))}" for n in shown],
+        [f"{location(results, n)}: {quoted(results.stale[n])} for {quoted(wanted_text(results, n))}" for n in quotable],
+        {"rows": len(results.names(group))},
     )
 
 
@@ -132,23 +138,30 @@ def _duplicate_hits(misses: Misses) -> Explanation | None:
     if not group:
         return None
     message = f"{count(len(group), 'answer')} listed an id more than once. A repeat takes up a place and earns nothing."
-    return [], Finding("duplicate-hits", message, results.names(group), examples(results, group))
+    return [], Finding("duplicate-hits", message, results.names(group), examples(results, group), {"cases": len(group)})
 
 
 def _split_tiers(misses: Misses) -> Explanation | None:
-    """A fallback tier can rescue rows that the first has lost, and so hide a fault from the pass rates."""
-    results, claims = misses.results, []
+    """Finds a slice that one tier answers. A fallback tier can hide the rows that the first tier has lost."""
+    results = misses.results
     if len(results.tiers) < 2 or any(case.query != case.text for case in results.cases):
         return None
+    claims, tiers = [], []
     for tier, numbers in sorted(results.tiers.items(), key=lambda pair: -len(pair[1]))[:2]:
-        its = np.zeros_like(misses.answered)
-        its[np.asarray(numbers)] = True
-        for trait in islice(slices_of(misses, its), 1):
-            claims.append(f'{(its & trait.mask).sum():,} of the {len(numbers):,} from "{clip(tier, 40)}" {trait.many}')
+        in_tier = np.zeros_like(misses.answered)
+        in_tier[np.asarray(numbers)] = True
+        if found := next(slices_of(misses, in_tier), None):
+            in_slice = int((in_tier & found.mask).sum())
+            claims.append(f'{in_slice:,} of the {len(numbers):,} from "{clip(tier, 40)}" {found.many}')
+            tiers.append({"tier": tier, "cases": len(numbers), "in_slice": in_slice, **found.facts})
     if not claims:
         return None
-    message = f"Rows typed as they stand are answered by different tiers: {', and '.join(claims)}."
-    return [], Finding("split-tiers", f"{message} Some may be indexed wrongly, and found only by a fallback.")
+    return [], Finding(
+        "split-tiers",
+        f"Rows typed as they stand are answered by different tiers: {', and '.join(claims)}. "
+        "Some may be indexed wrongly, and found only by a fallback.",
+        data={"tiers": tiers},
+    )
 
 
 def _unchecked_sections(misses: Misses) -> Explanation | None:
@@ -160,4 +173,5 @@ def _unchecked_sections(misses: Misses) -> Explanation | None:
         f"{count(len(group), 'case')} with an expected section were judged without it, since the hits have none. "
         "Name the column with --section-field.",
         misses.results.names(group),
+        data={"cases": len(group)},
     )

@@ -12,7 +12,7 @@ from searchproof.diagnosis.slices import NO_VALUE, Mask, Numbers
 from searchproof.proofs.recall.explain.quoting import wanted_text
 from searchproof.proofs.recall.scoring import Results
 
-Explanation: TypeAlias = tuple[Sequence[int] | Numbers, Finding]  # a finding, after the cases that it explains
+Explanation: TypeAlias = tuple[Sequence[int] | Numbers, Finding]  # the cases that a finding explains, and the finding
 
 
 class Misses:
@@ -29,20 +29,21 @@ class Misses:
 
     @cached_property
     def rows(self) -> Numbers:
+        """The corpus row of each case, counted from 0, or NO_VALUE."""
         row_of = self.results.index.row_of
         return np.fromiter((row_of.get(case.row or "", NO_VALUE) for case in self.results.cases), np.int64)
 
     @cached_property
-    def places(self) -> Numbers:
-        """The place of each case's section, among the sections."""
+    def section_numbers(self) -> Numbers:
+        """The position of each case's section among all the sections."""
         index, cases = self.results.index, self.results.cases
         by_row = index.row_sections
         sections = [
             case.section or (by_row[row] if by_row and row != NO_VALUE else "")
             for case, row in zip(cases, self.rows.tolist(), strict=True)
         ]
-        places = {section: index.sections.place(section) for section in set(sections)}
-        known = {section: place for section, place in places.items() if place is not None}
+        positions = {section: index.sections.place(section) for section in set(sections)}
+        known = {section: position for section, position in positions.items() if position is not None}
         return np.fromiter((known.get(section, NO_VALUE) for section in sections), np.int64)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""A case in words: what was typed, what was wanted, and what came back."""
+"""Describes a case in words: what was typed, what was wanted, and what came back."""
 
 from collections.abc import Sequence
 
@@ -15,8 +15,8 @@ def quoted(text: str, most: int = _LONGEST) -> str:
     return f'"{clip(text, most)}"'
 
 
-def place(results: Results, n: int) -> str:
-    """Where the wanted row lies, under the section's own name: `Ang 1401, id 7K2Q`."""
+def location(results: Results, n: int) -> str:
+    """Returns where the wanted row lies, using the section's own name: `Ang 1401, id 7K2Q`."""
     case = results.cases[n]
     section = case.section or results.index.section_of(case.row)
     parts = [section and results.index.sections.cite(section), case.row and f"id {case.row}", case.origin]
@@ -40,10 +40,13 @@ def rank_label(rank: int) -> str:
 
 
 def example(results: Results, n: int, remark: str = "") -> str:
-    query, wanted, top = results.cases[n].query, wanted_text(results, n), results.came_back[n]
-    lines = [f"{place(results, n)}: {rank_label(results.ranks[n])}{remark}", f"typed\t{quoted(query)}"]
-    lines += [f"wanted\t{quoted(wanted)}"] if wanted and wanted != query else []
-    return "\n".join(lines + [f"got\t{hit_label(results, hit)}" for hit in top[:1]])
+    query, wanted, top = results.cases[n].query, wanted_text(results, n), results.top_hits[n]
+    lines = [f"{location(results, n)}: {rank_label(results.ranks[n])}{remark}", f"typed\t{quoted(query)}"]
+    if wanted and wanted != query:
+        lines.append(f"wanted\t{quoted(wanted)}")
+    if top:
+        lines.append(f"got\t{hit_label(results, top[0])}")
+    return "\n".join(lines)
 
 
 def examples(results: Results, numbers: Sequence[int] | Numbers) -> list[str]:

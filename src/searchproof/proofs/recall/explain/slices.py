@@ -34,7 +34,9 @@ def slice_findings(misses: Misses, failing: Mask, noun: str) -> list[Explanation
 
 def slices_of(misses: Misses, failing: Mask) -> Iterator[Slice]:
     outcomes = Outcomes(failing, misses.answered, strata=misses.behaviors if misses.behaviors.any() else None)
-    return find_slices(outcomes, [partial(family, misses) for family in (_by_text, _by_place, _by_length, _by_shard)])
+    return find_slices(
+        outcomes, [partial(family, misses) for family in (_by_text, _by_position, _by_length, _by_shard)]
+    )
 
 
 def _finding(misses: Misses, failing: Mask, found: Slice, noun: str) -> Explanation:
@@ -72,7 +74,7 @@ def _has(case: Case, feature: Feature) -> bool:
 
 
 def _typed_and_wanted(case: Case) -> str:
-    """A fault may lie in how the query is read, or in how the row was indexed."""
+    """Returns both texts, since a fault may lie in how the query is read or in how the row was indexed."""
     return case.query if case.text in (None, case.query) else f"{case.query} {case.text}"
 
 
@@ -80,10 +82,10 @@ def _replaced_words(case: Case) -> set[str]:
     return set() if case.text in (None, case.query) else set(words(case.text or "")) - set(words(case.query))
 
 
-def _by_place(misses: Misses, outcomes: Outcomes) -> Iterator[Slice]:
+def _by_position(misses: Misses, outcomes: Outcomes) -> Iterator[Slice]:
     """Yields ranges of sections and of rows. In the facts, both count from 1."""
-    for _, _, mask, tried in worst_ranges(outcomes, misses.places, inner=True):
-        start, end = int(misses.places[mask].min()), int(misses.places[mask].max())
+    for _, _, mask, tried in worst_ranges(outcomes, misses.section_numbers, inner=True):
+        start, end = int(misses.section_numbers[mask].min()), int(misses.section_numbers[mask].max())
         where, rows = misses.results.index.sections.cite_range(start, end), misses.rows[mask]
         facts = {"by": "section", "first": start, "last": end}
         if (rows != NO_VALUE).all() and (misses.rows[~mask] < rows.min()).all():

@@ -1,4 +1,4 @@
-"""From scored cases to a `Report`: the verdict, then the findings that explain the most misses."""
+"""Builds the `Report` from the scored cases: its gates, verdict, metrics and findings."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,7 +20,7 @@ from searchproof.proofs.recall.report.tables import (
     bucket_table,
     miss_strip,
     miss_table,
-    share_table,
+    pass_rate_table,
     tier_table,
 )
 from searchproof.proofs.recall.run import RecallRun
@@ -30,16 +30,19 @@ from searchproof.proofs.recall.scoring import Results
 def build_report(run: RecallRun) -> Report:
     results, plan, settings = run.results, run.plan, run.settings
     misses = Misses(results, run.criteria.top)
-    tallies = breakdowns(misses, settings.by)
+    all_breakdowns = breakdowns(misses, settings.by)
     shares, intervals = pass_rates(results)
     tiers = tier_metrics(results)
     metrics = {"cases": len(results.cases), **shares, "errors": len(results.failures), "ambiguous": run.ambiguous}
     metrics |= {"causes": {cause.value: len(group) for cause, group in by_cause(misses).items()}, **plan.metrics}
-    gates = gates_of(run, tallies)
-    weak = weak_buckets(misses, tallies)
+    gates = _gates(run, all_breakdowns)
+    weak = weak_buckets(misses, all_breakdowns)
     findings = diagnose(misses, weak.values()) + plan.findings
-    shown = [each for each in tallies if each.asked_for or len(each.buckets) > 1]
-    tables = [bucket_table(each, detail=not each.asked_for and each.name not in weak) for each in shown]
+    displayed = [breakdown for breakdown in all_breakdowns if breakdown.requested or len(breakdown.buckets) > 1]
+    tables = [
+        bucket_table(breakdown, detail=not breakdown.requested and breakdown.name not in weak)
+        for breakdown in displayed
+    ]
     tables += tier_table(tiers)
     if run.baseline:
         changes = compare(run.baseline, results)
@@ -48,32 +51,35 @@ def build_report(run: RecallRun) -> Report:
         metrics |= changes.metrics() | {"corpus_changed": changed is not None}
         gates.append(changes.gate(settings.max_lost))
         tables += changes.tables()
-    metrics["by"] = {each.name: bucket_metrics(each) for each in tallies}
+    metrics["by"] = {breakdown.name: bucket_metrics(breakdown) for breakdown in all_breakdowns}
+    if tiers:
+        metrics["tiers"] = tiers
     return Report(
         proof=run.stamp.proof,
         target=run.stamp.target,
         verdict=conclude(gates, erred=len(results.failures), cases=len(results.cases)),
         headline=_headline(metrics),
         gates=gates,
-        metrics=metrics | ({"tiers": tiers} if tiers else {}),
+        metrics=metrics,
         intervals=intervals,
         findings=findings,
-        tables=[share_table(metrics, intervals, plan.notes), *tables, *miss_table(results)],
-        charts=miss_strip(misses) + [bucket_chart(each) for each in shown],
+        tables=[pass_rate_table(metrics, intervals, plan.notes), *tables, *miss_table(results)],
+        charts=miss_strip(misses) + [bucket_chart(breakdown) for breakdown in displayed],
         provenance=_provenance(run),
         ungated=not gates,
     )
 
 
 def _losses_first(usual: list[Finding], changes: Changes, corpus: Finding | None, misses: Misses) -> list[Finding]:
-    """What was lost matters more than what always missed, and so does what the lost have in common."""
+    """Returns the findings in the order for a run with a baseline, where a loss matters more than an old miss."""
     moved = changes.findings()
-    traits = [finding for _, finding in slice_findings(misses, changes.lost, "lost case")]
-    usual = [each for each in usual if not any((each.kind, each.ids) == (t.kind, t.ids) for t in traits)]
-    signs = [each for each in usual if each.kind in FAULT_KINDS]
-    rest = [each for each in usual if each.kind not in FAULT_KINDS]
-    leading = [corpus, moved.get("lost"), *traits[:1], *signs, *traits[1:], moved.get("fell")]
-    return [each for each in (*leading, *rest, moved.get("gained")) if each]
+    slices = [finding for _, finding in slice_findings(misses, changes.lost, "lost case")]
+    covered = [(finding.kind, finding.ids) for finding in slices]
+    usual = [finding for finding in usual if (finding.kind, finding.ids) not in covered]
+    hints = [finding for finding in usual if finding.kind in FAULT_KINDS]
+    rest = [finding for finding in usual if finding.kind not in FAULT_KINDS]
+    leading = [corpus, moved.get("lost"), *slices[:1], *hints, *slices[1:], moved.get("fell")]
+    return [finding for finding in (*leading, *rest, moved.get("gained")) if finding]
 
 
 def _headline(metrics: Mapping[str, Any]) -> str:
@@ -81,8 +87,11 @@ def _headline(metrics: Mapping[str, Any]) -> str:
     if metrics["errors"] == metrics["cases"]:
         return f"None of the {cases} got a whole answer"
     parts = [f"{percent(metrics['pass_at_1'])} first and {percent(metrics['pass_at_3'])} in the top three, of {cases}"]
-    parts += [f"{metrics['lost']:,} lost and {metrics['gained']:,} gained"] if "lost" in metrics else []
-    return "; ".join(parts + [f"{metrics['errors']:,} with no whole answer"] * bool(metrics["errors"]))
+    if "lost" in metrics:
+        parts.append(f"{metrics['lost']:,} lost and {metrics['gained']:,} gained")
+    if metrics["errors"]:
+        parts.append(f"{metrics['errors']:,} with no whole answer")
+    return "; ".join(parts)
 
 
 def _provenance(run: RecallRun) -> dict[str, Any]:
@@ -100,17 +109,15 @@ def _provenance(run: RecallRun) -> dict[str, Any]:
     return facts | dict(run.plan.provenance)
 
 
-def gates_of(run: RecallRun, tallies: Sequence[Breakdown]) -> list[Gate]:
-    behaviors = [bucket for each in tallies if each.name == BEHAVIOR for bucket in each.buckets]
-    return [
-        *(
-            [no_hits_gate(answered=int(run.results.answered.sum()), erred=len(run.results.failures))]
-            if run.finds_nothing
-            else []
-        ),
-        *_floor_gates(run.results, run.settings),
-        *_behavior_gates(behaviors, run.criteria.behavior_floors),
-    ]
+def _gates(run: RecallRun, all_breakdowns: Sequence[Breakdown]) -> list[Gate]:
+    results, gates = run.results, []
+    if run.finds_nothing:
+        gates.append(no_hits_gate(answered=int(results.answered.sum()), erred=len(results.failures)))
+    gates += _floor_gates(results, run.settings)
+    for breakdown in all_breakdowns:
+        if breakdown.name == BEHAVIOR:
+            gates += _behavior_gates(breakdown.buckets, run.criteria.behavior_floors)
+    return gates
 
 
 def _floor_gates(results: Results, settings: RecallSettings) -> list[Gate]:

@@ -18,7 +18,7 @@ _MOST_TIERS = 20
 
 
 def pass_rates(results: Results) -> tuple[dict[str, Any], dict[str, Interval]]:
-    """Cases with no whole answer stay in each denominator."""
+    """Returns the pass rates and their intervals. Cases with no whole answer stay in each denominator."""
     cases = results.cases
     every = np.ones(len(cases), np.bool_)
     # By id means nothing for an attack that names no row, or a target whose ids are not the corpus's.
@@ -29,14 +29,16 @@ def pass_rates(results: Results) -> tuple[dict[str, Any], dict[str, Interval]]:
         "pass_at_3": (results.within(TOP), every),
         "pass_at_1_by_id": (np.asarray(results.first_by_id) == 1, identified),
     }
-    distinct = _first_of_its_kind(cases)
-    metrics = {name: float(right[of].mean()) if of.any() else None for name, (right, of) in figures.items()}
-    intervals = {
-        name: share_interval(int(right[of & distinct].sum()), int((of & distinct).sum()))
-        for name, (right, of) in figures.items()
-        if of.any()
+    distinct = _first_copies(cases)
+    metrics = {
+        name: float(right[counted].mean()) if counted.any() else None for name, (right, counted) in figures.items()
     }
-    return metrics | {"pass_at_1_by_id_ceiling": _ceiling([case for case in cases if case.row])}, intervals
+    intervals = {
+        name: share_interval(int(right[counted & distinct].sum()), int((counted & distinct).sum()))
+        for name, (right, counted) in figures.items()
+        if counted.any()
+    }
+    return metrics | {"pass_at_1_by_id_ceiling": _ceiling_by_id([case for case in cases if case.row])}, intervals
 
 
 def bucket_metrics(breakdown: Breakdown) -> dict[str, Any]:
@@ -56,7 +58,7 @@ def bucket_metrics(breakdown: Breakdown) -> dict[str, Any]:
 
 
 def tier_metrics(results: Results) -> dict[str, dict[str, Any]]:
-    """For a target that says which of its tiers answered: each one's share of the answers, and its time."""
+    """Returns each tier's share of the answers and its latency, for a target that says which tier answered."""
     latencies, first, answered = np.asarray(results.latencies_ms), results.within(1), int(results.answered.sum())
     largest = sorted(results.tiers.items(), key=lambda pair: (-len(pair[1]), pair[0]))[:_MOST_TIERS]
     return {
@@ -71,20 +73,23 @@ def tier_metrics(results: Results) -> dict[str, dict[str, Any]]:
     }
 
 
-def _ceiling(cases: Sequence[Case]) -> float | None:
-    """The best pass@1 by id that any engine could reach: it can put only one row first for each query."""
+def _ceiling_by_id(cases: Sequence[Case]) -> float | None:
+    """Returns the best possible pass@1 by id. An engine can put only one row first for each query.
+
+    For example, if three rows are typed as the same query, two of the three cases must miss.
+    """
     if not cases:
         return None
-    asked = Counter(case.query for case in cases)
-    shared = Counter((case.query, repr(case.params), case.row) for case in cases if asked[case.query] > 1)
+    times_typed = Counter(case.query for case in cases)
+    shared = Counter((case.query, repr(case.params), case.row) for case in cases if times_typed[case.query] > 1)
     best: Counter[tuple[str, str]] = Counter()
     for (query, params, _), times in shared.items():
         best[query, params] = max(best[query, params], times)
     return (len(cases) - shared.total() + best.total()) / len(cases)
 
 
-def _first_of_its_kind(cases: Sequence[Case]) -> Mask:
-    """An attack that is listed twice is no more evidence than one listed once."""
+def _first_copies(cases: Sequence[Case]) -> Mask:
+    """Marks the first copy of each attack, since an attack that is listed twice is no more evidence."""
     first = np.ones(len(cases), np.bool_)
     seen = set()
     for n, case in enumerate(cases):

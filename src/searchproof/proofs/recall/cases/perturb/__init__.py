@@ -1,4 +1,4 @@
-"""How people mistype and misremember. Each function here depends on its text and its dice alone."""
+"""How people mistype and misremember. Each function here depends only on its text and its seeded generator."""
 
-# Raised whenever a seed would give other queries than before. Baselines replay their own, so they outlive it.
+# Raise this whenever a seed would give different queries. Baselines store their queries, so they stay valid.
 GENERATOR_VERSION = 1

@@ -1,6 +1,6 @@
-"""The ways in which a generated attack is messy. A new one is a function, or a language's rules, and one entry.
+"""The behaviours of generated attacks. A new one is a function, or a language's rules, and an entry in `BEHAVIORS`.
 
-Each takes the words so far and gives them changed; it gives them as they were if it does not apply.
+Each takes the words typed so far and returns them changed. If it does not apply, it returns them as they were.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 from searchproof.core.rng import SeededRng
 from searchproof.core.words import graphemes, is_unspaced
-from searchproof.proofs.recall.cases.perturb.keyboard import slip
+from searchproof.proofs.recall.cases.perturb.keyboard import add_typos
 from searchproof.proofs.recall.cases.perturb.language import Language
 from searchproof.proofs.recall.cases.perturb.rules import respell
 from searchproof.proofs.recall.cases.perturb.tokens import joined
-from searchproof.proofs.recall.cases.perturb.voice import misheard, regapped
+from searchproof.proofs.recall.cases.perturb.voice import misheard, resegment
 
 _EMOJI = ("🙏", "🙏🙏", "❤️", "✨", "😊", "🌸", "😭", "🤔", "🔥", "💯", "👍🏽", "🕊️", "🧘‍♀️", "🥺")
 _OUTBURSTS = ("!!", "!!!", "??", "...", "?!", ",,")
-_CLUSTERS_PER_SLIP = 8
+_CLUSTERS_PER_TYPO = 8
 
 
 @dataclass(frozen=True)
@@ -32,46 +32,46 @@ Behavior = Callable[[list[str], Perturbation], list[str]]
 def _by_rules(name: str) -> Behavior:
     def behavior(typed: list[str], perturbation: Perturbation) -> list[str]:
         plain, _ = respell(perturbation.language.plain, typed, perturbation.rng)
-        now, used = respell(perturbation.language.rules.get(name, ()), plain, perturbation.rng)
-        return now if used else typed
+        changed, used = respell(perturbation.language.rules.get(name, ()), plain, perturbation.rng)
+        return changed if used else typed
 
     return behavior
 
 
 def _bilingual(typed: list[str], perturbation: Perturbation) -> list[str]:
-    """It starts in one script and ends in the other."""
+    """Starts the query in one script and ends it in the other."""
     first, second = perturbation.rng.shuffled([typed, list(perturbation.other_script)])
     if min(len(first), len(second)) < 2:
         return typed
-    cut = 1 + perturbation.rng.below(len(first) - 1)
-    return first[:cut] + second[min(len(second) - 1, round(cut * len(second) / len(first))) :]
+    split_at = 1 + perturbation.rng.below(len(first) - 1)
+    return first[:split_at] + second[min(len(second) - 1, round(split_at * len(second) / len(first))) :]
 
 
 def _grammar(typed: list[str], perturbation: Perturbation) -> list[str]:
-    """Today's endings and particles, and often two phrases in the other order."""
-    now, rng = _by_rules("grammar")(typed, perturbation), perturbation.rng
-    if len(now) < 4 or (now != typed and rng.random() < 0.5):
-        return now
-    cut = len(now) // 2 if is_unspaced(now[0]) else 2 + rng.below(len(now) - 3)
-    return now[cut:] + now[:cut]
+    """Uses today's endings and particles, and often swaps two phrases."""
+    changed, rng = _by_rules("grammar")(typed, perturbation), perturbation.rng
+    if len(changed) < 4 or (changed != typed and rng.random() < 0.5):
+        return changed
+    split_at = len(changed) // 2 if is_unspaced(changed[0]) else 2 + rng.below(len(changed) - 3)
+    return changed[split_at:] + changed[:split_at]
 
 
 def _voice_to_text(typed: list[str], perturbation: Perturbation) -> list[str]:
     language, rng = perturbation.language, perturbation.rng
-    if language.heard:
-        return misheard(typed, language.heard, rng)
+    if language.pronunciations:
+        return misheard(typed, language.pronunciations, rng)
     if "voice-to-text" in language.rules:
-        return regapped(_by_rules("voice-to-text")(typed, perturbation), rng)
-    # With only the sound to go on, a recogniser errs as a typist does, twice over.
+        return resegment(_by_rules("voice-to-text")(typed, perturbation), rng)
+    if "sound-alike" not in language.rules:
+        return typed
+    # The language has no rules for speech, so its sound-alike rules are applied twice.
     by_ear = _by_rules("sound-alike")
-    return (
-        regapped(by_ear(by_ear(typed, perturbation), perturbation), rng) if "sound-alike" in language.rules else typed
-    )
+    return resegment(by_ear(by_ear(typed, perturbation), perturbation), rng)
 
 
 def _keyboard_smash(typed: list[str], perturbation: Perturbation) -> list[str]:
-    times = max(2, len(graphemes("".join(typed))) // _CLUSTERS_PER_SLIP)
-    return slip(typed, times, perturbation.rng, only_neighbours=True)
+    times = max(2, len(graphemes("".join(typed))) // _CLUSTERS_PER_TYPO)
+    return add_typos(typed, times, perturbation.rng, only_neighbours=True)
 
 
 def _keyboard_smash_nospace(typed: list[str], perturbation: Perturbation) -> list[str]:
@@ -83,22 +83,26 @@ def _honorific(typed: list[str], perturbation: Perturbation) -> list[str]:
     language, rng = perturbation.language, perturbation.rng
     if not language.before:
         return typed
-    how = rng.random()
-    return [rng.choice(language.before)] * (how < 0.75) + typed + [rng.choice(language.after)] * (how > 0.4)
+    draw, before, after = rng.random(), rng.choice(language.before), rng.choice(language.after)
+    if draw <= 0.4:
+        return [before, *typed]
+    if draw < 0.75:
+        return [before, *typed, after]
+    return [*typed, after]
 
 
 def _emoji(typed: list[str], perturbation: Perturbation) -> list[str]:
-    now, rng = list(typed), perturbation.rng
-    shouted, punctuated = rng.below(len(now)), rng.below(len(now))
-    now[shouted] = now[shouted].upper()
-    now[punctuated] += rng.choice(_OUTBURSTS)
+    changed, rng = list(typed), perturbation.rng
+    shouted, punctuated = rng.below(len(changed)), rng.below(len(changed))
+    changed[shouted] = changed[shouted].upper()
+    changed[punctuated] += rng.choice(_OUTBURSTS)
     for _ in range(1 + rng.below(3)):
-        n = rng.below(len(now) + 1)
+        n = rng.below(len(changed) + 1)
         if n and rng.random() < 0.3:
-            now[n - 1] += rng.choice(_EMOJI)
+            changed[n - 1] += rng.choice(_EMOJI)
         else:
-            now.insert(n, rng.choice(_EMOJI))
-    return now
+            changed.insert(n, rng.choice(_EMOJI))
+    return changed
 
 
 FRAGMENT = "fragment"  # chooses which words are typed, so it comes before any of these
@@ -111,7 +115,7 @@ BEHAVIORS: dict[str, Behavior] = {
     "voice-to-text": _voice_to_text,
     "sound-alike": _by_rules("sound-alike"),
     "sms": _by_rules("sms"),
-    "typo": lambda typed, perturbation: slip(typed, 1, perturbation.rng),
+    "typo": lambda typed, perturbation: add_typos(typed, 1, perturbation.rng),
     "keyboard-smash": _keyboard_smash,
     "keyboard-smash-nospace": _keyboard_smash_nospace,
     "emoji": _emoji,

@@ -1,4 +1,4 @@
-"""Slips of the finger. Each is one edit of one grapheme cluster, so a letter keeps its marks."""
+"""Makes keyboard typos. Each is one edit of one grapheme cluster, so a letter keeps its marks."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -22,7 +22,7 @@ _BESIDE = ((0, -1), (0, 1), (0, -1), (0, 1), (-1, 0), (-1, 1), (1, -1), (1, 0)) 
 
 @cache
 def neighbours() -> dict[str, str]:
-    """For each letter, the letters on the keys that touch its key."""
+    """Returns, for each letter, the letters on the keys that touch its key."""
     beside = {}
     for rows in _LAYOUTS.values():
         keys = {(y, x): key for y, row in enumerate(rows) for x, key in enumerate(row) if key != " "}
@@ -31,22 +31,24 @@ def neighbours() -> dict[str, str]:
     return beside
 
 
-def slip(typed: Sequence[str], times: int, rng: SeededRng, *, only_neighbours: bool = False) -> list[str]:
-    """That many slips, each in a word of its own while there are words enough."""
-    now = _runs(typed)
-    fit = [n for n, word in enumerate(now) if not only_neighbours or any(map(neighbours().get, word))]
-    order = sorted(rng.shuffled(fit), key=lambda n: len(now[n]) < 3)  # short words are rarely mistyped
-    seen = set(now)
-    for turn in range(times if order else 0):
+def add_typos(typed: Sequence[str], times: int, rng: SeededRng, *, only_neighbours: bool = False) -> list[str]:
+    """Returns the words with that many typos. No word gets a second one until every word has one."""
+    changed = _join_unspaced(typed)
+    eligible = [n for n, word in enumerate(changed) if not only_neighbours or any(map(neighbours().get, word))]
+    if not eligible:
+        return changed
+    order = sorted(rng.shuffled(eligible), key=lambda n: len(changed[n]) < 3)  # short words are rarely mistyped
+    seen = set(changed)
+    for turn in range(times):
         n = order[turn % len(order)]
-        attempts = (_slipped(graphemes(now[n]), rng, only_neighbours) for _ in range(8))
-        now[n] = next((word for word in attempts if word not in seen), now[n])  # none undoes another
-        seen.add(now[n])
-    return now
+        attempts = (_with_typo(graphemes(changed[n]), rng, only_neighbours) for _ in range(8))
+        changed[n] = next((word for word in attempts if word not in seen), changed[n])  # no typo undoes another
+        seen.add(changed[n])
+    return changed
 
 
-def _runs(typed: Sequence[str]) -> list[str]:
-    """The words, with neighbouring characters of an unspaced script taken as one."""
+def _join_unspaced(typed: Sequence[str]) -> list[str]:
+    """Returns the words, with neighbouring characters of an unspaced script joined into one."""
     runs: list[str] = []
     for word in typed:
         if runs and is_unspaced(word) and is_unspaced(runs[-1]):
@@ -56,18 +58,19 @@ def _runs(typed: Sequence[str]) -> list[str]:
     return runs
 
 
-def _slipped(clusters: list[str], rng: SeededRng, only_neighbours: bool) -> str:
-    keyed = [n for n, cluster in enumerate(clusters) if neighbours().get(cluster[0])]
-    if keyed and (only_neighbours or rng.random() < 0.5):
-        n = rng.choice(keyed)
+def _with_typo(clusters: list[str], rng: SeededRng, only_neighbours: bool) -> str:
+    """Returns the word with a neighbouring key hit, or with one cluster dropped, swapped or doubled."""
+    on_keyboard = [n for n, cluster in enumerate(clusters) if neighbours().get(cluster[0])]
+    if on_keyboard and (only_neighbours or rng.random() < 0.5):
+        n = rng.choice(on_keyboard)
         key = rng.choice(neighbours()[clusters[n][0]])
         # Mostly the wrong key is hit; sometimes both are.
         clusters[n] = key + clusters[n][1:] if rng.random() < 0.8 else clusters[n] + key
         return "".join(clusters)
-    n, how = rng.below(len(clusters)), rng.random()
-    if how < 0.4 and len(clusters) > 1:
+    n, draw = rng.below(len(clusters)), rng.random()
+    if draw < 0.4 and len(clusters) > 1:
         del clusters[n]
-    elif how < 0.8 and n + 1 < len(clusters):
+    elif draw < 0.8 and n + 1 < len(clusters):
         clusters[n], clusters[n + 1] = clusters[n + 1], clusters[n]
     else:
         clusters[n] *= 2

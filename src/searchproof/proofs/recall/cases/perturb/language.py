@@ -1,4 +1,4 @@
-"""What is known of how each language gets typed, and which of them a text is in."""
+"""Detects the language of a text, and loads the rules for how people type it."""
 
 import unicodedata
 from collections import Counter
@@ -20,21 +20,21 @@ class Language(Struct, frozen=True):
     after: list[str] = []
     plain: list[Rule] = []  # what anyone who types it from memory leaves out
     rules: dict[str, list[Rule]] = {}  # by behaviour
-    heard: dict[str, str] = {}  # the words that an English recogniser would write, and how each sounds
+    pronunciations: dict[str, str] = {}  # the words that an English recogniser would write, and how each sounds
 
 
 def main_script(text: str) -> str:
-    """Unicode's name for the script of most of its letters. Any kana makes it Japanese."""
+    """Returns Unicode's name for the script of most of the letters. Any kana makes the text Japanese."""
     if text.isascii():
         return "LATIN" if any(map(str.isalpha, text)) else ""
-    scripts = Counter(unicodedata.name(each, "").partition(" ")[0] for each in text if each.isalpha())
-    return (
-        "HIRAGANA" if scripts.keys() & {"HIRAGANA", "KATAKANA"} else max(scripts, key=scripts.__getitem__, default="")
-    )
+    scripts = Counter(unicodedata.name(character, "").partition(" ")[0] for character in text if character.isalpha())
+    if scripts.keys() & {"HIRAGANA", "KATAKANA"}:
+        return "HIRAGANA"
+    return max(scripts, key=scripts.__getitem__, default="")
 
 
 def latin_language(texts: Sequence[str]) -> str:
-    """What a corpus's Latin text is. Romanised Gurmukhi doubles its long vowels, as English hardly does with a."""
+    """Returns the language of a corpus's Latin text. "aa" is common in romanised Gurmukhi and rare in English."""
     sampled = [word for text in texts[:: max(1, len(texts) // _TEXTS_READ)] for word in words(text[:1000])]
     latin = [word for word in sampled if word.isascii()]
     return "gurmukhi-roman" if sum("aa" in word for word in latin) > len(latin) / 10 else "english"

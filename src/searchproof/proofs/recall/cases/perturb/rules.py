@@ -30,7 +30,7 @@ _Choices = str | Annotated[list[str], Meta(min_length=1)]
 
 
 class Rule(Struct, frozen=True, dict=True):
-    """Replaces whole grapheme clusters, so a letter is never parted from its marks, unless `at` names a mark."""
+    """A rule replaces whole grapheme clusters, so that a letter keeps its marks, unless `at` names a mark."""
 
     name: str
     replace: Annotated[dict[_Text, _Choices], Meta(min_length=1)]  # a list is a choice; "" drops what matched
@@ -53,7 +53,7 @@ class Rule(Struct, frozen=True, dict=True):
         return re.compile(_FORMS.get(self.at, "{}").format(either))
 
     def sites(self, word: str) -> list[tuple[int, int]]:
-        """Where in the word it could apply."""
+        """Returns the spans of the word at which the rule could apply."""
         if self.at == "word":
             spans = [(0, len(word))] if word in self.table else []
         else:
@@ -74,22 +74,26 @@ class Profile(Struct, frozen=True):
 
 
 def respell(rules: Sequence[Rule], typed: Sequence[str], rng: SeededRng) -> tuple[list[str], tuple[str, ...]]:
-    """The words after each rule in turn, and the names of the rules that changed them."""
-    now, used = list(typed), []
+    """Applies each rule in turn. Returns the words, and the names of the rules that changed them."""
+    current, used = list(typed), []
     fewest = max(_FEWEST_WORDS, len(typed) // 2)
     for rule in rules:
-        before = list(now)
-        for n, start, end in sorted(_chosen(rule, now, typed, rng), reverse=True):
-            word = now[n][:start] + rng.choice(rule.table[now[n][start:end]]) + now[n][end:]
-            if word or sum(map(bool, now)) > fewest:
-                now[n] = word
-        used += [rule.name] if now != before else []
-    return [word for each in now for word in each.split()], tuple(dict.fromkeys(used))
+        before = list(current)
+        for n, start, end in sorted(_choose_sites(rule, current, typed, rng), reverse=True):
+            word = current[n][:start] + rng.choice(rule.table[current[n][start:end]]) + current[n][end:]
+            if word or sum(map(bool, current)) > fewest:
+                current[n] = word
+        if current != before:
+            used.append(rule.name)
+    return [word for replacement in current for word in replacement.split()], tuple(dict.fromkeys(used))
 
 
-def _chosen(rule: Rule, now: Sequence[str], typed: Sequence[str], rng: SeededRng) -> Iterator[tuple[int, int, int]]:
-    open_to_it = (n for n, word in enumerate(now) if not rule.untouched or word == typed[n])
-    sites = [(n, *span) for n in open_to_it for span in rule.sites(now[n]) if rng.random() < rule.chance]
+def _choose_sites(
+    rule: Rule, current: Sequence[str], typed: Sequence[str], rng: SeededRng
+) -> Iterator[tuple[int, int, int]]:
+    """Returns the word number, start and end of each place where the rule applies this time."""
+    eligible = (n for n, word in enumerate(current) if not rule.untouched or word == typed[n])
+    sites = [(n, *span) for n in eligible for span in rule.sites(current[n]) if rng.random() < rule.chance]
     return iter(sites if rule.most is None or len(sites) <= rule.most else rng.shuffled(sites)[: rule.most])
 
 
@@ -104,6 +108,7 @@ def read_rules(path: Path, shape: type[T]) -> T:
     document = read_toml(path, "A key that is not plain ASCII needs quotes.")
     check_format(document.pop("format", PROFILE_FORMAT), path, "profile", PROFILE_FORMAT)
     rules = document.get("rules")
-    for number, rule in enumerate(rules if isinstance(rules, list) else (), 1):
-        convert(rule, Rule, path.parent, f"{path} rule {number}")  # names the rule, and a misspelt key
+    if isinstance(rules, list):  # each rule is checked alone first, so that an error gives its number
+        for number, rule in enumerate(rules, 1):
+            convert(rule, Rule, path.parent, f"{path} rule {number}")
     return convert(document, shape, path.parent, str(path))

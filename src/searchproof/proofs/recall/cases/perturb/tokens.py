@@ -1,4 +1,4 @@
-"""Text as the words that someone would type: in lower case, and without punctuation."""
+"""Splits text into the words that someone would type, in lower case and without punctuation, and joins them again."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ def tokens(text: str) -> list[str]:
 
 
 def joined(typed: Iterable[str]) -> str:
-    """With spaces, except between characters of a script that has none."""
+    """Joins the words with spaces, except between characters of a script that uses none."""
     text = ""
     for token in filter(None, typed):
         text += token if not text or (is_unspaced(token) and is_unspaced(text[-1])) else f" {token}"

@@ -5,7 +5,7 @@ import pytest
 from searchproof import recall_casual, recall_chaos, recall_roundtrip
 from searchproof.core.rng import SeededRng
 from searchproof.core.words import words
-from tests.proofs.recall.planted import corpus, engine, finding, ids, kinds, made_up_rows, rows_of
+from tests.proofs.recall.planted import assert_every_miss, corpus, engine, finding, ids, kinds, made_up_rows, rows_of
 from tests.support.files import write_jsonl
 from tests.support.web import web_server
 
@@ -37,7 +37,7 @@ def test_one_row_in_a_hundred_dropped_is_named_row_by_row():
     report = roundtrip(without(dropped), min_pass_at_3=1)
     assert (report.verdict, kinds(report)) == ("fail", ["never-found"])
     assert report.findings[0].ids == ids(dropped)
-    assert "missing from the index" in report.findings[0].message
+    assert report.findings[0].data == {"cases": len(dropped), "k": 10, "hint": "not-indexed"}
 
 
 def test_a_miss_is_quoted_verbatim_and_cited_under_the_sections_own_name():
@@ -54,20 +54,20 @@ def test_dropped_rows_of_an_engine_that_needs_every_word_get_no_results():
 def test_text_indexed_only_up_to_some_words_shows_as_a_length():
     report = roundtrip(engine(ROWS, lambda text: words(text)[:12], every_word=True))
     trait = finding(report, "shared-trait")
-    assert trait.message.startswith("Every miss is longer than 12 words.")
+    assert_every_miss(trait, by="words", first=13, last=None)
     assert trait.ids == ids(row for row in ROWS if not set(words(row["text"])) <= set(words(row["text"])[:12]))
 
 
 def test_text_indexed_only_up_to_some_characters_shows_as_a_length():
     rows = [row | {"text": f"{'x' * SeededRng(row['id']).below(30)} {row['text']}"} for row in ROWS]
     report = roundtrip(engine(rows, lambda text: words(text[:70]), every_word=True), rows)
-    assert finding(report, "shared-trait").message.startswith("Every miss is longer than 70 characters.")
+    assert_every_miss(finding(report, "shared-trait"), by="characters", first=71, last=None)
 
 
 @pytest.mark.parametrize(("mark", "becomes", "trait"), [("'", "", "an apostrophe"), ("é", "e", "an accent")])
 def test_a_mishandled_character_is_named(mark, becomes, trait):
     report = roundtrip(engine(ROWS, lambda text: words(text.replace(mark, becomes)), every_word=True))
-    assert finding(report, "shared-trait").message.startswith(f"Every miss contains {trait}.")
+    assert_every_miss(finding(report, "shared-trait"), by="class", value=trait)
     assert finding(report, "shared-trait").ids == ids(row for row in ROWS if mark in row["text"])
 
 
@@ -75,7 +75,7 @@ def test_a_missing_range_of_sections_is_named_exactly():
     gone = [row for row in ROWS if 231 <= row["ang"] <= 260]
     report = roundtrip(without(gone))
     assert kinds(report)[:2] == ["never-found", "shared-trait"]
-    assert report.findings[1].message.startswith("Every miss lies in Ang 231-260.")
+    assert_every_miss(report.findings[1], by="section", first=231, last=260)
     assert report.findings[0].ids == report.findings[1].ids == ids(gone)
     assert report.metrics["by"]["section"]["Ang 201-300"]["pass_at_3"] == pytest.approx(0.7)
     [strip] = [chart for chart in report.charts if chart.kind == "strip"]
@@ -83,14 +83,14 @@ def test_a_missing_range_of_sections_is_named_exactly():
 
 
 def test_an_index_that_stops_early_is_named_by_row():
-    assert finding(roundtrip(engine(ROWS[:1503])), "shared-trait").message.startswith("Every miss is past row 1,503.")
+    assert_every_miss(finding(roundtrip(engine(ROWS[:1503])), "shared-trait"), by="row", first=1504, last=None)
 
 
 def test_one_row_that_outranks_everything_is_named():
     report = roundtrip(lambda query, k: [{"id": "r77", "score": 9}, *SOUND(query, k - 1)])
     assert report.findings[0].kind == "outranked"
-    assert report.findings[0].ids == [each for each in ids(ROWS) if each != "r77"]
-    assert "Above all of them was r77" in report.findings[0].message
+    assert report.findings[0].ids == [row_id for row_id in ids(ROWS) if row_id != "r77"]
+    assert report.findings[0].data == {"cases": 1999, "by": ["r77"], "times": 1999}
     assert finding(report, "dominant-hit").ids == ["r77"]
     assert report.metrics["pass_at_3"] == 1
 
@@ -98,20 +98,20 @@ def test_one_row_that_outranks_everything_is_named():
 def test_two_faults_at_once_get_a_finding_each():
     kept = [row for row in ROWS if not 50 <= row["ang"] <= 70]
     report = roundtrip(engine(kept, lambda text: words(text.replace("'", "")), every_word=True))
-    traits = " ".join(each.message for each in report.findings if each.kind == "shared-trait")
-    assert "lie in Ang 50-70" in traits
-    assert "contain an apostrophe" in traits
+    slices = {found.data["by"]: found.data for found in report.findings if found.kind == "shared-trait"}
+    assert (slices["section"]["first"], slices["section"]["last"]) == (50, 70)
+    assert slices["class"]["value"] == "an apostrophe"
 
 
 def test_a_dead_shard_shows_as_every_nth_row():
-    assert "one shard of 4" in finding(roundtrip(without(ROWS[2::4])), "shared-trait").message
+    assert_every_miss(finding(roundtrip(without(ROWS[2::4])), "shared-trait"), by="remainder", divisor=4, value=2)
 
 
 def test_an_analyser_broken_for_one_script_is_named():
     cyrillic = str.maketrans("bdgklmnprstaeiou", "бдгклмнпрстаеиоу")
     rows = [row | {"text": row["text"].translate(cyrillic)} if n % 7 == n % 5 else row for n, row in enumerate(ROWS)]
     report = roundtrip(engine(rows, lambda text: [word for word in words(text) if word < "а"], every_word=True), rows)
-    assert finding(report, "shared-trait").message.startswith("Every miss contains Cyrillic script.")
+    assert_every_miss(finding(report, "shared-trait"), by="class", value="Cyrillic script")
 
 
 def test_a_lost_fold_rule_is_named_by_the_rule_that_it_undid():
@@ -130,30 +130,31 @@ def test_a_lost_fold_rule_is_named_by_the_rule_that_it_undid():
         return recall_casual(corpus=corpus(rows), target=target, profile="gurmukhi-roman", max_words=4)
 
     assert casual(folding(("kh", "k"), ("ee", "i"))).metrics["pass_at_3"] > 0.97
-    assert 'the rule "lost aspirates"' in finding(casual(folding(("ee", "i"))), "shared-trait").message
+    data = finding(casual(folding(("ee", "i"))), "shared-trait").data
+    assert (data["by"], data["value"]) == ("rule", "lost aspirates")
 
 
 def test_a_word_that_the_engine_chokes_on_is_named():
     rows = [row | {"text": row["text"] + " kuta"} if n % 37 == n % 3 else row for n, row in enumerate(ROWS)]
     report = roundtrip(engine(rows, lambda text: set(words(text)) - {"kuta"}, every_word=True), rows)
-    assert finding(report, "shared-trait").message.startswith('Every miss contains the word "kuta".')
+    assert_every_miss(finding(report, "shared-trait"), by="word", value="kuta")
 
 
 def test_a_cache_keyed_on_the_start_of_the_query_is_named():
     cache = {}
     report = roundtrip(lambda query, k: cache.setdefault(query[:5], SOUND(query, k)))
-    assert "starts with the same 5 characters" in finding(report, "same-answer").message
+    assert finding(report, "same-answer").data["shared_prefix_chars"] == 5
 
 
 def test_a_page_that_starts_at_the_second_hit_is_suspected():
     report = roundtrip(lambda query, k: SOUND(query, k + 1)[1:], min_pass_at_3=0.5)
     assert report.verdict == "fail"
-    assert "paging starts at the first hit" in report.findings[0].message
+    assert report.findings[0].data["hint"] == "hardly-any-found"
 
 
 def test_ids_that_are_off_by_one_are_named():
     report = roundtrip(engine([row | {"id": f"r{n + 1}"} for n, row in enumerate(ROWS)]))
-    assert "1 row after" in finding(report, "shifted-ids").message
+    assert finding(report, "shifted-ids").data["shift"] == 1
 
 
 def test_a_stale_shard_is_seen_in_the_text_of_its_hits():
@@ -172,7 +173,8 @@ def test_a_repeated_hit_takes_up_its_place_and_is_reported():
 def test_a_weak_kind_of_row_is_named():
     gone = [row for row in by_chance(0.3) if row["type"] == "refrain"] + by_chance(0.01, seed=1)
     report = roundtrip(without(gone), by="type")
-    assert finding(report, "weak-bucket").message.startswith("By type, the weakest is refrain")
+    data = finding(report, "weak-bucket").data
+    assert (data["by"], data["value"]) == ("type", "refrain")
     assert sum(bucket["cases"] for bucket in report.metrics["by"]["type"].values()) == len(ROWS)
 
 
@@ -198,10 +200,11 @@ def test_rows_that_only_a_fallback_tier_finds_are_described_though_all_pass():
     with web_server(reply) as url:
         report = roundtrip(url, rows, min_pass_at_1=1)
     assert (report.verdict, kinds(report)) == ("pass", ["split-tiers"])
-    assert 'from "fuzzy" are longer than 12 words' in report.findings[0].message
+    [fuzzy] = [tier for tier in report.findings[0].data["tiers"] if tier["tier"] == "fuzzy"]
+    assert (fuzzy["by"], fuzzy["first"], fuzzy["last"], fuzzy["in_slice"]) == ("words", 13, None, fuzzy["cases"])
 
 
-def test_against_a_baseline_stale_text_is_told_before_the_misses_that_it_caused():
+def test_against_a_baseline_stale_text_is_listed_before_the_misses_that_it_caused():
     rows = ROWS[:300]
     roundtrip(engine(rows), rows, save_baseline="before.json")
     stale = [row | {"text": row["text"] + " older"} if n % 7 == 0 else row for n, row in enumerate(rows)]
@@ -227,11 +230,11 @@ def test_a_trait_that_only_stands_for_a_behaviour_is_not_named_and_the_behaviour
     gone = [row for row in rows[1::2] if SeededRng("gone", row["id"]).random() < 0.6]
     report = recall_chaos(**given, target=without(gone), baseline="before.json")
     assert "shared-trait" not in kinds(report)
-    assert f"by behaviour: shouted ({len(gone)})" in finding(report, "lost").message
+    assert finding(report, "lost").data["by_behavior"] == {"shouted": len(gone)}
 
 
 def test_a_trait_that_holds_within_each_behaviour_is_named():
     rows = ROWS[:400]
     target = without(row for row in rows if "'" in row["text"])
     report = recall_chaos(attacks(rows), corpus=corpus(rows), target=target)
-    assert finding(report, "shared-trait").message.startswith("Every miss contains an apostrophe.")
+    assert_every_miss(finding(report, "shared-trait"), by="class", value="an apostrophe")
