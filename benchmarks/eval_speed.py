@@ -65,7 +65,7 @@ print([float(x) for x in ranx.evaluate(qrels, run, ["ndcg@10", "map", "mrr", "pr
 
 
 def measure(command, folder):
-    """CPU seconds, peak MiB and output of a whole process."""
+    """Returns the CPU seconds, peak MiB and output of a whole process."""
     process = measuring.run(command, cwd=folder, stderr=subprocess.DEVNULL)
     return process.cpu_s, process.peak_bytes / 2**20, process.output
 
@@ -81,13 +81,16 @@ def peer(python, name, folder, run):
     return cpu, peak, json.loads(out)
 
 
-def show(name, rounds, reference):
-    """Ratios are taken within each round, since the machine's speed drifts."""
-    cpu, peak = (median(each[at] for each in rounds) for at in (0, 1))
-    ratios = [median(each[at] / other[at] for each, other in zip(rounds, reference, strict=False)) for at in (0, 1)]
-    off = max(abs(a - b) for a, b in zip(rounds[0][2], reference[0][2], strict=True))
-    print(f"  {name:<12} {cpu:6.2f} s {ratios[0]:5.2f}x {peak:7.0f} MiB {ratios[1]:5.2f}x   means differ by {off:.0e}")
-    return ratios[0] <= CPU_TARGET and ratios[1] <= MEMORY_TARGET and off < 5e-5
+def print_row(name, rounds, reference):
+    """Prints a tool's medians, and returns whether they meet the targets.
+
+    Ratios are taken within each round, since the machine's speed drifts.
+    """
+    cpu, peak = (median(result[at] for result in rounds) for at in (0, 1))
+    ratios = [median(result[at] / other[at] for result, other in zip(rounds, reference, strict=False)) for at in (0, 1)]
+    gap = max(abs(a - b) for a, b in zip(rounds[0][2], reference[0][2], strict=True))
+    print(f"  {name:<12} {cpu:6.2f} s {ratios[0]:5.2f}x {peak:7.0f} MiB {ratios[1]:5.2f}x   means differ by {gap:.0e}")
+    return ratios[0] <= CPU_TARGET and ratios[1] <= MEMORY_TARGET and gap < 5e-5
 
 
 def main():
@@ -104,8 +107,8 @@ def main():
             print(f"{options.queries:,} queries x 1,000 documents, lines {Path(run).stem}")
             rounds = [(ours(folder, run), peer(options.peers, "pytrec_eval", folder, run)) for _ in range(times)]
             mine, reference = zip(*rounds, strict=True)
-            met = show("searchproof", mine, reference)
-            show("pytrec_eval", reference, reference)
+            met = print_row("searchproof", mine, reference)
+            print_row("pytrec_eval", reference, reference)
             for name in ("ir_measures", "ranx") if run == "ordered.txt" else ():
                 if subprocess.run([options.peers, "-c", f"import {name}"], capture_output=True).returncode:
                     print(f"  {name:<12} is not installed")
@@ -114,7 +117,7 @@ def main():
                     Path(folder, "warm.qrels").write_text("1 0 a 1\n")
                     Path(folder, "warm.run").write_text("1 Q0 a 1 1.0 x\n")
                     measure([options.peers, "-c", PEERS[name], "warm.qrels", "warm.run"], folder)
-                show(name, [peer(options.peers, name, folder, run)], reference[-1:])
+                print_row(name, [peer(options.peers, name, folder, run)], reference[-1:])
             print("  targets met" if met else "  TARGETS MISSED")
 
 

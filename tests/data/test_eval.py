@@ -40,7 +40,7 @@ def test_every_value_in_trec_evals_own_outputs(data, case):
     *flags, qrels, run = shlex.split(cases[case]["trec_eval_arguments"].replace("-m ", "-m"))
     named = [flag[2:] for flag in flags if flag.startswith("-m") and not flag[2:].startswith(NOT_OFFERED)]
     measures = [
-        part for name in named for each in (ALL_TREC if name == "all_trec" else [name]) for part in ("-m", each)
+        part for name in named for measure in (ALL_TREC if name == "all_trec" else [name]) for part in ("-m", measure)
     ]
     others = [flag for flag in flags if flag[:2] in ("-q", "-l", "-M")]
     done = cli.searchproof("eval", folder / qrels, folder / run, "--format", "trec", *measures, *others)
@@ -77,7 +77,9 @@ def test_all_six_cranfield_runs_agree_with_pytrec_eval(data):
     for run in runs:
         theirs = evaluator.evaluate(pytrec_eval.parse_run(gzip.decompress(run.read_bytes()).decode().splitlines()))
         for name, found in zip(names, ours[run.name].values(), strict=True):
-            assert found == pytest.approx({query: each[name] for query, each in theirs.items()}, abs=1e-9), name
+            assert found == pytest.approx(
+                {query: by_measure[name] for query, by_measure in theirs.items()}, abs=1e-9
+            ), name
 
 
 def test_a_live_run_on_cranfield_scores_the_same_once_saved(data):

@@ -38,14 +38,14 @@ def test_the_saved_run_keeps_the_targets_order_whatever_its_scores():
     assert len(findings(report)["duplicate-document"].ids) == 10
     with Path("out/run.txt").open() as saved:
         scores = pytrec_eval.RelevanceEvaluator(QRELS, {"recip_rank"}).evaluate(pytrec_eval.parse_run(saved))
-    assert [each["recip_rank"] for each in scores.values()] == [1] * 10
+    assert [values["recip_rank"] for values in scores.values()] == [1] * 10
 
 
 def test_it_asks_for_as_many_hits_as_the_measures_need():
-    asked = set()
-    live(lambda query, k: asked.add(k) or [], m="nDCG@10 R@250")
-    assert asked == {250}
-    assert "shallow-run" in findings(live(perfect, m="R@250", k=10))
+    depths = set()
+    live(lambda query, k: depths.add(k) or [], m="nDCG@10 R@250")
+    assert depths == {250}
+    assert findings(live(perfect, m="R@250", k=10))["shallow-run"].data == {"k": 10, "measures": ["R@250"]}
 
 
 def test_quepid_judgments_carry_their_own_queries_and_the_saved_run_reads_back():
@@ -53,7 +53,7 @@ def test_quepid_judgments_carry_their_own_queries_and_the_saved_run_reads_back()
     report = searchproof.evaluate(qrels, target=perfect, m="RR", out="out")
     again = searchproof.evaluate(qrels, "out/run.jsonl", m="RR")
     listed = searchproof.evaluate(qrels, target=perfect, queries=write("list.txt", "find 2\nfind 1\n"), m="RR")
-    assert [[*each.metrics["runs"].values()] for each in (report, again, listed)] == [[{"RR": 0.75}]] * 3
+    assert [[*result.metrics["runs"].values()] for result in (report, again, listed)] == [[{"RR": 0.75}]] * 3
 
 
 def test_a_beir_folder_is_enough_for_the_embedded_engine():

@@ -7,7 +7,7 @@ import pytest
 import pytrec_eval
 
 import searchproof
-from searchproof.proofs.eval.measures import ordering as ranking
+from searchproof.proofs.eval.measures import ordering
 
 LEVELS = [step / 10 for step in range(11)]
 NAMES = {"map": "AP", "recip_rank": "RR", "Rprec": "Rprec", "bpref": "Bpref", "set_recall": "R", "ndcg": "nDCG"}
@@ -43,7 +43,7 @@ def random_inputs(rng):
 @pytest.mark.parametrize("seed", range(24))
 def test_every_value_agrees_with_pytrec_eval(seed, monkeypatch):
     rng, rel = random.Random(seed), 1 + seed % 2
-    monkeypatch.setattr(ranking, "_BATCH", rng.choice([40, 10_000]))
+    monkeypatch.setattr(ordering, "_BATCH", rng.choice([40, 10_000]))
     qrels, run = random_inputs(rng)
     lines = [(query, doc, score) for query, docs in run.items() for doc, score in docs.items()]
     if seed % 3 == 1:
@@ -52,7 +52,7 @@ def test_every_value_agrees_with_pytrec_eval(seed, monkeypatch):
         lines.sort(key=lambda line: (line[0], -line[2]))
     Path("run").write_text("".join(f"{q} Q0 {doc} 0 {score} x\n" for q, doc, score in lines), encoding="utf-8")
     report = searchproof.evaluate(qrels, "run", measures=list(NAMES.values()), rel=rel, per_query=True)
-    asked = {name for name in NAMES if "iprec" not in name} | {"iprec_at_recall"}
-    expected = pytrec_eval.RelevanceEvaluator(qrels, asked, relevance_level=rel).evaluate(run)
+    requested = {name for name in NAMES if "iprec" not in name} | {"iprec_at_recall"}
+    expected = pytrec_eval.RelevanceEvaluator(qrels, requested, relevance_level=rel).evaluate(run)
     for name, values in zip(NAMES, report.metrics["per_query"]["run"].values(), strict=True):
         assert values == pytest.approx({query: expected[query][name] for query in qrels}, abs=1e-9), name

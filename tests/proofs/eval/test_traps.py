@@ -31,7 +31,7 @@ def test_a_query_with_no_judgments_is_named_and_left_out():
 def test_ids_that_never_meet_are_shown_from_both_sides(run, what):
     value, found = evaluate(one_answer_each(1), run)
     assert value == 0
-    assert f"No {what} id" in found["ids-never-meet"].message
+    assert found["ids-never-meet"].data["id_kind"] == what
     assert len(found["ids-never-meet"].examples) == 2
 
 
@@ -49,7 +49,8 @@ def test_a_query_with_nothing_relevant_stays_in_the_mean():
 def test_ties_go_to_the_greater_id_and_their_range_is_shown():
     value, found = evaluate({"q": {"9": 1}}, {"q": {"10": 1.0, "9": 1.0, "91": 1.0}})
     assert value == 0.5
-    assert (found["ties"].ids, found["ties"].examples) == (["q"], ["run: RR could be 0.3333 to 1.0000"])
+    assert found["ties"].ids == ["q"]
+    assert found["ties"].data["ranges"] == [{"run": "run", "measure": "RR", "low": pytest.approx(1 / 3), "high": 1}]
 
 
 def test_ties_that_decide_nothing_are_not_mentioned():
@@ -61,14 +62,15 @@ def test_scores_a_billionth_apart_are_not_tied():
 
 
 def test_a_mostly_unjudged_top_ten_is_named():
-    assert evaluate(one_answer_each(2), answered_at([1, 10]))[1]["unjudged-top"].ids == ["q1"]
+    found = evaluate(one_answer_each(2), answered_at([1, 10]))[1]["unjudged-top"]
+    assert (found.ids, found.data) == (["q1"], {"unjudged": {"run": pytest.approx(9 / 11)}})
 
 
 def test_a_fractional_grade_is_a_gain_and_is_never_truncated():
     qrels, run = write("qrels", "q 0 a 0.5\nq 0 b 1.5\n"), {"q": ["a", "b"]}
     value, found = evaluate(qrels, run, "nDCG")
     assert value == pytest.approx((0.5 + 1.5 / log2(3)) / (1.5 + 0.5 / log2(3)))
-    assert "fractional-grade" in found
+    assert found["fractional-grade"].data == {"queries": 1, "rel": 1}
     assert means(qrels, run, "RR", "RR(rel=0.5)") == {"RR": 0.5, "RR(rel=0.5)": 1}
 
 

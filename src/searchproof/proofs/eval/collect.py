@@ -13,7 +13,7 @@ from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Failure
 from searchproof.files.queries import ListedQuery
-from searchproof.proofs.eval.judged.traps import repeated
+from searchproof.proofs.eval.judged.traps import duplicate_documents
 from searchproof.runner.collect import Stop, collect
 from searchproof.runner.search import search_all, search_in_step
 from searchproof.targets.opening import open_target
@@ -32,7 +32,9 @@ class QueryRecord(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 @dataclass(frozen=True)
-class Asked:
+class LiveAnswers:
+    """What one live target, or two, ranked for each query."""
+
     names: list[str]
     queries: Sequence[ListedQuery] = field(repr=False)
     records: list[QueryRecord] = field(repr=False)  # one for each query, in their order
@@ -46,14 +48,19 @@ class Asked:
         if self.failures:
             yield error_finding(self.failures)
         for side, name in enumerate(self.names):
-            if repeats := [(each.id, doc) for each in self.records for at, doc in each.repeats if at == side]:
-                yield repeated(name, repeats)
+            repeats = [(record.id, doc) for record in self.records for at, doc in record.repeats if at == side]
+            if repeats:
+                yield duplicate_documents(name, repeats)
 
 
-def ask_live(settings: EvalSettings, queries: Sequence[ListedQuery], k: int) -> Asked:
-    """Every query gets a record: after an outage or Ctrl-C, one that says why it has no answer."""
+def collect_answers(settings: EvalSettings, queries: Sequence[ListedQuery], k: int) -> LiveAnswers:
+    """Sends every query, and returns a record for each.
+
+    After an outage or Ctrl-C, the record says why it has no answer.
+    """
     specs = [target_spec(settings.target, settings)]
-    specs += [target_spec(settings.against, settings)] if settings.against is not None else []
+    if settings.against is not None:
+        specs.append(target_spec(settings.against, settings))
     records: list[QueryRecord] = []
     with Stop() as stop:
         path = settings.out / "answers.jsonl"
@@ -66,15 +73,15 @@ def ask_live(settings: EvalSettings, queries: Sequence[ListedQuery], k: int) -> 
             total=len(queries),
         )
     records += [QueryRecord(query.id, query.text, failure=stop.failure) for query in queries[len(records) :]]
-    return Asked([spec.name for spec in specs], queries, records, stop)
+    return LiveAnswers([spec.name for spec in specs], queries, records, stop)
 
 
 def _records(specs: Sequence[TargetSpec], queries: Sequence[ListedQuery], k: int) -> Generator[QueryRecord, None, None]:
     with ExitStack() as stack:
         targets = [stack.enter_context(open_target(spec)) for spec in specs]
         if len(targets) > 1:
-            in_step = stack.enter_context(closing(search_in_step(targets, queries, lambda query: query.asking_for(k))))
-            yield from (_record(query, sides, k) for query, sides in in_step)
+            paired = stack.enter_context(closing(search_in_step(targets, queries, lambda query: query.asking_for(k))))
+            yield from (_record(query, sides, k) for query, sides in paired)
         else:
             answers = stack.enter_context(closing(search_all(targets[0], queries, lambda query: query.asking_for(k))))
             yield from (_record(query, [answer], k) for query, answer in answers)
@@ -86,10 +93,10 @@ def _record(query: ListedQuery, sides: Sequence[Answer], k: int) -> QueryRecord:
     rankings, repeats = [], []
     for side, answer in enumerate(sides):
         ids = [hit.id for hit in answer.hits[:k]]
-        if again := repeated_ids(ids):
+        if duplicates := repeated_ids(ids):
             # A run cannot list a document twice, so a repeat keeps its place under a name that nothing judges.
             ids = [entry.name for entry in entries_of((doc, None, None) for doc in ids)]
         rankings.append(ids)
-        repeats += [(side, doc) for doc in again]
+        repeats += [(side, doc) for doc in duplicates]
     scores = [[hit.score for hit in answer.hits[:k]] for answer in sides] if len(sides) > 1 else []
     return QueryRecord(query.id, query.text, rankings, repeats, scores=scores)

@@ -19,26 +19,26 @@ def evaluate(settings: EvalSettings) -> Report:
         )
     if settings.format == "trec" and not settings.gates_on_judgments:
         raise InputError("--format trec needs judgments.", "Use --format csv.")
-    judged, asked = score_runs(settings) if settings.scores_runs else (None, None)
+    judged, answers = score_runs(settings) if settings.scores_runs else (None, None)
     if settings.compares_targets:
         from searchproof.proofs.eval.drift.report import ask_both, compare_targets  # scoring files needs no client
 
-        asked = asked or ask_both(settings)
-        overlap = compare_targets(settings, asked)
+        answers = answers or ask_both(settings)
+        overlap = compare_targets(settings, answers)
         report = overlap if judged is None else _joined(judged, overlap, judgments_decide=settings.gates_on_judgments)
     else:
         assert judged
         report = judged
-    if asked:
-        report = asked.stop.conclude(report)
-    if report.plain is not None:  # scripts get the values alone, and whoever runs them must still hear of a trap
+    if answers:
+        report = answers.stop.conclude(report)
+    if report.plain is not None:  # stdout has only the values, so the findings go to stderr
         for line in report.remarks():
             notice(hide(line), always=True)
     return report
 
 
 def _joined(judged: Report, overlap: Report, *, judgments_decide: bool) -> Report:
-    """Returns one report with both sets of figures. Each gate counts, and the leading part says the rest."""
+    """Returns one report with both sets of figures. Every gate counts, and the headline is the leading part's."""
     lead, other = (judged, overlap) if judgments_decide else (overlap, judged)
     gates = lead.gates + other.gates
     return structs.replace(

@@ -1,4 +1,4 @@
-"""Values as scripts read them: CSV, and trec_eval's three columns."""
+"""Writes values for scripts to read: as CSV, or in trec_eval's three columns."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,13 +11,13 @@ from searchproof.core.terminal import visible
 from searchproof.files.sanitize import spreadsheet_safe
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.notation import OFFICIAL, trec_eval_name
-from searchproof.proofs.eval.measures.scoring import Scored, Scorer
+from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 
 _OVERALL_ONLY = ("num_q", "gm_map")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
-def for_scripts(runs: Sequence[Scored], scorer: Scorer, settings: EvalSettings) -> str | None:
+def for_scripts(runs: Sequence[ScoredRun], scorer: Scorer, settings: EvalSettings) -> str | None:
     if settings.format == "csv":
         return as_csv(runs, scorer, per_query=settings.per_query)
     if settings.format == "trec":
@@ -26,9 +26,10 @@ def for_scripts(runs: Sequence[Scored], scorer: Scorer, settings: EvalSettings) 
     return None
 
 
-def as_csv(runs: Sequence[Scored], scorer: Scorer, *, per_query: bool) -> str:
-    """A row for each run, or for each run and query. Values keep every digit."""
-    rows: list[Sequence[Cell]] = [["run", *["query"] * per_query, *(measure.name for measure in scorer.measures)]]
+def as_csv(runs: Sequence[ScoredRun], scorer: Scorer, *, per_query: bool) -> str:
+    """Returns a row for each run, or for each run and query. Values keep every digit."""
+    labels = ["run", "query"] if per_query else ["run"]
+    rows: list[Sequence[Cell]] = [[*labels, *(measure.name for measure in scorer.measures)]]
     for run in runs:
         if per_query:
             columns = (_values(run, measure) for measure in scorer.measures)
@@ -49,18 +50,20 @@ def _csv_cell(cell: Cell) -> str:
     return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
-def _trec_lines(run: Scored, scorer: Scorer, settings: EvalSettings, several: bool) -> Iterator[tuple[str, str, str]]:
+def _trec_lines(
+    run: ScoredRun, scorer: Scorer, settings: EvalSettings, several: bool
+) -> Iterator[tuple[str, str, str]]:
     named = [(trec_eval_name(measure, settings.rel), measure) for measure in scorer.measures]
     if settings.per_query:
         columns = [(name, _values(run, measure)) for name, measure in named if name not in _OVERALL_ONLY]
-        for place, query in enumerate(scorer.judgments.queries):
-            yield from ((name, query, _number(values[place])) for name, values in columns)
+        for position, query in enumerate(scorer.judgments.queries):
+            yield from ((name, query, _number(values[position])) for name, values in columns)
     if several or not settings.measures or OFFICIAL in settings.measures:
         yield "runid", "all", run.tag or run.name
     yield from ((name, "all", _number(run.overall(measure))) for name, measure in named)
 
 
-def _values(run: Scored, measure: Measure) -> list[float]:
+def _values(run: ScoredRun, measure: Measure) -> list[float]:
     values = run.values[measure.name]
     return (values.astype(int) if measure.is_count else values).tolist()  # type: ignore[no-any-return]
 
@@ -70,5 +73,5 @@ def _number(value: float) -> str:
 
 
 def _one_cell(cell: str) -> str:
-    """A tab or a line break in an id would start another column or line."""
+    """Replaces tabs and line breaks, which would start another column or line."""
     return visible(re.sub(r"[\t\r\n]", " ", cell))

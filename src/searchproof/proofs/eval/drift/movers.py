@@ -1,26 +1,28 @@
-"""The queries on which two targets differ: as findings, as tables, and as a list for a bake-off."""
+"""Reports the queries on which two targets differ: as findings, as tables, and as a query list for a bake-off."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import json
 
-from searchproof.core.evidence import Cell, Comparison, Ranked, Ranking, Table
+from searchproof.core.evidence import Cell, Column, Comparison, Ranked, Ranking, Table
 from searchproof.core.gates import nearly_all
 from searchproof.core.report import Finding
 from searchproof.core.wording import clip, count
 from searchproof.files.ownership import beside_inputs
 from searchproof.files.queries import ListedQuery
 from searchproof.files.writing import write_lines, write_text
-from searchproof.proofs.eval.drift.overlap import Shift
-from searchproof.proofs.eval.judged.gates import beside
+from searchproof.proofs.eval.drift.overlap import RankingChange
+from searchproof.proofs.eval.judged.gates import format_against
 from searchproof.proofs.eval.judged.tables import DETAIL_ROWS
 from searchproof.proofs.eval.measures.ordering import TOP
 from searchproof.proofs.eval.script_output import csv_text
 
 _FOR_A_BAKEOFF = 100
-_SHOWN = 10
-_COLUMNS = ["id", "query", "count", "rbo", "top before", "top after"]
+_BIGGEST = 10
+_EXAMPLES = 3
+_HEADER = ["id", "query", "count", "rbo", "top before", "top after"]
+_COLUMNS = [Column(name, "score") if name == "rbo" else name for name in _HEADER]
 
 
 def headline(rbo: float, changed: int, cases: int, erred: int) -> str:
@@ -28,68 +30,91 @@ def headline(rbo: float, changed: int, cases: int, erred: int) -> str:
         return f"None of the {count(cases, 'query')} got a whole answer from both targets"
     unanswered = f", and {erred:,} got no whole answer" if erred else ""
     return (
-        f"{changed:,} of {count(cases, 'query')} changed{unanswered}; rank-biased overlap {beside(rbo, 1)}. "
+        f"{changed:,} of {count(cases, 'query')} changed{unanswered}; rank-biased overlap {format_against(rbo, 1)}. "
         "This shows change, not improvement"
     )
 
 
-def findings(names: Sequence[str], shifts: Sequence[Shift], moved: Sequence[Shift], file: Path) -> Iterator[Finding]:
-    def finding(kind: str, message: str, found: Sequence[Shift], example: Callable[[Shift], str]) -> Iterator[Finding]:
-        examples = [f'"{clip(shift.query.text)}": {example(shift)}' for shift in found[:3]]
-        if found:
-            yield Finding(
-                kind, message.replace("{}", count(len(found), "query"), 1), [s.query.id for s in found], examples
-            )
+def findings(
+    names: Sequence[str], changes: Sequence[RankingChange], moved: Sequence[RankingChange], file: Path
+) -> Iterator[Finding]:
+    target, against = names
+    both_empty = sum(change.both_empty for change in changes)
+    if nearly_all(both_empty, len(changes)):
+        yield Finding(
+            "all-empty",
+            f"Neither target found anything for {both_empty:,} of {count(len(changes), 'query')}, "
+            "so there is next to nothing to compare.",
+            data={"queries": both_empty, "answered": len(changes)},
+        )
+    if emptied := [change for change in moved if change.newly_empty]:
+        yield Finding(
+            "newly-empty",
+            f"For {count(len(emptied), 'query')}, {target} finds nothing where {against} has hits.",
+            [change.query.id for change in emptied],
+            [f"{_quoted(change)}: the top hit was {change.before[0]}" for change in emptied[:_EXAMPLES]],
+            {"queries": len(emptied), "target": target, "against": against},
+        )
+    if new_top := [change for change in moved if change.top_changed and change.before and change.after]:
+        yield Finding(
+            "top-changed",
+            f"The top hit changed for {count(len(new_top), 'query')}.",
+            [change.query.id for change in new_top],
+            [f"{_quoted(change)}: {change.before[0]} to {change.after[0]}" for change in new_top[:_EXAMPLES]],
+            {"queries": len(new_top)},
+        )
+    if moved:
+        yield Finding(
+            "movers",
+            f"The ranking changed for {count(len(moved), 'query')}. "
+            f"To learn which is better, run a bake-off on the biggest movers in {file}.",
+            [change.query.id for change in moved],
+            [f"{_quoted(change)}: overlap {change.rbo:.2f}" for change in moved[:_EXAMPLES]],
+            {"queries": len(moved), "path": str(file)},
+        )
 
-    if nearly_all(empty_on_both := sum(not shift.before and not shift.after for shift in shifts), len(shifts)):
-        message = f"Neither target found anything for {empty_on_both:,} of {count(len(shifts), 'query')}"
-        yield Finding("all-empty", f"{message}, so there is next to nothing to compare.")
-    empty = [shift for shift in moved if shift.newly_empty]
-    topped = [shift for shift in moved if shift.top_changed and shift.before and shift.after]
-    lost = f"For {{}}, {names[0]} finds nothing where {names[1]} has hits."
-    yield from finding("newly-empty", lost, empty, lambda shift: f"the top hit was {shift.before[0]}")
-    yield from finding("top-changed", "The top hit changed for {}.", topped, lambda s: f"{s.before[0]} to {s.after[0]}")
-    judge = f"The ranking changed for {{}}. To learn which is better, run a bake-off on the biggest movers in {file}."
-    yield from finding("movers", judge, moved, lambda shift: f"overlap {shift.rbo:.2f}")
 
-
-def _row(shift: Shift) -> list[Cell]:
-    count = int(shift.query.count) if float(shift.query.count).is_integer() else shift.query.count
-    return [
-        shift.query.id,
-        shift.query.text,
-        count,
-        shift.rbo,
-        *("".join(each[:1]) for each in (shift.before, shift.after)),
-    ]
-
-
-def tables(moved: Sequence[Shift], *, per_query: bool) -> list[Table]:
-    rows = [_row(shift) for shift in moved[:DETAIL_ROWS]]
+def tables(moved: Sequence[RankingChange], *, per_query: bool) -> list[Table]:
+    rows = [_row(change) for change in moved[:DETAIL_ROWS]]
     every = Table("Each query that changed", _COLUMNS, rows, "", len(moved) - len(rows), detail=not per_query)
-    return [Table("The biggest movers", _COLUMNS, rows[:_SHOWN]), every] if moved else []
+    return [Table("The biggest movers", _COLUMNS, rows[:_BIGGEST]), every] if moved else []
 
 
-def side_by_side(names: Sequence[str], shift: Shift) -> Comparison:
-    sides = (names[1], shift.before), (names[0], shift.after)
+def side_by_side(names: Sequence[str], change: RankingChange) -> Comparison:
+    sides = (names[1], change.before), (names[0], change.after)
     rankings = [Ranking(name, [Ranked(doc) for doc in docs[: 2 * TOP]]) for name, docs in sides]
-    return Comparison(shift.query.text, rankings, f"overlap {shift.rbo:.2f}")
+    return Comparison(change.query.text, rankings, f"overlap {change.rbo:.2f}")
 
 
-def as_csv(shifts: Sequence[Shift]) -> str:
-    return csv_text([_COLUMNS, *map(_row, shifts)])
+def as_csv(changes: Sequence[RankingChange]) -> str:
+    return csv_text([_HEADER, *map(_row, changes)])
 
 
-def write_files(out: Path, shifts: Sequence[Shift], moved: Sequence[Shift], *, whole: bool) -> Path:
-    """The movers are JSON lines, since a CSV would have to alter a query that looks like a formula."""
-    mark = "" if whole else ".partial"
-    write_text(beside_inputs(out / f"per-query{mark}.csv"), as_csv(shifts))
-    path = beside_inputs(out / f"movers{mark}.jsonl")
-    write_lines(path, (_query_line(shift.query) for shift in moved[:_FOR_A_BAKEOFF]))
+def write_files(out: Path, changes: Sequence[RankingChange], moved: Sequence[RankingChange], *, partial: bool) -> Path:
+    """Writes every query's overlap, and the biggest movers. Returns the path of the movers.
+
+    The movers are JSON lines, since a CSV would have to alter a query that looks like a formula.
+    """
+    suffix = ".partial" if partial else ""
+    write_text(beside_inputs(out / f"per-query{suffix}.csv"), as_csv(changes))
+    path = beside_inputs(out / f"movers{suffix}.jsonl")
+    write_lines(path, (_query_line(change.query) for change in moved[:_FOR_A_BAKEOFF]))
     return path
+
+
+def _quoted(change: RankingChange) -> str:
+    return f'"{clip(change.query.text)}"'
+
+
+def _row(change: RankingChange) -> list[Cell]:
+    query = change.query
+    times = int(query.count) if float(query.count).is_integer() else query.count
+    top_before = change.before[0] if change.before else ""
+    top_after = change.after[0] if change.after else ""
+    return [query.id, query.text, times, change.rbo, top_before, top_after]
 
 
 def _query_line(query: ListedQuery) -> bytes:
     row = {"id": query.id, "query": query.text, "count": query.count}
     extras = {"expected": query.expected, "params": query.params}
-    return json.encode(row | {key: each for key, each in extras.items() if each})
+    return json.encode(row | {key: value for key, value in extras.items() if value})

@@ -15,8 +15,8 @@ MOVER_UNDER = 0.5
 
 
 @dataclass(frozen=True)
-class Shift:
-    """One query that both targets answered."""
+class RankingChange:
+    """The two rankings of a query that both targets answered, and their rank-biased overlap."""
 
     query: ListedQuery
     before: Sequence[str]
@@ -36,12 +36,16 @@ class Shift:
         return bool(self.after) and not self.before
 
     @property
+    def both_empty(self) -> bool:
+        return not self.before and not self.after
+
+    @property
     def is_mover(self) -> bool:
         return self.rbo < MOVER_UNDER
 
 
-def merged(log: Sequence[ListedQuery]) -> list[ListedQuery]:
-    """Each query once. A log that repeats one gives it that much more weight."""
+def merge_repeats(log: Sequence[ListedQuery]) -> list[ListedQuery]:
+    """Returns each query once, with the counts of its repeats added up."""
     queries: dict[tuple[str, bytes], ListedQuery] = {}
     for query in log:
         key = query.text, json.encode(query.params, order="sorted")
@@ -50,13 +54,13 @@ def merged(log: Sequence[ListedQuery]) -> list[ListedQuery]:
 
 
 def weights_of(log: Sequence[ListedQuery]) -> Floats:
-    """A query with a count of 0 is in the log all the same. It weighs as if asked once, so it cannot escape a gate."""
+    """Returns each query's weight. A count of 0 gets a small weight, so that the query cannot escape a gate."""
     counts = np.array([query.count for query in log], np.float64)
     return np.where(counts > 0, counts, counts[counts > 0].min(initial=1.0))
 
 
-def weighted(values: Floats, weights: Floats, *, yes_or_no: bool) -> tuple[float, Interval]:
-    """A mean over traffic. A few heavy queries make it less certain, which the interval shows."""
+def weighted_mean(values: Floats, weights: Floats, *, yes_or_no: bool) -> tuple[float, Interval]:
+    """Returns the mean over traffic, and its interval. A few heavy queries make the interval wider."""
     weights = weights / weights.max()
     mean = float(np.average(values, weights=weights))
     if not yes_or_no:

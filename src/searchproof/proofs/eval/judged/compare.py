@@ -1,4 +1,4 @@
-"""Is this run better than the baseline? Paired by query, and corrected for asking several times."""
+"""Tests whether each run differs from the baseline. The tests are paired by query, with Holm's correction."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,14 @@ from searchproof.core.evidence import Interval
 from searchproof.core.stats import SIGNIFICANCE, holm, mean_interval, paired_p_value
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ranks import Floats
-from searchproof.proofs.eval.measures.scoring import Scored, Scorer
+from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 
 
 @dataclass(frozen=True)
 class Difference:
-    run: Scored
+    """The difference between one run and the baseline, on one measure."""
+
+    run: ScoredRun
     measure: Measure
     deltas: Floats  # for each query; NaN where either side erred
     p_value: float
@@ -35,7 +37,7 @@ class Difference:
 
     @property
     def tally(self) -> tuple[int, int, int]:
-        """Wins, ties and losses."""
+        """The numbers of wins, ties and losses."""
         return int((self.deltas > 0).sum()), int((self.deltas == 0).sum()), int((self.deltas < 0).sum())
 
     @property
@@ -47,48 +49,52 @@ class Difference:
         return self.significant and self.mean < 0
 
     def movers(self, sign: int = 0) -> list[int]:
-        """The queries that moved, or with a sign those that moved that way, the furthest first."""
+        """Returns the queries that moved, the furthest first. A `sign` of 1 keeps only gains, and -1 only losses."""
         deltas = np.nan_to_num(self.deltas)
         sizes = np.maximum(deltas * sign, 0) if sign else np.abs(deltas)
-        return [int(place) for place in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
-
-    @property
-    def span(self) -> str:
-        return self.interval.shown("{:+.4f}".format)
+        return [int(position) for position in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
 
     def __str__(self) -> str:
-        return f"{self.measure.name} {self.mean:+.4f} ({self.span}, p {self.p_holm:.2g})"
+        interval = f"{self.interval.low:+.4f} to {self.interval.high:+.4f}"
+        return f"{self.measure.name} {self.mean:+.4f} ({interval}, p {self.p_holm:.2g})"
 
 
 @dataclass(frozen=True)
-class Contest:
+class PairedTests:
+    """Compares each candidate run with the baseline, on each measure of quality."""
+
     scorer: Scorer
-    baseline: Scored
-    rivals: Sequence[Scored]
+    baseline: ScoredRun
+    candidates: Sequence[ScoredRun]
     seed: int
 
     def as_answered(self) -> list[Difference]:
-        """Over the queries that both sides answered: an outage is not a loss."""
+        """Tests the queries that both sides answered, since an outage is not a loss."""
         return self._tested(
-            lambda run, m: np.where(
-                run.erred | self.baseline.erred, np.nan, run.values[m.name] - self.baseline.values[m.name]
+            lambda run, measure: np.where(
+                run.erred | self.baseline.erred, np.nan, run.values[measure.name] - self.baseline.values[measure.name]
             )
         )
 
     def at_worst(self) -> list[Difference]:
-        """Had every query that erred gone against the rival."""
-        return self._tested(lambda run, m: run.values[m.name] - self.scorer.at_best(m, self.baseline))
+        """Tests as if every query that erred had gone against the candidate."""
+        return self._tested(lambda run, measure: run.values[measure.name] - self.scorer.at_best(measure, self.baseline))
 
     def at_best(self) -> list[Difference]:
-        return self._tested(lambda run, m: self.scorer.at_best(m, run) - self.baseline.values[m.name])
+        """Tests as if every query that erred had gone for the candidate."""
+        return self._tested(lambda run, measure: self.scorer.at_best(measure, run) - self.baseline.values[measure.name])
 
-    def _tested(self, subtract: Callable[[Scored, Measure], Floats]) -> list[Difference]:
+    def _tested(self, subtract: Callable[[ScoredRun, Measure], Floats]) -> list[Difference]:
+        pairs = [(run, measure) for run in self.candidates for measure in self.scorer.compared]
         # Rounding keeps the last bits of a sum from counting as a win.
-        tests = [(run, m, subtract(run, m).round(12)) for run in self.rivals for m in self.scorer.compared]
-        p_values = [paired_p_value(deltas[~np.isnan(deltas)], self.seed) for _, _, deltas in tests]
-        return [Difference(*test, *ps) for test, *ps in zip(tests, p_values, holm(p_values), strict=True)]
+        all_deltas = [subtract(run, measure).round(12) for run, measure in pairs]
+        p_values = [paired_p_value(deltas[~np.isnan(deltas)], self.seed) for deltas in all_deltas]
+        return [
+            Difference(run, measure, deltas, p_value, p_holm)
+            for (run, measure), deltas, p_value, p_holm in zip(pairs, all_deltas, p_values, holm(p_values), strict=True)
+        ]
 
 
-def too_few_to_tell(queries: int, tests: int) -> bool:
+def too_few_for_significance(queries: int, tests: int) -> bool:
     """Returns whether no difference could be significant. The smallest p-value comes when all move one way."""
     return bool(tests * 2.0 ** (1 - queries) > SIGNIFICANCE)

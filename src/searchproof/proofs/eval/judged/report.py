@@ -15,35 +15,38 @@ from searchproof.files.trec.qrels import qrels_table
 from searchproof.files.writing import write_text
 from searchproof.proofs.eval import script_output
 from searchproof.proofs.eval.judged import tables, traps
-from searchproof.proofs.eval.judged.compare import Contest, Difference, too_few_to_tell
+from searchproof.proofs.eval.judged.compare import Difference, PairedTests, too_few_for_significance
 from searchproof.proofs.eval.judged.gates import loss_gates, measure_gate
-from searchproof.proofs.eval.judged.sources import Gathered, gather
+from searchproof.proofs.eval.judged.sources import Sources, gather_runs
 from searchproof.proofs.eval.measures import notation
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ordering import Judgments
-from searchproof.proofs.eval.measures.scoring import Scored, Scorer
+from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 
 if TYPE_CHECKING:
-    from searchproof.proofs.eval.collect import Asked
+    from searchproof.proofs.eval.collect import LiveAnswers
 
 _MOVERS = 10
 
 
-def score_runs(settings: EvalSettings) -> "tuple[Report, Asked | None]":
+def score_runs(settings: EvalSettings) -> "tuple[Report, LiveAnswers | None]":
     """Returns the report, and the live targets' answers if any were asked."""
     floors = _floors(settings) if settings.gates_on_judgments else []
     usual = [notation.OFFICIAL] if settings.format == "trec" else notation.DEFAULT
-    measures = notation.parse_measures([*(settings.measures or usual), *(m.name for m, _ in floors)], settings.rel)
+    measures = notation.parse_measures(
+        [*(settings.measures or usual), *(measure.name for measure, _ in floors)], settings.rel
+    )
     qrels = qrels_table(settings.qrels)
     scorer = Scorer(Judgments.of(qrels), measures, settings.depth)
     for measure in measures:
-        scorer.values(measure, scorer.judgments.ideal.top(1))  # a grade that it refuses shows before any query is sent
-    gathered = gather(settings, qrels, scorer)
-    runs = gathered.runs
-    contest = Contest(scorer, runs[0], runs[1:], settings.seed)
-    differences = contest.as_answered()
-    gates = [measure_gate(run, *floor, scorer) for run in runs[gathered.has_baseline :] for floor in floors]
-    gates += _loss_gates(settings, gathered, contest, differences)
+        scorer.values(measure, scorer.judgments.ideal.top(1))  # raises on a bad grade before any query is sent
+    sources = gather_runs(settings, qrels, scorer)
+    runs = sources.runs
+    tests = PairedTests(scorer, runs[0], runs[1:], settings.seed)
+    differences = tests.as_answered()
+    gated_runs = runs[1:] if sources.has_baseline else runs
+    gates = [measure_gate(run, measure, floor, scorer) for run in gated_runs for measure, floor in floors]
+    gates += _loss_gates(settings, sources, tests, differences)
     intervals = {
         f"{run.name} {measure.name}": mean_interval(run.values[measure.name])
         for run in runs
@@ -54,36 +57,35 @@ def score_runs(settings: EvalSettings) -> "tuple[Report, Asked | None]":
     report = Report(
         proof="eval",
         target=", ".join(run.name for run in runs),
-        verdict=_verdict(gates, gathered),
+        verdict=_verdict(gates, sources),
         headline=tables.headline(runs, scorer, differences),
         gates=gates,
-        metrics=_metrics(contest, differences, per_query=settings.per_query),
+        metrics=_metrics(tests, differences, per_query=settings.per_query),
         intervals=intervals | _intervals(differences),
         findings=[
-            *_changes(contest, differences),
-            *gathered.findings,
+            *_significance_findings(tests, differences),
+            *sources.findings,
             *traps.across_runs(runs, scorer),
             *traps.in_judgments(qrels, scorer, settings.rel),
         ],
         tables=[
-            *tables.scores(runs, scorer, intervals, gathered.saved),
-            *tables.differences_and_movers(contest, differences, gathered.texts),
-            tables.by_query(runs, scorer, gathered.texts, shown=settings.per_query),
+            *tables.scores(runs, scorer, intervals, sources.saved),
+            *tables.differences_and_movers(tests, differences, sources.texts),
+            tables.by_query(runs, scorer, sources.texts, detail=not settings.per_query),
         ],
-        charts=tables.gains_and_losses(contest, differences),
-        comparisons=tables.side_by_side(contest, differences, gathered.texts),
-        provenance={
-            "qrels": str(settings.qrels) if isinstance(settings.qrels, Path) else None,
-            "saved": gathered.saved,
-        },
+        charts=tables.gains_and_losses(tests, differences),
+        comparisons=tables.side_by_side(tests, differences, sources.texts),
+        provenance={"qrels": str(settings.qrels) if isinstance(settings.qrels, Path) else None, "saved": sources.saved},
         ungated=not gates,
         plain=script_output.for_scripts(runs, scorer, settings),
     )
-    return report, gathered.asked
+    return report, sources.answers
 
 
 def _floors(settings: EvalSettings) -> list[tuple[Measure, float]]:
-    floors = [(m, floor) for name, floor in settings.min for m in notation.parse_measures([name], settings.rel)]
+    floors = [
+        (measure, floor) for name, floor in settings.min for measure in notation.parse_measures([name], settings.rel)
+    ]
     for measure, floor in floors:
         if floor < 0 or (floor > 1 and not measure.is_count):
             raise InputError(f"{measure.name} cannot be {floor:g}.", "Give a floor from 0 to 1, such as 0.35.")
@@ -91,72 +93,88 @@ def _floors(settings: EvalSettings) -> list[tuple[Measure, float]]:
 
 
 def _loss_gates(
-    settings: EvalSettings, gathered: Gathered, contest: Contest, differences: Sequence[Difference]
+    settings: EvalSettings, sources: Sources, tests: PairedTests, differences: Sequence[Difference]
 ) -> list[Gate]:
     if not settings.gates_on_judgments:
         return []
-    if not (gathered.has_baseline if settings.fail_on_loss is None else settings.fail_on_loss):
+    fail_on_loss = sources.has_baseline if settings.fail_on_loss is None else settings.fail_on_loss
+    if not fail_on_loss:
         return []
-    if not contest.rivals:
+    if not tests.candidates:
         raise InputError("--fail-on-loss has nothing to compare with.", "Give --baseline RUN, or a second run.")
     if not differences:
         raise InputError("none of these measures can show a loss.", "Add one that does, such as -m nDCG@10.")
-    return loss_gates(contest, differences)
+    return loss_gates(tests, differences)
 
 
-def _verdict(gates: Sequence[Gate], gathered: Gathered) -> Verdict:
-    erred = max((run.erred for run in gathered.runs), key=lambda flags: flags.sum())
+def _verdict(gates: Sequence[Gate], sources: Sources) -> Verdict:
+    erred = max((run.erred for run in sources.runs), key=lambda flags: flags.sum())
     verdict = conclude(gates, erred=int(erred.sum()), cases=len(erred))
     # A live target none of whose hits is judged has most likely other ids than the judgments, or an empty index.
-    unmeasured = gathered.asked is not None and not any(run.meets_judgments for run in gathered.runs)
+    unmeasured = sources.answers is not None and not any(run.meets_judgments for run in sources.runs)
     return worst([verdict, Verdict.INCONCLUSIVE]) if unmeasured else verdict
 
 
-def _metrics(contest: Contest, differences: Sequence[Difference], *, per_query: bool) -> dict[str, Any]:
-    runs, queries = [contest.baseline, *contest.rivals], contest.scorer.judgments.queries
+def _metrics(tests: PairedTests, differences: Sequence[Difference], *, per_query: bool) -> dict[str, Any]:
+    runs, queries = [tests.baseline, *tests.candidates], tests.scorer.judgments.queries
     metrics: dict[str, Any] = {
-        "runs": {run.name: {m.name: run.overall(m) for m in contest.scorer.measures} for run in runs},
+        "runs": {run.name: {measure.name: run.overall(measure) for measure in tests.scorer.measures} for run in runs},
         "queries": len(queries),
         "errors": max(int(run.erred.sum()) for run in runs),
     }
     if differences:
-        metrics |= {"baseline": contest.baseline.name, "comparisons": {run.name: {} for run in contest.rivals}}
-    for each in differences:
-        metrics["comparisons"][each.run.name][each.measure.name] = {
-            "difference": each.mean,
-            "low": each.interval.low,
-            "high": each.interval.high,
-            "p_value": each.p_value,
-            "p_holm": each.p_holm,
-            **dict(zip(("wins", "ties", "losses"), each.tally, strict=True)),
-            "movers": {queries[place]: float(each.deltas[place]) for place in each.movers()[:_MOVERS]},
+        metrics |= {"baseline": tests.baseline.name, "comparisons": {run.name: {} for run in tests.candidates}}
+    for difference in differences:
+        metrics["comparisons"][difference.run.name][difference.measure.name] = {
+            **_statistics(difference),
+            **dict(zip(("wins", "ties", "losses"), difference.tally, strict=True)),
+            "movers": {
+                queries[position]: float(difference.deltas[position]) for position in difference.movers()[:_MOVERS]
+            },
         }
     if per_query:
         metrics["per_query"] = {run.name: _by_measure_and_query(run, queries) for run in runs}
     return metrics
 
 
-def _by_measure_and_query(run: Scored, queries: Sequence[str]) -> dict[str, dict[str, float]]:
+def _by_measure_and_query(run: ScoredRun, queries: Sequence[str]) -> dict[str, dict[str, float]]:
     return {name: dict(zip(queries, values.tolist(), strict=True)) for name, values in run.values.items()}
 
 
 def _intervals(differences: Sequence[Difference]) -> dict[str, Interval]:
-    return {f"{each.run.name} {each.measure.name} difference": each.interval for each in differences}
+    return {
+        f"{difference.run.name} {difference.measure.name} difference": difference.interval for difference in differences
+    }
 
 
-def _changes(contest: Contest, differences: Sequence[Difference]) -> Iterator[Finding]:
-    queries = contest.scorer.judgments.queries
+def _significance_findings(tests: PairedTests, differences: Sequence[Difference]) -> Iterator[Finding]:
+    queries, baseline = tests.scorer.judgments.queries, tests.baseline.name
+    significant = [difference for difference in differences if difference.significant]
     for kind, word, sign in (("significant-loss", "worse", -1), ("significant-gain", "better", 1)):
-        for run in contest.rivals:
-            if found := [each for each in differences if each.run is run and each.significant and each.mean * sign > 0]:
+        for run in tests.candidates:
+            found = [difference for difference in significant if difference.run is run and difference.mean * sign > 0]
+            if found:
+                measures = {difference.measure.name: _statistics(difference) for difference in found}
                 yield Finding(
                     kind,
-                    f"{run.name} is {word} than {contest.baseline.name}: {'; '.join(map(str, found[:3]))}.",
-                    [queries[place] for place in found[0].movers(sign)],
+                    f"{run.name} is {word} than {baseline}: {'; '.join(map(str, found[:3]))}.",
+                    [queries[position] for position in found[0].movers(sign)],
+                    data={"run": run.name, "baseline": baseline, "measures": measures},
                 )
-    if differences and too_few_to_tell(len(queries), len(differences)):
+    if differences and too_few_for_significance(len(queries), len(differences)):
         yield Finding(
             "too-few-queries",
             f"With {count(len(queries), 'query')}, no difference could be significant, however large. "
             "Judge more queries, or gate with --min.",
+            data={"queries": len(queries)},
         )
+
+
+def _statistics(difference: Difference) -> dict[str, float]:
+    return {
+        "difference": difference.mean,
+        "low": difference.interval.low,
+        "high": difference.interval.high,
+        "p_value": difference.p_value,
+        "p_holm": difference.p_holm,
+    }

@@ -18,58 +18,70 @@ from searchproof.files.trec.runs import read_run, run_of, run_suffix, write_run
 from searchproof.files.trec.tables import Pairs
 from searchproof.proofs.eval.judged import traps
 from searchproof.proofs.eval.measures.ordering import TOP
-from searchproof.proofs.eval.measures.scoring import Scored, Scorer
+from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 
 if TYPE_CHECKING:
-    from searchproof.proofs.eval.collect import Asked
+    from searchproof.proofs.eval.collect import LiveAnswers
 
-_UNCUT_DEPTH = 100  # hits asked for when a measure has no cut-off
+_DEFAULT_DEPTH = 100  # hits asked for when a measure has no cut-off
 
 
 @dataclass
-class Gathered:
-    runs: list[Scored] = field(default_factory=list)  # the baseline first
+class Sources:
+    """The scored runs, and what was learnt while gathering them."""
+
+    runs: list[ScoredRun] = field(default_factory=list)  # the baseline first
     has_baseline: bool = False  # the first was named as one, so no floor applies to it
     texts: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     saved: dict[str, str] = field(default_factory=dict)  # where each live run was written
-    asked: "Asked | None" = None
+    answers: "LiveAnswers | None" = None
 
 
-def gather(settings: EvalSettings, qrels: Pairs, scorer: Scorer) -> Gathered:
+def gather_runs(settings: EvalSettings, qrels: Pairs, scorer: Scorer) -> Sources:
     live = settings.asks_target
     against = live and settings.against is not None
     if against and settings.baseline is not None:
         raise InputError("--baseline and --against each name what to compare with.", "Keep one of them.")
-    gathered = Gathered(has_baseline=against or settings.baseline is not None, texts=dict(qrels.texts))
+    sources = Sources(has_baseline=against or settings.baseline is not None, texts=dict(qrels.texts))
     listed = _queries(settings, qrels, scorer) if live or settings.queries else []
-    gathered.texts |= {query.id: query.text for query in listed}
-    # Files come first, so that a slip in one costs no waiting.
-    for name, source in _named(settings, live):
-        run = scorer.score(_unused(name, gathered), read_run(source, name))
-        gathered.runs.append(run)
-        gathered.findings += traps.in_run(run, scorer, from_file=isinstance(source, Path))
+    sources.texts |= {query.id: query.text for query in listed}
+    # Files come first, so that a mistake in one is found before any query is sent.
+    for name, source in _named_runs(settings, live):
+        run = scorer.score(_unique_name(name, sources), read_run(source, name))
+        sources.runs.append(run)
+        sources.findings += traps.in_run(run, scorer, from_file=isinstance(source, Path))
     if live:
-        _add_live(gathered, settings, listed, scorer)
-    return gathered
+        _add_live(sources, settings, listed, scorer)
+    return sources
 
 
-def _named(settings: EvalSettings, live: bool) -> list[tuple[str, Any]]:
+def _named_runs(settings: EvalSettings, live: bool) -> list[tuple[str, Any]]:
+    """Returns each given run with its name, the baseline first."""
     runs, baseline = list(settings.runs), settings.baseline
     if baseline is not None:
-        others = [(name, run) for name, run in runs if not _same_file(run, baseline)]  # as `runs/*` gives it
-        runs = [(None if isinstance(baseline, Path) else "baseline", baseline), *(others if others or live else runs)]
-    names = Counter(run.name for _, run in runs if isinstance(run, Path))
+        # A glob such as `runs/*` lists the baseline again. It stays only if there is nothing else to compare.
+        others = [(name, run) for name, run in runs if not _same_file(run, baseline)]
+        if others or live:
+            runs = others
+        runs.insert(0, (None if isinstance(baseline, Path) else "baseline", baseline))
+    file_names = Counter(run.name for _, run in runs if isinstance(run, Path))
 
-    def default(run: Any) -> str:
-        return (run.name if names[run.name] == 1 else run.as_posix()) if isinstance(run, Path) else "run"
+    def default_name(run: Any) -> str:
+        if not isinstance(run, Path):
+            return "run"
+        return run.name if file_names[run.name] == 1 else run.as_posix()
 
-    return [(name or default(run), run) for name, run in runs]
+    return [(name or default_name(run), run) for name, run in runs]
 
 
-def _unused(name: str, gathered: Gathered) -> str:
-    taken = {run.name for run in gathered.runs}
-    return next(each for n in range(1, len(taken) + 2) if (each := f"{name} ({n})" if n > 1 else name) not in taken)
+def _unique_name(name: str, sources: Sources) -> str:
+    taken = {run.name for run in sources.runs}
+    unique, number = name, 1
+    while unique in taken:
+        number += 1
+        unique = f"{name} ({number})"
+    return unique
 
 
 def _same_file(one: Any, other: Any) -> bool:
@@ -77,18 +89,19 @@ def _same_file(one: Any, other: Any) -> bool:
 
 
 def _queries(settings: EvalSettings, qrels: Pairs, scorer: Scorer) -> list[ListedQuery]:
+    """Returns the queries to send, under the ids that the judgments use."""
     judged = set(scorer.judgments.queries)
     if settings.queries is not None:
         listed = read_queries(settings.queries)
         ids = {text: query for query, text in qrels.texts.items()}
         # Where the judgments have the queries' text, it is a surer link than a line's number.
-        if ids and (judged.isdisjoint(each.id for each in listed) or _numbered(listed)):
-            listed = [replace(each, id=ids.get(each.text, each.text)) for each in listed]
-        elif judged.isdisjoint(each.id for each in listed) and not judged.isdisjoint(each.text for each in listed):
-            listed = [replace(each, id=each.text) for each in listed]
-        return list({each.id: each for each in listed}.values())
-    if beside := beside_qrels(settings.qrels, "queries"):
-        listed = [each for each in read_queries(beside) if each.id in judged]  # it holds every split's
+        if ids and (judged.isdisjoint(query.id for query in listed) or _ids_are_line_numbers(listed)):
+            listed = [replace(query, id=ids.get(query.text, query.text)) for query in listed]
+        elif judged.isdisjoint(query.id for query in listed) and not judged.isdisjoint(query.text for query in listed):
+            listed = [replace(query, id=query.text) for query in listed]
+        return list({query.id: query for query in listed}.values())
+    if beir_queries := beside_qrels(settings.qrels, "queries"):
+        listed = [query for query in read_queries(beir_queries) if query.id in judged]  # it holds every split's
     else:
         listed = [ListedQuery(query, text) for query, text in qrels.texts.items() if query in judged]
     if not listed:
@@ -99,30 +112,35 @@ def _queries(settings: EvalSettings, qrels: Pairs, scorer: Scorer) -> list[Liste
     return listed
 
 
-def _numbered(listed: Sequence[ListedQuery]) -> bool:
-    return all(each.id == str(number) for number, each in enumerate(listed, 1))
+def _ids_are_line_numbers(listed: Sequence[ListedQuery]) -> bool:
+    return all(query.id == str(number) for number, query in enumerate(listed, 1))
 
 
-def _add_live(gathered: Gathered, settings: EvalSettings, listed: list[ListedQuery], scorer: Scorer) -> None:
-    from searchproof.proofs.eval.collect import ask_live  # scoring files needs no client
+def _add_live(sources: Sources, settings: EvalSettings, listed: list[ListedQuery], scorer: Scorer) -> None:
+    from searchproof.proofs.eval.collect import collect_answers  # scoring files needs no client
 
-    needed = max(measure.k or _UNCUT_DEPTH for measure in scorer.measures)
+    needed = max(measure.k or _DEFAULT_DEPTH for measure in scorer.measures)
     k = settings.k or min(settings.depth or max(needed, TOP), MAX_K)
-    asked = ask_live(replace(settings, corpus=settings.corpus or beside_qrels(settings.qrels, "corpus")), listed, k)
-    gathered.asked = asked
-    gathered.findings[:0] = asked.findings()
+    answers = collect_answers(
+        replace(settings, corpus=settings.corpus or beside_qrels(settings.qrels, "corpus")), listed, k
+    )
+    sources.answers = answers
+    sources.findings[:0] = answers.findings()
     if any_remembered():
         keep_visible(scorer.judgments.frame["doc"])
-    for side, name in enumerate(asked.names):
-        run = run_of({each.id: hide(each.rankings[side]) for each in asked.records if not each.failure})
-        scored = scorer.score(_unused(name, gathered), run, asked.failures)
-        gathered.runs.insert(0 if side else len(gathered.runs), scored)
-        gathered.findings += traps.in_run(scored, scorer, from_file=False)
-        # A run with holes never replaces a whole one.
-        stem = ("against" if side else "run") + (".partial" if asked.failures else "")
+    for side, name in enumerate(answers.names):
+        run = run_of({record.id: hide(record.rankings[side]) for record in answers.records if not record.failure})
+        scored = scorer.score(_unique_name(name, sources), run, answers.failures)
+        if side == 0:
+            sources.runs.append(scored)
+        else:  # the `--against` target is the baseline
+            sources.runs.insert(0, scored)
+        sources.findings += traps.in_run(scored, scorer, from_file=False)
+        # A run with errors gets another name, so that it never replaces a complete one.
+        stem = ("against" if side else "run") + (".partial" if answers.failures else "")
         path = beside_inputs(settings.out / f"{stem}{run_suffix(run)}")
         write_run(path, run)
-        gathered.saved[scored.name] = str(path)
+        sources.saved[scored.name] = str(path)
     if deeper := [measure.name for measure in scorer.measures if (measure.k or 0) > k]:
         message = f"{k:,} hits were asked for, which is fewer than {', '.join(deeper)} can use. Raise --k."
-        gathered.findings.append(Finding("shallow-run", message))
+        sources.findings.append(Finding("shallow-run", message, data={"k": k, "measures": deeper}))

@@ -1,4 +1,4 @@
-"""Judged runs as tables, charts and rankings side by side."""
+"""Presents judged runs as a headline, tables, charts and rankings side by side."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
@@ -6,10 +6,22 @@ from itertools import islice, product
 import numpy as np
 import polars as pl
 
-from searchproof.core.evidence import Axis, Cell, Chart, Comparison, Interval, Point, Ranked, Ranking, Series, Table
-from searchproof.core.wording import clip, count
-from searchproof.proofs.eval.judged.compare import Contest, Difference
-from searchproof.proofs.eval.measures.scoring import Scored, Scorer
+from searchproof.core.evidence import (
+    Axis,
+    Cell,
+    Chart,
+    Column,
+    Comparison,
+    Interval,
+    Point,
+    Ranked,
+    Ranking,
+    Series,
+    Table,
+)
+from searchproof.core.wording import clip, count, score
+from searchproof.proofs.eval.judged.compare import Difference, PairedTests
+from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 
 DETAIL_ROWS = 1000
 _BARS = 1000
@@ -19,12 +31,15 @@ _MOVERS = 5  # each way
 _SIDE_BY_SIDE = 100
 
 
-def headline(runs: Sequence[Scored], scorer: Scorer, differences: Sequence[Difference]) -> str:
+def headline(runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[Difference]) -> str:
     cases = count(len(scorer.judgments.queries), "query")
     if erred := max(int(run.erred.sum()) for run in runs):
         cases += f", {erred:,} of them with no whole answer"
     if len(runs) == 1:
-        return ", ".join(f"{m.name} {_figure(runs[0].overall(m))}" for m in scorer.measures[:5]) + f" over {cases}"
+        return (
+            ", ".join(f"{measure.name} {_figure(runs[0].overall(measure))}" for measure in scorer.measures[:5])
+            + f" over {cases}"
+        )
     measure = (scorer.compared or scorer.measures)[0]
     if len(runs) > 2 or not differences:
         best = max(runs, key=lambda run: run.overall(measure))
@@ -36,92 +51,98 @@ def headline(runs: Sequence[Scored], scorer: Scorer, differences: Sequence[Diffe
 
 
 def scores(
-    runs: Sequence[Scored], scorer: Scorer, intervals: Mapping[str, Interval], saved: Mapping[str, str]
+    runs: Sequence[ScoredRun], scorer: Scorer, intervals: Mapping[str, Interval], saved: Mapping[str, str]
 ) -> Iterator[Table]:
-    title, several = f"Over {count(len(scorer.judgments.queries), 'query')}", len(runs) > 1
+    """Yields the overall values. Several runs get a grid, and their intervals go in a detail table."""
+    title = f"Over {count(len(scorer.judgments.queries), 'query')}"
     note = " ".join(f"The run of {name} is saved as {path}." for name, path in saved.items())
-    if several:
-        grid: list[list[Cell]] = [["run", *(measure.name for measure in scorer.measures)]]
-        grid += [[run.name, *map(run.overall, scorer.measures)] for run in runs]
-        if len(scorer.measures) > max(_WIDEST, len(runs)):
-            grid = [list(column) for column in zip(*grid, strict=True)]
-            grid[0][0] = "measure"
-        yield Table(title, list(map(str, grid[0])), grid[1:], note)
-    rows: list[list[Cell]] = []
-    for run, measure in product(runs, scorer.measures):
-        interval = intervals.get(f"{run.name} {measure.name}")
-        span = interval.shown("{:.4f}".format) if interval else ""
-        rows.append([*[run.name] * several, measure.name, run.overall(measure), span])
-    columns = [*["run"] * several, "measure", "value", "95% interval"]
-    yield Table("Each mean's interval", columns, rows, detail=True) if several else Table(title, columns, rows, note)
+    columns: list[str | Column] = ["run", "measure", Column("value", "score"), Column("95% interval", "score")]
+    rows: list[list[Cell]] = [
+        [run.name, measure.name, run.overall(measure), intervals.get(f"{run.name} {measure.name}")]
+        for run, measure in product(runs, scorer.measures)
+    ]
+    if len(runs) == 1:
+        yield Table(title, columns[1:], [row[1:] for row in rows], note)
+        return
+    if len(scorer.measures) > max(_WIDEST, len(runs)):
+        grid = [[measure.name, *(run.overall(measure) for run in runs)] for measure in scorer.measures]
+        yield Table(title, ["measure", *(Column(run.name, "score") for run in runs)], grid, note)
+    else:
+        grid = [[run.name, *map(run.overall, scorer.measures)] for run in runs]
+        yield Table(title, ["run", *_measure_columns(scorer)], grid, note)
+    yield Table("Each mean's interval", columns, rows, detail=True)
 
 
 def differences_and_movers(
-    contest: Contest, differences: Sequence[Difference], texts: Mapping[str, str]
+    tests: PairedTests, differences: Sequence[Difference], texts: Mapping[str, str]
 ) -> Iterator[Table]:
     if not differences:
         return
+    statistics = [Column("difference", "difference"), Column("95% interval", "difference"), Column("p", "p")]
     yield Table(
-        f"Against {contest.baseline.name}",
-        ["run", "measure", "difference", "95% interval", "p", "wins", "ties", "losses", "outcome"],
-        [
-            [each.run.name, each.measure.name, f"{each.mean:+.4f}", each.span, each.p_holm, *each.tally, _outcome(each)]
-            for each in differences
-        ],
+        f"Against {tests.baseline.name}",
+        ["run", "measure", *statistics, "wins", "ties", "losses", "outcome"],
+        [_difference_row(difference) for difference in differences],
         f"p is from a paired randomisation test, with Holm's correction over these {len(differences)} rows. "
         "The intervals are not corrected.",
     )
-    for each in _leading(differences):
-        before, after = (run.values[each.measure.name] for run in (contest.baseline, each.run))
+    values = [Column("before", "score"), Column("after", "score"), Column("change", "difference")]
+    for difference in _leading(differences):
+        measure, run = difference.measure.name, difference.run
+        before, after = tests.baseline.values[measure], run.values[measure]
         rows: list[list[Cell]] = [
             [
-                clip(_label(contest.scorer, at, texts), 80),
-                float(before[at]),
-                float(after[at]),
-                f"{each.deltas[at]:+.4f}",
+                clip(_label(tests.scorer, position, texts), 80),
+                float(before[position]),
+                float(after[position]),
+                float(difference.deltas[position]),
             ]
-            for at in each.movers(-1)[:_MOVERS] + each.movers(1)[:_MOVERS]
+            for position in difference.movers(-1)[:_MOVERS] + difference.movers(1)[:_MOVERS]
         ]
         if rows:
-            title = f"The queries that moved most in {each.run.name}, by {each.measure.name}"
-            yield Table(title, ["query", "before", "after", "change"], rows, detail=len(contest.rivals) > 2)
+            title = f"The queries that moved most in {run.name}, by {measure}"
+            yield Table(title, ["query", *values], rows, detail=len(tests.candidates) > 2)
 
 
-def by_query(runs: Sequence[Scored], scorer: Scorer, texts: Mapping[str, str], *, shown: bool) -> Table:
-    total, several = len(runs) * len(scorer.judgments.queries), len(runs) > 1
-    cells = ((at, run) for at in range(len(scorer.judgments.queries)) for run in runs)
-    rows: list[list[Cell]] = [
-        [
-            clip(_label(scorer, at, texts), 80),
-            *[run.name] * several,
-            *((int if m.is_count else float)(run.values[m.name][at]) for m in scorer.measures),
-        ]
-        for at, run in islice(cells, DETAIL_ROWS)
-    ]
-    columns = ["query", *["run"] * several, *(measure.name for measure in scorer.measures)]
+def by_query(runs: Sequence[ScoredRun], scorer: Scorer, texts: Mapping[str, str], *, detail: bool) -> Table:
+    queries = len(scorer.judgments.queries)
+    rows: list[list[Cell]] = []
+    for position, run in islice(product(range(queries), runs), DETAIL_ROWS):
+        row: list[Cell] = [clip(_label(scorer, position, texts), 80)]
+        if len(runs) > 1:
+            row.append(run.name)
+        for measure in scorer.measures:
+            value = run.values[measure.name][position]
+            row.append(int(value) if measure.is_count else float(value))
+        rows.append(row)
+    labels = ["query", "run"] if len(runs) > 1 else ["query"]
+    total = len(runs) * queries
     note = f"These are {len(rows):,} of {total:,} rows. All are in per-query.csv." if total > len(rows) else ""
-    return Table("Each query", columns, rows, note, total - len(rows), detail=not shown)
+    return Table("Each query", [*labels, *_measure_columns(scorer)], rows, note, total - len(rows), detail=detail)
 
 
-def gains_and_losses(contest: Contest, differences: Sequence[Difference]) -> list[Chart]:
+def gains_and_losses(tests: PairedTests, differences: Sequence[Difference]) -> list[Chart]:
     charts = []
-    for each in _leading(differences)[:_CHARTS]:
-        order = np.argsort(-each.deltas, kind="stable")[: len(each.paired)]  # NaN sorts last
-        note = "{:,} won, {:,} tied and {:,} lost.".format(*each.tally)
+    for difference in _leading(differences)[:_CHARTS]:
+        order = np.argsort(-difference.deltas, kind="stable")[: len(difference.paired)]  # NaN sorts last
+        note = "{:,} won, {:,} tied and {:,} lost.".format(*difference.tally)
         if len(order) > _BARS:
             note += f" The bars are {_BARS} of the {len(order):,} queries, evenly spaced from best to worst."
             order = order[np.linspace(0, len(order) - 1, _BARS).round().astype(int)]
-        points = [Point(contest.scorer.judgments.queries[at], float(each.deltas[at])) for at in order]
-        title = f"Each query's gain or loss: {each.run.name} against {contest.baseline.name}"
-        axes = Axis("query"), Axis(f"change in {each.measure.name}")
-        charts += [Chart(title, "bars", [Series(each.run.name, points)], *axes, note=note)] * bool(points)
+        points = [
+            Point(tests.scorer.judgments.queries[position], float(difference.deltas[position])) for position in order
+        ]
+        title = f"Each query's gain or loss: {difference.run.name} against {tests.baseline.name}"
+        axes = Axis("query"), Axis(f"change in {difference.measure.name}")
+        if points:
+            charts.append(Chart(title, "bars", [Series(difference.run.name, points)], *axes, note=note))
     return charts
 
 
-def side_by_side(contest: Contest, differences: Sequence[Difference], texts: Mapping[str, str]) -> list[Comparison]:
-    def ranking(run: Scored, at: int) -> Ranking:
-        this = pl.col("query") == at
-        grades = dict(contest.scorer.judgments.frame.filter(this).select("doc", "grade").iter_rows())
+def side_by_side(tests: PairedTests, differences: Sequence[Difference], texts: Mapping[str, str]) -> list[Comparison]:
+    def ranking(run: ScoredRun, position: int) -> Ranking:
+        this = pl.col("query") == position
+        grades = dict(tests.scorer.judgments.frame.filter(this).select("doc", "grade").iter_rows())
         hits = [
             Ranked(doc, f"grade {grades[doc]:g}" if doc in grades else "unjudged", grades.get(doc, 0) > 0)
             for doc in run.ranked.top.filter(this)["doc"]
@@ -131,25 +152,25 @@ def side_by_side(contest: Contest, differences: Sequence[Difference], texts: Map
     leading = _leading(differences)[:_CHARTS]
     return [
         Comparison(
-            _label(contest.scorer, at, texts),
-            [ranking(contest.baseline, at), ranking(each.run, at)],
-            f"{each.measure.name} {each.deltas[at]:+.4f}",
+            _label(tests.scorer, position, texts),
+            [ranking(tests.baseline, position), ranking(difference.run, position)],
+            f"{difference.measure.name} {difference.deltas[position]:+.4f}",
         )
-        for each in leading
-        for at in each.movers()[: _SIDE_BY_SIDE // len(leading)]
+        for difference in leading
+        for position in difference.movers()[: _SIDE_BY_SIDE // len(leading)]
     ]
 
 
 def _leading(differences: Sequence[Difference]) -> list[Difference]:
-    """For each run, the first measure on which it loses, or else the first of all."""
+    """Returns one difference for each run: its first significant loss, or else its first measure."""
     leading: dict[str, Difference] = {}
-    for each in sorted(differences, key=lambda each: not each.is_loss):
-        leading.setdefault(each.run.name, each)
+    for difference in sorted(differences, key=lambda difference: not difference.is_loss):
+        leading.setdefault(difference.run.name, difference)
     return list(leading.values())
 
 
-def _label(scorer: Scorer, place: int, texts: Mapping[str, str]) -> str:
-    query = scorer.judgments.queries[place]
+def _label(scorer: Scorer, position: int, texts: Mapping[str, str]) -> str:
+    query = scorer.judgments.queries[position]
     return query if texts.get(query, query) == query else f"{query}: {texts[query]}"
 
 
@@ -160,4 +181,13 @@ def _outcome(difference: Difference) -> str:
 
 
 def _figure(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else f"{value:.4f}"
+    return f"{value:,}" if isinstance(value, int) else score(value)
+
+
+def _measure_columns(scorer: Scorer) -> list[Column]:
+    return [Column(measure.name, "score") for measure in scorer.measures]
+
+
+def _difference_row(difference: Difference) -> list[Cell]:
+    statistics: list[Cell] = [difference.mean, difference.interval, difference.p_holm, *difference.tally]
+    return [difference.run.name, difference.measure.name, *statistics, _outcome(difference)]

@@ -26,6 +26,8 @@ def _mean(values: Floats) -> float:
 
 @dataclass(frozen=True)
 class Family:
+    """A kind of measure, such as nDCG, before its parameters and cut-off are chosen."""
+
     formula: Callable[[JudgedRanks, JudgedRanks, "Measure"], Floats]
     takes: Mapping[str, Any] = field(default_factory=dict)  # parameters and their defaults
     at: Literal["any", "required", "recall"] = "any"  # what follows the @
@@ -61,20 +63,20 @@ class Measure:
 
 def ndcg(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
     def gain(grade: Floats) -> Floats:
-        gains = (
-            np.select([grade == each for each in m["gains"]], [*m["gains"].values()], grade) if m["gains"] else grade
-        )
+        gains = grade
+        if m["gains"]:
+            gains = np.select([grade == listed for listed in m["gains"]], [*m["gains"].values()], grade)
         gains = np.maximum(gains, 0)
-        return np.exp2(_at_most(gains, 900, m, "Use linear gain.")) - 1 if m["dcg"] == "exp-log2" else gains
+        return np.exp2(_check_grades(gains, 900, m, "Use linear gain.")) - 1 if m["dcg"] == "exp-log2" else gains
 
     gains = gain(ideal.grade)
     best = JudgedRanks(ideal.query, ideal.rank, gains[np.lexsort((-gains, ideal.query))], ideal.lengths).top(m.k)
-    return _over(run.total(gain(run.grade) / np.log2(run.rank + 1)), best.total(best.grade / np.log2(best.rank + 1)))
+    return _ratio(run.total(gain(run.grade) / np.log2(run.rank + 1)), best.total(best.grade / np.log2(best.rank + 1)))
 
 
 def average_precision(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
     found = run.relevant(m["rel"])
-    return _over(found.total(found.nth() / found.rank), num_rel(run, ideal, m))
+    return _ratio(found.total(found.nth() / found.rank), num_rel(run, ideal, m))
 
 
 def reciprocal_rank(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
@@ -83,11 +85,11 @@ def reciprocal_rank(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
 
 
 def precision(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
-    return _over(num_rel_ret(run, ideal, m), m.k or 0)
+    return _ratio(num_rel_ret(run, ideal, m), m.k or 0)
 
 
 def recall(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
-    return _over(num_rel_ret(run, ideal, m), num_rel(run, ideal, m))
+    return _ratio(num_rel_ret(run, ideal, m), num_rel(run, ideal, m))
 
 
 def r_precision(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
@@ -105,16 +107,18 @@ def bpref(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
     relevant = num_rel(run, ideal, m)
     others = ideal.relevant(0).total() - relevant
     others_above = judged.nth()[judged.grade >= m["rel"]] - found.nth()
-    penalty = _over(np.minimum(others_above, relevant[found.query]), np.minimum(others, relevant)[found.query])
-    return _over(found.total(1 - penalty), relevant)
+    penalty = _ratio(np.minimum(others_above, relevant[found.query]), np.minimum(others, relevant)[found.query])
+    return _ratio(found.total(1 - penalty), relevant)
 
 
 def judged(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
-    return _over(run.total(), run.lengths)
+    return _ratio(run.total(), run.lengths)
 
 
 def expected_reciprocal_rank(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
-    _at_most(ideal.grade, m["max_rel"], m, f"Name the top of your scale, as in ERR(max_rel={ideal.grade.max():g})@20.")
+    _check_grades(
+        ideal.grade, m["max_rel"], m, f"Name the top of your scale, as in ERR(max_rel={ideal.grade.max():g})@20."
+    )
     stops = np.exp2(np.maximum(run.grade, 0) - m["max_rel"]) - 2.0 ** -m["max_rel"]
     reached = (1 - pl.col("stops")).cum_prod().shift(fill_value=1).over("query")
     reaches = pl.DataFrame({"query": run.query, "stops": stops}).select(reached).to_series().to_numpy()
@@ -175,13 +179,13 @@ FAMILIES = {
 }
 
 
-def _over(above: Floats, below: ArrayLike) -> Floats:
-    """A ratio that is 0 where there is nothing to divide by."""
-    ratio: Floats = np.divide(above, below, out=np.zeros(len(above)), where=np.asarray(below) > 0)
+def _ratio(numerator: Floats, denominator: ArrayLike) -> Floats:
+    """Returns the ratio, or 0 where the denominator is 0."""
+    ratio: Floats = np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=np.asarray(denominator) > 0)
     return ratio
 
 
-def _at_most(grades: Floats, limit: float, m: Measure, remedy: str) -> Floats:
+def _check_grades(grades: Floats, limit: float, m: Measure, remedy: str) -> Floats:
     if grades.max(initial=0) > limit:
         raise InputError(f"{m.name} takes grades up to {limit:g}, but the judgments have {grades.max():g}.", remedy)
     return grades

@@ -1,4 +1,4 @@
-"""Measures by name: in the notation of ir_measures, `AP(rel=2)@100`, or of trec_eval, `ndcg_cut.5,10`."""
+"""Parses the names of measures, as ir_measures writes them, `AP(rel=2)@100`, or trec_eval, `ndcg_cut.5,10`."""
 
 import ast
 import re
@@ -33,27 +33,37 @@ _PARAMS: dict[str, tuple[Any, str]] = {
 
 
 def parse_measures(texts: Iterable[str], rel: float = 1) -> list[Measure]:
-    """`rel` is the lowest relevant grade for a measure that does not name its own."""
-    names = [name for text in texts for each in _split(text) for name in _from_trec_eval(each)]
+    """Returns the named measures, each once. `rel` is the lowest relevant grade, unless a measure names its own."""
+    names = [name for text in texts for part in _split(text) for name in _from_trec_eval(part)]
     return list({measure.name: measure for measure in (_parse(name, rel) for name in names)}.values())
 
 
 def trec_eval_name(measure: Measure, rel: float) -> str:
-    """What trec_eval calls the measure when run with `-l rel`. One that it lacks keeps its own name."""
+    """Returns trec_eval's name for the measure when it is run with `-l rel`, or our own name if it has none.
+
+    A candidate name is right only if it parses back to the same measure.
+    """
+    candidates = []
+    if "p" in measure.params:
+        candidates += ["rbp", f"rbp_p={measure['p']:g}"]
+    elif gains := measure.params.get("gains"):
+        pairs = (f"{_format_param(grade)}={_format_param(gain)}" for grade, gain in gains.items())
+        candidates.append(f"ndcg_{','.join(pairs)}")
+    uncut, with_cutoff = measure.family.trec
     at = f"{measure['recall']:.2f}" if measure.family.at == "recall" else measure.k
-    name = measure.family.trec[at is not None]
-    gains = ",".join(f"{_shown(grade)}={_shown(gain)}" for grade, gain in measure.params.get("gains", {}).items())
-    guesses = ["rbp", f"rbp_p={measure['p']:g}"] if "p" in measure.params else [f"ndcg_{gains}"] if gains else []
-    guesses += [name if at is None else f"{name}_{at}"] if name else []
-    for guess in guesses:
+    if at is None and uncut:
+        candidates.append(uncut)
+    elif at is not None and with_cutoff:
+        candidates.append(f"{with_cutoff}_{at}")
+    for candidate in candidates:
         with suppress(InputError):
-            if parse_measures([guess], rel) == [measure]:
-                return guess
+            if parse_measures([candidate], rel) == [measure]:
+                return candidate
     return measure.name
 
 
 def _split(text: str) -> list[str]:
-    """Spaces and commas set measures apart, except in brackets and between cut-offs."""
+    """Splits a list of measures at spaces and commas, except inside brackets and between cut-offs."""
     parts = re.split(r"[\s,]+(?=[A-Za-z])(?![^(]*\))", text.strip().replace(OFFICIAL, _OFFICIAL))
     return [re.sub(r"\s", "", part) for part in parts]
 
@@ -64,12 +74,12 @@ def _from_trec_eval(text: str) -> list[str]:
     if match := re.fullmatch(r"ndcg[._]([\d.]+=[\d.=,]+)", text):
         return [f"nDCG(gains={{{match[1].replace('=', ':')}}})"]
     for name, family in FAMILIES.items():
-        whole, cut = family.trec
-        if whole and text == whole:
+        uncut, with_cutoff = family.trec
+        if uncut and text == uncut:
             return [name]
-        if cut and (match := re.fullmatch(rf"{cut}(?:[._]([\d.,]+))?", text)):
-            cutoffs = (match[1] or _TREC_CUTOFFS.get(cut, _TREC_USUAL_CUTOFFS)).split(",")
-            return [f"{name}@{each if family.at == 'recall' else each.partition('.')[0]}" for each in cutoffs]
+        if with_cutoff and (match := re.fullmatch(rf"{with_cutoff}(?:[._]([\d.,]+))?", text)):
+            cutoffs = (match[1] or _TREC_CUTOFFS.get(with_cutoff, _TREC_USUAL_CUTOFFS)).split(",")
+            return [f"{name}@{cutoff if family.at == 'recall' else cutoff.partition('.')[0]}" for cutoff in cutoffs]
     return [text]
 
 
@@ -83,17 +93,18 @@ def _parse(text: str, rel: float) -> Measure:
     given = _params(text, name, ",".join(filter(None, (match[2], match[4]))))
     if rel != 1 and family.takes.get("rel") is not None:
         given.setdefault("rel", rel)
-    shown = f"{name}({','.join(f'{key}={_shown(each)}' for key, each in given.items())})" if given else name
+    arguments = ",".join(f"{key}={_format_param(value)}" for key, value in given.items())
+    label = f"{name}({arguments})" if given else name
     params, at = {**family.takes, **given}, match[3]
     if family.at == "recall":
         if at is None or not re.fullmatch(r"0\.?|0?\.\d+|1(\.0*)?", at):
             raise InputError(f'"{text}" needs a recall level from 0 to 1.', f"Write it like {name}@0.5.")
-        return Measure(f"{shown}@{float(at)}", family, None, params | {"recall": float(at)})
+        return Measure(f"{label}@{float(at)}", family, None, params | {"recall": float(at)})
     if at is None and family.at == "any":
-        return Measure(shown, family, None, params)
+        return Measure(label, family, None, params)
     if at is None or not re.fullmatch(r"0*[1-9][0-9]{0,8}", at):
         raise InputError(f'"{text}" needs a cut-off that is a whole number from 1.', f"Write it like {name}@10.")
-    return Measure(f"{shown}@{int(at)}", family, int(at), params)
+    return Measure(f"{label}@{int(at)}", family, int(at), params)
 
 
 def _params(text: str, name: str, written: str) -> dict[str, Any]:
@@ -111,7 +122,7 @@ def _params(text: str, name: str, written: str) -> dict[str, Any]:
     return params
 
 
-def _shown(value: Any) -> str:
+def _format_param(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ",".join(f"{_shown(key)}:{_shown(each)}" for key, each in value.items()) + "}"
+        return "{" + ",".join(f"{_format_param(grade)}:{_format_param(gain)}" for grade, gain in value.items()) + "}"
     return repr(value) if isinstance(value, str) else f"{value:.15g}"

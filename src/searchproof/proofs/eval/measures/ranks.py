@@ -35,23 +35,23 @@ class JudgedRanks:
         return self.where(self.grade >= rel)
 
     def total(self, values: NDArray[Any] | None = None) -> Floats:
-        """For each query, the sum of its documents' values, or with none their number."""
+        """Returns, for each query, the sum of its documents' values. With no values, it counts the documents."""
         return np.bincount(self.query, values, len(self.lengths)).astype(np.float64)
 
     def highest(self, values: Floats) -> Floats:
-        """For each query, the highest of its documents' values, or 0."""
+        """Returns, for each query, the highest of its documents' values, or 0."""
         highest = np.zeros(len(self.lengths))
         np.maximum.at(highest, self.query, values)
         return highest
 
     def nth(self) -> Ints:
-        """Each document's place among these in its query, from 1."""
-        return places_in_groups(self.query) + 1
+        """Returns each document's position, from 1, among these documents of its query."""
+        return positions_in_groups(self.query) + 1
 
 
-def places_in_groups(groups: NDArray[Any]) -> Ints:
-    """0, 1, 2, ... within each stretch of equal values."""
-    places = np.arange(len(groups))
+def positions_in_groups(groups: NDArray[Any]) -> Ints:
+    """Counts from 0 within each stretch of equal values: [7, 7, 7, 9, 9] gives [0, 1, 2, 0, 1]."""
+    positions = np.arange(len(groups))
     starts = np.ones(len(groups), bool)
     starts[1:] = groups[1:] != groups[:-1]
-    return places - np.maximum.accumulate(places * starts)
+    return positions - np.maximum.accumulate(positions * starts)

@@ -1,4 +1,4 @@
-"""A run's value for each measure and query."""
+"""Computes a run's value for each measure and query."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from searchproof.proofs.eval.measures.ranks import Flags, Floats, JudgedRanks
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredRun:
     name: str
     tag: str
     ranked: RankedRun
@@ -32,7 +32,7 @@ class Scored:
 
 @dataclass(frozen=True)
 class Scorer:
-    """Every judged query counts, whether or not a run has it."""
+    """Scores runs against one set of judgments. Every judged query counts, whether or not a run has it."""
 
     judgments: Judgments
     measures: Sequence[Measure]
@@ -42,17 +42,17 @@ class Scorer:
     def compared(self) -> list[Measure]:
         return [measure for measure in self.measures if measure.family.quality]
 
-    def score(self, name: str, run: Pairs, failures: Sequence[tuple[str, Failure]] = ()) -> Scored:
+    def score(self, name: str, run: Pairs, failures: Sequence[tuple[str, Failure]] = ()) -> ScoredRun:
         ranked, failed = rank(run, self.judgments), dict(failures)
         values = {measure.name: self.values(measure, ranked.ranks) for measure in self.measures}
         erred = np.array([query in failed for query in self.judgments.queries])
-        return Scored(name, run.tag, ranked, values, erred)
+        return ScoredRun(name, run.tag, ranked, values, erred)
 
     def values(self, measure: Measure, ranks: JudgedRanks) -> Floats:
         return measure.of(ranks.top(self.depth), self.judgments.ideal)
 
-    def at_best(self, measure: Measure, run: Scored) -> Floats:
-        """The run's values, had each query that erred been answered perfectly."""
+    def at_best(self, measure: Measure, run: ScoredRun) -> Floats:
+        """Returns the run's values as if each query that erred had been answered perfectly."""
         if not run.erred.any():
             return run.values[measure.name]
         perfect = np.inf if measure.is_count else self.values(measure, self.judgments.ideal)

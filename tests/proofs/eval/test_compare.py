@@ -18,7 +18,9 @@ def test_a_comparison_has_the_difference_its_test_and_the_movers():
     assert (compared["wins"], compared["ties"], compared["losses"]) == (1, 2, 9)
     assert compared["p_value"] == pytest.approx(20 / 1024)  # at most one of the nine halves goes the other way
     assert next(iter(compared["movers"].items())) == ("q0", -0.75)
-    assert findings(report)["significant-loss"].ids[0] == "q0"
+    loss = findings(report)["significant-loss"]
+    assert (loss.ids[0], loss.data["run"], loss.data["baseline"]) == ("q0", "worse", "good")
+    assert loss.data["measures"]["RR"]["difference"] == compared["difference"]
     assert (report.verdict, report.ungated) == ("pass", True)
 
 
@@ -46,7 +48,7 @@ def test_only_a_significant_loss_to_the_baseline_fails(run, baseline, verdict):
 
 def test_too_few_queries_to_show_any_loss_are_said_to_be():
     report = searchproof.evaluate(one_answer_each(3), answered_at([9] * 3), baseline=answered_at([1] * 3))
-    assert "too-few-queries" in findings(report)
+    assert findings(report)["too-few-queries"].data == {"queries": 3}
 
 
 @pytest.mark.parametrize(("floor", "verdict"), [("P@10=0.1", "pass"), ("P.10=.1001", "fail"), ({"RR": 0.96}, "fail")])

@@ -35,6 +35,7 @@ def test_the_figures_are_weighted_by_traffic_and_claim_no_improvement():
     assert figures == pytest.approx([0.88, 0.3, 0.1, 0, 0.1])
     assert "change, not improvement" in report.headline
     assert findings(report)["newly-empty"].ids == ["3"]
+    assert [findings(report)[kind].data["queries"] for kind in ("newly-empty", "top-changed", "movers")] == [1, 1, 2]
 
 
 def test_a_log_that_repeats_a_query_weights_it():
@@ -44,7 +45,7 @@ def test_a_log_that_repeats_a_query_weights_it():
 
 def test_the_movers_are_a_query_list_and_formulas_stay_text():
     against()
-    assert [each.text for each in read_queries(Path("out/movers.jsonl"))] == ["=emptied", "swapped"]
+    assert [query.text for query in read_queries(Path("out/movers.jsonl"))] == ["=emptied", "swapped"]
     with Path("out/per-query.csv").open() as table:
         assert "'=emptied" in [row["query"] for row in csv.DictReader(table)]
 
