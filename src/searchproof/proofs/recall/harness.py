@@ -75,8 +75,7 @@ def run_harness(
 def _replayed(settings: RecallSettings) -> Finding:
     flags = settings.case_flags
     message = f"The cases in {settings.baseline} were replayed as they were saved, whatever {listed(flags)} said now."
-    data = {"baseline": str(settings.baseline), "flags": flags}
-    return Finding("replayed", f"{message} To run other cases, save the baseline again.", data=data)
+    return Finding("replayed", f"{message} To run other cases, save the baseline again.", data={"flags": flags})
 
 
 def _collect_results(run: RecallRun, spec: TargetSpec, collector: Collector) -> RecallRun:
