@@ -60,3 +60,8 @@ def counts(report):
 
 def kinds(report):
     return [finding.kind for finding in report.findings]
+
+
+def has_data(finding, **expected):
+    """Returns whether the finding's data has these values, whatever else it has."""
+    return {key: finding.data[key] for key in expected if key in finding.data} == expected

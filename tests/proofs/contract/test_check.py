@@ -13,7 +13,7 @@ from searchproof.core.report import Interrupted
 from searchproof.files.text import sha256
 from searchproof.proofs.contract.diff.difference import differences
 from searchproof.proofs.contract.store.canonical import as_json, canonical, same
-from tests.support.contracts import CASES, altered, contract, counts, files, kinds, search, suite
+from tests.support.contracts import CASES, altered, contract, counts, files, has_data, kinds, search, suite
 from tests.support.files import write
 
 RANKED = {"ranking": {"record_depth": 10}, "ignore": ["$.took_ms"]}
@@ -39,26 +39,26 @@ def test_two_values_differ_exactly_when_a_difference_is_named(old, new):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "said"),
+    ("old", "new", "data"),
     [
-        ({"a": True}, {"a": 1}, "from a boolean to a number"),
-        ([0], [False], "from a number to a boolean"),
-        ({"a": None}, {}, "$.a was removed"),
-        ({}, {"a": None}, "$.a is a new field"),
-        (10**30 + 1, 10**30, "by at most 1"),
-        (2**53 + 1, float(2**53), "by at most 1"),
-        (0.1 + 0.2, 0.3, "by at most 5.55e-17"),
-        ("\u00e9", "e\u0301", "Unicode normalisation"),
-        (None, float("nan"), "from null to an object"),
-        (float("inf"), float("-inf"), "changed"),
-        ([1, 2], [2, 1], "changed order"),
-        ({"a": 1}, {"a": object()}, "cannot be read"),
+        ({"a": True}, {"a": 1}, {"change": "retyped", "was": "boolean", "now": "number"}),
+        ([0], [False], {"change": "retyped", "was": "number", "now": "boolean"}),
+        ({"a": None}, {}, {"change": "removed", "path": "$.a"}),
+        ({}, {"a": None}, {"change": "added", "path": "$.a"}),
+        (10**30 + 1, 10**30, {"max_difference": 1}),
+        (2**53 + 1, float(2**53), {"max_difference": 1}),
+        (0.1 + 0.2, 0.3, {"max_difference": 2**-54}),
+        ("\u00e9", "e\u0301", {"change": "normalised"}),
+        (None, float("nan"), {"change": "retyped", "was": "null", "now": "object"}),
+        (float("inf"), float("-inf"), {"change": "value"}),
+        ([1, 2], [2, 1], {"change": "reordered"}),
+        ({"a": 1}, {"a": object()}, {"change": "unreadable"}),
     ],
 )
-def test_what_only_looks_equal_is_changed(old, new, said):
+def test_what_only_looks_equal_is_changed(old, new, data):
     report = check_answer(old, new)
     assert (report.verdict, counts(report)) == ("fail", (0, 0, 1, 0))
-    assert said in report.findings[0].message
+    assert has_data(report.findings[0], **data), report.findings[0].data
 
 
 def test_key_order_never_matters_and_1_is_1_point_0_unless_strict():
@@ -106,28 +106,56 @@ def broken(q, k):
 
 
 @pytest.mark.parametrize(
-    ("fault", "kind", "said"),
+    ("fault", "kind", "data"),
     [
-        (altered(lambda answer: answer["results"].pop(0)), "ranking", "lost hits in 2 records: a1 (2 records)"),
-        (altered(lambda answer: answer["results"].clear()), "ranking", "no hits any more"),
-        (altered(lambda answer: answer["results"].reverse()), "ranking", "changed order in 2 records"),
-        (altered(lambda answer: answer["results"].extend(answer["results"])), "ranking", "duplicate hits"),
-        (lambda q, k: search(q, k) | {"results": search(q, k + 1)["results"][1:]}, "ranking", "off by one"),
-        (for_each_hit(lambda hit: hit.update(text=hit["text"][:7])), "value", "$.results[*].text is truncated"),
-        (for_each_hit(lambda hit: hit.update(body=hit.pop("text"))), "shape", "text was renamed to body"),
-        (for_each_hit(lambda hit: hit.pop("text")), "shape", "$.results[*].text was removed in 2 records"),
-        (for_each_hit(lambda hit: hit.update(score=str(hit["score"]))), "shape", "from a number to a string"),
-        (for_each_hit(lambda hit: hit.update(score=hit["score"] + 0.003)), "number", "2 records, by at most 0.003"),
-        (lambda q, k: search(q and "shoes", 4), "crossed", "a cache keyed too loosely"),
-        (broken, "status", "from a result to raising KeyError in 2 records"),
+        (
+            altered(lambda answer: answer["results"].pop(0)),
+            "ranking",
+            {"change": "lost", "records": 2, "hits": {"a1": 2}},
+        ),
+        (altered(lambda answer: answer["results"].clear()), "ranking", {"change": "emptied"}),
+        (altered(lambda answer: answer["results"].reverse()), "ranking", {"change": "reordered", "records": 2}),
+        (altered(lambda answer: answer["results"].extend(answer["results"])), "ranking", {"change": "repeated"}),
+        (
+            lambda q, k: search(q, k) | {"results": search(q, k + 1)["results"][1:]},
+            "ranking",
+            {"hint": "first-hit-skipped"},
+        ),
+        (
+            for_each_hit(lambda hit: hit.update(text=hit["text"][:7])),
+            "value",
+            {"change": "shortened", "path": "$.results[*].text"},
+        ),
+        (
+            for_each_hit(lambda hit: hit.update(body=hit.pop("text"))),
+            "shape",
+            {"change": "renamed", "was": "text", "now": "body"},
+        ),
+        (
+            for_each_hit(lambda hit: hit.pop("text")),
+            "shape",
+            {"change": "removed", "path": "$.results[*].text", "records": 2},
+        ),
+        (
+            for_each_hit(lambda hit: hit.update(score=str(hit["score"]))),
+            "shape",
+            {"change": "retyped", "was": "number", "now": "string"},
+        ),
+        (
+            for_each_hit(lambda hit: hit.update(score=hit["score"] + 0.003)),
+            "number",
+            {"records": 2, "max_difference": pytest.approx(0.003)},
+        ),
+        (lambda q, k: search(q and "shoes", 4), "crossed", {"change": "crossed"}),
+        (broken, "status", {"was": "result", "now": "raised-KeyError", "records": 2}),
     ],
 )
-def test_a_fault_fails_and_the_first_finding_points_at_it(fault, kind, said):
+def test_a_fault_fails_and_the_first_finding_points_at_it(fault, kind, data):
     contract("record", suites=suite(**RANKED))
     before = files()
     report = contract("check", suites=suite(fault, **RANKED))
     assert (report.verdict, report.findings[0].kind) == ("fail", kind)
-    assert said in report.findings[0].message
+    assert has_data(report.findings[0], **data), report.findings[0].data
     assert files() == before
 
 
@@ -200,7 +228,8 @@ def test_the_pin_holds_the_dataset_and_the_contract():
     contract("check", **pinned).assert_passed()
     before, moved = files(), pinned | {"dataset_sha256": sha256(write("data.txt", "two"))}
     assert [contract(command, **pinned).verdict for command in ("record", "check")] == ["fail", "fail"]
-    assert "db_sha256" in contract("check", **moved | {"dataset": None}).findings[0].message
+    unpinned = contract("check", **moved | {"dataset": None}).findings[0]
+    assert has_data(unpinned, against="pin", found=pinned["dataset_sha256"].lower(), expected=moved["dataset_sha256"])
     assert files() == before
     contract("record", **moved).assert_passed()
     contract("check", **moved).assert_passed()

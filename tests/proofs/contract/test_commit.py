@@ -52,7 +52,10 @@ def versions():
     write_jsonl("cases.jsonl", [{"q": "x"}])
     write("app.py", "old = lambda q: 'old'\nnew = lambda q: 'new'\n")
     for name in ("old", "new"):
-        tables = (f"[contract.suites.{each}]\ncases = 'cases.jsonl'\ncall = 'python:app:{name}'\n" for each in "abc")
+        tables = (
+            f"[contract.suites.{suite_name}]\ncases = 'cases.jsonl'\ncall = 'python:app:{name}'\n"
+            for suite_name in "abc"
+        )
         contract("record", config=write(f"{name}.toml", "".join(tables)), dir=name)
     shutil.copytree("old", "contract")
     contract("check", config="new.toml")

@@ -84,6 +84,7 @@ def test_an_unstable_field_is_named_with_the_line_that_tames_it():
     report = contract("record", suites=suite(timed))
     assert (report.verdict, kinds(report), Path("contract").exists()) == ("fail", ["unstable"] * 3, False)
     line = tomllib.loads(re.search(r"ignore = .*", report.findings[0].message)[0])
+    assert line["ignore"] == report.findings[0].data["ignore"]  # users paste this line into their config
     assert sorted(line["ignore"]) == ["$.at", "$.error", '$.results[*]["took ms"]']
     contract("record", suites=suite(timed, **line)).assert_passed()
     assert counts(contract("check", suites=suite(timed, **line))) == (3, 0, 0, 0)
@@ -97,10 +98,10 @@ def test_ties_that_come_back_in_any_order_can_be_recorded_with_a_ranking():
         return [(f"d{(start + n) % 5}", 1.0) for n in range(5)][:k]
 
     cases = [{"q": "a", "k": 2}]
-    assert 'ranking = { hits = "$" }' in contract("record", suites=suite(restless, cases)).findings[0].message
-    assert (
-        "record_depth" in contract("record", suites=suite(restless, cases, ranking={"hits": "$"})).findings[0].message
-    )
+    unranked = contract("record", suites=suite(restless, cases)).findings[0]
+    assert (unranked.data["remedy"], unranked.data["path"]) == ("ranking", "$")
+    shallow = contract("record", suites=suite(restless, cases, ranking={"hits": "$"})).findings[0]
+    assert shallow.data["remedy"] == "record-depth"
     suites = suite(restless, cases, ranking={"hits": "$"}, record_depth=9)
     contract("record", suites=suites).assert_passed()
     before = files()
@@ -111,7 +112,7 @@ def test_ties_that_come_back_in_any_order_can_be_recorded_with_a_ranking():
 def test_depth_can_be_added_to_a_recorded_suite():
     contract("record", suites=suite(ranking={}))
     contract("record", suites=suite(ranking={"record_depth": 9}))
-    assert [[hit["id"] for hit in each.get("tied", [])] for each in golden()] == [["a5", "a6"], ["a3"], []]
+    assert [[hit["id"] for hit in record.get("tied", [])] for record in golden()] == [["a5", "a6"], ["a3"], []]
 
 
 def down(q, k):
@@ -151,7 +152,7 @@ def test_a_suite_that_left_the_config_loses_its_file():
 def test_select_narrows_an_answer():
     contract("record", suites=suite(select="$.results[*].id") | suite(name="third", select="$.results[2].id"))
     assert golden()[1]["result"] == ["a1", "a2"]
-    assert [each.get("result", "absent") for each in golden("third")] == ["a3", "absent", "absent"]
+    assert [record.get("result", "absent") for record in golden("third")] == ["a3", "absent", "absent"]
 
 
 @pytest.mark.parametrize(

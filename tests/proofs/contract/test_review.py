@@ -17,9 +17,9 @@ def test_changes_are_grouped_by_kind_and_path_worst_first():
     contract("record", suites=suite(lambda n: {"score": n, "name": "x"}, cases))
     suites = suite(lambda n: {"score": n + (n < 412) * 0.003 / (n + 1)} | ({"name": "x"} if n else {}), cases)
     contract("check", suites=suites, out="elsewhere")
-    assert [finding.message for finding in contract("review", suites=suites).findings] == [
-        "search: $.name was removed in 1 record, a change of shape.",
-        "search: $.score moved in 412 records, by at most 0.003.",
+    assert [(finding.kind, finding.data) for finding in contract("review", suites=suites).findings] == [
+        ("shape", {"suite": "search", "change": "removed", "path": "$.name", "records": 1}),
+        ("number", {"suite": "search", "change": "drift", "path": "$.score", "records": 412, "max_difference": 0.003}),
     ]
 
 

@@ -1,5 +1,5 @@
 """Golden contracts: does every build, deploy and port still answer the same?
 
-`commands` puts the cases of `suites` to `endpoints`. `store` keeps the golden records, and `diff` compares each new
+The `commands` send the cases of `suites` to `endpoints`. `store` keeps the golden records, and `diff` compares each new
 answer with its record.
 """

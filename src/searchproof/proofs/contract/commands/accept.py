@@ -1,4 +1,4 @@
-"""`contract accept`: takes the answers that the last check saw. It asks nothing again."""
+"""`contract accept` writes the last check's answers into the contract. It sends no case again."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ from searchproof.files.writing import atomic
 from searchproof.proofs.contract.diff.compare import State
 from searchproof.proofs.contract.diff.replay import Checked
 from searchproof.proofs.contract.store.canonical import canonical
-from searchproof.proofs.contract.store.commit import commit, drafts_folder, new_meta, writing
+from searchproof.proofs.contract.store.commit import commit, new_meta, scratch_folder, writing
 from searchproof.proofs.contract.store.golden import Meta, golden_name, open_golden, read_finished_meta
 from searchproof.proofs.contract.store.integrity import file_faults
 from searchproof.proofs.contract.store.pending import (
@@ -30,76 +30,91 @@ from searchproof.proofs.contract.store.pending import (
 from searchproof.proofs.contract.suites.cases import read_cases
 from searchproof.proofs.contract.suites.suite import Suite, chosen_suites
 
-Edits = dict[bytes, tuple[bytes | None, bytes | None]]  # by case: the line that was there, and the one to be
+Edits = dict[bytes, tuple[bytes | None, bytes | None]]  # the old line and the new line of each case
 
 _CHECK_AGAIN = "Check and review again."
-_NOT_CHOSEN = "left in other suites"
+_NOT_CHOSEN = "other-suite"
+_REASONS_TO_LEAVE = {
+    _NOT_CHOSEN: "left in other suites",
+    "no-answer": "had no answer that can be kept",
+    "not-reviewed": "did not appear in the review",
+}
 
 
 class _Edited(NamedTuple):
     suite: str
     path: Path
     records: int
-    taken: int  # edits that were still to make
+    taken: int  # the edits that were not in the file already
 
 
 def accept(settings: AcceptSettings) -> Report:
     suites = {suite.name: suite for suite in chosen_suites(settings)}
-    with writing(settings.root, settings.dir), drafts_folder(settings.out) as folder:
+    with writing(settings.root, settings.dir), scratch_folder(settings.out) as folder:
         meta, last = read_finished_meta(settings.dir), last_check(settings)
-        edits, left = _sorted_out(settings, suites)
-        db_sha256 = _dataset(meta, last, everything=not left)
-        drafts = [_draft(settings, suites[name], each, meta, folder) for name, each in edits.items()]
-        taken = sum(draft.taken for draft in drafts)
+        edits, left = _edits_to_take(settings, suites)
+        db_sha256 = _dataset_to_record(meta, last, everything=not left)
+        edited = [
+            _edited_copy(settings, suites[name], suite_edits, meta, folder) for name, suite_edits in edits.items()
+        ]
+        taken = sum(file.taken for file in edited)
         if taken or db_sha256 != meta.db_sha256:
-            files = meta.files | {draft.path.name: draft.records for draft in drafts}
-            commit(settings.dir, [draft.path for draft in drafts], new_meta(db_sha256, files))
+            files = meta.files | {file.path.name: file.records for file in edited}
+            commit(settings.dir, [file.path for file in edited], new_meta(db_sha256, files))
         drop_pending(settings, lambda checked: bytes(checked.args) in edits.get(checked.suite, ()))
         if not left:
             forget_reviewed(settings)
-    rows: list[list[Cell]] = [[draft.suite, draft.taken, draft.records] for draft in drafts]
+    rows: list[list[Cell]] = [[file.suite, file.taken, file.records] for file in edited]
+    headline = f"{count(taken, 'change')} taken into {settings.dir}"
+    if db_sha256 != meta.db_sha256:
+        headline += ", with the new dataset"
     return Report(
         proof="contract.accept",
         target=last.target,
         verdict=Verdict.PASS,
-        headline=f"{count(taken, 'change')} taken into {settings.dir}"
-        + ", with the new dataset" * (db_sha256 != meta.db_sha256),
+        headline=headline,
         metrics={"accepted": taken, "left": sum(map(len, left.values()))},
-        findings=[
-            Finding("left", f"{count(len(cases), 'change')} {why}.", examples=cases[:3]) for why, cases in left.items()
-        ],
+        findings=[_left_finding(reason, cases) for reason, cases in left.items()],
         tables=[Table("Suites", ["suite", "accepted", "records"], rows)] if taken else [],
     )
 
 
-def _sorted_out(settings: AcceptSettings, suites: dict[str, Suite]) -> tuple[dict[str, Edits], dict[str, list[str]]]:
-    """The changes to take, by suite, and those to leave, by the reason."""
-    edits, left, seen = defaultdict[str, Edits](dict), defaultdict[str, list[str]](list), reviewed(settings)
+def _left_finding(reason: str, cases: list[str]) -> Finding:
+    message = f"{count(len(cases), 'change')} {_REASONS_TO_LEAVE[reason]}."
+    return Finding("left", message, examples=cases[:3], data={"reason": reason, "changes": len(cases)})
+
+
+def _edits_to_take(settings: AcceptSettings, suites: dict[str, Suite]) -> tuple[dict[str, Edits], dict[str, list[str]]]:
+    """Returns the edits to make, by suite, and the labels of the changes to leave, by reason."""
+    edits: defaultdict[str, Edits] = defaultdict(dict)
+    left: defaultdict[str, list[str]] = defaultdict(list)
+    seen = reviewed(settings)
     for checked in pending(settings):
         if checked.suite not in suites:
             left[_NOT_CHOSEN].append(checked.label)
-        elif why := _refusal(checked, seen):
-            left[why].append(checked.label)
+        elif reason := _reason_to_leave(checked, seen):
+            left[reason].append(checked.label)
         else:
             before = None if checked.before is None else checked.before.encode()
             edits[checked.suite][bytes(checked.args)] = before, canonical(checked.after) if checked.after else None
-    if not edits and (refused := [why for why in left if why != _NOT_CHOSEN]):
+    if not edits and (refused := [reason for reason in left if reason != _NOT_CHOSEN]):
         raise InputError(
-            f"nothing can be accepted: {count(len(left[refused[0]]), 'change')} {refused[0]}.", _CHECK_AGAIN
+            f"nothing can be accepted: {count(len(left[refused[0]]), 'change')} {_REASONS_TO_LEAVE[refused[0]]}.",
+            _CHECK_AGAIN,
         )
     return edits, left
 
 
-def _refusal(checked: Checked, seen: set[str] | None) -> str | None:
+def _reason_to_leave(checked: Checked, seen: set[str] | None) -> str | None:
     if checked.state is not State.ORPHANED and (checked.after is None or checked.after.unreadable):
-        return "had no answer that can be kept"
+        return "no-answer"
     if seen is not None and fingerprint(checked) not in seen:
-        return "did not appear in the review"
+        return "not-reviewed"
     return None
 
 
-def _dataset(meta: Meta, last: LastCheck, *, everything: bool) -> str | None:
-    """A new dataset is taken only with every answer that it gives."""
+def _dataset_to_record(meta: Meta, last: LastCheck, *, everything: bool) -> str | None:
+    """Returns the dataset's hash for `_meta.json`. A new dataset is accepted only with all of its answers."""
     if last.db_sha256 in (None, meta.db_sha256):
         return meta.db_sha256
     if not (last.whole and everything):
@@ -110,18 +125,19 @@ def _dataset(meta: Meta, last: LastCheck, *, everything: bool) -> str | None:
     return last.db_sha256
 
 
-def _draft(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta, folder: Path) -> _Edited:
+def _edited_copy(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta, folder: Path) -> _Edited:
     path, records, taken = folder / golden_name(suite.name), 0, 0
     with open_golden(settings.dir, suite.name) as golden, atomic(path) as stream:
         if faults := file_faults(golden, meta):
             raise InputError(faults[0].message)
         # In the order of the cases, as `record` would write them.
-        for case in dict.fromkeys([*read_cases(suite), *golden.places, *edits]):
+        for case in dict.fromkeys([*read_cases(suite), *golden.offsets, *edits]):
             line = golden.line(case)
             before, after = edits.get(case, (line, line))
             if line != after and not _is_same_line(line, before):
                 raise InputError(f"{golden.path} has changed since the last check.", _CHECK_AGAIN)
-            taken += line != after
+            if line != after:
+                taken += 1
             if after:
                 stream.write(after + b"\n")
                 records += 1
@@ -129,7 +145,7 @@ def _draft(settings: AcceptSettings, suite: Suite, edits: Edits, meta: Meta, fol
 
 
 def _is_same_line(line: bytes | None, seen: bytes | None) -> bool:
-    """Returns whether a golden line is the one that the check saw, in whose copy a secret may have been hidden."""
+    """Returns whether a golden line is the one that the check saw. The check's copy may have secrets masked."""
     if line is None or seen is None or line == seen:
         return line == seen
     return re.fullmatch(b".+?".join(map(re.escape, seen.split(MASK.encode()))), line) is not None

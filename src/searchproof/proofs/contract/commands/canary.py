@@ -33,8 +33,8 @@ from searchproof.targets.options import Limits
 HISTORY_FORMAT = 1
 _ROUNDS_SHOWN = 10
 
-Health = Literal["ok", "drift", "outage"]
-_HEALTH: dict[Verdict, Health] = {Verdict.PASS: "ok", Verdict.FAIL: "drift", Verdict.INCONCLUSIVE: "outage"}
+CanaryState = Literal["ok", "drift", "outage"]
+_STATES: dict[Verdict, CanaryState] = {Verdict.PASS: "ok", Verdict.FAIL: "drift", Verdict.INCONCLUSIVE: "outage"}
 
 
 class Round(Struct, frozen=True):
@@ -43,8 +43,8 @@ class Round(Struct, frozen=True):
     format: int
     time: str
     target: str
-    state: Health
-    announced: Health  # the state that the webhook last heard of, so a call that failed is made again
+    state: CanaryState
+    announced: CanaryState  # the last state that reached the webhook, so that a failed call is made again
     headline: str
     changed: int
     errors: int
@@ -54,7 +54,7 @@ def canary(settings: CanarySettings) -> Report:
     if not (settings.endpoint in ("base", "target") or all(suite.short for suite in chosen_suites(settings))):
         raise InputError("the canary has no deploy to watch.", "Name one with --base URL.")
     if settings.webhook:
-        _hook(settings.webhook)  # a slip shows now, and not on the night of an outage
+        _webhook_client(settings.webhook)  # a mistyped URL is refused now, and not during an outage
     due = time.monotonic()
     report = _round(settings)
     with Stop() as stop:
@@ -64,34 +64,47 @@ def canary(settings: CanarySettings) -> Report:
             report = _round(settings)
     if stop.outage:
         raise stop.outage
-    if stop.interrupted:  # which is how a schedule ends, so the last round's verdict stands
+    if stop.interrupted:  # Ctrl-C is the normal end of a schedule, so the last round's verdict stands
         raise Interrupted(report)
     return report
 
 
 def _round(settings: CanarySettings) -> Report:
     path = settings.history or settings.out / "history.jsonl"
-    every = _history(path)
+    all_rounds = _history(path)
     claim_file(path, recognised=True)
     report = check(settings, for_review=False)
-    history = [each for each in every if each.target == report.target]
-    state, now = _HEALTH[report.verdict], timestamp()
-    heard: Health = history[-1].announced if history else "ok"
-    trouble = _announce(settings.webhook, report, heard, now) if settings.webhook and state != heard else []
-    counts = report.metrics["changed"], report.metrics["errors"]
-    history.append(
-        Round(HISTORY_FORMAT, now, report.target, state, heard if trouble else state, report.headline, *counts)
+    history = [past for past in all_rounds if past.target == report.target]
+    state, now = _STATES[report.verdict], timestamp()
+    announced: CanaryState = history[-1].announced if history else "ok"
+    webhook_findings = (
+        _announce(settings.webhook, report, announced, now) if settings.webhook and state != announced else []
     )
-    write_lines(path, map(canonical, [*every, hide(history[-1])]))
+    history.append(
+        Round(
+            format=HISTORY_FORMAT,
+            time=now,
+            target=report.target,
+            state=state,
+            announced=announced if webhook_findings else state,
+            headline=report.headline,
+            changed=report.metrics["changed"],
+            errors=report.metrics["errors"],
+        )
+    )
+    write_lines(path, map(canonical, [*all_rounds, hide(history[-1])]))
     if settings.every:
-        notice(" ".join([f"{now} {state}: {report.headline}", *(each.message for each in trouble)]), always=True)
-    rows: list[list[Cell]] = [[each.time, each.state, each.headline] for each in history[-_ROUNDS_SHOWN:]]
+        notice(
+            " ".join([f"{now} {state}: {report.headline}", *(finding.message for finding in webhook_findings)]),
+            always=True,
+        )
+    rows: list[list[Cell]] = [[past.time, past.state, past.headline] for past in history[-_ROUNDS_SHOWN:]]
     return structs.replace(
         report,
         proof="contract.canary",
         headline=f"{state}: {report.headline}",
         metrics=report.metrics | {"state": state, "previous": history[-2].state if len(history) > 1 else None},
-        findings=report.findings + trouble,
+        findings=report.findings + webhook_findings,
         tables=[*report.tables, Table("History", ["time", "state", "result"], rows, left_out=len(history) - len(rows))],
     )
 
@@ -101,7 +114,7 @@ def _history(path: Path) -> list[Round]:
     return [parse_stored(line, Round, path=path, what="canary history", newest=HISTORY_FORMAT) for line in lines]
 
 
-def _hook(webhook: str) -> HttpClient:
+def _webhook_client(webhook: str) -> HttpClient:
     client = HttpClient(HttpOptions(url=expand(webhook)))
     secrets.remember(client.url)  # whoever has a webhook's URL can post to it
     if len(path := urlsplit(client.url).path) > 16:
@@ -109,21 +122,22 @@ def _hook(webhook: str) -> HttpClient:
     return client
 
 
-def _announce(webhook: str, report: Report, heard: Health, now: str) -> list[Finding]:
+def _announce(webhook: str, report: Report, announced: CanaryState, now: str) -> list[Finding]:
     """Posts the change of state. A webhook that cannot be reached is a finding, and leaves the verdict alone."""
-    state = _HEALTH[report.verdict]
+    state = _STATES[report.verdict]
     body: dict[str, Any] = {
         "format": HISTORY_FORMAT,
-        "text": f"Contract canary on {report.target}: {state}, was {heard}. {report.headline}",  # what chat tools show
+        # Chat tools show this field.
+        "text": f"Contract canary on {report.target}: {state}, was {announced}. {report.headline}",
         "state": state,
-        "previous": heard,
+        "previous": announced,
         "verdict": report.verdict,
         "target": report.target,
         "time": now,
         "metrics": report.metrics,
         "findings": [finding.message for finding in report.findings[:5]],
     }
-    with _hook(webhook) as client:
+    with _webhook_client(webhook) as client:
 
         async def post(request: Request) -> Response:
             if not (response := await client.send(request)).ok:
@@ -131,7 +145,8 @@ def _announce(webhook: str, report: Report, heard: Health, now: str) -> list[Fin
             return response
 
         call: Callable[[Request], Any] = post
-        [(_, sent)] = send_all(call, [body], lambda each: json_request("POST", client.url, hide(each)), Limits())
+        [(_, sent)] = send_all(call, [body], lambda payload: json_request("POST", client.url, hide(payload)), Limits())
     if sent.failure is None:
         return []
-    return [Finding("webhook", f"the webhook was not told, and is tried again next round: {sent.failure.message}")]
+    message = f"the call to the webhook failed, and is made again next round: {sent.failure.message}"
+    return [Finding("webhook", message, data={"failure": sent.failure.kind})]

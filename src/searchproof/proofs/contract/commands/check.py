@@ -16,13 +16,13 @@ from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.search import Failure
 from searchproof.core.wording import count, listed
 from searchproof.proofs.contract.diff.compare import State
-from searchproof.proofs.contract.diff.findings import Digest
+from searchproof.proofs.contract.diff.findings import ChangeSummary
 from searchproof.proofs.contract.diff.replay import Checked, Replay
 from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.endpoints.choosing import open_endpoints
-from searchproof.proofs.contract.endpoints.outage import Health
+from searchproof.proofs.contract.endpoints.outage import EndpointHealth
 from searchproof.proofs.contract.store.golden import Meta, open_golden, read_meta
-from searchproof.proofs.contract.store.integrity import contract_faults, dataset_hash, file_faults, off_the_pin
+from searchproof.proofs.contract.store.integrity import contract_faults, dataset_hash, file_faults, pin_faults
 from searchproof.proofs.contract.store.pending import forget_pending, keep_pending
 from searchproof.proofs.contract.suites.cases import read_cases
 from searchproof.proofs.contract.suites.suite import Suite, chosen_suites
@@ -31,6 +31,7 @@ from searchproof.runner.log import read_records, unfinished
 
 _JUDGED = (State.IDENTICAL, State.EQUIVALENT, State.CHANGED, State.ERROR)
 _MOST_ERRORS_NAMED = 1000
+_WHAT_A_SUITE_NEEDS = "In-process and --command need a suite's call, and --base needs its http."
 
 
 @dataclass
@@ -42,19 +43,20 @@ class _CheckRun:
     for_review: bool
     callers: dict[str, Caller] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
-    health: Health = field(default_factory=Health)
+    health: EndpointHealth = field(default_factory=EndpointHealth)
     stop: Stop = field(default_factory=Stop)
 
 
 def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
     suites, meta, db_sha256 = chosen_suites(settings), read_meta(settings.dir), dataset_hash(settings)
-    run, raw = _CheckRun(meta, contract_faults(settings, meta, db_sha256), for_review), settings.out / "records.jsonl"
+    run = _CheckRun(meta, contract_faults(settings, meta, db_sha256), for_review)
+    raw = settings.out / "records.jsonl"
     if for_review:
         forget_pending(settings)
     cases = {suite.name: read_cases(suite) for suite in suites}
-    with open_endpoints(settings) as places:
+    with open_endpoints(settings) as endpoints:
         with run.stop:
-            callers = places.callers(suites)
+            callers = endpoints.callers(suites)
             run.callers = {name: caller for name, caller in callers.items() if caller}
             run.skipped = [name for name, caller in callers.items() if not caller]
             if not run.callers:
@@ -67,10 +69,10 @@ def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
         report = run.stop.conclude(_report(run, _outcomes(run, raw)))
         if for_review:
             everything = len(run.callers) == len(settings.suites) and not report.metrics["errors"]
-            whole = everything and not off_the_pin(settings, db_sha256, "")
+            complete = everything and not pin_faults(settings, db_sha256, "")
             others = run.faults + [finding for finding in report.findings if finding.kind in ("error", "skipped")]
             outcomes = partial(_outcomes, run, raw)
-            keep_pending(settings, report, outcomes, run.callers, others=others, db_sha256=db_sha256, whole=whole)
+            keep_pending(settings, report, outcomes, run.callers, others=others, db_sha256=db_sha256, complete=complete)
     return report
 
 
@@ -85,69 +87,77 @@ def _check_suites(
 
 
 def _outcomes(run: _CheckRun, raw: Path) -> Iterator[Checked]:
-    """Yields the raw records. Only now is it known which answers were an outage, and those become errors."""
+    """Yields the raw records. Answers that turned out to be part of an outage become errors."""
     outages = run.health.outages()
     path = unfinished(raw) if run.stop.interrupted else raw
-    for checked in read_records(path, Checked) if run.callers and path.exists() else ():
+    if not run.callers or not path.exists():
+        return
+    for checked in read_records(path, Checked):
         failure = outages[checked.suite].get(bytes(checked.args)) if checked.suite in outages else None
         yield Checked(checked.suite, checked.args, State.ERROR, failure=failure) if failure else checked
 
 
 def _nothing_to_ask(skipped: list[str]) -> InputError:
     return InputError(
-        f"no suite can be checked in this place, so nothing would be proved (skipped: {listed(skipped, 20)}).",
-        "In-process and --command need a suite's call, and --base needs its http.",
+        f"no suite can be checked at this endpoint, so nothing would be proved (skipped: {listed(skipped, 20)}).",
+        _WHAT_A_SUITE_NEEDS,
     )
 
 
 def _report(run: _CheckRun, records: Iterable[Checked]) -> Report:
-    digest, failures = Digest(every_case=True), list[tuple[str, Failure]]()
+    summary = ChangeSummary(every_case=True)
+    failures: list[tuple[str, Failure]] = []
     tallies: dict[str, Counter[State]] = {name: Counter() for name in run.callers}
     for checked in records:
         tallies[checked.suite][checked.state] += 1
         if checked.failure:
             failures.append((checked.label, checked.failure))
         else:
-            digest.add(checked)
+            summary.add(checked)
     total = sum(tallies.values(), Counter[State]())
     judged = sum(total[state] for state in _JUDGED)
-    findings = [*run.faults, *digest.findings()]
+    findings = [*run.faults, *summary.findings()]
     if failures:
         errors = error_finding(failures)
         findings.append(structs.replace(errors, ids=errors.ids[:_MOST_ERRORS_NAMED]))
     if run.skipped:
-        message = f"{count(len(run.skipped), 'suite')} with no form for this place: {listed(run.skipped, 40)}."
-        findings.append(Finding("skipped", message, run.skipped))
+        message = f"Skipped {count(len(run.skipped), 'suite')}: {listed(run.skipped, 40)}. {_WHAT_A_SUITE_NEEDS}"
+        findings.append(Finding("skipped", message, run.skipped, data={"suites": len(run.skipped)}))
     gates = _gates(run, total, judged)
     rows: list[list[Cell]] = [
         [name, run.callers[name].name, *(tally[state] for state in _JUDGED)] for name, tally in tallies.items()
     ]
     rows += [[name, "skipped", *[None] * len(_JUDGED)] for name in run.skipped]
-    told = ", ".join(f"{total[state]:,} {state}" for state in State if total[state])
+    counts = ", ".join(f"{total[state]:,} {state}" for state in State if total[state])
+    headline = f"{count(judged, 'record')}: {counts or 'none checked'}"
+    if run.stop.interrupted:
+        headline += ", then interrupted"
     return Report(
         proof="contract.check",
         target=", ".join(dict.fromkeys(caller.name for caller in run.callers.values())),
         verdict=worst(gate.verdict for gate in gates),
-        headline=f"{count(judged, 'record')}: {told or 'none checked'}"
-        + (", then interrupted" if run.stop.interrupted else ""),
+        headline=headline,
         gates=gates,
         metrics={"records": judged} | {state.value: total[state] for state in State} | {"skipped": run.skipped},
         findings=findings,
-        tables=[Table("Suites", ["suite", "answered by", *map(str, _JUDGED)], rows), *digest.tables()],
-        comparisons=digest.comparisons(),
+        tables=[Table("Suites", ["suite", "answered by", *map(str, _JUDGED)], rows), *summary.tables()],
+        comparisons=summary.comparisons(),
     )
 
 
 def _gates(run: _CheckRun, total: Counter[State], judged: int) -> list[Gate]:
     changed, errors = total[State.CHANGED], total[State.ERROR]
     message = f"{changed:,} of {count(judged, 'record')} changed"
-    message += "; see them with: searchproof contract review" if changed and run.for_review else ""
+    if changed and run.for_review:
+        message += "; see them with: searchproof contract review"
     unknown = count(errors, "record") if errors else "records"
-    at_worst = changed + errors + run.stop.interrupted
+    at_worst = changed + errors
+    if run.stop.interrupted:
+        at_worst += 1  # a case that was never sent may have changed
     unchanged = ceiling_gate("unchanged", message, 0, observed=changed, at_worst=at_worst, unknown=unknown)
     if unchanged.verdict is Verdict.PASS and (empty := run.health.empty_suites()):
         message = f"nearly every answer of {listed(empty)} is empty, as recorded, so next to nothing was compared"
         unchanged = structs.replace(unchanged, verdict=Verdict.INCONCLUSIVE, message=message)
     broken = run.faults or total[State.UNRECORDED] or total[State.ORPHANED]
-    whole = f"the dataset, the cases and the golden files {'do not ' if broken else ''}belong together"
-    return [unchanged, Gate("whole", Verdict.FAIL if broken else Verdict.PASS, whole)]
+    statement = f"the dataset, the cases and the golden files {'do not ' if broken else ''}belong together"
+    return [unchanged, Gate("whole", Verdict.FAIL if broken else Verdict.PASS, statement)]

@@ -1,4 +1,4 @@
-"""`contract lock` and `verify-lock`: proof that a vendored contract is the one that was released."""
+"""`contract lock` and `verify-lock` prove that a vendored contract is the one that was released."""
 
 import hashlib
 from pathlib import Path
@@ -39,7 +39,7 @@ def lock(settings: LockSettings) -> Report:
         proof="contract.lock",
         target=str(settings.dir),
         verdict=Verdict.PASS,
-        headline=f"{count(len(files), 'file')} locked in {settings.dir / LOCK}{_of(release)}",
+        headline=f"{count(len(files), 'file')} locked in {settings.dir / LOCK}{_release_clause(release)}",
         metrics={"files": len(files), "release": release},
     )
 
@@ -48,7 +48,8 @@ def verify_lock(settings: VerifyLockSettings) -> Report:
     folder = settings.dir
     if not (folder / LOCK).exists():
         raise InputError(f"{folder} has no {LOCK}.", "Copy it with the contract, or make it: searchproof contract lock")
-    locked, found = read_stored(folder / LOCK, Lock, what="lock", newest=LOCK_FORMAT), _hashes(folder)
+    locked = read_stored(folder / LOCK, Lock, what="lock", newest=LOCK_FORMAT)
+    found = _hashes(folder)
     if not locked.files:
         raise InputError(f"{folder / LOCK} lists no files, so it proves nothing.", "Make it again.")
     changed = [name for name, digest in locked.files.items() if found.get(name, digest) != digest]
@@ -59,20 +60,21 @@ def verify_lock(settings: VerifyLockSettings) -> Report:
         "extra": (extra, "extra, and not in the lock"),
     }
     findings = [
-        Finding(kind, f"{count(len(names), 'file')} {what}: {listed(names, 200)}.", names)
+        Finding(kind, f"{count(len(names), 'file')} {what}: {listed(names, 200)}.", names, data={"files": len(names)})
         for kind, (names, what) in faults.items()
         if names
     ]
     if converted := [name for name in changed if _hash_with_lf(folder / name) == locked.files[name]]:
         remedy = f'Keep git from converting them: put "* -text" in {folder / ".gitattributes"}.'
-        findings.append(Finding("line-endings", f"only the line endings differ in {listed(converted)}. {remedy}"))
+        message = f"only the line endings differ in {listed(converted)}. {remedy}"
+        findings.append(Finding("line-endings", message, data={"files": len(converted), "names": converted[:20]}))
     verdict = Verdict.FAIL if findings else Verdict.PASS
     tally = f"{len(changed):,} changed, {len(missing):,} missing, {len(extra):,} extra"
     return Report(
         proof="contract.verify-lock",
         target=str(folder),
         verdict=verdict,
-        headline=f"{count(len(locked.files), 'file')} locked{_of(locked.release)}",
+        headline=f"{count(len(locked.files), 'file')} locked{_release_clause(locked.release)}",
         gates=[Gate("locked", verdict, tally, len(changed + missing + extra), 0)],
         metrics={"files": len(locked.files), "changed": len(changed), "missing": len(missing), "extra": len(extra)},
         findings=findings,
@@ -80,7 +82,7 @@ def verify_lock(settings: VerifyLockSettings) -> Report:
 
 
 def _hashes(folder: Path) -> dict[str, str]:
-    """Every file at any depth, bar the lock and hidden ones such as `.gitignore`."""
+    """Returns the hash of every file at any depth, except the lock and hidden files such as `.gitignore`."""
     names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     return {name: sha256(folder / name) for name in names if name != LOCK and "/." not in f"/{name}"}
 
@@ -93,5 +95,5 @@ def _hash_with_lf(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _of(release: str | None) -> str:
+def _release_clause(release: str | None) -> str:
     return f", of release {release}" if release else ", of no named release"

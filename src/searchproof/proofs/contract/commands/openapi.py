@@ -1,4 +1,4 @@
-"""`contract openapi`: describes the HTTP routes as they were recorded, from every answer and not from one."""
+"""`contract openapi` infers an OpenAPI document for the HTTP routes from all their recorded answers."""
 
 import re
 from collections import Counter, defaultdict
@@ -31,7 +31,7 @@ _JSON, _TEXT = "application/json", "text/plain"
 
 
 class _Operation:
-    """One method on one path. Requests are learnt from accepted cases, since the others are wrong on purpose."""
+    """One method on one path. Its request schema comes from accepted cases, since the others are wrong on purpose."""
 
     def __init__(self, path_names: list[str]) -> None:
         self.answers = 0
@@ -49,15 +49,15 @@ class _Operation:
             return
         args = decode(record.args)
         self._accepted += 1
-        for place, value in self._values(route, args):
-            self._parameters[place].add_object(value)
-            self._given[place] += 1
+        for location, value in self._values(route, args):
+            self._parameters[location].add_object(value)
+            self._given[location] += 1
         if (payload := route.payload(args)) is not None:
             self._body = self._body or _builder()
             self._body.add_object(payload)
 
     def described(self) -> dict[str, Any]:
-        places = dict.fromkeys([*(("path", name) for name in self._path_names), *self._parameters])
+        locations = dict.fromkeys([*(("path", name) for name in self._path_names), *self._parameters])
         parameters = [
             {
                 "name": name,
@@ -65,13 +65,13 @@ class _Operation:
                 "required": where == "path" or self._given[where, name] >= self._accepted,
                 "schema": self._parameters[where, name].to_schema(),
             }
-            for where, name in places
+            for where, name in locations
         ]
         body = self._body and {"required": True, "content": _content({_JSON: self._body})}
         responses = {
             status: {"description": f"As recorded, with status {status}."}
-            | ({"content": _content(kinds)} if kinds else {})
-            for status, kinds in sorted(self._responses.items())
+            | ({"content": _content(media_types)} if media_types else {})
+            for status, media_types in sorted(self._responses.items())
         }
         parts = {"parameters": parameters, "requestBody": body, "responses": responses}
         return {name: part for name, part in parts.items() if part}
@@ -89,13 +89,13 @@ class _Operation:
 
     def _add_response(self, suite: Suite, record: GoldenRecord) -> None:
         """A record made in-process stands for a 200, or for an error whose status and body are not known."""
-        kinds = self._responses[str(record.status or ("4XX" if record.refused else 200))]
+        media_types = self._responses[str(record.status or ("4XX" if record.refused else 200))]
         if record.text:
-            kinds[_TEXT].add_object("")
+            media_types[_TEXT].add_object("")
         elif record.result is not UNSET:
             path = "$" if record.refused else suite.http_select or "$"
-            builder = kinds[_JSON]
-            if DOTTED.fullmatch(path):  # from any other selection, the whole cannot be rebuilt
+            builder = media_types[_JSON]
+            if DOTTED.fullmatch(path):  # the body cannot be rebuilt from any other kind of selection
                 builder.add_object(_wrapped(record.result, path))
 
 
@@ -121,8 +121,8 @@ def openapi(settings: OpenapiSettings) -> Report:
         write_json(settings.dir / "openapi.json", _document(operations))
     answers = sum(operation.answers for operation in operations.values())
     rows: list[list[Cell]] = [
-        [f"{method} {path}", each.answers, ", ".join(each.described()["responses"])]
-        for (path, method), each in operations.items()
+        [f"{method} {path}", operation.answers, ", ".join(operation.described()["responses"])]
+        for (path, method), operation in operations.items()
     ]
     return Report(
         proof="contract.openapi",
@@ -143,7 +143,7 @@ def _document(operations: dict[tuple[str, str], _Operation]) -> dict[str, Any]:
 
 
 def _public_path(route: Route) -> str:
-    """A `${NAME}` in a path is the caller's to give, like any parameter."""
+    """Returns the path with each `${NAME}` as a parameter, since the caller must supply it."""
     return route.path.replace("${", "{")
 
 

@@ -1,4 +1,4 @@
-"""`contract record`: asks every case twice, and writes the golden files if the answers held still."""
+"""`contract record` sends every case twice, and writes the golden files if both answers agree."""
 
 from collections import Counter
 from pathlib import Path
@@ -15,10 +15,10 @@ from searchproof.files.text import sha256
 from searchproof.proofs.contract.commands.recording import Recording, record_suite
 from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.endpoints.choosing import Endpoints, open_endpoints
-from searchproof.proofs.contract.endpoints.outage import Health
-from searchproof.proofs.contract.store.commit import commit, drafts_folder, new_meta, writing
+from searchproof.proofs.contract.endpoints.outage import EndpointHealth
+from searchproof.proofs.contract.store.commit import commit, new_meta, scratch_folder, writing
 from searchproof.proofs.contract.store.golden import GOLDEN_START, META, Meta, golden_files, golden_name, read_meta
-from searchproof.proofs.contract.store.integrity import dataset_hash, off_the_pin
+from searchproof.proofs.contract.store.integrity import dataset_hash, pin_faults
 from searchproof.proofs.contract.suites.cases import label, read_cases
 from searchproof.proofs.contract.suites.suite import Suite, chosen_suites
 
@@ -28,47 +28,49 @@ def record(settings: RecordSettings) -> Report:
     if settings.dataset_sha256 and not settings.dataset:
         raise InputError("dataset_sha256 pins a dataset, but none is named.", 'Add dataset = "FILE" under [contract].')
     db_sha256 = dataset_hash(settings)
-    if findings := off_the_pin(settings, db_sha256, f"the hash of {settings.dataset}"):
-        return _unwritten(str(settings.dir), Verdict.FAIL, "the dataset is not the pinned one", findings)
+    if findings := pin_faults(settings, db_sha256, f"the hash of {settings.dataset}"):
+        return _nothing_written(str(settings.dir), Verdict.FAIL, "the dataset is not the pinned one", findings)
     cases = {suite.name: read_cases(suite) for suite in suites}
     with (
         writing(settings.root, settings.dir),
-        open_endpoints(settings) as places,
-        drafts_folder(settings.out) as folder,
+        open_endpoints(settings) as endpoints,
+        scratch_folder(settings.out) as folder,
     ):
-        old = _earlier(settings, db_sha256)
+        old = _existing_meta(settings, db_sha256)
         _refuse_foreign_files(settings, suites, old)
-        recordings, health = [], Health(recording=True)
+        recordings, health = [], EndpointHealth(recording=True)
         target = public_url(str(settings.base if settings.endpoint == "base" else settings.dir))
         try:
             callers = [
-                caller or _own(places, suite)
-                for suite, caller in zip(suites, places.callers(suites).values(), strict=True)
+                caller or _own_caller(endpoints, suite)
+                for suite, caller in zip(suites, endpoints.callers(suites).values(), strict=True)
             ]
             target = ", ".join(dict.fromkeys(caller.name for caller in callers))
             for caller in callers:
                 recordings.append(record_suite(caller, cases[caller.suite.name], settings.dir, folder, health))
         except TargetError as error:
-            findings = [Finding("error", error.message)]
-            return _unwritten(target, Verdict.INCONCLUSIVE, "a case got no answer that can be kept", findings)
+            findings = [Finding("error", error.message, data={"cases": 1, "by_kind": {error.kind: 1}})]
+            return _nothing_written(target, Verdict.INCONCLUSIVE, "a case got no answer that can be kept", findings)
         if outages := health.outages():
             failures = [
-                (f"{suite} {label(case)}", why) for suite, down in outages.items() for case, why in down.items()
+                (f"{suite} {label(case)}", failure) for suite, down in outages.items() for case, failure in down.items()
             ]
             why = f"nearly every case of {listed(outages)} got an error, which is an outage and no contract"
-            return _unwritten(target, Verdict.INCONCLUSIVE, why, [*_warnings(recordings), error_finding(failures)])
+            return _nothing_written(
+                target, Verdict.INCONCLUSIVE, why, [*_warnings(recordings), error_finding(failures)]
+            )
         if empty := health.empty_suites():
             why = f"nearly every answer of {listed(empty)} is empty, so a check would have next to nothing to compare"
-            return _unwritten(target, Verdict.INCONCLUSIVE, why, _warnings(recordings))
+            return _nothing_written(target, Verdict.INCONCLUSIVE, why, _warnings(recordings))
         if unstable := [finding for recording in recordings for finding in recording.unstable]:
-            return _unwritten(target, Verdict.FAIL, "answers differ between two runs", unstable)
+            return _nothing_written(target, Verdict.FAIL, "answers differ between two runs", unstable)
         removed = _write(settings, recordings, old, db_sha256)
-    return _written(settings, target, recordings, removed)
+    return _written_report(settings, target, recordings, removed)
 
 
-def _own(places: Endpoints, suite: Suite) -> Caller:
-    """A suite with no form for the place that was named is recorded in its own, so one run records all."""
-    caller = places.own(suite)
+def _own_caller(endpoints: Endpoints, suite: Suite) -> Caller:
+    """Returns the caller for a suite that cannot run at the named endpoint, so that one run records every suite."""
+    caller = endpoints.own(suite)
     if caller is None:
         raise InputError(
             f"the suite {suite.name} has no call, so recording it needs {'--base' if suite.route else '--command'}.",
@@ -77,8 +79,8 @@ def _own(places: Endpoints, suite: Suite) -> Caller:
     return caller
 
 
-def _earlier(settings: RecordSettings, db_sha256: str | None) -> Meta | None:
-    """The contract as it stands. Suites that are left out must still belong with the new ones."""
+def _existing_meta(settings: RecordSettings, db_sha256: str | None) -> Meta | None:
+    """Returns the contract's present `_meta.json`. Raises if `--only` would keep suites that no longer fit."""
     if not (settings.dir / META).exists():
         return None
     old = read_meta(settings.dir)
@@ -103,9 +105,10 @@ def _warnings(recordings: list[Recording]) -> list[Finding]:
 
 
 def _write(settings: RecordSettings, recordings: list[Recording], old: Meta | None, db_sha256: str | None) -> list[str]:
-    """Returns the golden files that went, since their suites have."""
+    """Commits the recordings. Returns the golden files that it deleted, whose suites have left the config."""
     folder, files = settings.dir, {recording.path.name: recording.records for recording in recordings}
-    files = old.files | files if old and settings.only else files
+    if old and settings.only:
+        files = old.files | files
     strays = [] if settings.only else sorted(golden_files(folder) - files.keys())
     removed = [name for name in strays if old and name in old.files]  # any other is not ours to delete
     fresh = [recording.path for recording in recordings if not _same_file(recording.path, folder / recording.path.name)]
@@ -119,7 +122,7 @@ def _same_file(recording: Path, golden: Path) -> bool:
     return golden.is_file() and sha256(recording) == sha256(golden)
 
 
-def _written(settings: RecordSettings, target: str, recordings: list[Recording], removed: list[str]) -> Report:
+def _written_report(settings: RecordSettings, target: str, recordings: list[Recording], removed: list[str]) -> Report:
     total = sum((recording.tally for recording in recordings), Counter[str]())
     records = sum(recording.records for recording in recordings)
     columns = ["new", "changed", "kept", "dropped"]
@@ -135,7 +138,12 @@ def _written(settings: RecordSettings, target: str, recordings: list[Recording],
     findings = _warnings(recordings)
     if removed:
         findings.append(
-            Finding("removed", f"Deleted {listed(removed)}: the suite is no longer in the config.", removed)
+            Finding(
+                "removed",
+                f"Deleted {listed(removed)}: the suite is no longer in the config.",
+                removed,
+                data={"files": len(removed)},
+            )
         )
     tally = ", ".join(f"{total[name]:,} {name}" for name in columns if total[name])
     return Report(
@@ -150,7 +158,7 @@ def _written(settings: RecordSettings, target: str, recordings: list[Recording],
     )
 
 
-def _unwritten(target: str, verdict: Verdict, why: str, findings: list[Finding]) -> Report:
+def _nothing_written(target: str, verdict: Verdict, why: str, findings: list[Finding]) -> Report:
     return Report(
         proof="contract.record",
         target=target,

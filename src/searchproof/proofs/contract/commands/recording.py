@@ -1,6 +1,7 @@
-"""Makes one suite's golden file, away from the contract.
+"""Records one suite into a new golden file, outside the contract's folder.
 
-There are three passes: ask, look past the cut-off, and ask again. The first is kept on disk for the others.
+There are three passes. The first sends each case, and its answers are kept on disk. The second looks for ties past the
+cut-off. The third sends each case again, to find the fields that vary.
 """
 
 import json
@@ -23,8 +24,8 @@ from searchproof.proofs.contract.diff.changes import WORDINGS, Change, Kind
 from searchproof.proofs.contract.diff.compare import State, compare
 from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.endpoints.depth import look_deeper, ranked, ties_beyond, with_ties
-from searchproof.proofs.contract.endpoints.outage import Health
-from searchproof.proofs.contract.store.canonical import canonical, shown
+from searchproof.proofs.contract.endpoints.outage import EndpointHealth
+from searchproof.proofs.contract.store.canonical import canonical, json_excerpt
 from searchproof.proofs.contract.store.golden import GoldenFile, GoldenRecord, golden_name, open_golden, parse_record
 from searchproof.proofs.contract.suites.answers import without_ignored
 from searchproof.proofs.contract.suites.cases import label
@@ -44,25 +45,28 @@ class Recording:
     warnings: list[Finding] = field(default_factory=list)
 
 
-def record_suite(caller: Caller, cases: list[bytes], contract: Path, out: Path, health: Health) -> Recording:
-    """Raises `TargetError` at the first case with no answer to keep."""
+def record_suite(caller: Caller, cases: list[bytes], contract: Path, out: Path, health: EndpointHealth) -> Recording:
+    """Records a suite into the folder `out`. Raises `TargetError` at the first answer that cannot be recorded."""
     suite = caller.suite
     recording = Recording(caller, out / golden_name(suite.name), len(cases))
     with open_golden(contract, suite.name) as old, _scratch(out) as scratch:
         with closing(caller.ask(cases, bytes)) as answers:
             for case, answer in tracked(answers, f"recording {suite.name}", len(cases)):
                 health.add(caller, case, answer, old.record)
-                scratch.write(canonical(_whole(suite, case, answer)) + b"\n")
-        recording.warnings.extend(_doubts(suite, scratch))
-        deeper = _look_deeper(caller, _kept(scratch))
+                scratch.write(canonical(_recordable(suite, case, answer)) + b"\n")
+        recording.warnings.extend(_check_not_empty(suite, scratch))
+        deeper = _look_deeper(caller, _read_back(scratch))
 
         def records() -> Iterator[GoldenRecord]:
-            return (with_ties(record, deeper.get(bytes(record.args)), suite.ranking) for record in _kept(scratch))
+            return (with_ties(record, deeper.get(bytes(record.args)), suite.ranking) for record in _read_back(scratch))
 
-        recording.unstable.extend(unstable_fields(suite, _twice(caller, records(), len(cases))))
+        recording.unstable.extend(_unstable_fields(suite, _ask_again(caller, records(), len(cases))))
         if not recording.unstable:
-            write_lines(recording.path, (canonical(_settled(each, old, suite, recording.tally)) for each in records()))
-            recording.tally["dropped"] = len(old.places) - recording.tally["kept"] - recording.tally["changed"]
+            write_lines(
+                recording.path,
+                (canonical(_record_to_keep(record, old, suite, recording.tally)) for record in records()),
+            )
+            recording.tally["dropped"] = len(old.offsets) - recording.tally["kept"] - recording.tally["changed"]
     return recording
 
 
@@ -73,23 +77,26 @@ def _look_deeper(caller: Caller, records: Iterable[GoldenRecord]) -> dict[bytes,
             if tied is not None:
                 deeper[case] = tied
             elif isinstance(answer, Failure):
-                _whole(suite, case, answer)
-            elif answer.refused and suite.ranking and not suite.short:  # a target may cap k, and that is no slip
+                _recordable(suite, case, answer)
+            elif answer.refused and suite.ranking and not suite.short:  # a target may cap k, which is no mistake
                 raise InputError(
                     f"the suite {suite.name} was asked again with a greater {suite.ranking.depth_arg}, for its "
-                    f"record_depth, and answered {shown(answer, 300)}",
+                    f"record_depth, and answered {json_excerpt(answer, 300)}",
                     "Lower record_depth, or name the argument that sets the number of hits: depth_arg in ranking.",
                 )
     return deeper
 
 
-def _twice(caller: Caller, records: Iterable[GoldenRecord], total: int) -> Iterator[tuple[GoldenRecord, GoldenRecord]]:
+def _ask_again(
+    caller: Caller, records: Iterable[GoldenRecord], total: int
+) -> Iterator[tuple[GoldenRecord, GoldenRecord]]:
     with closing(caller.ask(records, lambda record: bytes(record.args))) as answers:
         for record, answer in tracked(answers, f"repeating {caller.suite.name}", total):
-            yield record, _whole(caller.suite, bytes(record.args), answer)
+            yield record, _recordable(caller.suite, bytes(record.args), answer)
 
 
-def _whole(suite: Suite, case: bytes, answer: GoldenRecord | Failure) -> GoldenRecord:
+def _recordable(suite: Suite, case: bytes, answer: GoldenRecord | Failure) -> GoldenRecord:
+    """Returns the answer. Raises `TargetError` if it is a failure, or cannot be read."""
     if isinstance(answer, Failure):
         raise TargetError(answer.kind, f"{suite.name} {label(case)}: {answer.message}")
     if answer.unreadable:
@@ -97,17 +104,21 @@ def _whole(suite: Suite, case: bytes, answer: GoldenRecord | Failure) -> GoldenR
     return answer
 
 
-def _doubts(suite: Suite, scratch: IO[bytes]) -> list[Finding]:
-    """A suite that pins nothing would pass for ever. What could be meant is named, and the rest is refused."""
+def _check_not_empty(suite: Suite, scratch: IO[bytes]) -> list[Finding]:
+    """Checks that the suite records something, since an empty suite would always pass.
+
+    Returns a warning if the user may have meant it. Raises if they cannot have.
+    """
 
     def answers() -> Iterator[GoldenRecord]:
-        return (record for record in _kept(scratch) if not record.refused)
+        return (record for record in _read_back(scratch) if not record.refused)
 
-    example, rule = shown(next(answers(), None) or next(_kept(scratch)), 300), suite.ranking
+    example, rule = json_excerpt(next(answers(), None) or next(_read_back(scratch)), 300), suite.ranking
     if not any(answers()):
         if suite.short:
             raise TargetError("error", f"{suite.name}: every query met an error, such as {example}")
-        return [Finding("only-errors", f"every answer of {suite.name} is an error. Is that meant?", [], [example])]
+        message = f"every answer of {suite.name} is an error. Is that meant?"
+        return [Finding("only-errors", message, examples=[example], data={"suite": suite.name})]
     if all(record.result is UNSET and record.text is None for record in answers()):
         raise InputError(f"the select of the suite {suite.name} matches nothing in any answer.", "Correct its path.")
     if rule and all(ranked(record, rule) is None for record in answers()):
@@ -116,15 +127,21 @@ def _doubts(suite: Suite, scratch: IO[bytes]) -> list[Finding]:
             "Correct hits and id in its ranking.",
         )
     if rule and not any(ranked(record, rule) for record in answers()):
-        return [Finding("no-hits", f"every ranking of {suite.name} is empty. Is that meant?", [], [example])]
+        message = f"every ranking of {suite.name} is empty. Is that meant?"
+        return [Finding("no-hits", message, examples=[example], data={"suite": suite.name})]
     return []
 
 
-def _settled(new: GoldenRecord, golden: GoldenFile, suite: Suite, tally: Counter[str]) -> GoldenRecord:
-    """The old record if it still holds, so that only real changes show in a diff."""
+def _record_to_keep(new: GoldenRecord, golden: GoldenFile, suite: Suite, tally: Counter[str]) -> GoldenRecord:
+    """Returns the old record if it still holds, so that only real changes show in a diff."""
     old = golden.record(bytes(new.args))
-    if old is None or compare(old := without_ignored(old, suite), new, suite.ranking)[0] is State.CHANGED:
-        tally["changed" if old else "new"] += 1
+    if old is None:
+        tally["new"] += 1
+        return new
+    old = without_ignored(old, suite)
+    state, _ = compare(old, new, suite.ranking)
+    if state is State.CHANGED:
+        tally["changed"] += 1
         return new
     tally["kept"] += 1
     if new.refused and new.status and not old.status:
@@ -140,43 +157,46 @@ def _scratch(folder: Path) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def _kept(stream: IO[bytes]) -> Iterator[GoldenRecord]:
+def _read_back(stream: IO[bytes]) -> Iterator[GoldenRecord]:
     stream.seek(0)
     return map(parse_record, stream)
 
 
-def unstable_fields(suite: Suite, runs: Iterable[tuple[GoldenRecord, GoldenRecord]]) -> list[Finding]:
-    times: Counter[str] = Counter()
+def _unstable_fields(suite: Suite, answers: Iterable[tuple[GoldenRecord, GoldenRecord]]) -> list[Finding]:
+    """Returns a finding for each path at which the two answers to a case differ, commonest first."""
+    cases: Counter[str] = Counter()
     first: dict[str, tuple[bytes, Change]] = {}
-    for once, again in runs:
+    for once, again in answers:
         changes = {change.path: change for change in compare(once, again, suite.ranking)[1]}
-        times.update(changes.keys())
+        cases.update(changes.keys())
         for path, change in changes.items():
             first.setdefault(path, (bytes(once.args), change))
-    commonest = [first[path] for path, _ in times.most_common(_MOST_FIELDS)]
+    commonest = [first[path] for path, _ in cases.most_common(_MOST_FIELDS)]
     ignore = [*suite.ignore, *(change.path for _, change in commonest if _is_field(change))]
-    return [
-        Finding(
-            "unstable",
-            f"{suite.name}: {change.path} differs between two runs in {count(times[change.path], 'case')}. "
-            + _remedy(suite, change, ignore),
-            examples=[f"{label(case)}: {change.detail}"],
-        )
-        for case, change in commonest
-    ]
+    findings = []
+    for case, change in commonest:
+        remedy, advice = _remedy(suite, change, ignore)
+        message = f"{suite.name}: {change.path} differs between two runs in {count(cases[change.path], 'case')}."
+        data = {"suite": suite.name, "path": change.path, "cases": cases[change.path], "remedy": remedy}
+        if _is_field(change):
+            data["ignore"] = ignore
+        example = f"{label(case)}: {change.detail}"
+        findings.append(Finding("unstable", f"{message} {advice}", examples=[example], data=data))
+    return findings
 
 
-def _remedy(suite: Suite, change: Change, ignore: list[str]) -> str:
+def _remedy(suite: Suite, change: Change, ignore: list[str]) -> tuple[str, str]:
+    """Returns the remedy's name for a finding's data, and its sentence."""
     if _is_field(change):
         line = json.dumps(ignore, ensure_ascii=False)
-        return f"If that is harmless, put this under [contract.suites.{suite.name}]: ignore = {line}"
+        return "ignore", f"If that is harmless, put this under [contract.suites.{suite.name}]: ignore = {line}"
     if WORDINGS[change.kind].finding == "ranking" and not suite.ranking:
         path = json.dumps(change.path, ensure_ascii=False)
         otherwise = "" if change.path == "$" else f" If the list does not matter: ignore = [{path}]"
-        return f"If only tied hits move, declare ranking = {{ hits = {path} }}.{otherwise}"
+        return "ranking", f"If only tied hits move, declare ranking = {{ hits = {path} }}.{otherwise}"
     if change.kind is Kind.LOST:
-        return "If hits tie at the cut-off, a greater record_depth can prove it."
-    return "A contract needs answers that hold still: seed whatever varies."
+        return "record-depth", "If hits tie at the cut-off, a greater record_depth can prove it."
+    return "seed", "A contract needs answers that do not vary: seed whatever varies."
 
 
 def _is_field(change: Change) -> bool:

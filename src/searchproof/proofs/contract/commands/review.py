@@ -1,13 +1,13 @@
-"""`contract review`: shows what the last check found. It asks nothing, and judges nothing."""
+"""`contract review` shows what the last check found. It sends no case, and always passes."""
 
 from collections import Counter
 
 from searchproof.config.contract import ReviewSettings
-from searchproof.core.evidence import Table
+from searchproof.core.evidence import Cell, Table
 from searchproof.core.report import Report, Verdict
 from searchproof.core.wording import count
 from searchproof.proofs.contract.diff.compare import State
-from searchproof.proofs.contract.diff.findings import Digest
+from searchproof.proofs.contract.diff.findings import ChangeSummary
 from searchproof.proofs.contract.store.pending import fingerprint, last_check, mark_reviewed, pending
 from searchproof.proofs.contract.suites.suite import refuse_unknown
 
@@ -16,18 +16,21 @@ _FEW = 5
 
 def review(settings: ReviewSettings) -> Report:
     refuse_unknown(settings.only, settings.suites)
-    last, digest = last_check(settings), Digest(examples=10)
+    last, summary = last_check(settings), ChangeSummary(examples=10)
     states, seen = Counter[State](), []
     for checked in pending(settings):
         if checked.suite in settings.only or not settings.only:
-            digest.add(checked)
+            summary.add(checked)
             states[checked.state] += 1
             seen.append(fingerprint(checked))
     if seen:
         mark_reviewed(settings, seen)
-    findings = digest.findings() + last.others
+    findings = summary.findings() + last.others
     # The terminal shows the first findings alone, and nothing should be accepted unseen.
-    listing = Table("Every group", ["kind", "change"], [[each.kind, each.message] for each in findings])
+    tables = summary.tables()
+    if len(findings) > _FEW:
+        rows: list[list[Cell]] = [[finding.kind, finding.message] for finding in findings]
+        tables.insert(0, Table("Every group", ["kind", "change"], rows))
     only = f" --only {','.join(settings.only)}" if settings.only else ""
     next_step = f"If they are meant: searchproof contract accept{only}"
     return Report(
@@ -37,6 +40,6 @@ def review(settings: ReviewSettings) -> Report:
         headline=f"{count(len(seen), 'change')} to review. {next_step}" if seen else "No changes to review",
         metrics={state.value: states[state] for state in (State.CHANGED, State.UNRECORDED, State.ORPHANED)},
         findings=findings,
-        tables=[listing] * (len(findings) > _FEW) + digest.tables(),
-        comparisons=digest.comparisons(),
+        tables=tables,
+        comparisons=summary.comparisons(),
     )

@@ -1,1 +1,1 @@
-"""How an answer differs from its golden record."""
+"""Compares answers with their golden records, and reports the changes."""

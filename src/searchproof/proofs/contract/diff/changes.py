@@ -1,15 +1,16 @@
 """The ways in which an answer can differ from its record."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from searchproof.core.evidence import Ranked
 
 
 class Kind(StrEnum):
-    """Worst first."""
+    """The kinds of change, worst first. The values are stored, and findings give them as `data["change"]`."""
 
     UNREADABLE = "unreadable"
     OUTCOME = "outcome"
@@ -32,8 +33,8 @@ class Kind(StrEnum):
 
 
 class Wording(NamedTuple):
-    finding: str
-    sentence: str  # with holes for the path, how it changed, and the number of records
+    finding: str  # the finding's kind
+    sentence: str  # with placeholders for the path, how it changed, and the number of records
 
 
 WORDINGS = {
@@ -58,25 +59,47 @@ WORDINGS = {
 }
 
 
-class Cut(Struct, frozen=True, gc=False):
-    """Where a ranking now ends, and the scores on either side."""
+class Truncation(Struct, frozen=True, gc=False):
+    """The length at which a ranking now ends, and the scores on both sides of that point."""
 
     length: int
     last_kept: float | None
     first_gone: float | None
 
 
+class Hint(NamedTuple):
+    """A pattern in one change that suggests its cause."""
+
+    name: str  # findings give it as `data["hint"]`, so it never changes
+    sentence: str
+    value: Any = None  # the id, length or texts that the sentence names
+
+
 class Change(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Changes with the same kind, path and `how` are told together."""
+    """One difference from a record. Changes with the same kind, path and `how` are reported as one finding.
+
+    Changes are stored for `review`. In older files, `facts` and `hints` are absent.
+    """
 
     kind: Kind
-    path: str  # with `[*]` for any place in a list
+    path: str  # with `[*]` for any index in a list
     detail: str  # this one change, in words
     how: str = ""
+    facts: dict[str, Any] = {}  # what `how` says, as a finding's data
     size: float = 0.0  # how far a number moved, or how high up a ranking changed: greater is worse
-    signs: list[str] = []  # of what may have caused it
+    signs: list[str] = []  # the sentence of each hint
+    hints: list[tuple[str, Any]] = []  # the name and value of each hint, in the same order
     gone: list[str] = []  # the ids that left a ranking
-    came: list[str] = []
-    cut: Cut | None = None
+    came: list[str] = []  # the ids that entered it
+    cut: Truncation | None = None
     before: list[Ranked] = []
     after: list[Ranked] = []
+
+    def with_hints(self, hints: Sequence[Hint]) -> "Change":
+        if not hints:
+            return self
+        return structs.replace(
+            self,
+            signs=self.signs + [hint.sentence for hint in hints],
+            hints=self.hints + [(hint.name, hint.value) for hint in hints],
+        )

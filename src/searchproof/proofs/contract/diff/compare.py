@@ -1,8 +1,8 @@
-"""Judges one answer against its record."""
+"""Compares one answer with its golden record."""
 
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import UNSET
 
@@ -10,7 +10,7 @@ from searchproof.config.contract import RankingRule
 from searchproof.core.wording import clip
 from searchproof.proofs.contract.diff.changes import Change, Kind
 from searchproof.proofs.contract.diff.difference import differences
-from searchproof.proofs.contract.store.canonical import canonical, same, shown
+from searchproof.proofs.contract.store.canonical import canonical, json_excerpt, same
 from searchproof.proofs.contract.store.golden import GoldenRecord
 
 
@@ -23,14 +23,22 @@ class State(StrEnum):
     ORPHANED = "orphaned"  # a record with no case
 
 
+class _Outcome(NamedTuple):
+    """What kind of answer a record holds."""
+
+    name: str  # for a finding's data
+    words: str  # for its message
+
+
 def compare(
     old: GoldenRecord, new: GoldenRecord, rule: RankingRule | None, *, strict: bool = False
 ) -> tuple[State, list[Change]]:
     if new.unreadable:
         return State.CHANGED, [Change(Kind.UNREADABLE, "$", new.unreadable)]
     if not _same_outcome(old, new):
-        how = f"{_outcome(old)} to {_outcome(new)}"
-        return State.CHANGED, [Change(Kind.OUTCOME, "$", f"it is now {shown(_content(new), 160)}", how)]
+        how = f"{_outcome(old).words} to {_outcome(new).words}"
+        facts = {"was": _outcome(old).name, "now": _outcome(new).name}
+        return State.CHANGED, [Change(Kind.OUTCOME, "$", f"it is now {json_excerpt(_content(new), 160)}", how, facts)]
     if (old.error is UNSET, old.raised) != (new.error is UNSET, new.raised):
         return _compare_errors(old, new)
     before, after = _content(old), _content(new)
@@ -41,22 +49,29 @@ def compare(
 
 
 def _same_outcome(old: GoldenRecord, new: GoldenRecord) -> bool:
-    """A status or an exception's class counts only where both sides have one: a port has neither."""
-    marks = ((old.status, new.status), (old.raised, new.raised))
-    if old.refused != new.refused or any(before and after and before != after for before, after in marks):
+    """Returns whether both are results, or both errors, of the same kind.
+
+    A status or an exception's class counts only if both records have one, since a port's reply has neither.
+    """
+    pairs = ((old.status, new.status), (old.raised, new.raised))
+    if old.refused != new.refused or any(before and after and before != after for before, after in pairs):
         return False
     return old.refused or ((old.result is UNSET, old.text is None) == (new.result is UNSET, new.text is None))
 
 
 def _compare_errors(old: GoldenRecord, new: GoldenRecord) -> tuple[State, list[Change]]:
-    """One error in two forms, such as an exception and a 400. The same words must be in both."""
-    plain, other = (old, new) if old.raised or (old.error is not UNSET and not new.raised) else (new, old)
+    """Compares errors in two forms, such as an exception and a 400. They match if both hold the same words."""
+    # `plain` is the record whose error is only words. The other may hold those words anywhere in its body.
+    if old.raised or (old.error is not UNSET and not new.raised):
+        plain, other = old, new
+    else:
+        plain, other = new, old
     wordings = [plain.error, f"{plain.raised}: {plain.error}"]
     ignored = plain.error is None and (other.status or 0) < 500
     if ignored or any(same(wording, part) for part in _parts(_content(other)) for wording in wordings):
         return State.IDENTICAL, []
-    detail = f"{_outcome(old)}, {shown(_content(old))}, became {_outcome(new)}, {shown(_content(new))}"
-    return State.CHANGED, [Change(Kind.VALUE, "$.error", clip(detail, 300))]
+    before, after = (f"{_outcome(record).words}, {json_excerpt(_content(record))}" for record in (old, new))
+    return State.CHANGED, [Change(Kind.VALUE, "$.error", clip(f"{before}, became {after}", 300))]
 
 
 def _content(record: GoldenRecord) -> Any:
@@ -65,18 +80,24 @@ def _content(record: GoldenRecord) -> Any:
     return record.text if record.result is UNSET else record.result
 
 
-def _outcome(record: GoldenRecord) -> str:
+def _outcome(record: GoldenRecord) -> _Outcome:
+    if record.raised:
+        return _Outcome(f"raised-{record.raised}", f"raising {record.raised}")
     if record.error is not UNSET:
-        return f"raising {record.raised}" if record.raised else "an error"
-    status = f"status {record.status}" if record.status else "a result"
+        return _Outcome("error", "an error")
+    name, words = (f"http-{record.status}", f"status {record.status}") if record.status else ("result", "a result")
     if record.refused or record.result is not UNSET:
-        return status
-    return f"{status} with no JSON" if record.text is not None else f"{status} with nothing to select"
+        return _Outcome(name, words)
+    if record.text is not None:
+        return _Outcome(f"{name}-not-json", f"{words} with no JSON")
+    return _Outcome(f"{name}-nothing-selected", f"{words} with nothing to select")
 
 
 def _parts(value: Any) -> Iterator[Any]:
+    """Yields the value, and every value inside it."""
     yield value
     if isinstance(value, str):
         yield value.strip()  # a plain-text body ends in a line break
-    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _parts(part)
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _parts(part)

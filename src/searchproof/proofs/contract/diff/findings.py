@@ -1,28 +1,29 @@
-"""Tells what changed: grouped by kind and path, worst first."""
+"""Groups a check's changes by kind and path, and turns the groups into findings, worst first."""
 
 import heapq
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from searchproof.core.evidence import Cell, Comparison, Ranking, Table
 from searchproof.core.report import Finding
 from searchproof.core.wording import clip, count, listed
-from searchproof.proofs.contract.diff.changes import WORDINGS, Kind
+from searchproof.proofs.contract.diff.changes import WORDINGS, Change, Kind
 from searchproof.proofs.contract.diff.compare import State
 from searchproof.proofs.contract.diff.hints import RESCORED
 from searchproof.proofs.contract.diff.replay import Checked
-from searchproof.proofs.contract.diff.truncation import Cuts
+from searchproof.proofs.contract.diff.truncation import Truncations
 
-_SEVERITY = {kind: place for place, kind in enumerate(Kind)}
+_SEVERITY = {kind: rank for rank, kind in enumerate(Kind)}
 _MOST_FINDINGS = 200
 _MOST_IDS = 200
 _MOST_ROWS = 2000
 _MOST_COMPARISONS = 200
-_A_PATTERN = 2  # records; one alone suggests no cause
-_MOST = 0.75
+_MOST_HITS_IN_DATA = 20
+_FEWEST_FOR_CAUSE = 2  # records; one alone suggests no cause
+_HINT_SHARE = 0.75  # of a group's records must have a hint before it is reported
 _UNMATCHED = {
     State.UNRECORDED: ("no-record", "case", "no record", "Accept or record to add"),
     State.ORPHANED: ("no-case", "record", "no case", "Accept or record to drop"),
@@ -31,124 +32,165 @@ _UNMATCHED = {
 
 @dataclass
 class _Group:
+    """The records that changed in one way."""
+
     records: int = 0
     cases: list[str] = field(default_factory=list)
     worst: list[tuple[float, int, str]] = field(default_factory=list)  # a heap of examples
-    hits: Counter[str] = field(default_factory=Counter)  # that were lost, or else gained
-    signs: Counter[str] = field(default_factory=Counter)
+    facts: dict[str, Any] = field(default_factory=dict)
+    hits: Counter[str] = field(default_factory=Counter)  # the ids that were lost, or else those that were gained
+    hint_counts: Counter[str] = field(default_factory=Counter)  # by sentence
+    hints: dict[str, tuple[str, Any]] = field(default_factory=dict)  # the name and value of each sentence
 
 
-class Digest:
+class _GroupKey(NamedTuple):
+    suite: str
+    kind: Kind
+    path: str
+    how: str
+
+
+class ChangeSummary:
     """Takes checked cases one at a time, and keeps only as much as a report can show."""
 
     def __init__(self, examples: int = 3, *, every_case: bool = False) -> None:
-        """With `every_case`, the unchanged ones are added too, and show what sets the changed ones apart."""
+        """Set `every_case` if the unchanged cases will be added too. They show what sets the changed ones apart."""
         self._examples, self._every_case = examples, every_case
-        self._groups: defaultdict[tuple[str, Kind, str, str], _Group] = defaultdict(_Group)
+        self._groups: defaultdict[_GroupKey, _Group] = defaultdict(_Group)
         self._unmatched: defaultdict[tuple[str, State], _Group] = defaultdict(_Group)
         self._rows: list[list[Cell]] = []
         self._rankings: list[tuple[float, int, Comparison]] = []  # a heap
-        self._turn = itertools.count()  # breaks ties in the heap, in favour of the earlier
-        self._changed = 0
-        self._cuts: defaultdict[str, Cuts] = defaultdict(Cuts)
-        self._cases: defaultdict[str, tuple[list[bytes], list[bytes]]] = defaultdict(
-            lambda: ([], [])
-        )  # changed, and not
+        self._arrival = itertools.count()  # breaks ties in the heap, in favour of the earlier
+        self._truncations: defaultdict[str, Truncations] = defaultdict(Truncations)
+        self._changed: defaultdict[str, list[bytes]] = defaultdict(list)  # cases, by suite
+        self._unchanged: defaultdict[str, list[bytes]] = defaultdict(list)
 
     def add(self, checked: Checked) -> None:
         if checked.state in _UNMATCHED:
-            self._note(self._unmatched[checked.suite, checked.state], checked.label, 0, checked.label)
+            self._count(self._unmatched[checked.suite, checked.state], checked.label, 0, checked.label)
             return
-        self._cases[checked.suite][checked.state is not State.CHANGED].append(bytes(checked.args))
         if checked.state is not State.CHANGED:
+            self._unchanged[checked.suite].append(bytes(checked.args))
             return
-        self._changed += 1
+        self._changed[checked.suite].append(bytes(checked.args))
         # Within a record, only the greatest change of each group counts.
-        by_size = sorted(checked.changes, key=lambda change: (-_SEVERITY[change.kind], change.size))
-        greatest = {(checked.suite, each.kind, each.path, each.how): each for each in by_size}
-        for key, change in greatest.items():
-            self._note(self._groups[key], checked.label, change.size, f"{checked.label}: {change.detail}")
-            self._groups[key].hits.update(change.gone if change.kind is Kind.LOST else change.came)
-            self._groups[key].signs.update(change.signs)
-            if change.cut:
-                self._cuts[checked.suite].add(change.cut)
-            if change.before or change.after:
-                sides = [Ranking("recorded", change.before), Ranking("now", change.after)]
-                entry = (change.size, -next(self._turn), Comparison(checked.label, sides, change.detail))
-                _keep_greatest(self._rankings, entry, _MOST_COMPARISONS)
+        worst_last = sorted(checked.changes, key=lambda change: (-_SEVERITY[change.kind], change.size))
+        greatest = {(change.kind, change.path, change.how): change for change in worst_last}
+        for change in greatest.values():
+            self._add_change(checked, change)
         if len(self._rows) < _MOST_ROWS:
-            told = "; ".join(f"{change.path}: {change.detail}" for change in reversed(greatest.values()))
-            self._rows.append([checked.label, WORDINGS[by_size[-1].kind].finding, clip(told, 400)])
+            details = "; ".join(f"{change.path}: {change.detail}" for change in reversed(greatest.values()))
+            self._rows.append([checked.label, WORDINGS[worst_last[-1].kind].finding, clip(details, 400)])
 
     def findings(self) -> list[Finding]:
-        """Worst first. With `every_case`, whatever suggests a cause comes straight after the worst."""
-        cut = {suite: cuts.finding(suite, len(self._cases[suite][0])) for suite, cuts in self._cuts.items()}
-        groups = sorted(self._groups.items(), key=lambda pair: (_SEVERITY[pair[0][1]], -pair[1].records))
-        # A capped list equals the answer to a case that asked for fewer, and that is no sign of a cache.
-        groups = [
-            (key, group)
-            for key, group in groups
-            if not (key[1] is Kind.CROSSED and cut.get(key[0]) and group.records < len(self._cases[key[0]][0]))
-        ]
-        told = [(key, group, self._sign(key[0], group)) for key, group in groups[:_MOST_FINDINGS]]
+        """Returns the findings, worst first. Those that suggest a cause come straight after the worst."""
+        truncated = {
+            suite: finding
+            for suite, truncations in self._truncations.items()
+            if (finding := truncations.finding(suite, len(self._changed[suite])))
+        }
+        keys = [key for key in self._groups if not (key.suite in truncated and self._crossed_by_chance(key))]
+        keys.sort(key=lambda key: (_SEVERITY[key.kind], -self._groups[key].records))
+        hinted = [(key, self._hint(key)) for key in keys[:_MOST_FINDINGS]]
         if self._every_case:
-            told[1:] = sorted(told[1:], key=lambda each: each[2] is None)
-        found = [_finding(*key, group, sign) for key, group, sign in told]
-        found[1:1] = filter(None, (*cut.values(), *self._traits()))
+            hinted[1:] = sorted(hinted[1:], key=lambda pair: pair[1] is None)
+        changes = [_finding(key, self._groups[key], hint) for key, hint in hinted]
+        found = [*changes[:1], *truncated.values(), *self._slices(), *changes[1:]]
         for (suite, state), group in self._unmatched.items():
             kind, noun, lack, remedy = _UNMATCHED[state]
             message = f"{suite}: {count(group.records, noun)} with {lack}. {remedy} what is meant."
-            found.append(Finding(kind, message, group.cases, _examples(group)))
-        if len(groups) > _MOST_FINDINGS:
-            found.append(Finding("more", f"{count(len(groups) - _MOST_FINDINGS, 'lesser group')} of changes left out."))
+            data = {"suite": suite, f"{noun}s": group.records}
+            found.append(Finding(kind, message, group.cases, _examples(group), data))
+        if (left_out := len(keys) - _MOST_FINDINGS) > 0:
+            message = f"{count(left_out, 'lesser group')} of changes left out."
+            found.append(Finding("more", message, data={"groups": left_out}))
         return found
 
     def tables(self) -> list[Table]:
-        columns, left_out = ["case", "kind", "what changed"], self._changed - len(self._rows)
-        return [Table("Changed records", columns, self._rows, left_out=left_out, detail=True)] if self._rows else []
+        if not self._rows:
+            return []
+        left_out = sum(map(len, self._changed.values())) - len(self._rows)
+        return [Table("Changed records", ["case", "kind", "what changed"], self._rows, left_out=left_out, detail=True)]
 
     def comparisons(self) -> list[Comparison]:
         return [comparison for *_, comparison in sorted(self._rankings, reverse=True)]
 
-    def _traits(self) -> Iterator[Finding | None]:
-        for suite, (changed, unchanged) in self._cases.items():
-            if len(changed) >= _A_PATTERN and unchanged:
-                from searchproof.proofs.contract.diff.slices import shared_trait  # a check that passes needs no numpy
+    def _add_change(self, checked: Checked, change: Change) -> None:
+        group = self._groups[_GroupKey(checked.suite, change.kind, change.path, change.how)]
+        self._count(group, checked.label, change.size, f"{checked.label}: {change.detail}")
+        group.facts = change.facts
+        group.hits.update(change.gone if change.kind is Kind.LOST else change.came)
+        group.hint_counts.update(change.signs)
+        group.hints.update(zip(change.signs, change.hints, strict=False))
+        if change.cut:
+            self._truncations[checked.suite].add(change.cut)
+        if change.before or change.after:
+            sides = [Ranking("recorded", change.before), Ranking("now", change.after)]
+            entry = (change.size, -next(self._arrival), Comparison(checked.label, sides, change.detail))
+            _keep_greatest(self._rankings, entry, _MOST_COMPARISONS)
 
-                yield shared_trait(suite, changed, unchanged)
-
-    def _sign(self, suite: str, group: _Group) -> str | None:
-        # Scores that move for only some of the queries say more about those queries than about the scoring.
-        widespread = self._every_case and group.records >= _MOST * sum(map(len, self._cases[suite]))
-        for sign, times in group.signs.most_common():
-            if times >= max(_A_PATTERN, _MOST * group.records) and (sign != RESCORED or widespread):
-                return f"In {'each' if times == group.records else f'{times:,} of them'}, {sign}"
-        return None
-
-    def _note(self, group: _Group, case: str, size: float, example: str) -> None:
+    def _count(self, group: _Group, case: str, size: float, example: str) -> None:
         group.records += 1
         if len(group.cases) < _MOST_IDS:
             group.cases.append(case)
         _keep_greatest(group.worst, (size, -group.records, example), self._examples)
 
+    def _crossed_by_chance(self, key: _GroupKey) -> bool:
+        """Returns whether truncation alone can explain this group of answers that belong to other cases.
+
+        If lists are capped at 4 hits, a case with k = 6 gets the answer of the same query with k = 4. That suggests a
+        cache only if it happened to every changed case.
+        """
+        return key.kind is Kind.CROSSED and self._groups[key].records < len(self._changed[key.suite])
+
+    def _slices(self) -> Iterator[Finding]:
+        for suite, changed in self._changed.items():
+            if len(changed) >= _FEWEST_FOR_CAUSE and self._unchanged[suite]:
+                from searchproof.proofs.contract.diff.slices import slice_finding  # a check that passes needs no numpy
+
+                if finding := slice_finding(suite, changed, self._unchanged[suite]):
+                    yield finding
+
+    def _hint(self, key: _GroupKey) -> str | None:
+        """Returns the sentence of the hint that most of the group's records have, if there is one."""
+        group = self._groups[key]
+        cases = len(self._changed[key.suite]) + len(self._unchanged[key.suite])
+        # Scores that move for only some of the queries say more about those queries than about the scoring.
+        widespread = self._every_case and group.records >= _HINT_SHARE * cases
+        needed = max(_FEWEST_FOR_CAUSE, _HINT_SHARE * group.records)
+        for sentence, records in group.hint_counts.most_common():
+            if records >= needed and (widespread or sentence != RESCORED.sentence):
+                return sentence
+        return None
+
 
 def _keep_greatest(heap: list[Any], entry: tuple[Any, ...], most: int) -> None:
-    (heapq.heappush if len(heap) < most else heapq.heappushpop)(heap, entry)
+    if len(heap) < most:
+        heapq.heappush(heap, entry)
+    else:
+        heapq.heappushpop(heap, entry)
 
 
-def _finding(suite: str, kind: Kind, path: str, how: str, group: _Group, sign: str | None) -> Finding:
-    wording = WORDINGS[kind]
-    message = wording.sentence.format(path=path, how=how, records=count(group.records, "record"))
+def _finding(key: _GroupKey, group: _Group, hint: str | None) -> Finding:
+    wording = WORDINGS[key.kind]
+    message = wording.sentence.format(path=key.path, how=key.how, records=count(group.records, "record"))
+    data = {"suite": key.suite, "change": key.kind.value, "path": key.path, "records": group.records} | group.facts
     ids = group.cases
-    if kind is Kind.DRIFT:
-        message += f", by at most {max(group.worst)[0]:.3g}"
-    elif kind in (Kind.LOST, Kind.GAINED):
-        ids = [name for name, _ in group.hits.most_common(_MOST_IDS)]
-        tally = (f"{name} ({times:,} records)" if times > 1 else name for name, times in group.hits.most_common())
-        message += f": {listed(tally)}"
-    if sign:
-        message += f". {sign}"
-    return Finding(wording.finding, f"{suite}: {message}.", ids, _examples(group))
+    if key.kind is Kind.DRIFT:
+        data["max_difference"] = largest = max(group.worst)[0]
+        message += f", by at most {largest:.3g}"
+    elif key.kind in (Kind.LOST, Kind.GAINED):
+        hits = group.hits.most_common()
+        ids = [hit for hit, _ in hits[:_MOST_IDS]]
+        data["hits"] = dict(hits[:_MOST_HITS_IN_DATA])
+        message += ": " + listed(f"{hit} ({records:,} records)" if records > 1 else hit for hit, records in hits)
+    if hint:
+        records = group.hint_counts[hint]
+        message += f". In each, {hint}" if records == group.records else f". In {records:,} of them, {hint}"
+        if hint in group.hints:  # older files of pending changes have only the sentence
+            name, value = group.hints[hint]
+            data |= {"hint": name, "hint_records": records, "hint_value": value}
+    return Finding(wording.finding, f"{key.suite}: {message}.", ids, _examples(group), data)
 
 
 def _examples(group: _Group) -> list[str]:

@@ -1,4 +1,4 @@
-"""Asks one suite's cases again, and holds each answer to its golden file."""
+"""Sends one suite's cases again, and compares each answer with its golden record."""
 
 from collections.abc import Generator
 from contextlib import closing
@@ -11,13 +11,13 @@ from searchproof.core.secrets import any_remembered, hide
 from searchproof.proofs.contract.diff.changes import Change, Kind
 from searchproof.proofs.contract.diff.compare import State, compare
 from searchproof.proofs.contract.endpoints.callers import Caller
-from searchproof.proofs.contract.endpoints.outage import Health
+from searchproof.proofs.contract.endpoints.outage import EndpointHealth
 from searchproof.proofs.contract.store.canonical import canonical
 from searchproof.proofs.contract.store.golden import GoldenFile, GoldenRecord
 from searchproof.proofs.contract.suites.answers import without_ignored
 from searchproof.proofs.contract.suites.cases import label
 
-_TELLING_BYTES = 40  # a shorter answer, such as `true`, may well be another case's by chance
+_DISTINCTIVE_BYTES = 40  # a shorter answer, such as `true`, may well be another case's by chance
 
 
 class Checked(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -37,7 +37,7 @@ class Checked(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Replay:
-    def __init__(self, caller: Caller, golden: GoldenFile, health: Health, *, strict: bool) -> None:
+    def __init__(self, caller: Caller, golden: GoldenFile, health: EndpointHealth, *, strict: bool) -> None:
         self._health = health
         self._caller, self._suite, self._golden, self._strict = caller, caller.suite, golden, strict
 
@@ -46,9 +46,9 @@ class Replay:
             for case, answer in answers:
                 self._health.add(self._caller, case, answer, self._golden.record)
                 yield self._check(case, answer)
-        asked = set(cases)
-        for case in self._golden.places:
-            if case not in asked:
+        known = set(cases)
+        for case in self._golden.offsets:
+            if case not in known:
                 yield Checked(self._suite.name, Raw(case), State.ORPHANED, before=self._line(case))
 
     def _check(self, case: bytes, answer: GoldenRecord | Failure) -> Checked:
@@ -75,17 +75,18 @@ class Replay:
         return (self._golden.line(case) or b"").decode()
 
     def _crossed(self, answer: GoldenRecord, changes: list[Change]) -> list[Change]:
-        """Whether the answer is, to the byte, the one recorded for just one other case."""
+        """Returns a change if the answer is, byte for byte, the one recorded for exactly one other case."""
         if answer.refused or answer.result is UNSET or any(change.kind is Kind.EMPTIED for change in changes):
             return []
         result = canonical(answer.result)
-        owner = self._owners.get(hash(result)) if len(result) >= _TELLING_BYTES else None
+        owner = self._owners.get(hash(result)) if len(result) >= _DISTINCTIVE_BYTES else None
         if owner is None or owner == bytes(answer.args):
             return []
         return [Change(Kind.CROSSED, "$", f"it is the answer recorded for {label(owner)}")]
 
     @cached_property
     def _owners(self) -> dict[int, bytes | None]:
+        """Maps the hash of each recorded result to its case, or to None if several cases share it."""
         owners: dict[int, bytes | None] = {}
         for record in self._golden:
             if record.result is not UNSET:

@@ -1,4 +1,4 @@
-"""The slices that a check tries on its changed cases: by the value, the text and the length of each argument."""
+"""Looks for a slice of the cases that holds most of the changes: by an argument's value, text or length."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from searchproof.core.rng import evenly
 from searchproof.core.wording import count
 from searchproof.diagnosis.features import Feature, classes_in, words_in
 from searchproof.diagnosis.slices import NO_VALUE, Outcomes, Slice, feature_slices, find_slices, length_slices
-from searchproof.proofs.contract.store.canonical import decode, shown
+from searchproof.proofs.contract.store.canonical import decode, json_excerpt
 from searchproof.proofs.contract.suites.cases import label
 
 _LEAST_SHARE = 0.7  # of the changed cases
@@ -22,11 +22,11 @@ _LONGEST = 200  # characters of an argument that are looked at
 _MOST_IDS = 200
 
 
-def shared_trait(suite: str, changed: Sequence[bytes], unchanged: Sequence[bytes]) -> Finding | None:
+def slice_finding(suite: str, changed: Sequence[bytes], unchanged: Sequence[bytes]) -> Finding | None:
     """Returns what most of the changed cases share and most of the others lack, if chance does not explain it."""
-    some, others = ([cases[n] for n in evenly(range(len(cases)), _SAMPLED)] for cases in (changed, unchanged))
-    arguments = [decode(case) for case in some + others]
-    failing = np.arange(len(arguments)) < len(some)
+    changed_sample, other_sample = _sample(changed), _sample(unchanged)
+    arguments = [decode(case) for case in changed_sample + other_sample]
+    failing = np.arange(len(arguments)) < len(changed_sample)
     outcomes = Outcomes(failing, np.ones_like(failing), least_share=_LEAST_SHARE, least_lift=_LEAST_LIFT)
     found = next(find_slices(outcomes, [partial(_by_feature, arguments), partial(_by_length, arguments)]), None)
     if found is None:
@@ -35,11 +35,16 @@ def shared_trait(suite: str, changed: Sequence[bytes], unchanged: Sequence[bytes
     sample = " in a sample" if len(arguments) < len(changed) + len(unchanged) else ""
     return Finding(
         "shared-trait",
-        f"{suite}: {facts['field']} {found.one} in {facts['failed']:,} of {count(len(some), 'changed case')}{sample}, "
-        f"and in {facts['cases'] - facts['failed']:,} of the {len(others):,} others.",
-        [f"{suite} {label(some[n])}" for n in np.flatnonzero(found.mask & failing)[:_MOST_IDS]],
-        data={"suite": suite} | facts,
+        f"{suite}: {facts['field']} {found.one} in {facts['failed']:,} "
+        f"of {count(len(changed_sample), 'changed case')}{sample}, "
+        f"and in {facts['cases'] - facts['failed']:,} of the {len(other_sample):,} others.",
+        [f"{suite} {label(changed_sample[n])}" for n in np.flatnonzero(found.mask & failing)[:_MOST_IDS]],
+        data={"suite": suite, "changed_cases": len(changed_sample), "other_cases": len(other_sample)} | facts,
     )
+
+
+def _sample(cases: Sequence[bytes]) -> list[bytes]:
+    return [cases[n] for n in evenly(range(len(cases)), _SAMPLED)]
 
 
 def _by_feature(arguments: Sequence[dict[str, Any]], outcomes: Outcomes) -> Iterator[Slice]:
@@ -53,7 +58,7 @@ def _features(case: dict[str, Any]) -> set[Feature]:
         if isinstance(value, str):
             found |= classes_in(value[:_LONGEST], name) | words_in(value[:_LONGEST], name)
         if not isinstance(value, list | dict):
-            found.add(Feature(-1, "value", shown(value), name))
+            found.add(Feature(-1, "value", json_excerpt(value), name))
     return found
 
 

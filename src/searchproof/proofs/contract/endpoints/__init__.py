@@ -1,1 +1,1 @@
-"""Who answers a suite: a function, a port, a deploy or a target."""
+"""Sends a suite's cases to a function, a port, a deploy or a target."""

@@ -1,4 +1,4 @@
-"""The ways to put a case to something: a function, a port, or a target. `deploy` adds HTTP."""
+"""Sends cases to a function, a port or a target, and turns each reply into a record. `http.py` does so for HTTP."""
 
 from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from contextlib import closing
@@ -13,7 +13,7 @@ from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Failure, Query
 from searchproof.core.secrets import hide, redact
 from searchproof.core.wording import encodable
-from searchproof.proofs.contract.store.canonical import as_json, decode, shown
+from searchproof.proofs.contract.store.canonical import as_json, decode, json_excerpt
 from searchproof.proofs.contract.store.golden import GoldenRecord
 from searchproof.proofs.contract.suites.answers import select, without_ignored
 from searchproof.proofs.contract.suites.suite import Suite
@@ -39,17 +39,19 @@ class Caller:
     via: tuple[Call, Limits] | Target
 
     def ask(self, items: Iterable[C], case: Callable[[C], bytes]) -> Answered[C]:
-        """Each item with the record of its case, or with why there is none."""
+        """Yields each item with the record of its case, or with the failure that prevented one."""
         if isinstance(self.via, Target):
             with closing(search_all(self.via, items, lambda item: _query(case(item)))) as answers:
                 for item, answer in answers:
-                    yield item, self._tidy(_pinned(case(item), answer))
+                    yield item, self._redacted(_ranking_record(case(item), answer))
         else:
-            with closing(send_all(self.via[0], items, case, self.via[1])) as outcomes:
+            call, limits = self.via
+            with closing(send_all(call, items, case, limits)) as outcomes:
                 for item, outcome in outcomes:
-                    yield item, self._tidy(outcome.failure or outcome.value)
+                    yield item, self._redacted(outcome.failure or outcome.value)
 
-    def _tidy(self, answer: GoldenRecord | Failure | None) -> GoldenRecord | Failure:
+    def _redacted(self, answer: GoldenRecord | Failure | None) -> GoldenRecord | Failure:
+        """Removes the ignored fields from an answer, and hides the secrets in it."""
         assert answer is not None
         if isinstance(answer, Failure):
             return answer
@@ -66,7 +68,7 @@ def function_call(function: Callable[..., Any], suite: Suite) -> Call:
     def call(case: bytes) -> GoldenRecord:
         try:
             value = function(**decode(case))
-            if type(value) is not dict:  # what is lazy must run here, where what it raises is the answer
+            if type(value) is not dict:  # a lazy result must run here, so that its error is recorded
                 value = wait(value) if isinstance(value, CoroutineType) else value
                 value = list(value) if isinstance(value, Iterator) else value
             return returned(case, value)
@@ -89,13 +91,13 @@ def port_call(process: LineProcess, suite: Suite) -> Call:
             return GoldenRecord(Raw(case), error=reply["error"])
         if isinstance(reply, dict) and "result" in reply:
             return GoldenRecord(Raw(case), select(reply["result"], suite.select))
-        return GoldenRecord(Raw(case), unreadable=f'the reply has neither "result" nor "error": {shown(reply)}')
+        return GoldenRecord(Raw(case), unreadable=f'the reply has neither "result" nor "error": {json_excerpt(reply)}')
 
     return call
 
 
 def _raised(case: bytes, error: BaseException) -> GoldenRecord:
-    """An error is the answer, unless it says that there was no way to get one."""
+    """Records an exception as the answer. An outage or a crash is raised again, since it is no answer."""
     failure: TargetError = raised(error)
     if failure.outage or failure.kind == CRASHED:
         raise failure from None
@@ -107,8 +109,8 @@ def _query(case: bytes) -> Query:
     return Query(args["query"], args["k"], args.get("params"))
 
 
-def _pinned(case: bytes, answer: Answer) -> GoldenRecord | Failure:
-    """The short form keeps ids and scores alone, which any kind of target can be held to."""
+def _ranking_record(case: bytes, answer: Answer) -> GoldenRecord | Failure:
+    """Records only ids and scores, so that any kind of target can be checked against the short form."""
     failure = answer.trouble
     if failure is None:
         return GoldenRecord(

@@ -1,4 +1,4 @@
-"""Decides who answers each suite: its own function or target, a deploy, or a port."""
+"""Chooses the endpoint for each suite: its own function or target, a deploy, or a port."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -22,14 +22,14 @@ _HTTP_KINDS = ("http", "serve")
 
 
 class Endpoints:
-    """Opens what is asked for, and keeps it open for the suites that follow."""
+    """Opens each endpoint when it is first needed, and keeps it open for the suites that follow."""
 
     def __init__(self, settings: ReplaySettings, stack: ExitStack) -> None:
         self._settings, self._stack = settings, stack
         self._processes: dict[str, LineProcess] = {}
 
     def callers(self, suites: Sequence[Suite]) -> dict[str, Caller | None]:
-        """Returns who answers each suite at the endpoint that the settings name: None if it cannot be asked there."""
+        """Returns each suite's caller at the endpoint that the settings name, or None if it cannot run there."""
         settings = self._settings
         if settings.endpoint == "own":
             return {suite.name: self.own(suite) for suite in suites}
@@ -54,7 +54,7 @@ class Endpoints:
     def _at_base(self, suite: Suite) -> Caller | None:
         base = self._spec(self._settings.base)
         if suite.short:
-            return self._search(suite, self._at(base, suite))
+            return self._search(suite, self._moved_to(base, suite))
         return self._deploy(suite, base) if suite.route else None
 
     def _at_target(self, suite: Suite) -> Caller | None:
@@ -64,7 +64,7 @@ class Endpoints:
         return self._deploy(suite, target) if suite.route and target.kind in _HTTP_KINDS else None
 
     def own(self, suite: Suite) -> Caller | None:
-        """The suite as the config alone would run it."""
+        """Returns the caller that the suite's own `call` or `target` names."""
         if suite.short:
             return self._search(suite, self._spec(suite.target or self._settings.target))
         if suite.call is None:
@@ -100,9 +100,9 @@ class Endpoints:
 
     def _spec(self, name: object) -> TargetSpec:
         assert name is None or isinstance(name, str) or callable(name)
-        return self._adjusted(target_spec(name, self._settings))
+        return self._with_flags(target_spec(name, self._settings))
 
-    def _adjusted(self, spec: TargetSpec) -> TargetSpec:
+    def _with_flags(self, spec: TargetSpec) -> TargetSpec:
         table = dict(spec.table)
         if self._settings.header and "url" in table:
             table["headers"] = {**table.get("headers", {}), **dict(self._settings.header)}
@@ -110,18 +110,25 @@ class Endpoints:
             table["timeout_s"] = self._settings.timeout_s
         return replace(spec, table=table)
 
-    def _at(self, base: TargetSpec, suite: Suite) -> TargetSpec:
-        """A bare URL is another deploy of the suite's own target, so it is asked in the same way."""
+    def _moved_to(self, base: TargetSpec, suite: Suite) -> TargetSpec:
+        """Returns the suite's own target, moved to `base`, if that is a bare URL. Otherwise returns `base`.
+
+        For example, http://localhost/search?q={query} with the base https://gateway/api becomes
+        https://gateway/api/search?q={query}. The target keeps its headers and its other settings.
+        """
         name = suite.target or self._settings.target
         if base.kind != "serve" or self._settings.base in self._settings.targets or name is None:
             return base
         own = self._spec(name)
         if "url" not in own.table:
             return base
-        there, here = urlsplit(expand(base.table["url"])), urlsplit(expand(own.table["url"]))
-        prefix, path = there.path.rstrip("/"), "" if own.kind == "serve" else here.path
-        path = path if f"{path}/".startswith(f"{prefix}/") else prefix + path
-        url = urlunsplit((there.scheme, there.netloc, path, here.query, ""))
+        base_url = urlsplit(expand(base.table["url"]))
+        own_url = urlsplit(expand(own.table["url"]))
+        prefix = base_url.path.rstrip("/")
+        path = "" if own.kind == "serve" else own_url.path
+        if not f"{path}/".startswith(f"{prefix}/"):
+            path = prefix + path
+        url = urlunsplit((base_url.scheme, base_url.netloc, path, own_url.query, ""))
         return replace(own, name=base.name, table={**own.table, "url": url})
 
     def _local_limits(self) -> Limits:

@@ -19,20 +19,23 @@ from searchproof.proofs.contract.suites.answers import entries, hit_lists
 def look_deeper(
     caller: Caller, records: Iterable[GoldenRecord]
 ) -> Generator[tuple[bytes, GoldenRecord | Failure, list[Any] | None], None, None]:
-    """Of each record that may be cut off: its case, the deeper answer, and the ties if that had more hits."""
+    """Yields the case, the deeper answer and the tied hits of each record that may end inside a tie.
+
+    The tied hits are None unless the deeper answer has more hits than the record.
+    """
     rule = caller.suite.ranking
     if rule is None or rule.record_depth is None:
         return
 
-    def deeper(record: GoldenRecord) -> bytes:
+    def deeper_case(record: GoldenRecord) -> bytes:
         return canonical(decode(record.args) | {rule.depth_arg: rule.record_depth})
 
-    with closing(caller.ask((each for each in records if _may_be_cut_off(each, rule)), deeper)) as answers:
+    cut_off = (record for record in records if _may_be_cut_off(record, rule))
+    with closing(caller.ask(cut_off, deeper_case)) as answers:
         for record, answer in answers:
-            longer = isinstance(answer, GoldenRecord) and len(ranked(answer, rule) or ()) > len(
-                ranked(record, rule) or ()
-            )
-            tied = ties_beyond(record, answer, rule) if longer and isinstance(answer, GoldenRecord) else None
+            tied = None
+            if isinstance(answer, GoldenRecord) and len(ranked(answer, rule) or ()) > len(ranked(record, rule) or ()):
+                tied = ties_beyond(record, answer, rule)
             yield bytes(record.args), answer, tied
 
 
@@ -47,7 +50,7 @@ def with_ties(record: GoldenRecord, tied: list[Any] | None, rule: RankingRule | 
 
 
 def ranked(record: GoldenRecord, rule: RankingRule) -> list[Entry] | None:
-    """The record's ranking, if it has one."""
+    """Returns the record's ranking, or None if it has none."""
     lists = [] if record.refused else hit_lists(record.result, rule)
     return entries(lists[0], rule) if lists else None
 
@@ -56,6 +59,6 @@ def _may_be_cut_off(record: GoldenRecord, rule: RankingRule) -> bool:
     hits = ranked(record, rule)
     if not hits or len(hits) >= (rule.record_depth or 0):
         return False
-    asked = decode(record.args).get(rule.depth_arg)
+    k = decode(record.args).get(rule.depth_arg)
     scores = [entry.score for entry in hits]
-    return Ties(rule.tolerance).may_go_on(scores, len(hits), asked if isinstance(asked, int) else 0)
+    return Ties(rule.tolerance).may_go_on(scores, len(hits), k if isinstance(k, int) else 0)

@@ -1,4 +1,4 @@
-"""Puts a suite's cases to a deploy over HTTP."""
+"""Sends a suite's cases to a deploy over HTTP."""
 
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -22,13 +22,13 @@ _BLANKS_AND_MARKS = b" \t\r\n\xef\xbb\xbf\xff\xfe\0"  # a page may start with a 
 
 
 def connection_options(spec: TargetSpec) -> HttpOptions:
-    """How to reach a target, without how to search it: the suite says that."""
+    """Returns the target's connection settings. Its search settings are left out, since the suite has a route."""
     known = {field.name for field in structs.fields(HttpOptions)}
     return replace(spec, table={key: part for key, part in spec.table.items() if key in known}).options(HttpOptions)
 
 
 def http_call(client: HttpClient, route: Route, path: str | None, *, ranked: bool) -> Call:
-    """A `ranked` suite is a search, so its reply may say that it is partial, as any target's may."""
+    """Returns the call for a route. If the suite is `ranked`, a reply that is marked partial is an outage."""
     route = _under(client.url, route)
 
     async def call(case: bytes) -> GoldenRecord:
@@ -41,17 +41,17 @@ def http_call(client: HttpClient, route: Route, path: str | None, *, ranked: boo
 
 
 def _under(base: str, route: Route) -> Route:
-    """The route at that base, with its secrets filled in. The base's path is a prefix, as a gateway's is."""
+    """Returns the route under the base URL, with its secrets filled in. The base's path becomes a prefix."""
     parts = urlsplit(base)
-    prefix, carried = parts.path.rstrip("/"), [each for each in parts.query.split("&") if each]
-    if placeholders(base):  # a target's search URL: what stands before its last step is the prefix
+    prefix, base_parameters = parts.path.rstrip("/"), [parameter for parameter in parts.query.split("&") if parameter]
+    if placeholders(base):  # it is a target's search URL, such as /api/search?q={query}, whose prefix is /api
         own = route.path.rstrip("/")
         prefix = prefix.removesuffix(own) if prefix.endswith(own) else prefix.rpartition("/")[0]
-        carried = [each for each in carried if not placeholders(each)]
+        base_parameters = [parameter for parameter in base_parameters if not placeholders(parameter)]
     return Route(
         route.method,
         f"{parts.scheme}://{parts.netloc}{prefix}{expand(route.path)}",
-        (*(expand(f"?{each}")[1:] for each in route.parameters), *carried),
+        (*(expand(f"?{parameter}")[1:] for parameter in route.parameters), *base_parameters),
         expand(route.body) if "${" in repr(route.body) else route.body,
     )
 

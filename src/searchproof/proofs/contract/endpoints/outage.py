@@ -1,4 +1,4 @@
-"""Tells a target that is out from one that pins an error on purpose.
+"""Tells an outage from an error that the contract records on purpose.
 
 One 401 or 500 among good answers is a fair record. A target that gives nothing else is not answering at all, and
 neither recording nor checking may take that for its behaviour. So each answer is tallied, and once they are all in:
@@ -20,7 +20,7 @@ from msgspec import UNSET
 from searchproof.core.gates import nearly_all
 from searchproof.core.search import Failure
 from searchproof.proofs.contract.endpoints.callers import Caller
-from searchproof.proofs.contract.store.canonical import shown
+from searchproof.proofs.contract.store.canonical import json_excerpt
 from searchproof.proofs.contract.store.golden import GoldenRecord
 from searchproof.proofs.contract.suites.answers import hit_lists
 from searchproof.proofs.contract.suites.suite import Suite
@@ -43,7 +43,9 @@ class _Tally:
     pages: defaultdict[str, list[bytes]] = field(default_factory=lambda: defaultdict(list))  # cases, by plain text
 
 
-class Health:
+class EndpointHealth:
+    """Tallies every answer of a run, and then says which suites had an outage or were empty."""
+
     def __init__(self, *, recording: bool = False) -> None:
         self._fewest_errors = 1 if recording else _SEVERAL
         self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
@@ -56,7 +58,7 @@ class Health:
         answer: GoldenRecord | Failure,
         recorded: Callable[[bytes], GoldenRecord | None],
     ) -> None:
-        """`recorded` looks up a case's golden record."""
+        """Tallies one answer. `recorded` looks up a case's golden record."""
         self._endpoints[caller.suite.name] = caller.name
         tally = self._tallies[caller.suite.name]
         if isinstance(answer, Failure):
@@ -66,15 +68,18 @@ class Health:
         elif answer.unreadable or _is_error(answer):
             tally.errors[case] = _as_failure(answer)
             old, denied = recorded(case), _is_denial(answer, caller.suite)
-            if not denied and (_is_error(old) if old else _is_about_the_request(answer)):
+            intended = _is_error(old) if old else _is_about_the_request(answer)
+            if intended and not denied:
                 return
             tally.erred += 1
-            tally.denied += denied
+            if denied:
+                tally.denied += 1
         elif answer.text is not None:
             tally.pages[answer.text].append(case)
         elif _is_empty(answer, caller.suite):
             old = recorded(case)
-            tally.empty += old is None or _is_empty(old, caller.suite)
+            if old is None or _is_empty(old, caller.suite):
+                tally.empty += 1
         tally.counted += 1
 
     def outages(self) -> dict[str, dict[bytes, Failure]]:
@@ -87,7 +92,7 @@ class Health:
             if suite in down or (tally.denied >= _SEVERAL and nearly_all(tally.denied, tally.counted)):
                 found[suite] = tally.errors
             elif len(cases) >= _SEVERAL and nearly_all(len(cases), tally.counted):
-                failure = Failure("bad-reply", f"nearly every case got the same page: {shown(page, 200)}")
+                failure = Failure("bad-reply", f"nearly every case got the same page: {json_excerpt(page, 200)}")
                 found[suite] = dict.fromkeys(cases, failure)
         return {suite: cases for suite, cases in found.items() if cases}
 
@@ -96,16 +101,16 @@ class Health:
         return self._suites_where_nearly_all(lambda tally: tally.empty, _FEWEST_EMPTY)
 
     def _suites_where_nearly_all(self, cases_in: Callable[[_Tally], int], fewest: int) -> list[str]:
-        part, whole = Counter[str](), Counter[str]()
+        matching, counted = Counter[str](), Counter[str]()
         for suite, tally in self._tallies.items():
-            part[self._endpoints[suite]] += cases_in(tally)
-            whole[self._endpoints[suite]] += tally.counted
-        endpoints = {name for name in whole if part[name] >= fewest and nearly_all(part[name], whole[name])}
+            matching[self._endpoints[suite]] += cases_in(tally)
+            counted[self._endpoints[suite]] += tally.counted
+        endpoints = {name for name in counted if matching[name] >= fewest and nearly_all(matching[name], counted[name])}
         return [suite for suite, endpoint in self._endpoints.items() if endpoint in endpoints]
 
 
 def _is_error(record: GoldenRecord) -> bool:
-    """Some servers answer 200 with nothing but an error in the body."""
+    """Returns whether the answer is an error. That includes a 200 whose body holds nothing but an error."""
     body = record.result
     if record.refused or not isinstance(body, dict) or not (body.get("error") or body.get("errors")):
         return record.refused
@@ -135,5 +140,5 @@ def _as_failure(record: GoldenRecord) -> Failure:
         return Failure("bad-reply", record.unreadable)
     content = next((part for part in (record.error, record.result, record.text) if part not in (UNSET, None)), "")
     if record.status:
-        return Failure(f"http-{record.status}", f"the target answered {record.status}: {shown(content, 200)}")
-    return Failure("raised", f"the answer was an error, {record.raised or 'as a result'}: {shown(content, 200)}")
+        return Failure(f"http-{record.status}", f"the target answered {record.status}: {json_excerpt(content, 200)}")
+    return Failure("raised", f"the answer was an error, {record.raised or 'as a result'}: {json_excerpt(content, 200)}")

@@ -1,4 +1,4 @@
-"""JSON values: their one spelling, and when two are the same."""
+"""Writes JSON values in one canonical form, and compares them."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -14,15 +14,15 @@ from searchproof.core.wording import clip
 canonical = msgspec.json.Encoder(order="sorted").encode
 decode = msgspec.json.Decoder().decode
 
-_TYPES = {dict: "an object", list: "a list", str: "a string", bool: "a boolean", int: "a number", float: "a number"}
+_TYPES = {dict: "object", list: "list", str: "string", bool: "boolean", int: "number", float: "number"}
 
 
 def as_json(value: object) -> Any:
-    """A copy of what a function returned, as plain JSON. `ValueError` if it has no such form."""
+    """Returns a copy of a function's result as plain JSON. Raises `ValueError` if it has no JSON form."""
     try:
         plain = msgspec.to_builtins(value, str_keys=True, enc_hook=_plain, order="deterministic")
         data = canonical(plain)
-        if b"null" in data:  # which is also how NaN and infinity were written
+        if b"null" in data:  # the encoder writes NaN and infinity as null too
             data = canonical(_with_floats_named(plain))
     except (TypeError, RecursionError, msgspec.MsgspecError) as error:
         raise ValueError(str(error)) from None
@@ -30,7 +30,7 @@ def as_json(value: object) -> Any:
 
 
 def same(old: Any, new: Any) -> bool:
-    """Python's equality, except that `true` is not `1`."""
+    """Compares as Python does, except that `true` is not `1`."""
     if isinstance(old, dict):
         return isinstance(new, dict) and old.keys() == new.keys() and all(same(old[key], new[key]) for key in old)
     if isinstance(old, list):
@@ -46,7 +46,8 @@ def type_of(value: object) -> str:
     return _TYPES.get(type(value), "null")
 
 
-def shown(value: object, most: int = 80) -> str:
+def json_excerpt(value: object, most: int = 80) -> str:
+    """Returns the start of a value's JSON, for a message."""
     return clip(canonical(value).decode(), most)
 
 

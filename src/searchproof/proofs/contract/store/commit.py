@@ -1,8 +1,8 @@
 """Changes a contract's files all together, or not at all.
 
-The new files are first copied whole into a hidden folder, so a full disk does no harm. After that there are
-only renames. The first marks `_meta.json` as unfinished and the last clears the mark, so the mixture in
-between never passes a check, and the next writer completes it.
+The new files are first copied into a hidden folder, so a full disk does no harm. Only renames follow. The first rename
+marks `_meta.json` as unfinished, and the last one clears the mark. A mixture of old and new files therefore never
+passes a check, and the next writer completes the commit.
 """
 
 import hashlib
@@ -26,28 +26,28 @@ _REMOVE = ".remove"
 
 
 def state_folder(root: Path, folder: Path) -> Path:
-    """Where what concerns one contract, and is no part of it, is kept between commands."""
+    """Returns the folder for a contract's lock file and pending changes, which are not part of the contract."""
     return root / ".searchproof" / "contract" / hashlib.sha256(bytes(folder.resolve())).hexdigest()[:12]
 
 
 @contextmanager
 def writing(root: Path, folder: Path) -> Iterator[None]:
-    """Be the contract's only writer, starting from a whole one."""
+    """Takes the contract's write lock, and first recovers from any commit that was interrupted."""
     with only_writer(folder, lock_file=state_folder(root, folder) / "writer.lock"):
         with disk_errors(folder):
-            _settle(folder)
+            _finish_or_discard(folder)
         yield
 
 
 @contextmanager
-def drafts_folder(out: Path) -> Iterator[Path]:
-    """Yields a new folder for golden files in the making, so that one can never be mistaken for a finished one."""
+def scratch_folder(out: Path) -> Iterator[Path]:
+    """Yields a temporary folder for new golden files, so that a half-written one never lies in the contract."""
     with disk_errors(out), TemporaryDirectory(prefix=".drafts-", dir=out) as folder:
         yield Path(folder)
 
 
 def new_meta(db_sha256: str | None, files: Mapping[str, int]) -> Meta:
-    """Nothing in it depends on the clock or the machine."""
+    """Returns the contents of `_meta.json`. Nothing in it depends on the clock or the machine."""
     return Meta(
         format=CONTRACT_FORMAT,
         db_sha256=db_sha256,
@@ -57,13 +57,13 @@ def new_meta(db_sha256: str | None, files: Mapping[str, int]) -> Meta:
     )
 
 
-def commit(folder: Path, drafts: Collection[Path], meta: Meta, *, remove: Collection[str] = ()) -> None:
-    """Put the drafts and `meta` in place, and remove the golden files that are named."""
+def commit(folder: Path, new_files: Collection[Path], meta: Meta, *, remove: Collection[str] = ()) -> None:
+    """Puts the new files and `meta` in place, and deletes the golden files that `remove` names."""
     staged = folder / _STAGED
     with disk_errors(folder):
         try:
-            for draft in drafts:
-                with draft.open("rb") as source, atomic(staged / draft.name) as copy:
+            for path in new_files:
+                with path.open("rb") as source, atomic(staged / path.name) as copy:
                     shutil.copyfileobj(source, copy)
             for name in remove:
                 write_text(staged / (name + _REMOVE), "")
@@ -71,17 +71,17 @@ def commit(folder: Path, drafts: Collection[Path], meta: Meta, *, remove: Collec
             write_json(staged / _MARK, structs.replace(meta, unfinished=True))
             (staged / _MARK).replace(folder / META)
         finally:
-            _settle(folder)
+            _finish_or_discard(folder)
 
 
-def _settle(folder: Path) -> None:
-    """Complete a commit that got as far as its mark, and discard one that did not."""
+def _finish_or_discard(folder: Path) -> None:
+    """Completes a commit that has written its mark, and discards one that has not."""
     staged = folder / _STAGED
     if (staged / META).exists() and _is_marked(folder):
         for name in sorted(golden_files(staged)):
             (staged / name).replace(folder / name)
-        for note in staged.glob("*" + _REMOVE):
-            (folder / note.stem).unlink(missing_ok=True)
+        for removal in staged.glob("*" + _REMOVE):
+            (folder / removal.stem).unlink(missing_ok=True)
         (staged / META).replace(folder / META)
     shutil.rmtree(staged, ignore_errors=True)
 

@@ -39,7 +39,7 @@ class GoldenRecord(Struct, frozen=True, omit_defaults=True, gc=False):
     raised: str | None = None  # the exception's class
     depth: int | None = None  # how deep `tied` was looked for
     tied: list[Any] = []  # hits beyond the cut-off that tie with the last one
-    unreadable: str | None = None  # why this is no answer to keep; never in a golden file
+    unreadable: str | None = None  # why this answer cannot be recorded; it is never set in a golden file
 
     @property
     def refused(self) -> bool:
@@ -50,29 +50,29 @@ parse_record = msgspec.json.Decoder(GoldenRecord).decode
 
 
 class GoldenFile:
-    """Records by case. Only their places are held, so memory does not grow with the size of the answers."""
+    """Looks up records by case. It holds only their offsets, so memory does not grow with the size of the answers."""
 
     def __init__(self, path: Path, stream: IO[bytes]) -> None:
         self.path, self._stream = path, stream
-        self.places: dict[bytes, int] = {}
+        self.offsets: dict[bytes, int] = {}
         self.damaged: list[int] = []  # lines that are not a record, or that repeat a case
         self.count = 0
-        place = 0
+        offset = 0
         for number, line in enumerate(stream, 1):
             if text := _trimmed(line):
                 self.count += 1
                 try:
-                    if self.places.setdefault(canonical(decode(parse_record(text).args)), place) != place:
+                    if self.offsets.setdefault(canonical(decode(parse_record(text).args)), offset) != offset:
                         self.damaged.append(number)
                 except (ValueError, RecursionError):
                     self.damaged.append(number)
-            place += len(line)
+            offset += len(line)
 
     def line(self, case: bytes) -> bytes | None:
-        place = self.places.get(case)
-        if place is None:
+        offset = self.offsets.get(case)
+        if offset is None:
             return None
-        self._stream.seek(place)
+        self._stream.seek(offset)
         return _trimmed(self._stream.readline())
 
     def record(self, case: bytes) -> GoldenRecord | None:
@@ -80,12 +80,12 @@ class GoldenFile:
         return None if line is None else structs.replace(parse_record(line), args=Raw(case))
 
     def __iter__(self) -> Iterator[GoldenRecord]:
-        return filter(None, map(self.record, self.places))
+        return filter(None, map(self.record, self.offsets))
 
 
 @contextmanager
 def open_golden(folder: Path, suite: str) -> Iterator[GoldenFile]:
-    """A file that does not exist has no records."""
+    """Opens a suite's golden file. A file that does not exist has no records."""
     path = folder / golden_name(suite)
     with open_bytes(path) if path.exists() else io.BytesIO() as stream:
         yield GoldenFile(path, stream)

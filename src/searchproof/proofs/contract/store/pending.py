@@ -1,6 +1,6 @@
-"""What the last check found, kept for `review` and `accept`, and which of it has been shown.
+"""Stores the last check's changes for `review` and `accept`, and remembers which of them were reviewed.
 
-It lies beside the config, not in the check's `--out`, so that it is found however the check was started.
+The files lie beside the config and not in the check's `--out`, so they are found however the check was started.
 """
 
 import hashlib
@@ -32,7 +32,7 @@ _CHECK, _CHANGES, _REVIEW = "last-check.json", "changes.jsonl", "reviewed.json"
 class LastCheck(Struct, frozen=True):
     format: int
     target: str
-    others: list[Finding]  # what failed or was left undone, and is no change to take
+    others: list[Finding]  # the findings that are not changes, such as errors and skipped suites
     db_sha256: str | None
     whole: bool  # every suite was asked, every case answered, and the dataset was the pinned one
 
@@ -43,7 +43,7 @@ class _Reviewed(Struct, frozen=True):
 
 
 def forget_pending(settings: ContractSettings) -> None:
-    """So that a check which breaks off cannot leave an older one to be accepted as its own."""
+    """Forgets the last check, so that its changes cannot be accepted after a newer check breaks off."""
     with suppress(OSError):
         (_folder(settings) / _CHECK).unlink()
 
@@ -56,13 +56,15 @@ def keep_pending(
     *,
     others: list[Finding],
     db_sha256: str | None,
-    whole: bool,
+    complete: bool,
 ) -> None:
-    folder, differs = _folder(settings), any(report.metrics[state] for state in _TO_REVIEW)
+    folder = _folder(settings)
+    differs = any(report.metrics[state] for state in _TO_REVIEW)
+    to_ask = callers.values() if differs else ()
     try:
-        changes = (checked for caller in callers.values() if differs for checked in _acceptable(caller, outcomes))
+        changes = (checked for caller in to_ask for checked in _acceptable(caller, outcomes))
         write_lines(folder / _CHANGES, map(canonical, changes))
-        write_json(folder / _CHECK, LastCheck(PENDING_FORMAT, report.target, others, db_sha256, whole))
+        write_json(folder / _CHECK, LastCheck(PENDING_FORMAT, report.target, others, db_sha256, whole=complete))
         if not differs:
             forget_reviewed(settings)
     except InputError as error:  # a read-only checkout must not cost the verdict
@@ -91,14 +93,14 @@ def fingerprint(checked: Checked) -> str:
 
 
 def reviewed(settings: ContractSettings) -> set[str] | None:
-    """The fingerprints of what `review` has shown since the last `accept`. None if it has not run."""
+    """Returns the fingerprints of what `review` has shown since the last `accept`, or None if it has not run."""
     path = _folder(settings) / _REVIEW
     return set(read_stored(path, _Reviewed, what="review", newest=PENDING_FORMAT).seen) if path.exists() else None
 
 
 def mark_reviewed(settings: ContractSettings, seen: Iterable[str]) -> None:
-    every = sorted({*(reviewed(settings) or ()), *seen})
-    write_json(_folder(settings) / _REVIEW, _Reviewed(PENDING_FORMAT, every))
+    fingerprints = sorted({*(reviewed(settings) or ()), *seen})
+    write_json(_folder(settings) / _REVIEW, _Reviewed(PENDING_FORMAT, fingerprints))
 
 
 def forget_reviewed(settings: ContractSettings) -> None:
@@ -107,12 +109,14 @@ def forget_reviewed(settings: ContractSettings) -> None:
 
 
 def _acceptable(caller: Caller, outcomes: Callable[[], Iterable[Checked]]) -> Iterator[Checked]:
-    """One suite's changes, with the ties past each new cut-off, which `accept` has no way to ask for."""
+    """Yields one suite's changes, with the ties past each new cut-off. `accept` cannot ask for those itself."""
 
     def changes() -> Iterator[Checked]:
-        return (each for each in outcomes() if each.state in _TO_REVIEW and each.suite == caller.suite.name)
+        return (checked for checked in outcomes() if checked.state in _TO_REVIEW and checked.suite == caller.suite.name)
 
-    deeper = {case: tied for case, _, tied in look_deeper(caller, (each.after for each in changes() if each.after))}
+    deeper = {
+        case: tied for case, _, tied in look_deeper(caller, (checked.after for checked in changes() if checked.after))
+    }
     for checked in changes():
         after = checked.after and with_ties(checked.after, deeper.get(bytes(checked.args)), caller.suite.ranking)
         yield structs.replace(checked, after=after)

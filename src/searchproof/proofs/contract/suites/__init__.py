@@ -1,1 +1,1 @@
-"""What a suite asks, and which part of each answer it holds."""
+"""A suite's settings and cases, and the part of each answer that it records."""

@@ -1,4 +1,4 @@
-"""Finds the ranking in an answer, by the suite's rule."""
+"""Applies a suite's `select`, `ignore` and `ranking` to an answer."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,34 +18,37 @@ ERROR_PATH = "$.error"  # how `ignore` names the wording of an error
 
 
 def hit_lists(result: Any, rule: RankingRule) -> list[list[Any]]:
+    """Returns the lists that the rule's `hits` path matches."""
     if not isinstance(result, dict | list):
         return []
     return [found for found in finder(rule.hits.removesuffix("[*]"))(result) if isinstance(found, list)]
 
 
 def entries(hits: Sequence[Any], rule: RankingRule) -> list[Entry] | None:
-    """Hits may be objects, (id, score) pairs or bare ids. None if one of them has no id."""
-    read = []
+    """Reads hits that are objects, (id, score) pairs or bare ids. Returns None if one of them has no id."""
+    parsed = []
     for hit in hits:
         if isinstance(hit, dict):
-            name, score = _field(hit, rule.id), _field(hit, rule.score)
+            hit_id, score = _field(hit, rule.id), _field(hit, rule.score)
+        elif isinstance(hit, list):
+            hit_id, score = [*hit, None, None][:2]
         else:
-            name, score = [*hit, None, None][:2] if isinstance(hit, list) else (hit, None)
-        if name is None or isinstance(name, dict | list):
+            hit_id, score = hit, None
+        if hit_id is None or isinstance(hit_id, dict | list):
             return None
-        read.append((as_text(name), score if is_number(score) else None, hit))
-    return entries_of(read)
+        parsed.append((as_text(hit_id), score if is_number(score) else None, hit))
+    return entries_of(parsed)
 
 
 def score_path(hit: Any, rule: RankingRule) -> str:
-    """Where the score is, from the hit."""
+    """Returns the path from a hit to its score."""
     if isinstance(hit, list):
         return "[1]"
     return rule.score[1:] if rule.score.startswith("$") else f".{rule.score}"
 
 
 def _field(hit: dict[str, Any], name: str) -> Any:
-    """By its key, a dotted path or a JSONPath."""
+    """Returns the field that `name` gives as a key, a dotted path or a JSONPath."""
     if name in hit:
         return hit[name]
     if name.startswith("$"):
@@ -55,7 +58,7 @@ def _field(hit: dict[str, Any], name: str) -> Any:
 
 
 def select(value: Any, path: str | None) -> Any:
-    """The one value at a path, or the list of those at a path that can match many."""
+    """Returns the value at a path. If the path can match many values, returns the list of matches."""
     if path is None:
         return value
     found = jsonpath.finder(path)(value)
@@ -65,7 +68,7 @@ def select(value: Any, path: str | None) -> Any:
 
 
 def without_ignored(record: GoldenRecord, suite: Suite) -> GoldenRecord:
-    """Works in place. Doing it twice changes nothing, so a new `ignore` applies to older records too."""
+    """Removes the ignored fields, in place. It is safe to repeat, so a new `ignore` also applies to older records."""
     if not suite.ignore:
         return record
     if record.error is not UNSET:
@@ -73,12 +76,13 @@ def without_ignored(record: GoldenRecord, suite: Suite) -> GoldenRecord:
             return structs.replace(record, error=None)
         _remove(record.error, suite.ignore)
     lists = hit_lists(record.result, suite.ranking) if record.tied and suite.ranking else []
-    for hits in lists[:1]:
-        hits += record.tied  # for a moment, so that the paths reach them
-    if record.result is not UNSET:
+    if lists:
+        # The tied hits join the ranking for a moment, so that the same paths reach them.
+        lists[0].extend(record.tied)
         _remove(record.result, suite.ignore)
-    for hits in lists[:1]:
-        del hits[-len(record.tied) :]
+        del lists[0][-len(record.tied) :]
+    elif record.result is not UNSET:
+        _remove(record.result, suite.ignore)
     return record
 
 
@@ -92,7 +96,7 @@ def _remove(document: Any, paths: tuple[str, ...]) -> None:
 
 
 def _matches(document: Any, path: str) -> list[tuple[Any, Any]]:
-    """Each match as its container and its key there."""
+    """Returns the container and the key of each match."""
     if DOTTED.fullmatch(path):
         above, _, key = path.rpartition(".")
         return [(parent, key) for parent in jsonpath.finder(above)(document)]

@@ -1,4 +1,4 @@
-"""A suite's cases. Each is held as the canonical JSON of its arguments, which is also its identity."""
+"""Reads a suite's cases. A case is the canonical JSON of its arguments, and those bytes also identify it."""
 
 import math
 import re
@@ -19,17 +19,18 @@ from searchproof.proofs.contract.suites.suite import Suite
 
 Numbered = Iterable[tuple[int, dict[str, Any]]]
 
-_TYPED, _TABLES = (".json", ".jsonl", ".ndjson", ".parquet"), (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_TYPED = (".json", ".jsonl", ".ndjson", ".parquet")
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _SPREADSHEET_TRUTHS = {"TRUE": "true", "FALSE": "false"}
 _USUAL_COLUMNS = ("q", "query", "text", "k")  # these help to find a header below a title
-# Only what would be written back just as it was typed: not 007, 1e5 or 1.10.
+# Matches only JSON that would be written back exactly as it was typed, so not 007, 1e5 or 1.10.
 _PLAIN_JSON = re.compile(r"true|false|null|-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?|[\[{].*", re.DOTALL | re.ASCII)
 
 
 def read_cases(suite: Suite) -> list[bytes]:
     if suite.short:
-        asked = ((query.text, query.params) for query in read_queries(suite.source))
-        cases = ({"query": text, "k": suite.k} | ({"params": params} if params else {}) for text, params in asked)
+        queries = ((query.text, query.params) for query in read_queries(suite.source))
+        cases = ({"query": text, "k": suite.k} | ({"params": params} if params else {}) for text, params in queries)
         return list(dict.fromkeys(map(canonical, cases)))
     wanted = suite.route.arguments if suite.route else set()
     lines: dict[bytes, int] = {}
@@ -46,8 +47,18 @@ def read_cases(suite: Suite) -> list[bytes]:
         raise InputError(f"{suite.source} has no cases.", 'Write one object of arguments a line, like {"q": "shoes"}.')
     if repeats:
         raise InputError(f"{suite.source} has {count(len(repeats), 'duplicate case')}: {listed(repeats)}.", "Keep one.")
+    _check_arguments(suite, wanted, present)
+    return list(lines)
+
+
+def label(case: bytes) -> str:
+    return clip(case.decode(), 160)
+
+
+def _check_arguments(suite: Suite, wanted: set[str], present: set[str]) -> None:
+    """Raises if the route wants an argument that no case has, or if a case has one that the route would not send."""
     if suite.ranking and suite.ranking.record_depth:
-        present.add(suite.ranking.depth_arg)
+        present = present | {suite.ranking.depth_arg}
     if absent := sorted(wanted - present):
         raise InputError(
             f"the suite {suite.name} asks for {{{absent[0]}}}, but no case in {suite.source} has it "
@@ -55,17 +66,12 @@ def read_cases(suite: Suite) -> list[bytes]:
             "Correct the name in its http or body.",
         )
     # A server may have its own number of hits, unless record_depth must ask it for more.
-    harmless = {"note"} if suite.ranking and suite.ranking.record_depth else {"note", "k"}
-    if suite.route and suite.call is None and (unsent := sorted(suite.route.unsent(present) - harmless)):
+    optional = {"note"} if suite.ranking and suite.ranking.record_depth else {"note", "k"}
+    if suite.route and suite.call is None and (unsent := sorted(suite.route.unsent(present) - optional)):
         raise InputError(
             f'the suite {suite.name} would never send "{unsent[0]}": its http route has no place for it.',
             f"Put {{{unsent[0]}}} in its http or body, or take it out. A remark on a case can be named note.",
         )
-    return list(lines)
-
-
-def label(case: bytes) -> str:
-    return clip(case.decode(), 160)
 
 
 def _rows(path: Path, wanted: set[str]) -> Numbered:
@@ -83,20 +89,20 @@ def _has_types(path: Path) -> bool:
 
 
 def _argument(column: str, wanted: set[str]) -> str:
-    """`Top K` heads the column of `top_k`; `topK` is kept."""
+    """Returns the argument that a column holds: `Top K` becomes `top_k`, and `topK` stays as it is."""
     return column if column in wanted or (column.isidentifier() and column[0].islower()) else column_key(column)
 
 
 def _typed(rows: list[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """A table has only text. A column is read as JSON if all its cells are, and there an empty one is absent."""
-    texts = {name for _, cells in rows for name, cell in cells.items() if cell and _value(cell) is cell}
+    """Gives types to a table's text. If every cell of a column is JSON, it is read so, and empty cells are absent."""
+    text_columns = {name for _, cells in rows for name, cell in cells.items() if cell and _value(cell) is cell}
     for line, cells in rows:
-        given = {name: cell for name, cell in cells.items() if cell or name in texts}
-        yield line, {name: cell if name in texts else _value(cell) for name, cell in given.items()}
+        given = {name: cell for name, cell in cells.items() if cell or name in text_columns}
+        yield line, {name: cell if name in text_columns else _value(cell) for name, cell in given.items()}
 
 
 def _value(cell: str) -> Any:
-    """What the cell holds as JSON, or else the cell itself."""
+    """Returns the cell's JSON value, or the cell itself if it is not plain JSON."""
     text = _SPREADSHEET_TRUTHS.get(cell, cell)
     try:
         return parse_json(text) if _PLAIN_JSON.fullmatch(text) else cell

@@ -1,4 +1,4 @@
-"""A suite's `http` and `body`: how a case becomes a request."""
+"""Turns a case into a request, by the suite's `http` and `body`."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _REFERENCE = re.compile(r"\$\{\w+\}")
 
 @dataclass(frozen=True)
 class Route:
-    """A parameter or a key of the body is left out for a case that lacks its argument."""
+    """A request template. A parameter or a key of the body is left out for a case that lacks its argument."""
 
     method: str
     path: str
@@ -25,7 +25,7 @@ class Route:
 
     @property
     def arguments(self) -> set[str]:
-        """The names in its holes."""
+        """The names of its placeholders."""
         return placeholders(_REFERENCE.sub("", repr([self.path, self.parameters, self.body])))
 
     def unsent(self, names: set[str]) -> set[str]:
@@ -35,11 +35,11 @@ class Route:
 
     def url(self, args: Mapping[str, Any]) -> str:
         given = {name for name, value in args.items() if value is not None}
-        query = "&".join(each for each in self.parameters if placeholders(each) <= given)
+        query = "&".join(parameter for parameter in self.parameters if placeholders(parameter) <= given)
         return fill_url(f"{self.path}?{query}" if query else self.path, args)
 
     def payload(self, args: Mapping[str, Any]) -> Any:
-        """The JSON body, or None. Without a template, a POST sends the arguments that its URL does not."""
+        """Returns the JSON body, or None. Without a template, a POST sends the arguments that its URL does not."""
         if self.body is not None:
             return fill_json(_without_absent(self.body, args), args)
         if self.method in ("GET", "DELETE"):
@@ -59,7 +59,8 @@ def parse_route(line: str, body: Any, suite: str) -> Route:
         body = parse_json(body) if isinstance(body, str) else body
     except ValueError as error:
         raise InputError(
-            f"the body of the suite {suite} is not JSON: {error}.", 'Put every hole in quotes, as in {"k": "{k}"}.'
+            f"the body of the suite {suite} is not JSON: {error}.",
+            'Put every placeholder in quotes, as in {"k": "{k}"}.',
         ) from None
     method = (parts[1] or ("GET" if body is None else "POST")).upper()
     return Route(method, parts[2], tuple(filter(None, (parts[3] or "").split("&"))), body)

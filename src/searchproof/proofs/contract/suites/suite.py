@@ -1,4 +1,4 @@
-"""The config's suites, checked and with their defaults filled in."""
+"""Validates the config's suites, and fills in their defaults."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Suite:
     route: Route | None = None
     select: str | None = None
     http_select: str | None = None
-    short: bool = False  # it pins a target's rankings for a list of queries
+    short: bool = False  # the short form, which records a target's rankings for a list of queries
     target: Any = None
     k: int = _USUAL_K
 
@@ -43,8 +43,8 @@ def chosen_suites(settings: SuiteSettings) -> list[Suite]:
             'Add one to searchproof.toml, such as [contract.suites.top] with target = "NAME" and queries = "FILE".',
         )
     folded = [name.casefold() for name in settings.suites]
-    if twins := [name for name in settings.suites if folded.count(name.casefold()) > 1]:
-        raise InputError(f"the suites {listed(twins)} would share a file on macOS and Windows.", "Rename one.")
+    if clashing := [name for name in settings.suites if folded.count(name.casefold()) > 1]:
+        raise InputError(f"the suites {listed(clashing)} would share a file on macOS and Windows.", "Rename one.")
     refuse_unknown(settings.only, settings.suites)
     suites = [_suite(file_name(name, "suite"), table) for name, table in settings.suites.items()]
     return [suite for suite in suites if suite.name in settings.only or not settings.only]
@@ -61,11 +61,11 @@ def _suite(name: str, table: SuiteTable) -> Suite:
     if "$" in ignore:
         raise InputError(f'the suite {name} ignores "$", the whole answer.', "Name the fields that may vary.")
     for path in filter(None, (*ignore, table.select, table.http_select, table.ranking and table.ranking.hits)):
-        jsonpath.finder(path)  # a slip is refused before anything is asked
+        jsonpath.finder(path)  # a mistyped path is refused before any case is sent
     if table.record_depth and table.ranking and table.ranking.record_depth not in (None, table.record_depth):
         raise InputError(f"the suite {name} has two values of record_depth.", "Keep the one in its ranking.")
     if table.queries:
-        return _short(name, table, table.queries, ignore)
+        return _short_form(name, table, table.queries, ignore)
     if table.cases is None or table.target or table.k:
         raise InputError(
             f"the suite {name} has no queries file, which target and k need."
@@ -80,16 +80,27 @@ def _suite(name: str, table: SuiteTable) -> Suite:
         )
     if table.record_depth and not table.ranking:
         raise InputError(f"the suite {name} has record_depth but no ranking.", 'Add ranking = { hits = "$.results" }.')
-    if not table.http and (idle := [key for key in ("body", "http_select") if getattr(table, key) is not None]):
-        raise InputError(f"the suite {name} has {idle[0]} but no http route.", 'Add http = "POST /path", or remove it.')
+    if not table.http and (unused := [key for key in ("body", "http_select") if getattr(table, key) is not None]):
+        raise InputError(
+            f"the suite {name} has {unused[0]} but no http route.", 'Add http = "POST /path", or remove it.'
+        )
     ranking = table.ranking and _at_depth(table.ranking, table.record_depth)
     if ranking and ranking.tolerance is None:
         ranking = structs.replace(ranking, tolerance=_LONG_FORM_TOLERANCE)
     route = parse_route(table.http, table.body, name) if table.http else None
-    return Suite(name, table.cases, ignore, ranking, table.call, route, table.select, table.http_select or table.select)
+    return Suite(
+        name=name,
+        source=table.cases,
+        ignore=ignore,
+        ranking=ranking,
+        call=table.call,
+        route=route,
+        select=table.select,
+        http_select=table.http_select or table.select,
+    )
 
 
-def _short(name: str, table: SuiteTable, queries: Path, ignore: tuple[str, ...]) -> Suite:
+def _short_form(name: str, table: SuiteTable, queries: Path, ignore: tuple[str, ...]) -> Suite:
     if mixed := [key for key in _LONG_FORM_KEYS if getattr(table, key) is not None]:
         raise InputError(
             f"the suite {name} has queries, which do not go with {listed(mixed)}.",
@@ -106,5 +117,5 @@ def _short(name: str, table: SuiteTable, queries: Path, ignore: tuple[str, ...])
     return Suite(name, queries, ignore, ranking, short=True, target=table.target, k=k)
 
 
-def _at_depth(rule: RankingRule, otherwise: int | None) -> RankingRule:
-    return structs.replace(rule, record_depth=rule.record_depth or otherwise)
+def _at_depth(rule: RankingRule, default_depth: int | None) -> RankingRule:
+    return structs.replace(rule, record_depth=rule.record_depth or default_depth)

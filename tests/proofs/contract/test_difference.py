@@ -1,4 +1,4 @@
-"""What a declared ranking forgives, and how the rest is told."""
+"""What a declared ranking excuses, and how the other changes are described."""
 
 import pytest
 from hypothesis import assume, given
@@ -21,7 +21,7 @@ def shuffled_within_ties(data, hits):
     return sorted(data.draw(st.permutations(hits)), key=lambda hit: -hit["score"])
 
 
-def place_in(data, hits, beyond=0):
+def index_in(data, hits, beyond=0):
     return data.draw(st.integers(0, len(hits) - 1 + beyond))
 
 
@@ -44,7 +44,7 @@ def test_a_permutation_is_changed_exactly_when_it_crosses_a_score(hits, data):
 @given(rankings(least=2), st.data())
 def test_any_other_swap_is_changed_even_if_the_scores_stay_in_place(hits, data):
     new = shuffled_within_ties(data, hits)
-    one, other = place_in(data, new), place_in(data, new)
+    one, other = index_in(data, new), index_in(data, new)
     assume(new[one]["score"] != new[other]["score"])
     new[one], new[other] = new[one] | {"id": new[other]["id"]}, new[other] | {"id": new[one]["id"]}
     assert differences(hits, new, RULE)
@@ -53,7 +53,7 @@ def test_any_other_swap_is_changed_even_if_the_scores_stay_in_place(hits, data):
 @given(rankings(), st.data())
 def test_any_loss_is_changed(hits, data):
     new = shuffled_within_ties(data, hits)
-    lost = new.pop(place_in(data, new))
+    lost = new.pop(index_in(data, new))
     [change] = differences(hits, new, RULE)
     assert change.gone == [lost["id"]]
 
@@ -61,8 +61,8 @@ def test_any_loss_is_changed(hits, data):
 @given(rankings(), st.data(), st.booleans(), st.booleans())
 def test_any_insertion_is_changed_be_it_a_tie_or_a_repeat(hits, data, repeat, keep_length):
     new = shuffled_within_ties(data, hits)
-    place = place_in(data, new)
-    new.insert(place, new[place] if repeat else new[place] | {"id": "stranger"})
+    index = index_in(data, new)
+    new.insert(index, new[index] if repeat else new[index] | {"id": "stranger"})
     new = new[: len(hits)] if keep_length else new
     assume(sorted(hit["id"] for hit in new) != sorted(hit["id"] for hit in hits))
     assert differences(hits, new, RULE)
@@ -79,15 +79,15 @@ def test_any_cut_through_a_tie_is_equivalent_only_with_the_deeper_recording(hits
 
 @given(rankings(least=2), st.data())
 def test_a_tie_from_beyond_the_cut_off_cannot_stand_in_for_a_better_hit(hits, data):
-    place, extra = place_in(data, hits), hits[-1] | {"id": "extra"}
-    assume(hits[place]["score"] != extra["score"])
-    assert differences(hits, [*hits[:place], *hits[place + 1 :], extra], RULE, [extra])
+    index, extra = index_in(data, hits), hits[-1] | {"id": "extra"}
+    assume(hits[index]["score"] != extra["score"])
+    assert differences(hits, [*hits[:index], *hits[index + 1 :], extra], RULE, [extra])
 
 
 @given(rankings(), st.data())
 def test_drift_beyond_tolerance_is_changed(hits, data):
     new = [dict(hit) for hit in hits]
-    new[place_in(data, new)]["score"] += 2e-6
+    new[index_in(data, new)]["score"] += 2e-6
     assert [change.path for change in differences(hits, new, RULE)] == ["$[*].score"]
 
 
@@ -127,7 +127,7 @@ def test_ids_and_scores_may_lie_deep_in_a_hit():
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "told"),
+    ("old", "new", "detail"),
     [
         ("a7 x y z w", "x y b2 a7 w", "a7 fell from 1 to 4; b2 is new at 3; z is gone from 4"),
         ("a b c d", "d a b c", "d rose from 4 to 1"),
@@ -142,5 +142,5 @@ def test_ids_and_scores_may_lie_deep_in_a_hit():
         ("a b c", "a a b", "a is repeated at 2; c is gone from 3"),
     ],
 )
-def test_a_change_is_told_as_a_person_would(old, new, told):
-    assert [change.detail for change in differences(old.split(), new.split(), RULE)] == [told]
+def test_a_change_is_described_as_a_person_would(old, new, detail):
+    assert [change.detail for change in differences(old.split(), new.split(), RULE)] == [detail]

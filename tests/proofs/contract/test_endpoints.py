@@ -42,7 +42,7 @@ def test_a_recording_made_in_process_holds_through_a_gateway(monkeypatch):
             report = contract("check", suites=suites, strict=True, **flags)
             assert (report.verdict, counts(report)) == ("pass", (3, 0, 0, 0))
             assert (kinds(report), report.findings[0].ids) == (["skipped"], ["local"])
-        assert "status 404" in contract("check", suites=suites, base=url).findings[0].message
+        assert contract("check", suites=suites, base=url).findings[0].data["now"] == "http-404"
         assert contract("check", suites=suites, target=url).verdict == "fail"
         with pytest.raises(InputError, match="nothing would be proved"):
             contract("check", suites=suites, base=url, only="local")
@@ -166,7 +166,7 @@ def test_plain_text_and_a_500_are_answers():
     suites = suite(None, [{"q": "a"}, {"q": "b"}], http="GET /{q}")
     with web_server(lambda seen: b"ok" if seen.path == "/a" else (500, b"<h1>Oops</h1>")) as url:
         contract("record", suites=suites, base=url)
-    assert [(each["status"], each["text"]) for each in golden()] == [(200, "ok"), (500, "<h1>Oops</h1>")]
+    assert [(record["status"], record["text"]) for record in golden()] == [(200, "ok"), (500, "<h1>Oops</h1>")]
     with web_server(lambda seen: b"not ok" if seen.path == "/a" else (404, b"<h1>Oops</h1>")) as url:
         assert kinds(contract("check", suites=suites, base=url)) == ["status", "value"]
 
@@ -273,7 +273,7 @@ def test_a_bare_base_is_another_deploy_of_the_suites_own_target():
         contract("record", **flags)
         report = contract("check", base=f"{production}/api", **flags)
         assert (report.target, counts(report)) == (f"{production}/api", (2, 0, 0, 0))
-        assert "status 404" in contract("check", base=production, **flags).findings[0].message
+        assert contract("check", base=production, **flags).findings[0].data["now"] == "http-404"
 
 
 def test_the_short_form_pins_the_embedded_engine():
@@ -281,4 +281,4 @@ def test_the_short_form_pins_the_embedded_engine():
     contract("record", suites=short("embedded"), corpus=write_jsonl("corpus.jsonl", rows))
     contract("check", suites=short(None), corpus="corpus.jsonl").assert_passed()
     report = contract("check", suites=short("embedded"), corpus=write_jsonl("corpus.jsonl", rows[1:]))
-    assert "007 is gone from 1" in str(report)
+    assert (report.findings[0].data["change"], report.comparisons[0].rankings[0].hits[0].id) == ("emptied", "007")
