@@ -46,12 +46,12 @@ def simulate(rounds):
             ("4, queries of one difficulty", {"shared_difficulty": False}),
             ("2, queries of mixed difficulty", {"contenders": 2}),
         ):
-            print(f"  {scale:12}{label:32}{share(each is not None for each in winners(rounds, steps, **model))}")
+            print(f"  {scale:12}{label:32}{share(winner is not None for winner in winners(rounds, steps, **model))}")
     print("The one of four that is better by 0.2 is named")
     for scale, steps in SCALES.items():
         for queries in (28, 100):
             found = winners(rounds // 4, steps, edge=0.2, queries=queries)
-            print(f"  {scale:12}{f'{queries} queries':32}{share(each == 'a' for each in found)}")
+            print(f"  {scale:12}{f'{queries} queries':32}{share(winner == 'a' for winner in found)}")
 
 
 def cpu_seconds(queries):

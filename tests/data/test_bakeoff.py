@@ -10,7 +10,7 @@ import pytrec_eval
 
 import searchproof
 from searchproof.files.queries import read_queries
-from searchproof.proofs.bakeoff.blind.lists import plain
+from searchproof.proofs.bakeoff.blind.lists import plain_text
 from searchproof.proofs.bakeoff.reveal.agreement import cohens_kappa
 from tests.support.bakeoff import forget_providers
 from tests.support.files import write
@@ -46,7 +46,7 @@ def test_recorded_replies_are_read_in_order_with_every_field(data, kind, monkeyp
             text = row.get(snippet) or row.get("summary") or row.get("text") or ""
             assert hit.fields.items() >= row.items()
             assert hit.field("snippet") == (text if isinstance(text, str) else " ".join(text))
-            assert not re.search(r"</?(strong|b|h1|p)>|&(amp|quot|#x27);", plain(hit.field("snippet")))
+            assert not re.search(r"</?(strong|b|h1|p)>|&(amp|quot|#x27);", plain_text(hit.field("snippet")))
 
 
 def test_kappa_is_as_published_for_llmjudge(data):
@@ -86,5 +86,5 @@ def test_a_bake_off_of_lucene_runs_on_cranfield_scores_as_trec_eval_does(data):
     assert metrics["queries"] == 225
     for name, run in runs.items():
         by_query = pytrec_eval.RelevanceEvaluator(qrels, {"success"}).evaluate(run).values()
-        means = [sum(each[measure] for each in by_query) / 225 for measure in ("success_5", "success_10")]
+        means = [sum(measures[measure] for measures in by_query) / 225 for measure in ("success_5", "success_10")]
         assert [metrics["contenders"][name][key] for key in ("score", "uncut_score")] == pytest.approx(means)

@@ -39,7 +39,9 @@ def finding(found=None, *, at=1, length=3):
 
 def collect(contenders, queries=12, open_ones=(), **settings):
     """Each contender is a function, or a target's table."""
-    targets = {name: each if isinstance(each, dict) else {"function": each} for name, each in contenders.items()}
+    targets = {
+        name: target if isinstance(target, dict) else {"function": target} for name, target in contenders.items()
+    }
     protocol = write_protocol(queries, open_ones)
     return searchproof.bakeoff_collect(**{"targets": targets, "contenders": list(targets), **protocol, **settings})
 
@@ -75,11 +77,11 @@ def save_sheet(rows, name="filled.csv", encoding="utf-8", **dialect):
 
 
 def kinds(report):
-    return [each.kind for each in report.findings]
+    return [found.kind for found in report.findings]
 
 
-def message(report, kind):
-    return next(each.message for each in report.findings if each.kind == kind)
+def data_of(report, kind):
+    return next(found.data for found in report.findings if found.kind == kind)
 
 
 def everything_written():

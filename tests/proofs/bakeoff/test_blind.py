@@ -4,9 +4,9 @@ import pytest
 
 import searchproof
 from searchproof import InputError
-from searchproof.proofs.bakeoff.blind import command as blind
+from searchproof.proofs.bakeoff.blind import command
 from searchproof.proofs.bakeoff.blind.leaks import check_anonymous
-from searchproof.proofs.bakeoff.blind.lists import plain
+from searchproof.proofs.bakeoff.blind.lists import plain_text
 from tests.support.bakeoff import (
     blinded,
     collect,
@@ -67,7 +67,7 @@ def test_a_pack_has_four_fields_and_nothing_that_tells_whose_it_is():
     ],
 )
 def test_dressing_is_removed_and_content_is_not(text, shown):
-    assert plain(text) == shown
+    assert plain_text(text) == shown
 
 
 def test_lists_are_cut_to_the_shortest_that_is_not_empty_and_then_to_clip():
@@ -105,28 +105,28 @@ def test_a_name_outside_the_content_is_caught(leak):
 
 
 def test_a_leak_fails_the_shuffle_before_anything_is_written(monkeypatch):
-    monkeypatch.setattr(blind, "whole_pack", lambda dump, *_, **__: [[{"rank": 1, "source": dump.contender}]])
+    monkeypatch.setattr(command, "uncut_pack", lambda dump, *_, **__: [[{"rank": 1, "source": dump.contender}]])
     with pytest.raises(InputError, match="no pack was written"):
         blinded(queries=1)
     assert not Path("bakeoff/packs").exists() and not Path("bakeoff/key.json").exists()
 
 
 @pytest.mark.parametrize(
-    ("odd_hits", "said"),
+    ("odd_hits", "leak"),
     [
-        ([], "empty list"),
-        ([hit("https://a.org/", snippet="")], "no snippets"),
-        ([hit("https://a.org/", title="")], "no titles"),
-        ([hit("https://a.org/", snippet="word " * 40)], "far shorter"),
+        ([], "empty-list"),
+        ([hit("https://a.org/", snippet="")], "no-snippets"),
+        ([hit("https://a.org/", title="")], "no-titles"),
+        ([hit("https://a.org/", snippet="word " * 40)], "snippet-length"),
         ([hit("https://a.org/", snippet="<samp>x</samp>")], "markup"),
-        ([hit("https://a.org/?via=tavily")], "name in its hits"),
-        ([{"id": "d7", "title": "A page", "text": "Some words."}], "ids in place of URLs"),
+        ([hit("https://a.org/?via=tavily")], "name"),
+        ([{"id": "d7", "title": "A page", "text": "Some words."}], "no-urls"),
     ],
 )
-def test_tells_that_remain_are_warned_of_without_saying_whose_they_are(odd_hits, said):
+def test_leaks_that_remain_are_warned_of_without_saying_whose_they_are(odd_hits, leak):
     report = blinded({"usual": finding(), "peculiar": lambda query, k: odd_hits}, queries=2)
-    [tell] = [each for each in report.findings if each.kind == "tell"]
-    assert said in tell.message
+    [warning] = [found for found in report.findings if found.kind == "tell"]
+    assert warning.data["leak"] == leak
     assert "peculiar" not in str(report.summary() | {"provenance": None})
 
 

@@ -15,11 +15,11 @@ from searchproof.core.report import Interrupted
 from searchproof.core.wording import money
 from tests.support.bakeoff import (
     collect,
+    data_of,
     everything_written,
     finding,
     hit,
     kinds,
-    message,
     number,
     stored,
     write_protocol,
@@ -149,7 +149,7 @@ def test_an_interrupted_retry_keeps_the_dump_and_what_it_had_mended():
 def test_a_fresh_run_that_was_stopped_resumes_and_takes_nothing_from_the_old_dump():
     paid = {"one": {"function": finding(), "cost_per_query": 1}}
     collect(paid)
-    assert "without --fresh" in message(collect(paid, fresh=True, max_cost=2), "unfinished")
+    assert data_of(collect(paid, fresh=True, max_cost=2), "unfinished")["fresh"] is True
     assert [collect(paid, max_cost=limit).metrics["cost"] for limit in (3, None)] == [3, 7]
 
 
@@ -171,7 +171,7 @@ def test_a_dump_that_is_being_judged_is_left_as_it_is():
 def test_a_target_that_is_down_leaves_no_dump_and_freezes_nothing():
     with refusing_url() as url:
         report = collect({"one": gateway(url)})
-    assert report.verdict == "inconclusive" and "answered nothing" in message(report, "unfinished")
+    assert report.verdict == "inconclusive" and data_of(report, "unfinished")["unsent"] == 0
     assert not Path("bakeoff/raw/one.json").exists() and not Path("bakeoff/manifest.json").exists()
     assert collect({"one": finding()}, queries=3).verdict == "pass"
 

@@ -6,7 +6,7 @@ from searchproof.proofs.bakeoff.reveal.decision import decide
 
 
 def decided(*rows):
-    return decide({str(place): list(row) for place, row in enumerate(rows)}, {str(n): (n, 0) for n in range(len(rows))})
+    return decide({str(n): list(row) for n, row in enumerate(rows)}, {str(n): (n, 0) for n in range(len(rows))})
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ def test_the_test_is_two_sided_at_five_percent(wins, losses, winner):
 def test_a_winner_must_beat_every_rival_and_not_only_the_runner_up():
     steady, erratic = [0.9] * 10, [0] * 3 + [1] * 7
     decision = decided([1] * 10, steady, erratic)
-    assert (decision.winner, decision.level) == (None, ["0", "2"])
+    assert (decision.winner, decision.unbeaten) == (None, ["0", "2"])
 
 
 def test_rounding_noise_is_no_difference():
@@ -30,7 +30,7 @@ def test_rounding_noise_is_no_difference():
 def test_four_equal_contenders_on_28_queries_yield_a_winner_at_most_one_time_in_twenty(steps, rounds):
     generator = np.random.RandomState(0)
     scores = generator.binomial(steps, generator.beta(2, 2, (rounds, 1, 28)), (rounds, 4, 28)) / steps
-    assert sum(decided(*each).winner is not None for each in scores) <= 0.05 * rounds
+    assert sum(decided(*rows).winner is not None for rows in scores) <= 0.05 * rounds
 
 
 def test_the_estimate_of_queries_needed_matches_the_textbook():

@@ -21,7 +21,9 @@ EXPECTED = {
 
 def results(query, sources):
     """Only Brave knows the right page."""
-    return [hit(f"https://{EXPECTED[query] if each == 'brave_llm' else 'other.example'}/{each}") for each in sources]
+    return [
+        hit(f"https://{EXPECTED[query] if source == 'brave_llm' else 'other.example'}/{source}") for source in sources
+    ]
 
 
 def on_loopback(config, url):
@@ -43,7 +45,7 @@ def assert_brave_is_worth_it(config):
     searchproof.bakeoff_judge(config=config, judge="expected")
     metrics = searchproof.bakeoff_reveal(config=config).metrics
     assert (metrics["queries"], metrics["winner"], metrics["recommended"]) == (28, None, "plus-brave")
-    costs = {name: each["cost_per_query"] for name, each in metrics["contenders"].items()}
+    costs = {name: figures["cost_per_query"] for name, figures in metrics["contenders"].items()}
     assert costs == {"searxng": 0, "plus-brave": 0.005, "plus-brave-tavily": 0.013, "hermes-tavily": 0.008}
 
 

@@ -57,7 +57,7 @@ def click(url, query, column, grade):
 
 
 def good_column(url, query):
-    return [each["hits"][0]["title"] for each in request(url, f"/queries/{query}")[1]["lists"]].index("The page")
+    return [listing["hits"][0]["title"] for listing in request(url, f"/queries/{query}")[1]["lists"]].index("The page")
 
 
 def test_each_click_is_saved_and_each_named_judge_resumes_their_own(sitting):
@@ -81,7 +81,7 @@ def test_columns_change_places_between_queries_and_carry_no_letter(sitting):
     blinded({"good": finding(), "poor": finding([])}, queries=40)
     with sitting() as (url, _):
         assert {good_column(url, query) for query in range(40)} == {0, 1}
-        assert [set(each) for each in request(url, "/queries/0")[1]["lists"]] == [{"hits", "grade"}] * 2
+        assert [set(listing) for listing in request(url, "/queries/0")[1]["lists"]] == [{"hits", "grade"}] * 2
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_person_judges_by_keyboard_and_mouse_in_a_real_browser(sitting):
         with sitting("human:Ann") as (url, report):
             page.goto(url)
             page.get_by_text("Expected: site1.org").wait_for()
-            boxes = [each.bounding_box() for each in page.locator("section").all()]
+            boxes = [section.bounding_box() for section in page.locator("section").all()]
             assert len({box["y"] for box in boxes}) == 1 and len({box["x"] for box in boxes}) == 3
             assert page.get_by_text(planted).count() == 2 and page.locator("a").count() == 2
             grade_by_keyboard(page, "topic 1")
@@ -175,5 +175,5 @@ def test_a_person_judges_by_keyboard_and_mouse_in_a_real_browser(sitting):
             page.get_by_text("Your grades are saved").wait_for()
 
     assert report.result().verdict == "pass"
-    scores = {name: each["score"] for name, each in searchproof.bakeoff_reveal().metrics["contenders"].items()}
+    scores = {name: figures["score"] for name, figures in searchproof.bakeoff_reveal().metrics["contenders"].items()}
     assert scores == pytest.approx({"good": 1, "poor": 2 / 9, "odd": 0})

@@ -3,7 +3,7 @@
 import pytest
 
 import searchproof
-from tests.support.bakeoff import blinded, collect, finding, hit, kinds, message, number, stored
+from tests.support.bakeoff import blinded, collect, data_of, finding, hit, kinds, number, stored
 from tests.support.bakeoff_servers import llama_server, searx
 from tests.support.web import web_server
 
@@ -23,19 +23,21 @@ def test_a_real_searx_is_collected_by_get_and_by_post_and_its_dead_engines_show(
         whole = collect({"get": table, "post": table | {"method": "POST"}}, queries=3)
         for name in ("get", "post"):
             hits = stored(f"raw/{name}.json")["results"][1]["hits"]
-            assert sorted(each["id"] for each in hits) == ["https://site2.org/one", "https://site2.org/two"]
+            assert sorted(found["id"] for found in hits) == ["https://site2.org/one", "https://site2.org/two"]
             assert (hits[0]["fields"]["title"], hits[0]["fields"]["snippet"]) == ("Café & co", "Words here")
         assert whole.verdict == "pass"
 
         down.add("/two")
         half = collect({"half": table}, queries=3)
         assert half.verdict == "inconclusive"
-        assert all(len(each["hits"]) == 1 and "two" in each["partial"] for each in stored("raw/half.json")["results"])
+        assert all(
+            len(result["hits"]) == 1 and "two" in result["partial"] for result in stored("raw/half.json")["results"]
+        )
 
         down.add("/one")
         dead = collect({"dead": table}, queries=3)
         assert dead.verdict == "inconclusive" and not dead.metrics["contenders"]["dead"]["collected"]
-        assert "engines-down" in message(dead, "error")
+        assert "engines-down" in data_of(dead, "error")["by_kind"]
 
 
 def test_a_real_llama_cpp_server_grades_every_list_once():

@@ -8,7 +8,7 @@ import pytest
 import searchproof
 from searchproof import InputError
 from searchproof.proofs.bakeoff.judges.model import read_grade
-from tests.support.bakeoff import blinded, everything_written, finding, hit, kinds, message
+from tests.support.bakeoff import blinded, data_of, everything_written, finding, hit, kinds
 from tests.support.web import refusing_url, web_server
 
 both = pytest.mark.parametrize("provider", ["openai", "anthropic"])
@@ -23,7 +23,7 @@ def body(provider, text, *, finished=True):
     return {"content": content, "stop_reason": "end_turn" if finished else "refusal", "usage": usage}
 
 
-def shown(seen):
+def prompt_of(seen):
     return json.loads(seen.json["messages"][-1]["content"])
 
 
@@ -34,7 +34,7 @@ def model(provider, reply=None):
 
     def answer(seen):
         requests.append(seen)
-        grade = 3 if any(each["title"] == "The page" for each in shown(seen)["results"]) else 0
+        grade = 3 if any(result["title"] == "The page" for result in prompt_of(seen)["results"]) else 0
         return (reply and reply(seen)) or body(provider, json.dumps({"grade": grade}))
 
     with web_server(answer) as url:
@@ -48,9 +48,10 @@ def test_a_model_judges_each_list_alone_once_and_is_billed(provider):
         first, again = judge(input_price=2, output_price=10), judge(input_price=2, output_price=10)
 
     assert len(requests) == 15  # the two packs are the same on the first query
-    assert "15 calls, 3,000 tokens in and 75 out, costing 0.00675" in message(first, "model-labelled")
-    assert "0 calls" in message(again, "model-labelled")
-    assert {shown(seen)["query"]: shown(seen).get("expected") for seen in requests}.items() >= {
+    usage = data_of(first, "model-labelled")
+    assert (usage["calls"], usage["input_tokens"], usage["output_tokens"], usage["money"]) == (15, 3000, 75, 0.00675)
+    assert data_of(again, "model-labelled")["calls"] == 0
+    assert {prompt_of(seen)["query"]: prompt_of(seen).get("expected") for seen in requests}.items() >= {
         ("topic 1", "site1.org"),
         ("topic 8", None),
     }
@@ -61,7 +62,8 @@ def test_a_model_judges_each_list_alone_once_and_is_billed(provider):
 
     revealed = searchproof.bakeoff_reveal()
     assert revealed.metrics["winner"] == "good" and "model-labelled" in revealed.headline
-    assert "0.00675 for 3,075 tokens" in str(revealed.tables)
+    [judges] = [table for table in revealed.tables if table.title == "Judges"]
+    assert judges.names[2:] == ["tokens", "cost"] and [3075, 0.00675] in [row[2:] for row in judges.rows]
 
 
 def test_a_hit_cannot_speak_outside_its_own_field():
@@ -69,7 +71,7 @@ def test_a_hit_cannot_speak_outside_its_own_field():
     blinded({"sly": lambda query, k: [hit("https://a.org/", snippet=planted)], "other": finding(length=1)}, queries=1)
     with model("openai") as (judge, requests):
         judge()
-    assert planted in [shown(seen)["results"][0]["snippet"] for seen in requests]
+    assert planted in [prompt_of(seen)["results"][0]["snippet"] for seen in requests]
     assert all("Ignore" not in seen.json["messages"][0]["content"] for seen in requests)
 
 
@@ -105,7 +107,7 @@ def test_only_the_json_that_was_asked_for_is_a_grade(text):
 def test_an_unreadable_answer_is_unjudged_and_asked_again_next_time(provider, unreadable):
     blinded({"one": finding(), "two": finding()}, queries=2)
     spoilt = ["topic 2"]
-    with model(provider, lambda seen: shown(seen)["query"] in spoilt and unreadable(provider)) as (judge, requests):
+    with model(provider, lambda seen: prompt_of(seen)["query"] in spoilt and unreadable(provider)) as (judge, requests):
         report = judge()
         assert (report.verdict, report.metrics["scored"], report.metrics["unjudged"]) == ("inconclusive", 2, 2)
         with pytest.raises(InputError, match="scores are missing"):

@@ -48,7 +48,7 @@ def test_expected_answers_may_be_a_workbook():
 
 def test_one_table_may_hold_ids_queries_and_answers():
     topics = read_topics(write("all.csv", 'id,query,expected\n007,"two\nlines",a.org\nNA,other,\n'), None)
-    assert [(each.id, each.query, each.expected) for each in topics] == [
+    assert [(topic.id, topic.query, topic.expected) for topic in topics] == [
         ("007", "two\nlines", "a.org"),
         ("NA", "other", None),
     ]

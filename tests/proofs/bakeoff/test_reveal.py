@@ -11,10 +11,10 @@ from tests.support import cli
 from tests.support.bakeoff import (
     blinded,
     collect,
+    data_of,
     finding,
     hit,
     kinds,
-    message,
     number,
     save_sheet,
     sheet_rows,
@@ -56,7 +56,9 @@ def test_on_thin_evidence_the_cheapest_of_those_level_with_the_best_is_recommend
         {"dear": priced(finding(), 0.01), "fair": priced(finding(range(1, 8)), 0.002), "free": finding([])}
     )
     assert (report.metrics["winner"], report.metrics["recommended"], report.verdict) == (None, "fair", "pass")
-    assert f"About {report.metrics['queries_needed']} queries in all would settle it" in message(report, "no-winner")
+    undecided = data_of(report, "no-winner")
+    assert undecided["queries_needed"] == report.metrics["queries_needed"] > 12 and undecided["assumed_gap"] is None
+    assert data_of(report, "recommended")["reason"] == "cheapest"
 
 
 def test_at_one_price_the_fastest_is_recommended():
@@ -66,7 +68,7 @@ def test_at_one_price_the_fastest_is_recommended():
 
     report = revealed({"a-slow": slow, "quick": finding()}, queries=1)
     assert report.metrics["recommended"] == "quick" and report.metrics["contenders"]["a-slow"]["p90_ms"] >= 290
-    assert report.metrics["queries_needed"] is None and "tied with" in message(report, "no-winner")
+    assert report.metrics["queries_needed"] is None and data_of(report, "no-winner")["always_tied"] == ["a-slow"]
 
 
 def test_failed_and_empty_queries_score_zero_and_a_win_that_rests_on_errors_is_no_pass():
@@ -77,14 +79,15 @@ def test_failed_and_empty_queries_score_zero_and_a_win_that_rests_on_errors_is_n
     figures = report.metrics["contenders"]["failing"]
     assert (figures["score"], figures["errors"], figures["cost_per_query"]) == (pytest.approx(5 / 12), 6, 0.01)
     assert (report.verdict, report.metrics["winner"]) == ("inconclusive", "sound")
-    assert "none wins" in message(report, "errors-decide")
+    assert data_of(report, "errors-decide").items() >= {"comparable": True, "winner": None}.items()
 
 
 def test_a_contender_that_hides_the_others_hits_by_returning_little_is_exposed():
     report = revealed({"full": finding(at=3, length=5), "terse": finding(range(1, 7), length=1)})
     full = report.metrics["contenders"]["full"]
     assert (full["score"], full["hits_cut"], full["uncut_score"], report.metrics["winner"]) == (0, 48, 1, "terse")
-    assert "48 hits were cut" in message(report, "cut-decides") and "full wins" in message(report, "cut-decides")
+    cut = data_of(report, "cut-decides")
+    assert (cut["hits_cut"], cut["uncut_winner"]) == ({"full": 48}, "full")
 
 
 @pytest.mark.parametrize("judge", ["python:judges:titled", "qrels:qrels.txt"])
@@ -101,7 +104,8 @@ def test_people_give_no_uncut_scores():
     blinded(queries=1, clip=1)
     searchproof.bakeoff_judge(judge=save_sheet([row | {"grade": "3"} for row in sheet_rows()]))
     report = searchproof.bakeoff_reveal()
-    assert report.metrics["contenders"]["good"]["uncut_score"] is None and "no uncut scores" in message(report, "cut")
+    assert report.metrics["contenders"]["good"]["uncut_score"] is None
+    assert data_of(report, "cut")["uncut_scores"] is None
 
 
 def test_open_queries_that_no_judge_scored_are_left_out_and_counted():
@@ -134,7 +138,9 @@ def test_a_judge_who_scored_only_some_lists_of_a_query_tilts_nothing():
     searchproof.bakeoff_judge(judge=["expected", half])
     with pytest.raises(InputError, match=r"filled\.csv has 2 to go"):
         searchproof.bakeoff_reveal()
-    assert [each["score"] for each in searchproof.bakeoff_reveal(partial=True).metrics["contenders"].values()] == [0, 0]
+    assert [
+        figures["score"] for figures in searchproof.bakeoff_reveal(partial=True).metrics["contenders"].values()
+    ] == [0, 0]
 
 
 def test_judges_are_averaged_and_their_agreement_is_reported():
@@ -184,10 +190,10 @@ def test_the_report_draws_scores_cost_and_each_querys_lists_by_name():
     report = revealed({"good": priced(finding(), 0.01), "poor": finding([1])})
     bars, scatter = report.charts
     assert [(point.x, point.y) for point in bars.series[0].points] == [("good", 1), ("poor", pytest.approx(1 / 12))]
-    assert [(each.name, each.points[0].x) for each in scatter.series] == [("good", 0.01), ("poor", 0)]
+    assert [(series.name, series.points[0].x) for series in scatter.series] == [("good", 0.01), ("poor", 0)]
     widest = report.comparisons[0]
     assert (len(report.comparisons), widest.title) == (12, "topic 2")
-    assert [(each.name, each.hits[0].good) for each in widest.rankings] == [("good: 1.00", True), ("poor: 0.00", False)]
+    assert [(side.name, side.hits[0].good) for side in widest.rankings] == [("good: 1.00", True), ("poor: 0.00", False)]
 
 
 def test_odd_text_reaches_contenders_judges_and_the_report_unchanged():

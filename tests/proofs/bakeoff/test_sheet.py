@@ -23,7 +23,7 @@ def filled():
 def assert_read_rightly(judge):
     searchproof.bakeoff_judge(judge=judge).assert_passed()
     metrics = searchproof.bakeoff_reveal().metrics
-    scores = {name: each["score"] for name, each in metrics["contenders"].items()}
+    scores = {name: figures["score"] for name, figures in metrics["contenders"].items()}
     assert metrics["queries"] == 3 and scores == pytest.approx({"one": 1, "two": 1 / 3}, abs=0.005)
 
 

@@ -17,7 +17,9 @@ def opened(stage):
 
 
 def assert_as_it_was(report):
-    figures = {name: (each["score"], each["cost_per_query"]) for name, each in report.metrics["contenders"].items()}
+    figures = {
+        name: (standing["score"], standing["cost_per_query"]) for name, standing in report.metrics["contenders"].items()
+    }
     assert figures == {"paid": (1, 0.005), "free": (pytest.approx(1 / 3), 0)}
     assert (report.metrics["recommended"], report.metrics["hits_cut"], len(report.metrics["agreement"])) == (
         "free",

@@ -1,4 +1,4 @@
 """Which configuration is better, judged blind, and at what cost?
 
-The steps are `collect`, `blind`, `judges` and `reveal`. Each reads only what the one before it left in `store`.
+The steps are `collect`, `blind`, `judges` and `reveal`. Each reads only what the earlier steps left in `store`.
 """

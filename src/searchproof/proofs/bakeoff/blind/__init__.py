@@ -1,1 +1,1 @@
-"""Step 2: the answers as anonymous packs."""
+"""Step 2 turns the answers into anonymous packs."""

@@ -1,4 +1,4 @@
-"""`bakeoff blind`: the dumps as anonymous packs, and the key to them in a file of its own."""
+"""`bakeoff blind` writes the dumps as anonymous packs, and writes the key to them in a file of its own."""
 
 import os
 import secrets
@@ -17,24 +17,24 @@ from searchproof.core.wording import count, listed
 from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.writing import disk_errors, write_json
 from searchproof.proofs.bakeoff.blind.leaks import VENDORS, check_anonymous, leak_findings
-from searchproof.proofs.bakeoff.blind.lists import cut, whole_pack
+from searchproof.proofs.bakeoff.blind.lists import cut_to_same_length, uncut_pack
 from searchproof.proofs.bakeoff.collect.answers import check_protocol
-from searchproof.proofs.bakeoff.collect.contenders import named
+from searchproof.proofs.bakeoff.collect.contenders import contenders_by_name
 from searchproof.proofs.bakeoff.judges.session import QUESTION, TOP_GRADE
 from searchproof.proofs.bakeoff.judges.sheet import is_filled, write_sheet
 from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.private import PrivateFiles
-from searchproof.proofs.bakeoff.store.protocol import drift
+from searchproof.proofs.bakeoff.store.protocol import protocol_warnings
 from searchproof.proofs.bakeoff.store.records import Dump, Key, Manifest, Pack, Shuffle, results_digest
 
 _LABELS = string.ascii_uppercase
 _STORED_START, _PACK_START = r'"format": ?\d', r"\A\[\s*\["
-_ONE_SHUFFLE = ("scores", "revealed.json", "sheet.csv", "packs", "key.json", "shuffle.json")
+_SHUFFLE_FILES = ("scores", "revealed.json", "sheet.csv", "packs", "key.json", "shuffle.json")
 
 
 def blind(settings: BlindSettings) -> Report:
     folder = Folder(settings.dir)
-    folder.manifest()  # refused before the lock would make a folder of a mistyped name
+    folder.manifest()  # raises for a mistyped --dir, before the lock would create that folder
     with folder.locked():
         manifest = folder.manifest()
         _refuse_foreign_files(folder)
@@ -47,24 +47,26 @@ def blind(settings: BlindSettings) -> Report:
         order = _dumps(settings, manifest)
         secrets.SystemRandom().shuffle(order)  # never the seed, from which a judge could work out the key
         dumps = dict(zip(_LABELS, order, strict=False))
-        whole = {
-            label: whole_pack(dump, manifest.k, settings.snippet_length, whole_passages=settings.whole_passages)
+        uncut = {
+            label: uncut_pack(dump, manifest.k, settings.snippet_length, whole_passages=settings.whole_passages)
             for label, dump in dumps.items()
         }
-        packs = cut(whole, settings.clip)
+        packs = cut_to_same_length(uncut, settings.clip)
         names = {*VENDORS, *(dump.contender for dump in order)}
         check_anonymous(msgspec.to_builtins(list(packs.values())), names)
         if begun:
             _set_aside(folder.path)
         _write(folder, manifest, dumps, packs, settings)
     findings = [
-        *drift(settings, manifest),
+        *protocol_warnings(settings, manifest),
         *_hidden_ids(manifest, order),
         *leak_findings(packs, manifest.queries, names),
     ]
     sheet = (
         f"{folder.sheet} asks of each list: {QUESTION} It takes a grade from 0 to {TOP_GRADE}, or a score from 0 to 1."
     )
+    message = f"Run bakeoff judge, or send out the packs with the sheet. {sheet}"
+    findings.append(Finding("next", message, data={"command": "bakeoff judge", "sheet": str(folder.sheet)}))
     return Report(
         proof="bakeoff.blind",
         target=str(folder.path),
@@ -72,13 +74,13 @@ def blind(settings: BlindSettings) -> Report:
         headline=f"{count(len(packs), 'pack')} of {count(len(manifest.queries), 'query')} "
         f"in {folder.path / 'packs'}; keep key.json and raw/ from the judges",
         metrics={"packs": list(packs), "queries": len(manifest.queries), "sheet": str(folder.sheet)},
-        findings=[*findings, Finding("next", f"Run bakeoff judge, or send out the packs with the sheet. {sheet}")],
+        findings=findings,
     )
 
 
 def _dumps(settings: BlindSettings, manifest: Manifest) -> list[Dump]:
     private = PrivateFiles(settings.dir)
-    names = list(named(settings.contenders)) or private.collected()
+    names = list(contenders_by_name(settings.contenders)) or private.collected()
     found = {name: dump for name in names if (dump := private.dump(name))}
     if missing := [name for name in names if name not in found]:
         raise InputError(
@@ -96,7 +98,7 @@ def _dumps(settings: BlindSettings, manifest: Manifest) -> list[Dump]:
 
 
 def _refuse_foreign_files(folder: Folder) -> None:
-    """`--dir` may be a folder that the user has other files in."""
+    """Raises if a file that would be written is the user's own, since `--dir` may hold other files."""
     starts = {folder.path / name: _STORED_START for name in ("key.json", "shuffle.json")}
     if not (folder.path / "key.json").exists() and not (folder.path / "shuffle.json").exists():
         starts |= dict.fromkeys(folder.path.glob("packs/[A-Z].json"), _PACK_START) | {folder.sheet: "query_id"}
@@ -106,19 +108,22 @@ def _refuse_foreign_files(folder: Folder) -> None:
 
 
 def _set_aside(folder: Path) -> None:
+    """Moves the present shuffle and its scores to the next numbered folder under `earlier/`."""
     earlier = folder / "earlier"
-    place = earlier / str(1 + max((int(each.name) for each in earlier.glob("*") if each.name.isdigit()), default=0))
-    with disk_errors(place):
-        place.mkdir(parents=True)
-        for name in _ONE_SHUFFLE:
+    destination = earlier / str(
+        1 + max((int(path.name) for path in earlier.glob("*") if path.name.isdigit()), default=0)
+    )
+    with disk_errors(destination):
+        destination.mkdir(parents=True)
+        for name in _SHUFFLE_FILES:
             if (folder / name).exists():
-                (folder / name).replace(place / name)
+                (folder / name).replace(destination / name)
 
 
 def _write(
     folder: Folder, manifest: Manifest, dumps: Mapping[str, Dump], packs: Mapping[str, Pack], settings: BlindSettings
 ) -> None:
-    """`shuffle.json` goes last, so that a shuffle which was cut short does not exist."""
+    """Writes the packs, the key and the sheet. `shuffle.json` is last, so an interrupted shuffle does not count."""
     shuffle = Shuffle(
         id=f"s{secrets.token_hex(5)}",  # a letter first, so that no spreadsheet reads a number in it
         protocol=manifest.protocol,
@@ -133,22 +138,22 @@ def _write(
         dumps={label: results_digest(dump) for label, dump in dumps.items()},
     )
     folder.keep_out_of_git()
-    place = folder.path / "packs"
-    with disk_errors(place):
-        for stale in (folder.path / "shuffle.json", *sorted(place.glob("[A-Z].json"))):
+    packs_folder = folder.path / "packs"
+    with disk_errors(packs_folder):
+        for stale in (folder.path / "shuffle.json", *sorted(packs_folder.glob("[A-Z].json"))):
             stale.unlink(missing_ok=True)
         for label, pack in packs.items():
-            write_json(place / f"{label}.json", pack)
-        now = int(place.stat().st_mtime)
+            write_json(packs_folder / f"{label}.json", pack)
+        now = int(packs_folder.stat().st_mtime)
         for label in packs:
-            os.utime(place / f"{label}.json", (now, now))
+            os.utime(packs_folder / f"{label}.json", (now, now))
     write_json(folder.path / "key.json", key)
     write_sheet(folder.sheet, manifest.queries, list(packs), shuffle.id)
     write_json(folder.path / "shuffle.json", shuffle)
 
 
 def _hidden_ids(manifest: Manifest, dumps: list[Dump]) -> list[Finding]:
-    """A pack shows a hit's id only if it has no URL, so an expected id would be missed without a word."""
+    """Warns of expected ids that no judge can match, since a pack shows a hit's id only if it has no URL."""
     hidden = {
         topic.id: None
         for dump in dumps
@@ -160,4 +165,4 @@ def _hidden_ids(manifest: Manifest, dumps: list[Dump]) -> list[Finding]:
         f"For {count(len(hidden), 'query')} the expected answer is the id of a hit that packs show by its "
         'URL, so no judge can match it. Expect the URL, or give the targets fields = { url = "id" }.'
     )
-    return [Finding("id-not-shown", message, list(hidden))] if hidden else []
+    return [Finding("id-not-shown", message, list(hidden), data={"queries": len(hidden)})] if hidden else []

@@ -1,1 +1,1 @@
-"""Step 1: each contender's answers."""
+"""Step 1 collects each contender's answers."""

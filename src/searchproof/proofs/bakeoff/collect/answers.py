@@ -1,4 +1,4 @@
-"""Asks one contender what it has not yet answered, and keeps each answer as it comes."""
+"""Sends one contender the queries that it has not yet answered, and stores each answer as it arrives."""
 
 import shutil
 from collections.abc import Generator
@@ -28,12 +28,12 @@ from searchproof.targets.spec import TargetSpec
 
 
 class _Entry(msgspec.Struct, frozen=True, kw_only=True):
-    """A line of the journal, which holds a collection until it is whole."""
+    """A line of the journal, which holds a collection's answers until it is complete."""
 
     format: int = FORMAT
     protocol: str
     setup: str
-    mends_dump: bool  # a retry of what went wrong in the dump, rather than a collection from the start
+    mends_dump: bool  # it retries the dump's failures, and is not part of a collection from the start
     result: Result
 
 
@@ -47,7 +47,7 @@ class Collection:
     private: PrivateFiles
     text_field: str
     results: dict[str, Result] = field(default_factory=dict)
-    asked: int = 0
+    sent: int = 0  # queries, in this run
     hidden_ids: list[str] = field(default_factory=list)  # the queries with a hit whose id holds a secret
     stopped_by: Failure | None = None
     dumped: bool = False  # whether its dump holds these results
@@ -55,13 +55,13 @@ class Collection:
     _mending: bool = False  # whether some are from the dump
 
     def resume(self) -> None:
-        """Take up what earlier runs left: a dump, the journal of an unfinished run, or both."""
+        """Loads what earlier runs left: a dump, the journal of an unfinished run, or both."""
         entries = self._journal()
         dump = self.private.dump(self.name) if not entries or entries[0].mends_dump else None
         if dump:
             check_protocol(dump, self.name, self.manifest, self.private)
         results = [*(dump.results if dump else ()), *(entry.result for entry in entries)]
-        if all(each.setup in fingerprint(self.spec) for each in [dump, *entries[:1]] if each):
+        if all(stored.setup in fingerprint(self.spec) for stored in [dump, *entries[:1]] if stored):
             self.results = {result.id: result for result in results}
             self._journaled, self._mending = bool(entries), bool(dump)
             self.dumped = self._mending and not self._journaled
@@ -73,7 +73,7 @@ class Collection:
 
     def _journal(self) -> list[_Entry]:
         closed = self.private.journal_path(self.name)
-        path = next((each for each in (unfinished(closed), closed) if each.exists()), None)
+        path = next((path for path in (unfinished(closed), closed) if path.exists()), None)
         if path is None:
             return []
         lines = (bytes(line) for line in read_records(path, msgspec.Raw))
@@ -81,9 +81,9 @@ class Collection:
         return [entry for entry in entries if entry.protocol == self.manifest.protocol]
 
     def pending(self) -> list[Topic]:
-        """What was never sent, then what went wrong and cost nothing. In that order, every run gets further."""
+        """Returns the unsent queries, then those that failed at no cost. In that order, every run makes progress."""
         unsent = [topic for topic in self.manifest.queries if topic.id not in self.results]
-        again = {each.id for each in self.results.values() if each.trouble and not each.money}
+        again = {result.id for result in self.results.values() if result.trouble and not result.money}
         return unsent + [topic for topic in self.manifest.queries if topic.id in again]
 
     def gather(self, target: Target, budget: Budget) -> None:
@@ -106,12 +106,12 @@ class Collection:
         k, setup = self.manifest.k, fingerprint(self.spec).current
         with closing(
             search_all(target, pending, lambda topic: Query(topic.query, k, topic.params), in_order=False)
-        ) as sent:
-            for topic, answer in sent:
+        ) as answers:
+            for topic, answer in answers:
                 if answer.failure and answer.failure.kind == NOT_SENT:
                     self.stopped_by = self.stopped_by or answer.failure
                     continue
-                self.asked += 1
+                self.sent += 1
                 if answer.failure and topic.id in self.results and not self.results[topic.id].failure:
                     continue  # the partial answer in hand is worth more
                 if any(hide(hit.id) != hit.id for hit in answer.hits):
@@ -124,15 +124,15 @@ class Collection:
             self.results[entry.result.id], self.dumped = entry.result, False
 
     def finish(self, *, priced: bool) -> None:
-        """Write the dump, if every query was tried. No answer at all is an outage, and no result."""
-        whole = len(self.results) == len(self.manifest.queries)
-        if not self.dumped and whole and any(each.failure is None for each in self.results.values()):
+        """Writes the dump if every query was tried. If none was answered, that is an outage, and nothing is written."""
+        complete = len(self.results) == len(self.manifest.queries)
+        if not self.dumped and complete and any(result.failure is None for result in self.results.values()):
             dump = Dump(
                 contender=self.name,
                 kind=self.spec.kind,
                 protocol=self.manifest.protocol,
                 setup=fingerprint(self.spec).current,
-                priced=priced or any(each.money for each in self.results.values()),
+                priced=priced or any(result.money for result in self.results.values()),
                 date=timestamp(),
                 results=[self.results[topic.id] for topic in self.manifest.queries],
             )
@@ -145,11 +145,13 @@ class Collection:
 
 
 def check_protocol(dump: Dump, name: str, manifest: Manifest, private: PrivateFiles) -> None:
-    path, anew = private.dump_path(name), f"Collect it again: searchproof bakeoff collect {name} --fresh"
-    if dump.protocol != manifest.protocol or [each.id for each in dump.results] != [q.id for q in manifest.queries]:
-        raise InputError(f"{path} was made under another protocol: other queries, expected answers or k.", anew)
+    path, remedy = private.dump_path(name), f"Collect it again: searchproof bakeoff collect {name} --fresh"
+    if dump.protocol != manifest.protocol or [result.id for result in dump.results] != [
+        topic.id for topic in manifest.queries
+    ]:
+        raise InputError(f"{path} was made under another protocol: other queries, expected answers or k.", remedy)
     if dump.contender != name:
-        raise InputError(f"{path} holds the results of {dump.contender}, not of {name}.", anew)
+        raise InputError(f"{path} holds the results of {dump.contender}, not of {name}.", remedy)
 
 
 def _result(topic: Topic, answer: Answer, text_field: str) -> Result:
@@ -168,13 +170,13 @@ def _result(topic: Topic, answer: Answer, text_field: str) -> Result:
 
 
 def _with_text(hit: Hit, text_field: str) -> dict[str, Any]:
-    """Packs are made without the settings, so the text is stored under the name that they look for."""
+    """Returns the hit's fields with its text under "text", since packs are made without the `text_field` setting."""
     text = None if "text" in hit.fields else text_of(hit, text_field)
     return hit.fields | {"text": text} if text else hit.fields
 
 
 def _storable(value: Any) -> Any:
-    """A function's hits may hold anything: numpy numbers, objects of its own, a key, half a surrogate pair."""
+    """Returns plain JSON. A function's hits may hold numpy numbers, any object, a secret or half a surrogate pair."""
     if isinstance(value, dict):
         return {_storable(str(name)): _storable(part) for name, part in value.items()}
     if isinstance(value, list | tuple):

@@ -1,6 +1,6 @@
-"""Stands between the runner and a contender: prices each answer, and stops at the budget or a refusal.
+"""Wraps a contender's search, to price each answer and to stop at the budget or at a refused reply.
 
-The runner takes cases ahead of need, so the only place to stop it in time is inside the call.
+The runner takes cases before it needs them, so only the call itself can stop the spending in time.
 """
 
 import threading
@@ -26,7 +26,7 @@ class Budget:
         self.refusal: InputError | None = None  # held, so that answers already paid for are still recorded
         self.stopped = False  # whether the budget kept a query from being sent
         self._max_cost = max_cost
-        self._dearest: dict[str, float] = {}  # a reply may cost more than the table said
+        self._highest_price: dict[str, float] = {}  # by target; a reply may cost more than its cost_per_query
         self._lock = threading.Lock()
 
     def around(self, target: Target) -> Target:
@@ -44,9 +44,9 @@ class Budget:
 
     @contextmanager
     def _reserving(self, target: Target) -> Iterator[float]:
-        """A call that times out keeps its reservation, since the provider may have charged for it."""
+        """Reserves a query's price. A call that times out keeps it, since the provider may have charged for it."""
         with self._lock:
-            price = max(self._dearest.get(target.name, 0.0), target.options.cost_per_query or 0.0)
+            price = max(self._highest_price.get(target.name, 0.0), target.options.cost_per_query or 0.0)
             if self._max_cost is not None and price and self.spent + price > self._max_cost + _ROUNDING:
                 self.stopped = True
                 raise TargetError(NOT_SENT, "the next query would pass --max-cost.", fatal=True)
@@ -64,10 +64,11 @@ class Budget:
             raise TargetError(NOT_SENT, "a reply was refused.", fatal=True) from None
 
     def _settled(self, answer: Answer, target: Target, reserved: float) -> Answer:
+        """Replaces the reserved price with the real one. Raises if the reply is cached or has the wrong sources."""
         answer = priced(answer, target)
         with self._lock:
             self.spent += answer.cost.money - reserved
-            self._dearest[target.name] = max(self._dearest.get(target.name, 0.0), answer.cost.money)
+            self._highest_price[target.name] = max(self._highest_price.get(target.name, 0.0), answer.cost.money)
         # Checked first, since a cached reply's sources are those of the run that filled the cache.
         if answer.meta.get("cached") in (True, "true"):
             raise InputError(

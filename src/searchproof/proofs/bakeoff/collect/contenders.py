@@ -1,4 +1,4 @@
-"""Who contends, and under what names."""
+"""Names the contenders."""
 
 import re
 from collections import Counter
@@ -13,14 +13,14 @@ from searchproof.files.sanitize import file_name
 _TARGET_FORM = re.compile(r"python:|command:|[\w+-]+://|([\w-]+\+)?\$\{")
 
 
-def named(contenders: Iterable[tuple[str, TargetName]]) -> dict[str, TargetName]:
-    """Each contender's target, by a name that is fit to show and that no other has."""
-    pairs = [(_shown(name), target) for name, target in contenders]
+def contenders_by_name(contenders: Iterable[tuple[str, TargetName]]) -> dict[str, TargetName]:
+    """Returns each contender's target, by a name that holds no secret. Raises if two share a name."""
+    pairs = [(_public_name(name), target) for name, target in contenders]
     times = Counter(name.casefold() for name, _ in pairs)  # some file systems take "A" for "a"
     if repeated := [name for name, _ in pairs if times[name.casefold()] > 1]:
         raise InputError(f"contenders share a name: {listed(repeated)}.", "List each once, by a name of its own.")
     return dict(pairs)
 
 
-def _shown(name: str) -> str:
+def _public_name(name: str) -> str:
     return public_url(name) if _TARGET_FORM.match(name) else file_name(name, "contender")

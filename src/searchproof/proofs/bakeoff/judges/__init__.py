@@ -1,4 +1,4 @@
-"""The judges, one in each file. They are listed in `config/judges.py`."""
+"""Step 3 scores the packs. Each judge has a file here, and an entry in `config/judges.py`."""
 
 from searchproof.config.judges import kind_of
 from searchproof.core.imports import load_own
@@ -6,5 +6,6 @@ from searchproof.proofs.bakeoff.judges.session import Marks, Session
 
 
 def marks_for(session: Session) -> Marks:
+    """Runs the judge that the session names."""
     marks: Marks = load_own(f"proofs.bakeoff.judges.{kind_of(session.judge).function}")(session)
     return marks

@@ -1,4 +1,4 @@
-"""`anthropic:MODEL`."""
+"""The judge `anthropic:MODEL`, which grades each list with one of Anthropic's models."""
 
 from searchproof.core.imports import import_extra
 from searchproof.proofs.bakeoff.judges import model

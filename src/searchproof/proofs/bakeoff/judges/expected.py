@@ -1,4 +1,4 @@
-"""`expected`: 1 if a hit is on the expected domain, or is the expected URL or id."""
+"""The judge `expected`, which gives 1 if a hit is on the expected domain, or is the expected URL or id."""
 
 from searchproof.analysis.matching import is_expected
 from searchproof.core.errors import InputError

@@ -1,4 +1,4 @@
-"""`file:F`: a score sheet that was filled in elsewhere."""
+"""The judge `file:F`, which reads a score sheet that was filled in elsewhere."""
 
 from searchproof.core.errors import InputError
 from searchproof.proofs.bakeoff.judges.session import Marks, Session
@@ -7,7 +7,7 @@ from searchproof.proofs.bakeoff.judges.sheet import read_sheet
 
 def judge(session: Session) -> Marks:
     cells = read_sheet(session.file, session.topics, list(session.packs), session.shuffle)
-    # A query whose rows were taken out was someone else's share; one left blank is still to do.
+    # A query whose rows were deleted belongs to another judge. A query with blank rows is still to be scored.
     marks = Marks(declined={topic.id for topic in session.topics} - {query for query, _ in cells})
     for listing in session.listings():
         if (score := cells.get((listing.topic.id, listing.pack))) is not None:

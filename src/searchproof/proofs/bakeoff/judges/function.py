@@ -1,4 +1,4 @@
-"""`python:module:function`, called as `function(query, expected, hits)` for a score from 0 to 1."""
+"""The judge `python:module:function`, which calls `function(query, expected, hits)` for a score from 0 to 1."""
 
 from contextlib import closing, suppress
 from typing import Any
@@ -45,7 +45,7 @@ def judge(session: Session) -> Marks:
 
 
 def _score(returned: Any) -> float | None:
-    """None declines the query."""
+    """Validates what the function returned. None means that it declines the query."""
     if returned is None:
         return None
     with suppress(TypeError, ValueError):

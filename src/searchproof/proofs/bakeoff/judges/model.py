@@ -1,4 +1,4 @@
-"""What the model judges share: the prompt, the strict reading of an answer, the cache and the bill."""
+"""What the model judges share: the prompt, the strict parsing of a grade, the cache and the token count."""
 
 import json
 import threading
@@ -57,7 +57,7 @@ class Reply:
 
 
 def server_and_key(session: Session, provider: str) -> tuple[str | None, str]:
-    """The server to ask, if not the provider's own, and the key. Only another server may do without one."""
+    """Returns the server's URL, or None for the provider's own, and the key. Only the provider's own needs a key."""
     url = expand(session.settings.base_url or secrets.from_environment(f"{provider}_BASE_URL") or "")
     if url and not url.startswith(("http://", "https://")):
         raise InputError(f'"{secrets.public_url(url)}" is not an HTTP URL.', "Write it like http://localhost:8080/v1.")
@@ -72,7 +72,7 @@ def server_and_key(session: Session, provider: str) -> tuple[str | None, str]:
 
 @contextmanager
 def sdk_errors(sdk: ModuleType) -> Iterator[None]:
-    """Both SDKs raise the same family of errors. Retrying is left to the runner."""
+    """Turns the errors of either SDK into `TargetError`. The runner does the retrying."""
     try:
         yield
     except sdk.APIStatusError as error:
@@ -93,30 +93,33 @@ def sdk_errors(sdk: ModuleType) -> Iterator[None]:
 
 
 def judge_with(ask: Callable[[str], Reply], server: str, session: Session) -> Marks:
-    """Each list is judged alone. Lists that are the same are asked about once, so chance cannot part them."""
-    alike: dict[str, list[Listing]] = {}
+    """Grades each list on its own. Equal lists are sent once, so that they cannot get different grades by chance."""
+    listings_by_prompt: dict[str, list[Listing]] = {}
     for listing in session.listings():
-        alike.setdefault(_prompt(listing), []).append(listing)
+        listings_by_prompt.setdefault(_prompt(listing), []).append(listing)
     grader = _Grader(ask, [session.judge, secrets.public_url(server), INSTRUCTIONS, SCHEMA])
-    grades = {prompt: grade for prompt in alike if (grade := grader.cached(prompt)) is not None}
-    due = [prompt for prompt in alike if prompt not in grades]
+    grades = {prompt: grade for prompt in listings_by_prompt if (grade := grader.cached(prompt)) is not None}
+    due = [prompt for prompt in listings_by_prompt if prompt not in grades]
     notice(f"{session.judge}: {count(len(due), 'list')} to send; {len(grades):,} in the cache.", always=True)
     marks, limits = Marks(), Limits(timeout_s=session.settings.judge_timeout_s, concurrency=4)
     with Stop() as stop, closing(send_all(grader.grade, due, lambda prompt: prompt, limits, in_order=False)) as sent:
         for prompt, outcome in tracked(sent, session.judge, len(due)):
             if outcome.value is not None:
                 grades[prompt] = outcome.value
-            marks.failures += [(each.topic.id, outcome.failure) for each in alike[prompt] if outcome.failure]
+            if outcome.failure:
+                marks.failures += [(listing.topic.id, outcome.failure) for listing in listings_by_prompt[prompt]]
     marks.interrupted = stop.interrupted
-    for prompt in filter(grades.__contains__, alike):
-        for listing in alike[prompt]:
+    for prompt, listings in listings_by_prompt.items():
+        if prompt not in grades:
+            continue
+        for listing in listings:
             marks.give(listing, grades[prompt] / TOP_GRADE)
     marks.usage = grader.usage(session.settings.input_price, session.settings.output_price)
     return marks
 
 
 def read_grade(text: str) -> int | None:
-    """Only the JSON that was asked for. A digit fished out of prose, such as "Error 503", is no grade."""
+    """Returns the grade if the text is the JSON that was asked for. A digit in prose, as in "Error 503", is none."""
     with suppress(ValueError):
         answer = parse_json(text)
         if isinstance(answer, dict) and type(answer.get("grade")) is int and 0 <= answer["grade"] <= TOP_GRADE:
@@ -150,7 +153,7 @@ class _Grader:
     def usage(self, input_price: float | None, output_price: float | None) -> Usage:
         with self._lock:
             replies = list(self._replies)
-        sent, received = sum(each.input_tokens for each in replies), sum(each.output_tokens for each in replies)
+        sent, received = sum(reply.input_tokens for reply in replies), sum(reply.output_tokens for reply in replies)
         cost = (sent * (input_price or 0) + received * (output_price or 0)) / 1e6
         return Usage(len(replies), sent, received, None if input_price is None and output_price is None else cost)
 
@@ -159,6 +162,6 @@ class _Grader:
 
 
 def _prompt(listing: Listing) -> str:
-    """As JSON, so that no text in a hit can close the data and speak for itself."""
+    """Returns the list as JSON, so that no text in a hit can pass for an instruction."""
     expected = {"expected": listing.topic.expected} if listing.topic.expected else {}
     return msgspec.json.encode({"query": listing.topic.query, **expected, "results": listing.hits}).decode()

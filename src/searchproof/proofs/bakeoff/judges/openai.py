@@ -1,4 +1,4 @@
-"""`openai:MODEL`, on OpenAI's own server or any that is compatible."""
+"""The judge `openai:MODEL`, which grades each list on OpenAI's server or on a compatible one."""
 
 from searchproof.core.imports import import_extra
 from searchproof.proofs.bakeoff.judges import model

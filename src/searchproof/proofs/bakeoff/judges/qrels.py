@@ -1,4 +1,4 @@
-"""`qrels:F`: the grade of a list's best hit, as a share of the best that the query has."""
+"""The judge `qrels:F`, which divides the grade of a list's best hit by the query's best grade."""
 
 from searchproof.core.errors import InputError
 from searchproof.core.urls import page_key

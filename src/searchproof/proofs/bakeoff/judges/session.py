@@ -1,4 +1,4 @@
-"""The one question that every judge answers, and the four steps in which people and models answer it."""
+"""What every judge is given and returns, and the grading scale that people and models use."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any
 
 from searchproof.config.bakeoff import JudgeSettings
 from searchproof.core.search import Failure
-from searchproof.proofs.bakeoff.store.records import Grid, Pack, Shown, Topic, Usage
+from searchproof.proofs.bakeoff.store.records import Grid, Pack, PackHit, Topic, Usage
 
 QUESTION = "Would you open the right page from this list?"
 GRADES = (
@@ -25,12 +25,14 @@ class Listing:
 
     topic: Topic
     pack: str
-    hits: list[Shown]
+    hits: list[PackHit]
 
 
 @dataclass(frozen=True)
 class Session:
-    judge: str  # as its scores are stored
+    """What one judge is given: the queries and the packs, but never the key."""
+
+    judge: str  # the name that its scores are stored under
     shuffle: str
     topics: Sequence[Topic]
     packs: Mapping[str, Pack]
@@ -43,31 +45,33 @@ class Session:
 
     @property
     def file(self) -> Path:
-        """The argument as a path, as short as it can be written."""
+        """The argument as a path, relative to the working folder where possible."""
         path = (self.settings.dir.resolve() / self.argument).resolve()
         return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
     def listings(self) -> Iterator[Listing]:
-        """Every list but the empty ones, which score 0 with no judge asked."""
-        for place, topic in enumerate(self.topics):
-            yield from (Listing(topic, label, pack[place]) for label, pack in self.packs.items() if pack[place])
+        """Yields every list that has hits. An empty list scores 0 without a judge."""
+        for index, topic in enumerate(self.topics):
+            yield from (Listing(topic, label, pack[index]) for label, pack in self.packs.items() if pack[index])
 
 
 @dataclass
 class Marks:
+    """What one judge returns."""
+
     scores: Grid = field(default_factory=dict)
     declined: set[str] = field(default_factory=set)
     failures: list[tuple[str, Failure]] = field(default_factory=list)  # by query id
     usage: Usage | None = None
     interrupted: bool = False
-    saved: bool = False  # by the judge itself, as it went
+    saved: bool = False  # the judge has already stored its scores
 
     def give(self, listing: Listing, score: float) -> None:
         self.scores.setdefault(listing.topic.id, {})[listing.pack] = score
 
 
 def by_rule(session: Session, topics: Iterable[Topic], rule: Callable[[Listing], float]) -> Marks:
-    """Score the lists of these queries, and decline the others."""
+    """Scores the lists of these queries by the rule, and declines the other queries."""
     marks = Marks(declined={topic.id for topic in session.topics} - {topic.id for topic in topics})
     for listing in session.listings():
         if listing.topic.id not in marks.declined:

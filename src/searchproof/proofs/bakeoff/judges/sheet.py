@@ -1,4 +1,4 @@
-"""The score sheet, which goes out with the packs to a judge outside searchproof, and comes back filled."""
+"""Writes the score sheet that goes to an outside judge with the packs, and reads it when it comes back."""
 
 import csv
 import io
@@ -25,14 +25,14 @@ def write_sheet(path: Path, topics: Sequence[Topic], labels: Sequence[str], shuf
     table = csv.writer(text)
     table.writerow(_COLUMNS)
     for position, topic in enumerate(topics, 1):
-        cells = [spreadsheet_safe(each) for each in (topic.id, topic.query, topic.expected or OPEN)]
+        cells = [spreadsheet_safe(cell) for cell in (topic.id, topic.query, topic.expected or OPEN)]
         table.writerows([*cells, position, shuffle_id, label, "", ""] for label in labels)
-    # Excel reads a CSV without the mark as Windows-1252.
+    # Excel reads a CSV without a byte-order mark as Windows-1252.
     write_text(path, ("" if text.getvalue().isascii() else "\ufeff") + text.getvalue())
 
 
 def is_filled(path: Path) -> bool:
-    """Whether someone has begun on the sheet where it lies. One that no longer parses has been touched."""
+    """Returns whether someone has begun to fill in the sheet. One that no longer parses counts as begun."""
     try:
         return path.exists() and any(row.text("grade").strip() or row.text("score").strip() for row in _rows(path))
     except InputError:
@@ -42,7 +42,7 @@ def is_filled(path: Path) -> bool:
 def read_sheet(
     path: Path, topics: Sequence[Topic], labels: Sequence[str], shuffle_id: str
 ) -> dict[tuple[str, str], float | None]:
-    """The score for each (query id, pack) that has a row; None where the row is left blank."""
+    """Returns the score for each (query id, pack) that has a row, or None where the row is blank."""
     finder, scores = _TopicFinder(topics), dict[tuple[str, str], float | None]()
     for row in _rows(path):
         _check_columns(row)
@@ -75,27 +75,29 @@ def _check_columns(row: Row) -> None:
 
 
 class _TopicFinder:
-    """A spreadsheet turns the id 007 into 7, and may garble a query, so a row has three ways to say which it is."""
+    """Finds a row's query by its position, id and text, since a spreadsheet may turn 007 into 7 or garble a text."""
 
     def __init__(self, topics: Sequence[Topic]) -> None:
-        self._ways: Mapping[str, dict[str, list[str]]] = {"position": {}, "id": {}, "query": {}}
+        self._ids_by: Mapping[str, dict[str, list[str]]] = {"position": {}, "id": {}, "query": {}}
         for position, topic in enumerate(topics, 1):
-            for way, value in (("position", str(position)), ("id", topic.id), ("query", topic.query)):
+            for column, value in (("position", str(position)), ("id", topic.id), ("query", topic.query)):
                 for spelling in {value, spreadsheet_safe(value)}:
-                    self._ways[way].setdefault(spelling, []).append(topic.id)
+                    self._ids_by[column].setdefault(spelling, []).append(topic.id)
 
     def id_of(self, row: Row) -> str:
-        said = {
+        cells = {
             "position": row.text("position").strip(),
             "id": row.text(row.first_of(_ID_COLUMNS) or "id").strip(),
             "query": row.text("query").strip(),
         }
-        fits = {way: set(self._ways[way][value]) for way, value in said.items() if value in self._ways[way]}
+        fits = {
+            column: set(self._ids_by[column][value]) for column, value in cells.items() if value in self._ids_by[column]
+        }
         if fits.get("position") and fits["position"] <= fits.get("query", set()):
-            fits.pop("id", None)  # outvoted, as when 007 became the 7 of another query
+            fits.pop("id", None)  # position and text agree, and 007 may have become another query's 7
         found = set.intersection(*fits.values()) if fits else set()
         if len(found) != 1:
-            what = clip(", ".join(f'{way} "{value}"' for way, value in said.items() if value)) or "nothing"
+            what = clip(", ".join(f'{column} "{value}"' for column, value in cells.items() if value)) or "nothing"
             raise InputError(
                 f"{row.where} does not name one query of this bake-off (it has {what}).",
                 "Put back the row's query_id, position and query as the sheet had them.",

@@ -1,4 +1,4 @@
-"""Several judges' scores as one for each query and pack, and which queries still lack theirs."""
+"""Averages the judges' scores for each query and pack, and finds the queries that still lack scores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,11 +16,14 @@ class Tally:
 
 
 def tally(topics: Sequence[Topic], packs: Mapping[str, Pack], judges: Sequence[Scores]) -> Tally:
-    """A judge counts for a query only with all its lists scored, or a lenient one would favour some packs."""
+    """Averages the scores. A judge counts for a query only after scoring all its lists.
+
+    Otherwise a lenient judge who scored only pack A would raise A's mean and not B's.
+    """
     result = Tally({}, [], [], {})
     declined = [_declined(judge, topics) for judge in judges]
-    for place, topic in enumerate(topics):
-        filled = {label for label, pack in packs.items() if pack[place]}
+    for index, topic in enumerate(topics):
+        filled = {label for label, pack in packs.items() if pack[index]}
         rows = {
             judge.judge: judge.scores.get(topic.id, {})
             for judge, skips in zip(judges, declined, strict=True)
@@ -43,6 +46,8 @@ def tally(topics: Sequence[Topic], packs: Mapping[str, Pack], judges: Sequence[S
 
 
 def _declined(judge: Scores, topics: Sequence[Topic]) -> set[str]:
-    """A judge who scored only open queries was brought in for those, and owes no others."""
+    """Returns the queries that a judge need not score. One who scored only open queries owes no others."""
     with_answers = {topic.id for topic in topics if topic.expected}
-    return {*judge.declined, *(with_answers if with_answers.isdisjoint(judge.scores) else ())}
+    if with_answers.isdisjoint(judge.scores):
+        return {*judge.declined, *with_answers}
+    return set(judge.declined)

@@ -1,1 +1,1 @@
-"""Step 4: the key is opened, and the best contender is named."""
+"""Step 4 opens the key, and names the best contender."""

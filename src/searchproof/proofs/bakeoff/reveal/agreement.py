@@ -1,4 +1,4 @@
-"""How far two judges agree, beyond what chance would give them."""
+"""Measures how far two judges agree, beyond what chance would give them."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -19,7 +19,7 @@ class Agreement:
 
 
 def cohens_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float | None:
-    """None when both gave one and the same label throughout, which shows nothing."""
+    """Returns Cohen's kappa, or None if both judges gave one and the same label to everything."""
     n, seconds = len(first), Counter(second)
     by_chance = sum(times * seconds[label] for label, times in Counter(first).items())
     agreed = sum(one == other for one, other in zip(first, second, strict=True))
@@ -27,17 +27,28 @@ def cohens_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float
 
 
 def agreements(judges: Sequence[Scores]) -> list[Agreement]:
-    """For each pair of judges with lists in common, on their scores rounded to the four grades."""
+    """Returns the agreement of each pair of judges with lists in common. Scores are rounded to the four grades."""
     found = []
     for one, other in combinations(judges, 2):
-        grades = _grades(one), _grades(other)
-        if shared := [cell for cell in grades[0] if cell in grades[1]]:
-            first, second = ([each[cell] for cell in shared] for each in grades)
-            same = sum(a == b for a, b in zip(first, second, strict=True)) / len(shared)
-            yes_no = ([grade > TOP_GRADE / 2 for grade in each] for each in (first, second))
-            kappas = cohens_kappa(first, second), cohens_kappa(*yes_no)
-            found.append(Agreement((one.judge, other.judge), len(shared), same, *kappas))
+        ones_grades, others_grades = _grades(one), _grades(other)
+        shared = [cell for cell in ones_grades if cell in others_grades]
+        if not shared:
+            continue
+        first = [ones_grades[cell] for cell in shared]
+        second = [others_grades[cell] for cell in shared]
+        agreement = Agreement(
+            judges=(one.judge, other.judge),
+            lists=len(shared),
+            same_grade=sum(a == b for a, b in zip(first, second, strict=True)) / len(shared),
+            kappa=cohens_kappa(first, second),
+            kappa_yes_no=cohens_kappa(_yes_or_no(first), _yes_or_no(second)),
+        )
+        found.append(agreement)
     return found
+
+
+def _yes_or_no(grades: Sequence[int]) -> list[bool]:
+    return [grade > TOP_GRADE / 2 for grade in grades]
 
 
 def _grades(judge: Scores) -> dict[tuple[str, str], int]:

@@ -1,4 +1,4 @@
-"""From paired scores to a decision: a winner only on evidence, and a recommendation if anything scored."""
+"""Decides from paired scores. A winner needs evidence, and a recommendation needs only that something scored."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,14 +8,14 @@ import numpy as np
 
 from searchproof.core.stats import SIGNIFICANCE, paired_p_value
 
-SMALL_GAP = 0.05  # what to plan for when the scores are level
+SMALL_GAP = 0.05  # the gap to plan for when two mean scores are equal
 _Z_TEST, _Z_POWER = 1.959964, 0.841621  # two-sided 5%, and four chances in five of seeing the gap
 _FEWEST_DECISIVE = 6  # five straight wins are still one chance in 16
 
 
 @dataclass(frozen=True)
-class Duel:
-    """The leader against one rival, query by query."""
+class PairedTest:
+    """The paired test of the leader against one rival."""
 
     rival: str
     gap: float
@@ -33,60 +33,76 @@ class Duel:
 @dataclass(frozen=True)
 class Decision:
     leader: str
-    duels: list[Duel]
+    tests: list[PairedTest]
     winner: str | None
-    level: list[str]  # the leader and those that cannot be told from it, cheapest and then fastest first
+    unbeaten: list[str]  # the leader and the rivals that it did not beat, cheapest and then fastest first
     all_zero: bool  # no list earned anything, so the judging says nothing about the contenders
 
     @property
     def recommended(self) -> str | None:
-        return None if self.all_zero else self.level[0]
+        return None if self.all_zero else self.unbeaten[0]
 
     @property
     def queries_needed(self) -> int | None:
-        """About how many queries in all would settle every duel that any number can."""
+        """About how many queries in all would settle every test that more queries can settle."""
         return max(
-            (duel.queries_needed for duel in self.duels if not duel.settled and duel.queries_needed), default=None
+            (test.queries_needed for test in self.tests if not test.settled and test.queries_needed), default=None
         )
 
 
-def decide(scores: Mapping[str, Sequence[float]], thrift: Mapping[str, tuple[float, float]], seed: int = 0) -> Decision:
-    """`thrift` is each contender's (cost, latency).
+def decide(
+    scores: Mapping[str, Sequence[float]], cost_and_latency: Mapping[str, tuple[float, float]], seed: int = 0
+) -> Decision:
+    """Tests the contender with the best mean against each of the others.
 
-    The winner must beat every rival, so the tests need no correction for their number: each one more only
+    The winner must beat every rival, so the tests need no correction for their number: each further test only
     makes a false winner rarer.
     """
-    by_thrift = sorted(scores, key=lambda name: (thrift[name], name))
-    leader = max(by_thrift, key=lambda name: round(math.fsum(scores[name]), 9))
-    duels = [_duel(name, scores[leader], scores[name], seed) for name in scores if name != leader]
-    beaten = {duel.rival for duel in duels if duel.settled}
-    level = [name for name in by_thrift if name not in beaten]
-    return Decision(leader, duels, leader if level == [leader] else None, level, all_zero=not any(scores[leader]))
+    cheapest_first = sorted(scores, key=lambda name: (cost_and_latency[name], name))
+    leader = max(cheapest_first, key=lambda name: round(math.fsum(scores[name]), 9))
+    tests = [_paired_test(name, scores[leader], scores[name], seed) for name in scores if name != leader]
+    beaten = {test.rival for test in tests if test.settled}
+    unbeaten = [name for name in cheapest_first if name not in beaten]
+    winner = leader if unbeaten == [leader] else None
+    return Decision(leader, tests, winner, unbeaten, all_zero=not any(scores[leader]))
 
 
-def record(name: str, scores: Mapping[str, Sequence[float]]) -> tuple[int, int, int]:
-    """The queries on which it was alone at the top, shared the top, and was beaten."""
-    best_other = np.max([each for other, each in scores.items() if other != name], axis=0)
-    return _counted(_differences(scores[name], best_other))
+def wins_ties_losses(name: str, scores: Mapping[str, Sequence[float]]) -> tuple[int, int, int]:
+    """Counts the queries on which a contender was alone at the top, shared the top, and was beaten."""
+    best_other = np.max([row for other, row in scores.items() if other != name], axis=0)
+    return _count_signs(_differences(scores[name], best_other))
 
 
-def _duel(rival: str, leader: Sequence[float], other: Sequence[float], seed: int) -> Duel:
+def _paired_test(rival: str, leader: Sequence[float], other: Sequence[float], seed: int) -> PairedTest:
     differences = _differences(leader, other)
     gap = round(float(differences.mean()), 9)
-    return Duel(rival, gap, *_counted(differences), paired_p_value(differences, seed), _needed(differences, gap))
+    wins, ties, losses = _count_signs(differences)
+    return PairedTest(
+        rival=rival,
+        gap=gap,
+        wins=wins,
+        ties=ties,
+        losses=losses,
+        p_value=paired_p_value(differences, seed),
+        queries_needed=_queries_needed(differences, gap),
+    )
 
 
 def _differences(one: Sequence[float], other: Sequence[float]) -> np.ndarray:
-    """Rounded, since means of thirds that are equal can differ in their last bit."""
+    """Returns the differences rounded, since equal means of thirds can differ in their last bit."""
     return np.round(np.subtract(one, other, dtype=np.float64), 12)
 
 
-def _counted(differences: np.ndarray) -> tuple[int, int, int]:
+def _count_signs(differences: np.ndarray) -> tuple[int, int, int]:
     return int((differences > 0).sum()), int((differences == 0).sum()), int((differences < 0).sum())
 
 
-def _needed(differences: np.ndarray, gap: float) -> int | None:
-    """If the gap and its spread stay as they were seen. Small samples flatter a gap, so this is a low estimate."""
+def _queries_needed(differences: np.ndarray, gap: float) -> int | None:
+    """Estimates how many queries would show the gap, if it and its spread stay as they are.
+
+    It takes the largest of three numbers: what a power calculation gives, enough for six queries that do not tie, and
+    one more than now. Small samples overstate a gap, so the estimate tends to be low.
+    """
     n, decisive = len(differences), np.count_nonzero(differences)
     if not decisive:
         return None

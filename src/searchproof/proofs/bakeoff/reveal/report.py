@@ -1,4 +1,4 @@
-"""The reveal as a `Report`."""
+"""Builds the reveal's report."""
 
 from dataclasses import asdict
 from typing import Any
@@ -14,7 +14,7 @@ from searchproof.proofs.bakeoff.store.records import Manifest
 
 def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Report:
     standings, pairs = contest.standings, agreements(contest.frozen.judges)
-    errors = sum(each.errors for each in standings.values())
+    errors = sum(standing.errors for standing in standings.values())
     verdict = conclude([], erred=errors, cases=len(standings) * len(contest.topics))
     comparisons = side_by_side(contest)
     return Report(
@@ -23,7 +23,7 @@ def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Rep
         verdict=Verdict.INCONCLUSIVE if contest.decision.all_zero else verdict,
         headline=_headline(contest),
         metrics=_metrics(contest, pairs) | {"errors": errors},
-        intervals={name: each.interval for name, each in standings.items()},
+        intervals={name: standing.interval for name, standing in standings.items()},
         findings=findings,
         tables=tables(contest, pairs, len(comparisons)),
         charts=charts(contest),
@@ -36,15 +36,19 @@ def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Rep
 def _headline(contest: Contest) -> str:
     decision, on = contest.decision, f"on {count(len(contest.tally.scores), 'query')}"
     if decision.winner:
-        said = f"{decision.winner} wins {on}"
+        result = f"{decision.winner} wins {on}"
     elif decision.recommended:
-        said = f"No winner {on}; {decision.recommended} is recommended"
+        result = f"No winner {on}; {decision.recommended} is recommended"
     else:
-        said = f"Every contender scored 0 {on}"
-    notes = ["partial"] * bool(contest.tally.missing) + ["model-labelled"] * contest.model_labelled
-    if errors := sum(each.errors for each in contest.standings.values()):
+        result = f"Every contender scored 0 {on}"
+    notes = []
+    if contest.tally.missing:
+        notes.append("partial")
+    if contest.model_labelled:
+        notes.append("model-labelled")
+    if errors := sum(standing.errors for standing in contest.standings.values()):
         notes.append(count(errors, "error"))
-    return f"{said} ({', '.join(notes)})" if notes else said
+    return f"{result} ({', '.join(notes)})" if notes else result
 
 
 def _metrics(contest: Contest, pairs: list[Agreement]) -> dict[str, Any]:
@@ -58,14 +62,14 @@ def _metrics(contest: Contest, pairs: list[Agreement]) -> dict[str, Any]:
         "partial": bool(contest.tally.missing),
         "missing": len(contest.tally.missing),
         "open_left_out": len(contest.tally.left_out),
-        "hits_cut": sum(each.hits_cut for each in contest.standings.values()),
+        "hits_cut": sum(standing.hits_cut for standing in contest.standings.values()),
         "contenders": {
-            name: {"pack": contest.entrants[name].label}
-            | {key: part for key, part in vars(each).items() if key != "interval"}
-            for name, each in contest.standings.items()
+            name: {"pack": contest.contenders[name].label}
+            | {key: part for key, part in vars(standing).items() if key != "interval"}
+            for name, standing in contest.standings.items()
         },
-        "p_values": {duel.rival: duel.p_value for duel in decision.duels},
+        "p_values": {test.rival: test.p_value for test in decision.tests},
         "judges": [judge.judge for judge in contest.frozen.judges],
         "model_labelled": contest.model_labelled,
-        "agreement": [asdict(each) for each in pairs],
+        "agreement": [asdict(pair) for pair in pairs],
     }

@@ -1,4 +1,4 @@
-"""Each contender's figures, once the key has put names to the packs."""
+"""Computes each contender's figures, once the key has put names to the packs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,20 +9,24 @@ from searchproof.config.judges import kind_of
 from searchproof.core.evidence import Interval
 from searchproof.core.stats import mean_interval, percentile
 from searchproof.proofs.bakeoff.judges.tally import Tally, tally
-from searchproof.proofs.bakeoff.reveal.decision import Decision, decide, record
+from searchproof.proofs.bakeoff.reveal.decision import Decision, decide, wins_ties_losses
 from searchproof.proofs.bakeoff.store.records import Dump, Frozen, Grid, Pack, Topic
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Contender:
+    """A contender, with its pack's letter, its answers, and its lists as judged and before they were cut."""
+
     label: str
     dump: Dump
-    shown: Pack
-    whole: Pack  # before it was cut
+    judged: Pack
+    uncut: Pack
 
 
 @dataclass(frozen=True)
 class Standing:
+    """One contender's figures. The field names are keys of the report's metrics."""
+
     score: float
     interval: Interval
     wins: int
@@ -37,8 +41,10 @@ class Standing:
 
 @dataclass(frozen=True)
 class Contest:
+    """A revealed bake-off, from which the report's figures are computed."""
+
     topics: Sequence[Topic]
-    entrants: Mapping[str, Entrant]
+    contenders: Mapping[str, Contender]
     frozen: Frozen
     tally: Tally
     seed: int
@@ -53,8 +59,8 @@ class Contest:
 
     @cached_property
     def standings(self) -> dict[str, Standing]:
-        """Best first."""
-        found = {name: self._standing(name, entrant) for name, entrant in sorted(self.entrants.items())}
+        """Each contender's figures, best first."""
+        found = {name: self._standing(name, contender) for name, contender in sorted(self.contenders.items())}
         return dict(sorted(found.items(), key=lambda pair: -pair[1].score))
 
     @cached_property
@@ -63,45 +69,56 @@ class Contest:
 
     @cached_property
     def uncut_scores(self) -> dict[str, list[float]] | None:
-        """By the automatic judges alone."""
-        grid = tally(self.topics, {each.label: each.whole for each in self.entrants.values()}, self.frozen.uncut).scores
+        """The scores of the lists at full length, from the automatic judges alone."""
+        grid = tally(
+            self.topics, {contender.label: contender.uncut for contender in self.contenders.values()}, self.frozen.uncut
+        ).scores
         return self._by_name(grid) if grid else None
 
     def winners_cut_and_uncut(self) -> tuple[str | None, str | None] | None:
-        """Both by the automatic judges alone, so that cutting is all that differs."""
+        """Returns the winner with and without cutting. Both use only the automatic judges, so nothing else differs."""
         if not self.uncut_scores:
             return None
         automatic = {judge.judge for judge in self.frozen.uncut}
         judges = [judge for judge in self.frozen.judges if judge.judge in automatic]
-        grid = tally(self.topics, {each.label: each.shown for each in self.entrants.values()}, judges).scores
+        grid = tally(
+            self.topics, {contender.label: contender.judged for contender in self.contenders.values()}, judges
+        ).scores
         return self._decide(self._by_name(grid)).winner, self._decide(self.uncut_scores).winner
 
     def decision_without_errors(self) -> Decision | None:
-        """On the queries that every contender answered whole."""
-        erred = {result.id for each in self.entrants.values() for result in each.dump.results if result.trouble}
+        """Decides again on the queries that every contender answered completely. Returns None if there are none."""
+        erred = {
+            result.id for contender in self.contenders.values() for result in contender.dump.results if result.trouble
+        }
         grid = {query: row for query, row in self.tally.scores.items() if query not in erred}
         return self._decide(self._by_name(grid)) if grid else None
 
     def _decide(self, scores: Mapping[str, Sequence[float]]) -> Decision:
-        thrift = {name: (each.cost_per_query, each.p90_ms) for name, each in self.standings.items()}
-        return decide({name: scores[name] for name in thrift}, thrift, self.seed)
+        cost_and_latency = {
+            name: (standing.cost_per_query, standing.p90_ms) for name, standing in self.standings.items()
+        }
+        return decide({name: scores[name] for name in cost_and_latency}, cost_and_latency, self.seed)
 
     def _by_name(self, grid: Grid) -> dict[str, list[float]]:
-        return {name: [row[each.label] for row in grid.values()] for name, each in self.entrants.items()}
+        return {name: [row[contender.label] for row in grid.values()] for name, contender in self.contenders.items()}
 
-    def _standing(self, name: str, entrant: Entrant) -> Standing:
-        results = entrant.dump.results
-        # Failing is no way to look cheap or quick, so failures are left out, but for time-outs in the latency.
-        answered = [each for each in results if each.failure is None]
-        timed = [each for each in results if each.failure is None or each.failure.kind == "timeout"]
+    def _standing(self, name: str, contender: Contender) -> Standing:
+        results = contender.dump.results
+        # Failures are left out, so that failing cannot look cheap or quick. Time-outs do count in the latency.
+        answered = [result for result in results if result.failure is None]
+        timed = [result for result in results if result.failure is None or result.failure.kind == "timeout"]
+        wins, ties, losses = wins_ties_losses(name, self.scores)
         return Standing(
-            _mean(self.scores[name]),
-            mean_interval(self.scores[name]),
-            *record(name, self.scores),
-            cost_per_query=_mean([each.money for each in answered]),
-            p90_ms=percentile([each.latency_ms for each in timed or results], 90),
-            errors=sum(bool(each.trouble) for each in results),
-            hits_cut=sum(map(len, entrant.whole)) - sum(map(len, entrant.shown)),
+            score=_mean(self.scores[name]),
+            interval=mean_interval(self.scores[name]),
+            wins=wins,
+            ties=ties,
+            losses=losses,
+            cost_per_query=_mean([result.money for result in answered]),
+            p90_ms=percentile([result.latency_ms for result in timed or results], 90),
+            errors=sum(bool(result.trouble) for result in results),
+            hits_cut=sum(map(len, contender.uncut)) - sum(map(len, contender.judged)),
             uncut_score=_mean(self.uncut_scores[name]) if self.uncut_scores else None,
         )
 

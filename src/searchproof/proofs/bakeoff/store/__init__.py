@@ -1,1 +1,1 @@
-"""What a bake-off keeps in its folder."""
+"""The files in a bake-off's folder."""

@@ -1,4 +1,4 @@
-"""The part of a bake-off's folder that a judge may read. The rest is `PrivateFiles`."""
+"""Reads and writes the files that a judge may see. The key and the dumps are in `private.py`."""
 
 import re
 from contextlib import AbstractContextManager
@@ -31,7 +31,7 @@ class Folder:
         return self.path / "sheet.csv"
 
     def locked(self) -> AbstractContextManager[None]:
-        """Held by whatever writes here."""
+        """Returns the lock that every writer to this folder must hold."""
         return only_writer(self.path)
 
     def keep_out_of_git(self) -> None:
@@ -58,7 +58,10 @@ class Folder:
         return shuffle
 
     def packs(self, shuffle: Shuffle) -> dict[str, Pack]:
-        return {label: _pack(self.path / "packs" / f"{label}.json", made) for label, made in shuffle.packs.items()}
+        return {
+            label: _pack(self.path / "packs" / f"{label}.json", expected_digest)
+            for label, expected_digest in shuffle.packs.items()
+        }
 
     def scores_path(self, judge: str) -> Path:
         return self.path / "scores" / f"{file_stem(judge)}.json"
@@ -73,11 +76,12 @@ class Folder:
         return {path: scores for path in self.score_files() if (scores := _scores(path, shuffle))}
 
     def save_scores(self, scores: Scores) -> None:
-        """Call it with the lock held."""
+        """Writes a judge's scores. The caller must hold the lock."""
         self.check_open_for(scores.shuffle)
         write_json(self.scores_path(scores.judge), scores)
 
     def check_open_for(self, shuffle_id: str) -> None:
+        """Raises if the key was opened, or if the packs were shuffled again, so that no more scores can be taken."""
         if self.frozen():
             raise InputError(f"the key of {self.path} has been opened, so its scores are frozen.", SHUFFLE_AGAIN)
         if self.shuffle().id != shuffle_id:
@@ -88,7 +92,7 @@ class Folder:
 
 
 def file_stem(name: str) -> str:
-    """A name as part of a file's. One such as a URL keeps its letters, and gains a digest to stay distinct."""
+    """Returns a name as a file's stem. A name such as a URL keeps its letters, and gains a digest to stay distinct."""
     if re.fullmatch(r"\w[\w+@=. -]{0,99}", name):
         return name
     return f"{'-'.join(re.findall('[A-Za-z0-9]+', name))[:60]}-{digest(name)[:8]}"
@@ -107,11 +111,11 @@ def _scores(path: Path, shuffle: Shuffle) -> Scores | None:
     return scores
 
 
-def _pack(path: Path, made: str) -> Pack:
+def _pack(path: Path, expected_digest: str) -> Pack:
     try:
         pack = msgspec.convert(parse_json(read_text(path)), Pack)
     except (ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{path} is not a whole pack: {error}.", f"Restore it. {SHUFFLE_AGAIN}") from None
-    if digest(pack) != made:
+    if digest(pack) != expected_digest:
         raise InputError(f"{path} has changed since the shuffle.", f"Restore it. {SHUFFLE_AGAIN}")
     return pack

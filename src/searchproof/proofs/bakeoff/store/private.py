@@ -1,4 +1,4 @@
-"""The part of a bake-off's folder that no judge may read: the key and the dumps."""
+"""Reads and writes the files that no judge may see: the key, and each contender's dump of answers."""
 
 import shutil
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class PrivateFiles:
         return read_if_there(self.dump_path(contender), Dump, "bake-off dump")
 
     def save_dump(self, dump: Dump) -> None:
-        """One that it replaces was paid for, and may be out with a judge, so that is kept too."""
+        """Writes a dump. A dump that it replaces is kept, since that was paid for and may be with a judge."""
         path = self.dump_path(dump.contender)
         if path.exists():
             with disk_errors(self.replaced):

@@ -1,4 +1,4 @@
-"""What a bake-off stores. Every file but a pack carries its format; the packs' is in `shuffle.json`."""
+"""The records that a bake-off stores. Every file carries its format, except packs: theirs is in `shuffle.json`."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
     @property
     def protocol(self) -> str:
-        return digest([self.k, [[each.id, each.query, each.expected, each.params] for each in self.queries]])
+        return digest([self.k, [[topic.id, topic.query, topic.expected, topic.params] for topic in self.queries]])
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -51,11 +51,13 @@ class Result(Struct, frozen=True, kw_only=True):
 
     @property
     def trouble(self) -> Failure | None:
-        """Why the answer is not whole, if it is not."""
+        """The failure, or the reason why the answer is partial. None if the answer is complete."""
         return self.failure or (Failure("partial", self.partial) if self.partial else None)
 
 
 class Dump(Struct, frozen=True, kw_only=True):
+    """One contender's answers to every query."""
+
     format: int = FORMAT
     contender: str
     kind: str
@@ -66,7 +68,7 @@ class Dump(Struct, frozen=True, kw_only=True):
     results: list[Result]
 
 
-class Shown(Struct, frozen=True, forbid_unknown_fields=True):
+class PackHit(Struct, frozen=True, forbid_unknown_fields=True):
     """A hit as judges see it."""
 
     rank: int
@@ -75,11 +77,11 @@ class Shown(Struct, frozen=True, forbid_unknown_fields=True):
     snippet: str
 
 
-Pack = list[list[Shown]]
+Pack = list[list[PackHit]]
 
 
 class Shuffle(Struct, frozen=True, kw_only=True):
-    """What anyone may know about the packs."""
+    """The facts about the packs that give no contender away."""
 
     format: int = FORMAT
     id: str
@@ -107,13 +109,13 @@ class Usage(Struct, frozen=True):
 
 
 class Scores(Struct, frozen=True, kw_only=True):
-    """One judge's work."""
+    """One judge's scores."""
 
     format: int = FORMAT
     shuffle: str
     judge: str  # as it is named to --judge, with any path relative to the bake-off's folder
     scores: Grid = {}
-    declined: list[str] = []  # queries that are not this judge's to score
+    declined: list[str] = []  # the queries that this judge leaves to others
     usage: Usage | None = None
 
 
@@ -128,5 +130,7 @@ class Frozen(Struct, frozen=True, kw_only=True):
 
 
 def results_digest(dump: Dump) -> str:
-    """Names its fields, so that a record may gain one without old keys ceasing to fit."""
-    return digest([[each.id, each.latency_ms, [[hit.id, hit.fields] for hit in each.hits]] for each in dump.results])
+    """Returns a digest of named fields only, so that old keys still fit after `Result` gains a field."""
+    return digest(
+        [[result.id, result.latency_ms, [[hit.id, hit.fields] for hit in result.hits]] for result in dump.results]
+    )

@@ -1,1 +1,1 @@
-"""`human` and `human:NAME`: a person grades the lists on a local page."""
+"""The judges `human` and `human:NAME`, with which a person grades the lists on a local page."""

@@ -3,17 +3,17 @@ const $ = (id) => document.getElementById(id);
 const problem = $("problem");
 
 let overview; // the judge, the scale, and which queries are done
-let shown; // the query on the page, with its lists
-let place = 0;
+let current; // the query on the page, with its lists
+let queryIndex = 0;
 let column = 0;
 let stopped = false;
 
-// Actions wait their turn, so a quick typist's grade always lands on the list that it was meant for.
-let turn = Promise.resolve();
+// Actions run one at a time, so a grade that is typed quickly always lands on the list that it was meant for.
+let queue = Promise.resolve();
 let failures = 0;
 function act(action) {
   const failuresThen = failures;
-  turn = turn.then(async () => {
+  queue = queue.then(async () => {
     if (stopped || failures !== failuresThen) return;
     try {
       await action();
@@ -46,21 +46,21 @@ const needsGrade = (list) => list.hits.length > 0 && list.grade === null;
 
 async function open(wanted) {
   if (wanted < 0 || wanted >= overview.done.length) return;
-  shown = await call(`queries/${wanted}`);
-  place = wanted;
-  column = shown.lists.findIndex(shown.lists.some(needsGrade) ? needsGrade : (list) => list.hits.length > 0);
+  current = await call(`queries/${wanted}`);
+  queryIndex = wanted;
+  column = current.lists.findIndex(current.lists.some(needsGrade) ? needsGrade : (list) => list.hits.length > 0);
   draw();
   scrollTo(0, 0);
 }
 
 async function grade(at, value) {
-  const list = shown.lists[at];
+  const list = current.lists[at];
   if (!list?.hits.length) return;
   const correction = !needsGrade(list);
-  overview = await call("grade", { sitting: overview.sitting, query: place, column: at, grade: value });
+  overview = await call("grade", { sitting: overview.sitting, query: queryIndex, column: at, grade: value });
   list.grade = value;
-  const next = nextAfter(at, shown.lists.map(needsGrade));
-  const nextQuery = nextAfter(place, overview.done.map((done) => !done));
+  const next = nextAfter(at, current.lists.map(needsGrade));
+  const nextQuery = nextAfter(queryIndex, overview.done.map((done) => !done));
   column = next < 0 ? at : next;
   if (next < 0 && nextQuery >= 0 && !correction) await open(nextQuery);
   else draw();
@@ -73,8 +73,8 @@ function nextAfter(index, flags) {
 
 function move(step) {
   let at = column + step;
-  while (shown.lists[at]?.hits.length === 0) at += step;
-  if (shown.lists[at]) column = at;
+  while (current.lists[at]?.hits.length === 0) at += step;
+  if (current.lists[at]) column = at;
   draw();
 }
 
@@ -111,22 +111,22 @@ function drawList(list, at) {
 function draw() {
   const total = overview.done.length;
   const done = overview.done.filter(Boolean).length;
-  $("place").textContent = `Query ${place + 1} of ${total}`;
+  $("place").textContent = `Query ${queryIndex + 1} of ${total}`;
   Object.assign($("progress"), { max: total, value: done });
   const by = overview.judge && ` by ${overview.judge}`;
   $("status").textContent = `${done === total ? "All" : done} graded${by}`;
   Object.assign($("stop"), done === total ? { textContent: "Finish", className: "ready" } : {});
-  $("query").textContent = shown.query;
-  $("expected").textContent = shown.expected ? `Expected: ${shown.expected}` : "Open query: use your own judgment.";
-  $("lists").replaceChildren(...shown.lists.map(drawList));
+  $("query").textContent = current.query;
+  $("expected").textContent = current.expected ? `Expected: ${current.expected}` : "Open query: use your own judgment.";
+  $("lists").replaceChildren(...current.lists.map(drawList));
   $("lists").children[column]?.firstChild.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 const keys = {
   arrowleft: () => move(-1),
   arrowright: () => move(1),
-  p: () => open(place - 1),
-  n: () => open(place + 1),
+  p: () => open(queryIndex - 1),
+  n: () => open(queryIndex + 1),
 };
 
 addEventListener("keydown", (event) => {

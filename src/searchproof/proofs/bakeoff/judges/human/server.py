@@ -1,4 +1,4 @@
-"""Serves the page on loopback until the judge stops, and answers to that page alone."""
+"""Serves the grading page on loopback until the judge stops. It refuses requests from any other page."""
 
 import sys
 import threading
@@ -31,7 +31,7 @@ _HEADERS = {
 
 
 class _Click(msgspec.Struct):
-    sitting: str
+    sitting: str  # see `JudgingState._page_id`
     query: Natural
     column: Natural
     grade: Natural
@@ -74,7 +74,7 @@ def _application(state: JudgingState, stopped: threading.Event) -> web.Applicati
         return _json(state.overview())
 
     async def query(request: web.Request) -> web.Response:
-        return _json(state.query(int(request.match_info["place"])))
+        return _json(state.query(int(request.match_info["index"])))
 
     async def grade(request: web.Request) -> web.Response:
         click = msgspec.json.decode(await request.read(), type=_Click)
@@ -89,7 +89,7 @@ def _application(state: JudgingState, stopped: threading.Event) -> web.Applicati
 
     application = web.Application(middlewares=[_guard])
     application.add_routes([web.get(path, file) for path in _FILES])
-    application.add_routes([web.get("/overview", overview), web.get("/queries/{place:[0-9]{1,9}}", query)])
+    application.add_routes([web.get("/overview", overview), web.get("/queries/{index:[0-9]{1,9}}", query)])
     application.add_routes([web.post("/grade", grade), web.post("/stop", stop)])
     return application
 
@@ -107,7 +107,10 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 
 def _from_our_page(request: web.Request) -> bool:
-    """Any site that the judge has open can send requests to loopback, or point a name of its own at it."""
+    """Returns whether our own page sent the request.
+
+    Any site that the judge has open can send requests to loopback, or point a host name of its own at it.
+    """
     host = request.headers.get("Host", "")
     following_a_link = (
         request.method == "GET" and request.path == "/" and request.headers.get("Sec-Fetch-Dest") == "document"

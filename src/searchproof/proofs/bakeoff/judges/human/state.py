@@ -1,4 +1,4 @@
-"""What the page shows and saves. It knows lists by their column, so no pack can be followed between queries."""
+"""What the grading page shows and saves. The page knows a list only by its column, and never by its pack."""
 
 from typing import Any
 
@@ -17,43 +17,45 @@ class JudgingState:
     def overview(self) -> dict[str, Any]:
         return {
             "judge": self._session.argument,
-            "sitting": self._sitting(),
+            "sitting": self._page_id(),
             "question": QUESTION,
             "grades": GRADES,
             "done": self.done(),
         }
 
     def done(self) -> list[bool]:
-        """For each query, whether every list that needs a grade has one."""
+        """Returns, for each query, whether every list that needs a grade has one."""
         return [
-            all(label in self.scores.get(topic.id, ()) for label, pack in self._session.packs.items() if pack[place])
-            for place, topic in enumerate(self._session.topics)
+            all(label in self.scores.get(topic.id, ()) for label, pack in self._session.packs.items() if pack[index])
+            for index, topic in enumerate(self._session.topics)
         ]
 
-    def query(self, place: int) -> dict[str, Any]:
-        topic = self._session.topics[place]
+    def query(self, index: int) -> dict[str, Any]:
+        topic = self._session.topics[index]
         grades = {label: round(score * TOP_GRADE) for label, score in self.scores.get(topic.id, {}).items()}
-        lists = [{"hits": self._session.packs[each][place], "grade": grades.get(each)} for each in self._columns(place)]
+        lists = [
+            {"hits": self._session.packs[label][index], "grade": grades.get(label)} for label in self._columns(index)
+        ]
         return {"query": topic.query, "expected": topic.expected, "lists": lists}
 
-    def save(self, sitting: str, place: int, column: int, grade: int) -> None:
-        """Raises `LookupError` for a list that this desk never showed."""
-        label = self._columns(place)[column]
-        if sitting != self._sitting() or not self._session.packs[label][place]:
+    def save(self, page_id: str, index: int, column: int, grade: int) -> None:
+        """Stores one grade. Raises `LookupError` for a list that this judge's page never showed."""
+        label = self._columns(index)[column]
+        if page_id != self._page_id() or not self._session.packs[label][index]:
             raise LookupError
         with self._folder.locked():
             scores = self._stored()  # the same judge may have a second page open
-            scores.setdefault(self._session.topics[place].id, {})[label] = grade / TOP_GRADE
+            scores.setdefault(self._session.topics[index].id, {})[label] = grade / TOP_GRADE
             self._folder.save_scores(Scores(shuffle=self._shuffle.id, judge=self._session.judge, scores=scores))
         self.scores = scores
 
-    def _sitting(self) -> str:
-        """A page left open from another judge or shuffle has its columns in another order."""
+    def _page_id(self) -> str:
+        """Identifies the shuffle and the judge. A page left open from another has its columns in another order."""
         return f"{self._shuffle.id} {self._session.judge}"
 
-    def _columns(self, place: int) -> list[str]:
-        """Shuffled for each query and judge, and the same whenever they come back to it."""
-        return SeededRng(self._sitting(), self._session.topics[place].id).shuffled(self._session.packs)
+    def _columns(self, index: int) -> list[str]:
+        """Returns the packs in an order that differs by query and judge, and is the same on every visit."""
+        return SeededRng(self._page_id(), self._session.topics[index].id).shuffled(self._session.packs)
 
     def _stored(self) -> Grid:
         stored = self._folder.scores_of(self._session.judge, self._shuffle)
