@@ -85,7 +85,7 @@ def test_the_inferred_openapi_is_valid(example):
     document = json.loads((example.contract / "openapi.json").read_text(encoding="utf-8"))
     OpenAPIV31SpecValidator(document).validate()
     parameters = document["paths"]["/search"]["get"]["parameters"]
-    assert {each["name"]: each["required"] for each in parameters} == {"q": True, "k": False}
+    assert {parameter["name"]: parameter["required"] for parameter in parameters} == {"q": True, "k": False}
 
 
 @pytest.mark.engines
@@ -105,11 +105,12 @@ def test_the_http_suites_hold_through_nginx_in_front_of_two_servers(example, mon
         assert checked.code == 0, checked.out
         assert checked.summary["metrics"]["identical"] >= 68
         assert "ratio" in checked.summary["metrics"]["skipped"]
-        assert {f"http://{each}" for each in Path("nginx/upstreams.log").read_text().split()} == {first_url, second_url}
+        upstreams = Path("nginx/upstreams.log").read_text().split()
+        assert {f"http://{address}" for address in upstreams} == {first_url, second_url}
 
         refused = check("not-the-token")
-        assert refused.code == 1
-        assert "status 401" in refused.summary["findings"][0]["message"]
+        assert (refused.code, refused.summary["metrics"]["changed"]) == (3, 0)
+        assert "http-401" in refused.summary["findings"][0]["data"]["by_kind"]
 
         first.kill()
         first.wait()
