@@ -150,7 +150,7 @@ def test_a_damaged_file_is_read_or_refused_and_never_a_crash(name, edits):
     for start, length, inserted in edits:
         content[start : start + length] = inserted
     Path(name).write_bytes(content)
-    for reader in (read, lambda each: read_queries(Path(each))):
+    for reader in (read, lambda name: read_queries(Path(name))):
         try:
             assert reader(name)
         except InputError as error:

@@ -15,7 +15,7 @@ def test_a_full_disk_leaves_the_earlier_file_whole():
     with pytest.raises(InputError, match="No space left"), atomic(path) as stream:
         stream.write(b"half of")
         raise OSError(errno.ENOSPC, "No space left on device")
-    assert [(each.name, each.read_text()) for each in Path("kept").iterdir()] == [("summary.json", "earlier")]
+    assert [(file.name, file.read_text()) for file in Path("kept").iterdir()] == [("summary.json", "earlier")]
 
 
 @pytest.mark.parametrize("name", ["../up", "a/b", "a\\b", "..", ".hidden", "", "c:d", "x\n", "x" * 300])

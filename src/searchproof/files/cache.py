@@ -5,5 +5,5 @@ from pathlib import Path
 
 
 def cache_folder(name: str) -> Path:
-    """It may not exist yet. A cache that cannot be read or written must never fail a run."""
+    """Returns a cache's folder, which may not exist yet. A cache that cannot be used must never fail a run."""
     return Path(os.environ.get("SEARCHPROOF_CACHE") or Path(".searchproof", "cache"), name)

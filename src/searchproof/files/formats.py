@@ -11,7 +11,7 @@ _MAGIC: dict[bytes, Container] = {b"PAR1": "parquet", b"PK\x03\x04": "spreadshee
 
 
 def container_of(path: Path) -> Container:
-    """By its first bytes, since exports are often misnamed."""
+    """Returns the kind of file by its first bytes, since exports are often misnamed."""
     with open_bytes(path) as raw:
         return _MAGIC.get(raw.read(4), "text")
 

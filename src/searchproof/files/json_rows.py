@@ -8,7 +8,7 @@ from typing import Any
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.wording import clip
-from searchproof.files.delimited import Numbered
+from searchproof.files.delimited import NumberedRecords
 from searchproof.files.text import read_lines, read_text
 
 _JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|\{\s*$|"[^"]*"\s*,|$)')
@@ -26,7 +26,7 @@ def is_json_object(line: str) -> bool:
 
 
 def _lenient(text: str) -> Any:
-    """Also reads the NaN that Python's own json module writes."""
+    """Parses JSON, and also accepts the NaN that Python's own json module writes."""
     try:
         return parse_json(text)
     except ValueError as error:
@@ -37,7 +37,7 @@ def _lenient(text: str) -> Any:
         return value
 
 
-def json_lines(path: Path, line_column: str | None) -> Numbered:
+def json_lines(path: Path, line_column: str | None) -> NumberedRecords:
     for number, line in enumerate(read_lines(path), 1):
         if line.isspace() or not line:
             continue
@@ -51,7 +51,7 @@ def json_lines(path: Path, line_column: str | None) -> Numbered:
         yield number, _as_record(value, f"{path} line {number}", line_column)
 
 
-def json_document(path: Path, line_column: str | None) -> Numbered:
+def json_document(path: Path, line_column: str | None) -> NumberedRecords:
     try:
         document = _lenient(read_text(path))
     except ValueError as error:

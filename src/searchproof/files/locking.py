@@ -1,4 +1,4 @@
-"""One writer at a time in a folder. A kill releases the lock too."""
+"""Allows one writer at a time in a folder. A kill releases the lock too."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ class FolderInUse(InputError):
 
 @contextmanager
 def only_writer(folder: Path, *, lock_file: Path | None = None, wait: bool = True) -> Iterator[None]:
-    """Hold the folder until the block ends. `lock_file` is for a folder that must hold nothing of ours."""
+    """Holds the folder until the block ends. `lock_file` is for a folder that must hold nothing of ours."""
     lock_file = lock_file or folder / ".lock"
     lock = FileLock(lock_file)
     with disk_errors(lock_file.parent):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from searchproof.core.errors import InputError
 from searchproof.core.forks import require_polars
-from searchproof.files.delimited import Numbered
+from searchproof.files.delimited import NumberedRecords
 from searchproof.files.text import open_bytes
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def read_parquet(path: Path) -> "DataFrame":
         raise InputError(f"{path} is a damaged Parquet file ({error}).", "Export it again.") from None
 
 
-def parquet_rows(path: Path) -> Numbered:
+def parquet_rows(path: Path) -> NumberedRecords:
     for number, values in enumerate(read_parquet(path).iter_rows(named=True), 1):
         if any(value is not None for value in values.values()):
             yield number, values

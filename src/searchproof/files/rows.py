@@ -14,7 +14,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.search import as_text
 from searchproof.core.wording import clip, count, listed
 from searchproof.files import delimited
-from searchproof.files.delimited import Numbered
+from searchproof.files.delimited import NumberedRecords
 from searchproof.files.formats import container_of, suffix_of
 from searchproof.files.json_rows import is_json_object, json_document, json_lines, starts_json_array
 from searchproof.files.parquet import parquet_rows
@@ -33,21 +33,21 @@ class Row(Struct, frozen=True, gc=False):
         return f"{self.path} line {self.line}"
 
     def text(self, name: str) -> str:
-        """A value as text; empty if it is absent. A list of values is joined by spaces."""
+        """Returns a value as text, which is empty if it is absent. A list of values is joined by spaces."""
         value = self.values.get(name)
         if value is None or value != value:  # NaN is how data frames write an empty cell
             return ""
         return " ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
 
     def first_of(self, names: Iterable[str]) -> str | None:
-        """The first of these columns that the row has."""
+        """Returns the first of these columns that the row has."""
         return next((name for name in names if name in self.values), None)
 
 
 def read_rows(
     path: Path, columns: Collection[str] = (), *, line_column: str | None = None, unheaded: Sequence[str] = ()
 ) -> Iterator[Row]:
-    """The records of a JSONL, JSON, CSV, TSV, spreadsheet or Parquet file. Blank ones are skipped.
+    """Yields the records of a JSONL, JSON, CSV, TSV, spreadsheet or Parquet file. Blank ones are skipped.
 
     `columns` are the names the caller knows. They locate the header below any title, and a column that
     differs from one only in case or spacing is given its spelling. Cells of a CSV stay strings.
@@ -74,13 +74,13 @@ def missing_column(path: Path, name: str, present: Iterable[str], remedy: str) -
 
 def refuse_unread_columns(rows: Iterable[Row], known: Collection[str], telling_words: Collection[str]) -> None:
     """Raises for a filled column that nothing reads, if its name shows that it was meant to be read."""
-    harmless = set(known)
+    ignorable = set(known)
     for row in rows:
-        for name in row.values.keys() - harmless:
+        for name in row.values.keys() - ignorable:
             key = delimited.column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
             misspelt = difflib.get_close_matches(key, known, n=1, cutoff=_MISSPELT)
             if not misspelt and set(key.split("_")).isdisjoint(telling_words):
-                harmless.add(name)
+                ignorable.add(name)
             elif row.text(name).strip():
                 remedy = f'Did you mean "{misspelt[0]}"?' if misspelt else f"These are read: {listed(known, 20)}."
                 raise InputError(
@@ -91,11 +91,12 @@ def refuse_unread_columns(rows: Iterable[Row], known: Collection[str], telling_w
 
 def refuse_duplicate_ids(path: Path, ids: Sequence[str], remedy: str) -> None:
     if len(set(ids)) < len(ids):
-        repeated = [each for each, times in Counter(ids).items() if times > 1]
+        repeated = [item for item, times in Counter(ids).items() if times > 1]
         raise InputError(f"{path} has {count(len(repeated), 'duplicate id')}: {listed(repeated, 10)}.", remedy)
 
 
 def _respell(where: str, names: Sequence[str], known: dict[str, str], exact: Collection[str]) -> list[str] | None:
+    """Returns the names in the caller's spelling, or None if they are already spelt that way."""
     respelt = []
     for name in names:
         spelling = name if name in exact else known.get(delimited.column_key(name), name)
@@ -105,14 +106,14 @@ def _respell(where: str, names: Sequence[str], known: dict[str, str], exact: Col
     return None if respelt == list(names) else respelt
 
 
-def _records(path: Path, known: Collection[str], line_column: str | None, unheaded: Sequence[str]) -> Numbered:
+def _records(path: Path, known: Collection[str], line_column: str | None, unheaded: Sequence[str]) -> NumberedRecords:
     container, suffix = container_of(path), suffix_of(path)
     if container == "parquet":
         return parquet_rows(path)
     if container == "spreadsheet":
         return delimited.spreadsheet(path, known)
     is_json = suffix in (".json", ".jsonl", ".ndjson")
-    start = list(islice(filter(str.strip, read_lines(path, whole_document=suffix == ".json")), 30))
+    start = list(islice(filter(str.strip, read_lines(path, whole_document=suffix == ".json")), delimited.SAMPLE_ROWS))
     if not start:
         return iter(())
     if is_json_object(start[0]) and (len(start) > 1 or suffix != ".json"):

@@ -8,7 +8,7 @@ _FILE_NAME = re.compile(r"\w[\w+@=-]*(?:[. ]+[\w+@=-]+)*")
 
 
 def file_name(name: str, what: str) -> str:
-    """A user's name for something that gets a file of its own. It cannot lead out of its folder."""
+    """Returns a user's name for something that gets its own file. Raises if it could lead out of its folder."""
     if len(name.encode(errors="replace")) > 100 or not _FILE_NAME.fullmatch(name):
         raise InputError(
             f'the {what} name "{name}" cannot be part of a file name.',
@@ -18,5 +18,5 @@ def file_name(name: str, what: str) -> str:
 
 
 def spreadsheet_safe(cell: str) -> str:
-    """Text that a spreadsheet would run as a formula gets the leading apostrophe that keeps it text."""
+    """Returns the cell, with a leading apostrophe if a spreadsheet would otherwise run it as a formula."""
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

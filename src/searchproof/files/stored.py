@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def read_stored(path: Path, shape: type[T], *, what: str, newest: int) -> T:
-    """A JSON file with a top-level `format`, as a record."""
+    """Reads a JSON file with a top-level `format` as a record. Raises if it is damaged, or from a newer release."""
     return parse_stored(read_text(path), shape, path=path, what=what, newest=newest)
 
 

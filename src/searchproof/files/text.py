@@ -27,7 +27,7 @@ _SAVE_AS_UTF8 = "Save it as UTF-8, then run again."
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The file's bytes, unzipped if need be. Whatever goes wrong with the file is an `InputError`."""
+    """Yields the file's bytes, unzipped if need be. Whatever goes wrong with the file is an `InputError`."""
     try:
         with path.open("rb") as raw:
             if not raw.seekable():
@@ -48,7 +48,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 def read_lines(path: Path, *, whole_document: bool = False) -> Iterator[str]:
-    """Each line with its ending as LF. Only a `whole_document`, such as JSON, may be one endless line."""
+    """Yields each line, with LF as its ending. Only a `whole_document`, such as JSON, may have a line of any length."""
     encoding = encoding_of(path)
     most = -1 if whole_document else MAX_LINE_BYTES
     with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding) as text:
@@ -69,7 +69,7 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path, hint: str) -> dict[str, Any]:
-    """`hint` names the slip that is likeliest in this kind of file."""
+    """Reads a TOML file. `hint` names the likeliest mistake in this kind of file, for the error message."""
     try:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -84,13 +84,13 @@ def line_too_long(which: str) -> InputError:
 
 
 def sha256(path: Path) -> str:
-    """The hash of the file as it lies on disk, as `sha256sum` gives it."""
+    """Returns the hash of the file as it is on disk, as `sha256sum` gives it."""
     with open_bytes(path), path.open("rb") as raw:
         return hashlib.file_digest(raw, "sha256").hexdigest()
 
 
 def encoding_of(path: Path) -> str:
-    """The codec to read the file with. A byte-order mark may remain at the start of UTF-8."""
+    """Returns the codec to read the file with. A byte-order mark may remain at the start of UTF-8."""
     with open_bytes(path) as raw:
         block = raw.read(_BLOCK)
         if wide := _wide_encoding(path, block):
@@ -114,6 +114,7 @@ def encoding_of(path: Path) -> str:
 
 
 def _wide_encoding(path: Path, start: bytes) -> str | None:
+    """Returns UTF-16 or UTF-32, if the file has that byte-order mark or many zeros in every other byte."""
     for mark, encoding in _MARKS:
         if start.startswith(mark):
             return encoding
@@ -126,7 +127,7 @@ def _wide_encoding(path: Path, start: bytes) -> str | None:
 
 
 def _legacy_encoding(path: Path, block: bytes, line: int, seen_utf8: bool) -> str:
-    """Windows-1252, if that is what the bytes look like. Any other guess could garble text unnoticed."""
+    """Returns Windows-1252 if the bytes look like it. Raises if not, since a guess could garble text unnoticed."""
     text = block.decode("utf-8", "replace")
     valid = len(re.findall(r"[^\x00-\x7f\ufffd]", text))
     if seen_utf8 or valid >= text.count("\ufffd"):

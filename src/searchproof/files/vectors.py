@@ -25,7 +25,7 @@ _ANN_DISTANCES: Mapping[str, Distance] = {
     "dot": "dot",
     "ip": "dot",
 }
-_AGAIN = "Copy or write it again, and check that its name ends as its format does."
+_COPY_AGAIN = "Copy or write it again, and check that its name ends as its format does."
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class VectorFile:
             return np.array(self._rows(start, stop), dtype=np.float32, order="C")
 
     def columns(self, names: Sequence[str], start: int, stop: int) -> dict[str, list[Any]]:
-        """What these rows hold besides their vectors."""
+        """Returns these fields of the rows, for filtering."""
         if names:
             raise InputError(
                 f'{self.path} holds vectors alone, so it has no field "{names[0]}" to filter by.',
@@ -77,8 +77,7 @@ class _Vecs(VectorFile):
     def _rows(self, start: int, stop: int) -> NDArray[Any]:
         layout = np.dtype([("dim", "<i4"), ("vector", self.dtype, (self.dim,))])
         rows = np.fromfile(self.path, layout, stop - start, offset=start * layout.itemsize)
-        for row in np.flatnonzero(rows["dim"] != self.dim)[:1]:
-            raise wrong_dimension(self.path, start + row, rows["dim"][row], self.dim)
+        check_dimensions(self.path, start, rows["dim"], self.dim)
         return rows["vector"]
 
 
@@ -140,7 +139,7 @@ def reading(path: Path, *also: type[Exception]) -> Iterator[None]:
     try:
         yield
     except unreadable as error:
-        raise InputError(f"{path} cannot be read as vectors: {error}", _AGAIN) from None
+        raise InputError(f"{path} cannot be read as vectors: {error}", _COPY_AGAIN) from None
 
 
 def checked_shape(path: Path, shape: Sequence[int], kind: str = "f") -> tuple[int, int]:
@@ -149,11 +148,18 @@ def checked_shape(path: Path, shape: Sequence[int], kind: str = "f") -> tuple[in
     if shape[0] < 1:
         raise InputError(f"{path} has no rows.", "Give a file with vectors in it.")
     if not 1 <= shape[1] <= MAX_DIMENSION:
-        raise InputError(f"{path} has {shape[1]:,} dimensions; the limit is 1 to {MAX_DIMENSION:,}.", _AGAIN)
+        raise InputError(f"{path} has {shape[1]:,} dimensions; the limit is 1 to {MAX_DIMENSION:,}.", _COPY_AGAIN)
     return int(shape[0]), int(shape[1])
 
 
-def wrong_dimension(path: Path, row: int, found: int, dim: int) -> InputError:
+def check_dimensions(path: Path, start: int, found: NDArray[Any], dim: int) -> None:
+    """Raises for the first row with another dimension. `found` holds those of the rows from `start` on."""
+    wrong = np.flatnonzero(found != dim)
+    if len(wrong):
+        raise _wrong_dimension(path, start + wrong[0], found[wrong[0]], dim)
+
+
+def _wrong_dimension(path: Path, row: int, found: int, dim: int) -> InputError:
     return InputError(
         f"{path} row {row} (counting from 0) has {found} dimensions, and the first row has {dim}.",
         "Correct or remove that row.",
@@ -163,17 +169,17 @@ def wrong_dimension(path: Path, row: int, found: int, dim: int) -> InputError:
 def _open_vecs(path: Path, size: int, dtype: str) -> VectorFile:
     with path.open("rb") as stream:
         _, dim = checked_shape(path, (1, int.from_bytes(stream.read(4), "little", signed=True)))
-        count, spare = divmod(size, 4 + dim * np.dtype(dtype).itemsize)
-        stream.seek(size - spare)
+        count, leftover = divmod(size, 4 + dim * np.dtype(dtype).itemsize)
+        stream.seek(size - leftover)
         last_dim = int.from_bytes(stream.read(4), "little", signed=True)
     file = _Vecs(path, count, dim, dtype)
-    if spare:
+    if leftover:
         step = max(1, (1 << 22) // dim)
         for start in range(0, count, step):  # an earlier row of another length is the likelier cause
             file.read(start, min(count, start + step))
-        if spare >= 4 and last_dim != dim:
-            raise wrong_dimension(path, count, last_dim, dim)
-        raise InputError(f"{path} ends in the middle of row {count} (counting from 0).", _AGAIN)
+        if leftover >= 4 and last_dim != dim:
+            raise _wrong_dimension(path, count, last_dim, dim)
+        raise InputError(f"{path} ends in the middle of row {count} (counting from 0).", _COPY_AGAIN)
     return file
 
 
@@ -181,7 +187,7 @@ def _open_fbin(path: Path, size: int) -> VectorFile:
     count, dim = checked_shape(path, np.fromfile(path, "<u4", 2).tolist())
     if size != 8 + 4 * count * dim:
         rows = f"{(size - 8) / (4 * dim):,.1f}".removesuffix(".0")
-        raise InputError(f"{path} says that it has {count:,} rows of {dim}, but is the size of {rows}.", _AGAIN)
+        raise InputError(f"{path} says that it has {count:,} rows of {dim}, but is the size of {rows}.", _COPY_AGAIN)
     return _Matrix(path, count, dim, "<f4", 8)
 
 

@@ -5,27 +5,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from searchproof.core.errors import InputError
 from searchproof.core.forks import require_polars
 from searchproof.core.wording import listed
-from searchproof.files.vectors import VectorFile, checked_shape, reading, wrong_dimension
+from searchproof.files.vectors import VectorFile, check_dimensions, checked_shape, reading
 
 _USUAL_NAMES = ("vector", "embedding", "emb", "vectors", "embeddings")
 
 
 @dataclass(frozen=True)
 class _Parquet(VectorFile):
-    holders: tuple[str, ...]
+    vector_columns: tuple[str, ...]
     nested: bool
 
     def columns(self, names: Sequence[str], start: int, stop: int) -> dict[str, list[Any]]:
         if not names:
             return {}
-        others = [name for name in _scan(self.path).collect_schema() if name not in self.holders]
+        others = [name for name in _scan(self.path).collect_schema() if name not in self.vector_columns]
         if absent := [name for name in names if name not in others]:
             raise InputError(
                 f'{self.path} has no column "{absent[0]}" (it has: {listed(others, 12) or "only vectors"}).',
@@ -34,13 +33,12 @@ class _Parquet(VectorFile):
         return self._frame(names, start, stop).to_dict(as_series=False)
 
     def _rows(self, start: int, stop: int) -> NDArray[Any]:
-        frame = self._frame(self.holders, start, stop)
+        frame = self._frame(self.vector_columns, start, stop)
         if not self.nested:
             return frame.to_numpy()
         lists = frame.to_series().cast(pl.List(pl.Float32))
         lengths = lists.list.len().fill_null(0).to_numpy()
-        for row in np.flatnonzero(lengths != self.dim)[:1]:
-            raise wrong_dimension(self.path, start + row, lengths[row], self.dim)
+        check_dimensions(self.path, start, lengths, self.dim)
         return lists.list.to_array(self.dim).to_numpy()
 
     def _frame(self, names: Sequence[str], start: int, stop: int) -> pl.DataFrame:
@@ -53,19 +51,22 @@ def open_parquet(path: Path) -> VectorFile:
     with reading(path, pl.exceptions.PolarsError):
         table = _scan(path)
         schema, count = table.collect_schema(), table.select(pl.len()).collect().item()
-        lists = [n for n, kind in schema.items() if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric()]
+        lists = [
+            name for name, kind in schema.items() if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric()
+        ]
         if len(lists) > 1:
             lists = [name for name in lists if name.lower() in _USUAL_NAMES] or lists
         if len(lists) == 1:
             first = table.select(pl.selectors.by_name(lists)).head(1).collect().to_series().to_list()
-            return _Parquet(path, *checked_shape(path, (count, len(first and (first[0] or [])))), tuple(lists), True)
+            dim = len(first[0]) if first and first[0] else 0
+            return _Parquet(path, *checked_shape(path, (count, dim)), vector_columns=tuple(lists), nested=True)
     floats = tuple(name for name, kind in schema.items() if kind.is_float())
     if lists or len(floats) < 2:
         raise InputError(
             f"it is not clear which column of {path} holds the vectors (it has: {listed(schema, 12)}).",
             'Keep them as lists of numbers, in a column named "vector".',
         )
-    return _Parquet(path, *checked_shape(path, (count, len(floats))), floats, False)
+    return _Parquet(path, *checked_shape(path, (count, len(floats))), vector_columns=floats, nested=False)
 
 
 def _scan(path: Path) -> pl.LazyFrame:

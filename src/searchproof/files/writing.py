@@ -19,7 +19,7 @@ class DiskError(InputError):
 
 @contextmanager
 def atomic(path: Path) -> Iterator[IO[bytes]]:
-    """A stream whose bytes replace `path` only if the block ends well."""
+    """Yields a stream whose bytes replace `path` only if the block ends without an error."""
     with disk_errors(path):
         if is_stream(path):
             with path.open("ab") as stream:
@@ -28,15 +28,15 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
         claim_file(path)
         path = path.resolve()
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
+        temporary = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
         try:
-            with draft.open("xb") as stream:
+            with temporary.open("xb") as stream:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            draft.replace(path)
+            temporary.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -60,7 +60,7 @@ def pretty_json(value: object) -> bytes:
 
 @contextmanager
 def disk_errors(path: Path) -> Iterator[None]:
-    """A full disk or a forbidden folder is for the user to mend, and is no bug of ours."""
+    """Turns an `OSError` into a `DiskError`, since a full disk or a forbidden folder is for the user to fix."""
     try:
         yield
     except OSError as error:

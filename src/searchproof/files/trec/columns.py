@@ -14,9 +14,8 @@ import polars as pl
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_LINE_BYTES
 from searchproof.core.wording import clip, count
+from searchproof.files.delimited import BLANKS
 from searchproof.files.text import encoding_of, line_too_long, open_bytes, read_lines
-
-BLANKS = " "  # as a delimiter: any run of spaces and tabs
 
 _BLOCK = 1 << 22
 _WORD = re.compile(r"[^ \t]+")
@@ -36,7 +35,7 @@ class Columns:
 
 
 def text_blocks(path: Path) -> Generator[bytes, None, None]:
-    """The file as UTF-8, in blocks of whole lines that end in LF."""
+    """Yields the file as UTF-8, in blocks of whole lines that end in LF."""
     with open_bytes(path) as raw:
         start = raw.read(4096)
         raw.seek(0)
@@ -60,7 +59,7 @@ def text_blocks(path: Path) -> Generator[bytes, None, None]:
 
 
 def cells_of(line: str, delimiter: str) -> list[str]:
-    """A line's cells, without the empty ones at its end. A comment has none."""
+    """Returns a line's cells, without the empty ones at its end. A comment has none."""
     if line.lstrip().startswith("#"):
         return []
     if delimiter == BLANKS:
@@ -76,29 +75,35 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 
 
 def read_columns(path: Path, blocks: Iterator[bytes], columns: Columns, value_name: str) -> pl.DataFrame:
-    """The columns `query`, `doc` and `value`, in the file's order."""
+    """Returns the columns `query`, `doc` and `value`, in the file's order."""
     frames, line = [], 1
     for block in blocks:
         if line == 1:
             block = block.split(b"\n", columns.skip)[-1]
             line += columns.skip
         frame = _all_at_once(block, columns)
-        frames.append(_line_by_line(path, block.decode(), line, columns, value_name) if frame is None else frame)
-        line += block.count(b"\n") if frame is None else frame.height
+        if frame is None:
+            frames.append(_line_by_line(path, block.decode(), line, columns, value_name))
+            line += block.count(b"\n")
+        else:
+            frames.append(frame)
+            line += frame.height
     return pl.concat(frames)
 
 
 def as_numbers(cells: pl.Series, lines: list[int], where: str, value_name: str) -> pl.Series:
-    """Cells as numbers. A decimal comma is read where the column shows that it is one."""
+    """Returns the cells as numbers. A comma is read as a decimal point where the column shows that it is one."""
     cells = cells.str.strip_chars()
     decimal_comma = cells.str.contains(r"^[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$").any()
     if decimal_comma and not cells.str.contains(".", literal=True).any():
         numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     else:
         numbers = cells.cast(pl.Float64, strict=False)
-    for place in numbers.fill_nan(None).is_null().arg_true().head(1):
+    unreadable = numbers.fill_nan(None).is_null().arg_true()
+    if len(unreadable):
+        index = unreadable[0]
         raise InputError(
-            f'{where} {lines[place]}: the {value_name} "{clip(cells[place], 40)}" is not a plain number.',
+            f'{where} {lines[index]}: the {value_name} "{clip(cells[index], 40)}" is not a plain number.',
             "Write it like 2 or 0.5, with no separator between thousands.",
         )
     return numbers
@@ -112,7 +117,7 @@ def _recoded(path: Path, block: bytes, encoding: str) -> bytes:
 
 
 def _all_at_once(block: bytes, columns: Columns) -> pl.DataFrame | None:
-    """A block in which every line is whole and plain; otherwise None."""
+    """Parses a block with Polars. Returns None if it has a comment, a quote or a fault, for the slow path to read."""
     if b"#" in block and (block.lstrip().startswith(b"#") or re.search(rb"\n[ \t]*#", block)):
         return None
     if columns.delimiter != BLANKS:
@@ -136,14 +141,16 @@ def _parsed(block: bytes, columns: Columns) -> pl.DataFrame | None:
     breaks |= octets == ord("\n")
     if breaks[:1].all() or (breaks[1:] & breaks[:-1]).any():
         return None  # an empty cell, which may have shifted the others
-    schema = {str(place): pl.Float64 if place == columns.value else pl.String for place in range(columns.width)}
+    schema = {str(index): pl.Float64 if index == columns.value else pl.String for index in range(columns.width)}
     try:
         table = pl.scan_csv(block, has_header=False, separator=columns.delimiter, quote_char=None, schema=schema)
         frame = table.select(query=str(columns.query), doc=str(columns.doc), value=str(columns.value)).collect()
     except (pl.exceptions.PolarsError, OSError):
         return None
-    whole = np.count_nonzero(breaks) == frame.height * columns.width and not any(each.has_nulls() for each in frame)
-    return frame if whole and not frame["value"].is_nan().any() else None
+    complete = np.count_nonzero(breaks) == frame.height * columns.width and not any(
+        column.has_nulls() for column in frame
+    )
+    return frame if complete and not frame["value"].is_nan().any() else None
 
 
 def _line_by_line(path: Path, block: str, first: int, columns: Columns, value_name: str) -> pl.DataFrame:

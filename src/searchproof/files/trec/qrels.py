@@ -8,7 +8,8 @@ import polars as pl
 
 from searchproof.core.errors import InputError
 from searchproof.core.wording import count, listed
-from searchproof.files.trec.columns import BLANKS, Columns
+from searchproof.files.delimited import BLANKS
+from searchproof.files.trec.columns import Columns
 from searchproof.files.trec.reading import read_pairs
 from searchproof.files.trec.tables import Pairs, TableLayout
 
@@ -23,7 +24,7 @@ _LARGEST_GRADE = 1e9
 
 
 def read_qrels(path: Path) -> dict[str, dict[str, float]]:
-    """Query to document to grade. Where the file has no ids for its queries, the key is their text."""
+    """Returns the grades by query and document. Where the file has no ids for its queries, the key is their text."""
     grades: dict[str, dict[str, float]] = {}
     for query, doc, grade in qrels_table(path).frame.iter_rows():
         grades.setdefault(query, {})[doc] = grade
@@ -31,28 +32,30 @@ def read_qrels(path: Path) -> dict[str, dict[str, float]]:
 
 
 def qrels_table(source: Any) -> Pairs:
-    """The judgments in a file, a BEIR folder, a dict or a data frame, with each pair once."""
+    """Returns the judgments in a file, a BEIR folder, a dict or a data frame, with each pair once."""
     source = _beir_split(source) if isinstance(source, Path) and source.is_dir() else source
     name = str(source) if isinstance(source, Path) else "qrels"
     pairs = read_pairs(source, name, _LAYOUT)
     frame = pairs.frame.unique(maintain_order=True)
-    for query, doc, grade in frame.filter(pl.col("value").abs() > _LARGEST_GRADE).head(1).iter_rows():
+    too_large = frame.filter(pl.col("value").abs() > _LARGEST_GRADE)
+    if too_large.height:
+        query, doc, grade = too_large.row(0)
         raise InputError(f"{name} gives document {doc} the grade {grade:g} for query {query}.", "Use a small number.")
     conflicts = frame.filter(pl.len().over("query", "doc") > 1).group_by("query", "doc", maintain_order=True).all()
     if conflicts.height:
-        shown = [
+        examples = [
             f"query {query}, document {doc} has the grades {listed(f'{grade:g}' for grade in grades)}"
             for query, doc, grades in conflicts.head(5).iter_rows()
         ]
         raise InputError(
-            f"{name} has conflicting judgments for {count(conflicts.height, 'pair')}: {'; '.join(shown)}.",
+            f"{name} has conflicting judgments for {count(conflicts.height, 'pair')}: {'; '.join(examples)}.",
             "Keep one grade for each pair, such as the median of its judges' grades.",
         )
     return replace(pairs, frame=frame)
 
 
 def beside_qrels(source: Any, stem: str) -> Path | None:
-    """The `queries` or `corpus` of a BEIR folder."""
+    """Returns the `queries` or `corpus` file of a BEIR folder, if it has one."""
     if not isinstance(source, Path):
         return None
     return next((path for end in ("jsonl", "jsonl.gz") if (path := source / f"{stem}.{end}").is_file()), None)

@@ -1,7 +1,7 @@
 """Judgments and runs are both a number for each pair of query and document. This reads either from a file."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
@@ -11,23 +11,21 @@ from typing import Any
 from searchproof.core.errors import InputError
 from searchproof.core.forks import require_polars
 from searchproof.core.wording import clip
-from searchproof.files.delimited import column_key
+from searchproof.files.delimited import BLANKS, DELIMITERS, SAMPLE_ROWS, Header, column_key, find_header
 from searchproof.files.formats import container_of, suffix_of
 from searchproof.files.parquet import read_parquet
 from searchproof.files.rows import read_rows
 from searchproof.files.text import read_text
-from searchproof.files.trec.columns import BLANKS, Columns, cells_of, read_columns, text_blocks
+from searchproof.files.trec.columns import Columns, cells_of, read_columns, text_blocks
 from searchproof.files.trec.tables import Entries, Pairs, TableLayout, from_frame, from_nested, from_rows, is_nested
 
-_DELIMITERS = ("\t", BLANKS, ",", ";", "|")
-_SAMPLE = 30  # lines
-_TITLE = 3  # lines
+_TITLE_LINES = 3  # the most that may stand above fixed columns
 
-Line = tuple[int, str]
+Line = tuple[int, str]  # its index in the file, and its text
 
 
 def read_pairs(source: Any, name: str, layout: TableLayout) -> Pairs:
-    """`source` is a path, a mapping from query to documents, or a data frame. `name` is for messages."""
+    """Reads a path, a mapping from query to documents, or a data frame. `name` is for messages."""
     require_polars()
     if isinstance(source, Path):
         pairs = _from_file(source, layout)
@@ -54,58 +52,89 @@ def _from_file(path: Path, layout: TableLayout) -> Pairs:
 
 
 def _from_text(path: Path, blocks: Iterator[bytes], layout: TableLayout) -> Pairs | None:
-    """None if it is JSON records or a table with a header, which `read_rows` knows better."""
+    """Reads fixed columns or nested JSON. Returns None for JSON records or a headed CSV, which `read_rows` reads."""
     first = next(blocks, b"")
-    lines = enumerate(first.decode().split("\n", 100 * _SAMPLE)[:-1])
-    sample = list(islice(((at, line) for at, line in lines if cells_of(line.strip(",;| \t"), BLANKS)), _SAMPLE))
+    lines = enumerate(first.decode().split("\n", 100 * SAMPLE_ROWS)[:-1])
+    sample = list(islice(((index, line) for index, line in lines if _has_content(line)), SAMPLE_ROWS))
     if not sample:
         raise InputError(f"{path} has no {layout.holds}.", layout.remedy)
-    if sample[0][1].lstrip(" \t[").startswith(('{"', "{ ")) or sample[0][1].strip() in ("{", "[", "[{", "[]", "{}"):
+    texts = [line for _, line in sample]
+    if _starts_json(texts[0]):
         return _nested_json(path, layout)
-    if any(layout.named(cells_of(line, each)) for _, line in sample for each in _DELIMITERS if each != BLANKS):
+    if find_header(texts, lambda header: layout.named(header.cells) is not None, split=_split):
         return None
     columns, value_column = _headed(sample, layout) or (_unheaded(path, sample, layout), "")
     frame = read_columns(path, chain([first], blocks), columns, value_column or layout.values[0])
-    cells = next((cells_of(line, columns.delimiter) for at, line in sample if at >= columns.skip), [])
-    tag = cells[5].split()[0] if columns.open_ended and cells[5:] and cells[5] else ""
-    return Pairs(frame, value_column or (layout.values[0] if columns.width > 3 else ""), tag=tag)
+    if not value_column and columns.width > 3:  # in three columns, the numbers may be ranks or scores
+        value_column = layout.values[0]
+    return Pairs(frame, value_column, tag=_run_tag(sample, columns))
+
+
+def _has_content(line: str) -> bool:
+    """Returns whether the line is more than a comment or bare delimiters."""
+    return bool(cells_of(line.strip("".join(DELIMITERS)), BLANKS))
+
+
+def _starts_json(line: str) -> bool:
+    return line.lstrip(" \t[").startswith(('{"', "{ ")) or line.strip() in ("{", "[", "[{", "[]", "{}")
+
+
+def _split(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+    return [cells_of(line, delimiter) for line in lines]
+
+
+def _run_tag(sample: list[Line], columns: Columns) -> str:
+    """Returns a TREC run's name for itself, which is in its sixth column."""
+    cells = next((cells_of(line, columns.delimiter) for index, line in sample if index >= columns.skip), [])
+    return cells[5].split()[0] if columns.open_ended and len(cells) > 5 and cells[5] else ""
 
 
 def _headed(sample: list[Line], layout: TableLayout) -> tuple[Columns, str] | None:
-    """A header whose names are set apart by spaces."""
-    for at, line in sample[: _TITLE + 1]:
-        cells = cells_of(line, BLANKS)
-        if (named := layout.named(cells)) and named.value:
-            query, doc, value = (cells.index(name) for name in (named.query, named.doc, named.value))
-            return Columns(BLANKS, len(cells), query, doc, value, at + 1), column_key(named.value)
-    return None
+    """Returns the columns and the name of the values, if there is a header whose names are set apart by spaces."""
+
+    def names_all_three(header: Header) -> bool:
+        named = layout.named(header.cells)
+        return named is not None and named.value is not None
+
+    texts = [line for _, line in sample]
+    header = find_header(texts, names_all_three, split=_split, delimiters=[BLANKS], within=_TITLE_LINES + 1)
+    if header is None:
+        return None
+    named = layout.named(header.cells)
+    assert named and named.value
+    query, doc, value = map(header.cells.index, (named.query, named.doc, named.value))
+    line_index, _ = sample[header.row]
+    return Columns(BLANKS, len(header.cells), query, doc, value, skip=line_index + 1), column_key(named.value)
 
 
 def _unheaded(path: Path, sample: list[Line], layout: TableLayout) -> Columns:
-    """The delimiter and width that most of the first lines fit."""
+    """Returns the delimiter and the columns that most of the first lines fit."""
 
     def fitting(columns: Columns) -> list[Line]:
-        return [(at, line) for at, line in sample if _fits(cells_of(line, columns.delimiter), columns)]
+        return [(index, line) for index, line in sample if _fits(cells_of(line, columns.delimiter), columns)]
 
-    shapes = [replace(shape, delimiter=delimiter) for delimiter in _DELIMITERS for shape in layout.unheaded]
+    shapes = [replace(shape, delimiter=delimiter) for delimiter in DELIMITERS for shape in layout.unheaded]
     # Where spaces and tabs are mixed, TREC's constant second column tells them from a query of two words.
     is_trec = cells_of(sample[-1][1], BLANKS)[1:2] in (["0"], ["Q0"])
     columns = max(shapes, key=lambda shape: (len(fitting(shape)), is_trec and shape.width > 3))
     if not (fit := fitting(columns)):
-        at, line = sample[0]
-        raise InputError(f"{path} line {at + 1} does not hold {layout.holds}: {clip(line.strip(), 80)}", layout.remedy)
-    above = [cells_of(line, columns.delimiter) for at, line in sample if at < fit[0][0]]
+        index, line = sample[0]
+        raise InputError(
+            f"{path} line {index + 1} does not hold {layout.holds}: {clip(line.strip(), 80)}", layout.remedy
+        )
+    first_record, _ = fit[0]
+    above = [cells_of(line, columns.delimiter) for index, line in sample if index < first_record]
     if above and len(above[-1]) == columns.width and not any(map(_is_number, above[-1])):
         raise InputError(f"{path} has a header that is not known: {clip(', '.join(above[-1]), 80)}", layout.remedy)
     # A title is passed over. A damaged first record, which has cells in common with the rest, is not.
     seen = {cell for _, line in fit for cell in enumerate(cells_of(line, columns.delimiter)[:2])}
-    titled = len(above) <= _TITLE and all(
+    titled = len(above) <= _TITLE_LINES and all(
         (len(cells) == 1 or columns.delimiter == BLANKS)
         and seen.isdisjoint(enumerate(cells))
         and not any(map(str.isdigit, cells[0]))
         for cells in above
     )
-    return replace(columns, skip=fit[0][0] if titled else 0)
+    return replace(columns, skip=first_record if titled else 0)
 
 
 def _fits(cells: list[str], columns: Columns) -> bool:
@@ -122,7 +151,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _nested_json(path: Path, layout: TableLayout) -> Pairs | None:
-    """`{query: {document: value}}`. A key that is written twice is kept twice, so that it can be named."""
+    """Reads `{query: {document: value}}`. A key that is written twice is kept twice, so that it can be reported."""
     try:
         document = json.loads(read_text(path), object_pairs_hook=Entries)
     except (ValueError, RecursionError):

@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from searchproof.core.errors import InputError
-from searchproof.files.trec.columns import BLANKS, Columns
+from searchproof.files.delimited import BLANKS
+from searchproof.files.trec.columns import Columns
 from searchproof.files.trec.reading import read_pairs
 from searchproof.files.trec.tables import Pairs, TableLayout
 from searchproof.files.writing import atomic
@@ -28,7 +29,7 @@ _LAYOUT = TableLayout(
 
 
 def read_run(source: Any, name: str) -> Pairs:
-    """The run in a file, a dict or a data frame. A higher `value` is better, so a rank is given as its negative."""
+    """Returns the run in a file, a dict or a data frame. A higher `value` is better, so ranks are negated."""
     name = str(source) if isinstance(source, Path) else name
     pairs = read_pairs(source, name, _LAYOUT)
     if pairs.value_column in _RANKS or (not pairs.value_column and _are_ranks(pairs.frame, name)):
@@ -37,20 +38,20 @@ def read_run(source: Any, name: str) -> Pairs:
 
 
 def run_of(rankings: Mapping[str, Sequence[str]]) -> Pairs:
-    """Rankings as a run. The scores fall with rank, so every tool reads the order that was given."""
-    rows = [(query, doc, len(docs) - place) for query, docs in rankings.items() for place, doc in enumerate(docs)]
+    """Returns rankings as a run. The scores fall with rank, so every tool reads the order that was given."""
+    rows = [(query, doc, len(docs) - index) for query, docs in rankings.items() for index, doc in enumerate(docs)]
     schema = {"query": pl.String, "doc": pl.String, "value": pl.Float64}
     return Pairs(pl.DataFrame(rows, schema=schema, orient="row"), "score", tag="searchproof")
 
 
 def run_suffix(run: Pairs) -> str:
-    """TREC's columns cannot hold an id with a space in it, nor a query that starts like a comment."""
+    """Returns `.jsonl` for a run that TREC's columns cannot hold: an id with a space, or a query like a comment."""
     unfit = run.frame["query"].str.contains(r"\s|^[#{\[]").any() or run.frame["doc"].str.contains(r"\s|^$").any()
     return ".jsonl" if unfit else ".txt"
 
 
 def write_run(path: Path, run: Pairs) -> None:
-    """Write a run whose rows are in order, in the form that the path's suffix names."""
+    """Writes a run whose rows are in order, in the form that the path's suffix names."""
     rank, score = pl.int_range(1, pl.len() + 1).over("query"), pl.col("value").cast(pl.Int64)
     if path.suffix == ".jsonl":
         text = run.frame.select(query_id="query", doc_id="doc", rank=rank, score=score).write_ndjson()
@@ -62,7 +63,7 @@ def write_run(path: Path, run: Pairs) -> None:
 
 
 def _are_ranks(frame: pl.DataFrame, name: str) -> bool:
-    """MS MARCO's third column is a rank, but other tools put a score there."""
+    """Returns whether an unnamed third column holds ranks, as in MS MARCO, or scores. Raises if it could be either."""
     values = frame["value"]
     if (values != values.floor()).any():
         return False

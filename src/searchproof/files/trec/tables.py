@@ -1,4 +1,4 @@
-"""Pairs of query and document from whatever names its parts: rows, data frames and nested mappings."""
+"""Reads pairs of query and document from sources with named parts: rows, data frames and nested mappings."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ _LISTS = ("results", "hits", "docs", "doc_ids")  # a record that holds all of on
 _DOCS = (*_DOC_IDS, "doc", "document", *_LISTS, "id", "url")
 
 
-class Named(NamedTuple):
+class ColumnNames(NamedTuple):
     """The columns that were recognised, as the table spells them."""
 
     query: str
@@ -45,13 +45,13 @@ class TableLayout:
     def columns(self) -> tuple[str, ...]:
         return (*_QUERY_IDS, *_QUERY_TEXTS, *_DOCS, *self.values)
 
-    def named(self, header: Iterable[str]) -> Named | None:
+    def named(self, header: Iterable[str]) -> ColumnNames | None:
         present = {column_key(name): name for name in reversed([*header]) if len(name) < 200}
         query, doc, value, text = (
             next((present[name] for name in names if name in present), None)
             for names in (_QUERY_IDS + _QUERY_TEXTS, _DOCS, self.values, _QUERY_TEXTS)
         )
-        return Named(query, doc, value, text) if query and doc else None
+        return ColumnNames(query, doc, value, text) if query and doc else None
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,12 @@ class Entries:
 
 
 def is_nested(document: Any, layout: TableLayout) -> bool:
-    """Whether a JSON document maps queries to documents, rather than being or wrapping records."""
+    """Returns whether a JSON document maps queries to documents, rather than being or wrapping records."""
     if not isinstance(document, Entries):
         return False
     parts = [part for _, part in document.items()]
-    records = (each for part in parts if isinstance(part, list) for each in part[:1] if isinstance(each, Entries))
-    wraps_records = len(parts) == 1 and any(layout.named(dict(each.items())) for each in records)
+    records = (record for part in parts if isinstance(part, list) for record in part[:1] if isinstance(record, Entries))
+    wraps_records = len(parts) == 1 and any(layout.named(dict(record.items())) for record in records)
     return not wraps_records and all(isinstance(part, Entries | list) for part in parts)
 
 
@@ -115,7 +115,7 @@ def from_rows(rows: Iterator[Row], name: str, layout: TableLayout) -> Pairs:
 
 
 def from_frame(table: Any, name: str, layout: TableLayout) -> Pairs:
-    """A polars or pandas data frame."""
+    """Reads a Polars or pandas data frame."""
     table = table.collect() if isinstance(table, pl.LazyFrame) else table
     named = _required([column for column in table.columns if isinstance(column, str)], name, layout)
     if named.value is None:
@@ -126,7 +126,7 @@ def from_frame(table: Any, name: str, layout: TableLayout) -> Pairs:
     return _checked(frame, range(1, frame.height + 1), f"{name} row", column_key(named.value), layout)
 
 
-def _required(header: Collection[str], name: str, layout: TableLayout) -> Named:
+def _required(header: Collection[str], name: str, layout: TableLayout) -> ColumnNames:
     named = layout.named(header)
     if named and column_key(named.doc) in _LISTS:
         return named._replace(value=None)
@@ -143,22 +143,22 @@ def _required(header: Collection[str], name: str, layout: TableLayout) -> Named:
 
 
 def _documents(docs: Any, where: str, layout: TableLayout) -> Iterable[tuple[Any, Any]]:
-    """One query's documents: a mapping to values, or a list of ids, (id, value) pairs or records."""
+    """Returns one query's (document, value) pairs, from a mapping or from a list of ids, pairs or records."""
     if hasattr(docs, "items"):
         return docs.items()  # type: ignore[no-any-return]
     if isinstance(docs, str | bytes) or not isinstance(docs, Iterable) or (layout.ordered and isinstance(docs, set)):
         raise InputError(f"{where} has {clip(repr(docs), 40)}, not a list or mapping of documents.", layout.remedy)
     pairs = []
-    for place, each in enumerate(docs):
-        unstated = -place if layout.ordered else 1
-        if isinstance(each, Mapping | Entries):
-            record = dict(each.items())
+    for index, entry in enumerate(docs):
+        default = -index if layout.ordered else 1
+        if isinstance(entry, Mapping | Entries):
+            record = dict(entry.items())
             named = layout.named(["query", *map(str, record)])
             value = record[named.value] if named and named.value else None
             doc = record[named.doc] if named else None
         else:
-            doc, value = each if isinstance(each, list | tuple) and len(each) == 2 else (each, unstated)
-        pairs.append((doc, unstated if layout.ordered else value))  # a list's order is the ranking
+            doc, value = entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, default)
+        pairs.append((doc, default if layout.ordered else value))  # a list's order is the ranking
     return pairs
 
 
@@ -189,14 +189,19 @@ def _text(cell: Any) -> str | None:
 
 
 def _checked(frame: pl.DataFrame, lines: Iterable[int], where: str, value_column: str, layout: TableLayout) -> Pairs:
-    """Judging tools leave a rating blank until it is given, so such a row is set aside. A run's is refused."""
+    """Returns the frame as `Pairs`. Raises for a row that lacks its query or document, or in a run its score.
+
+    Judging tools leave a grade blank until it is given, so in judgments such a row is only set aside.
+    """
     frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None), line=pl.Series(lines))
-    query, doc, value = (pl.col(name).is_null() for name in ("query", "doc", "value"))
-    frame = frame.filter(~(query & doc & value))
-    for row in frame.filter(query | (doc & ~value) | (~doc & value & layout.ordered)).head(1).iter_rows(named=True):
+    no_query, no_doc, no_value = (pl.col(name).is_null() for name in ("query", "doc", "value"))
+    frame = frame.filter(~(no_query & no_doc & no_value))
+    incomplete = frame.filter(no_query | (no_doc & ~no_value) | (~no_doc & no_value & layout.ordered))
+    if incomplete.height:
+        row = incomplete.row(0, named=True)
         lacks = "query" if row["query"] is None else "document" if row["doc"] is None else value_column
         raise InputError(f"{where} {row['line']} has no {lacks}.", "Fill it in, or remove the row.")
-    blank, frame = frame.filter(value)["query"].to_list(), frame.filter(~value)
+    blank, frame = frame.filter(no_value)["query"].to_list(), frame.filter(~no_value)
     numbers = frame["value"]
     if numbers.dtype == pl.String:
         numbers = as_numbers(numbers, frame["line"].to_list(), where, value_column)
