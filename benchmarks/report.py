@@ -19,7 +19,7 @@ TEXT = "The words of a row, about as long as a verse or the title of a product, 
 def report_of(cases: int) -> Report:
     """A run in which this many cases went wrong, with nothing capped beforehand."""
     ids = [f"row{n}" for n in range(cases)]
-    hits = [Ranked(each, TEXT.format(each)) for each in ids[:10]]
+    hits = [Ranked(item, TEXT.format(item)) for item in ids[:10]]
     points = [Point(n, n * 7919 % 101 / 100) for n in range(cases)]
     return Report(
         proof="benchmark",
@@ -27,9 +27,9 @@ def report_of(cases: int) -> Report:
         verdict=Verdict.FAIL,
         headline=f"{cases:,} cases",
         findings=[Finding("lost", "Every row is lost.", ids)],
-        tables=[Table("Misses", ["id", "typed", "rank"], [[each, TEXT.format(each), 4] for each in ids], detail=True)],
+        tables=[Table("Misses", ["id", "typed", "rank"], [[item, TEXT.format(item), 4] for item in ids], detail=True)],
         charts=[Chart(kind, kind, [Series("misses", points)]) for kind in ("lines", "strip")],
-        comparisons=[Comparison(each, [Ranking("before", hits), Ranking("after", hits[::-1])]) for each in ids[::20]],
+        comparisons=[Comparison(item, [Ranking("before", hits), Ranking("after", hits[::-1])]) for item in ids[::20]],
     )
 
 

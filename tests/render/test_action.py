@@ -57,7 +57,7 @@ def test_a_pass_leaves_its_results_and_expands_nothing():
     done = act("query '$(touch made) ${HOME}' --target python:engine:search")
     assert (done.code, done.verdict) == (0, "pass")
     assert {"report.html", "report.md", "junit.xml", "summary.json"} <= {
-        each.name for each in Path(done.results).iterdir()
+        file.name for file in Path(done.results).iterdir()
     }
     assert "PASS" in done.summary
     assert "$(touch made) ${HOME}" in done.log

@@ -35,7 +35,9 @@ def places(figure, path, attribute):
 def test_any_numbers_at_all_draw_inside_the_frame(chart):
     markup = chart_html(chart, 1_000_000)
     assert not re.search(r"\b(nan|inf)\b", markup)
-    assert all(0 <= float(each) <= 100 for each in re.findall(r'="([^"]*)%"', re.sub(r'title="[^"]*"', "", markup)))
+    assert all(
+        0 <= float(position) <= 100 for position in re.findall(r'="([^"]*)%"', re.sub(r'title="[^"]*"', "", markup))
+    )
 
 
 @pytest.mark.parametrize(

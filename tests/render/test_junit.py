@@ -16,7 +16,7 @@ def outcomes(of):
 def test_each_gate_is_a_test_case_and_a_failure_carries_the_findings():
     root = ElementTree.fromstring(junit_xml(full_report()))
     assert outcomes(full_report()) == [("min_pass_at_1", "system-out"), ("min_pass_at_3", "failure")]
-    assert [(each.get("tests"), each.get("failures"), each.get("errors")) for each in (root, *root)] == [
+    assert [(suite.get("tests"), suite.get("failures"), suite.get("errors")) for suite in (root, *root)] == [
         ("2", "1", "0")
     ] * 2
     assert "sections 40 to 44" in root.find(".//failure").text

@@ -1,5 +1,6 @@
 """What a run leaves in its folder, and `searchproof report`."""
 
+import io
 import json
 import math
 import shutil
@@ -12,9 +13,13 @@ from searchproof import InputError, Verdict
 from searchproof.api.execute import execute, prepare
 from searchproof.api.outputs import keep
 from searchproof.core.evidence import Chart, Interval, Marker, Point, Series, Table
+from searchproof.render.html import page_html
+from searchproof.render.markdown import markdown
+from searchproof.render.stored import read_report, report_json
+from searchproof.render.terminal import print_report
 from tests.support.cli import searchproof
 from tests.support.files import write
-from tests.support.reports import demo_report, report
+from tests.support.reports import demo_report, report, typed_table
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "report" / "format-1"
 
@@ -54,6 +59,17 @@ def test_the_exit_status_is_that_of_the_stored_verdict(verdict):
     assert done.code == verdict.exit_code
     assert done.out.startswith("## ")
     assert verdict.upper() in done.out
+
+
+def in_terminal(of):
+    print_report(of, stream := io.StringIO())
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("render", [page_html, markdown, in_terminal, report_json])
+def test_a_table_with_units_and_intervals_renders_the_same_after_it_was_stored(render):
+    original = report(tables=[typed_table()])
+    assert render(read_report(write("report.json", report_json(original)))) == render(original)
 
 
 def test_numbers_that_json_lacks_do_not_spoil_the_file():

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from searchproof.core.evidence import Table
+from searchproof.core.evidence import Column, Interval, Table
 from searchproof.core.report import Finding, Verdict
 from searchproof.render.terminal import print_report
 from tests.support.reports import CHINESE, demo_report, full_report, report
@@ -85,21 +85,21 @@ def test_a_table_too_wide_for_the_terminal_is_stacked_and_breaks_no_figure(monke
     monkeypatch.setenv("COLUMNS", "60")
     monkeypatch.setenv("TERM", "xterm")
     figures = [f"0.{n}111 to 0.{n}999" for n in range(6)]
-    text = printed(report(tables=[Table("t", ["run", *"abcdef"], [["bm25", *figures]])]), Terminal)
+    intervals = [Interval(n / 10 + 0.0111, n / 10 + 0.0999, 50) for n in range(6)]
+    columns = ["run", *(Column(name, "score") for name in "abcdef")]
+    text = printed(report(tables=[Table("t", columns, [["bm25", *intervals]])]), Terminal)
     assert all(figure in text for figure in figures)
     assert text.count("bm25") == 2
 
 
 @pytest.mark.parametrize(
-    ("cell", "right"),
+    ("column", "cells", "last_line"),
     [
-        ("6.1e-05", True),
-        ("-0.1 to +0.2", True),
-        ("9% (8% to 10%)", True),
-        ("infinite", True),
-        ("6 (0.9), 7 (1)", False),
+        (Column("a", "ms"), [1234.5, "none"], "     none"),
+        ("a", [Interval(1, 2, 5), 7], "       7"),
+        ("a", ["12345", "7"], "  7"),
     ],
 )
-def test_figures_that_came_as_text_line_up_on_the_right_too(cell, right):
-    lines = printed(report(tables=[Table("t", ["a"], [[cell], ["1 ms"]])])).splitlines()
-    assert (lines[-1] != "  1 ms") is right
+def test_numbers_and_columns_with_a_unit_line_up_on_the_right_and_text_does_not(column, cells, last_line):
+    table = Table("t", [column], [[cell] for cell in cells])
+    assert printed(report(tables=[table])).splitlines()[-1] == last_line

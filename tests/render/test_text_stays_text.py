@@ -72,7 +72,7 @@ def test_text_adds_no_element_or_attribute_to_html(render, text):
 @given(TEXTS)
 @example("\n")
 def test_markdown_renders_text_as_itself(text):
-    found, plain = (Document(as_github_renders(markdown(report_of(each)))) for each in (text, PLAIN))
+    found, plain = (Document(as_github_renders(markdown(report_of(source)))) for source in (text, PLAIN))
     assert found.elements == plain.elements
     assert found.text == plain.text.replace(PLAIN, visible(text))
 

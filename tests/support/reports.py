@@ -2,7 +2,20 @@
 
 import math
 
-from searchproof.core.evidence import Axis, Chart, Comparison, Interval, Marker, Point, Ranked, Ranking, Series, Table
+from searchproof.core.evidence import (
+    Axis,
+    Chart,
+    Column,
+    Comparison,
+    Estimate,
+    Interval,
+    Marker,
+    Point,
+    Ranked,
+    Ranking,
+    Series,
+    Table,
+)
 from searchproof.core.report import Finding, Gate, Report, Verdict
 
 ARABIC, GURMUKHI, CHINESE = "بِسْمِ ٱللَّهِ ٱلرَّحْمَٰنِ ٱلرَّحِيمِ", "ਸੋਚੈ ਸੋਚਿ ਨ ਹੋਵਈ ਜੇ ਸੋਚੀ ਲਖ ਵਾਰ ॥", "床前明月光，疑是地上霜。"
@@ -24,12 +37,12 @@ def report(verdict=Verdict.PASS, **parts):
 
 
 def ranking(name, ids):
-    return Ranking(name, [Ranked(each, f"The text of {each}", good=each == "a") for each in ids])
+    return Ranking(name, [Ranked(item, f"The text of {item}", good=item == "a") for item in ids])
 
 
 def full_report():
     rates = [200, 400, 800, 1600, 3200]
-    p99 = [Point(*each) for each in zip(rates, [2.1, 2.6, 7.9, 310.0, None], strict=True)]
+    p99 = [Point(*point) for point in zip(rates, [2.1, 2.6, 7.9, 310.0, None], strict=True)]
     misses = [[f"row{n}", f"query {n}", f"wanted {n}", n % 7 or None] for n in range(300)]
     misses += [["ar", ARABIC, ARABIC, 4], ["pa", GURMUKHI, GURMUKHI, 5], ["zh", CHINESE, CHINESE, 6]]
     return Report(
@@ -50,8 +63,8 @@ def full_report():
         tables=[
             Table(
                 "By length",
-                ["words", "cases", "pass@1", "mean rank"],
-                [["short", 900, "91.2%", 1.5], ["long", 9100, "100%", 1.25]],
+                ["words", "cases", Column("pass@1", "share"), "mean rank"],
+                [["short", 900, 0.912, 1.5], ["long", 9100, 1.0, 1.25]],
                 note="Lengths are in words.",
                 left_out=3,
             ),
@@ -95,6 +108,19 @@ def full_report():
         ],
         provenance={"date": "2026-01-02T03:04:05+00:00", "seed": 0, "out": "results"},
     )
+
+
+def typed_table():
+    """A table with every unit and every kind of cell, and intervals both with a unit and without."""
+    interval = Interval(0.25, 0.75, 40)
+    units = ["number", "score", "difference", "share", "p", "ms", "rate", "money"]
+    rows = [
+        ["floats", *[0.5] * len(units), interval, 1.5],
+        ["intervals", *[interval] * len(units), Estimate(0.5, interval), math.inf],
+        ["estimates", *[Estimate(0.5, interval)] * len(units), None, 2.25],
+        ["others", 1200, 3, None, math.nan, None, math.inf, "none", 0],
+    ]
+    return Table("Typed", ["row", *(Column(unit, unit) for unit in units), "interval", "plain"], rows)
 
 
 def demo_report():

@@ -9,7 +9,7 @@ _GAP = 2
 _LONGEST_WORD, _READABLE = 30, 16
 
 
-class Column(NamedTuple):
+class TextColumn(NamedTuple):
     header: str
     cells: list[str]
     numeric: bool = False
@@ -22,32 +22,34 @@ class Column(NamedTuple):
 
     @property
     def narrowest(self) -> int:
-        """Headers and sentences may wrap between words. Figures may not."""
+        """The least width that the column can take. Headers and sentences may wrap between words, but not figures."""
         unbroken = self.cells if self.numeric else [word for cell in self.cells for word in cell.split()]
-        longest = max(map(cell_len, [*unbroken, *self.header.split(), " "]))
-        return min(self.widest, longest if self.numeric else min(_LONGEST_WORD, max(_READABLE, longest)))
+        needed = max(map(cell_len, [*unbroken, *self.header.split(), " "]))
+        if not self.numeric:
+            needed = min(_LONGEST_WORD, max(_READABLE, needed))
+        return min(self.widest, needed)
 
 
-def panels(columns: Sequence[Column], width: int) -> Iterator[list[Column]]:
-    """The columns in as few groups as will fit. Each group repeats the first column, which names the rows."""
+def panels(columns: Sequence[TextColumn], width: int) -> Iterator[list[TextColumn]]:
+    """Yields the columns in as few groups as will fit. Each group repeats the first column, which names the rows."""
     panel = list(columns[:1])
     for column in columns[1:]:
-        if len(panel) > 1 and sum(each.narrowest + _GAP for each in panel) + column.narrowest > width:
+        if len(panel) > 1 and sum(placed.narrowest + _GAP for placed in panel) + column.narrowest > width:
             yield panel
             panel = [columns[0]]
         panel.append(column)
     yield panel
 
 
-def widths(columns: Sequence[Column], width: int) -> list[int]:
-    """Every column has its narrowest, and those that need least to be whole are the first to get it."""
+def widths(columns: Sequence[TextColumn], width: int) -> list[int]:
+    """Returns each column's width. All get their narrowest, and spare width goes first to those that need least."""
     given = [column.narrowest for column in columns]
     wanted = [column.widest - least for column, least in zip(columns, given, strict=True)]
     spare = width - sum(given) - _GAP * (len(columns) - 1)
     if spare < 0:
-        return [max(1, each + spare * each // sum(given)) for each in given]
-    for done, at in enumerate(sorted(range(len(columns)), key=wanted.__getitem__)):
-        extra = min(wanted[at], spare // (len(columns) - done))
-        given[at] += extra
+        return [max(1, least + spare * least // sum(given)) for least in given]
+    for done, index in enumerate(sorted(range(len(columns)), key=wanted.__getitem__)):
+        extra = min(wanted[index], spare // (len(columns) - done))
+        given[index] += extra
         spare -= extra
     return given

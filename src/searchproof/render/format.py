@@ -1,4 +1,4 @@
-"""What the renderers agree on: how a value reads, and how a report of reports is walked."""
+"""What the renderers share: how a cell is written as text, and how nested reports are walked."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -22,22 +22,25 @@ _UNITS: dict[Unit, Callable[[float], str]] = {
 
 
 def literal(text: str, most: int = LONGEST_TEXT) -> str:
-    """Users' text with its control characters spelt out. If it is cut, it says by how much."""
+    """Returns users' text with its control characters spelt out. A long text is cut, and says by how much."""
     if len(text) > most:
         text = f"{text[:most]}… ({more(len(text) - most, 'character')})"
     return text if text.isprintable() else visible(text)
 
 
 def more(n: int, singular: str) -> str:
-    """`1 more row`, `1,200 more rows`."""
+    """Returns words like `1 more row` or `1,200 more rows`."""
     return count(n, f"more {singular}")
 
 
 def cell_text(cell: Cell, unit: Unit = "number", decimals: int = 4) -> str:
+    """Returns a cell as text. `decimals` is for a float whose unit is `number`."""
     if isinstance(cell, str):
         return cell
-    if cell is None or isinstance(cell, bool):
-        return {None: "", True: "yes", False: "no"}[cell]
+    if cell is None:
+        return ""
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
     if isinstance(cell, Estimate):
         return f"{cell_text(cell.value, unit)} ({cell_text(cell.interval, unit)})"
     if isinstance(cell, Interval):
@@ -54,7 +57,9 @@ def cell_text(cell: Cell, unit: Unit = "number", decimals: int = 4) -> str:
 def text_rows(table: Table, most: int) -> Iterator[list[str]]:
     """Yields the first rows as text, each as wide as the header. A column's numbers share their count of decimals."""
     rows, width = table.rows[:most], len(table.columns)
-    styles = [(unit_of(column) or "number", _decimals(_column(rows, at))) for at, column in enumerate(table.columns)]
+    styles = [
+        (unit_of(column) or "number", _decimals(_column(rows, index))) for index, column in enumerate(table.columns)
+    ]
     for row in rows:
         yield [cell_text(cell, *style) for cell, style in zip(row, styles, strict=False)] + [""] * (width - len(row))
 
@@ -66,20 +71,11 @@ def unit_of(column: str | Column) -> Unit | None:
 def numeric_columns(table: Table) -> list[bool]:
     """Returns which columns line up on the right: those with a unit, and those that hold only numbers."""
 
-    def holds_numbers(at: int) -> bool:
-        cells = [cell for cell in _column(table.rows[:200], at) if cell is not None]
+    def holds_numbers(index: int) -> bool:
+        cells = [cell for cell in _column(table.rows[:200], index) if cell is not None]
         return bool(cells) and not any(isinstance(cell, str | bool) for cell in cells)
 
-    return [isinstance(column, Column) or holds_numbers(at) for at, column in enumerate(table.columns)]
-
-
-def _column(rows: Sequence[Sequence[Cell]], index: int) -> list[Cell]:
-    return [row[index] for row in rows if index < len(row)]
-
-
-def _decimals(cells: Sequence[Cell]) -> int:
-    floats = [cell for cell in cells if isinstance(cell, float) and math.isfinite(cell)]
-    return next((places for places in range(4) if all(round(each, places) == each for each in floats)), 4)
+    return [isinstance(column, Column) or holds_numbers(index) for index, column in enumerate(table.columns)]
 
 
 def title(report: Report) -> str:
@@ -91,18 +87,31 @@ def headline(report: Report) -> str:
 
 
 def descendants(report: Report) -> Iterator[tuple[int, Report]]:
-    """Every report inside this one, in reading order, with its depth from 0."""
+    """Yields every report inside this one, in reading order, with its depth from 0."""
     for child in report.reports:
         yield 0, child
-        yield from ((depth + 1, each) for depth, each in descendants(child))
+        yield from ((depth + 1, descendant) for depth, descendant in descendants(child))
 
 
-def own_target(whole: Report, depth: int, part: Report) -> str:
-    """A table of verdicts names a target once: by a group, or by a proof that did not use the whole run's."""
-    return part.target if part.reports or (depth == 0 and part.target != whole.target) else ""
+def own_target(root: Report, depth: int, part: Report) -> str:
+    """Returns the target to name beside a part's verdict: a group's, or one that differs from the run's."""
+    return part.target if part.reports or (depth == 0 and part.target != root.target) else ""
 
 
 def to_explain(report: Report) -> list[Report]:
-    """The reports inside this one that did not pass, and have something of their own to say about it."""
-    troubled = (each for _, each in descendants(report) if each.verdict is not Verdict.PASS)
-    return [each for each in troubled if each.findings or each.gates or not each.reports]
+    """Returns the nested reports that did not pass, except groups that add nothing to what their parts say."""
+    not_passed = (part for _, part in descendants(report) if part.verdict is not Verdict.PASS)
+    return [part for part in not_passed if part.findings or part.gates or not part.reports]
+
+
+def _column(rows: Sequence[Sequence[Cell]], index: int) -> list[Cell]:
+    return [row[index] for row in rows if index < len(row)]
+
+
+def _decimals(cells: Sequence[Cell]) -> int:
+    """Returns the fewest decimals that write these numbers exactly, or four if more would be needed."""
+    floats = [cell for cell in cells if isinstance(cell, float) and math.isfinite(cell)]
+    for decimals in range(4):
+        if all(round(number, decimals) == number for number in floats):
+            return decimals
+    return 4

@@ -23,7 +23,11 @@ def junit_xml(report: Report) -> str:
 
 
 def _suites(report: Report, parent: str, *, excused: bool) -> Iterator[Element]:
-    """A part is `excused` when what holds it passed all the same, as the demo does by catching a broken engine."""
+    """Yields a suite for the report and for each of its parts.
+
+    A part is `excused` if the report that holds it passed all the same, as the demo does when it catches a broken
+    engine. Its failures are written as skipped.
+    """
     if gates := _gates(report):
         suite = Element("testsuite", name=literal(title(report)), time="0")
         suite.extend([_case(gate, report, f"{parent}.{report.proof}", excused) for gate in gates])
@@ -35,9 +39,9 @@ def _suites(report: Report, parent: str, *, excused: bool) -> Iterator[Element]:
 
 
 def _gates(report: Report) -> list[Gate]:
-    """The report's gates, and its verdict as one more wherever they would not show it."""
-    shown = [each.verdict for each in report.gates] + [each.verdict for each in report.reports]
-    if shown and worst([*shown, report.verdict]) is worst(shown):
+    """Returns the report's gates. If they and its parts would hide its verdict, that is added as one more gate."""
+    verdicts = [gate.verdict for gate in report.gates] + [part.verdict for part in report.reports]
+    if verdicts and worst([*verdicts, report.verdict]) is worst(verdicts):
         return report.gates
     return [*report.gates, Gate("verdict", report.verdict, headline(report))]
 

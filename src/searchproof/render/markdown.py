@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from searchproof.core.evidence import Table
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.render.format import descendants, headline, literal, more, numeric_columns, text_rows, title
-from searchproof.render.size_budget import fit, share, size
+from searchproof.render.size_budget import fit, fit_evenly, size
 
 MAX_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
 
 _BADGES = {Verdict.PASS: "✅ PASS", Verdict.FAIL: "❌ FAIL", Verdict.INCONCLUSIVE: "⚠️ INCONCLUSIVE"}
 _FINDINGS, _EXAMPLES, _ROWS, _DETAIL_ROWS, _LONGEST_TEXT = 10, 5, 100, 10, 500
-_FOR_NOTES = 300  # room for saying what was left out
+_FOR_NOTES = 300  # bytes for saying what was left out
 
 # GitHub acts on these even when they are escaped, and only a code span stops it: a query must not page anyone.
 _MENTION, _ISSUE, _EMOJI = r"(?<!\w)@\w[\w/-]*", r"(?:#|\bGH-)\d+", r"(?<!\w):[\w+-]+:"
 _URL, _MAIL_HOST = r"(?:\b\w+://|\bwww\.)[\w./?=%#:@+~-]*", r"@[\w-]+\.[a-z][\w.]*"
-_LIVE = f"(?:{_MENTION}|{_ISSUE}|{_EMOJI}|{_URL}|{_MAIL_HOST})+"
+_AUTOLINKED = f"(?:{_MENTION}|{_ISSUE}|{_EMOJI}|{_URL}|{_MAIL_HOST})+"
 _MARKUP = r"[\\`*\[\]<>&|~$#\n]|(?<![^\W_])_|_(?![^\W_])|\A[-+=]|\A\s|\s\Z"
-_SPECIAL = re.compile(f"(?P<live>{_LIVE})|{_MARKUP}", re.IGNORECASE)
+_SPECIAL = re.compile(f"(?P<autolinked>{_AUTOLINKED})|{_MARKUP}", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"\A(\d+)([.)](?:\s|\Z))")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "`": "&#96;", "\\": "&#92;", "\n": "<br>"}
 
@@ -28,12 +28,12 @@ def markdown(report: Report) -> str:
     return _report(report, MAX_BYTES, "##") + "\n"
 
 
-def _report(report: Report, room: int, level: str) -> str:
-    room -= _FOR_NOTES
+def _report(report: Report, budget: int, level: str) -> str:
+    budget -= _FOR_NOTES
     blocks = [f"{level} {_BADGES[report.verdict]}: {_text(title(report))}", _text(headline(report))]
 
     def left() -> int:
-        return room - sum(size(block) + 2 for block in blocks)
+        return budget - sum(size(block) + 2 for block in blocks)
 
     gates = (f"- {_BADGES[gate.verdict]}: {_text(gate.message)}" for gate in report.gates)
     blocks.append(_list(gates, len(report.gates), "gate", left() // 4))
@@ -42,27 +42,27 @@ def _report(report: Report, room: int, level: str) -> str:
     if report.findings:
         findings = map(_finding, report.findings[:_FINDINGS])
         blocks += ["**Findings**", _list(findings, len(report.findings), "finding", left() // 2)]
-    tables = share(report.tables, _table, left() // (2 if report.reports else 1), least=2_000)
-    blocks += [*tables, _rest(len(report.tables) - len(tables), "table")]
+    tables = fit_evenly(report.tables, _table, left() // (2 if report.reports else 1), least=2_000)
+    blocks += [*tables, _left_out(len(report.tables) - len(tables), "table")]
     if level == "##":
         parts = [part for _, part in descendants(report) if part.findings or part.tables or part.gates]
         parts.sort(key=lambda part: part.verdict is Verdict.PASS)
-        shown = share(parts, _part, left(), least=4_000)
-        blocks += [*shown, _rest(len(parts) - len(shown), "report")]
+        rendered = fit_evenly(parts, _part, left(), least=4_000)
+        blocks += [*rendered, _left_out(len(parts) - len(rendered), "report")]
     return "\n\n".join(block.rstrip("\n") for block in blocks if block)
 
 
-def _part(part: Report, room: int) -> str:
-    text = _report(part, room, "###")
+def _part(part: Report, budget: int) -> str:
+    text = _report(part, budget, "###")
     return _folded(f"{_BADGES[part.verdict]}: {_html(title(part))}", text) if part.verdict is Verdict.PASS else text
 
 
-def _verdicts(report: Report, room: int) -> str:
+def _verdicts(report: Report, budget: int) -> str:
     rows = [
         ["&emsp;" * depth + _text(part.proof), _text(part.target), _BADGES[part.verdict], _text(headline(part))]
         for depth, part in descendants(report)
     ]
-    return _grid(["Proof", "Target", "Verdict", "Result"], [False] * 4, rows, len(rows), room)
+    return _grid(["Proof", "Target", "Verdict", "Result"], [False] * 4, rows, len(rows), budget)
 
 
 def _finding(finding: Finding) -> str:
@@ -73,53 +73,57 @@ def _finding(finding: Finding) -> str:
     return "\n".join(lines)
 
 
-def _table(table: Table, room: int) -> str:
+def _table(table: Table, budget: int) -> str:
     name, note = _text(table.title), _text(table.note)
     rows = (list(map(_text, row)) for row in text_rows(table, _DETAIL_ROWS if table.detail else _ROWS))
-    room -= size(name) + size(note) + _FOR_NOTES
-    grid = _grid(list(map(_text, table.names)), numeric_columns(table), rows, len(table.rows) + table.left_out, room)
+    budget -= size(name) + size(note) + _FOR_NOTES
+    grid = _grid(list(map(_text, table.names)), numeric_columns(table), rows, len(table.rows) + table.left_out, budget)
     body = f"{grid}\n\n{note}" if note else grid
     return (_folded(_html(table.title), body) if table.detail else f"#### {name}\n\n{body}") + "\n"
 
 
-def _grid(columns: list[str], numeric: Sequence[bool], rows: Iterable[list[str]], total: int, room: int) -> str:
+def _grid(columns: list[str], numeric: Sequence[bool], rows: Iterable[list[str]], total: int, budget: int) -> str:
     def lines() -> Iterator[str]:
-        for cells in (columns, ["--:" if each else ":--" for each in numeric]):
+        for cells in (columns, ["--:" if is_numeric else ":--" for is_numeric in numeric]):
             yield f"| {' | '.join(cells)} |"
         yield from (f"| {' | '.join(cells)} |" for cells in rows)
 
-    kept = fit(lines(), room)
-    kept = kept if len(kept) >= 2 else []
-    return "\n\n".join(filter(None, ["\n".join(kept), _rest(total - len(kept[2:]), "row")]))
+    kept = fit(lines(), budget)
+    if len(kept) < 2:  # not even the header fits
+        kept = []
+    return "\n\n".join(filter(None, ["\n".join(kept), _left_out(total - len(kept[2:]), "row")]))
 
 
-def _list(items: Iterable[str], total: int, singular: str, room: int) -> str:
-    kept = fit(items, room)
-    return "\n\n".join(filter(None, ["\n".join(kept), _rest(total - len(kept), singular)]))
+def _list(items: Iterable[str], total: int, singular: str, budget: int) -> str:
+    kept = fit(items, budget)
+    return "\n\n".join(filter(None, ["\n".join(kept), _left_out(total - len(kept), singular)]))
 
 
 def _folded(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
-def _rest(n: int, singular: str) -> str:
+def _left_out(n: int, singular: str) -> str:
     return f"_Left out: {more(n, singular)}._" if n > 0 else ""
 
 
 def _text(text: str) -> str:
-    """Text that renders as itself, wherever it stands: in a heading, a list or a table."""
+    """Escapes text so that it renders as itself in a heading, a list or a table."""
     return _LIST_NUMBER.sub(r"\1\\\2", _SPECIAL.sub(_escape, literal(text, _LONGEST_TEXT)))
 
 
 def _escape(match: re.Match[str]) -> str:
-    if match["live"]:
+    if match["autolinked"]:
         return f"`{match[0]}`"
     if match.string == "\n":  # a <br> alone on its line would start a block of HTML
         return "&#10;"
-    return _ENTITIES.get(match[0]) or (f"&#{ord(match[0])};" if match[0].isspace() else f"\\{match[0]}")
+    character = match[0]
+    if character in _ENTITIES:
+        return _ENTITIES[character]
+    return f"&#{ord(character)};" if character.isspace() else f"\\{character}"
 
 
 def _html(text: str) -> str:
-    """The same, inside an HTML element, where Markdown's escapes do not work."""
+    """Escapes text for use inside an HTML element, where Markdown's escapes do not work."""
     escaped = re.sub(r"[<>&\n]", lambda match: _ENTITIES[match[0]], literal(text, _LONGEST_TEXT))
-    return f"<code>{escaped}</code>" if re.search(_LIVE, text[:_LONGEST_TEXT], re.IGNORECASE) else escaped
+    return f"<code>{escaped}</code>" if re.search(_AUTOLINKED, text[:_LONGEST_TEXT], re.IGNORECASE) else escaped

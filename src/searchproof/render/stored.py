@@ -1,4 +1,4 @@
-"""A whole report as `report.json`, from which every other output can be made again."""
+"""Stores a report as `report.json` and reads it back, so that every other output can be made again."""
 
 import math
 from pathlib import Path
@@ -12,7 +12,7 @@ from searchproof.core.evidence import Cell, Column, Estimate, Interval, Table, U
 from searchproof.core.jsontext import to_json
 from searchproof.core.report import Report
 from searchproof.files.stored import read_stored
-from searchproof.render.format import cell_text, unit_of
+from searchproof.render.format import cell_text, numeric_columns, unit_of
 
 REPORT_FORMAT = 1
 
@@ -23,7 +23,7 @@ class _Stored(Struct):
 
 
 class _StoredTable(Struct):
-    """Its cells are plain values, so a figure with a unit or an interval is stored as it is shown."""
+    """A table whose cells are plain JSON values. An interval, or a figure with a unit, is stored as its text."""
 
     title: str
     columns: list[str]
@@ -60,6 +60,10 @@ def _storable_table(table: Table) -> _StoredTable:
 
     units = list(map(unit_of, table.columns))
     rows = [list(map(plain, row, units)) for row in table.rows]
+    # A column with no unit lines up on the right because it holds numbers. If some became text, it needs a unit now.
+    for index, is_numeric in enumerate(numeric_columns(table)):
+        if is_numeric and not units[index] and any(index < len(row) and isinstance(row[index], str) for row in rows):
+            units[index] = "number"
     return _StoredTable(table.title, table.names, rows, table.note, table.left_out, table.detail, units)
 
 
@@ -77,16 +81,16 @@ def _restored_table(stored: _StoredTable) -> Table:
 
 
 def _restore_numbers(report: dict[str, Any]) -> None:
-    """JSON has null for a number that is not finite. Where a record must have a number, that is NaN again."""
+    """Puts NaN in place of null wherever a record must have a number. JSON has null for what is not finite."""
 
-    def mend(record: Any, *keys: str | int) -> None:
+    def null_to_nan(record: Any, *keys: str | int) -> None:
         for key in keys:
             record[key] = math.nan if record[key] is None else record[key]
 
     for interval in report.get("intervals", {}).values():
-        mend(interval, "low", "high")
+        null_to_nan(interval, "low", "high")
     for chart in report.get("charts", ()):
         for marker in chart.get("markers", ()):
-            mend(marker, "value")
+            null_to_nan(marker, "value")
         for point in (point for series in chart["series"] for point in series["points"]):
-            mend(point, 0)
+            null_to_nan(point, 0)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from searchproof.core.evidence import Table
 from searchproof.core.report import Finding, Gate, Report, Verdict
-from searchproof.render.columns import Column, panels, widths
+from searchproof.render.columns import TextColumn, panels, widths
 from searchproof.render.format import (
     descendants,
     headline,
@@ -47,7 +47,7 @@ class _Layout:
 
     def report(self, report: Report) -> Iterator[Text]:
         yield from self.heading(report)
-        yield from self.hang("  ", _text(headline(report)))
+        yield from self.hanging_indent("  ", _text(headline(report)))
         yield from self.gates(report.gates)
         if report.reports:
             yield _BLANK
@@ -64,27 +64,29 @@ class _Layout:
             yield Text.assemble(("Report: ", "dim"), _text(str(Path(out, "report.html"))))
 
     def heading(self, report: Report) -> Iterator[Text]:
-        return self.hang(_badge(report.verdict) + "  ", _text(title(report), "bold"))
+        return self.hanging_indent(_badge(report.verdict) + "  ", _text(title(report), "bold"))
 
     def explanation(self, part: Report) -> Iterator[Text]:
         yield _BLANK
         yield from self.heading(part)
         unmet = [gate for gate in part.gates if gate.verdict is not Verdict.PASS]
-        yield from self.gates(unmet) if unmet else self.hang("  ", _text(headline(part)))
+        yield from self.gates(unmet) if unmet else self.hanging_indent("  ", _text(headline(part)))
         yield from (line for line in self.findings(part.findings, _FINDINGS_OF_A_PART) if line is not _BLANK)
 
     def gates(self, gates: Sequence[Gate]) -> Iterator[Text]:
         for gate in gates:
-            yield from self.hang(Text(f"  {gate.verdict}: ", _COLOURS[gate.verdict]), _text(gate.message))
+            yield from self.hanging_indent(Text(f"  {gate.verdict}: ", _COLOURS[gate.verdict]), _text(gate.message))
 
     def findings(self, findings: Sequence[Finding], most: int) -> Iterator[Text]:
         for finding in findings[:most]:
             yield _BLANK
-            yield from self.hang("  ", Text.assemble(_text(f"{finding.kind}: ", "bold"), _text(finding.message)), 2)
+            yield from self.hanging_indent(
+                "  ", Text.assemble(_text(f"{finding.kind}: ", "bold"), _text(finding.message)), 2
+            )
             for example in finding.examples[:_EXAMPLES]:
-                yield from self.hang(Text("    - ", "dim"), _text(example), 2)
-            yield from self.rest(len(finding.examples) - _EXAMPLES, "example", "    ")
-        yield from self.rest(len(findings) - most, "finding")
+                yield from self.hanging_indent(Text("    - ", "dim"), _text(example), 2)
+            yield from self.left_out(len(finding.examples) - _EXAMPLES, "example", "    ")
+        yield from self.left_out(len(findings) - most, "finding")
 
     def verdicts(self, report: Report) -> Iterator[Text]:
         parts = list(descendants(report))
@@ -93,29 +95,30 @@ class _Layout:
         for name, (depth, part) in zip(names, parts, strict=True):
             lead = Text.assemble("  ", (set_cell_size(name, name_width), "bold" if part.reports else ""), "  ")
             lead += _badge(part.verdict) + " " * (verdict_width - len(part.verdict) + 2)
-            named = own_target(report, depth, part)
-            said = Text.assemble(_text(f"{named}: " if named else "", "bold"), _text(headline(part)))
+            target = own_target(report, depth, part)
+            result = Text.assemble(_text(f"{target}: " if target else "", "bold"), _text(headline(part)))
             if self.console.width - lead.cell_len >= _NARROWEST_TEXT:
-                yield from self.hang(lead, said)
+                yield from self.hanging_indent(lead, result)
             else:
-                yield from (lead, *self.hang("  " * (depth + 2), said))
+                yield from (lead, *self.hanging_indent("  " * (depth + 2), result))
 
     def table(self, table: Table) -> Iterator[Text]:
         yield _BLANK
-        yield from self.hang("  ", _text(table.title, "bold"))
+        yield from self.hanging_indent("  ", _text(table.title, "bold"))
         rows = list(text_rows(table, _ROWS))
         columns = [
-            Column(literal(header), [literal(row[at]) for row in rows], numeric)
-            for at, (header, numeric) in enumerate(zip(table.names, numeric_columns(table), strict=True))
+            TextColumn(literal(header), [literal(row[index]) for row in rows], numeric)
+            for index, (header, numeric) in enumerate(zip(table.names, numeric_columns(table), strict=True))
         ]
         for number, panel in enumerate(panels(columns, self.console.width - 2)):
-            yield from [_BLANK] if number else []
+            if number:
+                yield _BLANK
             yield from self.grid(panel)
-        yield from self.rest(table.left_out + len(table.rows) - len(rows), "row")
+        yield from self.left_out(table.left_out + len(table.rows) - len(rows), "row")
         if table.note:
-            yield from self.hang("  ", _text(table.note, "dim"))
+            yield from self.hanging_indent("  ", _text(table.note, "dim"))
 
-    def grid(self, columns: Sequence[Column]) -> Iterator[Text]:
+    def grid(self, columns: Sequence[TextColumn]) -> Iterator[Text]:
         sizes = widths(columns, self.console.width - 2)
 
         def row(cells: Iterable[str], style: str = "") -> Iterator[Text]:
@@ -133,16 +136,16 @@ class _Layout:
         for cells in zip(*(column.cells for column in columns), strict=True):
             yield from row(cells)
 
-    def rest(self, n: int, singular: str, indent: str = "  ") -> Iterator[Text]:
+    def left_out(self, n: int, singular: str, indent: str = "  ") -> Iterator[Text]:
         if n > 0:
             yield Text(f"{indent}and {more(n, singular)}", "dim")
 
-    def hang(self, lead: Text | str, text: Text, deeper: int = 0) -> Iterator[Text]:
-        """The text after its lead, with later lines indented to match, and `deeper` where a line was wrapped."""
-        width = max(10, self.console.width - len(lead) - deeper)
+    def hanging_indent(self, lead: Text | str, text: Text, wrap_indent: int = 0) -> Iterator[Text]:
+        """Yields the text after its lead. Later lines are indented to match, and wrapped ones by `wrap_indent` more."""
+        width = max(10, self.console.width - len(lead) - wrap_indent)
         for paragraph in text.split(allow_blank=True):
             for number, line in enumerate(paragraph.wrap(self.console, width)):
-                yield Text.assemble(lead, " " * deeper if number else "", line)
+                yield Text.assemble(lead, " " * wrap_indent if number else "", line)
                 lead = " " * len(lead)
 
 
@@ -151,5 +154,5 @@ def _badge(verdict: Verdict) -> Text:
 
 
 def _text(text: str, style: str = "") -> Text:
-    """Rich reads no markup in a `Text`."""
+    """Returns users' text as a `Text`, in which Rich reads no markup."""
     return Text(literal(text), style)

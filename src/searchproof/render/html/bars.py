@@ -1,11 +1,11 @@
-"""Bars with their names and intervals, and the strip."""
+"""Draws horizontal bars with their names and intervals, and strips."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from searchproof.core.evidence import Chart, Point, Series
 from searchproof.render.html.markup import Html, join, tag
-from searchproof.render.html.plot import colour, described, y_scale
+from searchproof.render.html.plot import colour, tooltip, y_scale
 from searchproof.render.html.scales import Scale, is_number, named_scale
 
 
@@ -16,48 +16,50 @@ def bars(chart: Chart) -> Html:
             groups.setdefault(point.x, []).append((index, point))
     x, y = named_scale(chart.x, list(groups)), y_scale(chart)
     limits = [marker for marker in chart.markers if marker.axis == "y"]
-    rules = join(tag("line.limit", x1=f"{y.at(each.value)}%", x2=f"{y.at(each.value)}%", y2="100%") for each in limits)
+    rules = join(
+        tag("line.limit", x1=f"{y.at(limit.value)}%", x2=f"{y.at(limit.value)}%", y2="100%") for limit in limits
+    )
 
     def rows() -> Iterator[Html]:
         for name, points in groups.items():
-            for place, (index, point) in enumerate(points):
+            for position, (index, point) in enumerate(points):
                 yield tag(
-                    "div.bar" if place else "div.bar.first",
-                    tag("span", None if place else tag("bdi", x.text(name))),
+                    "div.bar" if position else "div.bar.first",
+                    tag("span", None if position else tag("bdi", x.text(name))),
                     tag(f"svg.{colour(index)}", _bar(point, y), rules),
                     tag("span.n", y.text(point.y)),
-                    title=described(point, x, y, chart.series[index].name),
+                    title=tooltip(point, x, y, chart.series[index].name),
                 )
 
     ends = tag("div.ends", tag("span", y.ticks[0][1]), tag("span", chart.y.label), tag("span", y.ticks[-1][1]))
-    keys = (tag("p.note.key", f"{each.label} ({y.text(each.value)})") for each in limits)
+    keys = (tag("p.note.key", f"{limit.label} ({y.text(limit.value)})") for limit in limits)
     return join(tag("div.bars", rows(), ends), keys)
 
 
 def _bar(point: Point, y: Scale) -> Iterator[Html]:
     base, end = y.at(0), y.at(point.y) if is_number(point.y) else y.at(0)
-    place = {"x": f"{min(base, end)}%", "width": f"{abs(end - base):.2f}%"}
-    yield tag("rect.loss" if end < base else "rect", y="15%", height="70%", rx=2, **place)
+    extent = {"x": f"{min(base, end)}%", "width": f"{abs(end - base):.2f}%"}
+    yield tag("rect.loss" if end < base else "rect", y="15%", height="70%", rx=2, **extent)
     if is_number(point.low) and is_number(point.high):
         low, high = f"{y.at(point.low)}%", f"{y.at(point.high)}%"
         yield tag("line.whisker", x1=low, x2=high, y1="50%", y2="50%")
-        yield from (tag("line.whisker", x1=each, x2=each, y1="30%", y2="70%") for each in (low, high))
+        yield from (tag("line.whisker", x1=edge, x2=edge, y1="30%", y2="70%") for edge in (low, high))
 
 
-def strip(chart: Chart, whole: Sequence[Sequence[Point]]) -> Html:
-    """A row for each series. `whole` has every point, since thinning must not move the ones that are drawn."""
-    x = named_scale(chart.x, [point.x for points in whole for point in points if point.x == point.x])
+def strip(chart: Chart, all_points: Sequence[Sequence[Point]]) -> Html:
+    """Draws a row for each series. The axis is made from `all_points`, so that thinning moves no point."""
+    x = named_scale(chart.x, [point.x for points in all_points for point in points if point.x == point.x])
     y = y_scale(chart)
-    darkest = max((point.y for each in chart.series for point in each.points if is_number(point.y)), default=0)
+    darkest = max((point.y for series in chart.series for point in series.points if is_number(point.y)), default=0)
     # At least a hairline, so that one bad page in a million is still seen.
-    width = max(100 / len(x.places), 0.25)
+    width = max(100 / len(x.slots), 0.25)
 
     def cells(points: Sequence[Point]) -> Iterator[Html]:
         for point in points:
             if is_number(point.y) and point.y > 0:
                 left = min(100 - width, max(0, x.at(point.x) - width / 2))
                 shade = round(0.2 + 0.8 * point.y / darkest, 2)
-                tip = tag("title", described(point, x, y))
+                tip = tag("title", tooltip(point, x, y))
                 yield tag("rect", tip, x=f"{left:.2f}%", width=f"{width:.2f}%", height="100%", opacity=shade)
 
     def row(series: Series) -> Html:
@@ -66,7 +68,7 @@ def strip(chart: Chart, whole: Sequence[Sequence[Point]]) -> Html:
 
     key = f"the darkest is {y.text(darkest)}" if darkest > 0 else "none"
     labels = filter(None, [chart.x.label, f"{chart.y.label or 'shading'}: {key}"])
-    starts = [x.places[name] for name, _ in x.ticks]
-    spans = [end - start for start, end in pairwise([*starts, len(x.places)])]
+    starts = [x.slots[name] for name, _ in x.ticks]
+    spans = [end - start for start, end in pairwise([*starts, len(x.slots)])]
     ticks = (tag("span", x.text(name), style=f"flex:{span}") for (name, _), span in zip(x.ticks, spans, strict=True))
     return join(map(row, chart.series), tag("div.ticks", ticks), tag("p.axis.x", " · ".join(labels)))

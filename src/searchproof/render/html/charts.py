@@ -21,28 +21,30 @@ _NAMED_BARS = 48  # in a series; more than this are drawn upright, without their
 _BYTES_FOR_A_POINT = 250
 
 
-def chart_html(chart: Chart, room: int) -> Html:
+def chart_html(chart: Chart, budget: int) -> Html:
     first = chart.series[:_SERIES]
-    named = chart.kind == "bars" and all(len(each.points) <= _NAMED_BARS for each in first)
-    most = _NAMED_BARS if named else max(_FEWEST_POINTS, min(_POINTS, room // _BYTES_FOR_A_POINT)) // max(1, len(first))
+    named = chart.kind == "bars" and all(len(series.points) <= _NAMED_BARS for series in first)
+    points_in_chart = max(_FEWEST_POINTS, min(_POINTS, budget // _BYTES_FOR_A_POINT))
+    most = _NAMED_BARS if named else points_in_chart // max(1, len(first))
     # A point with no y is the worst on a line, and merely blank in a strip.
     missing = 0 if chart.kind == "strip" else math.inf
-    series = [Series(clip(each.name, 80), _thinned(each.points, most, missing)) for each in first]
+    all_series = [Series(clip(series.name, 80), _thinned(series.points, most, missing)) for series in first]
     markers = [marker for marker in chart.markers[:_MARKERS] if is_number(marker.value)]
-    shown = structs.replace(chart, series=series, markers=markers)
-    drawn, total = (sum(len(each.points) for each in some.series) for some in (shown, chart))
+    thinned = structs.replace(chart, series=all_series, markers=markers)
+    drawn = sum(len(series.points) for series in thinned.series)
+    total = sum(len(series.points) for series in chart.series)
     if not drawn:
         body = note("Nothing to draw.")
     elif chart.kind == "strip":
-        body = strip(shown, [each.points for each in first])
+        body = strip(thinned, [series.points for series in first])
     elif named:
-        body = bars(shown)
+        body = bars(thinned)
     else:
-        body = plot(shown)
+        body = plot(thinned)
     return tag(
         "figure.chart.wide" if chart.kind == "strip" else "figure.chart",
         tag("h3", chart.title),
-        _legend(series) if len(series) > 1 and chart.kind != "strip" else None,
+        _legend(all_series) if len(all_series) > 1 and chart.kind != "strip" else None,
         body,
         note(chart.note),
         note(f"{drawn:,} of {total:,} points are drawn, with the highs and lows kept." if drawn < total else ""),
@@ -51,16 +53,18 @@ def chart_html(chart: Chart, room: int) -> Html:
     )
 
 
-def _legend(series: Sequence[Series]) -> Html:
-    return tag("ul.legend", (tag(f"li.{colour(at)}", tag("bdi", each.name)) for at, each in enumerate(series)))
+def _legend(all_series: Sequence[Series]) -> Html:
+    return tag(
+        "ul.legend", (tag(f"li.{colour(index)}", tag("bdi", series.name)) for index, series in enumerate(all_series))
+    )
 
 
 def _thinned(points: list[Point], most: int, missing: float) -> list[Point]:
-    """The lowest and highest of each stretch, so that a lone spike is never averaged away."""
+    """Keeps the lowest and the highest point of each stretch, so that a lone spike is never averaged away."""
     if len(points) > most:
         heights = [missing if point.y is None else point.y for point in points]
         width = math.ceil(len(points) / (most // 2))
         stretches = (range(start, min(start + width, len(points))) for start in range(0, len(points), width))
         kept = {extreme(stretch, key=heights.__getitem__) for stretch in stretches for extreme in (min, max)}
-        points = [points[at] for at in sorted(kept)]
+        points = [points[index] for index in sorted(kept)]
     return [point for point in points if isinstance(point.x, str) or is_number(point.x)]

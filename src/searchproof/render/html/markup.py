@@ -26,12 +26,16 @@ _RIGHT_TO_LEFT_RUN = re.compile(f"([{_RIGHT_TO_LEFT}](?:[ ,.!?\\d\u200c-\u200f-]
 
 
 def tag(selector: str, *content: Content, **attributes: str | float | bool | None) -> Html:
-    """`tag("p.note", text, dir="auto")`. In an attribute's name, an underscore stands for a hyphen."""
+    """Returns an element, as in `tag("p.note", text, dir="auto")`. An attribute's underscores become hyphens."""
     name, opening = _opening(selector)
     for key, value in attributes.items():
-        if value is not None and value is not False:
-            text = escape(visible(value)) if isinstance(value, str) else "" if value is True else value
-            opening += f' {key.replace("_", "-")}="{text}"'
+        if value is None or value is False:
+            continue
+        if value is True:
+            value = ""
+        elif isinstance(value, str):
+            value = escape(visible(value))
+        opening += f' {key.replace("_", "-")}="{value}"'
     return Html(f"{opening}>" if name == "meta" else f"{opening}>{_markup(content)}</{name}>")
 
 
@@ -47,16 +51,16 @@ def _opening(selector: str) -> tuple[str, str]:
 
 def _markup(content: Iterable[Content]) -> str:
     pieces: list[str] = []
-    for each in content:
-        if isinstance(each, str):
-            pieces.append(each if type(each) is Html else escape(literal(each), quote=False))
-        elif each is not None:
-            pieces.append(_markup(each))
+    for part in content:
+        if isinstance(part, str):
+            pieces.append(part if type(part) is Html else escape(literal(part), quote=False))
+        elif part is not None:
+            pieces.append(_markup(part))
     return "".join(pieces)
 
 
 def prose(text: str) -> Html:
-    """Text that may be, or may quote, right-to-left words. They must not reorder the figures and marks beside them."""
+    """Escapes text, and isolates any right-to-left words so that they do not reorder the figures beside them."""
     text = literal(text)
     parts = [] if text.isascii() else _RIGHT_TO_LEFT_RUN.split(text)
     if len(parts) < 2:
@@ -64,7 +68,7 @@ def prose(text: str) -> Html:
     if not any(character.isalnum() for between in parts[::2] for character in between):
         return Html(f'<bdi class="rtl">{escape(text, quote=False)}</bdi>')
     escaped = (escape(part, quote=False) for part in parts)
-    return Html("".join(f"<bdi>{part}</bdi>" if at % 2 else part for at, part in enumerate(escaped)))
+    return Html("".join(f"<bdi>{part}</bdi>" if index % 2 else part for index, part in enumerate(escaped)))
 
 
 def note(text: str) -> Html:

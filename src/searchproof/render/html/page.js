@@ -1,4 +1,4 @@
-// The page is whole without this. It adds search, and holds back long lists until they are asked for.
+// The page is complete without this script. It adds search, and holds back long lists until they are asked for.
 "use strict";
 
 // Case, accents and vowel points are ignored, since they are the hardest part of a text to type again.
@@ -22,7 +22,7 @@ for (const section of document.querySelectorAll("[data-search]")) {
   const status = make("span", { className: "note", role: "status" });
   const button = make("button", { type: "button", textContent: "Show more" });
   // On a phone, a row of sentences reads better as a card, with each cell under its column's name.
-  const labels = [...section.querySelectorAll(".wordy th")].map((each) => each.textContent);
+  const labels = [...section.querySelectorAll(".wordy th")].map((header) => header.textContent);
   section.classList.toggle("cards", labels.length > 0);
   let texts;
   let most = step;
@@ -59,6 +59,6 @@ openLinkedPart();
 // Paper cannot be clicked open.
 addEventListener("beforeprint", () => {
   const closed = document.querySelectorAll("details:not([open], .ids)");
-  closed.forEach((each) => (each.open = true));
-  addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
+  closed.forEach((details) => (details.open = true));
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
 });

@@ -16,7 +16,7 @@ from searchproof.render.html.charts import chart_html
 from searchproof.render.html.markup import NOTHING, Html, join, left_out, prose, tag
 from searchproof.render.html.rankings import comparisons_html
 from searchproof.render.html.tables import table_html
-from searchproof.render.size_budget import fit, share, size
+from searchproof.render.size_budget import fit, fit_evenly, size
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ PAGE_BYTES = 4_500_000
 NOTEBOOK_BYTES = 400_000  # it is saved in the notebook, once for each cell
 
 _LEADING_FINDINGS, _FINDINGS, _EXAMPLES, _IDS, _FACTS = 5, 200, 10, 200, 50
-_FOR_NOTES = 2_000  # room for wrappers, and for saying what was left out
+_FOR_NOTES = 2_000  # bytes for wrappers, and for saying what was left out
 _STYLES = ("report.css", "charts.css", "rankings.css")
 _MARKS = {Verdict.PASS: "✓", Verdict.FAIL: "✕", Verdict.INCONCLUSIVE: "?"}
 
@@ -42,14 +42,14 @@ def page_html(report: Report) -> str:
         tag("title", f"{report.verdict.upper()}: {clip(title(report))} · searchproof"),
         tag("style", map(_asset, ["page.css", *_STYLES])),
     )
-    body = tag("body", tag("main.searchproof", _whole(report, PAGE_BYTES)), tag("script", script))
+    body = tag("body", tag("main.searchproof", _body(report, PAGE_BYTES)), tag("script", script))
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
 def notebook_html(report: Report) -> str:
-    """No script, and styles that reach nothing else. The further classes keep MathJax off any dollar signs."""
+    """Returns a fragment with no script, whose styles affect nothing else. Its classes keep MathJax off any `$`."""
     selector = "div.searchproof.notebook.tex2jax_ignore.mathjax_ignore"
-    return str(tag(selector, tag("style", map(_asset, _STYLES)), _whole(report, NOTEBOOK_BYTES)))
+    return str(tag(selector, tag("style", map(_asset, _STYLES)), _body(report, NOTEBOOK_BYTES)))
 
 
 @cache
@@ -57,93 +57,95 @@ def _asset(name: str) -> Html:
     return Html(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 
 
-def _whole(report: Report, room: int) -> Html:
+def _body(report: Report, budget: int) -> Html:
     header = tag(
         f"header.{report.verdict}",
         tag("p.subject", _badge(report.verdict), tag("span", title(report))),
         tag("h1", prose(headline(report))),
     )
     inside = list(descendants(report))
-    rows = fit((_verdict_row(report, number, *each) for number, each in enumerate(inside)), room // 10)
+    rows = fit((_verdict_row(report, number, depth, part) for number, (depth, part) in enumerate(inside)), budget // 10)
     overview = tag("div.scroll", tag("table.verdicts", tag("tbody", rows))) if rows else NOTHING
-    facts = _facts(report.provenance, room // 20)
-    room -= size(header + facts)
-    own = _evidence(report, room // (4 if inside else 1), overview)
+    facts = _facts(report.provenance, budget // 20)
+    budget -= size(header + facts)
+    own = _evidence(report, budget // (4 if inside else 1), overview)
     numbered = [(number, part) for number, (_, part) in enumerate(inside) if _has_evidence(part)]
     # What did not pass comes first, so it is also the last to be left out.
-    numbered.sort(key=lambda each: each[1].verdict is Verdict.PASS)
-    parts = share(numbered, partial(_part, report), room - size(own), least=room // 20)
-    unshown = max(len(inside) - len(rows), len(numbered) - len(parts))
-    return join(header, own, parts, left_out(unshown, "report"), facts)
+    numbered.sort(key=lambda pair: pair[1].verdict is Verdict.PASS)
+    parts = fit_evenly(numbered, partial(_part, report), budget - size(own), least=budget // 20)
+    omitted = max(len(inside) - len(rows), len(numbered) - len(parts))
+    return join(header, own, parts, left_out(omitted, "report"), facts)
 
 
 def _has_evidence(part: Report) -> bool:
     return bool(part.gates or part.findings or part.tables or part.charts or part.comparisons)
 
 
-def _verdict_row(whole: Report, number: int, depth: int, part: Report) -> Html:
+def _verdict_row(root: Report, number: int, depth: int, part: Report) -> Html:
     name = tag("a", part.proof, href=f"#part-{number}") if _has_evidence(part) else part.proof
     return tag(
         "tr.group" if part.reports else "tr",
-        tag("th", name, tag("small", own_target(whole, depth, part)), scope="row", style=f"--depth:{depth}"),
+        tag("th", name, tag("small", own_target(root, depth, part)), scope="row", style=f"--depth:{depth}"),
         tag("td", _badge(part.verdict)),
         tag("td", prose(headline(part))),
     )
 
 
-def _part(whole: Report, numbered: tuple[int, Report], room: int) -> Html:
+def _part(root: Report, numbered: tuple[int, Report], budget: int) -> Html:
     number, part = numbered
     summary = tag("summary", _badge(part.verdict), tag("h2", title(part)))
     lead = tag("p.headline", prose(headline(part)))
-    own_facts = {name: value for name, value in part.provenance.items() if value != whole.provenance.get(name)}
-    facts = _facts(own_facts, room // 20)
-    body = [lead, _evidence(part, room - size(summary + lead + facts) - _FOR_NOTES), facts]
+    own_facts = {name: value for name, value in part.provenance.items() if value != root.provenance.get(name)}
+    facts = _facts(own_facts, budget // 20)
+    body = [lead, _evidence(part, budget - size(summary + lead + facts) - _FOR_NOTES), facts]
     return tag("details.part", summary, body, id=f"part-{number}", open=part.verdict is not Verdict.PASS)
 
 
-def _evidence(report: Report, room: int, overview: Html = NOTHING) -> Html:
-    """Each kind takes at most a part of the room that is left, so the weightier kinds cannot starve the later."""
+def _evidence(report: Report, budget: int, overview: Html = NOTHING) -> Html:
+    """Renders a report's own evidence. Each kind may use only a part of the remaining budget, so all get some."""
     blocks: list[Html] = []
 
     def left() -> int:
-        return room - _FOR_NOTES - sum(map(size, blocks))
+        return budget - _FOR_NOTES - sum(map(size, blocks))
 
     blocks += [_gates(report.gates, left() // 10), overview]
     blocks.append(_findings(report.findings, left() // 4))
-    blocks.append(_each("div.charts", report.charts, chart_html, left() // 2, "chart"))
-    blocks.append(_each("div", [each for each in report.tables if not each.detail], table_html, left() // 2, "table"))
-    details = [each for each in report.tables if each.detail]
+    blocks.append(_section("div.charts", report.charts, chart_html, left() // 2, "chart"))
+    blocks.append(
+        _section("div", [table for table in report.tables if not table.detail], table_html, left() // 2, "table")
+    )
+    details = [table for table in report.tables if table.detail]
     blocks.append(comparisons_html(report.comparisons, left() // (2 if details else 1)))
-    blocks.append(_each("div", details, table_html, left(), "table"))
+    blocks.append(_section("div", details, table_html, left(), "table"))
     return join(blocks)
 
 
-def _each(selector: str, items: Sequence[T], render: Callable[[T, int], Html], room: int, singular: str) -> Html:
-    shown = share(items, render, room, least=20_000)
-    return join(tag(selector, shown) if shown else None, left_out(len(items) - len(shown), singular))
+def _section(selector: str, items: Sequence[T], render: Callable[[T, int], Html], budget: int, singular: str) -> Html:
+    rendered = fit_evenly(items, render, budget, least=20_000)
+    return join(tag(selector, rendered) if rendered else None, left_out(len(items) - len(rendered), singular))
 
 
 def _badge(verdict: Verdict) -> Html:
     return tag(f"strong.badge.{verdict}", verdict.upper())
 
 
-def _gates(gates: Sequence[Gate], room: int) -> Html:
+def _gates(gates: Sequence[Gate], budget: int) -> Html:
     def line(gate: Gate) -> Html:
         mark = tag(f"b.{gate.verdict}", f"{_MARKS[gate.verdict]} {gate.verdict}")
         return tag("li", mark, tag("span", prose(gate.message), " ", tag("code", gate.name)))
 
-    shown = fit(map(line, sorted(gates, key=lambda gate: gate.verdict is Verdict.PASS)), room)
-    return join(tag("ul.gates", shown) if shown else None, left_out(len(gates) - len(shown), "gate"))
+    rendered = fit(map(line, sorted(gates, key=lambda gate: gate.verdict is Verdict.PASS)), budget)
+    return join(tag("ul.gates", rendered) if rendered else None, left_out(len(gates) - len(rendered), "gate"))
 
 
-def _findings(findings: Sequence[Finding], room: int) -> Html:
+def _findings(findings: Sequence[Finding], budget: int) -> Html:
     if not findings:
         return NOTHING
-    shown = fit(map(_finding, findings[:_FINDINGS]), room)
-    later = shown[_LEADING_FINDINGS:]
+    rendered = fit(map(_finding, findings[:_FINDINGS]), budget)
+    later = rendered[_LEADING_FINDINGS:]
     folded = tag("details", tag("summary", more(len(later), "finding")), later) if later else None
-    rest = left_out(len(findings) - len(shown), "finding")
-    return tag("section.findings", tag("h3", "Findings"), shown[:_LEADING_FINDINGS], folded, rest)
+    rest = left_out(len(findings) - len(rendered), "finding")
+    return tag("section.findings", tag("h3", "Findings"), rendered[:_LEADING_FINDINGS], folded, rest)
 
 
 def _finding(finding: Finding) -> Html:
@@ -151,7 +153,7 @@ def _finding(finding: Finding) -> Html:
     ids = tag(
         "details.ids",
         tag("summary", count(len(finding.ids), "id")),
-        tag("p", (join(tag("bdi", clip(str(each), 100)), " ") for each in finding.ids[:_IDS])),
+        tag("p", (join(tag("bdi", clip(str(item), 100)), " ") for item in finding.ids[:_IDS])),
         tag("p.note", f"The first {_IDS} are shown; summary.json has them all.") if len(finding.ids) > _IDS else None,
     )
     return tag(
@@ -164,11 +166,13 @@ def _finding(finding: Finding) -> Html:
     )
 
 
-def _facts(provenance: Mapping[str, Any], room: int) -> Html:
+def _facts(provenance: Mapping[str, Any], budget: int) -> Html:
     def facts() -> Iterator[Html]:
         for name, value in islice(provenance.items(), _FACTS):
             text = value if isinstance(value, str) else to_json(value).decode()
             yield NOTHING if value is None else tag("div", tag("dt", name.replace("_", " ")), tag("dd", text))
 
-    shown = fit(facts(), room)
-    return tag("footer", tag("dl", shown), left_out(len(provenance) - len(shown), "fact")) if provenance else NOTHING
+    rendered = fit(facts(), budget)
+    return (
+        tag("footer", tag("dl", rendered), left_out(len(provenance) - len(rendered), "fact")) if provenance else NOTHING
+    )

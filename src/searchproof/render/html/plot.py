@@ -1,4 +1,4 @@
-"""Lines, dots and upright bars, between two axes."""
+"""Draws lines, dots and upright bars between two axes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,29 +19,31 @@ def colour(index: int) -> str:
 
 
 def y_scale(chart: Chart) -> Scale:
-    values = [value for each in chart.series for point in each.points for value in point[1:]]
+    values = [value for series in chart.series for point in series.points for value in point[1:]]
     values += [marker.value for marker in chart.markers if marker.axis == "y"]
     # Shares crowd near 100%, where a line from zero would hide every difference. A bar must start at zero.
     zoomed = chart.kind == "scatter" or (chart.kind == "lines" and chart.y.scale == "share")
     return scale(chart.y, values, from_zero=not zoomed)
 
 
-def described(point: Point, x: Scale, y: Scale, name: str = "") -> str:
+def tooltip(point: Point, x: Scale, y: Scale, name: str = "") -> str:
     interval = f" ({y.text(point.low)} to {y.text(point.high)})" if point.low is not None else ""
     return f"{name + ', ' if name else ''}{x.text(point.x)}: {y.text(point.y)}{interval}"
 
 
 def _x_labels(x: Scale) -> Iterator[Html]:
-    for at, (value, label) in enumerate(x.ticks):
-        spare = at % 2 and len(x.ticks) > _LABELS_ON_A_PHONE
+    for index, (value, label) in enumerate(x.ticks):
+        spare = index % 2 and len(x.ticks) > _LABELS_ON_A_PHONE
         yield tag("text.x.spare" if spare else "text.x", label, x=f"{x.at(value)}%", y="100%", dy=17)
 
 
 def plot(chart: Chart) -> Html:
     if chart.y.scale == "share":  # a share cannot be infinite, and one that is missing must not be drawn as 100%
-        known = [Series(each.name, [point for point in each.points if is_number(point.y)]) for each in chart.series]
+        known = [
+            Series(series.name, [point for point in series.points if is_number(point.y)]) for series in chart.series
+        ]
         chart = structs.replace(chart, series=known)
-    xs = [point.x for each in chart.series for point in each.points]
+    xs = [point.x for series in chart.series for point in series.points]
     numbers = [value for value in xs if not isinstance(value, str)]
     if chart.kind == "bars" or len(numbers) < len(xs):
         x = named_scale(chart.x, xs)
@@ -49,26 +51,29 @@ def plot(chart: Chart) -> Html:
         x = scale(chart.x, numbers + [marker.value for marker in chart.markers if marker.axis == "x"])
     y = y_scale(chart)
 
-    def draw(at: int, series: Series) -> Iterator[Html]:
+    def draw(index: int, series: Series) -> Iterator[Html]:
         if chart.kind == "bars":
-            return _columns(series, x, y, at, len(chart.series))
-        return (_line if chart.kind == "lines" else _scatter)(series, x, y)
+            return _columns(series, x, y, index, len(chart.series))
+        return _line(series, x, y) if chart.kind == "lines" else _scatter(series, x, y)
 
     picture = tag(
         "svg",
         (_rule("line.grid", "y", y.at(value)) for value, _ in y.ticks),
         (tag("text.y", label, x=-8, y=f"{100 - y.at(value):g}%") for value, label in y.ticks),
         None if chart.kind == "bars" and not numbers else _x_labels(x),  # five names among hundreds would say nothing
-        (tag(f"g.{colour(at)}", draw(at, each)) for at, each in enumerate(chart.series)),
+        (tag(f"g.{colour(index)}", draw(index, series)) for index, series in enumerate(chart.series)),
         _markers(chart.markers, x, y),
         role="img",
         aria_label=clip(chart.title),
     )
     margin = max(len(label) for _, label in y.ticks)
     frame = tag("div.plot", picture, style=f"--margin:{margin}ch")
-    beyond = chart.kind != "bars" and any(not is_number(point.y) for each in chart.series for point in each.points)
+    beyond = chart.kind != "bars" and any(not is_number(point.y) for series in chart.series for point in series.points)
     return join(
-        tag("p.axis", chart.y.label), frame, tag("p.axis.x", chart.x.label), note("▲ is off the scale." * beyond)
+        tag("p.axis", chart.y.label),
+        frame,
+        tag("p.axis.x", chart.x.label),
+        note("▲ is off the scale.") if beyond else None,
     )
 
 
@@ -79,21 +84,21 @@ def _rule(selector: str, axis: str, at: float) -> Html:
 
 
 def _markers(markers: Sequence[Marker], x: Scale, y: Scale) -> Iterator[Html]:
-    for row, marker in enumerate(each for each in markers if each.axis == "x"):
+    for row, marker in enumerate(marker for marker in markers if marker.axis == "x"):
         at = x.at(marker.value)
         yield _rule("line.marker", "x", at)
         side, nudge = ("end", -6) if at > 50 else ("start", 6)
         yield tag(
             "text.marker", clip(marker.label, 60), x=f"{at}%", y="100%", dx=nudge, dy=-8 - 15 * row, text_anchor=side
         )
-    for marker in (each for each in markers if each.axis == "y"):
+    for marker in (marker for marker in markers if marker.axis == "y"):
         at = y.at(marker.value)
         yield _rule("line.limit", "y", at)
         yield tag("text.limit", clip(marker.label, 60), x=4, y=f"{100 - at:g}%", dy=-5)
 
 
 def _height(value: float | None, y: Scale) -> float:
-    """From the top, as SVG counts. What is off the scale is drawn at the top."""
+    """Returns the distance from the top, as SVG counts. A value that is off the scale is drawn at the top."""
     return round(100 - y.at(value), 2) if is_number(value) else 0
 
 
@@ -103,7 +108,9 @@ def _stretched(selector: str, path: str) -> Html:
 
 def _line(series: Series, x: Scale, y: Scale) -> Iterator[Html]:
     if series.points:
-        yield _stretched("path.line", "M" + "L".join(f"{x.at(each.x)} {_height(each.y, y)}" for each in series.points))
+        yield _stretched(
+            "path.line", "M" + "L".join(f"{x.at(point.x)} {_height(point.y, y)}" for point in series.points)
+        )
     sparse = len(series.points) <= _DOTS_ON_A_LINE
     for point in series.points:
         if sparse or not is_number(point.y):
@@ -116,12 +123,12 @@ def _scatter(series: Series, x: Scale, y: Scale) -> Iterator[Html]:
     if len(series.points) == 1:
         [point] = series.points
         side, nudge = ("end", -9) if x.at(point.x) > 60 else ("start", 9)
-        place = {"x": f"{x.at(point.x)}%", "y": f"{_height(point.y, y)}%"}
-        yield tag("text.name", clip(series.name, 30), dx=nudge, dy=4, text_anchor=side, **place)
+        position = {"x": f"{x.at(point.x)}%", "y": f"{_height(point.y, y)}%"}
+        yield tag("text.name", clip(series.name, 30), dx=nudge, dy=4, text_anchor=side, **position)
 
 
 def _dot(point: Point, name: str, x: Scale, y: Scale, radius: float) -> Html:
-    across, tip = f"{x.at(point.x)}%", tag("title", described(point, x, y, name))
+    across, tip = f"{x.at(point.x)}%", tag("title", tooltip(point, x, y, name))
     if not is_number(point.y):
         return tag("text.off", "▲", tip, x=across, dy=3)
     dot = tag("circle", tip, cx=across, cy=f"{_height(point.y, y)}%", r=radius)
@@ -131,16 +138,16 @@ def _dot(point: Point, name: str, x: Scale, y: Scale, radius: float) -> Html:
     return join(tag("line.interval", x1=across, x2=across, **ends), dot)
 
 
-def _columns(series: Series, x: Scale, y: Scale, place: int, abreast: int) -> Iterator[Html]:
-    """The bars of one series, at its `place` among those that stand `abreast` in each slot."""
-    slot, base = 100 / max(1, len(x.places)), _height(0, y)
-    width = slot * (0.8 if len(x.places) < 150 else 1) / abreast
+def _columns(series: Series, x: Scale, y: Scale, index: int, series_count: int) -> Iterator[Html]:
+    """Yields one series' upright bars. Each slot has a bar for every series, and `index` says which is this one's."""
+    slot, base = 100 / max(1, len(x.slots)), _height(0, y)
+    width = slot * (0.8 if len(x.slots) < 150 else 1) / series_count
     for point in series.points:
         top = _height(point.y, y)
         yield tag(
             "rect.loss" if top > base else "rect",
-            tag("title", described(point, x, y)),
-            x=f"{max(0, x.at(point.x) + width * (place - abreast / 2)):.2f}%",
+            tag("title", tooltip(point, x, y)),
+            x=f"{max(0, x.at(point.x) + width * (index - series_count / 2)):.2f}%",
             y=f"{min(top, base)}%",
             width=f"{width:.3f}%",
             height=f"{abs(top - base):.2f}%",

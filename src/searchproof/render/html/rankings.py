@@ -10,15 +10,15 @@ from searchproof.render.size_budget import fit
 _COMPARISONS, _RANKINGS, _HITS, _LONGEST_HIT = 500, 12, 30, 300
 
 
-def comparisons_html(comparisons: Sequence[Comparison], room: int) -> Html:
+def comparisons_html(comparisons: Sequence[Comparison], budget: int) -> Html:
     if not comparisons:
         return NOTHING
-    shown = fit(map(_comparison, comparisons[:_COMPARISONS]), room)
+    rendered = fit(map(_comparison, comparisons[:_COMPARISONS]), budget)
     return tag(
         "section.comparisons",
         tag("h3", "Rankings side by side"),
-        tag("div.items", shown),
-        left_out(len(comparisons) - len(shown), "comparison"),
+        tag("div.items", rendered),
+        left_out(len(comparisons) - len(rendered), "comparison"),
         data_search="comparisons",
     )
 
@@ -46,7 +46,7 @@ def _comparison(comparison: Comparison) -> Html:
 
 
 def _ranks(ranking: Ranking) -> dict[str, int]:
-    """Where each id first stands, from 0."""
+    """Returns the first rank of each id, from 0."""
     return {hit.id: rank for rank, hit in reversed(list(enumerate(ranking.hits)))}
 
 
@@ -56,10 +56,10 @@ def _ranking(ranking: Ranking, other: dict[str, int] | None = None, absent: str 
             return NOTHING
         if hit.id not in other:
             return tag(f"em.{absent}", absent)
-        places = other[hit.id] - rank
-        if absent == "gone":  # a move is told once, where the hit arrives
+        rise = other[hit.id] - rank
+        if absent == "gone":  # a move is labelled once, where the hit arrives
             return NOTHING
-        return tag("em.up", f"↑{places}") if places > 0 else tag("em.down", f"↓{-places}")
+        return tag("em.up", f"↑{rise}") if rise > 0 else tag("em.down", f"↓{-rise}")
 
     hits = [_hit(hit, change(rank, hit)) for rank, hit in enumerate(ranking.hits[:_HITS])]
     return tag("div.ranking", tag("h5", clip(ranking.name)), tag("ol", hits or tag("li.none", "no hits")))
@@ -72,7 +72,7 @@ def _hit(hit: Ranked, change: Html) -> Html:
 
 
 def _moves(before: dict[str, int], after: dict[str, int]) -> Iterator[Html]:
-    """One path for each direction. A row is two units high, so its middle is a whole number."""
+    """Returns one path for each direction of move. A row is two units high, so its middle is a whole number."""
     curves: dict[str, list[str]] = {"same": [], "down": [], "up": []}
     for hit, start in before.items():
         end = after.get(hit)
@@ -81,4 +81,4 @@ def _moves(before: dict[str, int], after: dict[str, int]) -> Iterator[Html]:
             curves["same" if start == end else "up" if end < start else "down"].append(
                 f"M0 {left}C1 {left} 1 {right} 2 {right}"
             )
-    return (tag(f"path.{way}", d="".join(each)) for way, each in curves.items() if each)
+    return (tag(f"path.{direction}", d="".join(paths)) for direction, paths in curves.items() if paths)

@@ -21,12 +21,12 @@ class Scale:
     low: float
     high: float
     ticks: list[tuple[float | str, str]]  # a value and its label
-    places: dict[float | str, int] = field(default_factory=dict)  # for an axis of names
+    slots: dict[float | str, int] = field(default_factory=dict)  # for an axis of names
 
     def at(self, value: float | str) -> float:
-        """From 0 to 100. What lies beyond the axis, such as zero on a log one, is put at its end."""
-        number = self.places[value] if isinstance(value, str) or value in self.places else value
-        if self.axis.scale == "log" and not self.places:
+        """Returns a value's position, from 0 to 100. One beyond the axis, such as zero on a log one, is at its end."""
+        number = self.slots[value] if isinstance(value, str) or value in self.slots else value
+        if self.axis.scale == "log" and not self.slots:
             number = math.log10(number) if number > 0 else self.low
         return round(min(100, max(0, 100 * (number - self.low) / (self.high - self.low))), 2)
 
@@ -41,31 +41,31 @@ class Scale:
 
 
 def scale(axis: Axis, values: Iterable[float | None], *, from_zero: bool = False, tight: bool = False) -> Scale:
-    """An axis that holds the values. Unless it is `tight`, it starts and ends on a labelled one."""
+    """Returns an axis that holds the values. Unless it is `tight`, it starts and ends on a labelled tick."""
     numbers = [value for value in values if is_number(value) and (axis.scale != "log" or value > 1 / _LARGEST)]
     low, high = min(numbers, default=1), max(numbers, default=1)
     if axis.scale == "log":
         ticks = _log_ticks(low, high)
-        return Scale(axis, math.log10(ticks[0]), math.log10(ticks[-1]), [(each, _figure(each)) for each in ticks])
+        return Scale(axis, math.log10(ticks[0]), math.log10(ticks[-1]), [(tick, _figure(tick)) for tick in ticks])
     if from_zero or high - low <= max(abs(high) * 1e-9, 1 / _LARGEST):
         low, high = min(low, 0), max(high, 0)
     if high - low <= 1 / _LARGEST:
         high = low + 1
     ticks = _even_ticks(low, high)
     if tight:
-        ticks = [each for each in ticks if low <= each <= high]
+        ticks = [tick for tick in ticks if low <= tick <= high]
     else:
         low, high = ticks[0], ticks[-1]
-    label = (lambda each: f"{_figure(each * 100)}%") if axis.scale == "share" else _figure
-    return Scale(axis, low, high, [(each, label(each)) for each in ticks])
+    labels = [f"{_figure(tick * 100)}%" if axis.scale == "share" else _figure(tick) for tick in ticks]
+    return Scale(axis, low, high, list(zip(ticks, labels, strict=True)))
 
 
 def named_scale(axis: Axis, names: Sequence[float | str]) -> Scale:
-    """An axis with an even slot for each name, in the order given."""
-    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
-    labelled = list(places)[:: math.ceil(len(places) / 5) or 1]
+    """Returns an axis with an even slot for each name, in the order given."""
+    slots = {name: slot for slot, name in enumerate(dict.fromkeys(names))}
+    labelled = list(slots)[:: math.ceil(len(slots) / 5) or 1]
     ticks = [(name, clip(name, 12) if isinstance(name, str) else _figure(name)) for name in labelled]
-    return Scale(axis, -0.5, max(1, len(places)) - 0.5, ticks, places)
+    return Scale(axis, -0.5, max(1, len(slots)) - 0.5, ticks, slots)
 
 
 def _even_ticks(low: float, high: float) -> list[float]:
@@ -73,15 +73,15 @@ def _even_ticks(low: float, high: float) -> list[float]:
     unit = 10.0 ** math.floor(math.log10(rough))
     step = next(unit * times for times in (1, 2, 2.5, 5, 10, 20) if unit * times >= rough * (1 - 1e-9))
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    return [float(f"{step * each:.12g}") for each in range(first, last + 1)]
+    return [float(f"{step * multiple:.12g}") for multiple in range(first, last + 1)]
 
 
 def _log_ticks(low: float, high: float) -> list[float]:
     first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
     for steps in ((1, 2, 5), (1, 3), (1,)):
         ticks = [float(f"{step}e{power}") for power in range(first - 1, last + 2) for step in steps]
-        start = max(at for at, each in enumerate(ticks) if each <= low)
-        end = min(at for at, each in enumerate(ticks) if each >= high and at > start)
+        start = max(index for index, tick in enumerate(ticks) if tick <= low)
+        end = min(index for index, tick in enumerate(ticks) if tick >= high and index > start)
         if end - start <= 6:
             return ticks[start : end + 1]
     stride = math.ceil((last - first) / 6)

@@ -10,13 +10,13 @@ _FOR_THE_REST = 600  # bytes of markup around the rows
 _SHORT_TEXT, _FEW_ROWS = 20, 12
 
 
-def table_html(table: Table, room: int) -> Html:
-    shown = Table(table.title, table.columns[:_COLUMNS], table.rows)
-    styles = _column_styles(shown)
-    names = (tag("th.n" if style == "n" else "th", name) for name, style in zip(shown.names, styles, strict=True))
+def table_html(table: Table, budget: int) -> Html:
+    trimmed = Table(table.title, table.columns[:_COLUMNS], table.rows)
+    styles = _column_styles(trimmed)
+    names = (tag("th.n" if style == "n" else "th", name) for name, style in zip(trimmed.names, styles, strict=True))
     head = tag("thead", tag("tr", names))
     heading = join(tag("h3", prose(table.title)), note(table.note))
-    rows = fit((_row(row, styles) for row in text_rows(shown, _ROWS)), room - size(head + heading) - _FOR_THE_REST)
+    rows = fit((_row(row, styles) for row in text_rows(trimmed, _ROWS)), budget - size(head + heading) - _FOR_THE_REST)
     grid = tag("table.wordy" if "long" in styles else "table", head, tag("tbody", Html("".join(rows))))
     a_few_figures = len(rows) <= _FEW_ROWS and 2 * styles.count("n") > len(styles)
     return tag(
@@ -30,14 +30,18 @@ def table_html(table: Table, room: int) -> Html:
 
 
 def _column_styles(table: Table) -> list[str]:
-    """Only a `long` column wraps, so that sentences get the width and ids stay whole."""
+    """Returns each column's CSS class. Only a `long` one wraps, so sentences get the width and ids stay whole."""
     rows = table.rows[:_ROWS]
-    long = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, str) and len(cell) > _SHORT_TEXT}
-    return ["n" if numeric else "long" if at in long else "short" for at, numeric in enumerate(numeric_columns(table))]
+    long = {
+        index for row in rows for index, cell in enumerate(row) if isinstance(cell, str) and len(cell) > _SHORT_TEXT
+    }
+    return [
+        "n" if numeric else "long" if index in long else "short" for index, numeric in enumerate(numeric_columns(table))
+    ]
 
 
 def _row(cells: list[str], styles: list[str]) -> str:
-    """Rows are most of a page, and this is several times quicker than `tag`."""
+    """Returns a row's markup. It avoids `tag`, which is several times slower, since rows are most of a page."""
     markup = "<tr>"
     for cell, style in zip(cells, styles, strict=True):
         classes = f"{style} lines" if "\n" in cell else style
