@@ -43,8 +43,13 @@ def knee(out: str) -> None:
         report = searchproof.knee(target=url, items=100_000, dim=1536, ef_search=[64, 128, 256], out=out)
     print(f"A full knee at 100k, M=16, ef_construction 200, f16, in {time.monotonic() - started:.0f} s")
     print(f"  {report.headline}")
-    for row in report.tables[0].rows:
-        print("  ef_search {}: knee {} qps, p99 {} ms, recall@10 {}, limited by {}".format(*row))
+    for ef_search, ramp in report.metrics["by_ef"].items():
+        at_knee = [stage for stage in ramp["stages"] if stage["qps"] == ramp["knee_qps"]]
+        stage = at_knee[-1] if at_knee else ramp["stages"][0]
+        print(
+            f"  ef_search {ef_search}: knee {ramp['knee_qps']} qps, p99 {stage['p99_ms']} ms, "
+            f"recall@10 {stage['recall']:.4f}, limited by {ramp['limited_by']}"
+        )
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ import pytest
 
 import searchproof
 from searchproof import InputError
-from searchproof.runner import workers as seam
 from searchproof.runner.dask import connect
+from searchproof.runner.workers import opening
 from searchproof.runner.workers.opening import open_workers
 from searchproof.runner.workers.pool import measure_offset
 from searchproof.runner.workers.preflight import Needs, preflight
@@ -24,7 +24,7 @@ from tests.support.web import refusing_url
 
 def as_if(monkeypatch, **elsewhere):
     """Have the run stand in a folder, or on a machine, that the workers do not."""
-    monkeypatch.setattr(seam, "preflight", lambda needs: replace(preflight(needs), **elsewhere))
+    monkeypatch.setattr(opening, "preflight", lambda needs: replace(preflight(needs), **elsewhere))
 
 
 def test_another_version_on_one_worker_is_refused_before_the_target_is_touched(cluster):
@@ -94,7 +94,7 @@ def test_without_dask_the_extra_is_named(monkeypatch):
 
 def test_a_local_cluster_keeps_to_loopback_and_leaves_nothing():
     def listening():
-        return {each.laddr for each in psutil.Process().net_connections() if each.status == psutil.CONN_LISTEN}
+        return {socket.laddr for socket in psutil.Process().net_connections() if socket.status == psutil.CONN_LISTEN}
 
     def own_pid():
         return psutil.Process().pid
@@ -103,7 +103,7 @@ def test_a_local_cluster_keeps_to_loopback_and_leaves_nothing():
     with open_workers(2, "local") as workers:
         processes = [psutil.Process(pid) for pid in workers.together([lambda start: start() and own_pid()] * 2)]
         assert {address.ip for address in listening() - before} == {"127.0.0.1"}
-    assert len({own_pid(), *(each.pid for each in processes)}) == 3
+    assert len({own_pid(), *(process.pid for process in processes)}) == 3
     eventually(lambda: listening() <= before and not any(map(running, processes)), 30)
 
 

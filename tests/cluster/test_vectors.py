@@ -63,8 +63,8 @@ def test_workers_fill_a_target_and_share_one_schedule(cluster):
     [stage] = report.metrics["stages"]
     assert (stage["requests"], stage["recall"], len(stage["lateness_p99_ms_by_worker"])) == (30, 1, 2)
     requests = [json.loads(line) for line in Path("o/requests.jsonl").read_text().splitlines()]
-    assert [each["due_s"] for each in requests] == pytest.approx(np.arange(30) / 30, abs=1e-5)
-    assert stage["p50_ms"] == pytest.approx(sorted(each["latency_ms"] for each in requests)[14], abs=0.002)
+    assert [request["due_s"] for request in requests] == pytest.approx(np.arange(30) / 30, abs=1e-5)
+    assert stage["p50_ms"] == pytest.approx(sorted(request["latency_ms"] for request in requests)[14], abs=0.002)
     offsets, doubt = report.provenance["clock_offset_ms_by_worker"], report.provenance["clock_offset_within_ms"]
     assert len(offsets) == 2 and all(abs(offset) <= doubt for offset in offsets)  # it is all one clock
 
@@ -95,9 +95,9 @@ def test_a_worker_killed_while_inserting_is_redone_and_one_killed_in_a_stage_has
 
     def from_a_worker(seen):
         return any(
-            each.laddr == seen.connection.getpeername()
+            connection.laddr == seen.connection.getpeername()
             for child in cluster.children
-            for each in child.net_connections()
+            for connection in child.net_connections()
         )
 
     def reply(seen):

@@ -131,7 +131,7 @@ def test_two_workers_together_leave_half_of_the_servers_connections_free(site):
     [stage] = report.metrics["stages"]
     assert 40 <= max(counts) <= 48
     assert (stage["errors"], stage["limited_by"]) == (0, "generator")
-    assert "max_connections" in report.findings[0].message
+    assert report.findings[0].data["cap_source"] == "server"
 
 
 @on("postgres")
@@ -142,7 +142,7 @@ def test_concurrency_caps_a_ramp_even_with_more_workers_than_connections(site):
     assert np.percentile(counts, 95) == 1  # a closed connection's process may be listed for a moment longer
     assert (report.metrics["limited_by"], report.findings[0].kind) == ("generator", "generator")
     assert report.metrics["stages"][0]["requests"] == 120
-    assert "concurrency" in report.findings[0].message
+    assert report.findings[0].data["cap_source"] == "concurrency"
 
 
 @on("postgres")

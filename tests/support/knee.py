@@ -98,12 +98,12 @@ def held_up(times, start, seconds):
 
 def simulated_stage(qps, serve, *, requests=2000, arrivals="even", sent=None, failed=None, scores=None, **options):
     """A stage on simulated time. `sent`, `failed` and `scores` are functions of the due times."""
-    standard = StageLimits(options.pop("max_p99_ms", 100), 0.95)
-    rest_s, kind = options.pop("rest_s", 0.001), options.pop("kind", "http-503")
+    limits = StageLimits(options.pop("max_p99_ms", 100), 0.95)
+    idle_s, kind = options.pop("idle_s", 0.001), options.pop("kind", "http-503")
     numbers, due = Schedule(qps, requests, arrivals).share(0, 1)
     left = sent(due) if sent else due
     erred = failed(due) if failed else np.zeros(requests, dtype=bool)
-    columns = {"case": numbers % 100, "due": due, "late": left - due, "blind": np.zeros(requests), "lanes": 1000}
+    columns = {"case": numbers % 100, "due": due, "late": left - due, "unread": np.zeros(requests), "connections": 1000}
     samples = Samples(
         **columns | options,
         done=serve(left),
@@ -113,5 +113,5 @@ def simulated_stage(qps, serve, *, requests=2000, arrivals="even", sent=None, fa
     )
     right = np.where(erred, 0.0, scores(due) if scores else 1.0)
     return assess(
-        samples, Scores(right, np.zeros(len(due), np.int64)), [str(case) for case in range(100)], qps, standard, rest_s
+        samples, Scores(right, np.zeros(len(due), np.int64)), [str(case) for case in range(100)], qps, limits, idle_s
     )

@@ -45,11 +45,11 @@ def send_all(
     in_order: bool = True,
     retry_policy: RetryPolicy | None = None,
 ) -> Generator[tuple[C, Outcome[R]], None, None]:
-    """Each case with the outcome of `call(request(case))`. Every case comes back, sent or not.
+    """Yields each case with the outcome of `call(request(case))`. Every case comes back, sent or not.
 
     A plain function with a concurrency of 1 runs on the calling thread, one case at a time. Anything else
     takes cases ahead of need. Without `in_order`, each comes back as soon as it is done.
-    Calls that share a `patience` are paced, and given up on, as one.
+    Calls that share a `retry_policy` are paced, and given up on, as one.
     """
     retry_policy = retry_policy or RetryPolicy(limits)
     if limits.concurrency == 1 and not is_async(call):
@@ -85,11 +85,11 @@ def _one_by_one(
 
 
 class _Pool:
-    """The half that lives on the event loop: workers that take numbered requests and post outcomes."""
+    """The part that runs on the event loop: tasks that take numbered requests and post their outcomes."""
 
     def __init__(self, call: Callable[[Any], Any], limits: Limits, retry_policy: RetryPolicy) -> None:
         self.finished: queue.SimpleQueue[tuple[int, Outcome[Any]] | BaseException] = queue.SimpleQueue()
-        self._call, self._limits, self._patience = call, limits, retry_policy
+        self._call, self._limits, self._retry_policy = call, limits, retry_policy
         self._waiting: asyncio.Queue[tuple[int, Any]] = asyncio.Queue()
         self._workers: list[asyncio.Task[None]] = []
         self._stopping = False
@@ -122,7 +122,7 @@ class _Pool:
             self.finished.put(error)
 
     async def _send(self, message: Any) -> Outcome[Any]:
-        retry_policy = self._patience
+        retry_policy = self._retry_policy
         for attempt in count():
             if not retry_policy.gave_up and (pause := retry_policy.wait_to_send()):
                 await asyncio.sleep(pause)
@@ -157,11 +157,12 @@ class _Pool:
 def _pooled(
     pool: _Pool, cases: Iterable[C], request: Callable[[C], Q], limits: Limits, in_order: bool
 ) -> Generator[tuple[C, Outcome[Any]], None, None]:
+    """The part that runs on the calling thread: it feeds the pool a window of cases, and yields their outcomes."""
     window = max(_WINDOW, 4 * limits.concurrency)
     numbered = enumerate(cases)
     taken: dict[int, C] = {}
     done: dict[int, Outcome[Any]] = {}
-    turn = 0
+    next_number = 0
     try:
         while True:
             if len(taken) <= window // 2 and (more := dict(islice(numbered, window - len(taken)))):
@@ -174,11 +175,13 @@ def _pooled(
             posted = pool.finished.get()
             if isinstance(posted, BaseException):
                 raise posted
-            done[posted[0]] = posted[1]
-            turn = turn if in_order else posted[0]
-            while turn in done:
-                yield taken.pop(turn), done.pop(turn)
-                turn += 1
+            number, outcome = posted
+            done[number] = outcome
+            if not in_order:
+                next_number = number
+            while next_number in done:
+                yield taken.pop(next_number), done.pop(next_number)
+                next_number += 1
     finally:
         wait(pool.stop())
 

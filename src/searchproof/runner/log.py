@@ -33,11 +33,11 @@ class RecordLog(Generic[T]):
         self._flushed = 0.0
 
     def kept(self) -> Iterator[T]:
-        """The records that resuming kept. Read them before appending."""
+        """Returns the records that were kept from the resumed run. Read them before appending."""
         return read_records(self._path, self._shape)
 
     def append(self, record: T, *, flush: bool = False) -> None:
-        """`flush` is for a record that cost money, and must outlive a kill."""
+        """Writes a record. Set `flush` for one that cost money, so that it survives a kill."""
         try:
             self._stream.write(_without_secrets(record) + b"\n")
             if flush or time.monotonic() - self._flushed > _FLUSH_S:
@@ -52,33 +52,35 @@ class RecordLog(Generic[T]):
 def record_log(
     path: Path, shape: type[T], *, inputs: Sequence[object] = (None,), resume: Callable[[T], bool] | None = None
 ) -> Iterator[RecordLog[T]]:
-    """A log that takes the place of `path` when the block ends well, and until then lies beside it.
+    """Yields a log that is written beside `path`, and replaces it when the block ends without an error.
 
-    `inputs` is whatever decides the cases and their answers: as this release describes it, and then as earlier ones
-    did. With `resume`, the log starts from those records of the last run that `resume` accepts, provided that its
-    inputs were the same.
+    `inputs` describes whatever decides the cases and their answers. Its first item is this release's description, and
+    the others are those of earlier releases. With `resume`, the log starts from the last run's records that `resume`
+    accepts. It raises if that run had other inputs.
     """
-    draft, stamp_path = unfinished(path), path.with_suffix(".stamp.json")
+    partial_path, stamp_path = unfinished(path), path.with_suffix(".stamp.json")
     stamps = [_Stamp(RECORDS_FORMAT, hashlib.sha256(to_json(form)).hexdigest()) for form in inputs]
     with disk_errors(path):
         claim_file(path)
-    earlier = next((each for each in (draft, path) if resume and each.exists() and stamp_path.exists()), None)
+    earlier = None
+    if resume and stamp_path.exists():
+        earlier = next((candidate for candidate in (partial_path, path) if candidate.exists()), None)
     if earlier and read_stored(stamp_path, _Stamp, what="record stamp", newest=RECORDS_FORMAT) not in stamps:
         raise InputError(
             f"the run in {path.parent} had another target, corpus or settings, so it cannot be resumed.",
             "Give the same ones as before, or start afresh.",
         )
-    with atomic(draft) as stream:
+    with atomic(partial_path) as stream:
         if earlier and resume:
             stream.writelines(line for line, record in _lines(earlier, shape) if resume(record))
     write_json(stamp_path, stamps[0])
-    with disk_errors(draft):
-        stream = draft.open("ab")
+    with disk_errors(partial_path):
+        stream = partial_path.open("ab")
     try:
-        yield RecordLog(draft, stream, shape)
+        yield RecordLog(partial_path, stream, shape)
         with disk_errors(path):
             stream.close()
-            draft.replace(path)
+            partial_path.replace(path)
     finally:
         with suppress(OSError):
             stream.close()

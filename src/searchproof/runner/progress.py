@@ -15,7 +15,7 @@ _REDRAW_S = 0.1
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with the number of steps just done. It is cheap enough for every case."""
+    """Yields a function to call with the number of steps just done. It is cheap enough for every case."""
     if not _on_terminal():
         yield lambda steps: None
         return
@@ -46,7 +46,7 @@ def tracked(items: Iterable[T], description: str, total: int | None = None) -> I
 
 
 def notice(message: str, *, always: bool = False) -> None:
-    """A line about the run in hand. `always` is for what a log must show too, such as money about to go."""
+    """Prints a line about the run. Set `always` for what a log must show too, such as money about to be spent."""
     if sys.stderr and (always or _on_terminal()):
         with suppress(OSError, ValueError):  # a Python caller's stderr may be full or closed
             print(visible(message), file=sys.stderr, flush=True)

@@ -16,7 +16,7 @@ _GIVE_UP_CASES = 1000
 
 
 class RetryPolicy:
-    """One run's view of one target. It only decides: the caller does the waiting."""
+    """Paces and retries one run's requests to one target. It only decides: the caller does the waiting."""
 
     def __init__(self, limits: Limits, clock: Callable[[], float] = time.monotonic) -> None:
         self.gave_up: Failure | None = None  # once set, what every remaining case gets
@@ -26,7 +26,7 @@ class RetryPolicy:
         self._last_answer = clock()
 
     def wait_to_send(self) -> float:
-        """Seconds until the next request may go. This books its place under `max_qps`."""
+        """Returns the seconds until the next request may go, and reserves that time under `max_qps`."""
         now = self._clock()
         due = max(now, self._not_before)
         if self._limits.max_qps:
@@ -34,22 +34,23 @@ class RetryPolicy:
         return due - now
 
     def wait_to_retry(self, error: TargetError, attempt: int) -> float | None:
-        """Seconds until the case may be tried again, or None if it may not. Attempts count from 0."""
-        asked = error.retry_after_s or 0.0
-        if not error.outage or error.fatal or asked > _LONGEST_WAIT_S:
+        """Returns the seconds until the case may be tried again, or None if it may not. Attempts count from 0."""
+        retry_after_s = error.retry_after_s or 0.0
+        if not error.outage or error.fatal or retry_after_s > _LONGEST_WAIT_S:
             return None
-        if asked:
-            self._not_before = max(self._not_before, self._clock() + asked)  # it speaks to every case
-        throttled = bool(asked) or error.kind == "http-429"
+        if retry_after_s:
+            self._not_before = max(self._not_before, self._clock() + retry_after_s)  # Retry-After holds for every case
+        throttled = bool(retry_after_s) or error.kind == "http-429"
         retries = min(1, self._limits.retries) if error.kind == "timeout" else self._limits.retries
         if attempt >= retries or (self._outages >= _DOWN_AFTER and not throttled):
             return None
-        return asked or _FIRST_BACKOFF_S * 2.0**attempt * (5 if throttled else 1)
+        return retry_after_s or _FIRST_BACKOFF_S * 2.0**attempt * (5 if throttled else 1)
 
     def answered(self) -> None:
         self._outages, self._last_answer = 0, self._clock()
 
     def failed(self, error: TargetError) -> Failure:
+        """Records a case's final error, and returns its failure. Sets `gave_up` if the target is down."""
         if error.outage:
             self._outages += 1
         else:

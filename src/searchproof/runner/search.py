@@ -1,4 +1,4 @@
-"""Asks a target text queries. Every query gets an `Answer`, even if that is a failure."""
+"""Sends text queries to a target. Every query gets an `Answer`, even if that is a failure."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing

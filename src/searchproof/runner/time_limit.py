@@ -31,13 +31,15 @@ _WRONG_THREAD = ("same thread", "different thread", "event loop in thread", "_th
 
 
 def time_limit(timeout_s: float) -> AbstractContextManager["Watchdog | _HelperCalls"]:
-    """Gives an object whose `call(function, argument)` raises a time-out if the function takes too long."""
+    """Returns a context with `call(function, argument)`, which raises a time-out if the function takes too long."""
     if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
         return Watchdog(timeout_s)
     return nullcontext(_HelperCalls(timeout_s))
 
 
 class Watchdog:
+    """Interrupts a call on the main thread with a signal, once it is overdue."""
+
     def __init__(self, timeout_s: float) -> None:
         self._timeout_s = timeout_s
         self._deadline: float | None = None
@@ -82,6 +84,8 @@ class Watchdog:
 
 
 class _HelperCalls:
+    """Runs calls on a helper thread, until one shows that the function is tied to the calling thread."""
+
     def __init__(self, timeout_s: float) -> None:
         self._timeout_s = timeout_s
         self._first, self._tied = True, False
@@ -112,7 +116,7 @@ def _is_wrong_thread(error: BaseException) -> bool:
 
 
 def _traced(function: Callable[[Q], R], errors: list[BaseException], argument: Q) -> R:
-    """Also notes the SQLite errors that the function catches itself, which would pass for an empty answer."""
+    """Calls the function, and notes the SQLite errors that it catches itself. They would pass for an empty answer."""
 
     def trace(frame: Any, event: str, detail: Any) -> Any:
         frame.f_trace_lines = False

@@ -6,8 +6,8 @@ import pytest
 import searchproof
 from searchproof import InputError
 from searchproof.proofs.knee.data import filling
-from searchproof.proofs.knee.data import prepare as subject
-from searchproof.proofs.knee.ramp import idle as rest
+from searchproof.proofs.knee.data import prepare as preparing
+from searchproof.proofs.knee.ramp import idle
 from tests.support.files import write, write_jsonl
 from tests.support.knee import ITEMS, SMALL, Planted, corpus, planted
 from tests.support.serve import serving
@@ -19,8 +19,8 @@ UNSIZED = BRIEF | {"items": None, "dim": None}
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(rest, "_FIRST_LOOK", 2)
-    monkeypatch.setattr(subject, "_STILL_COUNTING_S", 0)
+    monkeypatch.setattr(idle, "_FIRST_PROBE", 2)
+    monkeypatch.setattr(preparing, "_STILL_COUNTING_S", 0)
 
 
 def holding(vectors):
@@ -93,7 +93,7 @@ def test_a_server_that_loses_what_it_accepted_is_inconclusive(monkeypatch):
     monkeypatch.setattr(filling, "_COUNTING_S", 0)
     with web_server(lambda seen: {"count": 0}) as url:
         report = searchproof.knee(target=url, **BRIEF)
-    assert report.verdict == "inconclusive" and "accepted 300 items, but now counts 0" in report.findings[0].message
+    assert report.verdict == "inconclusive" and report.findings[0].data == {"error": "lost-items"}
 
 
 def test_a_gateways_limit_on_bodies_and_a_missing_scroll_route_are_lived_with():
@@ -107,6 +107,7 @@ def test_a_gateways_limit_on_bodies_and_a_missing_scroll_route_are_lived_with():
     with web_server(gateway) as url:
         report = searchproof.knee(target=url, **BRIEF)
     assert recall(report) == 1 and report.findings[0].kind == "unchecked"
+    assert report.findings[0].data == {"count_checked": True}
 
 
 def test_an_existing_collection_is_measured_with_its_own_ids_and_never_written_to():

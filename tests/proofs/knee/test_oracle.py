@@ -138,7 +138,7 @@ def test_truth_of_a_live_collection_names_its_queries():
             truth(existing=True, target=server.url)
     assert len(rows) == 5
     for row in rows:
-        assert row["ids"] == [f"doc-{each}" for each in ranked(vectors, vectors[int(row["query"][4:])])[1:4]]
+        assert row["ids"] == [f"doc-{item}" for item in ranked(vectors, vectors[int(row["query"][4:])])[1:4]]
 
 
 @pytest.mark.parametrize(

@@ -6,21 +6,21 @@ import numpy as np
 import pytest
 
 import searchproof
-from searchproof.proofs.knee.ramp import idle as rest
+from searchproof.proofs.knee.ramp import idle
 from searchproof.runner.open_loop import pacer
 from tests.support.files import write, write_jsonl
 from tests.support.knee import SMALL, corpus, planted, ranked, results
 from tests.support.web import refusing_url, web_server
 
 VECTORS = corpus()
-LOOK = 6  # searches made at rest, before the first stage
+PROBES = 6  # searches made with no load, before the first stage
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(rest, "_FIRST_LOOK", LOOK)
-    monkeypatch.setattr(rest, "_LOOK_S", 60)
-    monkeypatch.setattr(rest, "_DRAIN_S", 0.3)
+    monkeypatch.setattr(idle, "_FIRST_PROBE", PROBES)
+    monkeypatch.setattr(idle, "_PROBE_S", 60)
+    monkeypatch.setattr(idle, "_DRAIN_S", 0.3)
 
 
 def knee(search, **settings):
@@ -32,18 +32,23 @@ def knee_of_function(function, **settings):
     return searchproof.knee(target=function, skip_insert=True, **SMALL | {"qps": 100, "stage_seconds": 0.4} | settings)
 
 
-def impatient(url, **settings):
+def with_short_timeout(url, **settings):
     write("searchproof.toml", f'[targets.t]\nurl = "{url}"\ntimeout_s = 1.5')
     return searchproof.knee(target="t", **SMALL | settings)
 
 
 def in_second_stage(server):
     """By count and not by clock, so that a busy machine cannot move it: 30 requests at 30 qps, then 60 at 60."""
-    return LOOK + 30 < server.searches <= LOOK + 90
+    return PROBES + 30 < server.searches <= PROBES + 90
 
 
 def kinds(report):
     return [finding.kind for finding in report.findings if finding.kind not in ("few-samples", "unchecked")]
+
+
+def data_of(report, kind):
+    [data] = [finding["data"] for finding in report.summary()["findings"] if finding["kind"] == kind]
+    return data
 
 
 def limit(report):
@@ -54,7 +59,7 @@ def test_a_sound_server_passes_and_its_knee_is_a_lower_bound():
     report = knee(None, qps=[60, 30], min_qps=60)
     assert limit(report) == (60, None, "pass") and report.metrics["at_least"]
     stages = report.summary()["metrics"]["stages"]
-    assert [(each["qps"], each["requests"], each["errors"], each["recall"]) for each in stages] == [
+    assert [(stage["qps"], stage["requests"], stage["errors"], stage["recall"]) for stage in stages] == [
         (30, 30, 0, 1),
         (60, 60, 0, 1),
     ]
@@ -68,32 +73,36 @@ def test_a_sound_server_passes_and_its_knee_is_a_lower_bound():
 def test_a_server_that_stalls_is_limited_by_latency():
     def stall(server, seen, ids):
         with server.lock:
-            time.sleep(3 * (server.searches >= LOOK + 5 and not server.released.is_set()))
-            if server.searches >= LOOK + 5:
+            time.sleep(3 * (server.searches >= PROBES + 5 and not server.released.is_set()))
+            if server.searches >= PROBES + 5:
                 server.released.set()
         return results(ids[:10])
 
     report = knee(stall, max_p99_ms=1000, stage_seconds=2, fail_on_knee=True)
     assert limit(report) == (None, "latency", "fail") and "pauses" in kinds(report)
     assert report.metrics["stages"][0]["p99_ms"] >= 3000
+    assert data_of(report, "pauses")["longest_ms"] > 1000
+    assert data_of(report, "latency")["p99_ms"] == report.metrics["stages"][0]["p99_ms"]
 
 
 def test_a_server_that_stays_fast_by_returning_worse_neighbours_is_limited_by_recall():
     report = knee(lambda server, seen, ids: results(ids[5:15] if in_second_stage(server) else ids[:10]), qps=[30, 60])
     assert limit(report) == (30, "recall", "pass") and not report.metrics["at_least"]
-    assert kinds(report)[0] == "quality-shed" and "from 1.0000 to 0.5000" in report.findings[0].message
+    assert kinds(report)[0] == "quality-shed"
+    facts = {"qps": 60, "measure": "recall@10", "before": 1, "after": 0.5, "compared_with": "same-queries"}
+    assert report.findings[0].data == facts
 
 
 def test_quality_that_is_shed_only_once_the_load_is_noticed_is_still_put_down_to_load():
     def late(server, seen, ids):
-        return results(ids[1:11] if LOOK + 60 < server.searches <= LOOK + 90 else ids[:10])
+        return results(ids[1:11] if PROBES + 60 < server.searches <= PROBES + 90 else ids[:10])
 
     assert kinds(knee(late, qps=[30, 60], sample=60, min_recall=0.98))[0] == "quality-shed"
 
 
 def test_a_straggler_at_the_end_of_a_stage_is_no_pause():
     def straggle(server, seen, ids):
-        time.sleep(3 * (LOOK + 29 <= server.searches <= LOOK + 30))
+        time.sleep(3 * (PROBES + 29 <= server.searches <= PROBES + 30))
         return results(ids[:10])
 
     assert kinds(knee(straggle, qps=[30], max_p99_ms=2000)) == ["slow-tail", "latency"]
@@ -103,6 +112,7 @@ def test_a_server_that_repeats_an_id_ten_times_is_limited_by_recall():
     report = knee(lambda server, seen, ids: results(ids[:1] * 10), fail_on_knee=True)
     assert limit(report) == (None, "recall", "fail") and kinds(report)[0] == "duplicate-hits"
     assert report.metrics["stages"][0]["recall"] == 0.1
+    assert data_of(report, "duplicate-hits") == {"share": 1, "answers": 30}
 
 
 def test_a_server_that_sheds_load_with_503s_is_limited_by_errors():
@@ -113,13 +123,14 @@ def test_a_server_that_sheds_load_with_503s_is_limited_by_errors():
     assert limit(report) == (30, "errors", "fail")
     last = report.summary()["metrics"]["stages"][-1]
     assert last["p99_ms"] is None and last["errors_by_kind"] == {"http-503": last["errors"]}
+    assert data_of(report, "errors")["by_kind"] == last["errors_by_kind"]
 
 
 def test_a_server_that_accepts_and_never_answers_is_limited_by_errors_and_is_an_outage(monkeypatch):
     monkeypatch.setattr(pacer, "_SILENCE_S", 1)
-    monkeypatch.setattr(rest, "_LOOK_S", 1)
+    monkeypatch.setattr(idle, "_PROBE_S", 1)
     with planted(lambda server, seen, ids: server.released.wait() and None) as server:
-        report = impatient(server.url, stage_seconds=None, fail_on_knee=True)
+        report = with_short_timeout(server.url, stage_seconds=None, fail_on_knee=True)
     assert limit(report) == (None, "errors", "inconclusive")
     [stage] = report.metrics["stages"]
     assert stage["errors_by_kind"] == {"timeout": stage["requests"]} and stage["cut_short"]
@@ -127,7 +138,7 @@ def test_a_server_that_accepts_and_never_answers_is_limited_by_errors_and_is_an_
 
 def test_a_server_that_dies_halfway_is_inconclusive_and_keeps_its_stages():
     def dying(server, seen, ids):
-        return None if server.searches > LOOK + 40 else results(ids[:10])
+        return None if server.searches > PROBES + 40 else results(ids[:10])
 
     report = knee(dying, qps=[30, 60, 90], min_qps=60)
     assert limit(report) == (30, "errors", "inconclusive") and kinds(report)[0] == "outage"
@@ -163,7 +174,7 @@ def test_a_slow_leak_is_named():
 
     def leaking(vector, k):
         calls.append(None)
-        time.sleep(min(0.9, 0.04 * max(0, len(calls) - LOOK)))
+        time.sleep(min(0.9, 0.04 * max(0, len(calls) - PROBES)))
         return ranked(VECTORS, vector)[:k]
 
     report = knee_of_function(leaking, max_p99_ms=200, fail_on_knee=True, qps=30, stage_seconds=1)
@@ -171,33 +182,46 @@ def test_a_slow_leak_is_named():
 
 
 @pytest.mark.parametrize(
-    ("search", "settings", "cause"),
+    ("search", "settings", "cause", "facts"),
     [
-        (lambda vector, k: ranked(VECTORS, vector, "l2")[:k], {}, "wrong-distance"),
-        (lambda vector, k: ranked(np.round(VECTORS * 5), vector)[:k], {}, "coarse-distances"),
-        (lambda vector, k: [row for row in ranked(VECTORS, vector) if row % 4][:k], {}, "never-returned"),
-        (lambda vector, k: [row + 1000 for row in ranked(VECTORS, vector)[:k]], {}, "unknown-ids"),
-        (lambda vector, k: ranked(VECTORS, vector)[::2][:k], {}, "low-recall"),
-        (lambda vector, k, filter: ranked(VECTORS, vector)[:k], {"filter": "half=1"}, "filter-ignored"),
+        (lambda vector, k: ranked(VECTORS, vector, "l2")[:k], {}, "wrong-distance", {"target_distance": "l2"}),
+        (lambda vector, k: ranked(np.round(VECTORS * 5), vector)[:k], {}, "coarse-distances", {}),
+        (
+            lambda vector, k: [row for row in ranked(VECTORS, vector) if row % 4][:k],
+            {},
+            "never-returned",
+            {"by": "remainder", "divisor": 4, "value": 0},
+        ),
+        (lambda vector, k: [row + 1000 for row in ranked(VECTORS, vector)[:k]], {}, "unknown-ids", {"share": 1}),
+        (lambda vector, k: ranked(VECTORS, vector)[::2][:k], {}, "low-recall", {"recall": 0.5, "min_recall": 0.95}),
+        (
+            lambda vector, k, filter: ranked(VECTORS, vector)[:k],
+            {"filter": "half=1"},
+            "filter-ignored",
+            {"unfiltered_recall": 1},
+        ),
         (
             lambda vector, k, filter: [row for row in ranked(VECTORS, vector)[:k] if row % 2 == filter["half"]],
             {"filter": "half=1"},
             "short-answers",
+            {"answers": 100},
         ),
     ],
 )
-def test_poor_recall_is_traced_to_its_cause(search, settings, cause):
+def test_poor_recall_is_traced_to_its_cause(search, settings, cause, facts):
     report = knee_of_function(search, sample=100, qps=200, stage_seconds=0.5, **settings)
     assert (report.metrics["limited_by"], kinds(report)[0]) == (
         "violations" if cause == "filter-ignored" else "recall",
         cause,
     )
+    assert facts.items() <= data_of(report, cause).items()
 
 
 def test_each_ef_search_gets_a_knee_and_the_best_is_named():
     report = knee_of_function(lambda vector, k, ef_search: ranked(VECTORS, vector)[:ef_search], ef_search="5,10")
     assert (report.metrics["best_ef"], report.metrics["knee_qps"]) == (10, 100)
-    assert {ef: each["knee_qps"] for ef, each in report.metrics["by_ef"].items()} == {"5": None, "10": 100}
+    assert {ef: metrics["knee_qps"] for ef, metrics in report.metrics["by_ef"].items()} == {"5": None, "10": 100}
+    assert [row[:3] for row in report.tables[0].rows] == [[5, "none", False], [10, 100, True]]
 
 
 def test_without_qps_it_searches_and_confirms():
@@ -217,7 +241,7 @@ def test_a_text_engine_that_sheds_quality_under_load_is_caught():
     def search(query, k):
         calls.append(query)
         twin = f"r{int(query.split()[1].strip('!')) * 2}"  # has the same words as the row, so it is as good
-        return ["x", "x", "x", twin] if LOOK + 1 + 30 < len(calls) <= LOOK + 2 + 90 else ["x", "y", twin]
+        return ["x", "x", "x", twin] if PROBES + 1 + 30 < len(calls) <= PROBES + 2 + 90 else ["x", "y", twin]
 
     settings = {"qps": [30, 60], "stage_seconds": 1, "max_p99_ms": 5000}
     report = searchproof.knee(target=search, corpus=write_jsonl("c.jsonl", rows), **settings)
@@ -230,7 +254,7 @@ def test_one_hit_that_breaks_the_filter_fails_the_stage():
 
     def search(vector, k, filter):
         calls.append(vector)
-        return matching + [7] * (len(calls) == LOOK + 10)
+        return matching + [7] * (len(calls) == PROBES + 10)
 
     report = knee_of_function(search, filter="hundredth=0", fail_on_knee=True)
     [stage] = report.metrics["stages"]

@@ -50,7 +50,7 @@ def test_a_slow_server_that_keeps_up_has_no_backlog():
 @pytest.mark.parametrize("requests", [200, 2000])
 def test_a_busy_but_healthy_queue_is_seldom_called_a_backlog(requests):
     servers = [queueing(1000, random_service=True, seed=seed) for seed in range(40)]
-    stages = [simulated_stage(800, each, requests=requests, arrivals="poisson") for each in servers]
+    stages = [simulated_stage(800, server, requests=requests, arrivals="poisson") for server in servers]
     assert sum(stage.limited_by == "backlog" for stage in stages) <= 2
 
 
@@ -78,7 +78,7 @@ def test_recall_exactly_at_the_floor_passes():
 
 def test_the_worst_queries_are_named():
     stage = simulated_stage(200, QUICK, scores=lambda due: np.where(np.arange(len(due)) % 100 == 7, 0.2, 1.0))
-    assert [(each.query, each.recall) for each in stage.worst_queries] == [("7", 0.2)]
+    assert [(worst.query, worst.recall) for worst in stage.worst_queries] == [("7", 0.2)]
 
 
 def test_a_generator_that_falls_behind_is_inconclusive_even_within_the_limit():
@@ -104,8 +104,8 @@ def test_nor_for_shedding_that_burst():
 
 
 def test_nor_for_replies_that_lay_unread():
-    blind = np.where(np.arange(2000) // 50 == 9, 0.3, 0)
-    assert simulated_stage(200, lambda sent: QUICK(sent) + blind, blind=blind).limited_by == "generator"
+    unread = np.where(np.arange(2000) // 50 == 9, 0.3, 0)
+    assert simulated_stage(200, lambda sent: QUICK(sent) + unread, unread=unread).limited_by == "generator"
 
 
 def test_nor_for_this_machine_running_out_of_ports():
@@ -113,13 +113,13 @@ def test_nor_for_this_machine_running_out_of_ports():
 
 
 def test_nor_for_a_rate_that_needs_more_threads_than_there_are():
-    connections = {"lanes": 64, "crowded": True}
-    assert simulated_stage(2000, queueing(1280, servers=64), rest_s=0.05, **connections).limited_by == "generator"
-    assert simulated_stage(2000, queueing(1280), rest_s=0.001, **connections).limited_by == "backlog"
+    connections = {"connections": 64, "saturated": True}
+    assert simulated_stage(2000, queueing(1280, servers=64), idle_s=0.05, **connections).limited_by == "generator"
+    assert simulated_stage(2000, queueing(1280), idle_s=0.001, **connections).limited_by == "backlog"
 
 
 def test_nor_for_a_driver_that_fills_the_generators_core():
-    swamped = {"rest_s": 0.001, "lanes": 64, "crowded": True}
+    swamped = {"idle_s": 0.001, "connections": 64, "saturated": True}
     assert simulated_stage(2000, queueing(1280), driver_busy=0.95, **swamped).limited_by == "generator"
     assert simulated_stage(2000, queueing(1280), driver_busy=0.3, **swamped).limited_by == "backlog"
 

@@ -36,5 +36,5 @@ def test_raw_records_open_and_give_the_stages_figures():
     [stage] = read_records(STORED / "stages.jsonl", Stage)
     requests = list(read_records(STORED / "requests.jsonl", RequestRecord))
     assert len(requests) == stage.requests == 10
-    assert max(each.latency_ms for each in requests) == pytest.approx(stage.max_ms, abs=0.002)
-    assert np.mean([each.recall for each in requests]) == pytest.approx(stage.recall)
+    assert max(request.latency_ms for request in requests) == pytest.approx(stage.max_ms, abs=0.002)
+    assert np.mean([request.recall for request in requests]) == pytest.approx(stage.recall)

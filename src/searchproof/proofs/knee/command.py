@@ -7,8 +7,8 @@ from searchproof.proofs.knee.data.prepare import PreparedTarget, prepare_target
 from searchproof.proofs.knee.ramp.records import KneeRun, RequestRecord
 from searchproof.proofs.knee.ramp.runner import RampRunner, stage_requests
 from searchproof.proofs.knee.ramp.stage import Stage
-from searchproof.proofs.knee.report.build import report
-from searchproof.proofs.knee.report.findings import explain
+from searchproof.proofs.knee.report.build import build_report
+from searchproof.proofs.knee.report.findings import explain_limit
 from searchproof.runner.log import record_log
 from searchproof.runner.workers.opening import Workers, open_workers
 from searchproof.runner.workers.preflight import Needs
@@ -17,20 +17,20 @@ from searchproof.targets.spec import EMBEDDED, target_spec
 
 def knee(settings: KneeSettings) -> Report:
     spec = target_spec(settings.target, settings)
-    _refuse_rates(settings, settings.max_qps, "--max-qps")
+    _check_rates(settings, settings.max_qps, "--max-qps")
     run = KneeRun(spec.name)
     with (
         run.stop,
         open_workers(settings.workers, settings.cluster, Needs(settings.vectors, spec.kind == EMBEDDED)) as workers,
         prepare_target(settings, spec, workers) as prepared,
     ):
-        _refuse_rates(settings, prepared.target.options.max_qps, "the target's max_qps")
+        _check_rates(settings, prepared.target.options.max_qps, "the target's max_qps")
         run.measure, run.facts, run.findings = prepared.workload.measure, prepared.facts, prepared.caveats
         _ramp(settings, prepared, workers, run)
         run.facts = run.facts | workers.facts
         if not run.outage and not run.interrupted:
-            run.findings = explain(run.best, prepared, settings) + run.findings
-    return run.stop.conclude(report(run, settings))
+            run.findings = explain_limit(run.best, prepared, settings) + run.findings
+    return run.stop.conclude(build_report(run, settings))
 
 
 def _ramp(settings: KneeSettings, prepared: PreparedTarget, workers: Workers, run: KneeRun) -> None:
@@ -44,7 +44,8 @@ def _ramp(settings: KneeSettings, prepared: PreparedTarget, workers: Workers, ru
                 runner.ramp(ef_search)
 
 
-def _refuse_rates(settings: KneeSettings, ceiling: float | None, name: str) -> None:
+def _check_rates(settings: KneeSettings, ceiling: float | None, name: str) -> None:
+    """Raises if a listed rate is above the ceiling, or would make a stage too large."""
     for qps in settings.qps:
         stage_requests(qps, settings)
         if ceiling and qps > ceiling:

@@ -29,7 +29,7 @@ _CONFIG = {
 
 @contextmanager
 def open_cluster(address: str, size: int | None) -> Iterator[DaskWorkers]:
-    """`size` is for a local cluster, which otherwise has a worker for each core."""
+    """Yields the cluster's workers. A local cluster has `size` of them, or one for each core."""
     opened = AsyncExitStack()
     with dask.config.set(_CONFIG), _quiet(), ExitStack() as stack:
         stack.callback(lambda: wait(opened.aclose()))
@@ -55,7 +55,7 @@ async def _open(address: str, size: int, opened: AsyncExitStack) -> DaskWorkers:
 
 
 async def _start_local(size: int, opened: AsyncExitStack) -> str:
-    """Its workers only relay, so they live in this process, and end with it however it ends."""
+    """Starts a cluster and returns its address. Its workers only relay, so they run in this process and end with it."""
     folder = opened.enter_context(tempfile.TemporaryDirectory(prefix="searchproof-", ignore_cleanup_errors=True))
     scheduler = await opened.enter_async_context(Scheduler(**_LOOPBACK))
     for _ in range(size):
@@ -72,7 +72,7 @@ async def _leave(client: Client) -> None:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Dask logs tracebacks for what we handle, and report in words of our own."""
+    """Silences Dask's log, which has tracebacks for errors that we handle and report ourselves."""
     levels = {logger: logger.level for logger in map(logging.getLogger, ("distributed", "distributed.client"))}
     for logger in levels:
         logger.setLevel(logging.CRITICAL + 1)

@@ -11,33 +11,33 @@ from searchproof.runner.workers.worker import LocalWorker, WorkerLost
 
 _POLL_S = 0.2
 
-_children: dict[str, LocalWorker] = {}
+_processes: dict[str, LocalWorker] = {}
 
 
 @dataclass(frozen=True)
 class Opaque:
-    """Dask logs a task's arguments by their `repr`, and a target's URL or headers may hold a credential."""
+    """Bytes with no `repr`. Dask logs a task's arguments, and a target's URL or headers may hold a credential."""
 
     content: bytes = field(repr=False)
 
 
 def start(key: str) -> str:
-    """Start a process, and name it. It lasts while a client wants this task, so it cannot outlive a killed run."""
+    """Starts a process and returns its name. It ends once no client holds this task, as when the run is killed."""
     name = uuid.uuid4().hex
-    _children[name] = LocalWorker()
-    threading.Thread(target=_keep, args=(name, get_worker(), key), daemon=True).start()
+    _processes[name] = LocalWorker()
+    threading.Thread(target=_stop_when_released, args=(name, get_worker(), key), daemon=True).start()
     return name
 
 
-def relay(name: str, order: Opaque) -> Opaque | None:
-    """The process's reply, or None if it is gone."""
+def relay(name: str, message: Opaque) -> Opaque | None:
+    """Sends a message to the process. Returns its reply, or None if it is gone."""
     try:
-        return Opaque(_children[name].exchange(order.content))
+        return Opaque(_processes[name].exchange(message.content))
     except (KeyError, WorkerLost):
         return None
 
 
-def _keep(name: str, worker: Worker, key: str) -> None:
+def _stop_when_released(name: str, worker: Worker, key: str) -> None:
     while key in worker.state.tasks and worker.status.name not in ("closing", "closed", "failed"):
         time.sleep(_POLL_S)
-    _children.pop(name).stop()
+    _processes.pop(name).stop()

@@ -37,7 +37,7 @@ class CallSender:
         self._waiting: deque[int] = deque()
 
     async def prepare(self, connections: int) -> None:
-        """A driver connects, and a command starts, only when it is first called."""
+        """Makes a few calls in advance, since a driver connects and a command starts only when it is first called."""
         calls = [asyncio.ensure_future(self._call(request)) for request in range(min(connections, self.connections))]
         try:
             await asyncio.wait(calls, timeout=self._timeout_s)
@@ -48,8 +48,8 @@ class CallSender:
 
     def send(self, request: int) -> None:
         if len(self._running) < self.connections:
-            self._running[request] = task = asyncio.create_task(self._carry(request))
-            task.add_done_callback(lambda _: self._vacate(request))
+            self._running[request] = task = asyncio.create_task(self._call_and_record(request))
+            task.add_done_callback(lambda _: self._finished(request))
         else:
             self.saturated = True
             self._waiting.append(request)
@@ -58,7 +58,7 @@ class CallSender:
     def abandon(self, before: int) -> None:
         while self._waiting and self._waiting[0] < before:
             self._waiting.popleft()
-        if not self._threaded:  # a thread cannot be stopped, so it keeps its lane, which bounds their number
+        if not self._threaded:  # a thread cannot be stopped, so it keeps its slot, which bounds their number
             for request, task in self._running.items():
                 if request < before:
                     task.cancel()
@@ -71,16 +71,16 @@ class CallSender:
             await asyncio.wait(self._running.values(), timeout=self._timeout_s)
         return 0
 
-    def _vacate(self, request: int) -> None:
+    def _finished(self, request: int) -> None:
         del self._running[request]
         if self._waiting:
             self._buffer.started[self._waiting[0]] = clock()
             self.send(self._waiting.popleft())
 
-    async def _carry(self, request: int) -> None:
+    async def _call_and_record(self, request: int) -> None:
         try:
             answer, ended = await self._call(request)
-            self._buffer.answer(request, self._buffer.place_of(answer), ended)
+            self._buffer.answer(request, self._buffer.index_of(answer), ended)
         except TargetError as error:
             # A server that refuses one more connection has not failed to search.
             self._buffer.fail(request, TargetError(OUR_FAULT, error.message) if error.kind == SERVER_FULL else error)

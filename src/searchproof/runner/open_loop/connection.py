@@ -20,7 +20,7 @@ _HAS_LENGTH = re.compile(rb"^(content-length|transfer-encoding):", re.IGNORECASE
 
 
 def encode(request: Request, headers: Mapping[str, str]) -> bytes:
-    """The request as it goes on the wire. `headers` are the client's own."""
+    """Returns the request as it goes on the wire. `headers` are the client's own."""
     url = urlsplit(request.url)
     host = url.netloc if url.netloc.isascii() else url.netloc.encode("idna").decode()
     length = {} if request.body is None and request.method == "GET" else {"Content-Length": len(request.body or b"")}
@@ -31,7 +31,7 @@ def encode(request: Request, headers: Mapping[str, str]) -> bytes:
 
 
 def unzipped(body: bytes) -> bytes:
-    """JSON never starts as gzip does, so no header has to be read to tell."""
+    """Returns the body, decompressed if it is gzip. JSON never starts as gzip does, so no header is needed to tell."""
     if not body.startswith(b"\x1f\x8b"):
         return body
     try:
@@ -47,7 +47,7 @@ class Owner(Protocol):
     def replied(self, connection: "Connection", request: int, status: int, body: bytes) -> None: ...
 
     def lost(self, connection: "Connection", request: int, error: TargetError | None) -> None:
-        """With no `error`, it closed before any of the reply came."""
+        """Reports a closed connection. If `error` is None, it closed before any of the reply came."""
 
 
 class Connection(asyncio.Protocol):

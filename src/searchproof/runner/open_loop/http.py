@@ -20,8 +20,8 @@ from searchproof.targets.http.search import HttpSearch
 _MOST_CONNECTIONS = 1000
 _MOST_CONNECTING = 64  # more would overflow a server's listen queue, and measure TCP's retries
 _PREPARING_S = 1.0
-_REMEMBERED = 2  # replies for each query; past that they differ every time, as with a timing field
-_LONGEST_REMEMBERED = 32 << 10
+_CACHED_A_QUERY = 2  # reply bodies; if there are more, they differ every time, as with a timing field
+_LONGEST_CACHED = 32 << 10
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS)
 
 
@@ -36,7 +36,7 @@ class HttpSender:
         timeout_s: float,
         connections: int | None,
     ) -> None:
-        self.connections, self.saturated = _affordable(connections or _MOST_CONNECTIONS), False
+        self.connections, self.saturated = _within_file_limit(connections or _MOST_CONNECTIONS), False
         self._search, self._buffer, self._timeout_s = search, buffer, timeout_s
         self._wire = [encode(search.build(query), search.client.headers) for query in queries]
         url = urlsplit(search.build(queries[0]).url)
@@ -47,7 +47,7 @@ class HttpSender:
         self._connecting: set[asyncio.Task[None]] = set()
         self._waiting: deque[int] = deque()
         self._resent: set[int] = set()
-        self._places: dict[bytes, int] = {}  # the same bytes are the same answer, and need not be parsed again
+        self._reply_indexes: dict[bytes, int] = {}  # by body, so that the same bytes are not parsed again
 
     async def prepare(self, connections: int) -> None:
         with suppress(TimeoutError):
@@ -60,13 +60,13 @@ class HttpSender:
             self._write(self._idle.pop(), request)
         else:
             self._waiting.append(request)
-            if len(self._waiting) <= _MOST_CONNECTING:  # a longer queue has asked for all that it may
-                self._grow()
+            if len(self._waiting) <= _MOST_CONNECTING:  # a longer queue has already started all that it may
+                self._open_more()
 
     def abandon(self, before: int) -> None:
         while self._waiting and self._waiting[0] < before:
             self._waiting.popleft()
-        for connection in [each for each in self._open if IDLE < each.request < before]:
+        for connection in [candidate for candidate in self._open if IDLE < candidate.request < before]:
             connection.drop(broken())
 
     async def close(self) -> int:
@@ -80,7 +80,7 @@ class HttpSender:
         if len(self._resent) <= max(2, TOLERATED_ERRORS * len(self._buffer.reply)):
             return len(self._resent)
         for request in self._resent:  # too many to be the odd race with a server closing an idle connection
-            self._buffer.overrule(request, broken())
+            self._buffer.fail_afterwards(request, broken())
         return 0
 
     def replied(self, connection: Connection, request: int, status: int, body: bytes) -> None:
@@ -92,8 +92,8 @@ class HttpSender:
         else:
             self._idle.append(connection)
         try:
-            place = self._places.get(body) if status == 200 else None
-            self._buffer.answer(request, self._read(status, body) if place is None else place, now)
+            index = self._reply_indexes.get(body) if status == 200 else None
+            self._buffer.answer(request, self._read(status, body) if index is None else index, now)
         except TargetError as error:
             self._buffer.fail(request, error)
         except Exception as error:
@@ -111,7 +111,7 @@ class HttpSender:
         else:  # a server may close a kept-alive connection just as it is used; the clock keeps running
             self._resent.add(request)
             self.send(request)
-        self._grow()
+        self._open_more()
 
     def _write(self, connection: Connection, request: int) -> None:
         connection.request = request
@@ -121,12 +121,16 @@ class HttpSender:
             connection.drop()
 
     def _read(self, status: int, body: bytes) -> int:
-        place = self._buffer.place_of(self._search.answer(Response(status, unzipped(body))))
-        if status == 200 and len(self._places) < _REMEMBERED * len(self._wire) and len(body) < _LONGEST_REMEMBERED:
-            self._places[body] = place
-        return place
+        index = self._buffer.index_of(self._search.answer(Response(status, unzipped(body))))
+        if (
+            status == 200
+            and len(self._reply_indexes) < _CACHED_A_QUERY * len(self._wire)
+            and len(body) < _LONGEST_CACHED
+        ):
+            self._reply_indexes[body] = index
+        return index
 
-    def _grow(self) -> None:
+    def _open_more(self) -> None:
         while len(self._connecting) < min(len(self._waiting), _MOST_CONNECTING):
             if len(self._open) + len(self._connecting) >= self.connections:
                 self.saturated = True
@@ -137,7 +141,7 @@ class HttpSender:
 
     def _connected(self, task: asyncio.Task[None]) -> None:
         self._connecting.remove(task)
-        self._grow()
+        self._open_more()
 
     async def _connect(self) -> None:
         loop = asyncio.get_running_loop()
@@ -166,8 +170,8 @@ class HttpSender:
         return TargetError(kind, f"could not connect to {self._host}:{self._port} ({error}).", outage=True)
 
 
-def _affordable(connections: int) -> int:
-    """As many of these as the limit on open files allows, once it is raised as far as is needed."""
+def _within_file_limit(connections: int) -> int:
+    """Raises the limit on open files as far as is needed. Returns how many of the connections it then allows."""
     if sys.platform == "win32":
         return connections
     import resource

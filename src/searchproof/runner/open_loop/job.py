@@ -1,4 +1,4 @@
-"""When each request falls due: a pure function, so that every worker can work out its own share."""
+"""One stage of load as a job for the workers: its schedule, and how each worker sends its part."""
 
 import gc
 import math
@@ -25,12 +25,14 @@ from searchproof.targets.options import LocalOptions
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
-_USUAL_LATENCY_S = 0.005  # sizes the lanes opened before the start; more open as they are needed
+_USUAL_LATENCY_S = 0.005  # decides how many connections are opened before the start; more open as they are needed
 _MOST_PREPARED = 32
 _LEAD_S = 0.005
 
 
 class Schedule(Struct, frozen=True):
+    """When each request falls due. It is a pure function, so every worker can work out its own part."""
+
     qps: float
     requests: int
     arrivals: Literal["even", "poisson"] = "even"
@@ -41,7 +43,7 @@ class Schedule(Struct, frozen=True):
         return self.requests / self.qps
 
     def share(self, worker: int, workers: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """One worker's requests: their numbers, and their due times in seconds from the start."""
+        """Returns one worker's requests: their numbers, and their due times in seconds from the start."""
         numbers = np.arange(worker, self.requests, workers, dtype=np.int64)
         if self.arrivals == "even":
             return numbers, numbers / self.qps
@@ -57,37 +59,42 @@ class Load:
     spec: TargetSpec
     queries: Sequence[Query] | Sequence[VectorQuery]
     schedule: Schedule
-    fields: Collection[str] = ()  # those of a hit that scoring reads
+    fields: Collection[str] = ()  # the fields of a hit that scoring reads
     connections: int | None = None  # for each worker; by default, what suits the target
     worker: int = 0
     workers: int = 1
-    cap: ConnectionCap | None = None  # on the lanes of all workers together
+    cap: ConnectionCap | None = None  # on the connections of all workers together
 
     def run_on(self, workers: Workers) -> Samples:
-        """Where there are more workers than connections, the spare workers send nothing."""
+        """Sends the load and returns its samples. If there are more workers than connections, the rest send nothing."""
         sending = min(workers.count, self.cap.count) if self.cap else workers.count
-        jobs: list[Callable[[Rendezvous], Samples | None]] = [self._share(worker, sending) for worker in range(sending)]
+        jobs: list[Callable[[Rendezvous], Samples | None]] = [
+            self._for_worker(worker, sending) for worker in range(sending)
+        ]
         jobs += [_stand_by] * (workers.count - sending)
         return merge([samples for samples in workers.together(jobs) if samples is not None])
 
-    def _share(self, worker: int, workers: int) -> "Load":
-        share = replace(self, worker=worker, workers=workers)
+    def _for_worker(self, worker: int, workers: int) -> "Load":
+        part = replace(self, worker=worker, workers=workers)
         if self.cap is None:
-            return share
+            return part
         connections = len(range(worker, self.cap.count, workers))
         if connections > MOST_THREADS and "concurrency" not in self.spec.table:
-            return replace(share, connections=MOST_THREADS, cap=None)
-        return replace(share, connections=connections)
+            return replace(part, connections=MOST_THREADS, cap=None)
+        return replace(part, connections=connections)
 
     def __call__(self, rendezvous: Rendezvous) -> Samples:
+        """Sends this worker's part of the schedule, and returns its samples."""
         numbers, due = self.schedule.share(self.worker, self.workers)
         cases = numbers % len(self.queries)
+        # This worker's queries repeat after so many requests, so the sender needs to encode only those.
         cycle = cases[: len(self.queries) // math.gcd(len(self.queries), self.workers)].tolist() or [0]
         buffer = SampleBuffer(len(due), self.fields)
         with open_target(self.spec) as target:
             sender = self._sender(target, [self.queries[case] for case in cycle], buffer)
             try:
-                wait(sender.prepare(min(_MOST_PREPARED, 1 + int(self.schedule.qps / self.workers * _USUAL_LATENCY_S))))
+                in_flight = int(self.schedule.qps / self.workers * _USUAL_LATENCY_S)
+                wait(sender.prepare(min(_MOST_PREPARED, 1 + in_flight)))
                 gc.freeze()  # a full collection of a large heap would stall the schedule
                 start = rendezvous() - time.time() + clock() + _LEAD_S
                 pacer = Pacer(due + start, sender, buffer, target.options.timeout_s)
@@ -105,7 +112,7 @@ class Load:
             case=cases[:ended],
             due=due[:ended],
             late=pacer.late[:ended],
-            blind=pacer.blind(due[:ended] + start, done),
+            unread=pacer.unread(due[:ended] + start, done),
             done=done - start,
             worker=np.full(ended, self.worker, dtype=np.int32),
             reply=np.asarray(buffer.reply)[:ended],

@@ -1,4 +1,4 @@
-"""Wakes the generator on time. An event loop's own timers tick in whole milliseconds; a timerfd does not."""
+"""Sends each request when it falls due, times out the unanswered ones, and notes when the generator was late."""
 
 import asyncio
 import ctypes
@@ -24,71 +24,27 @@ _HOPELESSLY_LATE_S = 2.0
 _SILENCE_S = 5.0
 
 
-@contextmanager
-def alarm(ring: Callable[[], None]) -> Iterator[Callable[[float], None]]:
-    """Gives a function that has `ring` called in so many seconds. `ring` must set it again each time."""
-    with (_timerfd if sys.platform == "linux" else _loop_timer)(asyncio.get_running_loop(), ring) as set_in:
-        yield set_in
-
-
-@contextmanager
-def _loop_timer(loop: asyncio.AbstractEventLoop, ring: Callable[[], None]) -> Iterator[Callable[[float], None]]:
-    handle: asyncio.Handle | None = None
-
-    def set_in(seconds: float) -> None:
-        nonlocal handle
-        handle = loop.call_later(max(seconds, _LOOP_TICK_S), ring) if seconds > 0 else loop.call_soon(ring)
-
-    try:
-        yield set_in
-    finally:
-        if handle:
-            handle.cancel()
-
-
-@contextmanager
-def _timerfd(loop: asyncio.AbstractEventLoop, ring: Callable[[], None]) -> Iterator[Callable[[float], None]]:
-    libc = ctypes.PyDLL(None)  # keeps the GIL, which a target's threads would be slow to give back
-    descriptor = libc.timerfd_create(time.CLOCK_MONOTONIC, os.O_NONBLOCK | os.O_CLOEXEC)
-    if descriptor < 0:
-        with _loop_timer(loop, ring) as fallback:
-            yield fallback
-        return
-    when = (ctypes.c_long * 4)()  # struct itimerspec: an interval, left at zero, then seconds and nanoseconds
-
-    def set_in(seconds: float) -> None:
-        when[2], when[3] = divmod(max(1, int(seconds * 1e9)), 10**9)
-        libc.timerfd_settime(descriptor, 0, when, None)  # also clears the last expiry, so nothing need be read
-
-    loop.add_reader(descriptor, ring)
-    try:
-        yield set_in
-    finally:
-        loop.remove_reader(descriptor)
-        os.close(descriptor)
-
-
 class Sender(Protocol):
-    """Carries requests, known by their place in the ledger, and writes there how each ended."""
+    """Sends requests, and writes to the `SampleBuffer` how each one ended. A request is its index there."""
 
     connections: int
     saturated: bool
 
     async def prepare(self, connections: int) -> None:
-        """Open this many lanes, so that the first requests do not pay for it."""
+        """Opens this many connections, so that the first requests do not pay for it."""
 
     def send(self, request: int) -> None: ...
 
     def abandon(self, before: int) -> None:
-        """Every earlier request has ended or timed out."""
+        """Gives up on the requests with a lower index than `before`, which have all ended or timed out."""
 
     async def close(self) -> int:
-        """Stop everything, and say how many requests were sent twice."""
+        """Stops everything, and returns how many requests were sent twice."""
 
 
 class Pacer:
     def __init__(self, due: Seconds, sender: Sender, buffer: SampleBuffer, timeout_s: float) -> None:
-        """`due` is by `clock`."""
+        """`due` holds the requests' due times, as readings of `clock`."""
         self.late = np.zeros(len(due))
         self.cut_short: Literal["generator", "silence"] | None = None
         self._due, self._late = view(due), view(self.late)
@@ -99,21 +55,21 @@ class Pacer:
         self._expected = buffer.answered_at = clock()
 
     async def run(self) -> int:
-        """Returns, once they have all ended, how many requests count: all, unless the stage was cut short."""
+        """Waits for the requests to end. Returns how many count, which is all unless the stage was cut short."""
         self._finished = asyncio.get_running_loop().create_future()
-        with alarm(self._ring) as self._set_alarm:
+        with _alarm(self._on_alarm) as self._set_alarm:
             self._set_alarm(0)
             await self._finished
         return self._oldest
 
-    def blind(self, due: Seconds, done: Seconds) -> Seconds:
-        """For each reply, how long it may have waited to be read because we were stalled."""
+    def unread(self, due: Seconds, done: Seconds) -> Seconds:
+        """Returns for each reply how long it may have waited to be read, because the generator was stalled."""
         began, ended = np.array([*self._stalls, (np.inf, np.inf)]).T
         stall = np.searchsorted(ended, done - _HEARTBEAT_S - _STALL_S)
         unread: Seconds = done - np.maximum(began[stall], due + self.late[: len(due)])
         return unread.clip(min=0)
 
-    def _ring(self) -> None:
+    def _on_alarm(self) -> None:
         if self._finished.done():
             return
         try:
@@ -129,7 +85,7 @@ class Pacer:
         self._stalled_since = stalled_since
         now = self._send_what_is_due(woke)
         # Replies that came during a stall are read before anything is said to have timed out.
-        self._retire(min(woke, self._expected) - self._timeout_s)
+        self._time_out(min(woke, self._expected) - self._timeout_s)
         if self._buffer.crash:
             self._finished.set_exception(self._buffer.crash)
         elif self._oldest == self._end:
@@ -156,7 +112,7 @@ class Pacer:
         self._next = request
         return now
 
-    def _retire(self, overdue: float) -> None:
+    def _time_out(self, overdue: float) -> None:
         due, reply, request, expired = self._due, self._buffer.reply, self._oldest, None
         while request < self._next:
             if reply[request] == PENDING:
@@ -170,6 +126,54 @@ class Pacer:
             self._sender.abandon(request)
 
     def _fell_silent(self, now: float) -> bool:
-        """The stage has failed whatever follows, and nothing is being answered: more load would show nothing."""
+        """Returns whether the stage has already failed and nothing is being answered, so more load is useless."""
         lost = self._buffer.failures > TOLERATED_ERRORS * len(self._due)
         return lost and self._oldest > 0 and self._next < self._end and now - self._buffer.answered_at > _SILENCE_S
+
+
+@contextmanager
+def _alarm(callback: Callable[[], None]) -> Iterator[Callable[[float], None]]:
+    """Yields a function that schedules `callback` in so many seconds. The callback must set the alarm again.
+
+    An event loop's own timers tick in whole milliseconds, so Linux's finer timerfd is used where there is one.
+    """
+    timer = _timerfd if sys.platform == "linux" else _loop_timer
+    with timer(asyncio.get_running_loop(), callback) as set_in:
+        yield set_in
+
+
+@contextmanager
+def _loop_timer(loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> Iterator[Callable[[float], None]]:
+    handle: asyncio.Handle | None = None
+
+    def set_in(seconds: float) -> None:
+        nonlocal handle
+        handle = loop.call_later(max(seconds, _LOOP_TICK_S), callback) if seconds > 0 else loop.call_soon(callback)
+
+    try:
+        yield set_in
+    finally:
+        if handle:
+            handle.cancel()
+
+
+@contextmanager
+def _timerfd(loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> Iterator[Callable[[float], None]]:
+    libc = ctypes.PyDLL(None)  # keeps the GIL, which a target's threads would be slow to give back
+    descriptor = libc.timerfd_create(time.CLOCK_MONOTONIC, os.O_NONBLOCK | os.O_CLOEXEC)
+    if descriptor < 0:
+        with _loop_timer(loop, callback) as fallback:
+            yield fallback
+        return
+    when = (ctypes.c_long * 4)()  # struct itimerspec: an interval, left at zero, then seconds and nanoseconds
+
+    def set_in(seconds: float) -> None:
+        when[2], when[3] = divmod(max(1, int(seconds * 1e9)), 10**9)
+        libc.timerfd_settime(descriptor, 0, when, None)  # also clears the last expiry, so nothing need be read
+
+    loop.add_reader(descriptor, callback)
+    try:
+        yield set_in
+    finally:
+        loop.remove_reader(descriptor)
+        os.close(descriptor)

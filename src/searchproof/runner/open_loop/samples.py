@@ -17,7 +17,7 @@ Seconds: TypeAlias = NDArray[np.float64]
 clock = time.perf_counter
 PENDING = -1
 OUR_FAULT = "generator"  # the kind of a failure that is this machine's, such as running out of ports
-_COLUMNS = ("case", "due", "late", "blind", "done", "worker")
+_COLUMNS = ("case", "due", "late", "unread", "done", "worker")
 
 
 class Capped(Struct, frozen=True):
@@ -31,14 +31,14 @@ class Samples(Struct, frozen=True, kw_only=True):
     case: NDArray[np.int64]
     due: Seconds
     late: Seconds  # how long after `due` the generator got to it
-    blind: Seconds  # how long its reply may have lain unread, while the generator was held up
+    unread: Seconds  # how long its reply may have lain unread, while the generator was held up
     done: Seconds
     worker: NDArray[np.int32]
-    reply: NDArray[np.int32]  # its place in `replies`
+    reply: NDArray[np.int32]  # its index in `replies`
     replies: list[Answer]  # each distinct ranking or kind of failure, once
     connections: int  # how many requests could be under way at once
-    saturated: bool = False  # whether some had to wait for a lane
-    capped: Capped | None = None  # set if a database's cap on connections decided the number of lanes
+    saturated: bool = False  # whether some had to wait for a connection
+    capped: Capped | None = None  # set if a database's cap on connections decided the number in use
     driver_busy: float = 0.0  # the share of a core that a worker spent in a driver, whose threads can use only one
     resent: int = 0
     cut_short: Literal["generator", "silence"] | None = None
@@ -48,7 +48,7 @@ class Samples(Struct, frozen=True, kw_only=True):
 
     @property
     def failed(self) -> NDArray[np.bool_]:
-        return np.array([each.failure is not None for each in self.replies], dtype=bool)[self.reply]
+        return np.array([reply.failure is not None for reply in self.replies], dtype=bool)[self.reply]
 
     @property
     def latency(self) -> Seconds:
@@ -66,30 +66,30 @@ class Samples(Struct, frozen=True, kw_only=True):
         return self.done - self.due - self.late - self.waited
 
 
-def merge(shares: Sequence[Samples]) -> Samples:
-    """Several workers' samples as one stage's. Nothing is summarised first, so percentiles stay exact."""
-    order = np.argsort(np.concatenate([each.due for each in shares]), kind="stable")
-    offsets = np.cumsum([0, *(len(each.replies) for each in shares)], dtype=np.int32)
+def merge(parts: Sequence[Samples]) -> Samples:
+    """Merges several workers' samples into one stage's. Nothing is summarised first, so percentiles stay exact."""
+    order = np.argsort(np.concatenate([part.due for part in parts]), kind="stable")
+    offsets = np.cumsum([0, *(len(part.replies) for part in parts)], dtype=np.int32)
     capped = None
-    if limited := [share.capped for share in shares if share.capped]:
-        waits = [share.waited for share in shares]
+    if limited := [part.capped for part in parts if part.capped]:
+        waits = [part.waited for part in parts]
         capped = Capped(limited[0].cap, np.concatenate(waits)[order])
-    stops = {each.cut_short for each in shares}
+    reasons = [part.cut_short for part in parts if part.cut_short]
     return Samples(
-        **{name: np.concatenate([getattr(each, name) for each in shares])[order] for name in _COLUMNS},
-        reply=np.concatenate([each.reply + offset for each, offset in zip(shares, offsets, strict=False)])[order],
-        replies=[reply for each in shares for reply in each.replies],
-        connections=sum(each.connections for each in shares),
-        saturated=any(each.saturated for each in shares),
+        **{name: np.concatenate([getattr(part, name) for part in parts])[order] for name in _COLUMNS},
+        reply=np.concatenate([part.reply + offset for part, offset in zip(parts, offsets, strict=False)])[order],
+        replies=[reply for part in parts for reply in part.replies],
+        connections=sum(part.connections for part in parts),
+        saturated=any(part.saturated for part in parts),
         capped=capped,
-        driver_busy=max(each.driver_busy for each in shares),
-        resent=sum(each.resent for each in shares),
-        cut_short="generator" if "generator" in stops else "silence" if "silence" in stops else None,
+        driver_busy=max(part.driver_busy for part in parts),
+        resent=sum(part.resent for part in parts),
+        cut_short="generator" if "generator" in reasons else next(iter(reasons), None),
     )
 
 
 def view(times: Seconds) -> "memoryview[float]":
-    """The same memory, several times quicker than the array to read and write one value at a time."""
+    """Returns a view of the array that is several times quicker to read and write one value at a time."""
     return cast("memoryview[float]", times.data)
 
 
@@ -99,44 +99,44 @@ class SampleBuffer:
     def __init__(self, requests: int, fields: Collection[str] = ()) -> None:
         self._fields = fields
         self.done = view(np.zeros(requests))
-        self.started = view(np.zeros(requests))  # only of a call that waited for a lane; infinite until it has one
+        self.started = view(np.zeros(requests))  # set only for a call that had to queue; infinite while it does
         self.reply = np.full(requests, PENDING, dtype=np.int32).data
         self.replies: list[Answer] = []
         self.failures = 0
         self.answered_at = 0.0
         self.crash: BaseException | None = None  # bad input or a bug, for the generator to raise
-        self._places: dict[tuple[str, ...] | str, int] = {}
+        self._indexes: dict[tuple[str, ...] | str, int] = {}
 
-    def place_of(self, answer: Answer) -> int:
-        """The answer's place in `replies`. Raises `TargetError` unless it is whole."""
+    def index_of(self, answer: Answer) -> int:
+        """Returns the answer's index in `replies`. Raises `TargetError` if it is a failure or is partial."""
         if answer.failure:
             raise TargetError(answer.failure.kind, answer.failure.message)
         if answer.partial:
             raise TargetError("partial", answer.partial)
         ids = tuple([hit.id for hit in answer.hits])
-        if (place := self._places.get(ids)) is None:
-            place = self._add(ids, Answer([hit.with_only(self._fields) for hit in answer.hits]))
-        return place
+        if (index := self._indexes.get(ids)) is None:
+            index = self._add(ids, Answer([hit.with_only(self._fields) for hit in answer.hits]))
+        return index
 
-    def answer(self, request: int, place: int, at: float) -> None:
+    def answer(self, request: int, index: int, at: float) -> None:
         if self.reply[request] == PENDING:
             self.done[request] = self.answered_at = at
-            self.reply[request] = place
+            self.reply[request] = index
 
     def fail(self, request: int, error: TargetError) -> None:
         if self.reply[request] == PENDING:
-            if (place := self._places.get(error.kind)) is None:
-                place = self._add(error.kind, Answer(failure=error.failure))
-            self.done[request], self.reply[request] = clock(), place
+            if (index := self._indexes.get(error.kind)) is None:
+                index = self._add(error.kind, Answer(failure=error.failure))
+            self.done[request], self.reply[request] = clock(), index
             self.failures += 1
 
-    def overrule(self, request: int, error: TargetError) -> None:
-        """Count a request as failed after all."""
+    def fail_afterwards(self, request: int, error: TargetError) -> None:
+        """Counts a request as failed, although it was recorded as answered."""
         ended, self.reply[request] = self.done[request], PENDING
         self.fail(request, error)
         self.done[request] = ended
 
     def _add(self, key: tuple[str, ...] | str, answer: Answer) -> int:
-        self._places[key] = len(self.replies)
+        self._indexes[key] = len(self.replies)
         self.replies.append(answer)
-        return self._places[key]
+        return self._indexes[key]

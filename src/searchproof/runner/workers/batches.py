@@ -1,4 +1,4 @@
-"""Asks batches of queries inside a worker process, which serves one run and ends with it."""
+"""Searches batches of queries inside a worker process, which serves one run and ends with it."""
 
 import time
 from collections.abc import Collection
@@ -17,11 +17,11 @@ from searchproof.targets.options import LocalOptions
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
 
-# Workers keep to their shares of max_qps apart, so they may all send at once. This keeps that to a 20th of a second's.
+# Each worker paces itself, so all may send at the same moment. This bounds that burst to a 20th of max_qps.
 _LEAST_QPS_EACH = 20
 
 
-class Share(NamedTuple):
+class WorkerLimits(NamedTuple):
     """How many workers may ask at once, and each one's part of the target's limits."""
 
     workers: int
@@ -29,7 +29,7 @@ class Share(NamedTuple):
     max_qps: float | None
 
 
-class Answered(NamedTuple):
+class BatchResult(NamedTuple):
     answers: list[Answer]
     seconds: float
     gave_up: Failure | None
@@ -46,32 +46,34 @@ def _target(spec: TargetSpec) -> Target:
     return _open_targets[spec.name]
 
 
-def share_of(spec: TargetSpec, workers: int) -> Share:
+def divide_limits(spec: TargetSpec, workers: int) -> WorkerLimits:
     limits = _target(spec).options
-    # Local code is asked one query at a time only because it may not be thread-safe, and each worker has its own copy.
-    concurrency = (
-        workers if isinstance(limits, LocalOptions) and "concurrency" not in spec.table else limits.concurrency
-    )
-    workers = min(workers, concurrency, int(limits.max_qps // _LEAST_QPS_EACH) or 1 if limits.max_qps else workers)
-    return Share(workers, concurrency // workers, limits.max_qps and limits.max_qps / workers)
+    concurrency = limits.concurrency
+    if isinstance(limits, LocalOptions) and "concurrency" not in spec.table:
+        # Local code gets one query at a time only because it may not be thread-safe. Each worker has its own copy.
+        concurrency = workers
+    workers = min(workers, concurrency)
+    if limits.max_qps:
+        workers = min(workers, max(1, int(limits.max_qps // _LEAST_QPS_EACH)))
+    return WorkerLimits(workers, concurrency // workers, limits.max_qps and limits.max_qps / workers)
 
 
 def search_batch(
-    spec: TargetSpec, share: Share, fields: Collection[str], series: str, queries: list[Query]
-) -> Answered:
-    """A `series` of batches is paced, and given up on, as one."""
+    spec: TargetSpec, worker_limits: WorkerLimits, fields: Collection[str], series: str, queries: list[Query]
+) -> BatchResult:
+    """Returns the answers to one batch. The batches of a `series` share one retry policy, and so its pacing."""
     target = _target(spec)
-    limits = structs.replace(target.options, concurrency=share.concurrency, max_qps=share.max_qps)
+    limits = structs.replace(target.options, concurrency=worker_limits.concurrency, max_qps=worker_limits.max_qps)
     retry_policy, started = _retry_policies.setdefault(series, RetryPolicy(limits)), time.perf_counter()
-    asked = search_all(replace(target, options=limits), queries, lambda query: query, retry_policy=retry_policy)
-    answers = [_as_text_alone(answer, fields) for _, answer in asked]
-    return Answered(answers, time.perf_counter() - started, retry_policy.gave_up)
+    searched = search_all(replace(target, options=limits), queries, lambda query: query, retry_policy=retry_policy)
+    answers = [_sendable(answer, fields) for _, answer in searched]
+    return BatchResult(answers, time.perf_counter() - started, retry_policy.gave_up)
 
 
-def _as_text_alone(answer: Answer, fields: Collection[str]) -> Answer:
-    """Text alone, since a hit may carry a whole document, or an object that cannot be pickled.
+def _sendable(answer: Answer, fields: Collection[str]) -> Answer:
+    """Returns the answer with its values as text, since a hit may carry a large document or an unpicklable object.
 
-    Secrets are hidden in it here, since a variable may be set only on the workers.
+    Secrets are hidden here, since an environment variable may be set only on the workers.
     """
     hits = [Hit(hit.id, hit.score, hide(hit.with_only(fields).fields)) for hit in answer.hits]
     meta = {name: hide(as_text(value)) for name, value in answer.meta.items() if value is not None}

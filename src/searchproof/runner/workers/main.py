@@ -17,13 +17,13 @@ from searchproof.runner.workers.worker import unsendable
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     guard_streams()
-    orders, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    messages, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a target's own code may read and print
     os.dup2(2, 1)
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(orders, inbox), daemon=True).start()
+    threading.Thread(target=_listen, args=(messages, inbox), daemon=True).start()
 
-    def answer(message: object) -> None:
+    def send_reply(message: object) -> None:
         reply = pickle.dumps(message)  # so that whatever relays it need not open it
         try:
             pickle.dump(reply, results)
@@ -32,7 +32,7 @@ def main() -> None:
             os._exit(0)
 
     def rendezvous() -> float:
-        answer(None)
+        send_reply(None)
         return float(pickle.loads(inbox.get()))
 
     while True:
@@ -41,17 +41,17 @@ def main() -> None:
                 job, together = pickle.loads(inbox.get())
             except (AttributeError, ImportError) as error:
                 raise unsendable(error) from None
-            answer(job(rendezvous) if together else job())
+            send_reply(job(rendezvous) if together else job())
         except (InputError, TargetError, KeyboardInterrupt) as error:
-            answer(error)
+            send_reply(error)
         except BaseException:
-            answer(RuntimeError(f"in a worker process:\n{redact(traceback.format_exc())}"))
+            send_reply(RuntimeError(f"in a worker process:\n{redact(traceback.format_exc())}"))
 
 
-def _listen(orders: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
+def _listen(messages: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
     try:
         while True:
-            inbox.put(pickle.load(orders))
+            inbox.put(pickle.load(messages))
     finally:
         os._exit(0)  # even in the middle of a job: load must not outlive the run that asked for it
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from searchproof.core.imports import import_extra
-from searchproof.runner.workers.pool import Source, WorkerPool
+from searchproof.runner.workers.pool import WorkerPool, WorkerSource
 from searchproof.runner.workers.preflight import Needs, preflight
 from searchproof.runner.workers.worker import LocalWorker, Worker
 
@@ -20,27 +20,27 @@ Rendezvous: TypeAlias = Callable[[], float]
 class Workers(Protocol):
     @property
     def count(self) -> int:
-        """How many there are now."""
+        """The number of workers that there are now."""
 
     @property
     def facts(self) -> dict[str, Any]:
-        """For the report's provenance."""
+        """Facts about the workers, for the report's provenance."""
 
     def map(self, jobs: Iterable[Callable[[], R]], at_once: int | None = None) -> Generator[R, None, None]:
-        """Each job's result, once, in the jobs' order. A job whose worker is lost is run again from its start."""
+        """Yields each job's result once, in order. A job whose worker is lost is run again from its start."""
 
     def together(self, jobs: Sequence[Callable[[Rendezvous], R]]) -> list[R]:
-        """Run one job on each worker, all at once. If one is lost, the rest are stopped, and it raises `WorkerLost`."""
+        """Runs one job on each worker, all at once. If one is lost, it stops the rest and raises `WorkerLost`."""
 
 
 @contextmanager
 def open_workers(count: int | None, cluster: str | None = None, needs: Needs | None = None) -> Iterator[Workers]:
-    """With no count there is one, or as many as the cluster has threads."""
+    """Yields `count` workers. With no count there is one, or as many as the cluster has threads."""
     if cluster is None and count in (None, 1):
         yield ThisProcess()
         return
     with ExitStack() as stack:
-        source: Source = _ThisMachine()
+        source: WorkerSource = _ThisMachine()
         if cluster:
             import_extra("distributed", "cluster")
             from searchproof.runner.dask.connect import open_cluster

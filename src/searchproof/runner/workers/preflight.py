@@ -1,4 +1,4 @@
-"""A worker's first job: to stand where the run stands, and to show that it sees the same things."""
+"""Checks that a worker has the same version, folder and input files as the client."""
 
 import hashlib
 import os
@@ -24,6 +24,8 @@ class Needs:
 
 @dataclass(frozen=True)
 class Preflight:
+    """A worker's first job. It holds the client's facts, and raises on a worker where they differ."""
+
     version: str
     folder: str
     host: str
@@ -62,7 +64,7 @@ def other_version(theirs: str, ours: str) -> InputError:
 
 
 def _fingerprint(path: Path) -> str | None:
-    """Of its size and of pieces spread over it, since no worker should have to read all of a terabyte."""
+    """Returns a hash of the file's size and of samples from it, so that no worker has to read a whole terabyte."""
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises where a folder may not be entered)
         return None
     with suppress(OSError), path.open("rb") as stream:

@@ -11,20 +11,20 @@ from typing import Protocol
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.user_modules import USER_MODULES
 
-ATTEMPTS = 3  # work that outlasts this many workers is probably what ends them
+ATTEMPTS = 3  # if this many workers are lost on one job, the job probably kills them
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 
 
 class Worker(Protocol):
     @property
-    def place(self) -> str | None:
-        """Where it is, unless that is this machine."""
+    def location(self) -> str | None:
+        """Where the worker runs, for messages. It is None on this machine."""
 
-    def exchange(self, order: bytes) -> bytes:
-        """Send an order, and wait for the reply. Raises `WorkerLost`."""
+    def exchange(self, message: bytes) -> bytes:
+        """Sends a message and returns the reply. Raises `WorkerLost`."""
 
     def stop(self) -> None:
-        """End it, even in the middle of an exchange. Any thread may, and more than once."""
+        """Ends the worker, even in the middle of an exchange. Any thread may call this, and more than once."""
 
 
 class WorkerLost(TargetError):
@@ -42,7 +42,7 @@ def unsendable(error: Exception) -> InputError:
 
 
 class LocalWorker:
-    place = None
+    location = None
 
     def __init__(self) -> None:
         self._pipes = threading.Lock()
@@ -54,11 +54,11 @@ class LocalWorker:
             start_new_session=sys.platform != "win32",  # Ctrl-C is for the parent to handle
         )
 
-    def exchange(self, order: bytes) -> bytes:
+    def exchange(self, message: bytes) -> bytes:
         assert self._process.stdin and self._process.stdout
         try:
             with self._pipes:
-                pickle.dump(order, self._process.stdin)
+                pickle.dump(message, self._process.stdin)
                 self._process.stdin.flush()
                 return bytes(pickle.load(self._process.stdout))
         except (OSError, ValueError, EOFError, pickle.UnpicklingError):

@@ -19,12 +19,12 @@ from searchproof.targets.spec import TargetSpec
 
 _BLOCK_FLOATS = 6 << 20
 _BLOCK_ROWS = 4096
-_BLOCKS_REMEMBERED = 32_768  # of which rows a filter selects: 128 MB at most
+_BLOCKS_REMEMBERED = 32_768  # cached masks of the rows that a filter selects: 128 MB at most
 
 
 @dataclass(frozen=True)
-class Numbered:
-    """A range of rows, whose numbers are their ids."""
+class NumberedRows:
+    """A range of rows from a file or the generator. A row's number is its id."""
 
     source: Synthetic | VectorFile
     distance: Distance
@@ -40,7 +40,7 @@ class Numbered:
             ids = range(start, min(start + step, self.rows.stop))
             vectors = self.source.read(ids.start, ids.stop)
             if isinstance(self.source, VectorFile):
-                check(vectors, ids, self.distance, f"{self.source.path} row")
+                _check_vectors(vectors, ids, self.distance, f"{self.source.path} row")
             yield Items(ids, vectors, self.source.columns(self.fields, ids.start, ids.stop))
 
     def excluded_by(self, wanted: Mapping[str, Any]) -> Callable[[str], bool]:
@@ -55,19 +55,19 @@ class Numbered:
         def is_excluded(item: str) -> bool:
             if not (item.isascii() and item.isdigit() and len(item) < 20 and int(item) in self.rows):
                 return False
-            block, place = divmod(int(item), _BLOCK_ROWS)
-            return not selected(block)[place]
+            block, offset = divmod(int(item), _BLOCK_ROWS)
+            return not selected(block)[offset]
 
         return is_excluded
 
-    def split(self, parts: int) -> list["Numbered"]:
+    def split(self, parts: int) -> list["NumberedRows"]:
         edges = [self.rows.start + len(self) * part // parts for part in range(parts + 1)]
         return [replace(self, rows=range(start, stop)) for start, stop in pairwise(edges) if start < stop]
 
 
 @dataclass(frozen=True)
-class Scrolled:
-    """Whatever a target holds. Ids are text."""
+class ScrolledItems:
+    """The items that a target holds, read by scrolling. Their ids are text."""
 
     spec: TargetSpec
     distance: Distance
@@ -89,11 +89,11 @@ class Scrolled:
                         f"the stored item {items.ids[0]} has {items.vectors.shape[1]} dimensions, and others {dim}.",
                         "Correct or remove it.",
                     )
-                check(items.vectors, items.ids, self.distance, "the stored item")
+                _check_vectors(items.vectors, items.ids, self.distance, "the stored item")
                 yield replace(items, ids=[as_text(item) for item in items.ids])
 
-    def split(self, parts: int) -> list["Scrolled"]:
-        """A scroll has one cursor."""
+    def split(self, parts: int) -> list["ScrolledItems"]:
+        """Returns one part, since a scroll has one cursor."""
         return [self]
 
 
@@ -106,19 +106,26 @@ def store_of(target: Target) -> VectorStore:
     return target.store
 
 
-def check(vectors: Vectors, ids: Sequence[object], distance: Distance, place: str) -> None:
-    """Refuse the first vector that has no distance to others."""
+def _check_vectors(vectors: Vectors, ids: Sequence[object], distance: Distance, label: str) -> None:
+    """Raises for the first vector whose distance to others cannot be computed."""
     with np.errstate(all="ignore"):
         squares = np.einsum("ij,ij->i", vectors, vectors)
-    for row in np.flatnonzero(~np.isfinite(squares) | ((squares == 0) & (distance == "cosine")))[:1]:
-        where = f"{place} {ids[row]}" + " (counting from 0)" * isinstance(ids, range)
-        if squares[row] == 0:
-            raise InputError(
-                f"{where} is a zero vector, which has no direction, and so no cosine.",
-                "Correct or remove it, or use --distance l2 or dot.",
-            )
-        trouble = "NaN or a missing value" if np.isnan(vectors[row]).any() else "an infinite or enormous value"
-        raise InputError(f"{where} holds {trouble}.", "Correct or remove it.")
+    unusable = ~np.isfinite(squares)
+    if distance == "cosine":
+        unusable |= squares == 0
+    if not unusable.any():
+        return
+    row = int(unusable.argmax())
+    where = f"{label} {ids[row]}"
+    if isinstance(ids, range):
+        where += " (counting from 0)"
+    if squares[row] == 0:
+        raise InputError(
+            f"{where} is a zero vector, which has no direction, and so no cosine.",
+            "Correct or remove it, or use --distance l2 or dot.",
+        )
+    problem = "NaN or a missing value" if np.isnan(vectors[row]).any() else "an infinite or enormous value"
+    raise InputError(f"{where} holds {problem}.", "Correct or remove it.")
 
 
 def selected_by(wanted: Mapping[str, Any], columns: Mapping[str, Sequence[Any]]) -> NDArray[np.bool_]:
@@ -128,7 +135,7 @@ def selected_by(wanted: Mapping[str, Any], columns: Mapping[str, Sequence[Any]])
 
 
 def matches(value: object, wanted: object) -> bool:
-    """Whether a field's value meets a filter. One that lists several does if any of them does."""
+    """Returns whether a field's value meets a filter. A list does if any of its elements does."""
     if isinstance(value, list | tuple):
-        return any(matches(each, wanted) for each in value)
+        return any(matches(element, wanted) for element in value)
     return value is not None and as_text(value) == as_text(wanted)

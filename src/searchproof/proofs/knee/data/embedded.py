@@ -17,18 +17,18 @@ from searchproof.targets.spec import EMBEDDED, TargetSpec
 
 @contextmanager
 def reachable(spec: TargetSpec, serve_flags: Sequence[str]) -> Iterator[TargetSpec]:
-    """The same target, unless it is the embedded one: then a server that lasts as long as the block."""
+    """Yields the spec as it is. For the embedded engine, it yields a server that runs until the block ends."""
     if spec.kind != EMBEDDED:
         yield spec
         return
-    with TemporaryDirectory(prefix="searchproof-") as folder, Path(folder, "stderr").open("w+b") as complaints:
-        config = Path(folder, "searchproof.toml")  # an empty one, lest the user's [serve] table name their own data
+    with TemporaryDirectory(prefix="searchproof-") as folder, Path(folder, "stderr").open("w+b") as stderr_file:
+        config = Path(folder, "searchproof.toml")  # empty, since the user's [serve] table may name their own data
         config.touch()
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "searchproof", "serve", "--port=0", f"--config={config}", *serve_flags],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=complaints,
+            stderr=stderr_file,
             env=os.environ | {STOP_WITH_STDIN: "1"},  # so that it ends even if we are killed
             start_new_session=sys.platform != "win32",  # Ctrl-C is for us to handle
         ) as server:
@@ -36,19 +36,19 @@ def reachable(spec: TargetSpec, serve_flags: Sequence[str]) -> Iterator[TargetSp
                 assert server.stdout
                 line = server.stdout.readline().decode(errors="replace")
                 if not line.startswith(LISTENING):
-                    complaints.seek(0)
-                    said = complaints.read().decode(errors="replace").strip()[-500:]
-                    raise TargetError("exited", f"the embedded server did not start: {said}", outage=True)
+                    stderr_file.seek(0)
+                    output = stderr_file.read().decode(errors="replace").strip()[-500:]
+                    raise TargetError("exited", f"the embedded server did not start: {output}", outage=True)
                 yield replace(spec.sibling(line.removeprefix(LISTENING).strip()), name=EMBEDDED)
             finally:
                 server.kill()
 
 
 def corpus_flags(source: CorpusSource) -> list[str]:
-    named = [
+    flags = [
         ("corpus", source.path),
         ("id-field", source.id_field),
         ("text-field", source.text_field),
         *(("index-field", name) for name in source.index_fields),
     ]
-    return [f"--{flag}={value}" for flag, value in named if value]
+    return [f"--{flag}={value}" for flag, value in flags if value]

@@ -1,5 +1,6 @@
 """Gets a target ready for the ramp: filled with the expected vectors and nothing else, and done with indexing."""
 
+import math
 import time
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding
 from searchproof.core.search import Vectors, as_text
-from searchproof.proofs.knee.data.blocks import Numbered, store_of
+from searchproof.proofs.knee.data.blocks import NumberedRows, store_of
 from searchproof.proofs.knee.data.synthetic import FIELDS, Synthetic
 from searchproof.runner.progress import progress
 from searchproof.runner.workers.opening import Workers
@@ -20,72 +21,73 @@ from searchproof.targets.spec import TargetSpec
 _BATCH_FLOATS, _BATCH_ROWS = 1 << 19, 1000
 _BATCHES_A_JOB = 10
 _CHECKED_FLOATS = 2 << 20  # how much is read back; a fault in the rest still shows in recall
-_COUNTING_S = 10.0  # how long a count that is too low may stand still
+_COUNTING_S = 10.0  # how long to wait for a count that is too low to rise
 _POLL_S = 0.2
 _NO_SUCH_ROUTE = ("http-404", "http-405", "http-501")
-_NEVER_MIXED = (
+_OTHER_DATA_REMEDY = (
     "Name an empty collection, measure this one with --existing, or give the options that it was filled with."
 )
 
 
-def fill(spec: TargetSpec, target: Target, corpus: Numbered, workers: Workers) -> None:
-    """Insert the corpus into an empty collection."""
+def fill(spec: TargetSpec, target: Target, corpus: NumberedRows, workers: Workers) -> None:
+    """Inserts the corpus into an empty collection."""
     fields = tuple(FIELDS) if isinstance(corpus.source, Synthetic) else corpus.fields
-    corpus = Numbered(corpus.source, corpus.distance, corpus.rows, fields)
+    corpus = NumberedRows(corpus.source, corpus.distance, corpus.rows, fields)
     store = store_of(target)
-    store.create(corpus.source.dim, corpus.distance, _types(corpus))
+    store.create(corpus.source.dim, corpus.distance, _field_types(corpus))
     cap = target.hand_over()
     batch = max(1, min(_BATCH_ROWS, _BATCH_FLOATS // corpus.source.dim))
-    parts = corpus.split(max(workers.count, -(-len(corpus) // (batch * _BATCHES_A_JOB))))
+    parts = corpus.split(max(workers.count, math.ceil(len(corpus) / (batch * _BATCHES_A_JOB))))
+    jobs = [partial(_insert, spec, part, batch) for part in parts]
     with progress("Inserting", len(corpus)) as advance:
-        for inserted in workers.map(
-            [partial(_insert, spec, part, batch) for part in parts], cap.count if cap else None
-        ):
+        for inserted in workers.map(jobs, at_once=cap.count if cap else None):
             advance(inserted)
-    if (held := await_count(store, len(corpus), _COUNTING_S).count) != len(corpus):
-        raise TargetError("lost-items", f"the target accepted {len(corpus):,} items, but now counts {held:,}.")
+    if (collection := await_count(store, len(corpus), _COUNTING_S).count) != len(corpus):
+        raise TargetError("lost-items", f"the target accepted {len(corpus):,} items, but now counts {collection:,}.")
 
 
-def await_count(store: VectorStore, expected: int, patience_s: float) -> Collection:
-    """The collection once it is indexed, and has either reached this count or stopped growing."""
+def await_count(store: VectorStore, expected: int, timeout_s: float) -> Collection:
+    """Returns the collection once it is indexed, and has either reached this count or stopped growing."""
     with progress("Waiting for the index"):
         most, deadline = -1, 0.0
         while True:
             store.wait_until_indexed()
-            held = store.describe() or Collection(0)
-            if held.count > most:
-                most, deadline = held.count, time.monotonic() + patience_s
-            if held.count >= expected or time.monotonic() > deadline:
-                return held
+            collection = store.describe() or Collection(0)
+            if collection.count > most:
+                most, deadline = collection.count, time.monotonic() + timeout_s
+            if collection.count >= expected or time.monotonic() > deadline:
+                return collection
             time.sleep(_POLL_S)
 
 
-def verify(name: str, store: VectorStore, corpus: Numbered, held: Collection) -> list[Finding]:
-    """Refuse a collection that does not hold this corpus. A finding says so if that could not be checked."""
-    if held.count != len(corpus):
+def verify(name: str, store: VectorStore, corpus: NumberedRows, collection: Collection) -> list[Finding]:
+    """Raises if the collection does not hold this corpus. Returns a finding if that could not be checked."""
+    if collection.count != len(corpus):
         raise InputError(
-            f"the target {name} holds {held.count:,} vectors, not the {len(corpus):,} expected.", _NEVER_MIXED
+            f"the target {name} holds {collection.count:,} vectors, not the {len(corpus):,} expected.",
+            _OTHER_DATA_REMEDY,
         )
     try:
-        stored = _some_of(store, corpus)
+        stored = _read_back(store, corpus)
     except TargetError as error:
         if error.kind not in _NO_SUCH_ROUTE:
             raise
         stored = {}
     if not stored:
-        return [Finding("unchecked", "The target's count is right, but its vectors could not be read back to check.")]
+        message = "The target's count is right, but its vectors could not be read back to check."
+        return [Finding("unchecked", message, data={"count_checked": True})]
     if (difference := _difference(stored, corpus)) is not None:
-        raise InputError(f"the target {name} holds other data: {difference}.", _NEVER_MIXED)
+        raise InputError(f"the target {name} holds other data: {difference}.", _OTHER_DATA_REMEDY)
     return []
 
 
-def _insert(spec: TargetSpec, part: Numbered, batch: int) -> int:
+def _insert(spec: TargetSpec, part: NumberedRows, batch: int) -> int:
     with open_target(spec) as target:
         for block in part:
             for start in range(0, len(block.ids), batch):
-                some = slice(start, start + batch)
-                fields = {name: [_storable(each) for each in values[some]] for name, values in block.fields.items()}
-                store_of(target).insert(Items([int(item) for item in block.ids[some]], block.vectors[some], fields))
+                rows = slice(start, start + batch)
+                fields = {name: [_storable(value) for value in values[rows]] for name, values in block.fields.items()}
+                store_of(target).insert(Items([int(item) for item in block.ids[rows]], block.vectors[rows], fields))
     return len(part)
 
 
@@ -93,19 +95,20 @@ def _storable(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int | float | list) else as_text(value)
 
 
-def _types(corpus: Numbered) -> dict[str, type]:
+def _field_types(corpus: NumberedRows) -> dict[str, type]:
     columns = next(iter(corpus)).fields
-    first = {name: next((each for each in values if each is not None), "") for name, values in columns.items()}
+    first = {name: next((value for value in values if value is not None), "") for name, values in columns.items()}
     return {name: int if type(value) is int else str for name, value in first.items()}
 
 
-def _some_of(store: VectorStore, corpus: Numbered) -> dict[str, Vectors]:
+def _read_back(store: VectorStore, corpus: NumberedRows) -> dict[str, Vectors]:
+    """Returns the first stored vectors by id. Raises if they lack a field that the filter needs."""
     stored: dict[str, Vectors] = {}
     unfilled = set(corpus.fields)
     for items in store.scroll(corpus.fields):
         before = len(stored)
         stored.update(zip(map(as_text, items.ids), items.vectors, strict=True))
-        unfilled -= {name for name, values in items.fields.items() if any(each is not None for each in values)}
+        unfilled -= {name for name, values in items.fields.items() if any(value is not None for value in values)}
         if len(stored) == before or len(stored) * corpus.source.dim >= _CHECKED_FLOATS:
             break
     if stored and unfilled and isinstance(corpus.source, Synthetic):
@@ -116,20 +119,23 @@ def _some_of(store: VectorStore, corpus: Numbered) -> dict[str, Vectors]:
     return stored
 
 
-def _difference(stored: dict[str, Vectors], corpus: Numbered) -> str | None:
+def _difference(stored: dict[str, Vectors], corpus: NumberedRows) -> str | None:
+    """Returns how the stored vectors differ from the corpus, in words, or None if they match."""
     for item, vector in stored.items():
         if not (item.isascii() and item.isdigit() and str(int(item)) == item and int(item) < len(corpus)):
             return f'it has the id "{item}", and the expected ones run from 0 to {len(corpus) - 1}'
         if len(vector) != corpus.source.dim:
             return f"its item {item} has {len(vector)} dimensions, not {corpus.source.dim}"
     rows = np.array(sorted(map(int, stored)))
-    runs = np.split(rows, np.flatnonzero(np.diff(rows // _BATCH_ROWS)) + 1)
-    expected = np.concatenate([corpus.source.read(int(run[0]), int(run[-1]) + 1)[run - run[0]] for run in runs])
+    groups = np.split(rows, np.flatnonzero(np.diff(rows // _BATCH_ROWS)) + 1)
+    expected = np.concatenate(
+        [corpus.source.read(int(group[0]), int(group[-1]) + 1)[group - group[0]] for group in groups]
+    )
     found = np.stack([stored[str(row)] for row in rows])
     # An engine may normalise or quantise what it stores. That moves a vector far less than the way to another one.
     expected, found = _direction(expected), _direction(found)
-    apart = np.median(np.linalg.norm(expected - np.roll(expected, 1, axis=0), axis=1))
-    moved = ~(np.linalg.norm(found - expected, axis=1) <= max(0.5 * apart, 0.02))
+    typical_gap = np.median(np.linalg.norm(expected - np.roll(expected, 1, axis=0), axis=1))
+    moved = ~(np.linalg.norm(found - expected, axis=1) <= max(0.5 * typical_gap, 0.02))
     if not moved.any():
         return None
     return f"{moved.sum():,} of the {len(rows):,} vectors read back differ, such as that of item {rows[moved][0]}"

@@ -26,11 +26,13 @@ _MOST_TIES = 10_000_000
 
 @dataclass(frozen=True)
 class Question:
+    """What the exact neighbours are computed for: the queries, k, the distance and the filter."""
+
     queries: Vectors
     k: int
     distance: Distance
     filter: Mapping[str, Any] = field(default_factory=dict)
-    own_ids: Sequence[str] = ()  # for queries taken from the corpus: the id that is no answer to each
+    own_ids: Sequence[str] = ()  # for queries taken from the corpus: each one's id, which is not an answer to it
 
 
 @dataclass(frozen=True)
@@ -52,17 +54,17 @@ _NONE = Neighbours(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 def scan(blocks: Iterable[Items], question: Question) -> Neighbours:
     oracle = _Oracle(question)
     for block in blocks:
-        oracle.consider(block)
-    return oracle.settle()
+        oracle.add_block(block)
+    return oracle.prune()
 
 
 def nearest(parts: Sequence[Neighbours], question: Question) -> Neighbours:
-    """The neighbours in a corpus, from candidates found in its parts, which must be in order."""
+    """Merges the neighbours found in the parts of a corpus. The parts must be in corpus order."""
     return _pruned(parts, question)[0]
 
 
 def _pruned(parts: Sequence[Neighbours], question: Question) -> tuple[Neighbours, NDArray[np.float64]]:
-    """Also gives, for each query, the closeness that a further item must reach."""
+    """Returns the merged neighbours, and each query's floor: the closeness that a further item must reach."""
     parts = [part for part in parts if len(part.query)] or [_NONE]
     query = np.concatenate([part.query for part in parts])
     closeness = np.concatenate([part.closeness for part in parts])
@@ -91,9 +93,9 @@ class _Oracle:
         self._exact, self._rough = exact, exact.astype(np.float32)
         self._own = {item: query for query, item in enumerate(question.own_ids)}
         self._kept, self._floor = _pruned([], question)
-        self._fresh: list[Neighbours] = []
+        self._unpruned: list[Neighbours] = []
 
-    def consider(self, block: Items) -> None:
+    def add_block(self, block: Items) -> None:
         ids, vectors = _selected(block, self._question.filter)
         if not len(ids):
             return
@@ -102,18 +104,19 @@ class _Oracle:
         for start in range(0, len(self._rough), _QUERIES_AT_ONCE):
             query, row = self._candidates(slice(start, start + _QUERIES_AT_ONCE), vectors, squares)
             if owner is not None:
-                query, row = query[others := owner[row] != query], row[others]
-            self._fresh.append(Neighbours(query, ids[row], self._measure(query, vectors, row)))
-        if 3 * sum(len(each.query) for each in self._fresh) > len(self._kept.query):
-            self.settle()
+                others = owner[row] != query
+                query, row = query[others], row[others]
+            self._unpruned.append(Neighbours(query, ids[row], self._exact_closeness(query, vectors, row)))
+        if 3 * sum(len(part.query) for part in self._unpruned) > len(self._kept.query):
+            self.prune()
 
-    def settle(self) -> Neighbours:
-        self._kept, self._floor = _pruned([self._kept, *self._fresh], self._question)
-        self._fresh = []
+    def prune(self) -> Neighbours:
+        self._kept, self._floor = _pruned([self._kept, *self._unpruned], self._question)
+        self._unpruned = []
         return self._kept
 
     def _candidates(self, queries: slice, vectors: Vectors, squares: Vectors) -> tuple[Any, Any]:
-        """The (query, row) pairs that may reach the floor, as two arrays."""
+        """Returns the (query, row) pairs that may reach the floor, as two arrays."""
         scores = self._rough[queries] @ vectors.T
         floor, lengths, longest = self._floor[queries], self._lengths[queries], float(np.sqrt(squares.max()))
         scale = lengths * longest
@@ -125,26 +128,28 @@ class _Oracle:
             floor, scale = (floor + lengths**2) / 2, (lengths + longest) ** 2 / 2
         slack = _ROUNDING * scale
         reach = scores >= (floor - slack).astype(np.float32)[:, None]
-        depth = self._question.k + bool(self._own)
+        depth = self._question.k + 1 if self._own else self._question.k
         if np.count_nonzero(reach) > 2 * depth * len(scores):  # early on, the block's own k-th is the better floor
             kth = np.partition(scores, -depth, axis=1)[:, -depth]
             reach &= scores >= (kth - 2 * slack - RELATIVE_TIE * scale).astype(np.float32)[:, None]
         query, row = np.divmod(np.flatnonzero(reach), len(vectors))
         return query + queries.start, row
 
-    def _measure(self, query: NDArray[np.int64], vectors: Vectors, row: NDArray[np.int64]) -> NDArray[np.float64]:
+    def _exact_closeness(
+        self, query: NDArray[np.int64], vectors: Vectors, row: NDArray[np.int64]
+    ) -> NDArray[np.float64]:
         closeness = np.empty(len(query))
         step = max(1, _FLOATS_AT_ONCE // vectors.shape[1])
         for start in range(0, len(query), step):
-            some = slice(start, start + step)
-            asked, found = self._exact[query[some]], vectors[row[some]].astype(np.float64)
+            chunk = slice(start, start + step)
+            query_vectors, found = self._exact[query[chunk]], vectors[row[chunk]].astype(np.float64)
             if self._question.distance == "l2":
-                found -= asked
-                closeness[some] = -np.einsum("ij,ij->i", found, found)
+                found -= query_vectors
+                closeness[chunk] = -np.einsum("ij,ij->i", found, found)
             else:
-                closeness[some] = np.einsum("ij,ij->i", asked, found)
+                closeness[chunk] = np.einsum("ij,ij->i", query_vectors, found)
             if self._question.distance == "cosine":
-                closeness[some] /= np.sqrt(np.einsum("ij,ij->i", found, found))
+                closeness[chunk] /= np.sqrt(np.einsum("ij,ij->i", found, found))
         return closeness
 
 

@@ -1,4 +1,4 @@
-"""What is put under load: a target that is up, holds the right data, and has queries whose answers are known."""
+"""Gets a target ready for load: it is running, it holds the right data, and the right answers are known."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -11,8 +11,8 @@ from searchproof.core.errors import InputError
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer
 from searchproof.files.corpus import read_corpus
-from searchproof.proofs.knee.data.blocks import Numbered, store_of
-from searchproof.proofs.knee.data.dataset import QUERIES, Dataset, existing, from_files, made_up
+from searchproof.proofs.knee.data.blocks import NumberedRows, store_of
+from searchproof.proofs.knee.data.dataset import QUERIES, Dataset, existing_dataset, file_dataset, synthetic_dataset
 from searchproof.proofs.knee.data.embedded import corpus_flags, reachable
 from searchproof.proofs.knee.data.filling import await_count, fill, verify
 from searchproof.proofs.knee.data.neighbours import exact_neighbours
@@ -34,25 +34,26 @@ class PreparedTarget:
     facts: dict[str, Any]
     ef_values: Sequence[int | None] = (None,)  # each gets a ramp
     caveats: list[Finding] = field(default_factory=list)
-    explain: Callable[[Sequence[tuple[int, Answer]]], list[Finding]] = lambda answers: []  # why these are poor
+    # Returns the causes of poor answers, which are given as (case, answer).
+    explain: Callable[[Sequence[tuple[int, Answer]]], list[Finding]] = lambda answers: []
 
 
 def prepare_target(
     settings: KneeSettings, spec: TargetSpec, workers: Workers
 ) -> AbstractContextManager[PreparedTarget]:
     if settings.ramps_text:
-        return _text(settings, spec)
+        return _prepare_text(settings, spec)
     settings.check_one_source()
     if spec.kind == EMBEDDED and (settings.existing or settings.skip_insert):
         raise InputError(
             "the embedded engine starts empty, so --existing and --skip-insert have nothing to prove.",
             "Name the server that holds the vectors with --target.",
         )
-    return _vectors(settings, spec, workers)
+    return _prepare_vectors(settings, spec, workers)
 
 
 @contextmanager
-def _text(settings: KneeSettings, spec: TargetSpec) -> Iterator[PreparedTarget]:
+def _prepare_text(settings: KneeSettings, spec: TargetSpec) -> Iterator[PreparedTarget]:
     assert spec.corpus
     corpus = read_corpus(spec.corpus)
     workload = RoundTrip(corpus, settings.sample or QUERIES, settings.k, settings.seed)
@@ -62,32 +63,39 @@ def _text(settings: KneeSettings, spec: TargetSpec) -> Iterator[PreparedTarget]:
 
 
 @contextmanager
-def _vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers) -> Iterator[PreparedTarget]:
+def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers) -> Iterator[PreparedTarget]:
+    """Opens the target, computes the exact neighbours, and then fills or checks the collection."""
     dataset = _dataset(settings, spec, None) if spec.kind == EMBEDDED else None
     flags = [f"--dim={dataset.dim}", f"--distance={dataset.question.distance}"] if dataset else []
     with reachable(spec, flags) as spec, open_target(spec) as target:
         if target.store is None:
-            target.vector_search()
-        held = None if settings.skip_insert and target.store is None else store_of(target).describe()
-        dataset = dataset or _dataset(settings, spec, held)
-        if held and held.dim not in (None, dataset.dim):
+            target.vector_search()  # raises if the target takes no vectors
+        collection = None if settings.skip_insert and target.store is None else store_of(target).describe()
+        dataset = dataset or _dataset(settings, spec, collection)
+        if collection and collection.dim not in (None, dataset.dim):
             raise InputError(
-                f"the target {spec.name} is made for {held.dim} dimensions, and these vectors have {dataset.dim}.",
+                f"the target {spec.name} is made for {collection.dim} dimensions, "
+                f"and these vectors have {dataset.dim}.",
                 "Give vectors of its dimension, or name another collection.",
             )
-        # Before anything is inserted, since this is also what finds a bad row in a file.
+        # This comes before the insert, because it reads every row and so refuses a bad file.
         workload = NearestNeighbours(dataset.question, exact_neighbours(dataset, workers), dataset.excludes())
-        caveats = _make_ready(settings, spec, target, dataset, held, workers)
-        explain = partial(explain_misses, workload, dataset, workers)
+        caveats = _make_ready(settings, spec, target, dataset, collection, workers)
         yield PreparedTarget(
-            spec, target, workload, dataset.facts, sorted(set(settings.ef_search)) or [None], caveats, explain
+            spec=spec,
+            target=target,
+            workload=workload,
+            facts=dataset.facts,
+            ef_values=sorted(set(settings.ef_search)) or [None],
+            caveats=caveats,
+            explain=partial(explain_misses, workload, dataset, workers),
         )
 
 
-def _dataset(settings: KneeSettings, spec: TargetSpec, held: Collection | None) -> Dataset:
+def _dataset(settings: KneeSettings, spec: TargetSpec, collection: Collection | None) -> Dataset:
     if settings.existing:
-        return existing(settings, spec, held, QUERIES)
-    return from_files(settings, held, QUERIES) if settings.vectors else made_up(settings, held)
+        return existing_dataset(settings, spec, collection, QUERIES)
+    return file_dataset(settings, collection, QUERIES) if settings.vectors else synthetic_dataset(settings, collection)
 
 
 def _make_ready(
@@ -95,21 +103,26 @@ def _make_ready(
     spec: TargetSpec,
     target: Target,
     dataset: Dataset,
-    held: Collection | None,
+    collection: Collection | None,
     workers: Workers,
 ) -> list[Finding]:
+    """Fills an empty collection, waits for its index and checks what it holds. Returns the caveats."""
     store, corpus = target.store, dataset.corpus
     if store is None:
-        return [Finding("unchecked", "This kind of target cannot say what it holds, so that was taken on trust.")]
-    if isinstance(corpus, Numbered) and not (held and held.count) and not settings.skip_insert:
+        message = "This kind of target cannot say what it holds, so that was taken on trust."
+        return [Finding("unchecked", message, data={"count_checked": False})]
+    if isinstance(corpus, NumberedRows) and not (collection and collection.count) and not settings.skip_insert:
         fill(spec, target, corpus, workers)
-    elif held is None:
+    elif collection is None:
         raise InputError(
             f"the collection of the target {spec.name} does not exist.", "Check its name, or leave out --skip-insert."
         )
-    held = await_count(store, len(corpus), _STILL_COUNTING_S)
-    caveats = verify(spec.name, store, corpus, held) if isinstance(corpus, Numbered) else []
-    if held.distance not in (None, corpus.distance):
-        mismatch = f"The target says that it searches by {held.distance}, and is scored by {corpus.distance}."
-        caveats.append(Finding("distance-differs", mismatch))
-    return caveats + ([Finding("caveat", held.caveat)] if held.caveat else [])
+    collection = await_count(store, len(corpus), _STILL_COUNTING_S)
+    caveats = verify(spec.name, store, corpus, collection) if isinstance(corpus, NumberedRows) else []
+    if collection.distance not in (None, corpus.distance):
+        mismatch = f"The target says that it searches by {collection.distance}, and is scored by {corpus.distance}."
+        distances = {"distance": corpus.distance, "target_distance": collection.distance}
+        caveats.append(Finding("distance-differs", mismatch, data=distances))
+    if collection.caveat:
+        caveats.append(Finding("caveat", collection.caveat))
+    return caveats

@@ -52,7 +52,7 @@ class Synthetic:
         return {name: (np.arange(start, stop) % FIELDS[name]).tolist() for name in names}
 
     def _bytes(self, stream: str, start: int, stop: int, width: int) -> NDArray[np.uint8]:
-        """`width` hashed bytes for each row."""
+        """Returns `width` hashed bytes for each row."""
         key = _mix(_mix(np.array([self.seed % 2**64], dtype=np.uint64)) + np.uint64(_STREAMS[stream]))
         counters = np.arange(start * width // 8, stop * width // 8, dtype=np.uint64)
         return _mix(key + counters * np.uint64(0x9E3779B97F4A7C15)).astype("<u8").view(np.uint8).reshape(-1, width)

@@ -20,13 +20,13 @@ _TOP = 3
 
 class Workload(Protocol):
     measure: str  # what a score is called
-    names: list[str]  # of the queries, which are known elsewhere by their place here
-    fields: Collection[str]  # those of a hit that scoring reads
+    names: list[str]  # of the queries; a case is an index into this list
+    fields: Collection[str]  # the fields of a hit that scoring reads
 
     def queries(self, ef_search: int | None) -> Sequence[Query] | Sequence[VectorQuery]: ...
 
     def score(self, case: int, answer: Answer) -> float:
-        """From 0 to 1."""
+        """Returns how right the answer is, from 0 to 1."""
 
     def violations(self, answer: Answer) -> list[str]:
         """Returns the ids of the hits that break the filter."""
@@ -43,12 +43,12 @@ class Scores(NamedTuple):
 
 
 def score_all(workload: Workload, samples: Samples) -> Scores:
-    """A query that got the same answer again is not scored again."""
-    pairs, places = np.unique(samples.case * len(samples.replies) + samples.reply, return_inverse=True)
+    """Scores every request. Each distinct pair of query and answer is scored only once."""
+    pairs, pair_of_request = np.unique(samples.case * len(samples.replies) + samples.reply, return_inverse=True)
     distinct_pairs = (divmod(pair, len(samples.replies)) for pair in pairs.tolist())
     scores = [workload.score(case, samples.replies[reply]) for case, reply in distinct_pairs]
     violations = np.array([len(workload.violations(reply)) for reply in samples.replies], dtype=np.int64)
-    return Scores(np.array(scores, dtype=np.float64)[places], violations[samples.reply])
+    return Scores(np.array(scores, dtype=np.float64)[pair_of_request], violations[samples.reply])
 
 
 class NearestNeighbours:
@@ -70,11 +70,11 @@ class NearestNeighbours:
 
     def queries(self, ef_search: int | None) -> list[VectorQuery]:
         question = self.question
-        k = question.k + bool(question.own_ids)  # a stored vector finds itself, which takes up a place
+        k = question.k + 1 if question.own_ids else question.k  # a stored vector finds itself, which takes up a rank
         return [VectorQuery(vector, k, ef_search, question.filter or None) for vector in question.queries]
 
     def returned(self, case: int, answer: Answer) -> list[str]:
-        """The ids that are scored. A repeat uses up a place, and anything past the k-th is ignored."""
+        """Returns the ids that are scored: the first k, without the query's own. A repeated id uses up a rank."""
         ids = [hit.id for hit in answer.hits]
         if self.question.own_ids and (own := self.question.own_ids[case]) in ids:
             ids.remove(own)

@@ -1,4 +1,4 @@
-"""What limited a stage, if anything did: the target, or our own load generator."""
+"""Decides what limited a stage, if anything did: the target, or our own load generator."""
 
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -33,57 +33,93 @@ class Measured(NamedTuple):
     scores: NDArray[np.float64]
 
 
-def limit_of(
-    samples: Samples, scores: NDArray[np.float64], qps: float, stage_limits: StageLimits, rest_s: float
+class Rise(NamedTuple):
+    seconds: float
+    slope: float  # seconds of delay gained in each second
+
+
+def find_bottleneck(
+    samples: Samples, scores: NDArray[np.float64], qps: float, stage_limits: StageLimits, idle_s: float
 ) -> Limit | None:
-    """The target is blamed only for what stands when it is given the benefit of every delay of the generator's."""
+    """Returns what limited the stage, or None if it passed. `idle_s` is the target's latency with no load.
+
+    The stage is judged twice: as it was measured, and again with every delay of the generator's taken off. Only a
+    limit that is broken both times counts against the target. Say p99 is 400 ms against a limit of 100 ms. If the
+    generator sent those requests 350 ms late, 50 ms remain, and the generator is the bottleneck. If it sent them
+    20 ms late, 380 ms remain, and the target's latency is.
+    """
     if samples.cut_short == "generator" or _growing(samples.due, samples.late, qps):
         return "generator"
     breaches = _breaches(Measured(samples.due, samples.latency, scores), qps, stage_limits)
     if not breaches:
         return None
-    if _out_of_reach(samples, qps, stage_limits, rest_s):
+    if _beyond_generator(samples, qps, stage_limits, idle_s):
         return "generator"
-    decayed = samples.due / _RECOVERY
-    excuse = np.maximum.accumulate(samples.late + decayed) - decayed
-    calm = excuse < _DISTURBING_S
-    ours = np.array([bool(reply.failure and reply.failure.kind == OUR_FAULT) for reply in samples.replies])
-    # A burst may have been refused or served badly, so those requests are left out. Slow ones are only discounted.
-    counted = (calm | ((scores == 1) & ~samples.failed)) & ~ours[samples.reply]
-    counted &= ~_timed_out_waiting(samples, stage_limits)
-    if not counted.any():
+    discounted = _without_generator_delays(samples, scores, stage_limits)
+    if not len(discounted.due):
         return "generator"
-    latency = (samples.latency - excuse - samples.blind - samples.waited).clip(min=0)
-    forgiven = _breaches(Measured(samples.due[counted], latency[counted], scores[counted]), qps, stage_limits)
-    return next((breach for breach in breaches if breach in forgiven), "generator")
+    remaining = _breaches(discounted, qps, stage_limits)
+    return next((breach for breach in breaches if breach in remaining), "generator")
+
+
+def latency_rise(due: Seconds, delay: Seconds) -> Rise:
+    """Returns how far the 25th percentile of the delay rose from the stage's first quarter to its last."""
+    finite = np.isfinite(delay)
+    due, delay, quarter = due[finite], delay[finite], int(finite.sum()) // 4
+    if quarter == 0:
+        return Rise(0.0, 0.0)
+    seconds = percentile(delay[-quarter:], 25) - percentile(delay[:quarter], 25)
+    elapsed = float(due[-quarter:].mean() - due[:quarter].mean())
+    return Rise(seconds, seconds / max(elapsed, 1e-9))
 
 
 def held_by_cap(samples: Samples) -> bool:
-    """Whether the wait for a connection, more than a late or overworked generator, is what delayed the requests."""
+    """Returns whether requests were delayed by the wait for a connection, and not by a late or busy generator."""
     waited_longer = percentile(samples.waited, 99) > percentile(samples.late, 99)
     return waited_longer and samples.driver_busy <= _BUSIEST_DRIVER
 
 
+def _without_generator_delays(samples: Samples, scores: NDArray[np.float64], stage_limits: StageLimits) -> Measured:
+    """Returns the requests that the target can be judged by, with the generator's delays taken off their latency.
+
+    After a stall, the generator sends all that is overdue in one burst, which slows the requests that follow too. So
+    a stall's allowance fades: after a stall of 200 ms it is 200 ms at first, 100 ms half a second later, and gone
+    after a second. The target may also refuse a burst or answer it badly. So while the allowance is large, only the
+    requests that got a fully right answer are kept.
+    """
+    faded = samples.due / _RECOVERY
+    allowance = np.maximum.accumulate(samples.late + faded) - faded
+    undisturbed = allowance < _DISTURBING_S
+    fully_right = (scores == 1) & ~samples.failed
+    our_failures = _failed_with(samples, OUR_FAULT) | _timed_out_waiting(samples, stage_limits)
+    kept = (undisturbed | fully_right) & ~our_failures
+    latency = (samples.latency - allowance - samples.unread - samples.waited).clip(min=0)
+    return Measured(samples.due[kept], latency[kept], scores[kept])
+
+
+def _failed_with(samples: Samples, kind: str) -> NDArray[np.bool_]:
+    by_reply = [reply.failure is not None and reply.failure.kind == kind for reply in samples.replies]
+    return np.array(by_reply, dtype=bool)[samples.reply]
+
+
 def _timed_out_waiting(samples: Samples, stage_limits: StageLimits) -> NDArray[np.bool_]:
-    """The requests whose time ran out because of our cap on connections.
+    """Returns the requests whose time ran out because of our cap on connections.
 
     A time-out counts from the due time. With a limit of 10 s, a request that waited 9.99 s for a connection gave the
     target 10 ms, and shows nothing. One that waited 1 s and then got no answer for 9 s is the target's failure.
     """
-    timeouts = np.array([bool(reply.failure and reply.failure.kind == "timeout") for reply in samples.replies])
     waited = samples.waited
     too_brief = samples.service <= np.maximum(waited, stage_limits.max_p99_ms / 1000)
-    excused: NDArray[np.bool_] = timeouts[samples.reply] & (waited > 0) & too_brief
+    excused: NDArray[np.bool_] = _failed_with(samples, "timeout") & (waited > 0) & too_brief
     return excused
 
 
 def _breaches(measured: Measured, qps: float, stage_limits: StageLimits) -> list[Limit]:
+    """Returns the limits that these requests break, in the order in which they are reported."""
     due, latency, scores = measured
     slow = percentile(latency, 99) * 1000 > stage_limits.max_p99_ms
     # A pause near the end looks like a backlog, but is no sign that the rate is too high.
-    paused = (
-        slow and np.diff(np.sort((due + latency)[np.isfinite(latency)])).max(initial=0) > rise_of(due, latency)[0] / 2
-    )
+    paused = slow and _longest_silence(due, latency) > latency_rise(due, latency).seconds / 2
     applies: dict[Limit, bool] = {
         "errors": bool(np.isinf(latency).mean() > TOLERATED_ERRORS),
         "recall": round(float(scores.mean()), 9) < stage_limits.min_recall,
@@ -93,27 +129,23 @@ def _breaches(measured: Measured, qps: float, stage_limits: StageLimits) -> list
     return [limit for limit, breached in applies.items() if breached]
 
 
-def _out_of_reach(samples: Samples, qps: float, stage_limits: StageLimits, rest_s: float) -> bool:
-    """Whether this rate is more than the generator could have put on the wire, however quick the target."""
-    short_of_connections = (
-        qps * rest_s > 0.7 * samples.connections and rest_s * 1000 <= stage_limits.max_p99_ms
-    )  # Little's law
-    if samples.capped:  # each wait was measured, and is taken off, so a target that is slow itself is still blamed
-        short_of_connections = False
-    too_fast = qps > _FASTEST_WORKER_QPS * (int(samples.worker.max()) + 1)
-    return samples.saturated and (short_of_connections or too_fast or samples.driver_busy > _BUSIEST_DRIVER)
+def _longest_silence(due: Seconds, latency: Seconds) -> float:
+    answered_at = np.sort((due + latency)[np.isfinite(latency)])
+    return float(np.diff(answered_at).max(initial=0))
+
+
+def _beyond_generator(samples: Samples, qps: float, stage_limits: StageLimits, idle_s: float) -> bool:
+    """Returns whether the generator could not have sent this rate, however well the target coped with it."""
+    if not samples.saturated:
+        return False
+    if qps > _FASTEST_WORKER_QPS * (int(samples.worker.max()) + 1) or samples.driver_busy > _BUSIEST_DRIVER:
+        return True
+    if samples.capped:
+        return False  # each wait for a connection was measured and is taken off, so the target can still be judged
+    # By Little's law, 2,000 qps at 50 ms each keep 100 connections busy, so 64 cannot carry them.
+    return qps * idle_s > 0.7 * samples.connections and idle_s * 1000 <= stage_limits.max_p99_ms
 
 
 def _growing(due: Seconds, delay: Seconds, qps: float) -> bool:
-    rise, slope = rise_of(due, delay)
-    return slope > _GROWTH and rise * qps > _WANDER
-
-
-def rise_of(due: Seconds, delay: Seconds) -> tuple[float, float]:
-    """How far the 25th percentile rose from the first quarter to the last: in seconds, and in seconds a second."""
-    finite = np.isfinite(delay)
-    due, delay, quarter = due[finite], delay[finite], int(finite.sum()) // 4
-    if quarter == 0:
-        return 0.0, 0.0
-    rise = percentile(delay[-quarter:], 25) - percentile(delay[:quarter], 25)
-    return rise, rise / max(float(due[-quarter:].mean() - due[:quarter].mean()), 1e-9)
+    rise = latency_rise(due, delay)
+    return rise.slope > _GROWTH and rise.seconds * qps > _WANDER

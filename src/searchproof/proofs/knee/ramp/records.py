@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -20,7 +20,7 @@ from searchproof.runner.collect import Stop
 from searchproof.runner.open_loop.samples import Samples
 from searchproof.targets.connections import ConnectionCap
 
-_MOMENTS = 60
+_TIME_SLICES = 60
 _ROWS_AT_ONCE = 1 << 16
 
 
@@ -36,12 +36,17 @@ class RequestRecord(Struct, frozen=True, gc=False, omit_defaults=True):
     error: str | None = None
 
 
-class Moment(Struct, frozen=True):
-    """The requests that fell due in one slice of a stage. Infinite, if they failed."""
+class TimeSlice(Struct, frozen=True):
+    """The latency of the requests that fell due in one slice of a stage. A failed request's is infinite."""
 
     at_s: float
     p50_ms: float
     max_ms: float
+
+
+class Pause(NamedTuple):
+    at_s: float
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,8 @@ class Trial:
     """A stage, with the evidence for why it went as it did."""
 
     stage: Stage
-    moments: list[Moment]
-    pauses: list[tuple[float, float]]  # when each began, and how long it lasted, in seconds
+    time_slices: list[TimeSlice]
+    pauses: list[Pause]
     answers: list[tuple[int, Answer]]  # the last whole answer to each query
     scores: dict[int, float]  # each query's mean, over its whole answers
     failures: dict[str, str]  # a message for each kind
@@ -102,7 +107,7 @@ class KneeRun:
 
     @property
     def best(self) -> Ramp:
-        """The highest knee; between equals, the better recall."""
+        """The ramp with the highest knee. Of two with the same knee, it is the one with the better recall."""
 
         def merit(ramp: Ramp) -> tuple[float, float]:
             stage = ramp.knee.at or ramp.knee.limit
@@ -111,28 +116,22 @@ class KneeRun:
         return max(self.ramps, key=merit, default=Ramp(None, IdleProbe({}, {}, [], [])))
 
 
-def trial(stage: Stage, samples: Samples, scores: NDArray[np.float64]) -> Trial:
-    whole = ~samples.failed
-    last = dict(zip(samples.case[whole].tolist(), samples.reply[whole].tolist(), strict=True))
-    totals, times = np.bincount(samples.case[whole], scores[whole]), np.bincount(samples.case[whole])
-    slices = min(_MOMENTS, len(samples))
-    moments = [
-        Moment(float(due[0]), percentile(ms, 50), float(ms.max()))
-        for due, ms in zip(
-            np.array_split(samples.due, slices), np.array_split(samples.latency * 1000, slices), strict=True
-        )
-    ]
+def make_trial(stage: Stage, samples: Samples, scores: NDArray[np.float64]) -> Trial:
+    answered = ~samples.failed
+    cases = samples.case[answered]
+    last_reply = dict(zip(cases.tolist(), samples.reply[answered].tolist(), strict=True))
+    totals, times = np.bincount(cases, scores[answered]), np.bincount(cases)
     cap = samples.capped.cap if samples.capped and held_by_cap(samples) else None
     return Trial(
-        stage,
-        moments,
-        _pauses(samples, whole, stage.qps),
-        [(case, samples.replies[reply]) for case, reply in last.items()],
-        {case: float(totals[case] / times[case]) for case in last},
-        {reply.failure.kind: reply.failure.message for reply in samples.replies if reply.failure},
-        samples.connections if samples.saturated else None,
-        cap,
-        1000 * percentile(samples.service[whole], 99) if cap and whole.any() else None,
+        stage=stage,
+        time_slices=_time_slices(samples),
+        pauses=_find_pauses(samples, answered, stage.qps),
+        answers=[(case, samples.replies[reply]) for case, reply in last_reply.items()],
+        scores={case: float(totals[case] / times[case]) for case in last_reply},
+        failures={reply.failure.kind: reply.failure.message for reply in samples.replies if reply.failure},
+        connections=samples.connections if samples.saturated else None,
+        cap=cap,
+        service_p99_ms=1000 * percentile(samples.service[answered], 99) if cap and answered.any() else None,
     )
 
 
@@ -148,14 +147,25 @@ def request_records(
             yield RequestRecord(stage, names[case], due, late, latency, score, kinds[reply])
 
 
-def _pauses(samples: Samples, whole: NDArray[np.bool_], qps: float) -> list[tuple[float, float]]:
-    """Spells in which nothing was answered, though requests were waiting and we were there to hear."""
-    if not whole.any():
+def _time_slices(samples: Samples) -> list[TimeSlice]:
+    parts = min(_TIME_SLICES, len(samples))
+    slices = zip(np.array_split(samples.due, parts), np.array_split(samples.latency * 1000, parts), strict=True)
+    return [TimeSlice(float(due[0]), percentile(ms, 50), float(ms.max())) for due, ms in slices]
+
+
+def _find_pauses(samples: Samples, answered: NDArray[np.bool_], qps: float) -> list[Pause]:
+    """Returns the long periods in which requests were with the target and it answered none.
+
+    The silence before an answer starts at the previous answer or, if that is later, when the oldest request that was
+    still open was sent. Time in which the generator was stalled, and could not have read an answer, is taken off.
+    """
+    if not answered.any():
         return []
-    order = np.argsort(samples.done[whole])
-    done, sent = samples.done[whole][order], (samples.due + samples.late + samples.waited)[whole][order]
+    order = np.argsort(samples.done[answered])
+    done = samples.done[answered][order]
+    sent = (samples.due + samples.late + samples.waited)[answered][order]
     waiting_since = np.minimum.accumulate(sent[::-1])[::-1]
     began = np.maximum(np.concatenate([[0], done[:-1]]), waiting_since)
-    lasted = done - began - samples.blind[whole][order]
+    lasted = done - began - samples.unread[answered][order]
     long = lasted > max(0.05, 2 / qps, 5 * percentile(done - sent, 5))
-    return list(zip(began[long].tolist(), lasted[long].tolist(), strict=True))
+    return list(map(Pause, began[long].tolist(), lasted[long].tolist()))

@@ -14,8 +14,8 @@ from searchproof.core.report import Verdict
 from searchproof.proofs.knee.data.prepare import PreparedTarget
 from searchproof.proofs.knee.data.workload import Workload, score_all
 from searchproof.proofs.knee.ramp.bottleneck import StageLimits
-from searchproof.proofs.knee.ramp.idle import GENTLE_QPS, IdleProbe, drain, look
-from searchproof.proofs.knee.ramp.records import Ramp, RequestRecord, request_records, trial
+from searchproof.proofs.knee.ramp.idle import GENTLE_QPS, IdleProbe, drain, probe_idle
+from searchproof.proofs.knee.ramp.records import Ramp, RequestRecord, make_trial, request_records
 from searchproof.proofs.knee.ramp.search import RateSearch, rounded
 from searchproof.proofs.knee.ramp.stage import ENOUGH_REQUESTS, Stage, assess, lost_stage, stage_line
 from searchproof.runner.log import RecordLog
@@ -48,7 +48,7 @@ def stage_requests(qps: float, settings: KneeSettings) -> int:
 
 @dataclass(frozen=True)
 class RampRunner:
-    """Raises `TargetError` when the target is down, after which `climbs` holds what had finished."""
+    """Runs the ramps. It raises `TargetError` when the target is down, and `ramps` then holds what had finished."""
 
     settings: KneeSettings
     prepared: PreparedTarget
@@ -58,21 +58,21 @@ class RampRunner:
     ramps: list[Ramp]
 
     def ramp(self, ef_search: int | None) -> None:
-        ramp = Ramp(ef_search, self._look(ef_search))
+        ramp = Ramp(ef_search, self._probe(ef_search))
         self.ramps.append(ramp)
         rates = sorted(set(self.settings.qps))
         if not ramp.before.seconds:
             failure = ramp.before.failures[0]
-            if failure.kind not in _UNREACHABLE:  # something is there: show what load makes of it
-                self._stage(ramp, rates[0] if rates else min(_FIRST_RATES[0], self._ceiling))
+            if failure.kind not in _UNREACHABLE:  # a server is there, so one stage shows how it fails
+                self._run_stage(ramp, rates[0] if rates else min(_FIRST_RATES[0], self._ceiling))
             raise TargetError(failure.kind, f"even with no load, it gave no whole answer: {failure.message}")
         self.prepared.workload.check_ids(ramp.before.answers, self.prepared.spec.name)
         for qps in rates:
-            self._recover(ramp, self._stage(ramp, qps))
+            self._recover(ramp, self._run_stage(ramp, qps))
         if not rates:
-            search = self._search(ramp)
+            search = self._warm_up(ramp)
             while (rate := search.next_rate(ramp.stages)) is not None:
-                self._recover(ramp, self._stage(ramp, rate))
+                self._recover(ramp, self._run_stage(ramp, rate))
 
     @property
     def _ceiling(self) -> float:
@@ -82,41 +82,44 @@ class RampRunner:
     def _stage_limits(self) -> StageLimits:
         return StageLimits(self.settings.max_p99_ms, self.settings.min_recall)
 
-    def _search(self, ramp: Ramp) -> RateSearch:
-        """Warms the target up, at half of what one client could get from it, and learns where to start."""
+    def _warm_up(self, ramp: Ramp) -> RateSearch:
+        """Warms the target up at half the rate that one client could get. Returns a search that starts from there."""
         lowest, highest = _FIRST_RATES
-        start = min(self._ceiling, rounded(max(lowest, min(highest, 0.5 / max(ramp.before.usual_s, 1e-6))), 1))
+        half_of_one_client = 0.5 / max(ramp.before.median_s, 1e-6)
+        start = min(self._ceiling, rounded(max(lowest, min(highest, half_of_one_client)), 1))
         seconds = min(_WARM_UP_S, self.settings.stage_seconds or _WARM_UP_S)
         samples = self._send(ramp, start, math.ceil(start * seconds), "Warming up")
         scores = score_all(self.prepared.workload, samples)
-        warm = assess(samples, scores, self.prepared.workload.names, start, self._stage_limits, ramp.before.usual_s)
-        self._recover(ramp, warm)
+        warm_up = assess(samples, scores, self.prepared.workload.names, start, self._stage_limits, ramp.before.median_s)
+        self._recover(ramp, warm_up)
         floor = 1.0 if self.settings.stage_seconds else 10.0  # where 2,000 requests take over three minutes
-        if warm.limited_by in ("backlog", "errors"):
-            start = min(start, max(floor, rounded(0.7 * warm.achieved_qps, 2)))
+        if warm_up.limited_by in ("backlog", "errors"):
+            start = min(start, max(floor, rounded(0.7 * warm_up.achieved_qps, 2)))
         hopeless = partial(_hopeless, ramp, self.prepared.workload, self._stage_limits)
-        return RateSearch(start, floor, self._ceiling, self.settings.min_qps, hopeless)
+        return RateSearch(
+            start=start, floor=floor, ceiling=self._ceiling, gate=self.settings.min_qps, hopeless=hopeless
+        )
 
-    def _stage(self, ramp: Ramp, qps: float) -> Stage:
+    def _run_stage(self, ramp: Ramp, qps: float) -> Stage:
         samples = self._send(ramp, qps, stage_requests(qps, self.settings), "Holding")
         scores, names = score_all(self.prepared.workload, samples), self.prepared.workload.names
-        stage = assess(samples, scores, names, qps, self._stage_limits, ramp.before.usual_s)
+        stage = assess(samples, scores, names, qps, self._stage_limits, ramp.before.median_s)
         stage = structs.replace(stage, ef_search=ramp.ef_search)
-        ramp.trials.append(trial(stage, samples, scores.recall))
-        number = self._keep(ramp, stage)
-        for place, record in enumerate(request_records(number, samples, scores.recall, names), 1):
-            self.request_log.append(record, flush=place == len(samples))
+        ramp.trials.append(make_trial(stage, samples, scores.recall))
+        number = self._log_stage(ramp, stage)
+        for written, record in enumerate(request_records(number, samples, scores.recall, names), 1):
+            self.request_log.append(record, flush=written == len(samples))
         notice(stage_line(stage, self.prepared.workload.measure))
         return stage
 
-    def _keep(self, ramp: Ramp, stage: Stage) -> int:
-        """Gives its line in the log."""
+    def _log_stage(self, ramp: Ramp, stage: Stage) -> int:
+        """Records a stage, and returns the number of its line in the log."""
         ramp.attempts.append(stage)
         self.stage_log.append(stage, flush=True)
-        return sum(len(each.attempts) for each in self.ramps) - 1
+        return sum(len(ramp_so_far.attempts) for ramp_so_far in self.ramps) - 1
 
-    def _send(self, ramp: Ramp, qps: float, requests: int, doing: str) -> Samples:
-        """Starts again if a worker is lost."""
+    def _send(self, ramp: Ramp, qps: float, requests: int, activity: str) -> Samples:
+        """Sends one stage's requests. If a worker is lost, it starts the stage again."""
         schedule = Schedule(qps, requests, self.settings.arrivals, self.settings.seed)
         queries = self.prepared.workload.queries(ramp.ef_search)[:requests]
         for _ in range(ATTEMPTS):
@@ -128,10 +131,11 @@ class RampRunner:
                 cap=self.prepared.target.hand_over(),
             )
             try:
-                with progress(f"{doing}: {qps:,g} qps for {schedule.seconds:,.3g} s"):
+                with progress(f"{activity}: {qps:,g} qps for {schedule.seconds:,.3g} s"):
                     return load.run_on(self.workers)
             except WorkerLost:
-                self._keep(ramp, lost := lost_stage(qps, ramp.ef_search))
+                lost = lost_stage(qps, ramp.ef_search)
+                self._log_stage(ramp, lost)
                 notice(f"{qps:,g} qps: inconclusive, since a worker was lost")
                 if not self.workers.count:
                     raise
@@ -139,33 +143,41 @@ class RampRunner:
         raise WorkerLost(f"a worker was lost in each of {ATTEMPTS} attempts at {qps:,g} qps.")
 
     def _recover(self, ramp: Ramp, stage: Stage) -> None:
-        """Let the target drain, so that one stage's backlog is not charged to the next; and see that it is still up."""
+        """Lets the target drain, so that one stage's backlog is not charged to the next. Raises if it is down."""
         if stage.verdict is Verdict.PASS:
             return
         with progress("Letting the target drain"):
-            ramp.after = drain(partial(self._look, ramp.ef_search), ramp.before, stage.errors)
+            ramp.after = drain(partial(self._probe, ramp.ef_search), ramp.before, stage.errors)
         if not ramp.after.seconds:
             failure = ramp.after.failures[-1]
             raise TargetError(failure.kind, f"it stopped answering at {stage.qps:,g} qps: {failure.message}")
         if (refused := stage.errors_by_kind.get("refused", 0)) > TOLERATED_ERRORS * stage.requests:
             raise TargetError("refused", f"it was down for a time at {stage.qps:,g} qps: {refused:,} were refused.")
 
-    def _look(self, ef_search: int | None, *queries: int) -> IdleProbe:
+    def _probe(self, ef_search: int | None, size: int = 0) -> IdleProbe:
         gentle = min(GENTLE_QPS, self._ceiling, *self.settings.qps)
-        return look(self.prepared.target, self.prepared.workload, ef_search, gentle, *queries)
+        return probe_idle(self.prepared.target, self.prepared.workload, ef_search, gentle, size)
 
 
 def _hopeless(ramp: Ramp, workload: Workload, stage_limits: StageLimits, stage: Stage) -> bool:
-    """Whether less load would not mend a failed stage. Each lower rate takes twice as long to try."""
-    rest, loaded = ramp.before, ramp.trial_of(stage).scores
+    """Returns whether a stage would fail with less load too. That saves time, since half the rate takes twice as long.
+
+    Mostly it would when the idle probe showed the same fault, or when the rate is already low.
+    """
+    idle, loaded = ramp.before, ramp.trial_of(stage).scores
     if stage.limited_by == "violations":
-        return stage.qps <= _FIRST_RATES[0] or any(map(workload.violations, rest.answers.values()))
+        return stage.qps <= _FIRST_RATES[0] or any(map(workload.violations, idle.answers.values()))
     if stage.limited_by == "errors":
-        return bool(rest.failures) and stage.qps <= 2 * _FIRST_RATES[0]
+        return bool(idle.failures) and stage.qps <= 2 * _FIRST_RATES[0]
     if stage.limited_by == "recall":
-        lost_to_load = fmean([score - loaded[case] for case, score in rest.scores.items() if case in loaded] or [1])
-        poor_at_rest = fmean(rest.scores.values()) < stage_limits.min_recall
-        no_better = any(each.qps > stage.qps and stage.recall - each.recall < _SAME_RECALL for each in ramp.stages)
-        return lost_to_load < _SAME_RECALL and (poor_at_rest or no_better)
-    only_a_tail = stage.qps * rest.usual_s < 0.1 and (stage.p50_ms or math.inf) <= stage_limits.max_p99_ms
-    return stage.limited_by == "latency" and (only_a_tail or min(rest.seconds) * 1000 > stage_limits.max_p99_ms)
+        losses = [score - loaded[case] for case, score in idle.scores.items() if case in loaded]
+        if not losses or fmean(losses) >= _SAME_RECALL:
+            return False
+        poor_when_idle = fmean(idle.scores.values()) < stage_limits.min_recall
+        heavier = (other for other in ramp.stages if other.qps > stage.qps)
+        return poor_when_idle or any(stage.recall - other.recall < _SAME_RECALL for other in heavier)
+    if stage.limited_by == "latency":
+        # A target that is busy for under a tenth of the time has no queue, so its slow tail is not from the load.
+        only_a_tail = stage.qps * idle.median_s < 0.1 and (stage.p50_ms or math.inf) <= stage_limits.max_p99_ms
+        return only_a_tail or min(idle.seconds) * 1000 > stage_limits.max_p99_ms
+    return False

@@ -34,6 +34,7 @@ class Knee(Struct, frozen=True):
 def knee_of(stages: Sequence[Stage]) -> Knee:
     """A rate that was tried more than once fails if it ever failed, and otherwise passes if it ever passed."""
     weight = [Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.FAIL].index
+    # Of the stages at one rate, the one that is sorted last decides.
     deciding = {stage.qps: stage for stage in sorted(stages, key=lambda stage: weight(stage.verdict))}
     at = None
     for _, stage in sorted(deciding.items()):
@@ -50,11 +51,11 @@ class RateSearch:
     start: float
     floor: float
     ceiling: float
-    gate: float | None  # a rate that a verdict hangs on, which must not be left between two stages
+    gate: float | None  # --min-qps, which is tried itself if it lies between a pass and a failure
     hopeless: Callable[[Stage], bool]  # whether a stage failed for a reason that less load would not mend
 
     def next_rate(self, stages: Sequence[Stage]) -> float | None:
-        """What to try after these stages, or None when the knee is known."""
+        """Returns the rate to try after these stages, or None when the knee is known."""
         if not stages:
             return min(self.start, self.ceiling)
         knee = knee_of(stages)
@@ -81,4 +82,4 @@ def rounded(qps: float, digits: int = 3) -> float:
 
 
 def _tries(stages: Sequence[Stage], stage: Stage) -> int:
-    return sum(each.qps == stage.qps for each in stages)
+    return sum(other.qps == stage.qps for other in stages)

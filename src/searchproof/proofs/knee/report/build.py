@@ -1,4 +1,4 @@
-"""A run's verdict and figures."""
+"""Builds the report of a run: its gates, verdict, headline and metrics."""
 
 from typing import Any
 
@@ -6,19 +6,19 @@ import msgspec
 
 from searchproof.config.knee import KneeSettings
 from searchproof.core.gates import no_hits_gate, worst
-from searchproof.core.report import Finding, Gate, Report, Verdict
-from searchproof.core.wording import count
+from searchproof.core.report import Gate, Report, Verdict
+from searchproof.core.wording import rate, score
 from searchproof.proofs.knee.ramp.records import KneeRun, Ramp
 from searchproof.proofs.knee.ramp.search import Knee
-from searchproof.proofs.knee.ramp.stage import ENOUGH_REQUESTS, ms, rate, share
-from searchproof.proofs.knee.report.findings import errors
-from searchproof.proofs.knee.report.tables import charts, tables
+from searchproof.proofs.knee.ramp.stage import ms
+from searchproof.proofs.knee.report.findings import all_findings
+from searchproof.proofs.knee.report.tables import charts, knee_rate, tables
 from searchproof.runner.workers.worker import WorkerLost
 
 
-def report(run: KneeRun, settings: KneeSettings) -> Report:
+def build_report(run: KneeRun, settings: KneeSettings) -> Report:
     best, knee = run.best, run.best.knee
-    gates = [*_hits_gate(run), *_gates(run, settings)]
+    gates = [*_hits_gate(run), *_knee_gate(run, settings)]
     metrics = _metrics(best)
     if run.outage and knee.limit is None:
         metrics["limited_by"] = "generator" if isinstance(run.outage, WorkerLost) else "errors"
@@ -34,7 +34,7 @@ def report(run: KneeRun, settings: KneeSettings) -> Report:
         gates=gates,
         metrics=metrics,
         intervals={"recall": knee.at.recall_interval} if knee.at else {},
-        findings=[*_stopped(run), *run.findings, *_lost_workers(run), *_few_samples(run)],
+        findings=all_findings(run),
         tables=tables(run),
         charts=charts(run, settings),
         provenance=run.facts | limits | {"measure": run.measure, "loop": "open"},
@@ -57,7 +57,7 @@ def _verdict(run: KneeRun, gates: list[Gate]) -> Verdict:
 
 
 def _hits_gate(run: KneeRun) -> list[Gate]:
-    """A target that finds nothing fails as it does in recall, however low the floor on recall is."""
+    """Fails a target that returns no hits at all, however low the floor on recall is. `recall` does the same."""
     answers = [answer for ramp in run.ramps for answer in ramp.before.answers.values()]
     answers += [answer for ramp in run.ramps for trial in ramp.trials for _, answer in trial.answers]
     if not answers or run.stop.failure or any(answer.hits for answer in answers):
@@ -65,7 +65,7 @@ def _hits_gate(run: KneeRun) -> list[Gate]:
     return [no_hits_gate(answered=len(answers), erred=0)]
 
 
-def _gates(run: KneeRun, settings: KneeSettings) -> list[Gate]:
+def _knee_gate(run: KneeRun, settings: KneeSettings) -> list[Gate]:
     if not settings.fail_on_knee and settings.min_qps is None:
         return []
     knee, floor = run.best.knee, settings.min_qps
@@ -86,15 +86,18 @@ def _gates(run: KneeRun, settings: KneeSettings) -> list[Gate]:
 def _knee_in_words(knee: Knee) -> str:
     if knee.qps is None:
         return "no rate passed"
-    return f"the knee is {'at least ' * knee.at_least}{rate(knee.qps)} qps"
+    return f"the knee is {knee_rate(knee)} qps"
 
 
 def _headline(run: KneeRun) -> str:
     knee = run.best.knee
     if knee.at:
-        effort = f" with ef_search {run.best.ef_search}" + ", the best" * (len(run.ramps) > 1)
-        line = f"{_knee_in_words(knee).capitalize()}{effort if run.best.ef_search else ''}"
-        line += f" (p99 {ms(knee.at.p99_ms)}, {run.measure} {share(knee.at.recall)})"
+        line = _knee_in_words(knee).capitalize()
+        if run.best.ef_search:
+            line += f" with ef_search {run.best.ef_search}"
+            if len(run.ramps) > 1:
+                line += ", the best"
+        line += f" (p99 {ms(knee.at.p99_ms)}, {run.measure} {score(knee.at.recall)})"
     else:
         line = "No knee"
     if knee.limit:
@@ -102,37 +105,9 @@ def _headline(run: KneeRun) -> str:
     elif knee.at:
         line += "; no stage failed"
     if isinstance(run.outage, WorkerLost):
-        return f"{line}; workers were lost"
-    return line + ("; interrupted" if run.interrupted else "; the target was out" if run.outage else "")
-
-
-def _stopped(run: KneeRun) -> list[Finding]:
-    if run.interrupted:
-        finished = count(sum(len(ramp.trials) for ramp in run.ramps), "finished stage")
-        return [Finding("interrupted", f"The ramp was interrupted, and this report has its {finished}.")]
-    if run.outage is None:
-        return []
-    last = run.ramps[-1].trials[-1:] if run.ramps else []
-    outage = Finding("outage", f"The target could not be measured: {run.outage}")
-    return [outage, *(errors(trial) for trial in last if trial.stage.errors)]
-
-
-def _lost_workers(run: KneeRun) -> list[Finding]:
-    rates = [f"{rate(stage.qps)} qps" for ramp in run.ramps for stage in ramp.attempts if stage.worker_lost]
-    if not rates or run.outage:
-        return []
-    told = f"A worker was lost during {count(len(rates), 'stage')}. Such a stage is inconclusive, and is run again."
-    return [Finding("worker-lost", told, rates)]
-
-
-def _few_samples(run: KneeRun) -> list[Finding]:
-    sizes = [stage.requests for ramp in run.ramps for stage in ramp.stages if not stage.cut_short]
-    if min(sizes, default=ENOUGH_REQUESTS) >= ENOUGH_REQUESTS:
-        return []
-    return [
-        Finding(
-            "few-samples",
-            f"A stage had only {count(min(sizes), 'request')}: too few samples to trust its p99, or to show a slight "
-            f"backlog. Raise --stage-seconds until each has {ENOUGH_REQUESTS:,}, or leave it out.",
-        )
-    ]
+        line += "; workers were lost"
+    elif run.interrupted:
+        line += "; interrupted"
+    elif run.outage:
+        line += "; the target was out"
+    return line

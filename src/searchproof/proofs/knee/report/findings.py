@@ -1,21 +1,32 @@
-"""What limited a ramp, and its likely cause."""
+"""The findings of a ramp: what limited it, the likely cause, and how the run ended."""
 
 import math
 from statistics import fmean, median
+from typing import Any, Literal, NamedTuple
 
 from searchproof.config.knee import KneeSettings
 from searchproof.core.report import Finding, Verdict
 from searchproof.core.stats import SIGNIFICANCE, fisher_p_value, paired_p_value
-from searchproof.core.wording import count, listed, percent
+from searchproof.core.wording import count, listed, percent, rate, score
 from searchproof.proofs.knee.data.prepare import PreparedTarget
-from searchproof.proofs.knee.ramp.records import Ramp, Trial
-from searchproof.proofs.knee.ramp.stage import Stage, ms, rate, share
+from searchproof.proofs.knee.data.workload import NearestNeighbours
+from searchproof.proofs.knee.ramp.records import KneeRun, Ramp, Trial
+from searchproof.proofs.knee.ramp.stage import ENOUGH_REQUESTS, Stage, ms
 from searchproof.runner.open_loop.samples import OUR_FAULT
 
 _STRAGGLERS = 3
+_MOST_PAUSES_LISTED = 20
+_SMALL_DROP, _LARGE_DROP = 0.01, 0.1  # in recall; only a small one has to be statistically significant
 
 
-def explain(ramp: Ramp, prepared: PreparedTarget, settings: KneeSettings) -> list[Finding]:
+class _RecallDrop(NamedTuple):
+    before: float
+    after: float
+    compared_with: Literal["same-queries", "lightest-stage"]
+
+
+def explain_limit(ramp: Ramp, prepared: PreparedTarget, settings: KneeSettings) -> list[Finding]:
+    """Returns the findings about the lowest stage that did not pass, with the likely causes first."""
     if (stage := ramp.knee.limit) is None:
         return []
     trial = ramp.trial_of(stage)
@@ -23,67 +34,55 @@ def explain(ramp: Ramp, prepared: PreparedTarget, settings: KneeSettings) -> lis
         return [_generator(trial)]
     if stage.limited_by == "violations":
         ignored = [finding for finding in prepared.explain(trial.answers) if finding.kind == "filter-ignored"]
-        return [*ignored, _violations(trial, prepared)]
+        return [*ignored, _filter_broken(trial, prepared)]
     if stage.limited_by == "errors":
-        return [errors(trial)]
+        return [_errors(trial)]
     if stage.limited_by == "recall":
         return _recall(ramp, trial, prepared, settings)
-    causes = [*_slowdown(ramp), *_pauses(trial)] or _slow_tail(trial, settings)
-    findings = [*causes, _slowness(ramp, stage, settings)]
+    causes = [*_slowdown(ramp), *_pauses(trial)] or _slow_tail(stage, settings)
+    findings = [*causes, _backlog(stage) if stage.limited_by == "backlog" else _latency(ramp, stage, settings)]
     if trial.cap:
-        findings.append(Finding("connection-cap", f"These latencies include a wait. {_cap_in_words(trial)}"))
+        message = f"These latencies include a wait. {_cap_in_words(trial)}"
+        findings.append(Finding("connection-cap", message, data=_cap_data(trial)))
     return findings
 
 
-def _shed(ramp: Ramp, stage: Stage) -> tuple[float, float, str] | None:
-    """Recall with less load and in this stage, and on which queries, if it is clearly worse in this stage."""
-    lighter = [each.scores for each in ramp.trials if each.stage.qps < stage.qps and each.stage.verdict is Verdict.PASS]
-    loaded = ramp.trial_of(stage).scores
-    for earlier in (*lighter[:1], ramp.before.scores):
-        if pairs := [(score, loaded[case]) for case, score in earlier.items() if case in loaded]:
-            before, after = map(fmean, zip(*pairs, strict=True))
-            clear = paired_p_value([was - now for was, now in pairs]) < SIGNIFICANCE
-            if before - after > (0.01 if clear else 0.1):
-                return before, after, "on the same queries"
-    # A target may take a moment to notice the load, by when a short ramp has asked all that it asked before.
-    for earlier in lighter[:1]:
-        was, now = list(earlier.values()), list(loaded.values())
-        usual = median(was)
-        poor_before, poor = (sum(score < usual for score in scores) for scores in (was, now))
-        clear = fisher_p_value(poor, len(now), poor + poor_before, len(now) + len(was)) < SIGNIFICANCE
-        if clear and fmean(was) - fmean(now) > 0.01:
-            return fmean(was), fmean(now), "since the lightest stage"
-    return None
+def all_findings(run: KneeRun) -> list[Finding]:
+    """Returns why the run stopped early, then what limited the target, then the warnings about the measurement."""
+    return [*_stopped_early(run), *run.findings, *_lost_workers(run), *_few_samples(run)]
 
 
-def errors(trial: Trial) -> Finding:
+def _errors(trial: Trial) -> Finding:
     stage = trial.stage
     tally = ", ".join(f"{times:,} {kind}" for kind, times in stage.errors_by_kind.items())
+    message = (
+        f"At {rate(stage.qps)} qps, {percent(stage.errors / stage.requests)} of the requests got no whole answer "
+        f"({tally}). Each counts as infinitely slow."
+    )
+    if stage.cut_short:
+        message += " The stage was ended early."
     return Finding(
         "errors",
-        f"At {rate(stage.qps)} qps, {percent(stage.errors / stage.requests)} of the requests got no whole answer "
-        f"({tally}). Each counts as infinitely slow." + " The stage was ended early." * stage.cut_short,
+        message,
         examples=[trial.failures[kind] for kind in stage.errors_by_kind][:3],
+        data={
+            "qps": stage.qps,
+            "share": stage.errors / stage.requests,
+            "by_kind": dict(stage.errors_by_kind),
+            "cut_short": stage.cut_short,
+        },
     )
 
 
-def _cap_in_words(trial: Trial) -> str:
-    assert trial.cap
-    told = (
-        f"Requests waited because searchproof holds at most {count(trial.cap.count, 'connection')}: {trial.cap.reason}."
-    )
-    return f"{told} Without that wait, p99 is {ms(trial.service_p99_ms)}." if trial.service_p99_ms else told
-
-
-def _violations(trial: Trial, prepared: PreparedTarget) -> Finding:
+def _filter_broken(trial: Trial, prepared: PreparedTarget) -> Finding:
     stage, workload = trial.stage, prepared.workload
     broken = {workload.names[case]: ids for case, answer in trial.answers if (ids := workload.violations(answer))}
     return Finding(
         "filter-broken",
         f"At {rate(stage.qps)} qps, {count(stage.filter_violations, 'hit')} did not match the filter.",
-        list(dict.fromkeys(item for ids in broken.values() for item in ids)),
-        [f"query {query} got: {listed(ids)}" for query, ids in list(broken.items())[:3]],
-        {"qps": stage.qps, "hits": stage.filter_violations, "filter": prepared.facts["filter"]},
+        ids=list(dict.fromkeys(item for ids in broken.values() for item in ids)),
+        examples=[f"query {query} got: {listed(ids)}" for query, ids in list(broken.items())[:3]],
+        data={"qps": stage.qps, "hits": stage.filter_violations, "filter": prepared.facts["filter"]},
     )
 
 
@@ -92,93 +91,204 @@ def _generator(trial: Trial) -> Finding:
     held_back = f"At {rate(stage.qps)} qps the load generator was held back, which says nothing against the target."
     if refusal := trial.failures.get(OUR_FAULT):
         advice = "Free more connections, or for a database set a lower concurrency in the target's table."
-        return Finding("generator", f"{held_back} It could not open a connection. {advice}", examples=[refusal])
+        return Finding(
+            "generator",
+            f"{held_back} It could not open a connection. {advice}",
+            examples=[refusal],
+            data={"qps": stage.qps, "cause": "no-connection"},
+        )
     if trial.cap:
-        return Finding("generator", f"{held_back} {_cap_in_words(trial)} {trial.cap.remedy}")
-    connections = f", and all its {trial.connections:,} connections or threads were in use" if trial.connections else ""
+        message = f"{held_back} {_cap_in_words(trial)} {trial.cap.remedy}"
+        return Finding("generator", message, data=_cap_data(trial) | {"cause": "connection-cap"})
+    all_in_use = f", and all its {trial.connections:,} connections or threads were in use" if trial.connections else ""
     return Finding(
         "generator",
         f"At {rate(stage.qps)} qps the load generator could not keep its schedule: it was up to "
-        f"{ms(stage.lateness_max_ms)} late{connections}. That says nothing against the target. "
+        f"{ms(stage.lateness_max_ms)} late{all_in_use}. That says nothing against the target. "
         "Add --workers, or run searchproof on a machine with idle cores.",
+        data={
+            "qps": stage.qps,
+            "cause": "late",
+            "lateness_max_ms": stage.lateness_max_ms,
+            "connections": trial.connections,
+        },
     )
+
+
+def _cap_in_words(trial: Trial) -> str:
+    assert trial.cap
+    connections = count(trial.cap.count, "connection")
+    message = f"Requests waited because searchproof holds at most {connections}: {trial.cap.reason}."
+    if trial.service_p99_ms:
+        message += f" Without that wait, p99 is {ms(trial.service_p99_ms)}."
+    return message
+
+
+def _cap_data(trial: Trial) -> dict[str, Any]:
+    assert trial.cap
+    return {
+        "qps": trial.stage.qps,
+        "connections": trial.cap.count,
+        "cap_source": trial.cap.source,
+        "service_p99_ms": trial.service_p99_ms,
+    }
 
 
 def _recall(ramp: Ramp, trial: Trial, prepared: PreparedTarget, settings: KneeSettings) -> list[Finding]:
     stage, measure = trial.stage, prepared.workload.measure
-    worst = [each.query for each in stage.worst_queries]
+    worst_ids = [worst.query for worst in stage.worst_queries]
     causes = prepared.explain(trial.answers)
-    if (change := _shed(ramp, stage)) is None:
-        advice = " If the index is approximate, try a higher --ef-search." * (not causes and measure != "pass@3")
+    data: dict[str, Any] = {"qps": stage.qps, "measure": measure}
+    if (drop := _recall_drop(ramp, stage)) is None:
         message = (
-            f"At {rate(stage.qps)} qps, {measure} is {share(stage.recall)}, under the floor of "
-            f"{settings.min_recall:g}. It was not clearly better with no load.{advice}"
+            f"At {rate(stage.qps)} qps, {measure} is {score(stage.recall)}, under the floor of "
+            f"{settings.min_recall:g}. It was not clearly better with no load."
         )
-        return [*causes, Finding("low-recall", message, worst)]
-    recovered = ramp.after is None or not ramp.after.worse_than(ramp.before)
-    cause = (
-        "The target stays quick by searching less: look for an ef_search or a time budget that is cut under load."
-        if recovered
-        else "It stayed low when the load was gone, so something in the target has worn down or been lost."
-    )
-    message = f"At {rate(stage.qps)} qps, {measure} fell from {share(change[0])} to {share(change[1])} {change[2]}."
-    return [Finding("quality-shed" if recovered else "quality-lost", f"{message} {cause}", worst), *causes]
+        if not causes and isinstance(prepared.workload, NearestNeighbours):
+            message += " If the index is approximate, try a higher --ef-search."
+        data |= {"recall": stage.recall, "min_recall": settings.min_recall}
+        return [*causes, Finding("low-recall", message, worst_ids, data=data)]
+    if ramp.after is not None and ramp.after.worse_than(ramp.before):
+        kind = "quality-lost"
+        cause = "It stayed low when the load was gone, so something in the target has worn down or been lost."
+    else:
+        kind = "quality-shed"
+        cause = (
+            "The target stays quick by searching less: look for an ef_search or a time budget that is cut under load."
+        )
+    basis = "on the same queries" if drop.compared_with == "same-queries" else "since the lightest stage"
+    message = f"At {rate(stage.qps)} qps, {measure} fell from {score(drop.before)} to {score(drop.after)} {basis}."
+    return [Finding(kind, f"{message} {cause}", worst_ids, data=data | drop._asdict()), *causes]
+
+
+def _recall_drop(ramp: Ramp, stage: Stage) -> _RecallDrop | None:
+    """Returns how recall fell in this stage, if it is clearly worse than with less load.
+
+    The best evidence is the same queries scoring better in the first stage that passed, or with no load. That can
+    miss a target which takes a moment to notice the load: a short stage has by then asked every query that it shares
+    with the earlier one. So the last test compares the two stages as unpaired samples.
+    """
+    passed = (trial for trial in ramp.trials if trial.stage.verdict is Verdict.PASS)
+    lightest = next((trial.scores for trial in passed if trial.stage.qps < stage.qps), {})
+    loaded = ramp.trial_of(stage).scores
+    for earlier in (lightest, ramp.before.scores):
+        if pairs := [(recall, loaded[case]) for case, recall in earlier.items() if case in loaded]:
+            before, after = map(fmean, zip(*pairs, strict=True))
+            significant = paired_p_value([was - now for was, now in pairs]) < SIGNIFICANCE
+            if before - after > (_SMALL_DROP if significant else _LARGE_DROP):
+                return _RecallDrop(before, after, "same-queries")
+    if not lightest:
+        return None
+    usual = median(lightest.values())
+    poor_before = sum(recall < usual for recall in lightest.values())
+    poor_now = sum(recall < usual for recall in loaded.values())
+    p_value = fisher_p_value(poor_now, len(loaded), poor_now + poor_before, len(loaded) + len(lightest))
+    if p_value < SIGNIFICANCE and fmean(lightest.values()) - fmean(loaded.values()) > _SMALL_DROP:
+        return _RecallDrop(fmean(lightest.values()), fmean(loaded.values()), "lightest-stage")
+    return None
 
 
 def _slowdown(ramp: Ramp) -> list[Finding]:
     if ramp.after is None or not ramp.after.slower_than(ramp.before):
         return []
-    return [
-        Finding(
-            "slowdown",
-            f"The target got slower as it worked, and stayed so with no load: {ms(1000 * ramp.before.usual_s)} before "
-            f"the ramp, {ms(1000 * ramp.after.usual_s)} after (closed-loop medians, as a tripwire). "
-            "That points to a leak, or to a list or cache that grows with each request.",
-        )
-    ]
+    before_ms, after_ms = 1000 * ramp.before.median_s, 1000 * ramp.after.median_s
+    message = (
+        f"The target got slower as it worked, and stayed so with no load: {ms(before_ms)} before the ramp, "
+        f"{ms(after_ms)} after (closed-loop medians, so only a rough guide). "
+        "That points to a leak, or to a list or cache that grows with each request."
+    )
+    return [Finding("slowdown", message, data={"before_ms": before_ms, "after_ms": after_ms})]
 
 
 def _pauses(trial: Trial) -> list[Finding]:
-    # Silence after the last few requests were sent is only the wait for a straggler.
-    pauses = [(at, lasted) for at, lasted in trial.pauses if trial.stage.requests - at * trial.stage.qps > _STRAGGLERS]
-    longest = max((lasted for _, lasted in pauses), default=0)
-    p99_ms = trial.stage.p99_ms or math.inf  # infinite when requests timed out waiting for a connection
-    if trial.stage.limited_by != "latency" or longest * 1000 < p99_ms / 3:
-        return []
-    began = [f"{at:.1f} s" for at, lasted in pauses if lasted > longest / 3]
-    return [
-        Finding(
-            "pauses",
-            f"At {rate(trial.stage.qps)} qps the target paused {count(len(began), 'time')}, answering nothing for up "
-            f"to {ms(longest * 1000)} (from {listed(began)} into the stage). "
-            "Look for garbage collection, a merge, a snapshot or a lock.",
-        )
-    ]
-
-
-def _slow_tail(trial: Trial, settings: KneeSettings) -> list[Finding]:
     stage = trial.stage
+    # Silence after the last few requests were sent is only the wait for a straggler.
+    pauses = [pause for pause in trial.pauses if stage.requests - pause.at_s * stage.qps > _STRAGGLERS]
+    longest_s = max((pause.seconds for pause in pauses), default=0)
+    p99_ms = stage.p99_ms or math.inf  # infinite when requests timed out waiting for a connection
+    if stage.limited_by != "latency" or longest_s * 1000 < p99_ms / 3:
+        return []
+    starts = [pause.at_s for pause in pauses if pause.seconds > longest_s / 3]
+    message = (
+        f"At {rate(stage.qps)} qps the target paused {count(len(starts), 'time')}, answering nothing for up to "
+        f"{ms(longest_s * 1000)} (from {listed(f'{start:.1f} s' for start in starts)} into the stage). "
+        "Look for garbage collection, a merge, a snapshot or a lock."
+    )
+    data = {
+        "qps": stage.qps,
+        "pauses": len(starts),
+        "longest_ms": longest_s * 1000,
+        "starts_s": starts[:_MOST_PAUSES_LISTED],
+    }
+    return [Finding("pauses", message, data=data)]
+
+
+def _slow_tail(stage: Stage, settings: KneeSettings) -> list[Finding]:
     if stage.limited_by != "latency" or stage.p90_ms is None or stage.p90_ms > settings.max_p99_ms / 2:
         return []
-    return [
-        Finding(
-            "slow-tail",
-            f"At {rate(stage.qps)} qps, nine requests in ten took at most {ms(stage.p90_ms)}, and no pause explains "
-            "the rest. Look for one slow replica, a retry, or a costly kind of query.",
-        )
-    ]
-
-
-def _slowness(ramp: Ramp, stage: Stage, settings: KneeSettings) -> Finding:
-    if stage.limited_by == "backlog":
-        return Finding(
-            "backlog",
-            f"At {rate(stage.qps)} qps the target fell behind: it answered {rate(stage.achieved_qps)} a second, "
-            f"and latency grew by {ms(stage.backlog_ms_per_s)} each second.",
-        )
-    at_rest = " It is over the limit with no load too." * (ramp.before.usual_s * 1000 > settings.max_p99_ms)
-    return Finding(
-        "latency",
-        f"At {rate(stage.qps)} qps, p99 is {ms(stage.p99_ms)}, over the limit of {settings.max_p99_ms:g} ms; "
-        f"p50 is {ms(stage.p50_ms)}.{at_rest}",
+    message = (
+        f"At {rate(stage.qps)} qps, nine requests in ten took at most {ms(stage.p90_ms)}, and no pause explains "
+        "the rest. Look for one slow replica, a retry, or a costly kind of query."
     )
+    return [Finding("slow-tail", message, data={"qps": stage.qps, "p90_ms": stage.p90_ms})]
+
+
+def _backlog(stage: Stage) -> Finding:
+    return Finding(
+        "backlog",
+        f"At {rate(stage.qps)} qps the target fell behind: it answered {rate(stage.achieved_qps)} a second, "
+        f"and latency grew by {ms(stage.backlog_ms_per_s)} each second.",
+        data={"qps": stage.qps, "achieved_qps": stage.achieved_qps, "backlog_ms_per_s": stage.backlog_ms_per_s},
+    )
+
+
+def _latency(ramp: Ramp, stage: Stage, settings: KneeSettings) -> Finding:
+    slow_when_idle = ramp.before.median_s * 1000 > settings.max_p99_ms
+    message = (
+        f"At {rate(stage.qps)} qps, p99 is {ms(stage.p99_ms)}, over the limit of {settings.max_p99_ms:g} ms; "
+        f"p50 is {ms(stage.p50_ms)}."
+    )
+    if slow_when_idle:
+        message += " It is over the limit with no load too."
+    data = {
+        "qps": stage.qps,
+        "p50_ms": stage.p50_ms,
+        "p99_ms": stage.p99_ms,
+        "max_p99_ms": settings.max_p99_ms,
+        "slow_when_idle": slow_when_idle,
+    }
+    return Finding("latency", message, data=data)
+
+
+def _stopped_early(run: KneeRun) -> list[Finding]:
+    if run.interrupted:
+        stages = sum(len(ramp.trials) for ramp in run.ramps)
+        message = f"The ramp was interrupted, and this report has its {count(stages, 'finished stage')}."
+        return [Finding("interrupted", message, data={"stages": stages})]
+    if run.outage is None:
+        return []
+    findings = [Finding("outage", f"The target could not be measured: {run.outage}", data={"error": run.outage.kind})]
+    trials = run.ramps[-1].trials if run.ramps else []
+    if trials and trials[-1].stage.errors:
+        findings.append(_errors(trials[-1]))
+    return findings
+
+
+def _lost_workers(run: KneeRun) -> list[Finding]:
+    rates = [stage.qps for ramp in run.ramps for stage in ramp.attempts if stage.worker_lost]
+    if not rates or run.outage:
+        return []
+    message = f"A worker was lost during {count(len(rates), 'stage')}. Such a stage is inconclusive, and is run again."
+    return [Finding("worker-lost", message, [f"{rate(qps)} qps" for qps in rates], data={"stages": len(rates)})]
+
+
+def _few_samples(run: KneeRun) -> list[Finding]:
+    sizes = [stage.requests for ramp in run.ramps for stage in ramp.stages if not stage.cut_short]
+    fewest = min(sizes, default=ENOUGH_REQUESTS)
+    if fewest >= ENOUGH_REQUESTS:
+        return []
+    message = (
+        f"A stage had only {count(fewest, 'request')}: too few samples to trust its p99, or to show a slight "
+        f"backlog. Raise --stage-seconds until each has {ENOUGH_REQUESTS:,}, or leave it out."
+    )
+    return [Finding("few-samples", message, data={"requests": fewest, "needed": ENOUGH_REQUESTS})]

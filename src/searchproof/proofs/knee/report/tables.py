@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable
 
 from searchproof.config.knee import KneeSettings
-from searchproof.core.evidence import Axis, Cell, Chart, Marker, Point, Series, Table
+from searchproof.core.evidence import Axis, Cell, Chart, Column, Marker, Point, Series, Table
+from searchproof.core.wording import rate
 from searchproof.proofs.knee.ramp.records import KneeRun, Ramp
 from searchproof.proofs.knee.ramp.search import Knee
-from searchproof.proofs.knee.ramp.stage import Stage, outcome, rate, share
+from searchproof.proofs.knee.ramp.stage import Stage, outcome
 
 _OPEN_LOOP = "Open loop: latency runs from when a request was due. Late is the generator's own p99 lateness."
 
@@ -17,9 +18,9 @@ def tables(run: KneeRun) -> list[Table]:
     if not ramps:
         return []
     if len(ramps) == 1:
-        return [_stages(ramps[0], run.measure, detail=False), _more(ramps, run.measure)]
-    each = [_stages(ramp, run.measure, detail=ramp is not run.best) for ramp in ramps]
-    return [_efforts(ramps, run), *each, _more(ramps, run.measure)]
+        return [_stages(ramps[0], run.measure, detail=False), _stage_details(ramps, run.measure)]
+    stage_tables = [_stages(ramp, run.measure, detail=ramp is not run.best) for ramp in ramps]
+    return [_knee_by_ef(ramps, run), *stage_tables, _stage_details(ramps, run.measure)]
 
 
 def charts(run: KneeRun, settings: KneeSettings) -> list[Chart]:
@@ -27,7 +28,7 @@ def charts(run: KneeRun, settings: KneeSettings) -> list[Chart]:
     if not best.trials:
         return []
     load = Axis("offered load, qps", "log")
-    knee = [Marker("x", best.knee.qps, f"knee, {_knee_rate(best.knee)} qps")] if best.knee.qps else []
+    knee = [Marker("x", best.knee.qps, f"knee, {knee_rate(best.knee)} qps")] if best.knee.qps else []
     limit = Marker("y", settings.max_p99_ms, f"limit, {settings.max_p99_ms:g} ms")
     floor = Marker("y", settings.min_recall, f"floor, {settings.min_recall:g}")
 
@@ -43,9 +44,15 @@ def charts(run: KneeRun, settings: KneeSettings) -> list[Chart]:
     ]
 
 
+def knee_rate(knee: Knee) -> str:
+    """Returns the rate of a knee for a sentence or a label, such as `at least 800`."""
+    assert knee.qps is not None
+    return f"at least {rate(knee.qps)}" if knee.at_least else rate(knee.qps)
+
+
 def _against_load(run: KneeRun, name: str, point: Callable[[Stage], Point]) -> list[Series]:
     return [
-        Series(_effort(ramp) or name, [point(stage) for stage in sorted(ramp.stages, key=lambda stage: stage.qps)])
+        Series(_ef_label(ramp) or name, [point(stage) for stage in sorted(ramp.stages, key=lambda stage: stage.qps)])
         for ramp in run.ramps
         if ramp.trials
     ]
@@ -56,9 +63,9 @@ def _over_time(ramp: Ramp, limit: Marker) -> Chart:
     for trial in ramp.trials:
         if trial.stage is ramp.knee.at or trial.stage is ramp.knee.limit:
             markers.append(Marker("x", round(start, 3), f"{rate(trial.stage.qps)} qps"))
-        for moment in trial.moments:
-            slowest.append(Point(round(start + moment.at_s, 3), _on_scale(moment.max_ms)))
-            median.append(Point(round(start + moment.at_s, 3), _on_scale(moment.p50_ms)))
+        for time_slice in trial.time_slices:
+            slowest.append(Point(round(start + time_slice.at_s, 3), _finite_or_none(time_slice.max_ms)))
+            median.append(Point(round(start + time_slice.at_s, 3), _finite_or_none(time_slice.p50_ms)))
         start += trial.stage.requests / trial.stage.qps
     order = ", ".join(rate(stage.qps) for stage in ramp.stages)
     return Chart(
@@ -73,68 +80,92 @@ def _over_time(ramp: Ramp, limit: Marker) -> Chart:
 
 
 def _stages(ramp: Ramp, measure: str, *, detail: bool) -> Table:
-    rows: list[list[Cell]] = [
-        [rate(stage.qps), *[None] * 8, "inconclusive: worker lost"]
-        if stage.worker_lost
-        else [
-            rate(stage.qps),
-            rate(stage.achieved_qps),
+    columns: list[str | Column] = [
+        Column("qps", "rate"),
+        Column("achieved", "rate"),
+        "requests",
+        "errors",
+        Column("p50 ms", "ms"),
+        Column("p99 ms", "ms"),
+        Column("max ms", "ms"),
+        Column(measure, "score"),
+        Column("late ms", "ms"),
+        "verdict",
+    ]
+
+    def row(stage: Stage) -> list[Cell]:
+        if stage.worker_lost:
+            no_figures = [None] * (len(columns) - 2)
+            return [stage.qps, *no_figures, "inconclusive: worker lost"]
+        return [
+            stage.qps,
+            stage.achieved_qps,
             stage.requests,
             stage.errors,
-            *map(_ms, (stage.p50_ms, stage.p99_ms, stage.max_ms)),
-            share(stage.recall),
-            _ms(stage.lateness_p99_ms),
+            *map(_or_infinite, (stage.p50_ms, stage.p99_ms, stage.max_ms)),
+            stage.recall,
+            stage.lateness_p99_ms,
             outcome(stage),
         ]
-        for stage in ramp.attempts
+
+    title = f"Stages {_ef_label(ramp)}".strip()
+    return Table(title, columns, [row(stage) for stage in ramp.attempts], _OPEN_LOOP, detail=detail)
+
+
+def _stage_details(ramps: list[Ramp], measure: str) -> Table:
+    columns: list[str | Column] = [
+        Column("qps", "rate"),
+        Column("p90 ms", "ms"),
+        Column("p99.9 ms", "ms"),
+        Column(f"{measure}, 95% interval", "score"),
+        "queries",
+        "worst queries",
+        "errors",
     ]
-    columns = ["qps", "achieved", "requests", "errors", "p50 ms", "p99 ms", "max ms", measure, "late ms", "verdict"]
-    return Table(f"Stages {_effort(ramp)}".strip(), columns, rows, _OPEN_LOOP, detail=detail)
+    has_ef_search = any(ramp.ef_search for ramp in ramps)
+    rows = []
+    for ramp in ramps:
+        for stage in ramp.stages:
+            row: list[Cell] = [
+                stage.qps,
+                _or_infinite(stage.p90_ms),
+                _or_infinite(stage.p999_ms),
+                stage.recall_interval,
+                stage.recall_interval.n,
+                ", ".join(f"{worst.query} ({worst.recall:.2f})" for worst in stage.worst_queries),
+                ", ".join(f"{times:,} {kind}" for kind, times in stage.errors_by_kind.items()),
+            ]
+            rows.append([ramp.ef_search, *row] if has_ef_search else row)
+    return Table("Each stage in more detail", ["ef_search", *columns] if has_ef_search else columns, rows, detail=True)
 
 
-def _more(ramps: list[Ramp], measure: str) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            f"{rate(stage.qps)} qps {_effort(ramp)}".strip(),
-            _ms(stage.p90_ms),
-            _ms(stage.p999_ms),
-            stage.recall_interval.shown(share),
-            stage.recall_interval.n,
-            ", ".join(f"{each.query} ({each.recall:.2f})" for each in stage.worst_queries),
-            ", ".join(f"{times:,} {kind}" for kind, times in stage.errors_by_kind.items()),
-        ]
-        for ramp in ramps
-        for stage in ramp.stages
+def _knee_by_ef(ramps: list[Ramp], run: KneeRun) -> Table:
+    columns: list[str | Column] = [
+        "ef_search",
+        Column("knee, qps", "rate"),
+        "at least",
+        Column("p99 ms", "ms"),
+        Column(run.measure, "score"),
+        "limited by",
+        "",
     ]
-    columns = ["stage", "p90 ms", "p99.9 ms", f"{measure}, 95% interval", "queries", "worst queries", "errors"]
-    return Table("Each stage in more detail", columns, rows, detail=True)
-
-
-def _efforts(ramps: list[Ramp], run: KneeRun) -> Table:
     rows: list[list[Cell]] = []
     for ramp in ramps:
         knee = ramp.knee
         stage = knee.at or ramp.stages[0]
         best = "best" if knee.at and ramp is run.best else ""
-        rows.append(
-            [str(ramp.ef_search), _knee_rate(knee), _ms(stage.p99_ms), share(stage.recall), knee.limited_by, best]
-        )
-    return Table(
-        "The knee for each ef_search", ["ef_search", "knee, qps", "p99 ms", run.measure, "limited by", ""], rows
-    )
+        p99_ms = _or_infinite(stage.p99_ms)
+        rows.append([ramp.ef_search, knee.qps or "none", knee.at_least, p99_ms, stage.recall, knee.limited_by, best])
+    return Table("The knee for each ef_search", columns, rows)
 
 
-def _effort(ramp: Ramp) -> str:
+def _ef_label(ramp: Ramp) -> str:
     return f"at ef_search {ramp.ef_search}" if ramp.ef_search else ""
 
 
-def _knee_rate(knee: Knee) -> str:
-    return "none" if knee.qps is None else "at least " * knee.at_least + rate(knee.qps)
+def _or_infinite(latency_ms: float | None) -> float:
+    return math.inf if latency_ms is None else latency_ms
 
 
-def _ms(value: float | None) -> str:
-    return "∞" if value is None else f"{value:,.1f}"
-
-
-def _on_scale(value: float) -> float | None:
+def _finite_or_none(value: float) -> float | None:
     return round(value, 3) if math.isfinite(value) else None

@@ -1,4 +1,4 @@
-"""Who is blamed when a cap on a database's connections makes requests wait, on simulated time."""
+"""What limits a stage when a cap on a database's connections makes requests wait, on simulated time."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def capped_stage(qps, connections, service_s, *, timeout_s=np.inf, **options):
     answered = queueing(connections / service_s, servers=connections)(due)
     done = np.minimum(answered, due + timeout_s)
     waited = (np.minimum(answered - service_s, done) - due).round(9).clip(min=0)
-    options = {"failed": lambda _: answered > done, "kind": "timeout", "rest_s": 0.001} | options
+    options = {"failed": lambda _: answered > done, "kind": "timeout", "idle_s": 0.001} | options
     capped = Capped(assumed_cap("planted"), waited)
     return simulated_stage(qps, lambda _: done, connections=connections, saturated=True, capped=capped, **options)
 
@@ -29,7 +29,7 @@ def test_nor_for_requests_that_timed_out_while_they_waited():
 
 
 def test_a_database_that_is_slow_by_its_own_time_is_blamed_even_if_it_was_quick_with_no_load():
-    assert capped_stage(200, 2, 0.2, rest_s=0.05).limited_by == "latency"
+    assert capped_stage(200, 2, 0.2, idle_s=0.05).limited_by == "latency"
     assert capped_stage(200, 2, 0.2, timeout_s=1).limited_by == "latency"
 
 

@@ -20,7 +20,7 @@ from searchproof import InputError
 from searchproof.core.errors import TargetError
 from searchproof.core.limits import MAX_REPLY_BYTES
 from searchproof.core.search import Query
-from searchproof.runner.open_loop import pacer as alarm
+from searchproof.runner.open_loop import pacer
 from searchproof.runner.open_loop.job import Load, Schedule
 from searchproof.runner.workers.opening import ThisProcess, open_workers
 from searchproof.targets.connections import SERVER_FULL
@@ -94,7 +94,7 @@ def test_a_function_runs_on_threads_whatever_its_closed_loop_concurrency():
 
 
 def test_the_loops_own_timer_keeps_the_schedule_where_there_is_no_timerfd(monkeypatch):
-    monkeypatch.setattr(alarm, "_timerfd", alarm._loop_timer)
+    monkeypatch.setattr(pacer, "_timerfd", pacer._loop_timer)
     with web_server(echo) as url:
         samples = load(url)
     assert not samples.failed.any() and (samples.late >= 0).all()
@@ -109,7 +109,7 @@ def test_a_stall_of_the_generator_is_recorded_as_its_own():
 
     samples = Load(spec("python", function=search), QUERIES, Schedule(50, 7)).run_on(ThisProcess())
     assert samples.latency[2] > 0.3
-    assert samples.late.max() > 0.2 and samples.blind.max() > 0.05
+    assert samples.late.max() > 0.2 and samples.unread.max() > 0.05
 
 
 def test_connections_are_kept_alive():

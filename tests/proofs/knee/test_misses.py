@@ -3,14 +3,14 @@
 import pytest
 
 from searchproof.core.rng import SeededRng
-from searchproof.proofs.knee.report.misses import silent_class
+from searchproof.proofs.knee.report.misses import missing_slice
 
 WANTED = SeededRng("wanted").shuffled(range(2000))[:300]
 
 
 def silent(is_missed):
     missed = {str(item) for item in WANTED if is_missed(item)}
-    return silent_class(missed, set(map(str, WANTED)) - missed)
+    return missing_slice(missed, set(map(str, WANTED)) - missed)
 
 
 def test_a_dead_shard_is_named_with_its_missed_items():
@@ -30,4 +30,4 @@ def test_misses_that_fall_by_chance_have_no_class(share):
 
 
 def test_ids_that_are_not_numbers_have_no_class():
-    assert silent_class({"a", "b"}, {"1", "c"}) is None
+    assert missing_slice({"a", "b"}, {"1", "c"}) is None
