@@ -19,7 +19,7 @@ from loopback import nginx, ten_items
 
 from searchproof.proofs.knee.data.workload import score_all
 from searchproof.proofs.knee.ramp.bottleneck import StageLimits
-from searchproof.proofs.knee.ramp.records import RequestRecord, request_records, trial
+from searchproof.proofs.knee.ramp.records import RequestRecord, make_trial, request_records
 from searchproof.proofs.knee.ramp.stage import assess
 from searchproof.runner.log import record_log
 from searchproof.runner.open_loop.job import Load, Schedule
@@ -71,16 +71,16 @@ def load(folder: Path) -> None:
     samples = merge([share])
     scores = score_all(workload, samples)
     stage = assess(samples, scores, workload.names, QPS, StageLimits(100, 0.95), 0.001)
-    trial(stage, samples, scores.recall)
+    make_trial(stage, samples, scores.recall)
     with record_log(folder / "requests.jsonl", RequestRecord) as log:
         for record in request_records(0, samples, scores.recall, workload.names):
             log.append(record)
     scoring = time.process_time() - started
     assert stage.recall == 1
-    each_us = 1e6 * sending / stage.requests
+    request_us = 1e6 * sending / stage.requests
     print(f"One worker at {QPS:,} qps for {SECONDS} s, {DIM} floats a request, every reply different")
-    print(f"  {each_us:.0f} CPU-microseconds a request; p99 lateness {stage.lateness_p99_ms:.1f} ms")
-    print(f"  1M qps: {each_us:.0f} cores' work; each {BUSIEST:.0%} busy, {math.ceil(each_us / BUSIEST)} workers")
+    print(f"  {request_us:.0f} CPU-microseconds a request; p99 lateness {stage.lateness_p99_ms:.1f} ms")
+    print(f"  1M qps: {request_us:.0f} cores' work; each {BUSIEST:.0%} busy, {math.ceil(request_us / BUSIEST)} workers")
     print(
         f"  afterwards, the run takes {1e6 * scoring / stage.requests:.1f} s to score and record each million requests"
     )
