@@ -1,6 +1,6 @@
 """The evidence that a report shows: tables, charts and rankings. Renderers draw these and know no proof."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -12,9 +12,6 @@ class Interval(Struct, frozen=True):
     low: float
     high: float
     n: int
-
-    def shown(self, figure: Callable[[float], str]) -> str:
-        return f"{figure(self.low)} to {figure(self.high)}"
 
 
 class Estimate(NamedTuple):

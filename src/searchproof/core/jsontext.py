@@ -10,6 +10,10 @@ from searchproof.core.limits import MAX_NESTING
 from searchproof.core.wording import encodable
 
 
+class TooDeep(ValueError):
+    """JSON that is nested beyond the limit. No other parser should be tried on it."""
+
+
 def _as_builtin(value: Any) -> Any:
     """A function's hits may hold anything: numpy numbers, paths, objects of its own."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
@@ -24,7 +28,7 @@ def parse_json(text: bytes | str) -> Any:
     """Raises `ValueError`, whose message says what is wrong. Large integers keep every digit."""
     data = text.encode() if isinstance(text, str) else text.removeprefix(b"\xef\xbb\xbf")
     if data.count(b"[") + data.count(b"{") > MAX_NESTING and _too_deep(data):
-        raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
+        raise TooDeep(f"it is nested deeper than the limit of {MAX_NESTING} levels")
     try:
         return _decode(data)
     except msgspec.MsgspecError as error:

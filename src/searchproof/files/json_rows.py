@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from searchproof.core.errors import InputError
-from searchproof.core.jsontext import parse_json
+from searchproof.core.jsontext import TooDeep, parse_json
 from searchproof.core.wording import clip
 from searchproof.files.delimited import NumberedRecords
 from searchproof.files.text import read_lines, read_text
@@ -29,9 +29,9 @@ def _lenient(text: str) -> Any:
     """Parses JSON, and also accepts the NaN that Python's own json module writes."""
     try:
         return parse_json(text)
-    except ValueError as error:
-        if "nested" in str(error):
-            raise
+    except TooDeep:
+        raise
+    except ValueError:
         value = json.loads(text)
         json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair could never be written out
         return value

@@ -42,8 +42,8 @@ def fill(spec: TargetSpec, target: Target, corpus: NumberedRows, workers: Worker
     with progress("Inserting", len(corpus)) as advance:
         for inserted in workers.map(jobs, at_once=cap.count if cap else None):
             advance(inserted)
-    if (collection := await_count(store, len(corpus), _COUNTING_S).count) != len(corpus):
-        raise TargetError("lost-items", f"the target accepted {len(corpus):,} items, but now counts {collection:,}.")
+    if (counted := await_count(store, len(corpus), _COUNTING_S).count) != len(corpus):
+        raise TargetError("lost-items", f"the target accepted {len(corpus):,} items, but now counts {counted:,}.")
 
 
 def await_count(store: VectorStore, expected: int, timeout_s: float) -> Collection:
