@@ -35,7 +35,7 @@ def lines(row: Row, result: Result) -> str:
     caught = " ".join(_short(proof) for proof, verdict in result.proofs.items() if verdict is Verdict.FAIL)
     notes = [row.story]
     if not right and row.cause:
-        notes.append(f"wanted: {' '.join([row.cause.says, *row.cause.names]).strip()}")
+        notes.append(f"wanted: {row.cause}")
     unpassed = [pair for pair in result.findings if result.proofs[pair[0]] is not Verdict.PASS]
     shown = [diagnosis] if diagnosis else unpassed[:1] if right else unpassed
     for proof, finding in shown:

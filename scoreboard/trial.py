@@ -31,8 +31,11 @@ class Sound:
     """What the sound site did."""
 
     replies: rivals.Replies
-    findings: set[str]  # it has misses of its own, and what is said of those points at no fault
+    findings: list[Finding]  # it has misses of its own, and what is said of those points at no fault
     known: Json
+
+    def has(self, finding: Finding) -> bool:
+        return any((own.kind, own.data, own.ids) == (finding.kind, finding.data, finding.ids) for own in self.findings)
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def record(out: Path) -> Sound:
     project = out / _PROJECT
     lay_out(project)
     with _site(SOUND, {}) as url:
-        findings = set()
+        findings: list[Finding] = []
         for harness in ("roundtrip", "casual", "chaos"):
             recall = getattr(searchproof, f"recall_{harness}")
             unbased = project / "first.toml"  # the config, before it has baselines to name
@@ -65,7 +68,7 @@ def record(out: Path) -> Sound:
             unbased.write_text("".join(line for line in lines if not line.startswith("baseline")), encoding="utf-8")
             report = recall(config=unbased, save_baseline=project / f"{harness}.json", out=project / harness)
             report.assert_passed()
-            findings |= {finding.message for finding in report.findings}
+            findings += report.findings
         searchproof.contract_record(config=project / CONFIG, out=project / "record").assert_passed()
         with closing(HTTPConnection(url.removeprefix("http://"))) as site:
             site.request("GET", "/known")
@@ -90,7 +93,7 @@ def try_row(name: str, sound: Sound, out: Path) -> Result:
         (proof, finding)
         for proof, report in sorted(reports.items(), key=lambda pair: pair[1].verdict is Verdict.PASS)
         for finding in report.findings[:READ_FINDINGS]
-        if finding.message not in sound.findings and finding.kind != "few-samples"
+        if not sound.has(finding) and finding.kind != "few-samples"
     ]
     return Result(
         {proof: report.verdict for proof, report in reports.items()},

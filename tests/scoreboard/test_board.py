@@ -34,6 +34,8 @@ def test_the_board_is_as_large_as_promised_and_its_names_are_distinct():
         (DROPPED, result(Verdict.FAIL, Finding("lost", "", list(DROPPED.cause.names[1:]))), False),
         (DROPPED, result(Verdict.FAIL, Finding("lost", "", [*DROPPED.cause.names, *"abcdef"])), False),
         (ROWS["weights-swapped"], result(Verdict.FAIL, Finding("ranking", "$.results changed order")), False),
+        (ROWS["weights-swapped"], result(Verdict.FAIL, Finding("number", "a weight", data={"hint": "rounded"})), False),
+        (ROWS["weights-swapped"], result(Verdict.FAIL, Finding("number", "", data={"hint": "rescored"})), True),
         (ROWS["gzip"], result(Verdict.INCONCLUSIVE), False),
         (ROWS["down"], result(Verdict.FAIL), False),
     ],

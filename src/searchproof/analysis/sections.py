@@ -25,6 +25,9 @@ class Sections:
             return place
         return int(float(section)) if self.numbered and _INTEGER.fullmatch(section) else None
 
+    def name_at(self, place: int) -> str:
+        return self._at.get(place, str(place))
+
     def distance(self, one: str, other: str) -> float:
         if one == other:
             return 0
@@ -45,7 +48,7 @@ class Sections:
         """The sections at these places, leaving out places past either end."""
         if self._ends and first <= self._ends[1] and last >= self._ends[0]:
             first, last = max(first, self._ends[0]), min(last, self._ends[1])
-        start, end = (self._at.get(place, str(place)) for place in (first, last))
+        start, end = self.name_at(first), self.name_at(last)
         return self.cite(start if first == last else f"{start}{'-' if self.numbered else ' to '}{end}")
 
     def within(self, ranges: Iterable[str]) -> Callable[[str], bool]:

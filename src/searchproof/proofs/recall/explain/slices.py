@@ -84,10 +84,12 @@ def _replaced_words(case: Case) -> set[str]:
 
 def _by_position(misses: Misses, outcomes: Outcomes) -> Iterator[Slice]:
     """Yields ranges of sections and of rows. In the facts, both count from 1."""
+    sections = misses.results.index.sections
     for _, _, mask, tried in worst_ranges(outcomes, misses.section_numbers, inner=True):
         start, end = int(misses.section_numbers[mask].min()), int(misses.section_numbers[mask].max())
-        where, rows = misses.results.index.sections.cite_range(start, end), misses.rows[mask]
-        facts = {"by": "section", "first": start, "last": end}
+        where, rows = sections.cite_range(start, end), misses.rows[mask]
+        names = [sections.name_at(start), sections.name_at(end)]
+        facts = {"by": "section", "first": start, "last": end, "names": names}
         if (rows != NO_VALUE).all() and (misses.rows[~mask] < rows.min()).all():
             where += f", past row {rows.min():,}"
             facts["past_row"] = int(rows.min())
