@@ -231,7 +231,7 @@ def test_a_flag_for_one_place_overrides_the_config_and_two_are_refused():
     write("searchproof.toml", "[contract]\ncommand = 'absent'\n")
     with web_server(served) as url:
         contract("check", suites=suite(**HTTP), base=url).assert_passed()
-        with pytest.raises(InputError, match="one place"):
+        with pytest.raises(InputError, match="one endpoint"):
             contract("check", suites=suite(**HTTP), base=url, command="absent")
     with pytest.raises(InputError, match="empty"):
         contract("check", suites=suite(**HTTP), base="")
