@@ -1,4 +1,4 @@
-"""Proves that a search system is findable, unchanged, better, and fast while right.
+"""Proves that a search system is findable, safe, unchanged, better, and fast while right.
 
 The names in `__all__` are the public interface. Every submodule is private, and may change in any release.
 """
@@ -28,6 +28,7 @@ __all__ = [
     "recall_casual",
     "recall_chaos",
     "recall_roundtrip",
+    "rules",
     "run",
 ]
 

@@ -28,6 +28,7 @@ __all__ = [
     "recall_casual",
     "recall_chaos",
     "recall_roundtrip",
+    "rules",
     "run",
 ]
 
@@ -71,6 +72,7 @@ def bakeoff_collect(
     section_field: str | None = None,
     group_field: str | None = None,
     index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
     where: Any = None,
     config: _Path | None = None,
 ) -> Report:
@@ -139,6 +141,7 @@ def contract_check(
     section_field: str | None = None,
     group_field: str | None = None,
     index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
     where: Any = None,
     config: _Path | None = None,
 ) -> Report:
@@ -169,6 +172,7 @@ def contract_record(
     section_field: str | None = None,
     group_field: str | None = None,
     index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
     where: Any = None,
     config: _Path | None = None,
 ) -> Report:
@@ -206,6 +210,7 @@ def evaluate(
     section_field: str | None = None,
     group_field: str | None = None,
     index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
     where: Any = None,
     seed: int | None = None,
     out: _Path | None = None,
@@ -253,6 +258,7 @@ def knee(
     section_field: str | None = None,
     group_field: str | None = None,
     index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
     where: Any = None,
     seed: int | None = None,
     out: _Path | None = None,
@@ -288,6 +294,7 @@ def recall_casual(
     section_field: str | None = None,
     group_field: str | None = None,
     index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
     where: Any = None,
     seed: int | None = None,
     out: _Path | None = None,
@@ -326,6 +333,7 @@ def recall_chaos(
     section_field: str | None = None,
     group_field: str | None = None,
     index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
     where: Any = None,
     seed: int | None = None,
     out: _Path | None = None,
@@ -359,6 +367,7 @@ def recall_roundtrip(
     section_field: str | None = None,
     group_field: str | None = None,
     index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
     where: Any = None,
     seed: int | None = None,
     out: _Path | None = None,
@@ -368,6 +377,38 @@ def recall_roundtrip(
     config: _Path | None = None,
 ) -> Report:
     """Type each row's own text, and see whether it comes back."""
+
+def rules(
+    *,
+    queries: _Path | None = None,
+    cases: _Path | None = None,
+    every: Any = None,
+    filters: str | Sequence[str] | None = None,
+    paging: bool | None = None,
+    sorted_by: str | None = None,
+    max_empty: float | None = None,
+    skip: Any = None,
+    k: int | None = None,
+    sample: int | None = None,
+    probes: int | None = None,
+    target: _Target | None = None,
+    targets: Any = None,
+    corpus: _Path | None = None,
+    id_field: str | None = None,
+    text_field: str | None = None,
+    section_field: str | None = None,
+    group_field: str | None = None,
+    index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
+    where: Any = None,
+    seed: int | None = None,
+    out: _Path | None = None,
+    json: _Path | None = None,
+    junit: _Path | None = None,
+    markdown: _Path | None = None,
+    config: _Path | None = None,
+) -> Report:
+    """Check that nothing is in the answers that must not be there."""
 
 def run(
     *,
@@ -380,6 +421,7 @@ def run(
     section_field: str | None = None,
     group_field: str | None = None,
     index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
     where: Any = None,
     seed: int | None = None,
     out: _Path | None = None,

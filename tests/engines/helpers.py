@@ -23,9 +23,9 @@ VECTORS = ("fake-elasticsearch", "fake-opensearch", "fake-meilisearch", "fake-qd
 VECTORS += ("pgvector", "redis", "chroma", "qdrant")
 
 
-def opened(url, **keys):
+def opened(url, optional=(), **keys):
     """The target that `[targets.it]` with this url and these keys would be."""
-    return open_target(TargetSpec("", "", {}, Path(), None, {"it": {"url": url, **keys}}).sibling("it"))
+    return open_target(TargetSpec("", "", {}, Path(), None, {"it": {"url": url, **keys}}, optional).sibling("it"))
 
 
 def nearest(target, query):

@@ -83,6 +83,17 @@ def test_k_overrides_the_engines_own_page_size(site, shop, k):
         assert len(ids(ask(own, Query("cotton", k, {"category": "hose"})))) == k
 
 
+def test_the_second_page_goes_on_from_the_first(shop):
+    with opened(shop) as target:
+        pages = [ids(ask(target, Query("cotton", 5, offset=offset))) for offset in (0, 5)]
+        assert pages[0] + pages[1] == ids(ask(target, Query("cotton", 10)))
+
+
+def test_an_empty_query_with_params_browses(shop):
+    with opened(shop) as target:
+        assert sorted(ids(ask(target, Query("", 10, {"category": "kitchen"})))) == ["NA", "sign"]
+
+
 def test_finding_nothing_is_a_whole_answer(shop):
     with opened(shop) as target:
         assert ids(ask(target, Query("zzzzqqqq"))) == []

@@ -16,7 +16,7 @@ from tests.support.web import web_server
 FUNCTION = 'function = "tests.support.project:sound"'
 RAMP = {"qps": 20, "stage_seconds": 0.4, "max_p99_ms": 5000, "fail_on_knee": True}
 ROW_OF = {text: row for row, text in LINES.items()}
-PROOFS = ["recall", "contract", "eval", "overlap", "bakeoff", "knee"]
+PROOFS = ["recall", "contract", "eval", "overlap", "bakeoff", "knee", "rules"]
 
 
 def verdict(proof, target, before=sound, **settings):
@@ -31,6 +31,8 @@ def verdict(proof, target, before=sound, **settings):
         return carry_out("eval", min="Success@3=1", **settings).verdict
     if proof == "overlap":
         return carry_out("eval", qrels=None, min=None, against=before, min_rbo=0.999, **settings).verdict
+    if proof == "rules":
+        return carry_out("rules", **settings).verdict
     if proof == "knee":
         return carry_out("knee", **RAMP, **settings).verdict
     return bakeoff(settings.pop("target"), **settings)
@@ -83,7 +85,7 @@ def test_ids_that_are_not_the_corpuss_never_pass(proof):
     def foreign(query, k):
         return [f"sku-{hit['id']}" for hit in sound(query, k)]
 
-    if proof in ("recall", "knee"):  # these know the corpus, and so can name the cause
+    if proof in ("recall", "knee", "rules"):  # these know the corpus, and so can name the cause
         with pytest.raises(InputError, match="its ids look like"):
             verdict(proof, foreign)
     else:
@@ -95,7 +97,7 @@ def test_a_target_that_finds_nothing_fails(proof):
     assert verdict(proof, lambda query, k: []) == "fail"
 
 
-@pytest.mark.parametrize("proof", PROOFS)
+@pytest.mark.parametrize("proof", [proof for proof in PROOFS if proof != "rules"])  # to which "other" is unknown
 def test_hits_that_tie_may_change_places(proof):
     def tied(query, k):
         return [(ROW_OF[query], 20.0), ("other", 20.0), ("last", 1.0)]

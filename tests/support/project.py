@@ -26,6 +26,7 @@ PROOFS = {
     "bakeoff.collect": {},
     "knee": {"qps": 20, "stage_seconds": 0.5, "max_p99_ms": 5000},
     "eval": {"qrels": "qrels.txt", "queries": "queries.csv", "min": "RR=0.9"},
+    "rules": {},
 }
 
 

@@ -3,9 +3,11 @@
 from array import array
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from searchproof.analysis.sections import Sections
 from searchproof.core.words import words
@@ -52,6 +54,15 @@ class CorpusIndex:
 
     def rows_with(self, key: int) -> list[int]:
         return list(map(int, np.flatnonzero(np.asarray(self.keys) == key)))
+
+    def has_words(self, key: int) -> bool:
+        """Returns whether any row has the words with this key."""
+        place = int(np.searchsorted(self._sorted_keys, key))
+        return place < len(self.keys) and bool(self._sorted_keys[place] == key)
+
+    @cached_property
+    def _sorted_keys(self) -> NDArray[np.int64]:
+        return np.sort(np.asarray(self.keys, dtype=np.int64))
 
     def key_of(self, case: Wanted) -> int:
         row = self.row_of.get(case.row or "")

@@ -8,9 +8,11 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from searchproof.analysis.ties import Score, Ties
+from searchproof.analysis.ties import USUAL_TIES, Score, Ties
+from searchproof.core.search import Hit
 
 PERSISTENCE = 0.9  # of the rank-biased overlap; the top ten carry 86% of the weight
 _MOST_MOVES = 6
@@ -49,6 +51,15 @@ def repeated_ids(ids: Sequence[str]) -> list[str]:
     return [name for name, times in Counter(ids).items() if times > 1]
 
 
+def rises(scores: Sequence[Score]) -> list[int]:
+    """Returns the place, from 0, of each hit that scores higher than the one before it. A tie is no rise."""
+    return [
+        place
+        for place, (above, below) in enumerate(pairwise(scores), 1)
+        if above is not None and below is not None and below > above and not USUAL_TIES.tie(above, below)
+    ]
+
+
 def tied_beyond(page: Sequence[Entry], deeper: Iterable[Entry], ties: Ties) -> list[Entry]:
     """Returns the further hits that tie with the page's last, up to the first that does not, in order of id."""
     on_page, tied = {entry.id for entry in page}, {}
@@ -77,6 +88,31 @@ def same_but_for_ties(old: Sequence[Entry], new: Sequence[Entry], beyond: Sequen
     return all(
         _may_move(entry.score, scores, place, after.get(key, cut_off), ties) for key, (place, entry) in before.items()
     )
+
+
+def differ_beyond_ties(one: Sequence[Hit], other: Sequence[Hit], k: int) -> list[str]:
+    """Returns the hits by which two answers to one query differ. Neither says what lay past its end.
+
+    A hit that only one has is excused if it ties with the last of both, and both are full. A hit that both have is
+    excused if it ties with the hit that took its place.
+    """
+    if [hit.id for hit in one] == [hit.id for hit in other]:
+        return []
+    differing = []
+    for here, there in ((one, other), (other, one)):
+        others, are_full = {hit.id for hit in there}, min(len(here), len(there)) >= k
+        for hit in here:
+            at_the_cut = are_full and all(USUAL_TIES.tie(hit.score, page[-1].score) for page in (here, there))
+            if hit.id not in others and not at_the_cut:
+                differing.append(hit.id)
+    if differing:
+        return differing
+    scores = {hit.id: hit.score for hit in one}
+    return [
+        new.id
+        for old, new in zip(one, other, strict=False)
+        if old.id != new.id and not USUAL_TIES.tie(old.score, scores.get(new.id, new.score))
+    ]
 
 
 def moves(old: Sequence[Entry], new: Sequence[Entry], ties: Ties | None) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from searchproof.config import bakeoff, contract, eval, general, init, knee, recall, serve
+from searchproof.config import bakeoff, contract, eval, general, init, knee, recall, rules, serve
 from searchproof.config.common import Settings
 
 
@@ -17,7 +17,7 @@ class Command:
 
 COMMANDS = {
     "demo": Command(general.DemoSettings, "tools.demo.command:demo", runs_commands=True),
-    "init": Command(init.InitSettings, "tools.init.command:init"),
+    "init": Command(init.InitSettings, "tools.init.command:init", runs_commands=True),
     "query": Command(general.QuerySettings, "tools.query:query"),
     "run": Command(general.RunSettings, "api.run:run", "run"),
     "report": Command(general.ReportSettings, "api.report:report_again"),
@@ -26,6 +26,7 @@ COMMANDS = {
     ),
     "recall.casual": Command(recall.CasualSettings, "proofs.recall.commands:casual", "recall_casual", proof=True),
     "recall.chaos": Command(recall.ChaosSettings, "proofs.recall.commands:chaos", "recall_chaos", proof=True),
+    "rules": Command(rules.RulesSettings, "proofs.rules.command:rules", "rules", proof=True),
     "contract.record": Command(contract.RecordSettings, "proofs.contract.commands.record:record", "contract_record"),
     "contract.check": Command(
         contract.CheckSettings, "proofs.contract.commands.check:check", "contract_check", proof=True

@@ -12,7 +12,7 @@ from searchproof.cli.status import BAD_INPUT, INTERRUPTED
 from searchproof.core.streams import guard_streams
 from searchproof.core.version import __version__
 
-_HELP = """Proves that a search system is findable, unchanged, better, and fast while right.
+_HELP = """Proves that a search system is findable, safe, unchanged, better, and fast while right.
 
 Exit status: 0 pass, 1 fail, 3 inconclusive; 2 bad input, 4 a bug in searchproof, 130 interrupted."""
 

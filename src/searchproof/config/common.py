@@ -139,6 +139,9 @@ class CorpusSettings:
         None, "The column that groups rows, such as a document or a product family.", "FIELD"
     )
     index_field: tuple[str, ...] = setting((), "A further column for the embedded engine.", "FIELD", commas=True)
+    param_field: tuple[str, ...] = setting(
+        (), "Send this column of a row as a parameter of every query made from it.", "FIELD", commas=True
+    )
     where: tuple[tuple[str, tuple[str, ...]], ...] = setting(
         (), "Probe only the rows with one of these values.", "FIELD=A,B", parse=_parse_where, standby=True
     )
@@ -158,6 +161,7 @@ class CorpusSettings:
             self.group_field,
             self.index_field,
             self.where,
+            self.param_field,
         )
 
     def required_corpus(self) -> "CorpusSource":
@@ -172,6 +176,8 @@ class KnowsTargets(CorpusSettings, Settings):
     """A command that can reach targets. The corpus is what the embedded one searches."""
 
     targets: dict[str, dict[str, Any]] = setting({}, "Targets by name.", form="key")
+    optional_params: tuple[str, ...] = ()  # the `filters` of the rules, which any command's queries may leave out
+    strict_params: tuple[str, ...] = ()  # those of `param_field` that every hit must match
 
 
 @settings

@@ -53,7 +53,7 @@ class Setting:
             value = [piece for part in values for piece in _split(part)] if self.commas else values
         setting = self.parse(value, base) if self.parse else convert(value, self.type, base, label)
         if self.gate and not setting:
-            raise InputError(f"{label} is empty, so it would check nothing.", "Give it a floor, or remove it.")
+            raise InputError(f"{label} is empty, so it would check nothing.", "Fill it in, or remove it.")
         return setting
 
 

@@ -92,6 +92,7 @@ def _entries(path: Path, table: Mapping[str, Any], *, groups_corpus: bool) -> It
             yield _key(written), written, value
             continue
         names = {"path" if name == "corpus" else name: name for name in declared(CorpusSettings)}
+        names["params"] = "param_field"
         for inner, part in value.items():
             if _key(inner) not in names:
                 raise unknown_key(inner, list(names), f"{path} [corpus]")

@@ -8,7 +8,19 @@ from typing import Any, ClassVar
 from searchproof.config.common import Exporting, Reporting, Targeted
 from searchproof.config.declare import setting, settings
 from searchproof.config.file import Config
-from searchproof.config.values import Depth
+from searchproof.config.values import Depth, Natural, named_values
+from searchproof.core.errors import InputError
+from searchproof.core.jsontext import typed_text
+
+
+def _parse_params(given: list[Any], _: Path) -> tuple[tuple[str, Any], ...]:
+    def split(pair: str) -> tuple[str, Any]:
+        name, equals, value = pair.partition("=")
+        if not name or not equals:
+            raise InputError(f'--param "{pair}" is not a name and a value.', "Write it like --param tenant=acme.")
+        return name, typed_text(value) if value else None
+
+    return tuple(named_values(given, split))
 
 
 @settings
@@ -17,6 +29,10 @@ class QuerySettings(Targeted, Reporting):
 
     text: str | None = setting(None, "The query.", form="positional", may_be_empty=True)
     k: Depth = setting(10, "How many hits to ask for.")
+    offset: Natural = setting(0, "How many hits to pass over, for a later page.")
+    param: tuple[tuple[str, Any], ...] = setting(
+        (), "A parameter of the query. With no value, it is left out of the request.", "NAME=VALUE", parse=_parse_params
+    )
 
     selects_rows: ClassVar[bool] = False
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from searchproof.config.common import RUN, Origin, Reporting, Settings
+from searchproof.config.common import RUN, KnowsTargets, Origin, Reporting, Settings
 from searchproof.config.declare import declared, spellings
 from searchproof.config.file import Config, lineage
 from searchproof.config.general import RunSettings
+from searchproof.config.rules import RulesSettings, loosened
 from searchproof.config.values import bare
 from searchproof.core.errors import InputError, did_you_mean
 
@@ -77,7 +78,19 @@ def _read(command: str, given: Mapping[str, Any], config: Config, *, in_run: boo
             values[name] = default_out(command)
         elif bare(wanted.type) is Path and wanted.default is not None:
             values[name] = root / wanted.default
+    if issubclass(cls, KnowsTargets):
+        values["optional_params"] = values.get("filters") or _of_the_rules("filters", config)
+        every, skip = _of_the_rules("every", config), _of_the_rules("skip", config)
+        values["strict_params"] = tuple(
+            name for name in values.get("param_field", ()) if not loosened(name, every, skip)
+        )
     return cls(**values, root=root, origins=origins, overridden_files=overridden)
+
+
+def _of_the_rules(name: str, config: Config) -> Any:
+    wanted = declared(RulesSettings)[name]
+    found = config.lookup("rules", wanted)
+    return wanted.read(found[0], config.path.parent, found[1].label) if found else ()
 
 
 def _refuse_unused(command: str, settings: Settings, config: Config, *, in_run: bool = False) -> None:

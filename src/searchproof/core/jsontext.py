@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -22,6 +23,28 @@ def _as_builtin(value: Any) -> Any:
 _encode = msgspec.json.Encoder(enc_hook=_as_builtin).encode
 _decode = msgspec.json.Decoder().decode
 _NOT_A_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
+
+
+_SPREADSHEET_TRUTHS = {"TRUE": "true", "FALSE": "false", "True": "true", "False": "false"}
+# Only what would be written back just as it was typed: not 007, 1e5 or 1.10.
+_PLAIN_JSON = re.compile(r"true|false|null|-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?|[\[{].*", re.DOTALL | re.ASCII)
+
+
+def typed_cell(cell: str) -> Any:
+    """Returns what a table's cell holds as JSON, or else the cell itself."""
+    text = _SPREADSHEET_TRUTHS.get(cell, cell)
+    try:
+        return parse_json(text) if _PLAIN_JSON.fullmatch(text) else cell
+    except ValueError:
+        return cell
+
+
+def typed_text(text: str) -> Any:
+    """Reads a value from the command line as a cell. Double quotes keep it text, so `"7"` is not a number."""
+    with suppress(ValueError):
+        if text.startswith('"'):
+            return parse_json(text)
+    return typed_cell(text)
 
 
 def parse_json(text: bytes | str) -> Any:

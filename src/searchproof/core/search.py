@@ -18,6 +18,12 @@ class Query(Struct, frozen=True, gc=False):
     text: str
     k: int = 10
     params: Mapping[str, Any] | None = None  # bound into the target's template as data
+    offset: int = 0  # hits to pass over; only for a target that pages
+
+    @property
+    def browses(self) -> bool:
+        """An empty query with parameters is a browse page: it asks for all that the parameters select."""
+        return bool(self.params) and not self.text.strip()
 
 
 class VectorQuery(Struct, frozen=True, gc=False):

@@ -44,3 +44,8 @@ def is_unspaced(text: str) -> bool:
 def graphemes(text: str) -> list[str]:
     """The characters as a reader sees them: a letter stays with its marks."""
     return list(text) if text.isascii() else _GRAPHEME.findall(text)
+
+
+def start_of(text: str, most: int = 300) -> str:
+    """Returns as much of a row as is typed to find it. A long one is cut at a space."""
+    return text if len(text) <= most else text[:most].rsplit(" ", 1)[0]

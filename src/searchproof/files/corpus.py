@@ -1,15 +1,17 @@
 """A corpus, held column by column so that a million rows stay small."""
 
 import sys
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from searchproof.core.errors import InputError
+from searchproof.core.jsontext import typed_cell
 from searchproof.core.wording import listed
-from searchproof.files.rows import Row, missing_column, read_rows, refuse_duplicate_ids
+from searchproof.files.rows import Row, has_types, missing_column, read_rows, refuse_duplicate_ids
 from searchproof.files.text import sha256
 
 _ID_COLUMNS = ("id", "_id")
@@ -26,6 +28,7 @@ class CorpusSource:
     group_field: str | None = None
     index_fields: tuple[str, ...] = ()
     where: tuple[tuple[str, tuple[str, ...]], ...] = ()  # (field, the values it may have), all of which hold
+    param_fields: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,16 @@ class Corpus:
     groups: list[str] | None
     columns: dict[str, list[str]]  # every column that was asked for, by name
     probed: Sequence[int]  # the rows that `where` selects
+    values: dict[str, list[Any]] = field(default_factory=dict)  # the columns that are sent as parameters, with types
+
+    def params_of(self, row: int, names: Iterable[str] | None = None) -> dict[str, Any]:
+        """Returns the parameters of a query that is made from this row. An empty cell gives none."""
+        params = {}
+        for name in self.source.param_fields if names is None else names:
+            value = self.values[name][row]
+            if value is not None:
+                params[name] = value[0] if isinstance(value, list) else value
+        return params
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -48,8 +61,14 @@ class Corpus:
         return sha256(self.source.path)
 
 
-def read_corpus(source: CorpusSource, also: Collection[str] = ()) -> Corpus:
-    """Read the columns that `source` names, and `also` these."""
+def read_corpus(
+    source: CorpusSource,
+    also: Collection[str] = (),
+    *,
+    if_present: Collection[str] = (),
+    as_params: Collection[str] = (),
+) -> Corpus:
+    """Reads the columns that `source` names, `also` these, and those of `if_present` and `as_params` that it has."""
     path = source.path
     named: dict[str, Sequence[str | None]] = {
         "--text-field": [source.text_field],
@@ -57,20 +76,26 @@ def read_corpus(source: CorpusSource, also: Collection[str] = ()) -> Corpus:
         "--section-field": [source.section_field],
         "--group-field": [source.group_field],
         "--index-field": source.index_fields,
+        "--param-field": source.param_fields,
         "--where": [name for name, _ in source.where],
         "that option": list(also),
     }
     required = {name: flag for flag, names in reversed(named.items()) for name in names if name}
-    rows = read_rows(path, [*_ID_COLUMNS, "section", "group", *required], line_column=source.text_field)
+    rows = read_rows(
+        path, [*_ID_COLUMNS, "section", "group", *required, *if_present, *as_params], line_column=source.text_field
+    )
     first = next(rows, None)
     if first is None:
         raise InputError(f"{path} has no rows, so there is nothing to prove.", "Give a corpus with rows in it.")
     id_field = source.id_field or first.first_of(_ID_COLUMNS)
     section_field = source.section_field or first.first_of(["section"])
     group_field = source.group_field or first.first_of(["group"])
-    columns: dict[str, list[str]] = {name: [] for name in (*required, id_field, section_field, group_field) if name}
+    wanted = (*required, id_field, section_field, group_field, *if_present)
+    columns: dict[str, list[str]] = {name: [] for name in wanted if name}
+    values: dict[str, list[Any]] = {name: [] for name in (*source.param_fields, *as_params)}
     repeating = columns.keys() - {id_field, source.text_field, *source.index_fields}
-    present = _fill(columns, chain([first], rows), id_field, repeating)
+    rows = chain([first], rows)
+    present = _fill(columns, _keeping_values(rows, values) if values else rows, id_field, repeating)
     for name, flag in reversed(required.items()):
         if name not in present:
             raise missing_column(path, name, present, _name_it(flag, present, columns))
@@ -87,9 +112,26 @@ def read_corpus(source: CorpusSource, also: Collection[str] = ()) -> Corpus:
         texts,
         columns[section_field] if section_field else None,
         columns[group_field] if group_field else None,
-        columns,
+        {name: column for name, column in columns.items() if name in present},
         _probed(source, columns, len(ids)),
+        {name: column if has_types(path) else _typed(column) for name, column in values.items() if name in present},
     )
+
+
+def _keeping_values(rows: Iterable[Row], values: dict[str, list[Any]]) -> Iterator[Row]:
+    for row in rows:
+        for name, column in values.items():
+            value = row.values.get(name)
+            if isinstance(value, str):
+                value = sys.intern(value.strip())
+            column.append(None if value in ("", []) or value != value else value)
+        yield row
+
+
+def _typed(cells: list[Any]) -> list[Any]:
+    """A table has only text. A column is read as numbers or booleans if all of its cells are."""
+    typed = {cell: cell and typed_cell(cell) for cell in set(cells)}
+    return cells if any(isinstance(value, str) for value in typed.values()) else [typed[cell] for cell in cells]
 
 
 def _fill(
@@ -136,3 +178,10 @@ def _probed(source: CorpusSource, columns: dict[str, list[str]], size: int) -> S
     if not rows:
         raise InputError(f"no row of {source.path} meets every --where at once.", "Leave one of them out.")
     return rows
+
+
+def whole_rows(corpus: Corpus, ids: Collection[str]) -> dict[str, dict[str, Any]]:
+    """Reads the file again for every column of a few rows."""
+    source = corpus.source
+    rows = read_rows(source.path, [*_ID_COLUMNS, *corpus.columns], line_column=source.text_field)
+    return {row_id: row.values for row_id, row in zip(corpus.ids, rows, strict=False) if row_id in ids}

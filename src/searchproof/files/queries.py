@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,17 @@ class ListedQuery:
 
 
 def read_queries(path: Path) -> list[ListedQuery]:
-    columns = [*_ID_COLUMNS, *_TEXT_COLUMNS, "expected", "count", "params"]
-    rows = list(read_rows(path, columns, line_column="query", unheaded=("id", "query")))
+    rows = query_rows(path)
     refuse_unread_columns(rows, ["params"], [*PARAMETER_WORDS, "forbidden"])  # a log has many columns of its own
+    return listed_queries(path, rows)
+
+
+def query_rows(path: Path, also: Collection[str] = ()) -> list[Row]:
+    columns = [*_ID_COLUMNS, *_TEXT_COLUMNS, "expected", "count", "params", *also]
+    return list(read_rows(path, columns, line_column="query", unheaded=("id", "query")))
+
+
+def listed_queries(path: Path, rows: list[Row]) -> list[ListedQuery]:
     queries = [_query(row, number) for number, row in enumerate(rows, 1)]
     if not queries:
         raise InputError(f"{path} has no queries.", "Write one query on each line.")
@@ -58,9 +67,10 @@ def _query(row: Row, number: int) -> ListedQuery:
         raise missing_column(row.path, "query", row.values, remedy)
     text = row.text(text_column).strip()
     query_id = row.text(id_column).strip() if id_column else str(number)
-    if not text or not query_id:
-        raise InputError(f"{row.where} has no {'id' if text else 'query'}.", "Fill it in, or remove the row.")
-    return ListedQuery(query_id, text, row.text("expected").strip() or None, _count(row), read_params(row))
+    params = read_params(row)
+    if not query_id or not (text or params):  # an empty query with parameters is a browse page
+        raise InputError(f"{row.where} has no {'query' if query_id else 'id'}.", "Fill it in, or remove the row.")
+    return ListedQuery(query_id, text, row.text("expected").strip() or None, _count(row), params)
 
 
 def _count(row: Row) -> float:

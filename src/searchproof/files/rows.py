@@ -67,6 +67,16 @@ def read_rows(
         yield Row(path, line, values)
 
 
+def has_types(path: Path) -> bool:
+    """Returns whether the file tells numbers and booleans from text, as JSON and Parquet do and a table does not."""
+    if container_of(path) in ("parquet", "spreadsheet"):
+        return container_of(path) == "parquet"
+    suffix = suffix_of(path)
+    if suffix in (".json", ".jsonl", ".ndjson", ".csv", ".tsv"):
+        return suffix not in (".csv", ".tsv")
+    return next(filter(str.strip, read_lines(path)), "").lstrip().startswith(("{", "["))
+
+
 def missing_column(path: Path, name: str, present: Iterable[str], remedy: str) -> InputError:
     has = listed((clip(column, 40) for column in present), 20)
     return InputError(f'{path} has no column "{name}" (it has: {has}).', remedy)

@@ -24,6 +24,7 @@ def open_command(spec: TargetSpec) -> Iterator[Target]:
 
         async def search(query: Query) -> Answer:
             params = {"params": query.params} if query.params else {}
-            return reader.reply(await process.ask({"query": query.text, "k": query.k, **params}))
+            offset = {"offset": query.offset} if query.offset else {}
+            return reader.reply(await process.ask({"query": query.text, "k": query.k, **params, **offset}))
 
-        yield Target(spec.name, options, text=search)
+        yield Target(spec.name, options, text=search, pages=None)

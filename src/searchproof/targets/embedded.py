@@ -33,8 +33,8 @@ def open_embedded(spec: TargetSpec) -> Iterator[Target]:
 
         def search(query: Query) -> Answer:
             refuse_params(query, "the embedded engine")
-            found = engine.search(query.text, query.k)
-            hits = [Hit(match.id, match.score, structs.asdict(match)) for match in found.results]
+            found = engine.search(query.text, query.offset + query.k)
+            hits = [Hit(match.id, match.score, structs.asdict(match)) for match in found.results[query.offset :]]
             return Answer(hits, meta={"tier": found.tier})
 
-        yield Target(spec.name, options, text=search)
+        yield Target(spec.name, options, text=search, pages=None)

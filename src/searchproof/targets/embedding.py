@@ -29,6 +29,9 @@ def with_embedding(target: Target, reference: str, root: Path) -> Target:
     function = load_function(reference, root)
     lock = threading.Lock()  # a model need not be thread-safe
 
+    # A vector search has no offset unless the user's template gives it one, so a page is cut from a deeper answer.
+    own_offset = target.placeholders is not None and target.placeholders.pages
+
     def embed(query: Query) -> EmbeddedQuery:
         with users_code(), lock:
             given = function(query.text)
@@ -42,13 +45,15 @@ def with_embedding(target: Target, reference: str, root: Path) -> Target:
         return _with_vector(query, given, reference)
 
     def search(query: Query) -> Answer:
-        return _first(query.k, nearest(embed(query)))
+        return _page(query, own_offset, nearest(embed(_for_engine(query, own_offset))))
 
     async def search_async(query: Query) -> Answer:
-        embedded = await embed_async(query)
-        return _first(query.k, await (nearest(embedded) if is_async(nearest) else in_thread(nearest, embedded)))
+        embedded = await embed_async(_for_engine(query, own_offset))
+        answer = await (nearest(embedded) if is_async(nearest) else in_thread(nearest, embedded))
+        return _page(query, own_offset, answer)
 
-    return replace(target, text=search_async if is_async(function) or is_async(nearest) else search)
+    text: Any = search_async if is_async(function) or is_async(nearest) else search
+    return replace(target, text=text, pages=True if own_offset else None)
 
 
 def _with_vector(query: Query, given: Any, reference: str) -> EmbeddedQuery:
@@ -57,7 +62,7 @@ def _with_vector(query: Query, given: Any, reference: str) -> EmbeddedQuery:
     try:
         vector = np.atleast_1d(np.asarray(given, dtype=np.float32).squeeze())  # a batch of one will do
         if vector.ndim == 1 and vector.size > 1 and np.isfinite(vector).all():
-            return EmbeddedQuery(vector, query.k, filter=query.params, text=query.text)
+            return EmbeddedQuery(vector, query.k, filter=query.params, text=query.text, offset=query.offset)
     except (TypeError, ValueError):
         pass
     raise InputError(
@@ -66,5 +71,10 @@ def _with_vector(query: Query, given: Any, reference: str) -> EmbeddedQuery:
     )
 
 
-def _first(k: int, answer: Answer) -> Answer:
-    return structs.replace(answer, hits=answer.hits[:k])
+def _for_engine(query: Query, own_offset: bool) -> Query:
+    return query if own_offset else Query(query.text, query.offset + query.k, query.params)
+
+
+def _page(query: Query, own_offset: bool, answer: Answer) -> Answer:
+    start = 0 if own_offset else query.offset
+    return structs.replace(answer, hits=answer.hits[start : start + query.k])

@@ -1,7 +1,10 @@
 """A Python function as a target: `function(query, k)`, plain or async."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
+from inspect import Parameter, signature
 from types import CoroutineType
 from typing import Any
 
@@ -26,8 +29,27 @@ def open_function(spec: TargetSpec) -> Iterator[Target]:
     """The function gets text from the text proofs, and a numpy vector from a vector ramp."""
     options = spec.options(FunctionOptions)
     function = load_function(options.function, spec.root)
+    parameters = _parameters(function)
+    offset = parameters.get("offset")
+    if offset and offset.default is Parameter.empty:
+        function = _from_the_start(function)
     search = _searching(function, HitReader(options.fields))
-    yield Target(spec.name, options, text=search, vectors=search)
+    takes_any = any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values())
+    unless_named = None if takes_any else False  # `**params` would accept an offset, and might ignore it
+    yield Target(spec.name, options, text=search, vectors=search, pages=True if offset else unless_named)
+
+
+def _parameters(function: Callable[..., Any]) -> Mapping[str, Parameter]:
+    try:
+        return signature(function).parameters
+    except (TypeError, ValueError):  # native code need not say
+        return {}
+
+
+def _from_the_start(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a default to a function that needs an offset. A partial of an async object would no longer look async."""
+    is_plain_function = inspect.isroutine(function) or not is_async(function)
+    return partial(function if is_plain_function else function.__call__, offset=0)  # type: ignore[operator]
 
 
 def _searching(function: Callable[..., Any], reader: HitReader) -> Callable[[Query | VectorQuery], Any]:
@@ -52,6 +74,8 @@ def _searching(function: Callable[..., Any], reader: HitReader) -> Callable[[Que
 
 def _call(function: Callable[..., Any], query: Query | VectorQuery) -> Any:
     if isinstance(query, Query):
+        if query.offset:
+            return function(query.text, query.k, **(query.params or {}), offset=query.offset)
         return function(query.text, query.k, **query.params) if query.params else function(query.text, query.k)
     given = {"ef_search": query.ef_search, "filter": query.filter}
     return function(query.vector, query.k, **{name: value for name, value in given.items() if value is not None})

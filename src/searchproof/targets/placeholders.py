@@ -1,6 +1,6 @@
 """A user's template for a request, and the values that a query puts into it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from searchproof.core.errors import InputError
@@ -16,13 +16,20 @@ class EmbeddedQuery(VectorQuery, frozen=True, gc=False):
     """A text query that `embed` has given a vector. Its `filter` is the query's `params`."""
 
     text: str = ""
+    offset: int = 0
 
 
 class Placeholders:
-    """What a template asks for. One with `{vector}` searches vectors, and any other searches text."""
+    """What a template asks for. One with `{vector}` searches vectors, and any other searches text.
 
-    def __init__(self, template: object, target: str) -> None:
+    A query may leave out the `optional` names. The caller has checked that its template can do without them.
+    """
+
+    def __init__(self, template: object, target: str, optional: Collection[str] = ()) -> None:
         self._names, self._target = placeholders(template), target
+        self._optional = self._names.intersection(optional)
+        self.required = self._names - self._optional - {*_OUR_NAMES, "offset", "ef_search"}
+        self.pages = "offset" in self._names
         self.vector = "vector" in self._names
         if not self.vector and "query" not in self._names:
             raise InputError(
@@ -34,14 +41,17 @@ class Placeholders:
         if isinstance(query, Query):
             if query.params:
                 self._check_places(query.params)
-            return {**(query.params or {}), "query": query.text, "k": query.k}
+            return {"offset": query.offset, **(query.params or {}), "query": query.text, "k": query.k}
         values = dict(query.filter or {})
         if query.ef_search is not None:
             values["ef_search"] = query.ef_search
         self._check_places(values)
         if isinstance(query, EmbeddedQuery):
-            values["query"] = query.text
-        return values | {"vector": query.vector.tolist(), "k": query.k}
+            values = {"offset": query.offset} | values | {"query": query.text}
+        return {"offset": 0} | values | {"vector": query.vector.tolist(), "k": query.k}
+
+    def left_out(self, values: Mapping[str, Any]) -> set[str]:
+        return self._optional - values.keys()
 
     def _check_places(self, names: Iterable[str]) -> None:
         """Raises if a value has no placeholder. A filter that was silently dropped would pass a test of it."""

@@ -9,6 +9,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Distance, Query, VectorQuery, Vectors
 from searchproof.targets.connections import ConnectionCap
 from searchproof.targets.options import TargetOptions
+from searchproof.targets.placeholders import Placeholders
 
 # Plain or async. Either raises `TargetError` when it has no answer; time-outs and retries are the runner's.
 TextSearch: TypeAlias = Callable[[Query], Answer | Awaitable[Answer]]
@@ -74,6 +75,9 @@ class Target:
     caps: Sequence[ConnectionCap] = ()  # only a database has any
     disconnect: Callable[[], object] = lambda: None  # closes idle connections; the next search opens one again
 
+    placeholders: Placeholders | None = None  # of the user's own template
+    pages: bool | None = False  # whether it takes an offset; None if only the user can know
+
     @property
     def cap(self) -> ConnectionCap | None:
         """The lowest of the caps."""
@@ -91,6 +95,13 @@ class Target:
                 'Give it embed = "python:module:function" in the config, or name another target.',
             )
         return self.text
+
+    def require_paging(self) -> None:
+        if self.pages is False:
+            raise InputError(
+                f"the target {self.name} has no way to ask for a later page.",
+                "Put {offset} in its url, body or sql, or give its function an offset keyword.",
+            )
 
     def vector_search(self) -> VectorSearch:
         if self.vectors is None:

@@ -36,6 +36,7 @@ class TargetSpec:
     root: Path
     corpus: CorpusSource | None
     defined: Mapping[str, Mapping[str, Any]]  # the config's targets, for one that is made of others
+    optional: tuple[str, ...] = ()  # parameters that a query may leave out
 
     def options(self, shape: type[T]) -> T:
         """Returns the table as this kind's options, with its secrets filled in."""
@@ -63,7 +64,8 @@ def target_spec(name: TargetName | None, settings: KnowsTargets) -> TargetSpec:
             f"the config defines targets ({listed(settings.targets, 10)}), but none was named.",
             f'Name one with --target NAME or target = "NAME"; "{EMBEDDED}" is the built-in engine.',
         )
-    embedded = TargetSpec(EMBEDDED, EMBEDDED, {}, settings.root, settings.corpus_source(), settings.targets)
+    corpus = settings.corpus_source()
+    embedded = TargetSpec(EMBEDDED, EMBEDDED, {}, settings.root, corpus, settings.targets, settings.optional_params)
     return embedded if name is None else embedded.sibling(name)
 
 

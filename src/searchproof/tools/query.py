@@ -1,5 +1,7 @@
 """`searchproof query`: one query, and the hits as every proof would read them."""
 
+from dataclasses import replace
+
 from searchproof.config.general import QuerySettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Cell, Table
@@ -14,15 +16,20 @@ _FIELDS = ("section", "text", "url", "title", "snippet")
 
 
 def query(settings: QuerySettings) -> Report:
-    if settings.text is None:
+    params = {name: value for name, value in settings.param if value is not None}
+    if settings.text is None and not params:
         raise InputError("no query was given.", 'Give one, as in: searchproof query "red shoes"')
-    with open_target(target_spec(settings.target, settings)) as target:
-        answer = ask(target, Query(settings.text, settings.k))
+    text, spec = settings.text or "", target_spec(settings.target, settings)
+    left_out = [name for name, value in settings.param if value is None]
+    with open_target(replace(spec, optional=(*spec.optional, *left_out))) as target:
+        if settings.offset:
+            target.require_paging()
+        answer = ask(target, Query(text, settings.k, params or None, settings.offset))
     trouble = answer.trouble
     present = [name for name in _FIELDS if any(hit.field(name) for hit in answer.hits)]
     rows: list[list[Cell]] = [
         [rank, hit.id, hit.score, *(clip(hit.field(name) or "", 300) for name in present)]
-        for rank, hit in enumerate(answer.hits, 1)
+        for rank, hit in enumerate(answer.hits, settings.offset + 1)
     ]
     remarks = "".join(f", {name} {value}" for name, value in answer.meta.items())
     findings = []
@@ -35,7 +42,7 @@ def query(settings: QuerySettings) -> Report:
         target=target.name,
         verdict=Verdict.PASS if answer.whole else Verdict.INCONCLUSIVE,
         headline="No answer" if answer.failure else f"{count(len(rows), 'hit')} in {answer.latency_ms:.1f} ms{remarks}",
-        metrics={"query": settings.text, "hits": hits, "latency_ms": answer.latency_ms},
+        metrics={"query": text, "hits": hits, "latency_ms": answer.latency_ms},
         findings=findings,
-        tables=[Table(settings.text, ["rank", "id", "score", *present], rows)] if rows else [],
+        tables=[Table(text, ["rank", "id", "score", *present], rows)] if rows else [],
     )

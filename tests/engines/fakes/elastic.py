@@ -68,7 +68,7 @@ class FakeElasticsearch(Fake):
             found = [(key, 0.0) for key in shelf.documents]
         hits, size = [self._hit(shelf, name, key, score, body) for key, score in found], body.get("size", 10)
         if "scroll" not in seen.query:
-            return _page(hits[:size])
+            return _page(hits[body.get("from", 0) :][:size])
         self._scrolls[name] = [hits[start : start + size] for start in range(size, len(hits), size)]
         return _page(hits[:size]) | {"_scroll_id": name}
 

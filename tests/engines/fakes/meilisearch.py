@@ -106,7 +106,10 @@ class FakeMeilisearch(Fake):
             fields = body.get("attributesToSearchOn", shelf.settings["searchableAttributes"])
             found = [(key, n / (n + 1)) for key, n in shelf.matching(body["q"], fields, wanted, operators=True)]
         limit = body.get("limit", 20)
-        hits = [shelf.documents[key] | {"_rankingScore": score} for key, score in found[: min(limit, 1000)]]
+        hits = [
+            shelf.documents[key] | {"_rankingScore": score}
+            for key, score in found[:1000][body.get("offset", 0) :][:limit]
+        ]
         return {
             "hits": hits,
             "query": "",

@@ -60,5 +60,5 @@ class FakeTypesense(Fake):
             "request_params": {"collection_name": name, "q": asked["q"], "per_page": size},
             "search_time_ms": 1,
             "search_cutoff": False,
-            "hits": hits[(page - 1) * size : page * size],
+            "hits": hits[int(asked.get("offset", (page - 1) * size)) :][:size],
         }

@@ -8,7 +8,7 @@ from searchproof.proofs.knee.ramp.records import KneeRun, RequestRecord
 from searchproof.proofs.knee.ramp.runner import RampRunner, stage_requests
 from searchproof.proofs.knee.ramp.stage import Stage
 from searchproof.proofs.knee.report.build import build_report
-from searchproof.proofs.knee.report.findings import explain_limit
+from searchproof.proofs.knee.report.findings import broken_rules, explain_limit
 from searchproof.runner.log import record_log
 from searchproof.runner.workers.opening import Workers, open_workers
 from searchproof.runner.workers.preflight import Needs
@@ -29,7 +29,8 @@ def knee(settings: KneeSettings) -> Report:
         _ramp(settings, prepared, workers, run)
         run.facts = run.facts | workers.facts
         if not run.outage and not run.interrupted:
-            run.findings = explain_limit(run.best, prepared, settings) + run.findings
+            limit = explain_limit(run.best, prepared, settings)
+            run.findings = limit + broken_rules(run.best, prepared.workload) + run.findings
     return run.stop.conclude(build_report(run, settings))
 
 

@@ -18,7 +18,7 @@ from searchproof.core.secrets import MASK
 from searchproof.core.wording import count, listed
 from searchproof.proofs.recall.baseline.file import Stamp
 from searchproof.proofs.recall.baseline.rules import baseline_to_replay, save_if_sound
-from searchproof.proofs.recall.cases.case import TOP, Planner
+from searchproof.proofs.recall.cases.case import TOP, Case, Plan, Planner
 from searchproof.proofs.recall.collect import CaseRecord, Collector, check_mapping, finds_anything, spread_first
 from searchproof.proofs.recall.report.build import build_report
 from searchproof.proofs.recall.run import Criteria, RecallRun
@@ -45,7 +45,7 @@ def run_harness(
         text_field=settings.text_field,
     )
     baseline = baseline_to_replay(settings, stamp, index)
-    plan = make_plan(baseline.cases if baseline else None)
+    plan = _with_row_params(make_plan(baseline.cases if baseline else None), index)
     if baseline and settings.case_flags:
         plan = replace(plan, findings=[*plan.findings, _replayed(settings)])
     criteria.check_floors(plan.cases)
@@ -70,6 +70,21 @@ def run_harness(
     elif stop.failure:
         run.results.give_up(stop.failure)
     return save_if_sound(run, stop.conclude(build_report(run)))
+
+
+def _with_row_params(plan: Plan, index: CorpusIndex) -> Plan:
+    """Adds `[corpus] params`, as the rows have them today. What an attack file says comes first."""
+    corpus = index.corpus
+    if corpus is None or not corpus.source.param_fields:
+        return plan
+
+    def with_params(case: Case) -> Case:
+        if case.row not in index.row_of:
+            return case
+        own, of_row = case.params or {}, corpus.params_of(index.row_of[case.row])
+        return msgspec.structs.replace(case, params=(of_row | own if case.origin else own | of_row) or None)
+
+    return replace(plan, cases=list(map(with_params, plan.cases)))
 
 
 def _replayed(settings: RecallSettings) -> Finding:

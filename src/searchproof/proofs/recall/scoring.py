@@ -46,6 +46,7 @@ class Results:
         self.returned_as: dict[int, str] = {}  # the row's text came back under this id, which is not its own
         self.sectionless: list[int] = []  # passed on its words, since the hit's section is not known
         self.hit_texts: dict[str, str] = {}  # of hits that the corpus does not have
+        self.unknown: dict[str, int] = {}  # an id that the corpus lacks, and the first case that got it
         self.any_hits = self.ids_overlap = False
 
     def add(self, record: CaseRecord) -> None:
@@ -67,6 +68,10 @@ class Results:
             self.tiers[record.tier].append(n)
         if record.repeats:
             self.repeated.append(n)
+        if not all(map(self.index.row_of.__contains__, hits.ids)) and len(self.unknown) < _TEXTS_KEPT:
+            for hit in hits.ids:
+                if hit not in self.index.row_of:
+                    self.unknown.setdefault(hit, n)
         if hits.texts and case.row in hits.texts:
             self._check_text(n, case.row, hits.texts[case.row])
         if case.section is not None and rank and self.matcher.section_of(hits, hits.ids[rank - 1]) is None:

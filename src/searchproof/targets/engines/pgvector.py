@@ -59,6 +59,7 @@ class Pgvector(TableEngine, VectorEngine):
             contents=self,
             caps=caps,
             disconnect=self.database.close,
+            placeholders=self.placeholders,
         )
 
     def schema_of(self, id_field: str) -> Schema:

@@ -36,7 +36,16 @@ class Postgres(TableEngine):
         if self.statement and self.statement.placeholders.vector:
             raise InputError(f"the sql of the target {self.name} asks for a vector.", "Make its kind pgvector.")
         caps = self.connection_caps(self.database.caps)
-        return Target(self.name, self.options, self.search, contents=self, caps=caps, disconnect=self.database.close)
+        return Target(
+            self.name,
+            self.options,
+            self.search,
+            contents=self,
+            caps=caps,
+            disconnect=self.database.close,
+            placeholders=self.placeholders,
+            pages=self.placeholders is None or self.placeholders.pages,
+        )
 
     def schema_of(self, id_field: str) -> Schema:
         """Search as the table was made to be searched: by its tsvector column, or by its index's expression."""
@@ -62,13 +71,15 @@ class Postgres(TableEngine):
         if self.statement:
             return self.own_search(self.statement, query, {})
         conditions, values = self.equalities(query.params)
+        if not query.browses:
+            conditions.insert(0, f"({self._document}) @@ _query")
         statement = (
             f"select {self.selection()}, ts_rank({self._document}, _query) as _score"
             f" from {self.table}, plainto_tsquery({self._language}%s) as _query"
-            f" where {' and '.join([f'({self._document}) @@ _query', *conditions])}"
-            " order by _score desc, _id limit %s"  # ties would otherwise come in the order of the disk
+            f" where {' and '.join(conditions)}"
+            " order by _score desc, _id limit %s offset %s"  # ties would otherwise come in the order of the disk
         )
-        rows = self.database.read(statement, [bound(query.text), *values, query.k])
+        rows = self.database.read(statement, [bound(query.text), *values, query.k, query.offset])
         return Answer(self.hits((row["_id"], row["_score"], row) for row in rows))
 
     def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:

@@ -21,6 +21,7 @@ class Solr(RestEngine[TextOptions]):
     options_type = TextOptions
     folder = "/solr"
     endpoint = "/select"
+    offset_key = "start"
     takes_parameters = True
     _handler_has_fields = False
 
@@ -44,7 +45,7 @@ class Solr(RestEngine[TextOptions]):
         return "qf in its URL" if "qf" in self.url_parameters else super().overrides_search_fields()
 
     def text_body(self, query: Query) -> dict[str, Any]:
-        body: dict[str, Any] = {"q": lucene_words(query.text), "defType": "edismax"}
+        body: dict[str, Any] = {"q": "*:*" if query.browses else lucene_words(query.text), "defType": "edismax"}
         if self.options.search_fields or not self._handler_has_fields:
             body["qf"] = " ".join(self.options.search_fields or self.schema.text_fields or [self.corpus_text_field])
         own = self.url_parameters.get("fq", [])

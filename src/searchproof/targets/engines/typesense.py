@@ -40,7 +40,8 @@ class Typesense(RestEngine[TextOptions]):
         conditions = [f"{name}:={_literal(value)}" for name, value in (query.params or {}).items()]
         if conditions and self.url_parameters.get("filter_by"):
             conditions.append(f"({self.url_parameters['filter_by']})")
-        return {"q": without_operators(query.text)} | ({"filter_by": " && ".join(conditions)} if conditions else {})
+        text = "*" if query.browses else without_operators(query.text)
+        return {"q": text} | ({"filter_by": " && ".join(conditions)} if conditions else {})
 
     def fill_string(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         if path == ("filter_by",):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from searchproof.core.search import Answer, Query, VectorQuery
-from searchproof.core.templates import fill_json, fill_url
+from searchproof.core.templates import fill_json, fill_url, json_without, placeholders, url_without
 from searchproof.targets.hits import HitReader
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
@@ -27,16 +27,21 @@ def open_template(spec: TargetSpec) -> Iterator[Target]:
     body = read_template(options.body, spec.name)
     method = (options.method or ("GET" if body is None else "POST")).upper()
     reader = HitReader(options.fields, options.hits)
-    wanted = Placeholders([options.url, body], spec.name)
+    still_needed = placeholders([url_without(options.url, spec.optional), json_without(body, spec.optional)])
+    wanted = Placeholders([options.url, body], spec.name, set(spec.optional) - still_needed)
 
     def build(query: Query | VectorQuery) -> Request:
         values = wanted.values(query)
-        url = fill_url(client.url, values)
-        return Request(method, url) if body is None else json_request(method, url, fill_json(body, values))
+        url, sent = client.url, body
+        if left_out := wanted.left_out(values):
+            url, sent = url_without(url, left_out), json_without(body, left_out)
+        url = fill_url(url, values)
+        return Request(method, url) if body is None else json_request(method, url, fill_json(sent, values))
 
     def read(response: Response) -> Answer:
         return reader.reply(response.json())
 
     with HttpClient(options) as client:
         search = HttpSearch(client, build, read)
-        yield Target(spec.name, options, None if wanted.vector else search, search if wanted.vector else None)
+        text, vectors = (None, search) if wanted.vector else (search, None)
+        yield Target(spec.name, options, text, vectors, placeholders=wanted, pages=wanted.pages)

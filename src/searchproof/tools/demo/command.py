@@ -14,11 +14,11 @@ from searchproof.core.wording import listed
 from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.queries import read_queries
 from searchproof.files.writing import disk_errors, write_text
-from searchproof.tools.demo.engines import CORPUS, DROPPED
+from searchproof.tools.demo.engines import CORPUS, DROPPED, LEAKED
 
 _PREPARATIONS = ("contract.record", "bakeoff.collect", "bakeoff.blind", "bakeoff.judge")
 _OWN_CONFIG = r"\A# The demo's project"
-_PROOFS_OF_BROKEN_COPY = ("recall.roundtrip", "contract.check")
+_PROOFS_OF_BROKEN_COPY = ("recall.roundtrip", "contract.check", "rules")
 
 
 def demo(settings: DemoSettings, run_command: Callable[[str, Mapping[str, Any]], Report]) -> Report:
@@ -33,7 +33,8 @@ def demo(settings: DemoSettings, run_command: Callable[[str, Mapping[str, Any]],
         run_step(name, f"preparation/{name}")
     sound = run_step("run", "sound")
     broken = run_step("run", "broken", target="broken", proofs=_PROOFS_OF_BROKEN_COPY)
-    gates = [Gate("sound", sound.verdict, f"the sound engine's proofs: {sound.headline}"), _caught(broken.reports)]
+    gates = [Gate("sound", sound.verdict, f"the sound engine's proofs: {sound.headline}")]
+    gates += [_caught(broken.reports), _leak_caught(broken.reports[-1])]
     verdict = worst(gate.verdict for gate in gates)
     outcome = "The sound engine passes, and the broken one is caught" if verdict is Verdict.PASS else "It went wrong"
     return Report(
@@ -44,7 +45,9 @@ def demo(settings: DemoSettings, run_command: Callable[[str, Mapping[str, Any]],
         gates=gates,
         reports=[
             *sound.reports,
-            structs.replace(broken, proof="broken copy", target=f"the engine without {listed(DROPPED)}"),
+            structs.replace(
+                broken, proof="broken copy", target=f"the engine without {listed(DROPPED)}, and with {LEAKED}"
+            ),
         ],
     )
 
@@ -76,3 +79,9 @@ def _caught(reports: list[Report]) -> Gate:
     caught = named == set(DROPPED) and all(report.verdict is Verdict.FAIL for report in reports)
     message = f"with no labels, the round trip named these verses as lost: {listed(sorted(named)) or 'none'}"
     return Gate("caught", Verdict.PASS if caught else Verdict.FAIL, message)
+
+
+def _leak_caught(rules: Report) -> Gate:
+    named = [hit for finding in rules.findings if finding.kind == "unknown-ids" for hit in finding.ids]
+    message = f"the rules named these hits as ones that must not be returned: {listed(named) or 'none'}"
+    return Gate("leak", Verdict.PASS if named == [LEAKED] else Verdict.FAIL, message)

@@ -11,10 +11,11 @@ from searchproof.reference.verse.engine import VerseEngine
 
 CORPUS = Path(__file__).with_name("psalms_and_proverbs.jsonl.gz")
 DROPPED = ("Psa23:1", "Psa90:12", "Prv25:11")
+LEAKED, _LEAKED_TEXT = "Draft1", "A soft answer turneth away wrath: this draft was never to be published."
 
 
 def broken(query: str, k: int) -> list[dict[str, object]]:
-    found = _without_three_verses().search(query, k)
+    found = _broken_engine().search(query, k)
     return [{"id": match.id, "score": match.score, "text": match.text} for match in found.results]
 
 
@@ -25,11 +26,11 @@ def plain_fts5(query: str, k: int) -> list[dict[str, object]]:
 
 
 @cache
-def _without_three_verses() -> VerseEngine:
+def _broken_engine() -> VerseEngine:
     corpus = read_corpus(CorpusSource(CORPUS))
     kept = [row for row, verse in enumerate(corpus.ids) if verse not in DROPPED]
-    ids, texts = [corpus.ids[row] for row in kept], [corpus.texts[row] for row in kept]
-    return VerseEngine(replace(corpus, ids=ids, texts=texts, columns={}, probed=range(len(kept))))
+    ids, texts = [*(corpus.ids[row] for row in kept), LEAKED], [*(corpus.texts[row] for row in kept), _LEAKED_TEXT]
+    return VerseEngine(replace(corpus, ids=ids, texts=texts, columns={}, probed=range(len(ids))))
 
 
 @cache

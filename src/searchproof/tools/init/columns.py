@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from searchproof.analysis.filters import as_number
 from searchproof.core.errors import InputError
 from searchproof.core.words import words
 from searchproof.files.rows import read_rows
@@ -44,6 +45,20 @@ class Sample:
         named = [name for name in self.columns if name.lower() in _SECTION_NAMES and name not in taken]
         grouping = [name for name in named if 1 < len(set(self.columns[name])) < self.size]
         return next(iter(by_name(grouping, _SECTION_NAMES)), None)
+
+    def facet_columns(self) -> list[str]:
+        """Those whose few short values each mark many rows, as a category or a tenant does."""
+        facets = []
+        for name, cells in self.columns.items():
+            values = set(cells) - {""}
+            is_few = 1 < len(values) <= sum(map(bool, cells)) / 5
+            if is_few and name.isidentifier() and not any("." in value and as_number(value) for value in values):
+                facets.append(name)
+        return [name for name in facets if name not in self.boolean_columns()]
+
+    def boolean_columns(self) -> list[str]:
+        truths = {name: {cell.lower() for cell in set(cells)} - {""} for name, cells in self.columns.items()}
+        return [name for name, values in truths.items() if values == {"true", "false"} and name.isidentifier()]
 
     def spread(self, column: str, most: int) -> list[int]:
         """Rows with something in the column, from all through the sample."""

@@ -1,10 +1,15 @@
 """`searchproof init`: looks at a live target, and writes a config that `searchproof run` can use at once."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeAlias
+
+from msgspec import structs
 
 from searchproof.config.file import DEFAULT_FILE
 from searchproof.config.init import InitSettings
+from searchproof.config.rules import BUILT_IN
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
@@ -14,9 +19,12 @@ from searchproof.tools.init.config_text import config_toml, without_secrets
 from searchproof.tools.init.discovery import Discovery, discover
 
 _NAME = "search"
+_RULES_SAMPLE = 100  # queries
+
+RunCommand: TypeAlias = Callable[[str, Mapping[str, Any]], Report]
 
 
-def init(settings: InitSettings) -> Report:
+def init(settings: InitSettings, run_command: RunCommand) -> Report:
     config = settings.config or DEFAULT_FILE
     corpus = settings.corpus or config.with_name("corpus.jsonl")
     _refuse_to_overwrite(config, "Move it away, or name a new file with --config.")
@@ -25,11 +33,13 @@ def init(settings: InitSettings) -> Report:
     found = Discovery(_spec(settings))
     try:
         discover(found, settings, corpus)
-        table, variables = without_secrets({"kind": found.spec.kind, **found.spec.table})
-        by_id = found.match is not None and found.match.id_column is not None
-        write_text(
-            config, config_toml(_NAME, table, found.corpus, config.parent, text=found.match is not None, by_id=by_id)
-        )
+        full_table = {"kind": found.spec.kind, **found.spec.table}
+        table, variables = without_secrets(full_table)
+        write_text(config, config_toml(_NAME, table, found, config.parent))
+        found.written.insert(0, config)
+        if found.match and found.match.found:
+            given = {"config": config, "targets": {_NAME: full_table}, "out": settings.out / "rules"}
+            found.warnings[:0] = _try_the_rules(run_command, given)
     except BaseException as error:
         for path in found.written:  # half of a set-up would stand in the way of the next try
             path.unlink(missing_ok=True)
@@ -45,7 +55,20 @@ def init(settings: InitSettings) -> Report:
     for name, meaning in variables.items():
         message = f"The config holds no secret: set {name} to {meaning} before a run."
         found.warnings.append(Finding("secret", message, data={"variable": name}))
-    return _report(found, config)
+    return _report(found)
+
+
+def _try_the_rules(run_command: RunCommand, given: Mapping[str, Any]) -> list[Finding]:
+    """Returns the built-in rules that are broken today, so that the first run is no surprise."""
+    try:
+        report = run_command("rules", {**given, "sample": _RULES_SAMPLE, "probes": _RULES_SAMPLE})
+    except InputError as error:
+        return [Finding("rules-not-tried", f"The built-in rules could not be tried: {error}")]
+    return [
+        structs.replace(broken, message=f"{broken.message} searchproof run will fail until it is mended, or skipped.")
+        for broken in report.findings
+        if broken.kind in BUILT_IN
+    ]
 
 
 def _refuse_to_overwrite(path: Path, remedy: str) -> None:
@@ -62,8 +85,8 @@ def _spec(settings: InitSettings) -> TargetSpec:
     return replace(spec, table={**spec.table, "headers": dict(settings.header)}) if settings.header else spec
 
 
-def _report(found: Discovery, config: Path) -> Report:
-    match, written = found.match, [config, *found.written]
+def _report(found: Discovery) -> Report:
+    match, written = found.match, found.written
     lost = match is not None and not match.found
     tried = f"; {match.found} of {count(match.asked, 'row')} tried came back" if match else ""
     findings = list(found.warnings)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from searchproof.core.secrets import NAMED_VALUE, URL_LOGIN, holds_a_password, is_credential, is_public, public_url
-from searchproof.files.corpus import CorpusSource
+from searchproof.tools.init.discovery import Discovery
 
 _COMMENTS = {
     "hits": "where a reply has its list of hits",
@@ -19,7 +19,7 @@ _COMMENTS = {
 }
 _TEXT_PROOFS = """\
 [run]
-proofs = ["recall.roundtrip", "recall.chaos"]  # for English prose, add "recall.casual"
+proofs = ["recall.roundtrip", "recall.chaos", "rules"]  # for English prose, add "recall.casual"
 
 {match}[recall.roundtrip]  # each row's own text must bring it back
 sample = 1000  # remove this line to probe every row
@@ -50,20 +50,34 @@ fail_on_knee = true
 """
 
 
-def config_toml(
-    name: str, table: Mapping[str, Any], corpus: CorpusSource | None, folder: Path, *, text: bool, by_id: bool
-) -> str:
+def config_toml(name: str, table: Mapping[str, Any], found: Discovery, folder: Path) -> str:
+    corpus = found.corpus
     parts = [f"# Written by searchproof init. Check its guesses, then: searchproof run\ntarget = {_toml(name)}\n"]
     if corpus:
         columns = {key: getattr(corpus, key) for key in ("id_field", "text_field", "section_field", "group_field")}
         more = {
             "index_field": list(corpus.index_fields),
+            "params": list(corpus.param_fields),
             "where": {name: list(values) for name, values in corpus.where},
         }
         parts.append(_table("corpus", {"path": _from(folder, corpus.path)} | columns | more))
-    proofs = "\n" + _TEXT_PROOFS.format(match=_BY_ID if by_id else "") if text else _VECTOR_PROOFS
+    proofs = _VECTOR_PROOFS
+    if found.match:
+        proofs = "\n" + _TEXT_PROOFS.format(match=_BY_ID if found.match.id_column else "") + _rules(found)
     parts.append(_table(f"targets.{name}", table) + proofs)
     return "\n".join(parts)
+
+
+def _rules(found: Discovery) -> str:
+    lines = ["", "[rules]  # what must never be in an answer", "sample = 1000"]
+    if not found.corpus_is_whole:
+        lines.append('skip = ["unknown-ids"]  # remove this line once the corpus has every row')
+    if found.facets:
+        lines.append(f"# filters = {_toml(found.facets)}  # if the target filters by parameters of these names")
+    lines.append("# [rules.every]  # SQL conditions on every hit")
+    conditions = [f"{name} = true" for name in found.flags] or ["price > 0"]
+    lines += [f"# {condition.split()[0]} = {_toml(condition)}" for condition in conditions]
+    return "\n".join([*lines, ""])
 
 
 def without_secrets(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:

@@ -11,7 +11,7 @@ from searchproof.files.corpus import CorpusSource, read_corpus
 from searchproof.files.rows import missing_column
 from searchproof.targets.opening import open_target
 from searchproof.targets.protocols import Target
-from searchproof.targets.spec import TargetSpec
+from searchproof.targets.spec import EMBEDDED, TargetSpec
 from searchproof.tools.init.columns import Sample, read_sample
 from searchproof.tools.init.guess import Guess, Guesses, field_guess
 from searchproof.tools.init.matching import ProbeResult, best_match, probes
@@ -32,6 +32,9 @@ class Discovery:
     written: list[Path] = field(default_factory=list)
     corpus: CorpusSource | None = None
     match: ProbeResult | None = None
+    corpus_is_whole: bool = True
+    facets: list[str] = field(default_factory=list)  # columns that might be filters
+    flags: list[str] = field(default_factory=list)  # columns of booleans, which might be rules
 
 
 def discover(found: Discovery, settings: InitSettings, path: Path) -> None:
@@ -52,6 +55,7 @@ def discover(found: Discovery, settings: InitSettings, path: Path) -> None:
     found.corpus = source = _source(settings, sample, path, match.text_column, match.id_column or sample.id_column())
     read_corpus(source)  # what `run` would refuse is refused now
     _adopt(found, match)
+    _suggest_rules(found, sample, source)
     for role, name in {"id": source.id_field, "text": source.text_field, "section": source.section_field}.items():
         if name and role not in settings.named_columns:
             found.guesses[f"{role}_field"] = Guess(name, f'The corpus\'s {role} column is "{name}".')
@@ -72,6 +76,13 @@ def _look_inside(found: Discovery, target: Target, settings: InitSettings, path:
     elif target.text:
         ids = [settings.id_field] if settings.id_field else sample.id_columns()
         found.match = best_match(target, sample, _text_columns(settings, sample, path, target), ids)
+        if target.contents and found.spec.kind != EMBEDDED and not found.spec.table.keys() & {"body", "sql"}:
+            key = "sql" if found.spec.kind == "postgres" else "body"
+            message = (
+                "The target is searched with a plain default query. That is not your application's own, with its "
+                f"filters and boosts, until you set {key} under [targets]."
+            )
+            found.warnings.append(Finding("default-query", message, data={"key": key}))
     return sample
 
 
@@ -102,6 +113,7 @@ def _describe_vectors(found: Discovery, target: Target) -> None:
 def _read_out(found: Discovery, target: Target, path: Path) -> None:
     rows = read_out(target, path)
     found.written.append(path)
+    found.corpus_is_whole = target.contents is not None
     origin = "read out of the target" if target.contents else "gathered from the hits for a few words, and are not all"
     message = (
         f"The {count(rows, 'row')} in {path} were {origin}. Rows already missing from the target cannot be noticed: "
@@ -128,7 +140,17 @@ def _text_columns(settings: InitSettings, sample: Sample, path: Path, target: Ta
 def _source(settings: InitSettings, sample: Sample, path: Path, text: str, row_id: str | None) -> CorpusSource:
     row_id = settings.id_field or row_id
     section = settings.section_field or sample.section_column([text, row_id])
-    return CorpusSource(path, row_id, text, section, settings.group_field, settings.index_field, settings.where)
+    return CorpusSource(
+        path, row_id, text, section, settings.group_field, settings.index_field, settings.where, settings.param_field
+    )
+
+
+def _suggest_rules(found: Discovery, sample: Sample, source: CorpusSource) -> None:
+    found.facets = [name for name in sample.facet_columns() if name not in (source.text_field, *source.param_fields)]
+    found.flags = sample.boolean_columns()
+    if found.facets:
+        sentence = f"These columns could be filters, under [rules]: {listed(found.facets, 10)}."
+        found.guesses["filters"] = Guess(found.facets, sentence)
 
 
 def _adopt(found: Discovery, match: ProbeResult) -> None:

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Hit, Query, as_text
-from searchproof.core.words import words
+from searchproof.core.words import start_of, words
 from searchproof.runner.search import search_all
 from searchproof.targets.protocols import Target
 from searchproof.tools.init.columns import Sample
 from searchproof.tools.init.shapes import leaves
 
 PROBES = 8
-_LONGEST_PROBE = 300
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,7 @@ class ProbeResult:
 
 def probes(sample: Sample, column: str) -> dict[int, str]:
     """Returns the texts to type, by row. A long one is cut at a space."""
-    return {row: _start_of(sample.columns[column][row]) for row in sample.spread(column, PROBES)}
-
-
-def _start_of(text: str) -> str:
-    return text if len(text) <= _LONGEST_PROBE else text[:_LONGEST_PROBE].rsplit(" ", 1)[0]
+    return {row: start_of(sample.columns[column][row]) for row in sample.spread(column, PROBES)}
 
 
 def best_match(target: Target, sample: Sample, text_columns: Sequence[str], id_columns: Sequence[str]) -> ProbeResult:

@@ -1,30 +1,22 @@
 """Reads a suite's cases. A case is the canonical JSON of its arguments, and those bytes also identify it."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from searchproof.core.errors import InputError
-from searchproof.core.jsontext import parse_json
+from searchproof.core.jsontext import typed_cell
 from searchproof.core.wording import clip, count, listed
 from searchproof.files.delimited import column_key
-from searchproof.files.formats import suffix_of
 from searchproof.files.queries import read_queries
-from searchproof.files.rows import read_rows
-from searchproof.files.text import read_lines
+from searchproof.files.rows import has_types, read_rows
 from searchproof.proofs.contract.store.canonical import canonical
 from searchproof.proofs.contract.suites.suite import Suite
 
 Numbered = Iterable[tuple[int, dict[str, Any]]]
 
-_TYPED = (".json", ".jsonl", ".ndjson", ".parquet")
-_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
-_SPREADSHEET_TRUTHS = {"TRUE": "true", "FALSE": "false"}
 _USUAL_COLUMNS = ("q", "query", "text", "k")  # these help to find a header below a title
-# Matches only JSON that would be written back exactly as it was typed, so not 007, 1e5 or 1.10.
-_PLAIN_JSON = re.compile(r"true|false|null|-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?|[\[{].*", re.DOTALL | re.ASCII)
 
 
 def read_cases(suite: Suite) -> list[bytes]:
@@ -75,17 +67,10 @@ def _check_arguments(suite: Suite, wanted: set[str], present: set[str]) -> None:
 
 
 def _rows(path: Path, wanted: set[str]) -> Numbered:
-    if _has_types(path):
+    if has_types(path):
         return ((row.line, row.values) for row in read_rows(path, wanted))
     rows = read_rows(path, [*_USUAL_COLUMNS, *wanted])
     return _typed([(row.line, {_argument(name, wanted): cell for name, cell in row.values.items()}) for row in rows])
-
-
-def _has_types(path: Path) -> bool:
-    suffix = suffix_of(path)
-    if suffix in _TYPED + _TABLES:
-        return suffix in _TYPED
-    return next(filter(str.strip, read_lines(path)), "").lstrip().startswith(("{", "["))
 
 
 def _argument(column: str, wanted: set[str]) -> str:
@@ -103,8 +88,4 @@ def _typed(rows: list[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, dict[s
 
 def _value(cell: str) -> Any:
     """Returns the cell's JSON value, or the cell itself if it is not plain JSON."""
-    text = _SPREADSHEET_TRUTHS.get(cell, cell)
-    try:
-        return parse_json(text) if _PLAIN_JSON.fullmatch(text) else cell
-    except ValueError:
-        return cell
+    return cell if cell in ("True", "False") else typed_cell(cell)  # stored records are keyed by these as text

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from searchproof.analysis.filters import matches
 from searchproof.core.errors import InputError
 from searchproof.core.search import Distance, Vectors, as_text
 from searchproof.files.vectors import VectorFile
@@ -132,10 +133,3 @@ def selected_by(wanted: Mapping[str, Any], columns: Mapping[str, Sequence[Any]])
     """Returns for each row whether it meets every condition of a filter."""
     conditions = [[matches(cell, value) for cell in columns[name]] for name, value in wanted.items()]
     return np.asarray(np.all(conditions, axis=0))
-
-
-def matches(value: object, wanted: object) -> bool:
-    """Returns whether a field's value meets a filter. A list does if any of its elements does."""
-    if isinstance(value, list | tuple):
-        return any(matches(element, wanted) for element in value)
-    return value is not None and as_text(value) == as_text(wanted)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from searchproof.analysis.filters import matches
 from searchproof.config.knee import VectorSettings
 from searchproof.core.errors import InputError
 from searchproof.core.rng import sample
@@ -15,7 +16,7 @@ from searchproof.core.search import Distance, Vectors
 from searchproof.files.text import sha256
 from searchproof.files.vectors import VectorFile, is_hdf5, open_vectors
 from searchproof.proofs.knee.data import synthetic
-from searchproof.proofs.knee.data.blocks import NumberedRows, ScrolledItems, matches, selected_by
+from searchproof.proofs.knee.data.blocks import NumberedRows, ScrolledItems, selected_by
 from searchproof.proofs.knee.data.oracle import Question
 from searchproof.runner.progress import progress
 from searchproof.targets.protocols import Collection

@@ -56,8 +56,10 @@ def prepare_target(
 def _prepare_text(settings: KneeSettings, spec: TargetSpec) -> Iterator[PreparedTarget]:
     assert spec.corpus
     corpus = read_corpus(spec.corpus)
-    workload = RoundTrip(corpus, settings.sample or QUERIES, settings.k, settings.seed)
+    workload = RoundTrip(corpus, settings.sample or QUERIES, settings.k, settings.seed, settings.strict_params)
     facts = {"corpus": str(spec.corpus.path), "corpus_sha256": corpus.sha256, "queries": len(workload.names)}
+    if settings.strict_params:
+        facts["filter"] = list(settings.strict_params)
     with reachable(spec, corpus_flags(spec.corpus)) as spec, open_target(spec) as target:
         yield PreparedTarget(spec, target, workload, facts)
 

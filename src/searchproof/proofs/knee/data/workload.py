@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchproof.analysis.corpus import CorpusIndex, Wanted
+from searchproof.analysis.filters import matches
 from searchproof.analysis.matching import Matcher
 from searchproof.core.errors import InputError
 from searchproof.core.rng import SeededRng, sample
@@ -28,7 +29,7 @@ class Workload(Protocol):
     def score(self, case: int, answer: Answer) -> float:
         """Returns how right the answer is, from 0 to 1."""
 
-    def violations(self, answer: Answer) -> list[str]:
+    def violations(self, case: int, answer: Answer) -> list[str]:
         """Returns the ids of the hits that break the filter."""
 
     def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
@@ -45,10 +46,12 @@ class Scores(NamedTuple):
 def score_all(workload: Workload, samples: Samples) -> Scores:
     """Scores every request. Each distinct pair of query and answer is scored only once."""
     pairs, pair_of_request = np.unique(samples.case * len(samples.replies) + samples.reply, return_inverse=True)
-    distinct_pairs = (divmod(pair, len(samples.replies)) for pair in pairs.tolist())
-    scores = [workload.score(case, samples.replies[reply]) for case, reply in distinct_pairs]
-    violations = np.array([len(workload.violations(reply)) for reply in samples.replies], dtype=np.int64)
-    return Scores(np.array(scores, dtype=np.float64)[pair_of_request], violations[samples.reply])
+    distinct = [divmod(pair, len(samples.replies)) for pair in pairs.tolist()]
+    scores = np.array([workload.score(case, samples.replies[reply]) for case, reply in distinct], np.float64)
+    violations = np.array(
+        [len(workload.violations(case, samples.replies[reply])) for case, reply in distinct], np.int64
+    )
+    return Scores(scores[pair_of_request], violations[pair_of_request])
 
 
 class NearestNeighbours:
@@ -89,7 +92,7 @@ class NearestNeighbours:
             return float(answer.whole)
         return len(self.right[case].keys() & self.returned(case, answer)) / self.wanted(case)
 
-    def violations(self, answer: Answer) -> list[str]:
+    def violations(self, case: int, answer: Answer) -> list[str]:
         return [hit.id for hit in answer.hits if self._excludes(hit.id)] if self._excludes else []
 
     def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
@@ -101,26 +104,34 @@ class RoundTrip:
 
     measure = "pass@3"
 
-    def __init__(self, corpus: Corpus, size: int, k: int, seed: int) -> None:
-        index = CorpusIndex(corpus)
+    def __init__(self, corpus: Corpus, size: int, k: int, seed: int, strict_params: Sequence[str] = ()) -> None:
+        self.index = index = CorpusIndex(corpus)
         rows = sample((row for row in corpus.probed if index.lengths[row]), size, seed, key=corpus.ids.__getitem__)
         if not rows:
             raise InputError(f"no row of {corpus.source.path} has a word to type.", "Check --text-field and --where.")
         rows = SeededRng(seed, "knee").shuffled(rows)  # a short stage asks only the first few
         self.names = [corpus.ids[row] for row in rows]
         self._wanted = [Wanted(corpus.texts[row], corpus.ids[row], corpus.texts[row]) for row in rows]
+        self._params = [corpus.params_of(row) for row in rows]
+        self._filtered = {name: corpus.values[name] for name in strict_params}
         self._matcher, self._k = Matcher(index, text_field=corpus.source.text_field), max(k, _TOP)
         self.fields: Collection[str] = {corpus.source.text_field, "text"}
 
     def queries(self, ef_search: int | None) -> list[Query]:
-        return [Query(wanted.query, self._k) for wanted in self._wanted]
+        return [
+            Query(wanted.query, self._k, params or None)
+            for wanted, params in zip(self._wanted, self._params, strict=True)
+        ]
 
     def score(self, case: int, answer: Answer) -> float:
         wanted = self._wanted[case]
         return float(self._matcher.rank(wanted, self._matcher.read(wanted, answer.hits[:_TOP])) > 0)
 
-    def violations(self, answer: Answer) -> list[str]:
-        return []
+    def violations(self, case: int, answer: Answer) -> list[str]:
+        params, row_of = self._params[case], self.index.row_of
+        filters = [(column, params[name]) for name, column in self._filtered.items() if name in params]
+        known = (hit.id for hit in answer.hits if hit.id in row_of)
+        return [hit for hit in known if not all(matches(column[row_of[hit]], value) for column, value in filters)]
 
     def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
         found = [self._matcher.read(self._wanted[case], answer.hits) for case, answer in answers.items() if answer.hits]

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from statistics import fmean
 
 from msgspec import structs
@@ -166,7 +167,7 @@ def _hopeless(ramp: Ramp, workload: Workload, stage_limits: StageLimits, stage: 
     """
     idle, loaded = ramp.before, ramp.trial_of(stage).scores
     if stage.limited_by == "violations":
-        return stage.qps <= _FIRST_RATES[0] or any(map(workload.violations, idle.answers.values()))
+        return stage.qps <= _FIRST_RATES[0] or any(starmap(workload.violations, idle.answers.items()))
     if stage.limited_by == "errors":
         return bool(idle.failures) and stage.qps <= 2 * _FIRST_RATES[0]
     if stage.limited_by == "recall":

@@ -4,12 +4,13 @@ import math
 from statistics import fmean, median
 from typing import Any, Literal, NamedTuple
 
+from searchproof.analysis.ranking import repeated_ids
 from searchproof.config.knee import KneeSettings
 from searchproof.core.report import Finding, Verdict
 from searchproof.core.stats import SIGNIFICANCE, fisher_p_value, paired_p_value
 from searchproof.core.wording import count, listed, percent, rate, score
 from searchproof.proofs.knee.data.prepare import PreparedTarget
-from searchproof.proofs.knee.data.workload import NearestNeighbours
+from searchproof.proofs.knee.data.workload import NearestNeighbours, RoundTrip, Workload
 from searchproof.proofs.knee.ramp.records import KneeRun, Ramp, Trial
 from searchproof.proofs.knee.ramp.stage import ENOUGH_REQUESTS, Stage, ms
 from searchproof.runner.open_loop.samples import OUR_FAULT
@@ -47,6 +48,26 @@ def explain_limit(ramp: Ramp, prepared: PreparedTarget, settings: KneeSettings) 
     return findings
 
 
+def broken_rules(ramp: Ramp, workload: Workload) -> list[Finding]:
+    """Holds a text ramp's answers to the built-in rules that need no second query. They limit no stage."""
+    if not isinstance(workload, RoundTrip):
+        return []
+    row_of = workload.index.row_of
+    pages = [[hit.id for hit in answer.hits] for trial in ramp.trials for _, answer in trial.answers]
+    first = [ids[0] for ids in pages if ids]
+    ids_are_ours = 2 * sum(hit in row_of for hit in first) > len(first)
+    unknown = [[hit for hit in ids if hit not in row_of] for ids in pages if ids_are_ours]
+    findings = []
+    for kind, fault, by_page in (
+        ("unknown-ids", "are not in the corpus", unknown),
+        ("duplicate-hits", "were listed twice in one answer", list(map(repeated_ids, pages))),
+    ):
+        if ids := list(dict.fromkeys(hit for hits in by_page for hit in hits)):
+            data = {"share": sum(map(bool, by_page)) / len(pages), "answers": len(pages)}
+            findings.append(Finding(kind, f"These hits {fault}: {listed(ids)}.", ids, data=data))
+    return findings
+
+
 def all_findings(run: KneeRun) -> list[Finding]:
     """Returns why the run stopped early, then what limited the target, then the warnings about the measurement."""
     return [*_stopped_early(run), *run.findings, *_lost_workers(run), *_few_samples(run)]
@@ -76,7 +97,7 @@ def _errors(trial: Trial) -> Finding:
 
 def _filter_broken(trial: Trial, prepared: PreparedTarget) -> Finding:
     stage, workload = trial.stage, prepared.workload
-    broken = {workload.names[case]: ids for case, answer in trial.answers if (ids := workload.violations(answer))}
+    broken = {workload.names[case]: ids for case, answer in trial.answers if (ids := workload.violations(case, answer))}
     return Finding(
         "filter-broken",
         f"At {rate(stage.qps)} qps, {count(stage.filter_violations, 'hit')} did not match the filter.",

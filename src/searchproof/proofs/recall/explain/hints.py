@@ -5,14 +5,15 @@ from collections import Counter
 import numpy as np
 from rapidfuzz.distance import Prefix
 
+from searchproof.analysis.hit_text import Difference, difference
 from searchproof.core.report import Finding
 from searchproof.core.rng import evenly
-from searchproof.core.wording import clip, count
+from searchproof.core.wording import clip, count, listed
 from searchproof.diagnosis.slices import NO_VALUE
 from searchproof.proofs.recall.explain.misses import Explanation, Misses
 from searchproof.proofs.recall.explain.quoting import EXAMPLES, examples, hit_label, location, quoted, wanted_text
 from searchproof.proofs.recall.explain.slices import slices_of
-from searchproof.proofs.recall.scoring import Cause
+from searchproof.proofs.recall.scoring import Cause, Results
 
 _BEATEN = (Cause.NEVER_FOUND, Cause.OUTRANKED)
 _FEWEST = 5  # fewer cases than this make no pattern
@@ -28,6 +29,7 @@ def hint_findings(misses: Misses) -> list[Explanation]:
         _same_answer,
         _stale_text,
         _duplicate_hits,
+        _unknown_ids,
         _split_tiers,
         _unchecked_sections,
     )
@@ -121,7 +123,9 @@ def _stale_text(misses: Misses) -> Explanation | None:
     # When most differ, the hits carry another field, or snippets.
     if not results.stale or len(results.stale) > (np.asarray(results.ranks) > 0).sum() / 2:
         return None
-    group = sorted(results.stale)
+    group = [n for n in sorted(results.stale) if not _is_snippet(results, n)]
+    if not group:
+        return None
     quotable = evenly([n for n in group if results.stale[n]], EXAMPLES)
     return [n for n in group if misses.mask[n]], Finding(
         "stale-text",
@@ -130,6 +134,27 @@ def _stale_text(misses: Misses) -> Explanation | None:
         results.names(group),
         [f"{location(results, n)}: {quoted(results.stale[n])} for {quoted(wanted_text(results, n))}" for n in quotable],
         {"rows": len(results.names(group))},
+    )
+
+
+def _is_snippet(results: Results, n: int) -> bool:
+    text, row = results.stale[n], results.index.row_of[str(results.cases[n].row)]
+    return bool(text) and difference(text, row, results.index) in (None, Difference.SNIPPET)
+
+
+def _unknown_ids(misses: Misses) -> Explanation | None:
+    """Finds hits that the corpus lacks. A target whose ids are its own would have nothing else, and is left alone."""
+    results = misses.results
+    if not results.unknown or results.index.corpus is None or 2 * sum(results.first_by_id) <= results.within(1).sum():
+        return None
+    shown = list(results.unknown.items())[:EXAMPLES]
+    return [], Finding(
+        "unknown-ids",
+        f"The corpus lacks {count(len(results.unknown), 'id')} that came back: {listed(results.unknown)}. "
+        "Unless it is only a part of the index, those rows should not be there.",
+        list(results.unknown),
+        [f"{hit} came back for {quoted(results.cases[n].query)}" for hit, n in shown],
+        {"hits": len(results.unknown)},
     )
 
 

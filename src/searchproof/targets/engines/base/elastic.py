@@ -31,6 +31,7 @@ class ElasticOptions(VectorOptions, frozen=True, kw_only=True):
 class Elastic(RestEngine[ElasticOptions], VectorEngine):
     options_type = ElasticOptions
     endpoint = "/_search"
+    offset_key = "from"
     vector_type: ClassVar[str]
     spaces: ClassVar[Mapping[str, Distance]]  # by the engine's name; a new index gets the first that fits
 
@@ -61,6 +62,8 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
     def text_body(self, query: Query) -> dict[str, Any]:
         fields = self.options.search_fields or self.schema.text_fields
         match = {"multi_match": {"query": query.text} | ({"fields": fields} if fields else {})}
+        if query.browses:
+            match = {"match_all": {}}
         return {"query": {"bool": {"must": [match], "filter": self.terms(query.params)}} if query.params else match}
 
     def terms(self, wanted: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from searchproof.config.values import Count
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.secrets import from_environment
-from searchproof.core.templates import fill_json, fill_url, placeholders
+from searchproof.core.templates import fill_json, fill_url, json_without, placeholders
 from searchproof.targets.engines.base.engine import SLOW_S, Engine
 from searchproof.targets.engines.base.vectors import VectorEngine
 from searchproof.targets.http.client import HttpClient, HttpOptions
@@ -26,6 +26,7 @@ from searchproof.targets.spec import TargetSpec
 
 _LONGEST_PAUSE_S = 10.0
 _INDEXING_S = 3600.0
+_PAGING_KEYS = {"from", "start", "offset", "page", "hitsPerPage", "search_after", "cursorMark"}
 
 
 class RestOptions(HttpOptions, frozen=True, kw_only=True):
@@ -52,6 +53,7 @@ class RestEngine(Engine, Generic[Options]):
     options_type: type[Options]
     folder: ClassVar[str] = ""  # what comes before a collection's name in a path
     endpoint: ClassVar[str]  # what comes after it, for a search
+    offset_key: ClassVar[str] = "offset"  # in the body of a text search
     searches_text: ClassVar[bool] = True
     key_in: ClassVar[tuple[str, str]] = ("Authorization", "Bearer ")  # the header, and what comes before the key
     takes_parameters: ClassVar[bool] = False  # a search is flat parameters, so a URL can be its template
@@ -80,7 +82,8 @@ class RestEngine(Engine, Generic[Options]):
         self.collection_url = f"{self.server_url}{self.folder}/{name}"
         self.url_parameters: dict[str, Any] = {} if is_template else given
         self.template = given if is_template else read_template(options.body, spec.name)
-        self.placeholders = None if self.template is None else Placeholders(self.template, spec.name)
+        optional = set(spec.optional) - placeholders(json_without(self.template, spec.optional))
+        self.placeholders = None if self.template is None else Placeholders(self.template, spec.name, optional)
         if self.placeholders and not isinstance(self.template, dict):
             raise InputError(f"the body of the target {spec.name} is not an object.", "Give the whole request.")
         self._refuse_unused_keys()
@@ -144,16 +147,28 @@ class RestEngine(Engine, Generic[Options]):
             HttpSearch(self.client, self._build, self.read_nearest) if vectors else None,
             store,
             self,
+            placeholders=self.placeholders,
+            pages=self._pages(),
         )
+
+    def _pages(self) -> bool:
+        """A request that names a page of its own can be moved only by an `{offset}` in it."""
+        if self.placeholders and self.placeholders.pages:
+            return True
+        return _PAGING_KEYS.isdisjoint([*self.url_parameters, *(self.template or ())])
 
     def _build(self, query: Query | VectorQuery) -> Request:
         self.schema  # noqa: B018 (it raises if the engine could not be reached)
         if isinstance(query, VectorQuery) and query.ef_search is None:
             query = structs.replace(query, ef_search=getattr(self.options, "ef_search", None))
         if self.placeholders:
-            body = self._fill(self.template, self.placeholders.values(query), ())
+            values = self.placeholders.values(query)
+            left_out = self.placeholders.left_out(values)
+            body = self._fill(json_without(self.template, left_out) if left_out else self.template, values, ())
         else:
             body = self.text_body(query) if isinstance(query, Query) else self.vector_body(query)
+        if isinstance(query, Query) and query.offset and not (self.placeholders and self.placeholders.pages):
+            body[self.offset_key] = query.offset
         return self.request(body, query.k)
 
     def _fill(self, part: Any, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:

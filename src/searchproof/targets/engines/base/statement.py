@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from searchproof.core.errors import InputError
@@ -25,7 +25,7 @@ _LASTING = re.compile(
 
 
 class Statement:
-    def __init__(self, sql: str, target: str) -> None:
+    def __init__(self, sql: str, target: str, optional: Collection[str] = ()) -> None:
         self._target = target
         if lasting := _LASTING.search(_PIECE.sub(_code_only, sql)):
             raise InputError(
@@ -34,7 +34,8 @@ class Statement:
             )
         self._slots: list[tuple[str, str]] = []  # the text around each parameter, and what reads it
         self.text = _PIECE.sub(self._bind, sql)
-        self.placeholders = Placeholders([text for text, _ in self._slots], target)
+        nullable = [name for name in optional if _allows_null(sql, name)]
+        self.placeholders = Placeholders([text for text, _ in self._slots], target, nullable)
 
     def _bind(self, piece: re.Match[str]) -> str:
         text, reader = piece["placeholder"] or piece["string"] or "", piece["reader"] or ""
@@ -50,7 +51,14 @@ class Statement:
 
     def parameters(self, query: Query | VectorQuery) -> list[Any]:
         values = self.placeholders.values(query)
+        values |= dict.fromkeys(self.placeholders.left_out(values))
         return [bound(fill_json(text, _inert(values, reader))) for text, reader in self._slots]
+
+
+def _allows_null(sql: str, name: str) -> bool:
+    """Returns whether the statement says what to do without a value, as in `{brand}::text is null or ...`."""
+    placeholder = re.escape(f"{{{name}}}")
+    return bool(re.search(rf"{placeholder}(::\w+)?\s+is\s+null|coalesce\s*\(\s*{placeholder}", sql, re.IGNORECASE))
 
 
 def _code_only(piece: re.Match[str]) -> str:

@@ -64,7 +64,8 @@ class TableEngine(Engine):
         self.closing.callback(self.database.close)
         self.named = options.table or next(iter(in_url), None)
         self._table = self.named
-        self.statement = Statement(options.sql, spec.name) if options.sql else None
+        self.statement = Statement(options.sql, spec.name, spec.optional) if options.sql else None
+        self.placeholders = self.statement.placeholders if self.statement else None
         self.columns: dict[str, dict[str, Any]] = {}
         self.indexes: list[str] = []
         self._candidates: list[str] = []

@@ -1,0 +1,59 @@
+"""How the text that a hit carries differs from its row's."""
+
+import html
+import re
+from contextlib import suppress
+from enum import StrEnum
+
+from searchproof.analysis.corpus import CorpusIndex, words_key
+from searchproof.core.words import phrase
+
+_HIGHLIGHT = re.compile(r"</?(?:em|b|i|u|mark|strong|span|hi|hl|font)\b[^<>]*>|\*\*|__/?\w+-highlight__|[\x02\x03]")
+_ELLIPSIS = re.compile(r"…|\.{3}")
+
+
+class Difference(StrEnum):
+    SNIPPET = "snippet"  # parts of the row, and marked or placed as a snippet is
+    CUT_SHORT = "cut-short"  # the row's start, with nothing to say that more follows
+    MIS_DECODED = "mis-decoded"
+    ANOTHER_ROW = "another-row"
+    LONGER = "longer"  # all of the row, and more
+    OTHER = "other-words"
+
+
+def difference(text: str, row: int, index: CorpusIndex) -> Difference | None:
+    """Returns None if the text has the row's words. Case, punctuation and highlighting are no difference."""
+    true = index.texts[row]
+    plain = _plain(text)
+    if index.keys[row] in (words_key(text), words_key(plain)):
+        return None
+    found, whole = phrase(plain), phrase(_plain(true))
+    if found == whole:
+        return None
+    if index.has_words(words_key(plain)) and found not in whole:
+        return Difference.ANOTHER_ROW
+    if _is_mis_decoded(text, true):
+        return Difference.MIS_DECODED
+    if all(phrase(piece) in whole for piece in _ELLIPSIS.split(plain)):
+        is_marked = _ELLIPSIS.search(text) or _HIGHLIGHT.search(text)
+        return Difference.CUT_SHORT if whole.startswith(found) and not is_marked else Difference.SNIPPET
+    return Difference.LONGER if whole in found else Difference.OTHER
+
+
+def _plain(text: str) -> str:
+    return html.unescape(_HIGHLIGHT.sub("", text))
+
+
+def _is_mis_decoded(text: str, true: str) -> bool:
+    if true.isascii():
+        return False
+    for encoding in ("latin-1", "cp1252"):
+        with suppress(UnicodeError):
+            if phrase(true.encode().decode(encoding, errors="replace")) == phrase(text):
+                return True
+    lost = "\ufffd" in text or text.count("?") > true.count("?")
+    return lost and phrase(_ascii_only(text)) == phrase(_ascii_only(true))
+
+
+def _ascii_only(text: str) -> str:
+    return text.encode("ascii", errors="replace").decode()

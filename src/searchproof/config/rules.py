@@ -1,0 +1,96 @@
+"""Settings of the rules."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+from searchproof.config.common import Reporting, Targeted, Unused, because
+from searchproof.config.declare import flag_for, setting, settings
+from searchproof.config.values import Count, Depth, Share, named_values
+from searchproof.core.errors import InputError, did_you_mean
+
+BUILT_IN = (
+    "unknown-ids",
+    "duplicate-hits",
+    "stale-text",
+    "out-of-order",
+    "unrepeatable",
+    "filter-broken",
+    "filter-incomplete",
+    "paging-broken",
+)
+EXPECTATIONS = ("first", "include", "never", "min_hits", "max_hits", "sorted_by")  # the columns of `cases`
+_TAKEN = (*BUILT_IN, *EXPECTATIONS, "max_empty", "error", "hits")
+
+
+def _parse_conditions(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:
+    def split(rule: str) -> tuple[str, str]:
+        name, _equals, condition = rule.partition("=")
+        return name, condition
+
+    pairs = named_values(given, split)
+    for name, condition in pairs:
+        if not name or not isinstance(condition, str) or not condition.strip():
+            raise InputError(f'the rule "{name}" has no condition.', "Write it like in-stock='in_stock = true'.")
+        if name in _TAKEN or [other for other, _ in pairs].count(name) > 1:
+            raise InputError(f'"{name}" is already the name of a rule.', "Give your rule another name.")
+    return tuple(pairs)
+
+
+def _parse_skip(names: list[Any], _: Path) -> tuple[str, ...]:
+    for name in names:
+        if name not in BUILT_IN:
+            raise InputError(f'"{name}" is not a built-in rule to skip.', did_you_mean(str(name), BUILT_IN))
+    return tuple(names)
+
+
+def loosened(param: str, every: Iterable[tuple[str, str]], skip: Collection[str]) -> bool:
+    """Returns whether the rules let a hit differ from this parameter, as `tenant = {tenant} or public` does."""
+    name = re.escape(param)
+    reading = [sql for _, sql in every if f"{{{param}}}" in sql]
+    is_equality = re.compile(rf"""\s*["`]?{name}["`]?\s*==?\s*'?\{{{name}\}}'?\s*""").fullmatch
+    return not any(map(is_equality, reading)) and (bool(reading) or "filter-broken" in skip)
+
+
+@settings
+class RulesSettings(Targeted, Reporting):
+    """Check that nothing is in the answers that must not be there."""
+
+    queries: Path | None = setting(None, "The queries to ask, such as a log.  [default: drawn from the corpus]")
+    cases: Path | None = setting(None, "Single queries, each with what its answer must or must not have.")
+    every: tuple[tuple[str, str], ...] = setting(
+        (), "An SQL condition on every hit; {name} is a parameter.", "NAME=SQL", parse=_parse_conditions, gate=True
+    )
+    filters: tuple[str, ...] = setting(
+        (), "Optional parameters that filter by the corpus column of that name.", "A,B", commas=True
+    )
+    paging: bool | None = setting(None, "The target takes an offset.  [default: checked if it is known to]")
+    sorted_by: str | None = setting(None, "Every answer is sorted by this column; minus is descending.", "COLUMN")
+    max_empty: Share | None = setting(None, "Fail if a larger share of the traffic gets no hits.")
+    skip: tuple[str, ...] = setting((), "Built-in rules to leave out.", "A,B", commas=True, parse=_parse_skip)
+    k: Depth = setting(10, "How many hits to ask for.")
+    sample: Count | None = setting(None, "Ask this many queries.  [default: a whole log, or 10,000 rows]")
+    probes: Count = setting(25_000, "The most queries that look for a violation of one rule.")
+
+    @property
+    def flagged_filters(self) -> tuple[str, ...]:
+        """The filters that another command would not learn from the config."""
+        return self.filters if self._is_flag("filters") else ()
+
+    def flags_for_query(self, target: str) -> list[str]:
+        """Returns the flags with which `searchproof query` reaches the same target, whose public name is given."""
+        flags = ["--config", str(self.config)] if self.config else []
+        if "target" in self.origins and self.origins["target"].table != "":
+            flags += ["--target", target]
+        if target == "embedded":
+            for name in ("corpus", "id_field", "text_field"):
+                if self._is_flag(name):
+                    flags += [flag_for(name), str(getattr(self, name))]
+        return flags
+
+    def unused(self) -> Unused:
+        if "paging-broken" in self.skip:
+            yield from because("paging-broken is skipped", "paging")
+        if self.queries:
+            yield from because("it chooses the rows that queries are drawn from, and a log was given", "where")

@@ -1,0 +1,75 @@
+"""Sends queries, logs each answer, and holds it to the rules."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from searchproof.core.errors import TargetError
+from searchproof.core.search import Answer, Failure, Query
+from searchproof.proofs.rules.checks import Checks
+from searchproof.runner.log import RecordLog
+from searchproof.runner.retry import RetryPolicy
+from searchproof.runner.search import search_all
+from searchproof.targets.protocols import Target
+
+
+class QueryRecord(Struct, frozen=True, gc=False, omit_defaults=True):
+    purpose: str
+    query: Query
+    ids: list[str]
+    failure: Failure | None = None
+
+
+@dataclass
+class Counts:
+    asked: int = 0
+    with_hits: int = 0
+    failures: list[tuple[str, Failure]] = field(default_factory=list)
+
+
+class Client:
+    def __init__(
+        self,
+        target: Target,
+        checks: Checks,
+        log: RecordLog[QueryRecord],
+        counts: Counts,
+        advance: Callable[[int], None],
+    ) -> None:
+        self.target = target
+        self._checks, self._log, self._counts, self._advance = checks, log, counts, advance
+        self._retry_policy = RetryPolicy(target.options)
+
+    def ask(self, purpose: str, queries: Iterable[Query], *, may_refuse: bool = False) -> Iterator[Answer]:
+        """Yields an answer for each query, in order. Raises once the target has been given up on.
+
+        `may_refuse` is for a query that is deeper than the user asked for. Many targets refuse one, and that is no
+        error of theirs.
+        """
+        for query, answer in self.send(queries):
+            self.take(purpose, query, answer, may_refuse=may_refuse)
+            yield answer
+
+    def send(self, queries: Iterable[Query]) -> Iterator[tuple[Query, Answer]]:
+        """Yields each query with its answer, which the caller must then `take`."""
+        with closing(search_all(self.target, queries, lambda query: query, retry_policy=self._retry_policy)) as sent:
+            for query, answer in sent:
+                if answer.failure and answer.failure is self._retry_policy.gave_up:
+                    raise TargetError.of(answer.failure)
+                yield query, answer
+
+    def take(
+        self, purpose: str, query: Query, answer: Answer, *, may_refuse: bool = False, sorted_by: str | None = None
+    ) -> None:
+        """The hits of a partial answer are checked too, since a leak is a leak."""
+        counts, trouble = self._counts, answer.trouble
+        self._log.append(QueryRecord(purpose, query, [hit.id for hit in answer.hits], trouble))
+        self._advance(1)
+        counts.asked += 1
+        counts.with_hits += bool(answer.hits)
+        if trouble and (trouble.outage or not may_refuse):
+            counts.failures.append((query.text, trouble))
+        if answer.failure is None:
+            self._checks.check(query, answer.hits, sorted_by)

@@ -1,0 +1,113 @@
+"""Single queries with what their answers must have: pins, bans, counts and an order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from searchproof.config.rules import EXPECTATIONS
+from searchproof.core.errors import InputError
+from searchproof.core.jsontext import parse_json
+from searchproof.core.limits import MAX_K
+from searchproof.core.search import Query, as_text
+from searchproof.core.wording import clip, count, listed
+from searchproof.files.queries import PARAMETER_WORDS, listed_queries, query_rows
+from searchproof.files.rows import Row, refuse_unread_columns
+from searchproof.proofs.rules.tally import Violation
+
+DEMANDS = {
+    "first": "a pinned hit comes first",
+    "include": "the hits that a query must have are there",
+    "never": "a banned hit is not returned",
+    "min_hits": "a query gets enough hits",
+    "max_hits": "a query does not get too many hits",
+}
+# In the name of a column that was meant as an expectation.
+_TELLING_WORDS = (
+    *PARAMETER_WORDS,
+    *("first", "pin", "pinned", "include", "includes", "must", "expect", "expected"),
+    *("never", "exclude", "excludes", "forbidden", "ban", "banned"),
+    *("min", "max", "hits", "sort", "sorted"),
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    query: Query
+    first: list[str]  # any one of them
+    include: list[str]
+    never: list[str]
+    min_hits: int | None
+    max_hits: int | None
+    sorted_by: str | None
+
+    @property
+    def rules(self) -> list[str]:
+        """The rules that `violations` holds this case to."""
+        return [name for name in DEMANDS if getattr(self, name) not in (None, [])]
+
+    def violations(self, ids: Sequence[str]) -> Iterator[tuple[str, Violation]]:
+        query = self.query
+        if self.first and not (ids and ids[0] in self.first):
+            wanted = " or ".join(self.first)
+            rank = next((rank for rank, hit in enumerate(ids, 1) if hit in self.first), None)
+            found = f"is at {rank}" if rank else "was not returned"
+            detail = f"{wanted} must be first, and {found}"
+            yield "first", Violation(query, ids[0], f"is first; {detail}") if ids else Violation(query, None, detail)
+        for hit in self.include:
+            if hit not in ids:
+                yield "include", Violation(query, hit, f"is not in the top {query.k}")
+        for hit in self.never:
+            if hit in ids:
+                yield "never", Violation(query, hit, f"is at {ids.index(hit) + 1}")
+        distinct = len(set(ids))
+        if self.min_hits is not None and distinct < self.min_hits:
+            yield "min_hits", Violation(query, None, f"{count(distinct, 'hit')}, of at least {self.min_hits:,}")
+        if self.max_hits is not None and len(ids) > self.max_hits:
+            for hit in ids[self.max_hits :]:
+                yield "max_hits", Violation(query, hit, f"is past the {count(self.max_hits, 'hit')} allowed")
+
+
+def read_cases(path: Path, k: int) -> list[Case]:
+    rows = query_rows(path, EXPECTATIONS)
+    refuse_unread_columns(rows, ["params", *EXPECTATIONS], _TELLING_WORDS)
+    queries = listed_queries(path, rows)
+    return [_case(row, listed.asking_for(k)) for row, listed in zip(rows, queries, strict=True)]
+
+
+def _case(row: Row, query: Query) -> Case:
+    first, include, never = (_ids(row, name) for name in ("first", "include", "never"))
+    least, most = _count(row, "min_hits"), _count(row, "max_hits")
+    depth = max(query.k, least or 0, 0 if most is None else most + 1)  # one more than the most would show a violation
+    sorted_by = row.text("sorted_by").strip() or None
+    case = Case(Query(query.text, depth, query.params), first, include, never, least or None, most, sorted_by)
+    if not case.rules and not sorted_by:
+        raise InputError(f"{row.where} expects nothing of its query.", f"Give it one of: {listed(EXPECTATIONS, 6)}.")
+    if both := set(never).intersection(first + include):
+        raise InputError(f"{row.where} both wants and bans {listed(sorted(both))}.", "Take it out of one list.")
+    if len(include) > depth:
+        raise InputError(f"{row.where} must include {len(include)} ids, and {depth} are asked for.", "Raise --k.")
+    if most is not None and max(least or 0, len(include), bool(first)) > most:
+        raise InputError(f"{row.where} wants more hits than its max_hits allows.", "Correct one of them.")
+    return case
+
+
+def _ids(row: Row, name: str) -> list[str]:
+    """Reads a list in JSON, or ids with `|` between them."""
+    value, text = row.values.get(name), row.text(name).strip()
+    if not isinstance(value, list):
+        try:
+            value = parse_json(text) if text.startswith("[") else text.split("|")
+        except ValueError:
+            value = [None]
+    if not all(isinstance(hit, str | int | float) for hit in value):
+        raise InputError(f"{row.where}: {name} is not a list of ids.", 'Write it like a7|b2, or like ["a7", "b2"].')
+    return list(dict.fromkeys(filter(None, (as_text(hit).strip() for hit in value))))
+
+
+def _count(row: Row, name: str) -> int | None:
+    text = row.text(name).strip().removesuffix(".0")
+    if not text:
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) < 9 and int(text) < MAX_K):
+        raise InputError(f'{row.where}: {name} is "{clip(text, 30)}".', f"Give a whole number under {MAX_K:,}.")
+    return int(text)

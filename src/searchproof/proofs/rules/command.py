@@ -1,0 +1,256 @@
+"""`searchproof rules`: reads the rules, asks the traffic, runs the experiments and the probes, and reports."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, closing
+
+from searchproof.analysis.corpus import CorpusIndex, Wanted
+from searchproof.analysis.matching import Matcher
+from searchproof.config.rules import RulesSettings
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.gates import nearly_all
+from searchproof.core.report import Report
+from searchproof.core.rng import evenly, sample
+from searchproof.core.search import Answer, Query
+from searchproof.files.corpus import Corpus, read_corpus, whole_rows
+from searchproof.files.queries import read_queries
+from searchproof.files.rows import missing_column
+from searchproof.proofs.rules import experiments
+from searchproof.proofs.rules.asking import Client, Counts, QueryRecord
+from searchproof.proofs.rules.cases import DEMANDS, Case, read_cases
+from searchproof.proofs.rules.checks import Checks
+from searchproof.proofs.rules.conditions import Condition
+from searchproof.proofs.rules.order import sort_column
+from searchproof.proofs.rules.probes import Prober
+from searchproof.proofs.rules.queries import RowQueries, Traffic, common_params, from_corpus, from_log
+from searchproof.proofs.rules.report import EmptyAnswers, Outcome, build_report
+from searchproof.proofs.rules.rows import Rows
+from searchproof.proofs.rules.tally import Tallies, Tally, built_in_tallies
+from searchproof.runner.collect import Stop
+from searchproof.runner.log import record_log
+from searchproof.runner.progress import progress
+from searchproof.targets.opening import open_target
+from searchproof.targets.protocols import Target
+from searchproof.targets.spec import TargetSpec, target_spec
+
+_FIRST_LOOK = 40  # queries whose answers show whether the target's ids are the corpus's
+_EXPERIMENTS = 200  # queries
+_OWN_SORT = re.compile(r"\b(sort|sort_by|order_?by|order by)\b", re.IGNORECASE)
+
+
+def rules(settings: RulesSettings) -> Report:
+    spec = target_spec(settings.target, settings)
+    with ExitStack() as stack:
+        conditions = [stack.enter_context(closing(Condition(name, sql))) for name, sql in settings.every]
+        run = _Run(settings, spec, conditions)
+        with Stop() as stop:
+            target = stack.enter_context(open_target(spec))
+            with record_log(settings.out / "records.jsonl", QueryRecord) as log, progress("rules") as advance:
+                run.ask_everything(Client(target, run.checks, log, run.outcome.counts, advance))
+        if stop.failure:
+            run.outcome.counts.failures.append(("the remaining queries", stop.failure))
+        run.checks.conclude(target_sorts=bool(_OWN_SORT.search(repr(dict(spec.table)))))
+    return stop.conclude(build_report(run.outcome))
+
+
+class _Run:
+    def __init__(self, settings: RulesSettings, spec: TargetSpec, conditions: Sequence[Condition]) -> None:
+        self._settings, self._conditions = settings, conditions
+        self._log = read_queries(settings.queries) if settings.queries else []
+        self._cases = read_cases(settings.cases, settings.k) if settings.cases else []
+        self._sorts = {sort_column(by) for by in (settings.sorted_by, *(case.sorted_by for case in self._cases)) if by}
+        self._index = CorpusIndex(self._read_corpus())
+        self._rows = Rows(self._index)
+        self._tallies = _tallies(settings, conditions, self._cases, self._index.corpus)
+        self._refuse_unknown_params()
+        self.checks = Checks(settings, self._rows, conditions, self._tallies)
+        self.outcome = Outcome(settings, spec.name, self._index.corpus, self._tallies, Counts(), EmptyAnswers())
+
+    def ask_everything(self, client: Client) -> None:
+        settings, counts = self._settings, self.outcome.counts
+        self._settle_paging(client.target)
+        maker = self._row_queries(client.target)
+        if self._log or not self._index.corpus:
+            traffic = from_log(self._log, settings.k, settings.sample, settings.seed)
+        else:
+            traffic = from_corpus(maker, settings.sample, settings.seed)
+        sizes = self._ask_traffic(client, traffic)
+        self._ask_cases(client)
+        if not counts.with_hits or nearly_all(len(counts.failures), counts.asked):
+            return
+        self._refuse_unknown_columns()
+        self._experiment(client, _fullest(traffic.queries, sizes, settings), maker.required)
+        if self._rows.row_of:
+            self._probe(Prober(client, maker, traffic.queries, settings.probes, settings.seed))
+
+    def _read_corpus(self) -> Corpus | None:
+        settings, conditions = self._settings, self._conditions
+        source = settings.corpus_source()
+        if source is None:
+            if not self._log and not self._cases:
+                raise InputError("there is nothing to ask.", "Give --corpus FILE, --queries FILE or --cases FILE.")
+            return None
+        columns = {*self._sorts, *(name for condition in conditions for name in condition.columns)}
+        params = {*settings.filters, *common_params(self._log)}
+        params.update(name for condition in conditions for name in condition.params)
+        corpus = read_corpus(source, if_present=sorted(columns), as_params=sorted(params))
+        for name in settings.filters:
+            if name not in corpus.values:
+                raise missing_column(source.path, name, _column_names(corpus), "Give --filters one of those.")
+        return corpus
+
+    def _refuse_unknown_params(self) -> None:
+        known = {name for query in self._log for name in query.params or ()}
+        known.update(name for case in self._cases for name in case.query.params or ())
+        known.update(self._index.corpus.values if self._index.corpus else ())
+        for condition in self._conditions:
+            if unknown := [name for name in condition.params if name not in known]:
+                raise InputError(
+                    f"the rule {condition.name} reads {{{unknown[0]}}}, but no query has that parameter, "
+                    "and the corpus has no such column.",
+                    "Correct the name, or give the queries params.",
+                )
+
+    def _settle_paging(self, target: Target) -> None:
+        tally = self._tallies["paging-broken"]
+        if self._settings.paging:
+            target.require_paging()
+        elif self._settings.paging is False:
+            tally.rule_out("paging is false")
+        elif target.pages is None:
+            tally.rule_out("it is not known whether the target takes an offset; set paging = true if it does")
+        elif not target.pages:
+            tally.rule_out("the target has no {offset} or offset keyword")
+
+    def _row_queries(self, target: Target) -> RowQueries:
+        """A query that is made from a row carries the row's value of each parameter that queries are never without."""
+        settings, corpus = self._settings, self._index.corpus
+        required = target.placeholders.required if target.placeholders else set()
+        common = {name: value for name, value in common_params(self._log).items() if name not in settings.filters}
+        read = [name for condition in self._conditions for name in condition.params if name not in settings.filters]
+        names = [*settings.param_field, *read, *common, *(name for name in settings.filters if name in required)]
+        carried = [name for name in dict.fromkeys(names) if corpus and name in corpus.values]
+        constant = {name: value for name, value in common.items() if name not in carried}
+        return RowQueries(self._index, settings.k, carried, constant, required)
+
+    def _ask_traffic(self, client: Client, traffic: Traffic) -> list[int]:
+        """Returns the number of hits that each query got."""
+        queries, sizes = traffic.queries, [0] * len(traffic.queries)
+        first = evenly(range(len(queries)), _FIRST_LOOK)
+        looked = list(client.send(queries[number] for number in first))
+        self._settle_ids([answer for _, answer in looked], client.target.name)
+        for condition in self._conditions:
+            condition.load(self._rows.columns)
+        rest = sorted(set(range(len(queries))).difference(first))
+        for numbers, answered in ((first, looked), (rest, client.send(queries[number] for number in rest))):
+            for number, (query, answer) in zip(numbers, answered, strict=True):
+                client.take("traffic", query, answer)
+                self.outcome.empty.add(query, answer, traffic.weights[number])
+                sizes[number] = len(answer.hits)
+        return sizes
+
+    def _settle_ids(self, answers: Sequence[Answer], target: str) -> None:
+        """If no hit is a row, the ids are of another kind, and to report each hit as unknown would be a false cause."""
+        corpus, hits = self._index.corpus, [hit for answer in answers for hit in answer.hits]
+        if corpus is None or len({hit.id for hit in hits}) < 3 or any(hit.id in self._index.row_of for hit in hits):
+            return
+        matcher = Matcher(self._index, text_field=self._settings.text_field)
+        read = matcher.read(Wanted(""), hits)
+        if corpus.source.id_field or not matcher.meets_corpus(read):
+            raise matcher.foreign_ids(read, target)
+        self._rows.forget_corpus()
+        for name in ("unknown-ids", "stale-text"):
+            self._tallies[name].rule_out("the target's ids are not the corpus's; name their column with --id-field")
+
+    def _ask_cases(self, client: Client) -> None:
+        answered = client.send(case.query for case in self._cases)
+        for case, (query, answer) in zip(self._cases, answered, strict=True):
+            client.take("case", query, answer, sorted_by=case.sorted_by)
+            if answer.failure:
+                continue
+            for name in case.rules:
+                self._tallies[name].checked += 1
+            for name, violation in case.violations([hit.id for hit in answer.hits[: query.k]]):
+                if answer.whole or name in ("never", "max_hits"):  # what a partial answer lacks proves nothing
+                    self._tallies[name].add(violation)
+
+    def _refuse_unknown_columns(self) -> None:
+        corpus, rows = self._index.corpus, self._rows
+        wanted = [
+            (f"the rule {condition.name}", name)
+            for condition in self._conditions
+            if self._tallies[condition.name].checked
+            for name in condition.columns
+        ]
+        for user, name in [*wanted, *(("sorted_by", name) for name in self._sorts)]:
+            if name not in rows.columns and name not in rows.supplied:
+                known = _column_names(corpus) if corpus and rows.row_of else []
+                remedy = did_you_mean(name, known) if known else "Give a corpus that has it, with the target's ids."
+                raise InputError(
+                    f'{user} reads "{name}", which neither the corpus nor any hit has.',
+                    f"{remedy} Text goes in 'single quotes'.",
+                )
+
+    def _experiment(self, client: Client, queries: Sequence[Query], required: Collection[str]) -> None:
+        settings, tallies = self._settings, self._tallies
+        if tallies["unrepeatable"].applies:
+            experiments.check_repeats(client, queries, tallies["unrepeatable"])
+        if tallies["unrepeatable"].violations:
+            for name in ("paging-broken", "filter-incomplete"):
+                tallies[name].rule_out("answers vary by themselves, so two of them cannot be compared")
+        if tallies["paging-broken"].applies:
+            experiments.check_paging(client, queries, tallies["paging-broken"])
+        if settings.filters or settings.param_field:
+            optional = [name for name in settings.filters if name not in required and name not in settings.param_field]
+            experiments.check_filters(
+                client, queries, optional, self._rows, tallies["filter-incomplete"], settings.seed
+            )
+
+    def _probe(self, prober: Prober) -> None:
+        settings, tallies = self._settings, self._tallies
+        for condition in self._conditions:
+            if condition.in_corpus:
+                prober.probe_condition(condition, tallies[condition.name])
+        if tallies["filter-broken"].applies:
+            covered = {name for condition in self._conditions if condition.in_corpus for name in condition.params}
+            for name in dict.fromkeys((*settings.param_field, *settings.filters)):
+                if name not in covered:
+                    prober.probe_filter(name, tallies["filter-broken"], once=name not in settings.param_field)
+        if tallies["unknown-ids"].applies:
+            prober.probe_unknown_ids(settings.text_field, tallies["unknown-ids"])
+        self._refuse_unknown_columns()
+
+
+def _tallies(
+    settings: RulesSettings, conditions: Sequence[Condition], cases: Sequence[Case], corpus: Corpus | None
+) -> Tallies:
+    """Returns a tally for each rule, the user's own first."""
+    own = [Tally(condition.name, f"every hit has {condition.sql.strip()}") for condition in conditions]
+    own += [Tally(name, demand) for name, demand in DEMANDS.items() if any(name in case.rules for case in cases)]
+    if settings.sorted_by or any(case.sorted_by for case in cases):
+        own.append(Tally("sorted_by", "hits are in the order of the named column"))
+    tallies = {tally.name: tally for tally in own} | built_in_tallies()
+    for name in settings.skip:
+        tallies[name].rule_out("it is listed in skip")
+    if corpus is None:
+        for name in ("unknown-ids", "stale-text"):
+            tallies[name].rule_out("there is no corpus")
+    if settings.sorted_by:
+        tallies["out-of-order"].rule_out("sorted_by decides the order")
+    if not settings.filters and not settings.param_field:
+        for name in ("filter-broken", "filter-incomplete"):
+            tallies[name].rule_out("no filters, and no params under [corpus], are named")
+    return tallies
+
+
+def _fullest(queries: Sequence[Query], sizes: Sequence[int], settings: RulesSettings) -> list[Query]:
+    """Chooses the queries for the experiments: most of them with a full page, and some with less."""
+    full = [number for number, size in enumerate(sizes) if size >= settings.k]
+    short = [number for number, size in enumerate(sizes) if 0 < size < settings.k]
+    chosen = sample(short, max(_EXPERIMENTS // 4, _EXPERIMENTS - len(full)), settings.seed)
+    chosen += sample(full, _EXPERIMENTS - len(chosen), settings.seed)
+    return [queries[number] for number in sorted(chosen)]
+
+
+def _column_names(corpus: Corpus) -> list[str]:
+    return list(whole_rows(corpus, corpus.ids[:1])[corpus.ids[0]])

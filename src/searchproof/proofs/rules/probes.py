@@ -1,0 +1,123 @@
+"""Goes looking for a violation, by typing the text of the rows that must not be returned.
+
+A log would stumble on one leaking row in thousands only by luck. That row's own text brings it to the top.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+from searchproof.analysis.filters import matches
+from searchproof.core.errors import InputError, TargetError
+from searchproof.core.rng import SeededRng, sample
+from searchproof.core.search import Query
+from searchproof.core.words import start_of
+from searchproof.proofs.rules.asking import Client
+from searchproof.proofs.rules.conditions import Condition, cell_of
+from searchproof.proofs.rules.queries import RowQueries
+from searchproof.proofs.rules.tally import Probed, Tally
+
+_MOST_CHOICES = 1000  # sets of parameters under which a row may be asked for
+_SPARE_CHOICES = 20  # tried beyond those needed, since some of them allow the row
+_MOST_LISTED = 200_000  # documents read out of the target
+
+Params = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Prober:
+    client: Client
+    maker: RowQueries
+    traffic: Sequence[Query]
+    budget: int  # queries for one rule
+    seed: int
+
+    def probe_condition(self, condition: Condition, tally: Tally) -> None:
+        rows = self.maker.typable(range(len(self.maker.index.ids)))
+        if condition.params:
+            self._ask_as_others(
+                rows, condition.params, lambda row, params: bool(condition.failing_rows([row], params)), tally
+            )
+            return
+        forbidden = condition.failing_rows(rows, {})
+        self._ask(len(forbidden), ([self.maker.typing(row)] for row in self._within_budget(forbidden)), tally)
+
+    def probe_filter(self, name: str, tally: Tally, *, once: bool) -> None:
+        """Asks for each row under values that it does not have: under one of them, or as many as the budget allows."""
+        assert self.maker.index.corpus
+        column = self.maker.index.corpus.values[name]
+
+        def is_forbidden(row: int, params: Params) -> bool:
+            return not matches(column[row], params[name], any_case=True)
+
+        self._ask_as_others(self.maker.typable(range(len(column))), [name], is_forbidden, tally, once=once)
+
+    def probe_unknown_ids(self, text_field: str, tally: Tally) -> None:
+        """The corpus has no text for a deleted row. An engine that can list its documents still does."""
+        contents, known, queries = self.client.target.contents, self.maker.index.row_of, []
+        if contents is None:
+            return
+        try:
+            for document in islice(contents.documents(), _MOST_LISTED):
+                text = cell_of(document.get(text_field) or document.get("text"))
+                own = {name: document[name] for name in self.maker.carried if document.get(name) not in (None, "")}
+                params = {**self.maker.constant, **own}
+                if document["id"] not in known and text and params.keys() >= {*self.maker.required}:
+                    queries.append([Query(start_of(text), self.maker.k, params or None)])
+        except (TargetError, InputError):  # a key for searching may not be allowed to list
+            return
+        self._ask(len(queries), queries[: self.budget], tally)
+
+    def _ask_as_others(
+        self,
+        rows: Sequence[int],
+        names: Sequence[str],
+        is_forbidden: Callable[[int, Params], bool],
+        tally: Tally,
+        *,
+        once: bool = False,
+    ) -> None:
+        """Asks for each row with parameters under which it is forbidden, such as another tenant's."""
+        choices, chosen, ids = self._choices(names), self._within_budget(rows), self.maker.index.ids
+        each_row = 1 if once else max(1, self.budget // max(1, len(chosen)))
+
+        def queries_for(row: int) -> list[Query]:
+            start = SeededRng(self.seed, ids[row], *names).below(len(choices))
+            tried = islice(chain(choices[start:], choices[:start]), each_row + _SPARE_CHOICES)
+            forbidding = (params for params in tried if is_forbidden(row, params))
+            return [self.maker.typing(row, params) for params in islice(forbidding, each_row)]
+
+        if choices:
+            by_row = list(filter(None, map(queries_for, chosen)))
+            self._ask(len(by_row) + len(rows) - len(chosen), by_row, tally)
+
+    def _choices(self, names: Sequence[str]) -> list[Params]:
+        """Returns the distinct values of these parameters that the traffic and the corpus have."""
+        assert self.maker.index.corpus
+        corpus = self.maker.index.corpus
+        given: Iterable[Params] = (query.params or {} for query in self.traffic)
+        if all(name in corpus.values for name in names):
+            given = chain(given, (corpus.params_of(row, names) for row in range(len(corpus))))
+        distinct: dict[str, Params] = {}
+        for params in given:
+            if all(params.get(name) is not None for name in names) and len(distinct) < _MOST_CHOICES:
+                choice = {name: params[name] for name in names}
+                distinct.setdefault(repr(choice), choice)
+        return list(distinct.values())
+
+    def _within_budget(self, rows: Sequence[int]) -> Sequence[int]:
+        if len(rows) <= self.budget:
+            return rows
+        return sample(rows, self.budget, self.seed, key=self.maker.index.ids.__getitem__)
+
+    def _ask(self, forbidden: int, by_row: Iterable[Sequence[Query]], tally: Tally) -> None:
+        probed = tally.probed = tally.probed or Probed()
+        probed.rows += forbidden
+
+        def queries() -> Iterator[Query]:
+            for group in by_row:
+                probed.rows_tried += 1
+                yield from group
+
+        probed.queries += sum(1 for _ in self.client.ask("probe", queries()))

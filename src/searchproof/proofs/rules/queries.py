@@ -1,0 +1,85 @@
+"""The queries that stand for the traffic: a log, or rows of the corpus typed back."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from searchproof.analysis.corpus import CorpusIndex
+from searchproof.core.errors import InputError
+from searchproof.core.rng import sample
+from searchproof.core.search import Query
+from searchproof.core.words import start_of, words
+from searchproof.files.queries import ListedQuery
+
+_DRAWN = 10_000
+_BROAD = 150
+
+
+@dataclass(frozen=True)
+class RowQueries:
+    """Makes the query that finds a row: its text, with the parameters that its own user would send."""
+
+    index: CorpusIndex
+    k: int
+    carried: Sequence[str]  # parameters whose values are the row's own
+    constant: Mapping[str, Any]  # those that every query of the log has, and the corpus does not
+    required: Collection[str]  # those that the target's template cannot do without
+
+    def params(self, row: int) -> dict[str, Any]:
+        assert self.index.corpus
+        return {**self.constant, **self.index.corpus.params_of(row, self.carried)}
+
+    def typing(self, row: int, instead: Mapping[str, Any] | None = None) -> Query:
+        params = self.params(row) | dict(instead) if instead else self.params(row)
+        return Query(start_of(self.index.texts[row]), self.k, params or None)
+
+    def typable(self, rows: Iterable[int]) -> list[int]:
+        """Returns the rows that have a word to type, and a value for each parameter that must be sent."""
+        assert self.index.corpus
+        needed = [self.index.corpus.values[name] for name in self.carried if name in self.required]
+        rows = filter(self.index.lengths.__getitem__, rows)
+        return [row for row in rows if all(column[row] is not None for column in needed)] if needed else list(rows)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    queries: list[Query]
+    weights: list[float]  # how often each is asked; 0 for one that is there only to fill pages
+
+
+def from_log(log: Sequence[ListedQuery], k: int, most: int | None, seed: int) -> Traffic:
+    chosen = sample(log, most, seed, key=lambda query: query.id) if most else log
+    return Traffic([query.asking_for(k) for query in chosen], [query.count for query in chosen])
+
+
+def from_corpus(maker: RowQueries, most: int | None, seed: int) -> Traffic:
+    """Each row's text finds that row. A few single words find many, which paging and filters need."""
+    index = maker.index
+    assert index.corpus
+    rows = maker.typable(index.corpus.probed)
+    if not rows:
+        raise InputError("no row of the corpus has a word to type.", "Check --text-field and --where.")
+    if len(rows) > (most or _DRAWN):
+        rows = sample(rows, most or _DRAWN, seed, key=index.ids.__getitem__)
+    broad = _broad_queries(maker, sample(rows, 10 * _BROAD, seed, key=index.ids.__getitem__))
+    return Traffic([*map(maker.typing, rows), *broad], [1.0] * len(rows) + [0.0] * len(broad))
+
+
+def common_params(log: Sequence[ListedQuery]) -> dict[str, Any]:
+    """Returns the parameters that every query has, with the first one's values."""
+    first = (log[0].params or {}) if log else {}
+    return {name: value for name, value in first.items() if all(name in (query.params or ()) for query in log)}
+
+
+def _broad_queries(maker: RowQueries, rows: Sequence[int]) -> list[Query]:
+    """Returns the commonest words, each with the parameters of a row that has it. Short ones may be stop words."""
+    holders: dict[str, int] = {}
+    frequency: Counter[str] = Counter()
+    for row in rows:
+        for word in dict.fromkeys(words(start_of(maker.index.texts[row]))):
+            if len(word.encode()) > 2:
+                holders.setdefault(word, row)
+                frequency[word] += 1
+    common = [word for word, times in frequency.most_common(min(_BROAD, len(rows))) if times > 1]
+    return [Query(word, maker.k, maker.params(holders[word]) or None) for word in common]

@@ -1,0 +1,220 @@
+"""From the tallies to a `Report`. Each violation is shown with a command that repeats it."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from searchproof.config.rules import BUILT_IN, RulesSettings
+from searchproof.core.errors import InputError
+from searchproof.core.evidence import Cell, Table
+from searchproof.core.gates import ceiling_gate, conclude, error_finding, nearly_all, no_hits_gate
+from searchproof.core.jsontext import typed_text
+from searchproof.core.report import Finding, Gate, Report, Verdict
+from searchproof.core.search import Answer, Query
+from searchproof.core.stats import share_interval
+from searchproof.core.wording import count, listed, percent
+from searchproof.files.corpus import Corpus
+from searchproof.proofs.rules.asking import Counts
+from searchproof.proofs.rules.tally import Tallies, Tally, Violation
+
+_EXAMPLES = 3
+_IN_DATA = 20
+_NOTHING_TO_CHECK = {
+    "stale-text": "the hits carry no text",
+    "out-of-order": "no answer has two scored hits in the order of relevance",
+    "filter-broken": "no query has a filter",
+    "filter-incomplete": "no query with hits has a filter",
+}
+
+
+@dataclass
+class EmptyAnswers:
+    """The traffic that got nothing, by how often each query is asked."""
+
+    weight: float = 0.0
+    empty_weight: float = 0.0
+    unknown_weight: float = 0.0
+    queries: int = 0
+    empty: list[tuple[float, Query]] = field(default_factory=list)
+
+    def add(self, query: Query, answer: Answer, weight: float) -> None:
+        self.weight += weight
+        self.queries += weight > 0
+        if answer.hits or not weight:
+            return
+        if answer.whole:
+            self.empty_weight += weight
+            self.empty.append((weight, query))
+        else:
+            self.unknown_weight += weight
+
+    @property
+    def share(self) -> float | None:
+        return self.empty_weight / self.weight if self.weight else None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    settings: RulesSettings
+    target: str
+    corpus: Corpus | None
+    tallies: Tallies
+    counts: Counts
+    empty: EmptyAnswers
+
+
+def build_report(outcome: Outcome) -> Report:
+    counts, empty, corpus = outcome.counts, outcome.empty, outcome.corpus
+    erred, tallies = len(counts.failures), list(outcome.tallies.values())
+    for tally in tallies:
+        if tally.name in BUILT_IN and not tally.checked:
+            no_answer = "too few answers had hits"
+            tally.rule_out(_NOTHING_TO_CHECK.get(tally.name, no_answer) if counts.with_hits else no_answer)
+    gates = [_gate(tally, erred) for tally in tallies if tally.applies]
+    if not counts.with_hits and counts.asked > erred and not _all_may_be_empty(outcome):
+        gates.insert(0, no_hits_gate(answered=counts.asked - erred, erred=erred))
+    if (ceiling := outcome.settings.max_empty) is not None:
+        gates.append(_empty_gate(outcome, ceiling))
+        tallies.append(_empty_tally(empty, gates[-1]))
+    if not gates and not erred:
+        raise InputError("no rule could be checked, so nothing could have failed.", "Skip fewer, or add your own.")
+    broken = [tally for tally in tallies if tally.violations]
+    findings = [_finding(tally, outcome) for tally in broken]
+    if erred:
+        findings.append(error_finding(counts.failures))
+    metrics = {"queries": counts.asked, "errors": erred, "empty": empty.share}
+    is_sampled = outcome.settings.queries is None and empty.queries > 0
+    return Report(
+        proof="rules",
+        target=outcome.target,
+        verdict=conclude(gates, erred=erred, cases=counts.asked),
+        headline=_headline(tallies, counts),
+        gates=gates,
+        metrics=metrics | {"rules": {tally.name: tally.metrics() for tally in tallies}},
+        intervals={"empty": share_interval(len(empty.empty), empty.queries)} if is_sampled else {},
+        findings=findings,
+        tables=[*_unchecked_table(tallies), *_violations_table(broken, outcome)],
+        provenance={"k": outcome.settings.k}
+        | ({"dataset": str(corpus.source.path), "dataset_sha256": corpus.sha256} if corpus else {}),
+    )
+
+
+def command_for(query: Query, outcome: Outcome) -> str:
+    """Returns the `searchproof query` that sends the same request. The target's name holds no secret."""
+    settings, params = outcome.settings, query.params or {}
+    words = ["searchproof", "query", *settings.flags_for_query(outcome.target)]
+    for name, value in params.items():
+        is_plain = isinstance(value, str) and value and typed_text(value) == value
+        words += ["--param", f"{name}={value if is_plain else json.dumps(value, ensure_ascii=False)}"]
+    words += [word for name in settings.flagged_filters if name not in params for word in ("--param", f"{name}=")]
+    if query.k != 10:
+        words += ["--k", str(query.k)]
+    if query.offset:
+        words += ["--offset", str(query.offset)]
+    if query.text.startswith("-"):
+        return shlex.join([*words, "--", query.text])
+    return shlex.join([*words[:2], query.text, *words[2:]])
+
+
+def _all_may_be_empty(outcome: Outcome) -> bool:
+    """Cases alone may rightly get nothing, as bans do. A target that finds nothing for the traffic proves nothing."""
+    return not outcome.empty.queries and "max_hits" in outcome.tallies
+
+
+def _gate(tally: Tally, erred: int) -> Gate:
+    statement = f"{tally.name}: {count(tally.violations, 'violation')} in {count(tally.checked, 'answer')}"
+    if (probed := tally.probed) and probed.rows:
+        tried = (
+            count(probed.rows, "row")
+            if probed.rows_tried == probed.rows
+            else f"{probed.rows_tried:,} of the {probed.rows:,} rows"
+        )
+        statement += f", after typing {tried} that must not come back"
+    unknown = count(erred, "query")
+    return ceiling_gate(
+        tally.name, statement, 0, observed=tally.violations, at_worst=tally.violations + erred, unknown=unknown
+    )
+
+
+def _empty_gate(outcome: Outcome, ceiling: float) -> Gate:
+    empty, erred = outcome.empty, len(outcome.counts.failures)
+    if not empty.weight and not erred:
+        raise InputError("max_empty has no traffic to measure.", "Give --queries with counts above 0, or --corpus.")
+    share = empty.share or 0.0
+    at_worst = share + empty.unknown_weight / empty.weight if empty.weight else 1.0
+    statement = f"{percent(share)} of the traffic got no hits; the ceiling is {ceiling * 100:g}%"
+    return ceiling_gate(
+        "max_empty", statement, ceiling, observed=share, at_worst=at_worst, unknown=count(erred, "query")
+    )
+
+
+def _empty_tally(empty: EmptyAnswers, gate: Gate) -> Tally:
+    tally = Tally("max_empty", f"at most {percent(gate.limit or 0)} of the traffic gets nothing", checked=empty.queries)
+    if gate.verdict is Verdict.FAIL:
+        for weight, query in sorted(empty.empty, key=lambda pair: -pair[0]):
+            tally.add(Violation(query, None, f"no hits, for {percent(weight / empty.weight)} of the traffic"))
+    return tally
+
+
+def _finding(tally: Tally, outcome: Outcome) -> Finding:
+    by = f", by {count(len(tally.ids), 'hit')}: {listed(tally.ids)}" if tally.ids else ""
+    message = f"The rule that {tally.demand} was broken {count(tally.violations, 'time')}{by}."
+    if tally.reasons:
+        reasons = ", ".join(f"{reason.replace('-', ' ')} ({times:,})" for reason, times in tally.reasons.most_common())
+        message += f" {'The filter' if tally.name == 'filter-broken' else 'How'}: {reasons}."
+    data: dict[str, Any] = tally.metrics() | ({"reasons": dict(tally.reasons)} if tally.reasons else {})
+    data["examples"] = [
+        {
+            "query": violation.query.text,
+            "params": dict(violation.query.params or {}),
+            "hit": violation.hit,
+            "command": command_for(violation.query, outcome),
+        }
+        for violation in tally.kept[:_IN_DATA]
+    ]
+    examples = [
+        f"{_described(violation)}: {command_for(violation.query, outcome)}" for violation in tally.kept[:_EXAMPLES]
+    ]
+    return Finding(tally.name, message, list(tally.ids), examples, data)
+
+
+def _described(violation: Violation) -> str:
+    return violation.detail if violation.hit is None else f"{violation.hit} {violation.detail}"
+
+
+def _headline(tallies: list[Tally], counts: Counts) -> str:
+    if nearly_all(len(counts.failures), counts.asked) and not any(tally.violations for tally in tallies):
+        return "Too few queries got a whole answer to check the rules"
+    checked = [tally for tally in tallies if tally.applies]
+    broken = [tally.name for tally in checked if tally.violations]
+    over = f"in {count(counts.asked, 'query')}"
+    if broken:
+        return f"{len(broken)} of {count(len(checked), 'rule')} broken {over}: {listed(broken)}"
+    return f"No violation of {count(len(checked), 'rule')} {over}"
+
+
+def _unchecked_table(tallies: list[Tally]) -> Iterator[Table]:
+    rows: list[list[Cell]] = [[tally.name, tally.not_checked] for tally in tallies if not tally.applies]
+    if rows:
+        yield Table("Not checked", ["rule", "why"], rows)
+
+
+def _violations_table(broken: list[Tally], outcome: Outcome) -> Iterator[Table]:
+    rows: list[list[Cell]] = [
+        [
+            tally.name,
+            violation.query.text,
+            json.dumps(dict(violation.query.params), ensure_ascii=False) if violation.query.params else "",
+            violation.hit,
+            violation.detail,
+            command_for(violation.query, outcome),
+        ]
+        for tally in broken
+        for violation in tally.kept
+    ]
+    if rows:
+        left_out = sum(tally.violations for tally in broken) - len(rows)
+        columns = ["rule", "query", "parameters", "hit", "what is wrong", "command"]
+        yield Table("Violations", columns, rows, "Each hit is listed once for a rule.", left_out, detail=True)

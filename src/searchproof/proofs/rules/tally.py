@@ -1,0 +1,80 @@
+"""What was checked against each rule, and what broke it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from searchproof.core.search import Query
+
+_MOST_KEPT = 200
+
+
+class Violation(NamedTuple):
+    query: Query
+    hit: str | None  # None if the answer as a whole is at fault
+    detail: str
+    reason: str | None = None  # a lasting name for the way in which it broke the rule
+
+
+@dataclass
+class Probed:
+    """How far the search for a violation went."""
+
+    rows: int = 0  # that must not be returned
+    rows_tried: int = 0
+    queries: int = 0
+
+
+@dataclass
+class Tally:
+    name: str
+    demand: str  # what the rule asks for, as a clause
+    checked: int = 0  # answers
+    violations: int = 0
+    not_checked: str | None = None  # the reason
+    probed: Probed | None = None
+    reasons: Counter[str] = field(default_factory=Counter)
+    ids: dict[str, None] = field(default_factory=dict)  # the offending hits, in the order met
+    kept: list[Violation] = field(default_factory=list)  # the first violation by each of the first hits
+
+    @property
+    def applies(self) -> bool:
+        return self.not_checked is None
+
+    def add(self, violation: Violation) -> None:
+        self.violations += 1
+        if violation.reason:
+            self.reasons[violation.reason] += 1
+        if violation.hit not in self.ids and len(self.kept) < _MOST_KEPT:
+            self.kept.append(violation)
+        if violation.hit is not None:
+            self.ids[violation.hit] = None
+
+    def rule_out(self, reason: str) -> None:
+        """Marks the rule as one that cannot apply. The first reason stands."""
+        self.not_checked = self.not_checked or reason
+
+    def metrics(self) -> dict[str, Any]:
+        figures: dict[str, Any] = {"checked": self.checked, "violations": self.violations}
+        if self.not_checked:
+            figures["not_checked"] = self.not_checked
+        if self.probed:
+            figures |= {"forbidden_rows": self.probed.rows, "rows_tried": self.probed.rows_tried}
+        return figures
+
+
+Tallies = dict[str, Tally]
+
+
+def built_in_tallies() -> Tallies:
+    demands = {
+        "unknown-ids": "every hit is a row of the corpus",
+        "duplicate-hits": "no answer has an id twice",
+        "stale-text": "every hit has its row's words",
+        "out-of-order": "scores fall down the list",
+        "unrepeatable": "the same query gets the same hits",
+        "filter-broken": "every hit matches the query's filters",
+        "filter-incomplete": "a filter leaves out no hit that matches it",
+        "paging-broken": "pages neither overlap nor skip a hit",
+    }
+    return {name: Tally(name, demand) for name, demand in demands.items()}
