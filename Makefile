@@ -1,4 +1,6 @@
 PYTHON ?= python3
+ONE_IN ?= 1
+LIVE ?= engines
 DATA ?= ../shared/data
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
@@ -17,10 +19,10 @@ test-data: .venv/.installed-for-tests
 
 # Installs real engines into .engines, starts them on loopback, and stops them. ENGINES=a,b picks some.
 test-engines: .venv/.installed-for-tests
-	SEARCHPROOF_DATA=$(abspath $(DATA)) SEARCHPROOF_ENGINES=$(ENGINES) $(BIN)/pytest -q -m engines
+	SEARCHPROOF_DATA=$(abspath $(DATA)) SEARCHPROOF_ENGINES=$(ENGINES) $(BIN)/pytest -q -m '$(LIVE)'
 
 scoreboard: .venv/.installed
-	$(BIN)/python -m scoreboard
+	$(BIN)/python -m scoreboard --one-in $(ONE_IN)
 
 lint: .venv/.installed-for-tests
 	$(BIN)/ruff check .

@@ -20,15 +20,17 @@ def main() -> int:
     parser = argparse.ArgumentParser("python -m scoreboard", description="Try searchproof on planted faults.")
     parser.add_argument("names", nargs="*", metavar="NAME", help="run only these rows")
     parser.add_argument("--jobs", type=int, default=6, help="how many rows run at once (default: 6)")
+    parser.add_argument("--one-in", type=int, default=1, metavar="N", help="run only every Nth row")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep each row's reports in this new folder")
     given = parser.parse_args()
     for name in set(given.names) - ROWS.keys():
         parser.error(f'there is no row "{name}". {did_you_mean(name, ROWS)}')
-    if given.jobs < 1 or (given.keep and given.keep.exists()):
-        parser.error("--jobs must be at least 1, and the folder for --keep must not exist yet.")
+    if min(given.jobs, given.one_in) < 1 or (given.keep and given.keep.exists()):
+        parser.error("--jobs and --one-in must be at least 1, and the folder for --keep must not exist yet.")
     with tempfile.TemporaryDirectory(prefix="scoreboard-") as scratch:
         os.environ.update(SEARCHPROOF_CACHE=scratch, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-        return _play(list(dict.fromkeys(given.names or ROWS)), given.jobs, (given.keep or Path(scratch)).resolve())
+        names = list(dict.fromkeys(given.names or ROWS))[:: given.one_in]
+        return _play(names, given.jobs, (given.keep or Path(scratch)).resolve())
 
 
 def _play(names: list[str], jobs: int, out: Path) -> int:
