@@ -79,7 +79,7 @@ def with_a_stray_byte(proof, where):
 @pytest.mark.parametrize("proof", PROOFS)
 @pytest.mark.parametrize("where", ["in_an_id", "in_a_text", "in_the_tier"])
 def test_a_stray_byte_beside_the_right_hits_costs_no_run_its_verdict(proof, where):
-    changed = proof == "contract.check" and where != "in_the_tier"
+    changed = proof in ("contract.check", "rules") and where != "in_the_tier"  # each objects to one more hit
     assert with_a_stray_byte(proof, where).verdict == ("fail" if changed else "pass")
 
 

@@ -42,6 +42,9 @@ class Shelf:
                 scored.append((key, score))
         return sorted(scored, key=lambda pair: -pair[1])
 
+    def browsing(self, wanted):
+        return [(key, 1) for key in self.having(wanted)]
+
     def nearest(self, vector, distance, wanted=()):
         """(key, the cosine, the dot product or minus the L2 distance), best first."""
         keys = self.having(wanted)

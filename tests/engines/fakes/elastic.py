@@ -63,7 +63,8 @@ class FakeElasticsearch(Fake):
             found = found[:k]
         elif "query" in body:
             clauses = body["query"].get("bool", {"must": [body["query"]]})
-            found = shelf.matching(*_text(clauses["must"][0], shelf), _terms(clauses.get("filter", [])))
+            must, wanted = clauses["must"][0], _terms(clauses.get("filter", []))
+            found = shelf.browsing(wanted) if "match_all" in must else shelf.matching(*_text(must, shelf), wanted)
         else:
             found = [(key, 0.0) for key in shelf.documents]
         hits, size = [self._hit(shelf, name, key, score, body) for key, score in found], body.get("size", 10)

@@ -105,6 +105,7 @@ class FakeMeilisearch(Fake):
         else:
             fields = body.get("attributesToSearchOn", shelf.settings["searchableAttributes"])
             found = [(key, n / (n + 1)) for key, n in shelf.matching(body["q"], fields, wanted, operators=True)]
+            found = found if body["q"] else shelf.browsing(wanted)
         limit = body.get("limit", 20)
         hits = [
             shelf.documents[key] | {"_rankingScore": score}

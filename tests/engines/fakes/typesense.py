@@ -51,7 +51,7 @@ class FakeTypesense(Fake):
         if not all(conditions):
             raise Refused(400, "the filter is malformed")
         found = shelf.matching(asked["q"], asked["query_by"].split(","), [c.groups() for c in conditions], True)
-        found = [(key, 0) for key in shelf.documents] if asked["q"] == "*" else found
+        found = shelf.browsing([c.groups() for c in conditions]) if asked["q"] == "*" else found
         hits = [{"document": shelf.documents[key], "highlight": {}, "text_match": BEST_MATCH + n} for key, n in found]
         return {
             "found": len(hits),

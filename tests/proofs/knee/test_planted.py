@@ -245,7 +245,7 @@ def test_a_text_engine_that_sheds_quality_under_load_is_caught():
 
     settings = {"qps": [30, 60], "stage_seconds": 1, "max_p99_ms": 5000}
     report = searchproof.knee(target=search, corpus=write_jsonl("c.jsonl", rows), **settings)
-    assert limit(report) == (30, "recall", "pass") and kinds(report) == ["quality-shed"]
+    assert limit(report) == (30, "recall", "pass") and kinds(report) == ["quality-shed", "duplicate-hits"]
     assert "pass@3" in report.headline
 
 
