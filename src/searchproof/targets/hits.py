@@ -53,8 +53,10 @@ class HitReader:
 
     def _hit(self, row: Any) -> Hit:
         # The two usual shapes come first, since reading hits is the largest cost of a recall case.
-        if type(row) is tuple and len(row) == 2 and _is_plain(*row):
-            return Hit(*row)
+        if type(row) is tuple and len(row) == 2:
+            row_id, score = row
+            if type(row_id) is str and type(score) is float and math.isfinite(score):  # `_is_plain`, without a call
+                return Hit(row_id, score)
         if type(row) is dict and not self._mapped and _is_plain(row.get("id"), row.get("score")):
             return Hit(row["id"], row["score"], row.copy())
         if not isinstance(row, Mapping):
@@ -65,13 +67,13 @@ class HitReader:
         for ours, theirs, find in self._mapped:
             found = [row[theirs]] if theirs in row else find(row)
             fields[ours] = found[0] if found else None
-        row_id = fields.get("id")
-        if row_id is None and (row_id := fields.get("url")) is None:
+        found_id = fields.get("id")
+        if found_id is None and (found_id := fields.get("url")) is None:
             raise TargetError(
                 "bad-reply",
                 f'a hit has no id (it has: {listed(row, 12)}). Name it in the config: fields = {{ id = "..." }}.',
             )
-        return Hit(_id(row_id), _score(fields.get("score")), fields)
+        return Hit(_id(found_id), _score(fields.get("score")), fields)
 
 
 def _as_path(name: str) -> str:
