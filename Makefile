@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= auto
 ONE_IN ?= 1
 LIVE ?= engines
 DATA ?= ../shared/data
@@ -11,7 +12,7 @@ demo: .venv/.installed
 	$(BIN)/searchproof demo
 
 test: .venv/.installed-for-tests
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n $(WORKERS)
 
 # The proofs on public data sets, read in place from DATA.
 test-data: .venv/.installed-for-tests
