@@ -1,9 +1,7 @@
 """Runs every proof on the embedded engines, then shows that a broken copy is caught."""
 
 import shutil
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 from msgspec import structs
 
@@ -14,6 +12,7 @@ from searchproof.core.wording import listed
 from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.queries import read_queries
 from searchproof.files.writing import disk_errors, write_text
+from searchproof.tools import RunCommand
 from searchproof.tools.demo.engines import CORPUS, DROPPED, LEAKED
 
 _PREPARATIONS = ("contract.record", "bakeoff.collect", "bakeoff.blind", "bakeoff.judge")
@@ -21,8 +20,7 @@ _OWN_CONFIG = r"\A# The demo's project"
 _PROOFS_OF_BROKEN_COPY = ("recall.roundtrip", "contract.check", "rules")
 
 
-def demo(settings: DemoSettings, run_command: Callable[[str, Mapping[str, Any]], Report]) -> Report:
-    """`run_command` takes a command's name and its settings, as the command line would give them."""
+def demo(settings: DemoSettings, run_command: RunCommand) -> Report:
     config = _write_project(settings.out / "psalms-project")
 
     def run_step(name: str, folder: str, **given: object) -> Report:

@@ -48,13 +48,13 @@ class Sample:
 
     def facet_columns(self) -> list[str]:
         """Those whose few short values each mark many rows, as a category or a tenant does."""
-        facets = []
+        facets, booleans = [], self.boolean_columns()
         for name, cells in self.columns.items():
             values = set(cells) - {""}
             is_few = 1 < len(values) <= sum(map(bool, cells)) / 5
             if is_few and name.isidentifier() and not any("." in value and as_number(value) for value in values):
                 facets.append(name)
-        return [name for name in facets if name not in self.boolean_columns()]
+        return [name for name in facets if name not in booleans]
 
     def boolean_columns(self) -> list[str]:
         truths = {name: {cell.lower() for cell in set(cells)} - {""} for name, cells in self.columns.items()}

@@ -1,9 +1,9 @@
 """`searchproof init`: looks at a live target, and writes a config that `searchproof run` can use at once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from msgspec import structs
 
@@ -15,13 +15,12 @@ from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
 from searchproof.files.writing import write_text
 from searchproof.targets.spec import EMBEDDED, TargetSpec, target_spec
+from searchproof.tools import RunCommand
 from searchproof.tools.init.config_text import config_toml, without_secrets
 from searchproof.tools.init.discovery import Discovery, discover
 
 _NAME = "search"
 _RULES_SAMPLE = 100  # queries
-
-RunCommand: TypeAlias = Callable[[str, Mapping[str, Any]], Report]
 
 
 def init(settings: InitSettings, run_command: RunCommand) -> Report:

@@ -160,9 +160,8 @@ def _adopt(found: Discovery, match: ProbeResult) -> None:
         if theirs and theirs != fields.get(ours):
             fields[ours] = theirs
             found.guesses |= field_guess(ours, theirs)
-    if (
-        "id" in fields and fields.get("text") == fields["id"] and not match.text_path
-    ):  # what was taken for text is the id
+    id_was_taken_for_text = "id" in fields and fields.get("text") == fields["id"] and not match.text_path
+    if id_was_taken_for_text:
         del fields["text"]
         found.guesses = {name: guess for name, guess in found.guesses.items() if name not in field_guess("text", "")}
     found.spec = replace(found.spec, table={**found.spec.table, "fields": fields})
