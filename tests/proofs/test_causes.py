@@ -9,8 +9,8 @@ import pytest
 import searchproof
 from scoreboard.shop.engine import WEIGHTS, Build
 from searchproof.core.report import Finding, Report, Verdict
+from searchproof.diagnosis.diagnose import diagnosed_together
 from searchproof.diagnosis.experiments import BUDGET
-from searchproof.diagnosis.incidents import merge_findings
 from searchproof.render.terminal import print_report
 from tests.proofs.recall.planted import corpus, engine, kinds, made_up_rows, rows_of
 from tests.support.files import write, write_jsonl
@@ -74,23 +74,18 @@ def test_what_rose_is_compared_with_what_fell(build, facts):
     assert facts.items() <= of_kind(report, "what-rose").data.items()
 
 
-def test_many_incidents_still_fit_on_one_screen_and_the_rest_are_counted():
-    findings = [Finding(f"rule-{n}", "It was broken.", [f"r{n}"], ["one", "two", "three"]) for n in range(40)]
-    rules = Report(
-        proof="rules",
-        target="t",
-        verdict=Verdict.FAIL,
-        headline="",
-        findings=findings,
-        metrics={"rules": {finding.kind: {} for finding in findings}},
-    )
+def test_many_causes_still_fit_on_one_screen_and_the_rest_are_counted():
+    findings = [
+        Finding(f"rule-{n}", "It was broken.", [f"r{n}"], ["one", "two"], {"condition": "x"}) for n in range(40)
+    ]
+    rules = Report(proof="rules", target="t", verdict=Verdict.FAIL, headline="", findings=findings)
     report = Report(
         proof="run",
         target="t",
         verdict=Verdict.FAIL,
         headline="",
         reports=[rules],
-        findings=merge_findings([rules]),
+        findings=diagnosed_together([rules], experiment=False)[0],
         provenance={"out": "out"},
     )
     lines = printed(report)

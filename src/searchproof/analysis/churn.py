@@ -17,7 +17,9 @@ from numpy.typing import NDArray
 
 from searchproof.core.search import as_text
 from searchproof.core.words import phrase, words
-from searchproof.files.corpus import Corpus, every_row
+from searchproof.files.context import made_once
+from searchproof.files.corpus import Corpus
+from searchproof.files.rows import cell_text
 
 Keys: TypeAlias = NDArray[np.uint64]
 
@@ -88,7 +90,7 @@ class Churn:
 
     @cached_property
     def _keys(self) -> Keys:
-        return np.asarray(array("Q", _row_keys(self.corpus)), np.uint64)
+        return made_once("row keys", self.corpus, lambda: np.asarray(array("Q", _row_keys(self.corpus)), np.uint64))
 
     @cached_property
     def _known(self) -> NDArray[np.bool_]:
@@ -111,16 +113,14 @@ class Churn:
 
 def _row_keys(corpus: Corpus) -> Iterator[int]:
     """A row's own words are those that are searched, and the parameters under which it is found."""
-    source, kept = corpus.source, bytearray(len(corpus))
-    for number in corpus.probed:
-        kept[number] = True
+    source = corpus.source
     own = [source.text_field, *source.index_fields, *source.param_fields]
-    for row_id, row, is_kept in zip(corpus.ids, every_row(corpus), kept, strict=False):
-        if is_kept:
-            own_words = "\0".join(phrase(row.text(name)) for name in own)
-            others = sorted(word for name, value in row.values.items() if name not in own for word in _words_in(value))
-            key = _hash(row_id, _ID_BITS) << _OWN_BITS | _hash(own_words, _OWN_BITS)
-            yield key << _OTHER_BITS | _hash(" ".join(others), _OTHER_BITS)
+    for number in corpus.probed:
+        row = corpus.row(number)
+        own_words = "\0".join(phrase(cell_text(row.get(name))) for name in own)
+        others = sorted(word for name, value in row.items() if name not in own for word in _words_in(value))
+        key = _hash(corpus.ids[number], _ID_BITS) << _OWN_BITS | _hash(own_words, _OWN_BITS)
+        yield key << _OTHER_BITS | _hash(" ".join(others), _OTHER_BITS)
 
 
 def _words_in(value: Any) -> list[str]:

@@ -4,6 +4,7 @@ from array import array
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from searchproof.analysis.sections import Sections
 from searchproof.core.words import words
+from searchproof.files.context import made_once
 from searchproof.files.corpus import Corpus
 
 
@@ -43,6 +45,10 @@ class CorpusIndex:
             row_words = tuple(words(text))
             self.keys.append(hash(row_words))
             self.lengths.append(len(row_words))
+
+    def cells_of(self, row_id: str | None) -> dict[str, Any]:
+        row = self.row_of.get(row_id or "")
+        return {} if row is None or self.corpus is None else self.corpus.row(row)
 
     def text_of(self, row_id: str | None) -> str | None:
         row = self.row_of.get(row_id or "")
@@ -88,3 +94,8 @@ class CorpusIndex:
                 for key in keys.intersection(map(hash, zip(*[row_words[n:] for n in range(length)], strict=False))):
                     holders[key] += 1
         return holders
+
+
+def index_of(corpus: Corpus) -> CorpusIndex:
+    """Returns the index that the proofs of one run share."""
+    return made_once("index", corpus, lambda: CorpusIndex(corpus, corpus.source.section_field))

@@ -12,7 +12,7 @@ _HIGHLIGHT = re.compile(r"</?(?:em|b|i|u|mark|strong|span|hi|hl|font)\b[^<>]*>|\
 _ELLIPSIS = re.compile(r"…|\.{3}")
 
 
-class Difference(StrEnum):
+class TextDifference(StrEnum):
     SNIPPET = "snippet"  # parts of the row, and marked or placed as a snippet is
     CUT_SHORT = "cut-short"  # the row's start, with nothing to say that more follows
     MIS_DECODED = "mis-decoded"
@@ -21,7 +21,7 @@ class Difference(StrEnum):
     OTHER = "other-words"
 
 
-def difference(text: str, row: int, index: CorpusIndex) -> Difference | None:
+def difference(text: str, row: int, index: CorpusIndex) -> TextDifference | None:
     """Returns None if the text has the row's words. Case, punctuation and highlighting are no difference."""
     true = index.texts[row]
     plain = _plain(text)
@@ -31,13 +31,13 @@ def difference(text: str, row: int, index: CorpusIndex) -> Difference | None:
     if found == whole:
         return None
     if index.has_words(words_key(plain)) and found not in whole:
-        return Difference.ANOTHER_ROW
+        return TextDifference.ANOTHER_ROW
     if _is_mis_decoded(text, true):
-        return Difference.MIS_DECODED
+        return TextDifference.MIS_DECODED
     if all(phrase(piece) in whole for piece in _ELLIPSIS.split(plain)):
         is_marked = _ELLIPSIS.search(text) or _HIGHLIGHT.search(text)
-        return Difference.CUT_SHORT if whole.startswith(found) and not is_marked else Difference.SNIPPET
-    return Difference.LONGER if whole in found else Difference.OTHER
+        return TextDifference.CUT_SHORT if whole.startswith(found) and not is_marked else TextDifference.SNIPPET
+    return TextDifference.LONGER if whole in found else TextDifference.OTHER
 
 
 def _plain(text: str) -> str:

@@ -105,8 +105,12 @@ class Matcher:
         texts = hits.texts.values() if hits.texts and self.match == "words" else ()
         return any(self.index.rows_with(words_key(text)) for text in texts)
 
+    def refuse_foreign_ids(self, answers: Sequence[Hits], target: str) -> None:
+        """Raises if these answers have hits, and none is a row. To go on would report 0% for a wrong setting."""
+        if (with_hits := [hits for hits in answers if hits.ids]) and not any(map(self.meets_corpus, with_hits)):
+            raise self.foreign_ids(with_hits[0], target)
+
     def foreign_ids(self, hits: Hits, target: str) -> InputError:
-        """The error for a target whose hits never meet the corpus. To go on would report 0% for a wrong setting."""
         assert self.index.corpus
         theirs, ours = (listed(f'"{clip(name, 60)}"' for name in ids[:3]) for ids in (hits.ids, self.index.ids))
         return InputError(

@@ -1,17 +1,15 @@
 """What a hit is, for people: its own title or text, or else that of its row in the corpus."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from msgspec import structs
 
-from searchproof.core.errors import InputError
 from searchproof.core.evidence import Comparison, Ranking
 from searchproof.core.search import Hit
 from searchproof.core.wording import clip, one_line
-from searchproof.files.corpus import Corpus, CorpusSource, read_corpus
+from searchproof.files.corpus import Corpus, CorpusSource, readable_corpus
 
 _TITLES, _TEXTS = ("title", "name"), ("text", "snippet", "description", "content")
 _DOCUMENTS = ("_source", "document", "payload", "fields")  # where an engine's own reply keeps a hit's fields
@@ -64,11 +62,8 @@ class Titles:
 
     @cached_property
     def _of_rows(self) -> dict[str, str]:
-        corpus = self._corpus
-        if isinstance(corpus, CorpusSource):
-            with suppress(InputError):
-                corpus = read_corpus(corpus, if_present=_TITLES)
-        if not isinstance(corpus, Corpus):
+        corpus = readable_corpus(self._corpus) if isinstance(self._corpus, CorpusSource) else self._corpus
+        if corpus is None:
             return {}
-        titles = next((corpus.columns[name] for name in _TITLES if name in corpus.columns), corpus.texts)
+        titles = next((column.texts for name in _TITLES if (column := corpus.column(name))), corpus.texts)
         return {row: title or text for row, title, text in zip(corpus.ids, titles, corpus.texts, strict=True)}

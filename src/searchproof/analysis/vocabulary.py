@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from searchproof.core.rng import SeededRng
 from searchproof.core.words import lower, terms
-from searchproof.files.corpus import Corpus, every_row
+from searchproof.files.corpus import Corpus
 
 _MOST_ROWS, _MOST_CHARACTERS = 50_000, 8_000_000
 _NOT_PROSE = re.compile(r"\w+://|(true|false|null|none|nan)$|[-+$€£]?[\d\s.,:/+TZ-]+$", re.IGNORECASE)
@@ -65,7 +65,7 @@ def _sampled_rows(corpus: Corpus) -> Iterator[SampledRow]:
     """A row is in the sample by its id, so the sample barely changes when other rows come and go."""
     characters = max(sum(map(len, corpus.texts)), corpus.source.path.stat().st_size // 2)
     share = min(_MOST_ROWS / len(corpus), _MOST_CHARACTERS / characters)
-    for number, (row_id, row) in enumerate(zip(corpus.ids, every_row(corpus), strict=False)):
+    for number, row_id in enumerate(corpus.ids):
         if share >= 1 or SeededRng(row_id, "vocabulary").random() < share:
-            texts = text_cells(corpus, row.values)
+            texts = text_cells(corpus, corpus.row(number))
             yield SampledRow(number, texts, {name: terms(text) for name, text in texts.items()})

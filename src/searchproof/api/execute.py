@@ -1,6 +1,6 @@
 """Carries out one command: resolves its settings, runs it, and keeps its report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -42,27 +42,40 @@ def prepare(name: str, given: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def execute(name: str, settings: Settings) -> Report:
+def execute(name: str, settings: Settings, leave_evidence: Callable[[Report], object] | None = None) -> Report:
+    """`run` diagnoses its proofs together. It passes `leave_evidence`, which gets the report as the proof made it."""
+    function = load_own(COMMANDS[name].function)
+    if COMMANDS[name].runs_commands:
+        function = partial(function, run_command=run_command)
+
+    def carry_out(settings: Settings) -> Report:
+        from searchproof.diagnosis.diagnose import diagnosed  # `--help` imports this module
+        from searchproof.runner.sessions import command_sessions
+
+        with command_sessions():
+            report: Report = function(settings)
+            if leave_evidence is None:
+                return diagnosed(report)
+            leave_evidence(report)
+            return report
+
     with reading_files(settings.encoding, _say):
-        return _execute(name, settings)
+        return _execute(name, settings, carry_out)
 
 
 def _say(message: str) -> None:
     notice(message, always=True)
 
 
-def _execute(name: str, settings: Settings) -> Report:
-    function = load_own(COMMANDS[name].function)
-    if COMMANDS[name].runs_commands:
-        function = partial(function, run_command=run_command)
+def _execute(name: str, settings: Settings, function: Callable[[Settings], Report]) -> Report:
     for remark in settings.remarks():
         notice(remark, always=True)
     if not isinstance(settings, Exporting):
-        return function(settings)  # type: ignore[no-any-return]
+        return function(settings)
     for path in (settings.json, settings.junit, settings.markdown):
         discard_export(path)
     if not isinstance(settings, Reporting):
-        report: Report = function(settings)
+        report = function(settings)
         export(report, settings)
         return report
     with output_folder(settings, shared=settings.out == default_out(name)) as out:
@@ -77,6 +90,12 @@ def _execute(name: str, settings: Settings) -> Report:
             if not isinstance(error, DiskError):
                 discard_report(out)
             raise
+
+
+def keep_again(report: Report, settings: Reporting) -> None:
+    """Replaces a proof's kept report, once the diagnosis of a run has added to it."""
+    with output_folder(settings, shared=False) as out:
+        keep(hide(report.without_evidence()), out)
 
 
 def run_command(name: str, given: Mapping[str, Any]) -> Report:
@@ -122,7 +141,7 @@ def _config(name: str, given: Mapping[str, Any], *, check: bool = True) -> Confi
 
 def _finish(report: Report, settings: Reporting) -> Report:
     facts = provenance(settings.root) | {"seed": settings.seed, "out": str(settings.out)}
-    report = hide(structs.replace(report, provenance=facts | report.provenance))
+    report = hide(structs.replace(report.without_evidence(), provenance=facts | report.provenance))
     keep(report, settings.out)
     export(report, settings)
     if settings.track and not isinstance(settings, TrendSettings):

@@ -49,7 +49,7 @@ def _gate(passed: Gate, holds_at_worst: bool, holds_at_best: bool, unknown: str)
     if not holds_at_best:
         return structs.replace(passed, verdict=Verdict.FAIL)
     message = f"{passed.message}, and {could_decide(unknown)}"
-    return structs.replace(passed, verdict=Verdict.INCONCLUSIVE, message=message)
+    return structs.replace(passed, verdict=Verdict.INCONCLUSIVE, message=message, findings=("error",))
 
 
 def share_gate(name: str, label: str, floor: float, *, right: int, erred: int, cases: int) -> Gate:
@@ -92,7 +92,7 @@ def conclude(gates: Sequence[Gate], *, erred: int, cases: int) -> Verdict:
     return worst([*(gate.verdict for gate in gates), Verdict.INCONCLUSIVE if in_doubt else Verdict.PASS])
 
 
-def error_finding(failures: Sequence[tuple[str, Failure]]) -> Finding:
+def error_finding(failures: Sequence[tuple[str, Failure]], cases: Sequence[int] = ()) -> Finding:
     """One finding for all the cases, given as (id, failure), that got no whole answer."""
     kinds = Counter(failure.kind for _, failure in failures)
     first = {failure.kind: failure.message for _, failure in reversed(failures)}
@@ -103,4 +103,5 @@ def error_finding(failures: Sequence[tuple[str, Failure]]) -> Finding:
         ids=[case for case, _ in failures],
         examples=[first[kind] for kind, _ in kinds.most_common(3)],
         data={"cases": len(failures), "by_kind": dict(kinds.most_common())},
+        cases=cases,
     )

@@ -1,6 +1,6 @@
 """What every proof returns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -31,6 +31,14 @@ class Gate(Struct, frozen=True):
     message: str
     observed: float | None = None
     limit: float | None = None
+    findings: tuple[str, ...] = ()  # the kinds of finding that say why it does not pass
+
+    def naming(self, *kinds: str) -> "Gate":
+        """Returns the gate with these as its findings, unless it passes, or is left open by errors."""
+        return self if self.verdict is Verdict.PASS else structs.replace(self, findings=self.findings or kinds)
+
+    def shown(self) -> dict[str, Any]:
+        return {name: value for name, value in structs.asdict(self).items() if name != "findings" or value}
 
 
 class Finding(Struct, frozen=True):
@@ -41,6 +49,10 @@ class Finding(Struct, frozen=True):
     ids: list[str] = []
     examples: list[str] = []  # a few cases, quoted verbatim
     data: dict[str, Any] = {}  # its facts as JSON values, for programs; the message is for people
+    cases: Sequence[int] = ()  # the failing cases that it accounts for, as its report's `evidence` numbers them
+
+    def shown(self) -> dict[str, Any]:
+        return {name: value for name, value in structs.asdict(self).items() if name != "cases"}
 
     def as_known(self) -> "Finding":
         """Returns the finding, marked as one that the baseline had too."""
@@ -66,6 +78,13 @@ class Report(Struct, frozen=True, kw_only=True):
     reports: list["Report"] = []  # the proofs that `run` or `demo` ran
     ungated: bool = False  # it measured something, and no gate was set on it
     plain: str | None = None  # text for scripts, printed in place of the terminal report
+    evidence: Any = None  # for the diagnosis: see `diagnosis/cases.py`
+
+    def without_evidence(self) -> "Report":
+        """Returns the report as it is kept and shown, once it has been diagnosed."""
+        findings = [structs.replace(finding, cases=()) for finding in self.findings]
+        parts = [part.without_evidence() for part in self.reports]
+        return structs.replace(self, findings=findings, reports=parts, evidence=None)
 
     def summary(self) -> dict[str, Any]:
         """The report as `--json` writes it."""
@@ -76,10 +95,10 @@ class Report(Struct, frozen=True, kw_only=True):
             "target": self.target,
             "verdict": self.verdict,
             "headline": self.headline,
-            "gates": self.gates,
+            "gates": [gate.shown() for gate in self.gates],
             "metrics": self.metrics | parts,
             "intervals": self.intervals,
-            "findings": self.findings,
+            "findings": [finding.shown() for finding in self.findings],
             "provenance": self.provenance,
         }
         # The round trip leaves plain types only, and makes infinity null.

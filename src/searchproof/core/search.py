@@ -68,6 +68,11 @@ class Failure(Struct, frozen=True, gc=False, omit_defaults=True):
     message: str
     outage: bool = False
 
+    @property
+    def is_a_refusal(self) -> bool:
+        """Whether the target would not take this very request. Any other failure leaves its answer unknown."""
+        return not self.outage and self.kind != "partial"
+
 
 class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     """A target's reply to one query: whole, partial or failed."""

@@ -141,6 +141,11 @@ def fisher_p_value(marked: int, size: int, all_marked: int, cases: int) -> float
     return total
 
 
+def binomial_p_value(marked: int, cases: int, chance: float) -> float:
+    """The chance of this many marked cases or more, if each is marked with that chance."""
+    return math.fsum(math.comb(cases, n) * chance**n * (1 - chance) ** (cases - n) for n in range(marked, cases + 1))
+
+
 def is_more_often(marked: int, cases: int, marked_before: int, cases_before: int) -> bool:
     """Returns whether a share has risen by more than chance would often give."""
     return fisher_p_value(marked, cases, marked + marked_before, cases + cases_before) < RARELY_BY_CHANCE

@@ -56,6 +56,12 @@ def one_line(text: str, most: int = 200) -> str:
     return clip(" ".join(filter(None, map(str.strip, hide(text).splitlines()))) if "\n" in text else text, most)
 
 
+def first_sentence(message: str) -> str:
+    """Returns the message up to its first full stop that is not within quotes."""
+    sentence = re.match(r'(?:"[^"]*"|[^.\n]|\.(?! [A-Z0-9]|$|\n))*', message)
+    return clip(sentence[0] if sentence else message)
+
+
 def money(amount: float) -> str:
     """An amount in whatever currency the prices are in. Prices per query are small, so small ones keep digits."""
     if amount >= 1 or round(amount, 12) == 0:

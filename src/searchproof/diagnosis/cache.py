@@ -6,7 +6,7 @@ asked in one order. They are then changed again, and asked in the other; and so 
 be asked wins each time.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from msgspec import structs
@@ -16,7 +16,8 @@ from searchproof.core.search import Query
 from searchproof.core.wording import clip, listed
 from searchproof.diagnosis.experiments import Experiments, NoMoreExperiments
 
-_MOST_PAIRS, _ENOUGH = 6, 2
+_MOST_PAIRS, _ENOUGH = 6, 2  # one pair may differ in its answers by chance
+_MARKS = ".,;"
 
 
 def _spaced(text: str, times: int) -> str:
@@ -31,6 +32,13 @@ def _repeated(text: str, times: int) -> str:
     return " ".join([*text.split()[:1] * times, text])
 
 
+def with_new_keys(query: Query, number: int) -> Iterator[Query]:
+    """Yields the query in forms that mean the same, and that no other number gives."""
+    marks = "".join(_MARKS[number // len(_MARKS) ** place % len(_MARKS)] for place in range(7))
+    yield structs.replace(query, text=f"{marks} {query.text}")
+    yield structs.replace(query, text=_repeated(query.text, 5))  # for a key that has no punctuation
+
+
 def cache_finding(experiments: Experiments, pairs: Iterable[tuple[Query, Query]], ids: list[str]) -> Finding | None:
     """Returns a finding if the first of two queries to be asked decides the answer to both, in more than one pair."""
     shown = []
@@ -42,7 +50,7 @@ def cache_finding(experiments: Experiments, pairs: Iterable[tuple[Query, Query]]
                 break
     if len(shown) < _ENOUGH:
         return None
-    ignored = _differing(*shown[0])
+    ignored = list(dict.fromkeys(name for pair in shown for name in _differing(*pair)))
     return Finding(
         "cache",
         f"A cache is keyed too loosely: of two queries that differ in {listed(ignored)}, both get the answer to "

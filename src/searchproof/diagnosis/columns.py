@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from searchproof.analysis.filters import as_number
+from searchproof.core.filters import as_number
 from searchproof.core.search import as_text
 from searchproof.core.wording import clip
 from searchproof.diagnosis.slices import NO_VALUE, Numbers, Outcomes, Slice, best_groups, worst_ranges
@@ -35,7 +35,7 @@ def labels_of(value: Any) -> list[str]:
     return [label for label in labels if label] or [EMPTY]
 
 
-class Column:
+class CaseColumn:
     """The value that each case has in one column. A case with a list has each of its members."""
 
     def __init__(self, name: str, cases: int, by: str) -> None:
@@ -86,13 +86,13 @@ class Column:
             yield Slice(f"has {what}", f"have {what}", mask, tried, facts)
 
 
-def columns_of(rows: Iterable[tuple[list[int], Mapping[str, Any]]], cases: int, by: str) -> list[Column]:
+def columns_of(rows: Iterable[tuple[list[int], Mapping[str, Any]]], cases: int, by: str) -> list[CaseColumn]:
     """Makes the columns from each row, and the cases that it is of."""
-    columns: dict[str, Column] = {}
+    columns: dict[str, CaseColumn] = {}
     for its_cases, row in rows:
         for name, value in row.items():
             if name not in columns:
-                columns[name] = Column(name, cases, by)
+                columns[name] = CaseColumn(name, cases, by)
             if columns[name].is_useful:
                 columns[name].add(its_cases, value)
     return [column for column in columns.values() if column.is_useful]

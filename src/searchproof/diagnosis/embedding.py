@@ -17,8 +17,8 @@ from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Hit, Query
 from searchproof.core.wording import count, listed, one_line
 from searchproof.diagnosis.experiments import Experiments, NoMoreExperiments
+from searchproof.diagnosis.trials import UNKNOWN_WORDS
 
-UNKNOWN_WORDS = [f"zq{first}{second}" for first in "xjvk" for second in "bcdfghjklmnp"]
 ALIKE = 0.9  # a model with a prefix for queries, or vectors of eight bits, stay above this
 SAMPLED = 12
 OF_EMBEDDING = ("text-truncated", "embedded-differently")
@@ -83,7 +83,7 @@ class OwnText:
     def of_embedding(self, passages: Sequence[Indexed], scores: Mapping[Indexed, float]) -> Finding | None:
         """`scores` are some passages' scores for their own text, or for one that was not found, the best hit's."""
         with suppress(NoMoreExperiments):
-            if look_like_similarities(list(scores.values())) and self._is_dense(passages[0]):
+            if passages and look_like_similarities(list(scores.values())) and self._is_dense(passages[0]):
                 return self._truncated(passages) or _embedded_differently(scores)
         return None
 

@@ -1,15 +1,20 @@
-"""Sends the further queries by which a cause is shown. They are few, and no figure is computed from them."""
+"""The further queries by which a cause is shown. They are few, each is sent once, and no figure is made of them."""
 
 from collections.abc import Sequence
-from contextlib import closing
+
+from msgspec import structs
 
 from searchproof.analysis.ranking import may_be_capped
-from searchproof.core.search import Answer, Hit, Query
-from searchproof.runner.client import SearchClient
+from searchproof.core.errors import InputError
+from searchproof.core.gates import nearly_all
+from searchproof.core.search import Answer, Failure, Hit, Query
+from searchproof.runner.session import Deep
+from searchproof.runner.sessions import SearchSession
 
-BUDGET = 400  # for each proof, of which five in a run may spend it all
+BUDGET = 2000  # for a failure, which someone is about to look into
+SMALL_BUDGET = 400  # where no gate has failed
 DEPTHS = (200, 50, 20, 10)  # a target may refuse the first few
-_MOST_REFUSED = 40
+_ENOUGH_TO_JUDGE = 40  # answers; if nearly all of so many are refusals, no experiment will show anything
 
 
 class NoMoreExperiments(Exception):
@@ -17,18 +22,17 @@ class NoMoreExperiments(Exception):
 
 
 class Experiments:
-    def __init__(self, client: SearchClient, budget: int = BUDGET) -> None:
-        self._client, self.left = client, budget
+    def __init__(self, session: SearchSession, budget: int = SMALL_BUDGET) -> None:
+        self._session, self.left = session, budget
         self._answers: dict[str, Answer] = {}
-        self._depths, self._refused = list(DEPTHS), 0
+        self._depths = list(DEPTHS)
+        self._sent = self._refused = 0
+        self._lengths: set[int] = set()  # of the whole answers
 
     @classmethod
-    def unasked(cls, client: SearchClient) -> "Experiments":
+    def unasked(cls, session: SearchSession, budget: int = SMALL_BUDGET) -> "Experiments":
         """For experiments that the user did not ask for. Nothing is spent on a target that has a price."""
-        return cls(client, 0 if client.traits.has_a_price else BUDGET)
-
-    def remember(self, query: Query, answer: Answer) -> None:
-        self._answers[repr(query)] = answer
+        return cls(session, 0 if session.traits.has_a_price else budget)
 
     def ask_all(self, queries: Sequence[Query]) -> list[Answer]:
         """Returns an answer to each query. One that was asked before is not sent again."""
@@ -39,29 +43,38 @@ class Experiments:
     def ask(self, query: Query) -> Answer:
         return self.ask_all([query])[0]
 
-    def ask_deeply(self, query: Query) -> tuple[Answer, int]:
-        """Returns as deep an answer as the target gives, and the number of hits that it was asked for."""
+    def at_depth(self, query: Query) -> Query:
+        """Returns the query for as many hits as the target is thought to give."""
+        return structs.replace(query, k=max(self._depths[0], query.k))
+
+    def ask_deeply(self, query: Query) -> Deep[Answer]:
+        """Returns as deep an answer as the target gives."""
         for depth in self._depths:
-            answer = self.ask(Query(query.text, max(depth, query.k), query.params))
+            answer = self.ask(structs.replace(query, k=max(depth, query.k)))
             if answer.whole:
                 self._depths = self._depths[self._depths.index(depth) :]
                 break
-        return answer, max(depth, query.k)
+        return Deep(answer, max(depth, query.k))
 
     def has_ended(self, hits: Sequence[Hit], depth: int) -> bool:
         """Returns whether there are no further hits. A retriever with a k of its own gives as many for every query."""
-        lengths = {len(answer.hits) for answer in self._answers.values() if answer.whole}
-        has_its_own_k = len(hits) > 1 and len(self._answers) > 2 and lengths == {len(hits)}
+        has_its_own_k = len(hits) > 1 and self._sent > 2 and self._lengths == {len(hits)}
         return len(hits) < depth and not has_its_own_k and not may_be_capped(len(hits), DEPTHS[-1])
 
     def send(self, queries: Sequence[Query]) -> list[Answer]:
+        """Asks afresh, whatever was asked before."""
         if len(queries) > self.left:
             raise NoMoreExperiments
         self.left -= len(queries)
-        with closing(self._client.search_all(queries, lambda query: query)) as sent:
-            answers = [answer for _, answer in sent]
+        try:
+            answers = [answer for _, answer in self._session.ask(queries, lambda query: query)] if queries else []
+        except InputError as error:  # its template needs a parameter that was left off, or it has no such page
+            answers = [Answer(failure=Failure("refused", error.problem))] * len(queries)
+        self._sent += len(answers)
         self._refused += sum(not answer.whole for answer in answers)
-        if self._refused > _MOST_REFUSED or any(answer.failure and answer.failure.outage for answer in answers):
+        self._lengths.update(len(answer.hits) for answer in answers if answer.whole)
+        is_refusing = self._sent >= _ENOUGH_TO_JUDGE and nearly_all(self._refused, self._sent)
+        if is_refusing or any(answer.failure and answer.failure.outage for answer in answers):
             self.left = 0
             raise NoMoreExperiments
         return answers

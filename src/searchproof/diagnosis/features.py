@@ -25,6 +25,7 @@ _CLASSES = {
         "a non-ASCII character": r"[^\x00-\x7f]",
     }.items()
 }
+_USUAL_NAMES = {"hyphen-minus": "hyphen", "solidus": "slash", "reverse solidus": "backslash", "low line": "underscore"}
 _SCRIPT_ORDER, _WORD_ORDER, _CHARACTER_ORDER = 2, 21, 23
 
 FeatureKind = Literal["value", "class", "rule", "word", "replaced", "character"]
@@ -75,6 +76,13 @@ def words_in(text: str, field: str = "") -> set[Feature]:
 
 def characters_in(text: str) -> set[Feature]:
     return {Feature(_CHARACTER_ORDER, "character", character) for character in set(text) if not character.isspace()}
+
+
+def character_name(character: str) -> str:
+    """Returns a name such as `a hyphen (-)`."""
+    name = unicodedata.name(character, "character").lower()
+    name = _USUAL_NAMES.get(name, name)
+    return f"{'an' if name[0] in 'aeiou' else 'a'} {name} ({character})"
 
 
 @cache

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import median
 from typing import Any, NamedTuple, TypeAlias
 
+from searchproof.analysis.corpus import CorpusIndex, index_of
 from searchproof.analysis.vocabulary import text_cells
 from searchproof.core.report import Finding
 from searchproof.core.rng import evenly
@@ -17,7 +18,7 @@ from searchproof.core.stats import RARELY_BY_CHANCE, sign_p_value
 from searchproof.core.wording import clip
 from searchproof.core.words import words
 from searchproof.diagnosis.columns import EMPTY, labels_of, position_of
-from searchproof.files.corpus import Corpus, whole_rows
+from searchproof.files.corpus import Corpus
 
 Row: TypeAlias = Mapping[str, Any]
 
@@ -58,7 +59,8 @@ def what_rose(overtakings: Iterable[Overtaking], corpus: Corpus | None) -> Findi
     # A hit that rises for many queries is still one piece of evidence.
     moves = list({move.fell: move for move in {move.rose: move for move in moves}.values()}.values())
     moves = [moves[n] for n in evenly(range(len(moves)), _MOST_PAIRS)]
-    rows = whole_rows(corpus, {name for move in moves for name in (move.fell, move.rose)}) if corpus else {}
+    index = index_of(corpus) if corpus else CorpusIndex(None)
+    rows = {name: index.cells_of(name) for move in moves for name in (move.fell, move.rose) if name in index.row_of}
     moves = [move for move in moves if move.fell in rows and move.rose in rows]
     if corpus is None or len(moves) < _FEWEST_PAIRS:
         return None

@@ -8,7 +8,7 @@ likelier than one common failure rate does. A slice is a correlation, and must b
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -88,13 +88,19 @@ def find_slices(outcomes: Outcomes, families: Sequence[Family]) -> Iterator[Slic
             return
         candidates = [found for family in families for found in family(rest) if rest.failing[found.mask].sum() >= least]
         best = max(candidates, key=rest.evidence, default=None)
-        if best is None or rest.evidence(best) < _MARGIN:
+        # A slice that parts the failures from the rest perfectly need only be worth its search.
+        if best is None or rest.evidence(best) < (0 if is_perfect(outcomes.facts(best)) else _MARGIN):
             return
         inside, outside = outcomes.failing[best.mask & outcomes.among], outcomes.failing[~best.mask & left]
         if inside.mean() < outcomes.least_lift * outside.mean():
             return
         yield best
         left = left & ~best.mask
+
+
+def is_perfect(facts: Mapping[str, Any]) -> bool:
+    """Returns whether every case in a slice fails, and no other does. Any two cases share something."""
+    return bool(facts["failed"] == facts["cases"] > 2 and not facts["other_failed"])
 
 
 def stands_out(failed: ArrayLike, sizes: ArrayLike, *, all_failed: int, cases: int, tried: int) -> Mask:

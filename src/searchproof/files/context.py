@@ -1,12 +1,16 @@
-"""What holds for every file that one command reads: the encoding that was named, and who hears of an assumption."""
+"""What holds while one command runs: the encoding that was named, who hears of an assumption, and what was read."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import Any, TypeVar
 
 _encoding = ContextVar[str | None]("encoding", default=None)
 _listener = ContextVar[Callable[[str], None] | None]("listener", default=None)
+_made = ContextVar[dict[str, tuple[object, Any]] | None]("made", default=None)
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -14,9 +18,11 @@ def reading_files(encoding: str | None, listener: Callable[[str], None] | None =
     """Within the block, text that is not Unicode is in this encoding, and the listener hears each assumption once."""
     named = _encoding.set(encoding or _encoding.get())
     heard = _listener.set(_listener.get() or (cache(listener) if listener else None))
+    made = _made.set({} if _made.get() is None else _made.get())
     try:
         yield
     finally:
+        _made.reset(made)
         _listener.reset(heard)
         _encoding.reset(named)
 
@@ -29,3 +35,15 @@ def assume(message: str) -> None:
     """Tells the user of something that a reader took for granted."""
     if listener := _listener.get():
         listener(message)
+
+
+def made_once(what: str, key: object, make: Callable[[], T]) -> T:
+    """Returns what `make` gives, which the proofs of one run share for as long as they ask with the same key."""
+    made = _made.get()
+    if made is None:
+        return make()
+    if what not in made or made[what][0] != key:
+        made.pop(what, None)  # first, since the next may be as large
+        made[what] = key, make()
+    shared: T = made[what][1]
+    return shared

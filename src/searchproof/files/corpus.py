@@ -1,28 +1,30 @@
-"""A corpus, held column by column so that a million rows stay small."""
+"""A corpus, parsed once for a run, and held column by column so that a million rows stay small."""
 
-import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
 from searchproof.core.errors import InputError
-from searchproof.core.fields import members
-from searchproof.core.jsontext import typed_cell
+from searchproof.core.fields import members, value_at
 from searchproof.core.search import as_text
 from searchproof.core.wording import count, listed
-from searchproof.files.context import assume, reading_files
+from searchproof.files.columns import Column
+from searchproof.files.context import assume, made_once, reading_files
+from searchproof.files.delimited import column_key
 from searchproof.files.documents import document_rows, folder_sha256
 from searchproof.files.nested import leaves
-from searchproof.files.rows import Row, has_types, list_in_a_cell, missing_column, read_rows, refuse_duplicate_ids
+from searchproof.files.rows import Row, cell_text, has_types, missing_column, read_rows, refuse_duplicate_ids
 from searchproof.files.text import sha256
 
 _ID_COLUMNS = ("id", "_id")
 _NOT = "!"  # what is left of "status!=draft" at the end of its field
+_ROWS_AT_ONCE = 2000
+_SHORTEST_EMBEDDING = 32  # numbers; no list of sizes or prices is so long
 
 
 @dataclass(frozen=True)
@@ -40,100 +42,84 @@ class CorpusSource:
     encoding: str | None = None  # kept here, since another process may read the corpus
 
 
-@dataclass(frozen=True)
 class Corpus:
     """Row `n` is `ids[n]`, `texts[n]` and so on, in file order. Text is as the file has it."""
 
-    source: CorpusSource
-    ids: list[str]  # row numbers from 1, if the file has no ids
-    texts: list[str]
-    sections: list[str] | None
-    groups: list[str] | None
-    columns: dict[str, list[str]]  # every column that was asked for, by name
-    probed: Sequence[int]  # the rows that `where` selects
-    values: dict[str, list[Any]] = field(default_factory=dict)  # the columns that are sent as parameters, with types
+    def __init__(self, source: CorpusSource, columns: dict[str, Column], id_field: str | None) -> None:
+        self.source, self.id_field, self._columns = source, id_field, columns
+        self._by_path: dict[str, Column | None] = {}
+        self.texts = [cell if type(cell) is str else cell_text(cell) for cell in columns[source.text_field].cells]
+        # Rows are numbered from 1 if the file has no ids.
+        cells = columns[id_field].cells if id_field else range(1, len(self.texts) + 1)
+        self.ids = [cell.strip() if type(cell) is str else cell_text(cell) for cell in cells]
+        self.sections, self.groups = (
+            column.texts if (column := self.column(name)) else None
+            for name in (source.section_field or "section", source.group_field or "group")
+        )
+        self.probed = _probed(self)  # the rows that `where` selects
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._columns)
+
+    @property
+    def sources(self) -> list[str] | None:
+        """The document that each row is a chunk of."""
+        return column.texts if (column := self.column("source")) else self.groups
+
+    def column(self, name: str) -> Column | None:
+        """Finds a column by its name, in any case and spacing, or by a dotted path into one."""
+        if name in self._columns:
+            return self._columns[name]
+        if name not in self._by_path:
+            alike = (column for column in self._columns.values() if column_key(column.name) == column_key(name))
+            self._by_path[name] = next(alike, None) or self._at_path(name.removeprefix("_source."))
+        return self._by_path[name]
+
+    def required(self, name: str, flag: str = "that option") -> Column:
+        if column := self.column(name):
+            return column
+        raise missing_column(
+            self.source.path, name, self.row(0) | dict.fromkeys(self.names), f"Give {flag} one of those."
+        )
+
+    def row(self, number: int) -> dict[str, Any]:
+        """Returns the cells that a row has, as the file has them."""
+        return {name: cell for name, column in self._columns.items() if (cell := column.cells[number]) is not None}
 
     def params_of(self, row: int, names: Iterable[str] | None = None) -> dict[str, Any]:
         """Returns the parameters of a query that is made from this row. An empty cell gives none."""
         params = {}
         for name in self.source.param_fields if names is None else names:
-            value = self.values[name][row]
-            if value is not None:
-                params[name] = value[0] if isinstance(value, list) else value
+            if held := members(self.required(name).params[row]):
+                params[name] = held[0]
         return params
-
-    def __len__(self) -> int:
-        return len(self.ids)
 
     @cached_property
     def sha256(self) -> str:
         return folder_sha256(self.source.path) if self.source.path.is_dir() else sha256(self.source.path)
 
+    def _at_path(self, path: str) -> Column | None:
+        name, _, rest = path.partition(".")
+        outer = self._columns.get(name)
+        if outer is None or not rest:
+            return outer
 
-def read_corpus(
-    source: CorpusSource,
-    also: Collection[str] = (),
-    *,
-    if_present: Collection[str] = (),
-    as_params: Collection[str] = (),
-) -> Corpus:
-    """Reads the columns that `source` names, `also` these, and those of `if_present` and `as_params` that it has."""
+        def inside(cells: Iterable[Any]) -> list[Any]:
+            return [None if (found := value_at(cell, rest)) == [] else found for cell in cells]
+
+        cells = inside(outer.cells)
+        variants = {row: inside(further) for row, further in outer.variants.items()}
+        return Column(path, cells, variants=variants) if any(cell is not None for cell in cells) else None
+
+
+def read_corpus(source: CorpusSource) -> Corpus:
+    changed = source.path.stat().st_mtime_ns if source.path.exists() else None
     with reading_files(source.encoding):
-        return _read_corpus(source, also, if_present, as_params)
-
-
-def _read_corpus(
-    source: CorpusSource, also: Collection[str], if_present: Collection[str], as_params: Collection[str]
-) -> Corpus:
-    path = source.path
-    named: dict[str, Sequence[str | None]] = {
-        "--text-field": [source.text_field],
-        "--id-field": [source.id_field],
-        "--section-field": [source.section_field],
-        "--group-field": [source.group_field],
-        "--index-field": source.index_fields,
-        "--param-field": source.param_fields,
-        "--where": [name.removesuffix(_NOT) for name, _ in source.where],
-        "that option": list(also),
-    }
-    required = {name: flag for flag, names in reversed(named.items()) for name in names if name}
-    rows = corpus_rows(source, ["section", "group", *required, *if_present, *as_params])
-    first = next(rows, None)
-    if first is None:
-        raise InputError(f"{path} has no rows, so there is nothing to prove.", "Give a corpus with rows in it.")
-    id_field = _id_field(source, first)
-    section_field = source.section_field or first.first_of(["section"])
-    group_field = source.group_field or first.first_of(["group"])
-    wanted = (*required, id_field, section_field, group_field, *if_present)
-    columns: dict[str, list[str]] = {name: [] for name in wanted if name}
-    sent = (*source.param_fields, *as_params)
-    values: dict[str, list[Any]] = {name: [] for name in (*sent, *named["--where"]) if name}
-    repeating = columns.keys() - {id_field, source.text_field, *source.index_fields}
-    rows = chain([first], rows)
-    present = _fill(columns, _keeping_values(rows, values) if values else rows, id_field, source.text_field, repeating)
-    for name, flag in reversed(required.items()):
-        if name not in present:
-            raise missing_column(path, name, present, _name_it(flag, present, columns))
-    texts = columns[source.text_field]
-    ids = columns[id_field] if id_field else [str(number) for number in range(1, len(texts) + 1)]
-    refuse_duplicate_ids(path, ids, "Give each row an id of its own, or name another column with --id-field.")
-    if not any(map(str.strip, texts)):
-        raise InputError(
-            f'every row of {path} has an empty "{source.text_field}".', "Name another column with --text-field."
-        )
-    typed = bool(values) and has_types(path)
-    if not typed:
-        values = {name: _with_lists(column) for name, column in values.items()}
-    return Corpus(
-        source,
-        ids,
-        texts,
-        columns[section_field] if section_field else None,
-        columns[group_field] if group_field else None,
-        {name: column for name, column in columns.items() if name in present},
-        _probed(source, columns, values, len(ids)),
-        {name: values[name] if typed else _typed(values[name]) for name in sent if name in present},
-    )
+        return made_once("corpus", (source, changed), lambda: _read_corpus(source))
 
 
 def readable_corpus(source: CorpusSource | None) -> Corpus | None:
@@ -144,112 +130,126 @@ def readable_corpus(source: CorpusSource | None) -> Corpus | None:
         return None
 
 
+def _read_corpus(source: CorpusSource) -> Corpus:
+    path = source.path
+    named: dict[str, Sequence[str | None]] = {
+        "--text-field": [source.text_field],
+        "--id-field": [source.id_field],
+        "--section-field": [source.section_field],
+        "--group-field": [source.group_field],
+        "--index-field": source.index_fields,
+        "--param-field": source.param_fields,
+        "--where": [name.removesuffix(_NOT) for name, _ in source.where],
+    }
+    flags = {name: flag for flag, names in reversed(named.items()) for name in names if name}
+    rows = corpus_rows(source, ["section", "group", *flags])
+    first = next(rows, None)
+    if first is None:
+        raise InputError(f"{path} has no rows, so there is nothing to prove.", "Give a corpus with rows in it.")
+    id_field = _id_field(source, first)
+    columns = _as_columns(chain([first], rows), source, id_field)
+    for name, flag in reversed(flags.items()):
+        if name not in columns:
+            present = dict.fromkeys(columns) | first.values
+            raise missing_column(path, name, present, _name_it(flag, present, [*flags, id_field, "section", "group"]))
+
+    corpus = Corpus(source, columns, id_field)
+    refuse_duplicate_ids(path, corpus.ids, "Give each row an id of its own, or name another column with --id-field.")
+    if not any(map(str.strip, corpus.texts)):
+        raise InputError(
+            f'every row of {path} has an empty "{source.text_field}".', "Name another column with --text-field."
+        )
+    return corpus
+
+
 def _id_field(source: CorpusSource, first: Row) -> str | None:
     return source.id_field or first.first_of(reversed(_ID_COLUMNS) if first.is_indexed else _ID_COLUMNS)
 
 
-def _keeping_values(rows: Iterable[Row], values: dict[str, list[Any]]) -> Iterator[Row]:
+def _as_columns(rows: Iterator[Row], source: CorpusSource, id_field: str | None) -> dict[str, Column]:
+    """Keeps every column but an embedding, which is large and is nothing to search or filter by."""
+    cells: dict[str, list[Any]] = {}
+    variants: dict[int, tuple[Row, ...]] = {}
+    embeddings, size = set[str](), 0
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        records = [row.values for row in batch]
+        for name in dict.fromkeys(chain(cells, *records)):
+            more = [record.get(name) for record in records]
+            if name in embeddings or (name not in cells and _is_an_embedding(more)):
+                embeddings.add(name)
+                continue
+            if name not in cells:
+                cells[name] = [None] * size
+            cells[name] += _sharing_texts(more)
+        _check_cells(batch, source.text_field, id_field if id_field in cells else None)
+        variants |= {number: row.variants for number, row in enumerate(batch, size) if row.variants}
+        size += len(batch)
+
+    is_typed = has_types(source.path)
+    return {
+        name: Column(name, own, is_typed, {n: [row.values.get(name) for row in rest] for n, rest in variants.items()})
+        for name, own in cells.items()
+    }
+
+
+def _is_an_embedding(cells: Iterable[Any]) -> bool:
+    first = next((cell for cell in cells if cell is not None), None)
+    return isinstance(first, list) and len(first) >= _SHORTEST_EMBEDDING and isinstance(first[0], float)
+
+
+def _sharing_texts(cells: list[Any]) -> list[Any]:
+    """Returns the same cells, with one copy of each text."""
+    copies: dict[str, str] = {}
+    return [copies.setdefault(cell, cell) if type(cell) is str else cell for cell in cells]
+
+
+def _check_cells(rows: Iterable[Row], text_field: str, id_field: str | None) -> None:
     for row in rows:
-        for name, column in values.items():
-            value = _value(row, name)
-            if row.variants:  # a product has every size and colour that any of its variants has
-                held = [member for own in (row, *row.variants) for member in members(_value(own, name))]
-                distinct = list({as_text(member): member for member in held}.values())
-                value = distinct if len(distinct) > 1 else next(iter(distinct), None)
-            column.append(value)
-        yield row
+        row.text_to_type(text_field, "--text-field")
+        if id_field and not row.text(id_field).strip():
+            raise InputError(
+                f'{row.where} has no "{id_field}".', "Give every row an id, or name another column with --id-field."
+            )
 
 
-def _value(row: Row, name: str) -> Any:
-    value = row.values.get(name)
-    if isinstance(value, str):
-        value = sys.intern(value.strip())
-    return None if value in ("", []) or value != value else value
-
-
-def _with_lists(cells: list[Any]) -> list[Any]:
-    """Returns a table's column, with a list in place of each cell that spells one."""
-    spelt = {cell for cell in cells if isinstance(cell, str) and cell.startswith("[")}
-    parsed = {cell: typed_cell(cell) for cell in spelt}
-    parsed |= {cell: list_in_a_cell(cell) for cell, value in parsed.items() if isinstance(value, str)}
-    lists = {cell: value or None for cell, value in parsed.items() if isinstance(value, list)}
-    return [lists.get(cell, cell) if isinstance(cell, str) else cell for cell in cells] if lists else cells
-
-
-def _typed(cells: list[Any]) -> list[Any]:
-    """A table has only text. A column is read as numbers or booleans if all of its cells are."""
-    typed = {cell: typed_cell(cell) for cell in {cell for cell in cells if isinstance(cell, str)}}
-    if any(isinstance(value, str) for value in typed.values()):
-        return cells
-    return [typed[cell] if isinstance(cell, str) else cell for cell in cells]
-
-
-def _fill(
-    columns: dict[str, list[str]],
-    rows: Iterable[Row],
-    id_field: str | None,
-    text_field: str,
-    repeating: Collection[str],
-) -> dict[str, object]:
-    """Append each row to the columns, and return every column name that was seen."""
-    present: dict[str, object] = {}
-    for row in rows:
-        present.update(row.values)
-        for name, column in columns.items():
-            text = row.text_to_type(name, "--text-field") if name == text_field else row.text(name)
-            column.append(sys.intern(text.strip()) if name in repeating else text)
-        if id_field in present:
-            ids = columns[id_field]
-            ids[-1] = ids[-1].strip()
-            if not ids[-1] or not ids[0]:
-                raise InputError(
-                    f'{row.where if ids[0] else f"the first row of {row.path}"} has no "{id_field}".',
-                    "Give every row an id, or name another column with --id-field.",
-                )
-    return present
-
-
-def _name_it(flag: str, present: dict[str, object], columns: Collection[str]) -> str:
+def _name_it(flag: str, present: dict[str, Any], taken: Sequence[str | None]) -> str:
     if flag != "--text-field":
         return f"Give {flag} one of those."
     present = leaves(present)
-    others = [name for name in present if name not in columns] or list(present)
+    others = [name for name in present if name not in taken] or list(present)
     longest = max(others, key=lambda name: len(str(present[name])), default="text")
     return f"Name the one to type with --text-field, for example --text-field {longest}."
 
 
-def _probed(
-    source: CorpusSource, columns: dict[str, list[str]], values: dict[str, list[Any]], size: int
-) -> Sequence[int]:
-    """Returns the rows that `where` selects. A list matches by any of its members."""
-    rows: Sequence[int] = range(size)
-    for written, chosen in source.where:
-        name, wanted = written.removesuffix(_NOT), set(chosen)
-        present, matching = set[str](), bytearray(size)
-        for row, (text, value) in enumerate(zip(columns[name], values[name], strict=True)):
-            if isinstance(value, list):
-                texts = {as_text(member).strip() for member in value} | ({text} & wanted)
-            else:
-                texts = {text or as_text("" if value is None else value)}  # only a variant may have the value
-            matching[row] = not wanted.isdisjoint(texts)
-            present |= texts
-        if written.endswith(_NOT):  # on some days, no row is left out
-            rows = [row for row in rows if not matching[row]]
-            continue
-        if absent := [value for value in chosen if value not in present]:
+def _probed(corpus: Corpus) -> Sequence[int]:
+    path = corpus.source.path
+    rows: Sequence[int] = range(len(corpus))
+    for written, chosen in corpus.source.where:
+        column = corpus.required(written.removesuffix(_NOT))
+        by_value = {value: _rows_with(column, value) for value in chosen}
+        matching, is_negated = set[int]().union(*by_value.values()), written.endswith(_NOT)
+        if not is_negated and (absent := [value for value in chosen if not by_value[value]]):
+            present = sorted({as_text(member) for cell in column.written for member in members(cell) or [""]})
             raise InputError(
-                f'no row of {source.path} has {name} = "{absent[0]}" (it has: {listed(sorted(present), 12)}).',
+                f'no row of {path} has {written} = "{absent[0]}" (it has: {listed(present, 12)}).',
                 "Correct the value given to --where.",
             )
-        rows = [row for row in rows if matching[row]]
+        rows = [row for row in rows if (row in matching) != is_negated]  # on some days, != leaves no row out
     if not rows:
-        raise InputError(f"no row of {source.path} meets every --where at once.", "Leave one of them out.")
+        raise InputError(f"no row of {path} meets every --where at once.", "Leave one of them out.")
     return rows
 
 
-def every_row(corpus: Corpus) -> Iterator[Row]:
-    """Reads the file again, for the columns that the corpus does not keep."""
-    return corpus_rows(corpus.source, corpus.columns)
+def _rows_with(column: Column, wanted: str) -> list[int]:
+    """An empty text stands for an empty cell."""
+    verdicts: dict[str, bool] = {}
+    rows = []
+    for row, cell in enumerate(column.written):
+        if (key := repr(cell)) not in verdicts:
+            verdicts[key] = column.matches(row, wanted) if wanted else not members(cell)
+        if verdicts[key]:
+            rows.append(row)
+    return rows
 
 
 def corpus_rows(source: CorpusSource, columns: Iterable[str]) -> Iterator[Row]:
@@ -266,10 +266,9 @@ def _with_variants(source: CorpusSource, rows: Iterator[Row]) -> Iterator[Row]:
     if held is None:
         return
     id_field, text, folded = _id_field(source, held) or "", source.text_field, 0
-    held_id, variants = _value(held, id_field), list[Row]()
+    held_id, variants = _id_of(held, id_field), list[Row]()
     for row in rows:
-        row_id = row.values.get(id_field)
-        row_id = row_id.strip() if type(row_id) is str else row_id
+        row_id = _id_of(row, id_field)
         if row_id not in (None, "") and row_id == held_id:
             first, second = (held, row) if held.text(text).strip() else (row, held)
             if text in first.values and not second.text(text).strip():
@@ -283,6 +282,6 @@ def _with_variants(source: CorpusSource, rows: Iterator[Row]) -> Iterator[Row]:
         assume(f'{source.path} has {count(folded, "variant")}: rows that repeat a "{id_field}", with no "{text}".')
 
 
-def whole_rows(corpus: Corpus, ids: Collection[str]) -> dict[str, dict[str, Any]]:
-    """Returns every column of a few rows."""
-    return {row_id: row.values for row_id, row in zip(corpus.ids, every_row(corpus), strict=False) if row_id in ids}
+def _id_of(row: Row, id_field: str) -> Any:
+    row_id = row.values.get(id_field)
+    return row_id.strip() if type(row_id) is str else row_id

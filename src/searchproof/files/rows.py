@@ -41,11 +41,7 @@ class Row(Struct, frozen=True, gc=False):
         return f"{self.path} line {self.line}"
 
     def text(self, name: str) -> str:
-        """Returns a value as text, which is empty if it is absent. A list of values is joined by spaces."""
-        value = self.values.get(name)
-        if value is None or value != value:  # NaN is how data frames write an empty cell
-            return ""
-        return " ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+        return cell_text(self.values.get(name))
 
     def text_to_type(self, name: str, flag: str) -> str:
         """Returns a value that will be sent as a query. Raises for an object, which nobody would type."""
@@ -62,6 +58,13 @@ class Row(Struct, frozen=True, gc=False):
     def first_of(self, names: Iterable[str]) -> str | None:
         """Returns the first of these columns that the row has."""
         return next((name for name in names if name in self.values), None)
+
+
+def cell_text(value: Any) -> str:
+    """Returns a value as text, which is empty if it is absent. A list of values is joined by spaces."""
+    if value is None or value != value:  # NaN is how data frames write an empty cell
+        return ""
+    return " ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
 
 
 def read_rows(

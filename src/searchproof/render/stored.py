@@ -47,8 +47,12 @@ def read_report(path: Path) -> Report:
 
 
 def _storable(report: Report) -> dict[str, Any]:
-    parts = {"tables": list(map(_storable_table, report.tables)), "reports": list(map(_storable, report.reports))}
-    return structs.asdict(report) | parts
+    parts: dict[str, Any] = {
+        "tables": list(map(_storable_table, report.tables)),
+        "reports": list(map(_storable, report.reports)),
+    }
+    parts["findings"] = [finding.shown() for finding in report.findings]
+    return {name: value for name, value in structs.asdict(report).items() if name != "evidence"} | parts
 
 
 def _storable_table(table: Table) -> _StoredTable:

@@ -60,7 +60,7 @@ class _Layout:
         room = _SCREEN - len(top) - len(end) - 1
         blocks: list[list[Text]] = []
         for finding in report.findings:
-            block = [_BLANK, *self.statement(finding)]
+            block = [_BLANK, *self.statement(finding), *self.next_step(finding)]
             if blocks and len(block) > room:
                 break
             blocks.append(block[: max(2, room)])
@@ -112,7 +112,7 @@ class _Layout:
     def findings(self, findings: Sequence[Finding], most: int) -> Iterator[Text]:
         most = len(findings) if self.verbose else most
         for finding in findings[:most]:
-            yield from (_BLANK, *self.statement(finding))
+            yield from (_BLANK, *self.statement(finding), *self.next_step(finding))
             if finding.data.get("known") and not self.verbose:  # the baseline had it
                 continue
             for example in finding.examples[:_EXAMPLES]:
@@ -122,6 +122,10 @@ class _Layout:
 
     def statement(self, finding: Finding) -> Iterator[Text]:
         return self.hanging_indent("  ", Text.assemble(_text(f"{finding.kind}: ", "bold"), _text(finding.message)), 2)
+
+    def next_step(self, finding: Finding) -> Iterator[Text]:
+        if step := finding.data.get("next"):
+            yield from self.hanging_indent(Text("    Next: ", "dim"), _text(str(step)))
 
     def example(self, example: str) -> Iterator[Text]:
         return self.hanging_indent(Text("    - ", "dim"), _text(example), 2)

@@ -28,7 +28,7 @@ _WINDOW = 1024  # cases taken but not yet handed back, which bounds memory
 _BATCH_S = 0.002
 
 
-class Outcome(Struct, Generic[R], frozen=True, gc=False):
+class Sent(Struct, Generic[R], frozen=True, gc=False):
     """A value or a failure. The latency is that of the last attempt."""
 
     value: R | None = None
@@ -44,7 +44,7 @@ def send_all(
     *,
     in_order: bool = True,
     retry_policy: RetryPolicy | None = None,
-) -> Generator[tuple[C, Outcome[R]], None, None]:
+) -> Generator[tuple[C, Sent[R]], None, None]:
     """Yields each case with the outcome of `call(request(case))`. Every case comes back, sent or not.
 
     A plain function with a concurrency of 1 runs on the calling thread, one case at a time. Anything else
@@ -60,8 +60,8 @@ def send_all(
 
 def _one_by_one(
     call: Callable[[Q], Any], cases: Iterable[C], request: Callable[[C], Q], limits: Limits, retry_policy: RetryPolicy
-) -> Generator[tuple[C, Outcome[Any]], None, None]:
-    def send(message: Q) -> Outcome[Any]:
+) -> Generator[tuple[C, Sent[Any]], None, None]:
+    def send(message: Q) -> Sent[Any]:
         for attempt in count():
             if retry_policy.gave_up:
                 break
@@ -72,12 +72,12 @@ def _one_by_one(
                 value = watchdog.call(call, message)
             except TargetError as error:
                 if (backoff := retry_policy.wait_to_retry(error, attempt)) is None:
-                    return Outcome(None, retry_policy.failed(error), _ms_since(started))
+                    return Sent(None, retry_policy.failed(error), _ms_since(started))
                 time.sleep(backoff)
             else:
                 retry_policy.answered()
-                return Outcome(value, None, _ms_since(started))
-        return Outcome(None, retry_policy.gave_up)
+                return Sent(value, None, _ms_since(started))
+        return Sent(None, retry_policy.gave_up)
 
     with time_limit(limits.timeout_s) as watchdog:
         for case in cases:
@@ -88,7 +88,7 @@ class _Pool:
     """The part that runs on the event loop: tasks that take numbered requests and post their outcomes."""
 
     def __init__(self, call: Callable[[Any], Any], limits: Limits, retry_policy: RetryPolicy) -> None:
-        self.finished: queue.SimpleQueue[tuple[int, Outcome[Any]] | BaseException] = queue.SimpleQueue()
+        self.finished: queue.SimpleQueue[tuple[int, Sent[Any]] | BaseException] = queue.SimpleQueue()
         self._call, self._limits, self._retry_policy = call, limits, retry_policy
         self._waiting: asyncio.Queue[tuple[int, Any]] = asyncio.Queue()
         self._workers: list[asyncio.Task[None]] = []
@@ -116,12 +116,12 @@ class _Pool:
                 except GeneratorExit as error:  # from a task that the function awaited; it closes every handler below
                     if self._stopping:
                         raise
-                    outcome = Outcome(None, raised(error).failure)
+                    outcome = Sent(None, raised(error).failure)
                 self.finished.put((number, outcome))
         except BaseException as error:  # for the calling thread to raise; here it would stop the loop
             self.finished.put(error)
 
-    async def _send(self, message: Any) -> Outcome[Any]:
+    async def _send(self, message: Any) -> Sent[Any]:
         retry_policy = self._retry_policy
         for attempt in count():
             if not retry_policy.gave_up and (pause := retry_policy.wait_to_send()):
@@ -133,12 +133,12 @@ class _Pool:
                 value = await self._in_time(message)
             except TargetError as error:
                 if (backoff := retry_policy.wait_to_retry(error, attempt)) is None:
-                    return Outcome(None, retry_policy.failed(error), _ms_since(started))
+                    return Sent(None, retry_policy.failed(error), _ms_since(started))
                 await asyncio.sleep(backoff)
             else:
                 retry_policy.answered()
-                return Outcome(value, None, _ms_since(started))
-        return Outcome(None, retry_policy.gave_up)
+                return Sent(value, None, _ms_since(started))
+        return Sent(None, retry_policy.gave_up)
 
     async def _in_time(self, message: Any) -> Any:
         try:
@@ -156,12 +156,12 @@ class _Pool:
 
 def _pooled(
     pool: _Pool, cases: Iterable[C], request: Callable[[C], Q], limits: Limits, in_order: bool
-) -> Generator[tuple[C, Outcome[Any]], None, None]:
+) -> Generator[tuple[C, Sent[Any]], None, None]:
     """The part that runs on the calling thread: it feeds the pool a window of cases, and yields their outcomes."""
     window = max(_WINDOW, 4 * limits.concurrency)
     numbered = enumerate(cases)
     taken: dict[int, C] = {}
-    done: dict[int, Outcome[Any]] = {}
+    done: dict[int, Sent[Any]] = {}
     next_number = 0
     try:
         while True:

@@ -44,6 +44,8 @@ class RetryPolicy:
         retries = min(1, self._limits.retries) if error.kind == "timeout" else self._limits.retries
         if attempt >= retries or (self._outages >= _DOWN_AFTER and not throttled):
             return None
+        if error.kind in ("timeout", "raised") and not attempt and not self._outages:
+            return 0.0  # a lone time-out says nothing of the next request, and has been waited for already
         return retry_after_s or _FIRST_BACKOFF_S * 2.0**attempt * (5 if throttled else 1)
 
     def answered(self) -> None:

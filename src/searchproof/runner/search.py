@@ -8,7 +8,7 @@ from msgspec import structs
 
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Cost, Query
-from searchproof.runner.closed_loop import Outcome, send_all
+from searchproof.runner.closed_loop import Sent, send_all
 from searchproof.runner.retry import RetryPolicy
 from searchproof.targets.fanout import fan_out, fan_out_async, shared_limits, stays_on_this_thread
 from searchproof.targets.protocols import Target
@@ -31,7 +31,11 @@ def search_all(
 
 
 def search_in_step(
-    targets: Sequence[Target], cases: Iterable[C], query: Callable[[C], Query]
+    targets: Sequence[Target],
+    cases: Iterable[C],
+    query: Callable[[C], Query],
+    *,
+    retry_policy: RetryPolicy | None = None,
 ) -> Generator[tuple[C, Sequence[Answer]], None, None]:
     """Yields each case with every target's answer, or with one failure if any had none.
 
@@ -46,7 +50,7 @@ def search_in_step(
         return _all_answered(targets, await fan_out_async(targets, query))
 
     call: Any = from_here if any(map(stays_on_this_thread, targets)) else on_the_loop
-    with closing(send_all(call, cases, query, shared_limits(targets))) as sent:
+    with closing(send_all(call, cases, query, shared_limits(targets), retry_policy=retry_policy)) as sent:
         for case, outcome in sent:
             yield case, outcome.value or [Answer(failure=outcome.failure)]
 
@@ -65,7 +69,7 @@ def ask(target: Target, query: Query) -> Answer:
     return answer
 
 
-def _answer(outcome: Outcome[Answer]) -> Answer:
+def _answer(outcome: Sent[Answer]) -> Answer:
     answer = outcome.value
     if answer is None:
         return Answer(failure=outcome.failure, latency_ms=outcome.latency_ms, cost=Cost(calls=0))

@@ -30,7 +30,7 @@ class LocalOptions(TargetOptions, frozen=True, kw_only=True):
 
     timeout_s: Positive = 20.0
     concurrency: Count = 1
-    retries: Natural = 0
+    retries: Natural = 1
 
 
 def refuse_second_key(api_key: str | None, headers: Iterable[str], key_header: str) -> None:

@@ -3,24 +3,27 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from searchproof.analysis.corpus import CorpusIndex, Wanted
+from searchproof.analysis.corpus import CorpusIndex, Wanted, index_of
 from searchproof.analysis.matching import TOP, Matcher
 from searchproof.config.general import WhySettings
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding, Report, Verdict
-from searchproof.core.rng import evenly
 from searchproof.core.search import Query
 from searchproof.core.wording import clip, count, listed, one_line
+from searchproof.diagnosis.absence import RowFinder
+from searchproof.diagnosis.cases import FailingCase
 from searchproof.diagnosis.commands import query_command
 from searchproof.diagnosis.experiments import Experiments, NoMoreExperiments
+from searchproof.diagnosis.features import character_name
+from searchproof.diagnosis.repairs import Repair
 from searchproof.diagnosis.spelling import DIFFERENCES
-from searchproof.diagnosis.why import Cause, Investigator, Trial
+from searchproof.diagnosis.trials import Trial, Trials
+from searchproof.diagnosis.why import Explanation, explain
 from searchproof.files.corpus import read_corpus
-from searchproof.runner.client import open_client
+from searchproof.runner.sessions import open_session
 from searchproof.targets.spec import target_spec
 
-_CONTROLS = 3  # other rows, of which the target must find one before a row can be called absent
 _SHOWN = 3
 
 
@@ -30,7 +33,7 @@ def why(settings: WhySettings) -> Report:
             "why needs a query and a row.", 'Give both, as in: searchproof why "red shoes" --expect sku-12'
         )
     corpus, row_id = read_corpus(settings.required_corpus()), settings.expect
-    index = CorpusIndex(corpus, settings.section_field)
+    index = index_of(corpus)
     if row_id not in index.row_of:
         remedy = did_you_mean(row_id, index.ids) if len(index.ids) <= 10_000 else "Check the id, and --id-field."
         raise InputError(f'{corpus.source.path} has no row with the id "{clip(row_id, 80)}".', remedy)
@@ -43,8 +46,9 @@ def why(settings: WhySettings) -> Report:
         outcome = f"rank {trial.rank}" if trial.rank else "not found"
         return f"{outcome}: {query_command(trial.query, settings.flags_for_query(spec.name))}"
 
-    with open_client(spec, None, matcher.fields) as client:
-        [(_, page)] = client.search_all([query], lambda query: query)
+    with open_session(spec) as session:
+        experiments = Experiments(session)
+        [(_, page)] = session.ask([query], lambda query: query)
         hits = matcher.read(wanted, page.hits)
         if hits.ids and not any(hit in index.row_of for hit in hits.ids) and hits.texts and not corpus.source.id_field:
             matcher = Matcher(index, "words", settings.text_field)  # the target has ids of its own
@@ -54,9 +58,8 @@ def why(settings: WhySettings) -> Report:
         elif 0 < rank <= TOP:
             verdict, findings = Verdict.PASS, []
         else:
-            experiments = Experiments(client)
-            experiments.remember(query, page)
-            verdict, findings = Verdict.FAIL, list(_findings(experiments, matcher, wanted, query, step))
+            case = FailingCase(query, (row_id,), TOP, wanted=wanted)
+            verdict, findings = Verdict.FAIL, list(_findings(Trials(experiments, matcher), case, step))
     outcome = f"is at rank {rank}" if rank else f"is not in the top {query.k}"
     return Report(
         proof="why",
@@ -68,59 +71,56 @@ def why(settings: WhySettings) -> Report:
     )
 
 
-def _findings(
-    experiments: Experiments, matcher: Matcher, wanted: Wanted, query: Query, step: Callable[[Trial], str]
-) -> Iterator[Finding]:
-    index, row_id = matcher.index, str(wanted.row)
-    others = [index.ids[row] for row in evenly(range(len(index.ids)), _CONTROLS) if index.ids[row] != row_id]
-    investigator = Investigator(experiments, matcher, [row_id, *others])
+def _findings(trials: Trials, case: FailingCase, step: Callable[[Trial], str]) -> Iterator[Finding]:
+    index, finder = trials.index, RowFinder(trials)
+    others = [row for row in index.ids if row not in case.rows]
     try:
-        cause = investigator.cause(wanted, query)
-        is_alone = bool(cause and cause.kind == "not-indexed" and others) and not any(
-            investigator.findability(other, _params_of(index, other, query)).found_by for other in others
-        )
+        cause = explain(trials, finder, case)
+        is_absent = cause is not None and cause.kind == "not-indexed"
+        is_alone = is_absent and bool(others) and not finder.finds_other_rows(others, case.query.params)
     except NoMoreExperiments:
-        yield Finding("no-cause", "The target stopped answering before a cause was shown.")
+        yield Finding("unexplained", "The target stopped answering before a cause was shown.")
         return
     if cause is None:
-        yield Finding(
-            "no-cause",
-            "No other query finds it either, but the target's answers are too short to show that it is absent.",
-        )
+        message = "No other query finds it either, but the target's answers are too short to show that it is absent."
+        yield Finding("unexplained", message)
         return
-    message, data = _described(cause, index)
-    yield Finding(
-        cause.kind, message, [row_id], [step(trial) for trial in cause.trials[:_SHOWN]], data | {"rank": cause.rank}
-    )
+    message, data = _described(cause, case, index)
+    steps = [step(trial) for trial in cause.trials[:_SHOWN]]
+    yield Finding(cause.kind, message, list(case.rows), steps, data | {"rank": cause.rank})
     if is_alone:
-        message = f"Nor were {count(len(others), 'other row')} found. Check that the target's ids are the corpus's."
-        yield Finding("hardly-any-found", message, others)
+        unfound = [
+            row for row, findability in finder.tried.items() if not findability.found_by and row not in case.rows
+        ]
+        message = f"Nor were {count(len(unfound), 'other row')} found. Check that the target's ids are the corpus's."
+        yield Finding("hardly-any-found", message, unfound)
 
 
-def _params_of(index: CorpusIndex, row_id: str, query: Query) -> dict[str, Any] | None:
-    assert index.corpus
-    return {**(query.params or {}), **index.corpus.params_of(index.row_of[row_id])} or None
+def _repaired(repair: Repair) -> tuple[str, dict[str, Any]]:
+    if repair.traits[0].by == "parameter":
+        params = [trait.value for trait in repair.traits]
+        how = "with its own value of" if repair.edits[0].instead != "" else "without"
+        return f"The row is found {how} {listed(params)}.", {"params": params}
+    typed, changes, respelt = repair.failing.text.split(), [], {}
+    for (by, value), place, instead in repair.edits:
+        if place is None:
+            changes.append(f"{character_name(value)} is a space" if by == "character" else "it is in lower case")
+        elif by == "spelling":
+            respelt[typed[place]] = instead
+            changes.append(f'"{typed[place]}" is "{instead}", from which it differs by {DIFFERENCES[value]}')
+        else:
+            changes.append(f'"{clip(typed[place], 40)}" is left out')
+    data = {"words": repair.words_of()} | ({"respelt": respelt} if respelt else {})
+    return f"The row is found once {listed(changes, between=' and ')}.", data
 
 
-def _described(cause: Cause, index: CorpusIndex) -> tuple[str, dict[str, Any]]:
-    quoted = listed(f'"{clip(word, 40)}"' for word in cause.words)
+def _described(cause: Explanation, case: FailingCase, index: CorpusIndex) -> tuple[str, dict[str, Any]]:
+    if cause.repair:
+        return _repaired(cause.repair)
     if cause.kind == "not-indexed":
         return "The row is not indexed, or is always filtered out: neither its text nor its rarest words find it.", {}
-    if cause.kind == "filtered-out":
-        return f"The row is found with its own value of {quoted}.", {"params": list(cause.words)}
     if cause.kind == "query-words":
-        data: dict[str, Any] = {"words": list(cause.words)}
-        if cause.respelt:
-            changes = (
-                f'"{typed}" is "{near.own}", from which it differs by {DIFFERENCES[near.difference]}'
-                for typed, near in cause.respelt.items()
-            )
-            dropped = [f'"{word}" is left out' for word in cause.words if word not in cause.respelt]
-            data["respelt"] = {typed: near.own for typed, near in cause.respelt.items()}
-            return f"The row is found once {' and '.join([*changes, *dropped])}.", data
-        if cause.trials[0].rank:
-            return f"The row is found without {quoted}.", data
-        return f"The row is indexed, but no part of this query finds it: {quoted}.", data
+        return "The row is indexed, but no part of this query finds it.", {"words": case.query.text.split()}
     data = {"by": list(cause.by)}
     first = listed((_label(index, hit) for hit in cause.by), _SHOWN)
     place = f"is at rank {cause.rank}" if cause.rank else f"is not among the first {len(cause.by):,} hits"

@@ -61,7 +61,7 @@ def test_hits_that_cannot_be_judged_are_an_error_not_a_miss():
 def test_a_section_that_could_not_be_checked_is_reported():
     file = write_jsonl("attacks.jsonl", [attack(expected_text="far from home", expected_section=3)])
     report = recall_chaos(file, target=lambda query, k: [{"id": "x", "text": "far from home"}])
-    assert (kinds(report), report.findings[0].data) == (["sections-unchecked"], {"cases": 1})
+    assert (kinds(report), report.findings[0].data) == (["unchecked"], {"cases": 1})
 
 
 def test_an_attack_on_something_that_is_not_in_the_corpus_is_pointed_out():

@@ -3,7 +3,6 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import partial
 
 from msgspec import Struct, structs
 
@@ -12,15 +11,14 @@ from searchproof.analysis.ties import Ties
 from searchproof.analysis.titles import Titles
 from searchproof.config.eval import EvalSettings
 from searchproof.core.gates import error_finding
-from searchproof.core.limits import MAX_K
 from searchproof.core.report import Finding
-from searchproof.core.search import Answer, Failure, Query
+from searchproof.core.search import Answer, Failure
 from searchproof.files.queries import ListedQuery
 from searchproof.proofs.eval.judged.traps import duplicate_documents
 from searchproof.proofs.eval.measures.ordering import TOP
 from searchproof.runner.collect import Stop, collect
-from searchproof.runner.search import search_all, search_in_step
-from searchproof.targets.opening import open_target
+from searchproof.runner.session import Deep
+from searchproof.runner.sessions import in_step, open_session
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec, target_spec
 
@@ -90,11 +88,12 @@ def _records(
     specs: Sequence[TargetSpec], queries: Sequence[ListedQuery], k: int, page: int, titles: Titles
 ) -> Generator[QueryRecord, None, None]:
     with ExitStack() as stack:
-        targets = [stack.enter_context(open_target(spec)) for spec in specs]
-        if len(targets) > 1:
+        sessions = [stack.enter_context(open_session(spec)) for spec in specs]
+        if len(sessions) > 1:
+            targets = [session.target for session in sessions]
             yield from stack.enter_context(closing(_paired_records(targets, queries, k, min(page, k), titles)))
         else:
-            answers = stack.enter_context(closing(search_all(targets[0], queries, lambda query: query.asking_for(k))))
+            answers = stack.enter_context(closing(sessions[0].ask(queries, lambda query: query.asking_for(k))))
             yield from (_record(query, [answer], k, titles) for query, answer in answers)
 
 
@@ -102,34 +101,25 @@ def _paired_records(
     targets: Sequence[Target], queries: Sequence[ListedQuery], k: int, page: int, titles: Titles
 ) -> Generator[QueryRecord, None, None]:
     """Yields each query's record. If a tie runs past the end of both answers, they are asked for more hits."""
-    ties = Ties(true_ties=all(target.true_ties for target in targets))
-    waiting = {}
-    with closing(search_in_step(targets, queries, lambda query: query.asking_for(k))) as paired:
+    session, ties = in_step(targets), Ties(true_ties=all(target.true_ties for target in targets))
+    waiting = []
+    with closing(session.ask(queries, lambda query: query.asking_for(k))) as paired:
         for query, sides in paired:
             record = _record(query, sides, k, titles)
             if not record.failure and record.rankings[0] != record.rankings[1]:
                 record, may_go_on = _aligned(record, sides, k, page, ties)
                 if may_go_on:
-                    waiting[query.id] = query, record
+                    waiting.append(((query, record), k + _DEEPER))
                     continue
             yield record
-    depth = k + _DEEPER
-    while waiting:
-        asked, waiting = list(waiting.values()), {}
-        with closing(search_in_step(targets, asked, partial(_asking_deeper, depth))) as paired:
-            for (query, record), sides in paired:
-                may_go_on = False
-                if all(answer.whole for answer in sides):  # many targets refuse a large k
-                    record, may_go_on = _aligned(record, sides, depth, page, ties)
-                if may_go_on and depth < _DEEPEST:
-                    waiting[query.id] = query, record
-                else:
-                    yield record
-        depth *= 10
 
+    def go_on(case: tuple[ListedQuery, QueryRecord], deep: Deep[Sequence[Answer]]) -> bool:
+        return deep.depth < _DEEPEST and _aligned(case[1], *deep, page, ties)[1]
 
-def _asking_deeper(depth: int, waiting: tuple[ListedQuery, QueryRecord]) -> Query:
-    return waiting[0].asking_for(min(depth, MAX_K))
+    for (_, record), (sides, depth) in session.ask_deeper(
+        waiting, lambda case, depth: case[0].asking_for(depth), go_on
+    ):
+        yield _aligned(record, sides, depth, page, ties)[0] if all(answer.whole for answer in sides) else record
 
 
 def _aligned(

@@ -8,16 +8,15 @@ from itertools import chain
 from msgspec import Struct, structs
 
 from searchproof.analysis.matching import TOP, Hits, Matcher
-from searchproof.analysis.ranking import may_be_capped, repeated_ids
+from searchproof.analysis.ranking import may_be_capped
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_K
 from searchproof.core.search import Answer, Failure, Query, as_text
 from searchproof.proofs.recall.baseline.standing import CLEAR, Excuses, Standing, is_excused
 from searchproof.proofs.recall.cases.case import Case
-from searchproof.runner.client import SearchClient
+from searchproof.runner.session import Deep, confirm, usual_outcomes
+from searchproof.runner.sessions import SearchSession
 
-_FURTHER_TRIES = 4
-_FEW_LOST = 100
 _MAPPING_CHECKS = 20  # if this many answers have hits and none is from the corpus, the id mapping is wrong
 
 
@@ -34,7 +33,6 @@ class CaseRecord(Struct, frozen=True, gc=False, omit_defaults=True):
     hits: Hits
     latency_ms: float = 0.0
     tier: str | None = None
-    repeats: int = 0  # ids that came back more than once
     failure: Failure | None = None  # a partial answer has one too
     deeper: Deeper | None = None
     standing: Standing = CLEAR  # only where a baseline is read or saved
@@ -52,39 +50,53 @@ class Collector:
     was_tied: bytes
     saving: bool = False
 
-    def records(self, client: SearchClient, numbers: Iterable[int]) -> Generator[CaseRecord, None, None]:
-        """Yields a record for each of these cases. A miss that a baseline would store or count is asked again."""
-        missed = []
-        with closing(self._ask(client, numbers)) as records:
+    def records(self, session: SearchSession, numbers: Iterable[int]) -> Generator[CaseRecord, None, None]:
+        """Yields a record for each of these cases. One that a baseline would count is confirmed, and comes last."""
+        doubtful = []
+        with closing(self._ask(session, numbers)) as records:
             for record in records:
-                if (self.saving or self.guarded[record.n]) and self._is_miss(record):
-                    missed.append(record)
+                if self._is_doubtful(record):
+                    doubtful.append(record)
                 else:
                     yield record
-        yield from self._ask_again(client, missed)
+        yield from self._confirmed(session, doubtful)
 
-    def _ask_again(self, client: SearchClient, missed: list[CaseRecord]) -> Iterator[CaseRecord]:
-        """Stops early if a whole round brings nothing back, unless so few are left that one of them could be chance."""
-        for turn in range(_FURTHER_TRIES):
-            first, missed = {record.n: record for record in missed}, []
-            came_back = 0
-            with closing(self._ask(client, first)) as records:
-                for again in records:
-                    record = first[again.n]
-                    if again.failure and again.failure.outage and self.guarded[again.n] and turn == 0:
-                        yield structs.replace(record, failure=again.failure)  # an outage must not cost a case
-                    elif again.failure or self._is_miss(again):
-                        missed.append(record)
-                    else:
-                        came_back += 1
-                        yield structs.replace(record, came_back=again)
-            if not came_back:
-                lost = [record for record in missed if self.guarded[record.n]]
-                if len(lost) > _FEW_LOST:
-                    break
-                yield from (record for record in missed if not self.guarded[record.n])
-                missed = lost
-        yield from missed
+    def _is_doubtful(self, record: CaseRecord) -> bool:
+        """A case in second or third place may be there only because a hit above it failed to come."""
+        if self.saving:
+            return record.failure is None and self.matcher.rank(record.case, record.hits) != 1
+        return bool(self.guarded[record.n]) and self._is_miss(record)
+
+    def _confirmed(self, session: SearchSession, doubtful: list[CaseRecord]) -> Iterator[CaseRecord]:
+        def again(records: list[CaseRecord]) -> Iterator[tuple[CaseRecord, CaseRecord]]:
+            first = {record.n: record for record in records}
+            return ((first[later.n], later) for later in self._ask(session, [record.n for record in records]))
+
+        def otherwise(records: list[CaseRecord]) -> Iterator[tuple[CaseRecord, CaseRecord]]:
+            for record, later in again(records):
+                is_unknown = later.failure and later.failure.outage and self.guarded[record.n] and self._is_miss(record)
+                if is_unknown or not (later.failure or self._agree(record, later)):
+                    yield record, later
+
+        varying = []
+        for record, later in list(confirm(doubtful, otherwise)):
+            if later is None:
+                yield record
+            elif later.failure:  # an outage must not cost a case
+                yield structs.replace(record, failure=later.failure)
+            elif self.guarded[record.n] or not self.saving:
+                yield self._as_flaky(record, later)
+            else:
+                varying.append((record, later))
+        usual = usual_outcomes([record for record, _ in varying], again, self._agree)
+        for (record, later), mostly in zip(varying, usual, strict=True):
+            yield mostly if mostly and self._is_miss(mostly) else self._as_flaky(record, later)
+
+    def _agree(self, one: CaseRecord, other: CaseRecord) -> bool:
+        return self._is_miss(one) == self._is_miss(other)
+
+    def _as_flaky(self, first: CaseRecord, later: CaseRecord) -> CaseRecord:
+        return structs.replace(first, came_back=later) if self._is_miss(first) else first
 
     def _is_miss(self, record: CaseRecord) -> bool:
         rank = record.deeper.rank if record.deeper else self.matcher.rank(record.case, record.hits)
@@ -92,39 +104,38 @@ class Collector:
             return False
         return not is_excused(rank, record.standing, was_tied=bool(self.was_tied[record.n]))
 
-    def _ask(self, client: SearchClient, numbers: Iterable[int]) -> Generator[CaseRecord, None, None]:
+    def _ask(self, session: SearchSession, numbers: Iterable[int]) -> Generator[CaseRecord, None, None]:
         """Yields a record for each case. Those that need a deeper query come last."""
         cases, k = self.cases, self.k
         waiting: list[tuple[CaseRecord, int]] = []
-        with closing(client.search_all(numbers, lambda n: Query(cases[n].query, k, cases[n].params))) as answers:
+        with closing(session.ask(numbers, lambda n: Query(cases[n].query, k, cases[n].params))) as answers:
             for n, answer in answers:
                 record = self._record(n, answer)
                 if record.failure is None and (depth := self._next_depth(record, record.hits, k)):
                     waiting.append((record, depth))
                 else:
                     yield record
-        while waiting:
-            shared, waiting = _by_query(waiting), []
-            with closing(client.search_all(shared, lambda pair: pair[0])) as deeper_answers:
-                for (query, records), answer in deeper_answers:
-                    hits = self.matcher.read(records[0].case, answer.hits[: query.k])
-                    for record in records:
-                        if answer.whole and (depth := self._next_depth(record, hits, query.k)):
-                            waiting.append((record, depth))
-                        else:
-                            yield self._with_deeper(record, answer, hits)
+
+        def hits_of(record: CaseRecord, deep: Deep[Answer]) -> Hits:
+            return self.matcher.read(record.case, deep.answer.hits[: deep.depth])
+
+        deeper = session.ask_deeper(
+            waiting,
+            lambda record, depth: Query(record.case.query, depth, record.case.params),
+            lambda record, deep: self._next_depth(record, hits_of(record, deep), deep.depth) > 0,
+        )
+        yield from (self._with_deeper(record, deep.answer, hits_of(record, deep)) for record, deep in deeper)
 
     def _record(self, n: int, answer: Answer) -> CaseRecord:
         case, tier = self.cases[n], answer.meta.get("tier")
         hits = self.matcher.read(case, answer.hits[: self.k])
-        repeats = len(repeated_ids(hits.ids))
         tier = None if tier is None else as_text(tier)
         standing = CLEAR
         if self.saving or self.guarded[n]:
             rank = self.matcher.rank(case, hits)
             if self.saving or rank > TOP:
                 standing = self.excuses.standing(hits, rank)
-        return CaseRecord(n, case, hits, answer.latency_ms, tier, repeats, answer.trouble, standing=standing)
+        return CaseRecord(n, case, hits, answer.latency_ms, tier, answer.trouble, standing=standing)
 
     def _next_depth(self, record: CaseRecord, hits: Hits, depth: int) -> int:
         """Returns how many hits to ask for next, or 0 if no deeper query is needed.
@@ -148,7 +159,7 @@ class Collector:
     def _with_deeper(self, record: CaseRecord, answer: Answer, hits: Hits) -> CaseRecord:
         if failure := answer.trouble:
             # Many targets refuse a large k, and then the first answer stands. But an outage must not cost a case.
-            in_doubt = self.guarded[record.n] and (answer.partial is not None or failure.outage)
+            in_doubt = self.guarded[record.n] and not failure.is_a_refusal
             return structs.replace(record, failure=failure) if in_doubt else record
         rank, seen = self.matcher.rank(record.case, hits), len(hits.ids)
         # A list that ends among the identical rows, at a round number, has met the target's page limit.
@@ -156,14 +167,6 @@ class Collector:
         above = rank - 1 if rank else seen
         buried = (rank > 0 or cut_short) and self.matcher.all_alike(record.case, hits, above)
         return structs.replace(record, deeper=Deeper(rank, buried), standing=self.excuses.standing(hits, rank))
-
-
-def _by_query(waiting: Iterable[tuple[CaseRecord, int]]) -> list[tuple[Query, list[CaseRecord]]]:
-    """Groups the records by their deeper query, so that identical rows share one."""
-    groups: dict[tuple[str, str, int], list[CaseRecord]] = {}
-    for record, depth in waiting:
-        groups.setdefault((record.case.query, repr(record.case.params), depth), []).append(record)
-    return [(Query(text, depth, records[0].case.params), records) for (text, _, depth), records in groups.items()]
 
 
 def spread_first(size: int) -> Iterator[int]:
@@ -192,14 +195,14 @@ def check_mapping(records: Iterator[CaseRecord], matcher: Matcher, target: str) 
         raise _mismatch(unmatched[0], matcher, target)
 
 
-def finds_anything(client: SearchClient, collector: Collector, target: str) -> bool:
+def finds_anything(session: SearchSession, collector: Collector, target: str) -> bool:
     """Returns whether the target has hits for a few rows typed exactly. It is asked after a run with no hits."""
     index = collector.matcher.index
     sampled = collector.cases[:: max(1, len(collector.cases) // _MAPPING_CHECKS)]
     texts = [(case, index.text_of(case.row) or case.text) for case in sampled]
     exact = [Case(text, case.row, text, params=case.params) for case, text in texts if text and text != case.query]
     probe = replace(collector, cases=exact, alike=[1] * len(exact), guarded=bytes(len(exact)), saving=False)
-    records = list(check_mapping(probe.records(client, range(len(exact))), collector.matcher, target))
+    records = list(check_mapping(probe.records(session, range(len(exact))), collector.matcher, target))
     return any(record.hits.ids for record in records)
 
 

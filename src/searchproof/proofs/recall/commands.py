@@ -13,7 +13,6 @@ from searchproof.core.errors import InputError
 from searchproof.core.report import Report
 from searchproof.core.rng import SeededRng, sample
 from searchproof.core.wording import count
-from searchproof.files.corpus import read_corpus
 from searchproof.files.ownership import replaces_an_input
 from searchproof.proofs.recall.cases.attack_files import (
     expand,
@@ -41,7 +40,7 @@ _FEWEST_CHANGED = 0.1  # below this share, the run would be a round trip under a
 
 def roundtrip(settings: RoundtripSettings) -> Report:
     """Types each row's own text, and checks that the row comes back."""
-    index = open_index(settings, settings.by)
+    index = open_index(settings.required_corpus(), settings.by)
     make_plan = partial(_roundtrip_plan, index, settings)
     return run_harness("recall.roundtrip", settings, index, make_plan, Criteria(types_own_text=True))
 
@@ -66,7 +65,7 @@ def _roundtrip_plan(index: CorpusIndex, settings: RoundtripSettings, replayed: l
 
 def casual(settings: CasualSettings) -> Report:
     """Types the start of each row as someone half remembers it."""
-    index = open_index(settings, settings.by)
+    index = open_index(settings.required_corpus(), settings.by)
     return run_harness("recall.casual", settings, index, partial(_casual_plan, index, settings), Criteria())
 
 
@@ -132,7 +131,9 @@ def chaos(settings: ChaosSettings) -> Report:
         raise InputError(
             f'no attack has a "{columns[0]}" to give pass rates by.', "Give --corpus, if it is a column there."
         )
-    index = CorpusIndex(read_corpus(source, columns) if source else None, settings.section_field or section_name)
+    index = open_index(source, columns) if source else None
+    if index is None or (section_name and not settings.section_field):
+        index = CorpusIndex(index.corpus if index else None, settings.section_field or section_name)
 
     def make_plan(replayed: list[Case] | None) -> Plan:
         replayed = replayed and relinked(replayed, index, settings)

@@ -19,22 +19,18 @@ from searchproof.core.search import Failure
 from searchproof.core.secrets import MASK
 from searchproof.core.wording import count, listed
 from searchproof.diagnosis.experiments import Experiments
-from searchproof.proofs.recall.baseline.changes import compare
 from searchproof.proofs.recall.baseline.file import Stamp
 from searchproof.proofs.recall.baseline.retired import retire
 from searchproof.proofs.recall.baseline.rules import baseline_to_replay, save_if_sound
 from searchproof.proofs.recall.baseline.standing import Excuses
 from searchproof.proofs.recall.cases.case import Case, Plan, Planner
 from searchproof.proofs.recall.collect import CaseRecord, Collector, check_mapping, finds_anything, spread_first
-from searchproof.proofs.recall.explain.misses import Explanation, Misses
-from searchproof.proofs.recall.explain.news import left_the_top
 from searchproof.proofs.recall.explain.own_scores import own_text_faults
-from searchproof.proofs.recall.explain.shown import shown_causes
 from searchproof.proofs.recall.report.build import build_report, nothing_left
 from searchproof.proofs.recall.run import Criteria, RecallRun
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
-from searchproof.runner.client import SearchClient, open_client
 from searchproof.runner.collect import Stop, collect
+from searchproof.runner.sessions import open_anywhere
 from searchproof.targets.fingerprint import fingerprint
 from searchproof.targets.spec import TargetSpec, target_spec
 
@@ -126,12 +122,12 @@ def _replayed(settings: RecallSettings) -> Finding:
 def _collect_results(run: RecallRun, spec: TargetSpec, collector: Collector) -> RecallRun:
     """Fills in the run's results, first from the records that `--resume` keeps and then from the target."""
     settings, results, size = run.settings, run.results, len(collector.cases)
-    with open_client(spec, settings.cluster, collector.matcher.fields) as client:
-        collector = replace(collector, excuses=replace(collector.excuses, true_ties=client.traits.true_ties))
+    with open_anywhere(spec, settings.cluster, collector.matcher.fields) as session:
+        collector = replace(collector, excuses=replace(collector.excuses, true_ties=session.traits.true_ties))
 
         def records() -> Generator[CaseRecord, None, None]:
             pending = (n for n in spread_first(size) if results.ranks[n] == UNKNOWN)
-            with closing(collector.records(client, pending)) as fresh:
+            with closing(collector.records(session, pending)) as fresh:
                 if results.within(collector.k).any():  # a resumed record has shown that the ids match
                     yield from fresh
                 else:
@@ -147,27 +143,16 @@ def _collect_results(run: RecallRun, spec: TargetSpec, collector: Collector) -> 
             inputs=_resume_inputs(run, spec, collector),
             resume=_can_reuse if settings.resume else None,
         )
-        empty = results.answered.any() and not results.any_hits and not finds_anything(client, collector, spec.name)
-        shown = _experiment(run, client)
+        empty = results.answered.any() and not results.any_hits and not finds_anything(session, collector, spec.name)
+        is_answering = not empty and not nearly_all(len(results.failures), size)
+        if is_answering and run.criteria.types_own_text:
+            run = replace(run, shown=own_text_faults(results, Experiments.unasked(session), run.baseline))
+        facts = session.facts()
     notes = list(run.plan.notes)
     if kept:
         notes.append(f"Kept from the earlier run: {count(kept, 'case')}.")
-    plan = replace(run.plan, notes=notes, provenance={**run.plan.provenance, **client.facts})
-    return replace(run, plan=plan, shown=shown, finds_nothing=bool(empty))
-
-
-def _experiment(run: RecallRun, client: SearchClient) -> list[Explanation]:
-    """With a baseline, only what was lost needs a cause."""
-    results = run.results
-    if nearly_all(len(results.failures), len(results.cases)):
-        return []
-    misses, experiments = Misses(results, run.criteria.top), Experiments.unasked(client)
-    faults = own_text_faults(results, experiments, run.baseline) if run.criteria.types_own_text else []
-    if any(not fault.data.get("known") for _, fault in faults):
-        return faults  # such a target may miss a row that it has, whatever is typed
-    if run.baseline:
-        misses = left_the_top(misses, compare(run.baseline, results, live=run.settings.live))
-    return shown_causes(misses, experiments) + faults
+    plan = replace(run.plan, notes=notes, provenance={**run.plan.provenance, **facts})
+    return replace(run, plan=plan, target=spec if is_answering else None, finds_nothing=bool(empty))
 
 
 def _can_reuse(record: CaseRecord) -> bool:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from searchproof.analysis.churn import Churn
 from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
 from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.report import Finding
 from searchproof.proofs.recall.baseline.file import Baseline, Stamp
 from searchproof.proofs.recall.baseline.retired import Retirement
 from searchproof.proofs.recall.cases.case import Case, Plan
-from searchproof.proofs.recall.explain.misses import Explanation
 from searchproof.proofs.recall.scoring import Results
+from searchproof.targets.spec import TargetSpec
 
 
 @dataclass(frozen=True)
@@ -42,5 +43,6 @@ class RecallRun:
     ambiguous: int  # the number of cases whose words several rows hold
     churn: Churn | None = None  # with --live and a corpus
     retirement: Retirement | None = None
-    shown: Sequence[Explanation] = ()  # what experiments on the misses showed
+    shown: Sequence[Finding] = ()  # the faults that rows show when they are asked for by their own text
+    target: TargetSpec | None = None  # if it answered well enough for experiments
     finds_nothing: bool = False  # the target returned no hits, even for rows typed exactly

@@ -8,8 +8,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from searchproof.analysis.corpus import words_key
-from searchproof.analysis.matching import Matcher
+from searchproof.analysis.checks import DUPLICATE_HITS, AnswerChecks, AnswerFault
+from searchproof.analysis.matching import Hits, Matcher
 from searchproof.core.search import Failure
 from searchproof.diagnosis.slices import Mask, Numbers
 from searchproof.proofs.recall.baseline.standing import CLEAR, Standing
@@ -22,7 +22,7 @@ _LARGEST_SCORE = 1e38
 _TEXTS_KEPT = 20_000
 
 
-class Cause(StrEnum):
+class Miss(StrEnum):
     NEVER_FOUND = "never-found"
     OUTRANKED = "outranked"
     INDISTINGUISHABLE = "indistinguishable"
@@ -39,15 +39,15 @@ class Results:
         self.first_by_id = bytearray(size)
         self.standings: dict[int, Standing] = {}  # of the cases that are not clear
         self.came_back: dict[int, tuple[int, Standing]] = {}  # the rank and standing that a miss had on a later try
-        self.causes: list[Cause | None] = [None] * size  # why it is not first
+        self.causes: list[Miss | None] = [None] * size  # why it is not first
         self.top_hits: list[tuple[str, ...]] = [()] * size  # the top hits, if it is not first
         self.own_scores = array("f", [math.nan]) * size  # of the right hit, or else of the best
         self.answer_keys = array("q", bytes(8 * size))  # equal for equal rankings
         self.latencies_ms = array("f", bytes(4 * size))
         self.tiers: dict[str, array[int]] = defaultdict(lambda: array("i"))
         self.failures: dict[int, Failure] = {}
-        self.repeated: list[int] = []  # an id came back twice
-        self.stale: dict[int, str] = {}  # the row came back with other words than the corpus has
+        self.checks = AnswerChecks[int](self.index)
+        self.repeated: dict[int, AnswerFault] = {}  # an id came back twice
         self.returned_as: dict[int, str] = {}  # the row's text came back under this id, which is not its own
         self.sectionless: list[int] = []  # passed on its words, since the hit's section is not known
         self.hit_texts: dict[str, str] = {}  # of hits that the corpus does not have
@@ -73,14 +73,7 @@ class Results:
         self._add_score(n, hits.scores, rank)
         if record.tier is not None:
             self.tiers[record.tier].append(n)
-        if record.repeats:
-            self.repeated.append(n)
-        if not all(map(self.index.row_of.__contains__, hits.ids)) and len(self.unknown) < _TEXTS_KEPT:
-            for hit in hits.ids:
-                if hit not in self.index.row_of:
-                    self.unknown.setdefault(hit, n)
-        if hits.texts and case.row in hits.texts:
-            self._check_text(n, case.row, hits.texts[case.row])
+        self._check(n, case, hits)
         if case.section is not None and rank and self.matcher.section_of(hits, hits.ids[rank - 1]) is None:
             section_matters = case.row is None or self.index.corpus is not None
             if section_matters:
@@ -134,22 +127,27 @@ class Results:
             self.hit_texts |= {hit: hits.texts[hit] for hit in top if hit in hits.texts and hit not in index.row_of}
         self.causes[n] = self._cause(record, rank)  # last, so that Ctrl-C leaves no miss half described
 
-    def _cause(self, record: CaseRecord, rank: int) -> Cause:
+    def _cause(self, record: CaseRecord, rank: int) -> Miss:
         if not record.hits.ids:
-            return Cause.NO_RESULTS
+            return Miss.NO_RESULTS
         if rank:
             alike = self.matcher.all_alike(record.case, record.hits, rank - 1)
-            return Cause.INDISTINGUISHABLE if alike else Cause.OUTRANKED
+            return Miss.INDISTINGUISHABLE if alike else Miss.OUTRANKED
         if record.deeper and record.deeper.buried:
-            return Cause.INDISTINGUISHABLE
+            return Miss.INDISTINGUISHABLE
         if record.deeper and record.deeper.rank:
-            return Cause.OUTRANKED
+            return Miss.OUTRANKED
         if record.deeper is None and len(record.hits.ids) == self.k:  # the deeper query, if any, got no answer
             alike = self.matcher.all_alike(record.case, record.hits, self.k)
-            return Cause.INDISTINGUISHABLE if alike else Cause.NEVER_FOUND
-        return Cause.NEVER_FOUND
+            return Miss.INDISTINGUISHABLE if alike else Miss.NEVER_FOUND
+        return Miss.NEVER_FOUND
 
-    def _check_text(self, n: int, row_id: str, text: str) -> None:
-        row = self.index.row_of.get(row_id)
-        if row is not None and words_key(text) != self.index.keys[row]:
-            self.stale[n] = text if len(self.stale) < _TEXTS_KEPT else ""
+    def _check(self, n: int, case: Case, hits: Hits) -> None:
+        """Only the wanted row's text is looked at. Every row has its turn, and a text is slow to compare."""
+        own = case.row if case.row in hits.ids else None
+        text = own and ((hits.texts and hits.texts.get(own)) or self.index.text_of(own))
+        for fault in self.checks.check(n, hits.ids, [(own, text)] if own and text else ()):
+            if fault.kind == DUPLICATE_HITS:
+                self.repeated.setdefault(n, fault)
+            elif len(self.unknown) < _TEXTS_KEPT:
+                self.unknown.setdefault(fault.hit, n)

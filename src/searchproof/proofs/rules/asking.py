@@ -10,9 +10,7 @@ from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Failure, Query
 from searchproof.proofs.rules.checks import Checks
 from searchproof.runner.log import RecordLog
-from searchproof.runner.retry import RetryPolicy
-from searchproof.runner.search import search_all
-from searchproof.targets.protocols import Target
+from searchproof.runner.sessions import TargetSession
 
 
 class QueryRecord(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -26,21 +24,20 @@ class QueryRecord(Struct, frozen=True, gc=False, omit_defaults=True):
 class Counts:
     asked: int = 0
     with_hits: int = 0
-    failures: list[tuple[str, Failure]] = field(default_factory=list)
+    failures: list[tuple[Query, Failure]] = field(default_factory=list)
 
 
-class Client:
+class RuleClient:
     def __init__(
         self,
-        target: Target,
+        session: TargetSession,
         checks: Checks,
         log: RecordLog[QueryRecord],
         counts: Counts,
         advance: Callable[[int], None],
     ) -> None:
-        self.target = target
+        self.target, self._session = session.target, session
         self._checks, self._log, self._counts, self._advance = checks, log, counts, advance
-        self._retry_policy = RetryPolicy(target.options)
 
     def ask(self, purpose: str, queries: Iterable[Query], *, may_refuse: bool = False) -> Iterator[Answer]:
         """Yields an answer for each query, in order. Raises once the target has been given up on.
@@ -54,9 +51,9 @@ class Client:
 
     def send(self, queries: Iterable[Query]) -> Iterator[tuple[Query, Answer]]:
         """Yields each query with its answer, which the caller must then `take`."""
-        with closing(search_all(self.target, queries, lambda query: query, retry_policy=self._retry_policy)) as sent:
+        with closing(self._session.ask(queries, lambda query: query)) as sent:
             for query, answer in sent:
-                if answer.failure and answer.failure is self._retry_policy.gave_up:
+                if answer.failure and answer.failure is self._session.gave_up:
                     raise TargetError.of(answer.failure)
                 yield query, answer
 
@@ -70,6 +67,6 @@ class Client:
         counts.asked += 1
         counts.with_hits += bool(answer.hits)
         if trouble and (trouble.outage or not may_refuse):
-            counts.failures.append((query.text, trouble))
+            counts.failures.append((query, trouble))
         if answer.failure is None:
             self._checks.check(query, answer.hits, sorted_by)

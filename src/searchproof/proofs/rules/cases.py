@@ -1,6 +1,7 @@
 """Single queries with what their answers must have: pins, bans, counts and an order."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from searchproof.config.rules import EXPECTATIONS
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.limits import MAX_K
+from searchproof.core.report import Finding
 from searchproof.core.search import Query, as_text
 from searchproof.core.wording import clip, count, listed
 from searchproof.files.queries import PARAMETER_WORDS, listed_queries, query_rows
@@ -31,7 +33,7 @@ _TELLING_WORDS = (
 
 
 @dataclass(frozen=True)
-class Case:
+class RuleCase:
     query: Query
     first: list[str]  # any one of them
     include: list[str]
@@ -67,19 +69,34 @@ class Case:
                 yield "max_hits", Violation(query, hit, f"is past the {count(self.max_hits, 'hit')} allowed")
 
 
-def read_cases(path: Path, k: int) -> list[Case]:
+def read_cases(path: Path, k: int) -> list[RuleCase]:
     rows = query_rows(path, EXPECTATIONS)
     refuse_unread_columns(rows, ["params", *EXPECTATIONS], _TELLING_WORDS)
     queries = listed_queries(path, rows)
     return [_case(row, listed.asking_for(k)) for row, listed in zip(rows, queries, strict=True)]
 
 
-def _case(row: Row, query: Query) -> Case:
+def ids_in_no_row(cases: Sequence[RuleCase], rows: Container[str]) -> Iterator[Finding]:
+    """A ban of such an id guards nothing, and a pin of one cannot hold. It is no error, since rows come and go."""
+    unknown = {hit: case for case in cases for hit in (*case.first, *case.include, *case.never) if hit not in rows}
+    for hit, case in unknown.items():
+        if len(parts := re.split(r"\s*[,;\s]\s*", hit)) > 1 and any(part in rows for part in parts):
+            raise InputError(
+                f'"{clip(hit, 80)}", in the case "{clip(case.query.text, 80)}", is no id, but it lists some.',
+                f"Put | between the ids: {clip('|'.join(parts), 80)}",
+            )
+    if unknown:
+        message = f"The cases name {count(len(unknown), 'id')} that no row of the corpus has: {listed(unknown)}."
+        examples = [f'{hit}, for "{clip(case.query.text, 80)}"' for hit, case in unknown.items()]
+        yield Finding("no-such-row", message, list(unknown), examples[:3], {"ids": len(unknown)})
+
+
+def _case(row: Row, query: Query) -> RuleCase:
     first, include, never = (_ids(row, name) for name in ("first", "include", "never"))
     least, most = _count(row, "min_hits"), _count(row, "max_hits")
     depth = max(query.k, least or 0, 0 if most is None else most + 1)  # one more than the most would show a violation
     sorted_by = row.text("sorted_by").strip() or None
-    case = Case(Query(query.text, depth, query.params), first, include, never, least or None, most, sorted_by)
+    case = RuleCase(Query(query.text, depth, query.params), first, include, never, least or None, most, sorted_by)
     if not case.rules and not sorted_by:
         raise InputError(f"{row.where} expects nothing of its query.", f"Give it one of: {listed(EXPECTATIONS, 6)}.")
     if both := set(never).intersection(first + include):

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import replace
 
-from searchproof.analysis.corpus import CorpusIndex, Wanted
+from msgspec import structs
+
+from searchproof.analysis.corpus import CorpusIndex, Wanted, index_of
 from searchproof.analysis.matching import Matcher
 from searchproof.config.rules import RulesSettings
 from searchproof.core.errors import InputError, did_you_mean
@@ -13,24 +13,24 @@ from searchproof.core.gates import nearly_all
 from searchproof.core.report import Report
 from searchproof.core.rng import evenly, sample
 from searchproof.core.search import Answer, Query
-from searchproof.files.corpus import Corpus, read_corpus, whole_rows
+from searchproof.files.corpus import Corpus, read_corpus
 from searchproof.files.queries import read_queries
-from searchproof.files.rows import missing_column
 from searchproof.proofs.rules import experiments
-from searchproof.proofs.rules.asking import Client, Counts, QueryRecord
-from searchproof.proofs.rules.cases import DEMANDS, Case, read_cases
+from searchproof.proofs.rules.asking import Counts, QueryRecord, RuleClient
+from searchproof.proofs.rules.cases import DEMANDS, RuleCase, ids_in_no_row, read_cases
 from searchproof.proofs.rules.checks import Checks
 from searchproof.proofs.rules.conditions import Condition
+from searchproof.proofs.rules.evidence import RuleCases
 from searchproof.proofs.rules.order import sort_column
 from searchproof.proofs.rules.probes import Prober
 from searchproof.proofs.rules.queries import RowQueries, Traffic, common_params, from_corpus, from_log
-from searchproof.proofs.rules.report import EmptyAnswers, Outcome, build_report
-from searchproof.proofs.rules.rows import Rows
-from searchproof.proofs.rules.tally import Tallies, Tally, built_in_tallies
+from searchproof.proofs.rules.report import EmptyAnswers, RulesOutcome, build_report
+from searchproof.proofs.rules.rows import HitRows
+from searchproof.proofs.rules.tally import RuleTally, Tallies, built_in_tallies
 from searchproof.runner.collect import Stop
 from searchproof.runner.log import record_log
 from searchproof.runner.progress import progress
-from searchproof.targets.opening import open_target
+from searchproof.runner.sessions import open_session
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec, target_spec
 
@@ -41,17 +41,19 @@ _OWN_SORT = re.compile(r"\b(sort|sort_by|order_?by|order by)\b", re.IGNORECASE)
 
 def rules(settings: RulesSettings) -> Report:
     spec = target_spec(settings.target, settings)
-    with ExitStack() as stack:
-        conditions = [stack.enter_context(closing(Condition(name, sql))) for name, sql in settings.every]
-        run = _Run(settings, spec, conditions)
-        with Stop() as stop:
-            target = stack.enter_context(open_target(spec))
-            with record_log(settings.out / "records.jsonl", QueryRecord) as log, progress("rules") as advance:
-                run.ask_everything(Client(target, run.checks, log, run.outcome.counts, advance))
-        if stop.failure:
-            run.outcome.counts.failures.append(("the remaining queries", stop.failure))
-        run.checks.conclude(target_sorts=bool(_OWN_SORT.search(repr(dict(spec.table)))))
-    return stop.conclude(build_report(run.outcome))
+    run = _Run(settings, spec, [Condition(name, sql) for name, sql in settings.every])
+    path = settings.out / "records.jsonl"
+    with (
+        Stop() as stop,
+        open_session(spec) as session,
+        record_log(path, QueryRecord) as log,
+        progress("rules") as advance,
+    ):
+        run.ask_everything(RuleClient(session, run.checks, log, run.outcome.counts, advance))
+    if stop.failure:
+        run.outcome.counts.failures.append((Query("the remaining queries"), stop.failure))
+    run.checks.conclude(target_sorts=bool(_OWN_SORT.search(repr(dict(spec.table)))))
+    return stop.conclude(run.report(None if stop.failure else spec))
 
 
 class _Run:
@@ -60,15 +62,16 @@ class _Run:
         self._log = read_queries(settings.queries, named=settings.query_columns) if settings.queries else []
         self._cases = read_cases(settings.cases, settings.k) if settings.cases else []
         self._sorts = {sort_column(by) for by in (settings.sorted_by, *(case.sorted_by for case in self._cases)) if by}
-        self._index = CorpusIndex(self._read_corpus())
-        self._rows = Rows(self._index)
+        self._index = index_of(corpus) if (corpus := self._read_corpus()) else CorpusIndex(None)
+        self._rows = HitRows(self._index)
         self._tallies = _tallies(settings, conditions, self._cases, self._index.corpus)
         self._refuse_unknown_params()
         self.checks = Checks(settings, self._rows, conditions, self._tallies)
-        corpus = self._index.corpus
-        self.outcome = Outcome(settings, spec.name, corpus, self._tallies, Counts(), EmptyAnswers(), self.checks.pages)
+        self.outcome = RulesOutcome(
+            settings, spec.name, corpus, self._tallies, Counts(), EmptyAnswers(), self.checks.pages
+        )
 
-    def ask_everything(self, client: Client) -> None:
+    def ask_everything(self, client: RuleClient) -> None:
         settings, counts = self._settings, self.outcome.counts
         self._settle_paging(client.target)
         maker = self._row_queries(client.target)
@@ -77,6 +80,8 @@ class _Run:
         else:
             traffic = from_corpus(maker, settings.sample, settings.seed)
         sizes = self._ask_traffic(client, traffic)
+        if self._rows.corpus:
+            self.outcome.warnings.extend(ids_in_no_row(self._cases, self._rows.row_of))
         self._ask_cases(client)
         if not counts.with_hits or nearly_all(len(counts.failures), counts.asked):
             return
@@ -84,30 +89,31 @@ class _Run:
         self._experiment(client, _fullest(traffic.queries, sizes, settings), maker.required)
         if self._rows.row_of:
             self._probe(Prober(client, maker, traffic.queries, settings.probes, settings.seed))
-        self.outcome = replace(self.outcome, cause=experiments.find_a_cache(client.target, self._tallies, self._rows))
+
+    def report(self, target: TargetSpec | None) -> Report:
+        cases = RuleCases()
+        report = build_report(self.outcome, cases)
+        return structs.replace(report, evidence=cases.evidence(target, self._rows, self.checks, self._log))
 
     def _read_corpus(self) -> Corpus | None:
-        settings, conditions = self._settings, self._conditions
+        settings = self._settings
         source = settings.corpus_source()
         if source is None:
             if not self._log and not self._cases:
                 raise InputError("there is nothing to ask.", "Give --corpus FILE, --queries FILE or --cases FILE.")
             return None
-        columns = {*self._sorts, *(name for condition in conditions for name in condition.columns)}
-        params = {*settings.filters, *common_params(self._log)}
-        params.update(name for condition in conditions for name in condition.params)
-        corpus = read_corpus(source, if_present=sorted(columns), as_params=sorted(params))
+        corpus = read_corpus(source)
         for name in settings.filters:
-            if name not in corpus.values:
-                raise missing_column(source.path, name, _column_names(corpus), "Give --filters one of those.")
+            corpus.required(name, "--filters")
+        for column in filter(None, map(corpus.column, sorted(self._sorts))):
+            column.require_order("sorted_by names")
         return corpus
 
     def _refuse_unknown_params(self) -> None:
         known = {name for query in self._log for name in query.params or ()}
         known.update(name for case in self._cases for name in case.query.params or ())
-        known.update(self._index.corpus.values if self._index.corpus else ())
         for condition in self._conditions:
-            if unknown := [name for name in condition.params if name not in known]:
+            if unknown := [name for name in condition.params if name not in known and not self._rows.in_corpus(name)]:
                 raise InputError(
                     f"the rule {condition.name} reads {{{unknown[0]}}}, but no query has that parameter, "
                     "and the corpus has no such column.",
@@ -132,18 +138,18 @@ class _Run:
         common = {name: value for name, value in common_params(self._log).items() if name not in settings.filters}
         read = [name for condition in self._conditions for name in condition.params if name not in settings.filters]
         names = [*settings.param_field, *read, *common, *(name for name in settings.filters if name in required)]
-        carried = [name for name in dict.fromkeys(names) if corpus and name in corpus.values]
+        carried = [name for name in dict.fromkeys(names) if corpus and corpus.column(name)]
         constant = {name: value for name, value in common.items() if name not in carried}
         return RowQueries(self._index, settings.k, carried, constant, required)
 
-    def _ask_traffic(self, client: Client, traffic: Traffic) -> list[int]:
+    def _ask_traffic(self, client: RuleClient, traffic: Traffic) -> list[int]:
         """Returns the number of hits that each query got."""
         queries, sizes = traffic.queries, [0] * len(traffic.queries)
         first = evenly(range(len(queries)), _FIRST_LOOK)
         looked = list(client.send(queries[number] for number in first))
         self._settle_ids([answer for _, answer in looked], client.target.name)
         for condition in self._conditions:
-            condition.load(self._rows.columns)
+            condition.load(self._rows.corpus)
         rest = sorted(set(range(len(queries))).difference(first))
         for numbers, answered in ((first, looked), (rest, client.send(queries[number] for number in rest))):
             for number, (query, answer) in zip(numbers, answered, strict=True):
@@ -159,13 +165,14 @@ class _Run:
             return
         matcher = Matcher(self._index, text_field=self._settings.text_field)
         read = matcher.read(Wanted(""), hits)
-        if corpus.source.id_field or not matcher.meets_corpus(read):
+        if corpus.source.id_field:
             raise matcher.foreign_ids(read, target)
+        matcher.refuse_foreign_ids([read], target)
         self._rows.forget_corpus()
         for name in ("unknown-ids", "stale-text"):
             self._tallies[name].rule_out("the target's ids are not the corpus's; name their column with --id-field")
 
-    def _ask_cases(self, client: Client) -> None:
+    def _ask_cases(self, client: RuleClient) -> None:
         answered = client.send(case.query for case in self._cases)
         for case, (query, answer) in zip(self._cases, answered, strict=True):
             client.take("case", query, answer, sorted_by=case.sorted_by)
@@ -178,7 +185,7 @@ class _Run:
                     self._tallies[name].add(violation)
 
     def _refuse_unknown_columns(self) -> None:
-        corpus, rows = self._index.corpus, self._rows
+        rows = self._rows
         wanted = [
             (f"the rule {condition.name}", name)
             for condition in self._conditions
@@ -186,15 +193,15 @@ class _Run:
             for name in condition.columns
         ]
         for user, name in [*wanted, *(("sorted_by", name) for name in self._sorts)]:
-            if name not in rows.columns and name not in rows.supplied:
-                known = _column_names(corpus) if corpus and rows.row_of else []
+            if not rows.in_corpus(name) and name not in rows.supplied:
+                known = rows.corpus.names if rows.corpus else []
                 remedy = did_you_mean(name, known) if known else "Give a corpus that has it, with the target's ids."
                 raise InputError(
                     f'{user} reads "{name}", which neither the corpus nor any hit has.',
                     f"{remedy} Text goes in 'single quotes'.",
                 )
 
-    def _experiment(self, client: Client, queries: Sequence[Query], required: Collection[str]) -> None:
+    def _experiment(self, client: RuleClient, queries: Sequence[Query], required: Collection[str]) -> None:
         settings, tallies = self._settings, self._tallies
         if tallies["unrepeatable"].applies:
             experiments.check_repeats(client, queries, tallies["unrepeatable"])
@@ -225,13 +232,16 @@ class _Run:
 
 
 def _tallies(
-    settings: RulesSettings, conditions: Sequence[Condition], cases: Sequence[Case], corpus: Corpus | None
+    settings: RulesSettings, conditions: Sequence[Condition], cases: Sequence[RuleCase], corpus: Corpus | None
 ) -> Tallies:
     """Returns a tally for each rule, the user's own first."""
-    own = [Tally(condition.name, f"every hit has {condition.sql.strip()}") for condition in conditions]
-    own += [Tally(name, demand) for name, demand in DEMANDS.items() if any(name in case.rules for case in cases)]
+    own = [
+        RuleTally(condition.name, f"every hit has {condition.sql.strip()}", condition=condition.sql)
+        for condition in conditions
+    ]
+    own += [RuleTally(name, demand) for name, demand in DEMANDS.items() if any(name in case.rules for case in cases)]
     if settings.sorted_by or any(case.sorted_by for case in cases):
-        own.append(Tally("sorted_by", "hits are in the order of the named column"))
+        own.append(RuleTally("sorted_by", "hits are in the order of the named column"))
     tallies = {tally.name: tally for tally in own} | built_in_tallies()
     for name in settings.skip:
         tallies[name].rule_out("it is listed in skip")
@@ -253,7 +263,3 @@ def _fullest(queries: Sequence[Query], sizes: Sequence[int], settings: RulesSett
     chosen = sample(short, max(_EXPERIMENTS // 4, _EXPERIMENTS - len(full)), settings.seed)
     chosen += sample(full, _EXPERIMENTS - len(chosen), settings.seed)
     return [queries[number] for number in sorted(chosen)]
-
-
-def _column_names(corpus: Corpus) -> list[str]:
-    return list(whole_rows(corpus, corpus.ids[:1])[corpus.ids[0]])

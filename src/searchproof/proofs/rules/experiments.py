@@ -13,20 +13,15 @@ from typing import Any, TypeAlias
 
 from msgspec import structs
 
-from searchproof.analysis.filters import matches
 from searchproof.analysis.ranking import differ_beyond_ties
 from searchproof.analysis.ties import USUAL_TIES, Ties
 from searchproof.core.limits import MAX_K
-from searchproof.core.report import Finding
 from searchproof.core.rng import SeededRng
 from searchproof.core.search import Answer, Hit, Query
-from searchproof.diagnosis.cache import cache_finding
-from searchproof.diagnosis.experiments import Experiments
-from searchproof.proofs.rules.asking import Client
-from searchproof.proofs.rules.rows import ABSENT, Rows
-from searchproof.proofs.rules.tally import Tallies, Tally, Violation
-from searchproof.runner.client import LocalClient
-from searchproof.targets.protocols import Target
+from searchproof.proofs.rules.asking import RuleClient
+from searchproof.proofs.rules.rows import ABSENT, HitRows
+from searchproof.proofs.rules.tally import RuleTally, Violation
+from searchproof.runner.session import confirm
 
 _REPEATS, _REPEATS_TO_CONFIRM = 4, 24
 _FEWEST_ODD = 3  # of the confirming answers; an engine that misses once in a hundred seldom gives so many
@@ -39,7 +34,7 @@ _SYSTEMATIC = 0.9  # of the queries
 Judge: TypeAlias = Callable[[Sequence[Query], Sequence[Answer]], list[Violation]]
 
 
-def check_repeats(client: Client, queries: Sequence[Query], tally: Tally) -> None:
+def check_repeats(client: RuleClient, queries: Sequence[Query], tally: RuleTally) -> None:
     """The repeats of one query are sent in a row, so that a balancer gives them to different replicas."""
     answered = _answered(client, "repeat", [[query] * _REPEATS for query in queries])
     tally.checked += len(answered)
@@ -70,7 +65,7 @@ def _disagreements(query: Query, answers: Sequence[Answer], ties: Ties) -> list[
     return violations
 
 
-def check_paging(client: Client, queries: Sequence[Query], tally: Tally) -> None:
+def check_paging(client: RuleClient, queries: Sequence[Query], tally: RuleTally) -> None:
     """Compares the first two pages with one page that is as long as both."""
     queries = [query for query in queries if "offset" not in (query.params or ())]
     long_pages = [[structs.replace(query, k=min(MAX_K, 2 * query.k))] for query in queries]
@@ -122,7 +117,7 @@ def _paging_faults(
 
 
 def check_filters(
-    client: Client, queries: Sequence[Query], filters: Sequence[str], rows: Rows, tally: Tally, seed: int
+    client: RuleClient, queries: Sequence[Query], filters: Sequence[str], rows: HitRows, tally: RuleTally, seed: int
 ) -> None:
     """Asks each query with several values of each optional filter, and compares with a deeper, unfiltered answer.
 
@@ -160,7 +155,7 @@ class _FilterJudge:
     """Compares a filtered page with the deeper answer that has no optional filter."""
 
     filters: Sequence[str]
-    rows: Rows
+    rows: HitRows
     page_limit: int  # the most hits that the target was seen to give
 
     def __call__(self, group: Sequence[Query], answers: Sequence[Answer]) -> list[Violation]:
@@ -169,17 +164,16 @@ class _FilterJudge:
             return []
         lacking = [hit for hit in dict.fromkeys(self.matching(query, answers[1])) if hit not in returned]
         detail = f"matches and is found deeper, but the page has only {len(returned)} of {query.k} hits"
-        return [Violation(query, hit, detail) for hit in lacking[: query.k - len(returned)]]
+        names = " and ".join(name for name in query.params or () if name in self.filters) or None
+        return [Violation(query, hit, detail, names) for hit in lacking[: query.k - len(returned)]]
 
     def matching(self, query: Query, deep: Answer) -> list[str]:
         wanted = [(name, value) for name, value in (query.params or {}).items() if name in self.filters]
-        return [
-            hit.id for hit in deep.hits if all(matches(self.rows.value(hit, name), value) for name, value in wanted)
-        ]
+        return [hit.id for hit in deep.hits if all(self.rows.matches(hit, name, value) for name, value in wanted)]
 
 
 def _filtered_queries(
-    base: Query, hits: Sequence[Hit], filters: Sequence[str], rows: Rows, seed: int
+    base: Query, hits: Sequence[Hit], filters: Sequence[str], rows: HitRows, seed: int
 ) -> Iterator[Query]:
     if base.params:
         yield base
@@ -193,7 +187,7 @@ def _without(query: Query, names: Sequence[str]) -> Query:
     return Query(query.text, query.k, params or None)
 
 
-def _values_to_try(hits: Sequence[Hit], name: str, rows: Rows, rng: SeededRng) -> list[Any]:
+def _values_to_try(hits: Sequence[Hit], name: str, rows: HitRows, rng: SeededRng) -> list[Any]:
     """Returns the value of the first hit, and some others that the hits have."""
     values = (rows.value(hit, name) for hit in hits)
     members = (value[0] if isinstance(value, list) and value else value for value in values)
@@ -202,7 +196,7 @@ def _values_to_try(hits: Sequence[Hit], name: str, rows: Rows, rng: SeededRng) -
 
 
 def _answered(
-    client: Client, purpose: str, groups: Sequence[Sequence[Query]], *, may_refuse: bool = False
+    client: RuleClient, purpose: str, groups: Sequence[Sequence[Query]], *, may_refuse: bool = False
 ) -> list[tuple[Sequence[Query], list[Answer]]]:
     """Returns the groups whose answers were all whole, each with those answers."""
     answers = iter(list(client.ask(purpose, (query for group in groups for query in group), may_refuse=may_refuse)))
@@ -210,10 +204,18 @@ def _answered(
     return [(group, its_answers) for group, its_answers in grouped if all(answer.whole for answer in its_answers)]
 
 
-def _confirm(client: Client, purpose: str, suspects: Sequence[Sequence[Query]], judge: Judge, tally: Tally) -> None:
-    again = [group for group, answers in _answered(client, purpose, suspects) if judge(group, answers)]
-    for group, answers in _answered(client, purpose, again):
-        for violation in judge(group, answers):
+def _confirm(
+    client: RuleClient, purpose: str, suspects: Sequence[Sequence[Query]], judge: Judge, tally: RuleTally
+) -> None:
+    latest: dict[int, list[Violation]] = {}
+
+    def otherwise(groups: list[Sequence[Query]]) -> list[tuple[Sequence[Query], bool]]:
+        latest.clear()
+        latest.update((id(group), judge(group, answers)) for group, answers in _answered(client, purpose, groups))
+        return [(group, True) for group in groups if not latest.get(id(group))]
+
+    for group, held in list(confirm(suspects, otherwise)):
+        for violation in () if held else latest[id(group)]:
             tally.add(violation)
 
 
@@ -227,17 +229,3 @@ def _is_start_of(shallow: Answer, deep: Answer, k: int) -> bool:
 
 def _ids(hits: Sequence[Hit]) -> list[str]:
     return [hit.id for hit in hits]
-
-
-def find_a_cache(target: Target, tallies: Tallies, rows: Rows) -> Finding | None:
-    """Asks whether a hit that broke a filter, or stood on two pages, came from the answer to another request."""
-    suspects: list[tuple[Violation, Query]] = []
-    for violation in tallies["filter-broken"].kept:
-        name, query = str(violation.reason), violation.query
-        if (value := rows.value(Hit(str(violation.hit)), name)) not in (ABSENT, None) and not isinstance(value, list):
-            suspects.append((violation, structs.replace(query, params={**(query.params or {}), name: value})))
-    overlaps = (violation for violation in tallies["paging-broken"].kept if violation.reason == "overlap")
-    suspects += [(violation, structs.replace(violation.query, offset=0)) for violation in overlaps]
-    pairs = {violation.query.text: (violation.query, other) for violation, other in suspects if violation.query.text}
-    ids = list(tallies["filter-broken"].ids or tallies["paging-broken"].ids)
-    return cache_finding(Experiments.unasked(LocalClient(target)), pairs.values(), ids) if pairs else None

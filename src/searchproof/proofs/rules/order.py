@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
-from searchproof.analysis.filters import as_number
 from searchproof.analysis.ranking import rises
+from searchproof.core.fields import members
 from searchproof.core.search import Hit, Query, as_text
 from searchproof.core.wording import clip
-from searchproof.files.corpus import Corpus, whole_rows
-from searchproof.proofs.rules.conditions import cell_of
-from searchproof.proofs.rules.rows import Rows
-from searchproof.proofs.rules.tally import Tally, Violation
+from searchproof.files.columns import Column
+from searchproof.files.rows import cell_text
+from searchproof.proofs.rules.rows import HitRows
+from searchproof.proofs.rules.tally import RuleTally, Violation
 
 _SORT_NAME = re.compile(r"sort|order", re.IGNORECASE)
 _BY_RELEVANCE = re.compile(r"\W*(relevan\w*|_?score|best\w*|default|none|false|null)?\W*(desc)?", re.IGNORECASE)
@@ -24,13 +24,22 @@ def sort_column(sorted_by: str) -> str:
     return sorted_by.strip().lstrip("+-")
 
 
-def out_of_sort(query: Query, hits: Sequence[Hit], sorted_by: str, rows: Rows) -> Iterator[Violation]:
-    """Yields each hit that belongs above the one before it. Engines put an empty value at either end."""
-    column, direction = sort_column(sorted_by), 1 if sorted_by.strip().startswith("-") else -1
-    cells = [(hit, cell) for hit in hits if (cell := rows.cell(hit, column))]
+def out_of_sort(query: Query, hits: Sequence[Hit], sorted_by: str, rows: HitRows) -> Iterator[Violation]:
+    """Yields each hit that belongs above the one before it. Engines put an empty value at either end.
+
+    They sort a list by its least member, its greatest or one between, so any of its members may stand for it.
+    """
+    column, direction = rows.column(hits, sort_column(sorted_by)), 1 if sorted_by.strip().startswith("-") else -1
+    column.require_order("sorted_by names")
+    cells = [(hit, held) for hit, cell in zip(hits, column.values, strict=True) if (held := _filled(cell))]
     for (_, above), (hit, below) in pairwise(cells):
-        if _compare(below, above) == direction:
-            yield Violation(query, hit.id, f"has {column} {clip(below, 40)}, and comes after {clip(above, 40)}")
+        if all(_compare(one, other) == direction for one, other in product(below, above)):
+            shown, before = (clip(cell_text(cell), 40) for cell in (below, above))
+            yield Violation(query, hit.id, f"has {column.name} {shown}, and comes after {before}")
+
+
+def _filled(cell: Any) -> list[Any]:
+    return [member for member in members(cell) if member is not None]
 
 
 def asks_for_a_sort(params: Mapping[str, Any]) -> bool:
@@ -43,7 +52,7 @@ def asks_for_a_sort(params: Mapping[str, Any]) -> bool:
 class RisingScores:
     """Answers in which a score rises. They are judged together, since only many can show that a sort explains them."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: RuleTally) -> None:
         self._tally = tally
         self._kept: list[tuple[Query, Sequence[Hit], list[int]]] = []
         self._others = 0  # rises in the answers that were not kept
@@ -55,8 +64,8 @@ class RisingScores:
         elif places:
             self._kept.append((query, hits, places))
 
-    def conclude(self, corpus: Corpus | None, *, target_sorts: bool) -> None:
-        if column := self._kept and self._sort_that_explains(corpus, 1 if target_sorts else _ENOUGH_STEPS):
+    def conclude(self, rows: HitRows, *, target_sorts: bool) -> None:
+        if column := self._kept and self._sort_that_explains(rows, 1 if target_sorts else _ENOUGH_STEPS):
             self._tally.rule_out(f'scores rise, but a sort by "{column}" explains it; sorted_by would check that')
             return
         for query, hits, places in self._kept:
@@ -65,7 +74,7 @@ class RisingScores:
                 self._tally.add(Violation(query, hits[place].id, detail))
         self._tally.violations += self._others
 
-    def _sort_that_explains(self, corpus: Corpus | None, enough: int) -> str | None:
+    def _sort_that_explains(self, rows: HitRows, enough: int) -> str | None:
         """Returns a column that runs the same way at every rise.
 
         An engine may sort only among equally good matches, so the whole list need not be in that order. Nothing is
@@ -76,38 +85,37 @@ class RisingScores:
         every_step = [step for _, hits, _ in self._kept for step in pairwise(hits)]
         if not any(rises([below.score, above.score]) for above, below in every_step):
             return None
-        if _one_way([(above.id, below.id) for above, below in every_step]):
+        if _one_way(_cells(every_step, "id", rows)):
             return None
-        rows = whole_rows(corpus, {hit.id for step in every_step for hit in step}) if corpus else {}
-
-        def cells(pairs: Sequence[tuple[Hit, Hit]], name: str) -> list[tuple[str, str]]:
-            def cell(hit: Hit) -> str:
-                return cell_of(hit.fields[name] if name in hit.fields else rows.get(hit.id, {}).get(name))
-
-            return [(cell(above), cell(below)) for above, below in pairs]
-
-        first = steps[0][0]
-        for name in {**rows.get(first.id, {}), **first.fields}:
-            if "score" in name.lower() or not _one_way(at_rises := cells(steps, name)):
+        for name in dict.fromkeys([*(rows.corpus.names if rows.corpus else ()), *steps[0][0].fields]):
+            if "score" in name.lower() or not _one_way(at_rises := _cells(steps, name, rows)):
                 continue
-            throughout = [pair for pair in cells(every_step, name) if pair[0] != pair[1]]
+            throughout = [pair for pair in _cells(every_step, name, rows) if pair[0] != pair[1]]
             evidence = throughout if _one_way(throughout) else at_rises
-            if len(set(evidence)) >= enough:
+            if len(set(map(repr, evidence))) >= enough:
                 return name
         return None
 
 
-def _one_way(pairs: Sequence[tuple[str, str]]) -> bool:
+def _cells(steps: Sequence[tuple[Hit, Hit]], name: str, rows: HitRows) -> list[tuple[Any, Any]]:
+    """A hit's own field comes first, since that is what the engine sorted by."""
+    hits = [hit for step in steps for hit in step]
+    is_own = all(name in hit.fields for hit in hits)
+    values = (Column(name, [hit.fields[name] for hit in hits]) if is_own else rows.column(hits, name)).values
+    return list(zip(values[::2], values[1::2], strict=True))
+
+
+def _one_way(pairs: Sequence[tuple[Any, Any]]) -> bool:
     """Returns whether the pairs all go up, or all go down. A pair with one empty value says nothing."""
-    directions = {_compare(one, other) for one, other in pairs if bool(one) == bool(other)}
+    directions = {_compare(one, other) for one, other in pairs if (one is None) == (other is None)}
     return directions in ({1}, {-1})
 
 
-def _compare(one: str, other: str) -> int:
+def _compare(first: Any, second: Any) -> int:
     """Returns 1 if the first is greater, and -1 if it is less. Text that collations order differently is equal."""
-    first, second = as_number(one), as_number(other)
-    if first is not None and second is not None:
+    if isinstance(first, int | float) and isinstance(second, int | float):
         return (first > second) - (first < second)
+    one, other = cell_text(first), cell_text(second)
     keys = [(one, other), (one.casefold(), other.casefold())]
     keys.append((re.sub(r"\W", "", one).casefold(), re.sub(r"\W", "", other).casefold()))
     directions = {(left > right) - (left < right) for left, right in keys}

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from searchproof.analysis.filters import matches
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.rng import SeededRng, sample
 from searchproof.core.search import Query
 from searchproof.core.words import start_of
-from searchproof.proofs.rules.asking import Client
-from searchproof.proofs.rules.conditions import Condition, cell_of
+from searchproof.files.rows import cell_text
+from searchproof.proofs.rules.asking import RuleClient
+from searchproof.proofs.rules.conditions import Condition
 from searchproof.proofs.rules.queries import RowQueries
-from searchproof.proofs.rules.tally import Probed, Tally
+from searchproof.proofs.rules.tally import Probed, RuleTally
 
 _MOST_CHOICES = 1000  # sets of parameters under which a row may be asked for
 _SPARE_CHOICES = 20  # tried beyond those needed, since some of them allow the row
@@ -27,13 +27,13 @@ Params = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Prober:
-    client: Client
+    client: RuleClient
     maker: RowQueries
     traffic: Sequence[Query]
     budget: int  # queries for one rule
     seed: int
 
-    def probe_condition(self, condition: Condition, tally: Tally) -> None:
+    def probe_condition(self, condition: Condition, tally: RuleTally) -> None:
         rows = self.maker.typable(range(len(self.maker.index.ids)))
         if condition.params:
             self._ask_as_others(
@@ -43,24 +43,24 @@ class Prober:
         forbidden = condition.failing_rows(rows, {})
         self._ask(len(forbidden), ([self.maker.typing(row)] for row in self._within_budget(forbidden)), tally)
 
-    def probe_filter(self, name: str, tally: Tally, *, once: bool) -> None:
+    def probe_filter(self, name: str, tally: RuleTally, *, once: bool) -> None:
         """Asks for each row under values that it does not have: under one of them, or as many as the budget allows."""
         assert self.maker.index.corpus
-        column = self.maker.index.corpus.values[name]
+        column = self.maker.index.corpus.required(name)
 
         def is_forbidden(row: int, params: Params) -> bool:
-            return not matches(column[row], params[name], any_case=True)
+            return not column.matches(row, params[name], any_case=True)
 
-        self._ask_as_others(self.maker.typable(range(len(column))), [name], is_forbidden, tally, once=once)
+        self._ask_as_others(self.maker.typable(range(len(column.cells))), [name], is_forbidden, tally, once=once)
 
-    def probe_unknown_ids(self, text_field: str, tally: Tally) -> None:
+    def probe_unknown_ids(self, text_field: str, tally: RuleTally) -> None:
         """The corpus has no text for a deleted row. An engine that can list its documents still does."""
         contents, known, queries = self.client.target.contents, self.maker.index.row_of, []
         if contents is None:
             return
         try:
             for document in islice(contents.documents(), _MOST_LISTED):
-                text = cell_of(document.get(text_field) or document.get("text"))
+                text = cell_text(document.get(text_field) or document.get("text"))
                 own = {name: document[name] for name in self.maker.carried if document.get(name) not in (None, "")}
                 params = {**self.maker.constant, **own}
                 if document["id"] not in known and text and params.keys() >= {*self.maker.required}:
@@ -74,7 +74,7 @@ class Prober:
         rows: Sequence[int],
         names: Sequence[str],
         is_forbidden: Callable[[int, Params], bool],
-        tally: Tally,
+        tally: RuleTally,
         *,
         once: bool = False,
     ) -> None:
@@ -97,7 +97,7 @@ class Prober:
         assert self.maker.index.corpus
         corpus = self.maker.index.corpus
         given: Iterable[Params] = (query.params or {} for query in self.traffic)
-        if all(name in corpus.values for name in names):
+        if all(map(corpus.column, names)):
             given = chain(given, (corpus.params_of(row, names) for row in range(len(corpus))))
         distinct: dict[str, Params] = {}
         for params in given:
@@ -111,7 +111,7 @@ class Prober:
             return rows
         return sample(rows, self.budget, self.seed, key=self.maker.index.ids.__getitem__)
 
-    def _ask(self, forbidden: int, by_row: Iterable[Sequence[Query]], tally: Tally) -> None:
+    def _ask(self, forbidden: int, by_row: Iterable[Sequence[Query]], tally: RuleTally) -> None:
         probed = tally.probed = tally.probed or Probed()
         probed.rows += forbidden
 

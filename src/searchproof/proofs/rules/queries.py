@@ -37,7 +37,7 @@ class RowQueries:
     def typable(self, rows: Iterable[int]) -> list[int]:
         """Returns the rows that have a word to type, and a value for each parameter that must be sent."""
         assert self.index.corpus
-        needed = [self.index.corpus.values[name] for name in self.carried if name in self.required]
+        needed = [self.index.corpus.required(name).written for name in self.carried if name in self.required]
         rows = filter(self.index.lengths.__getitem__, rows)
         return [row for row in rows if all(column[row] is not None for column in needed)] if needed else list(rows)
 

@@ -16,8 +16,9 @@ from searchproof.core.wording import count, listed, percent
 from searchproof.diagnosis.commands import query_command
 from searchproof.files.corpus import Corpus
 from searchproof.proofs.rules.asking import Counts
+from searchproof.proofs.rules.evidence import RuleCases
 from searchproof.proofs.rules.pages import BrokenPages
-from searchproof.proofs.rules.tally import Tallies, Tally, Violation
+from searchproof.proofs.rules.tally import RuleTally, Tallies, Violation
 
 _EXAMPLES = 3
 _IN_DATA = 20
@@ -56,7 +57,7 @@ class EmptyAnswers:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RulesOutcome:
     settings: RulesSettings
     target: str
     corpus: Corpus | None
@@ -64,10 +65,10 @@ class Outcome:
     counts: Counts
     empty: EmptyAnswers
     pages: BrokenPages
-    cause: Finding | None = None  # of the violations, if an experiment showed one
+    warnings: list[Finding] = field(default_factory=list)
 
 
-def build_report(outcome: Outcome) -> Report:
+def build_report(outcome: RulesOutcome, cases: RuleCases) -> Report:
     counts, empty, corpus = outcome.counts, outcome.empty, outcome.corpus
     erred, tallies = len(counts.failures), list(outcome.tallies.values())
     for tally in tallies:
@@ -83,10 +84,11 @@ def build_report(outcome: Outcome) -> Report:
     if not gates and not erred:
         raise InputError("no rule could be checked, so nothing could have failed.", "Skip fewer, or add your own.")
     broken = [tally for tally in tallies if tally.violations]
-    findings = [_finding(tally, outcome) for tally in broken]
-    findings += filter(None, [outcome.cause])
+    findings = [_finding(tally, outcome, cases.of_rule(tally.name, tally.answers)) for tally in broken]
     if erred:
-        findings.append(error_finding(counts.failures))
+        failures = [(query.text, failure) for query, failure in counts.failures]
+        findings.append(error_finding(failures, cases.of_failures(counts.failures)))
+    findings += outcome.warnings
     metrics = {"queries": counts.asked, "errors": erred, "empty": empty.share}
     is_sampled = outcome.settings.queries is None and empty.queries > 0
     return Report(
@@ -105,17 +107,17 @@ def build_report(outcome: Outcome) -> Report:
     )
 
 
-def command_for(query: Query, outcome: Outcome) -> str:
+def command_for(query: Query, outcome: RulesOutcome) -> str:
     """Returns the `searchproof query` that sends the same request. The target's name holds no secret."""
     return query_command(query, outcome.settings.flags_for_query(outcome.target), outcome.settings.flagged_filters)
 
 
-def _all_may_be_empty(outcome: Outcome) -> bool:
+def _all_may_be_empty(outcome: RulesOutcome) -> bool:
     """Cases alone may rightly get nothing, as bans do. A target that finds nothing for the traffic proves nothing."""
     return not outcome.empty.queries and "max_hits" in outcome.tallies
 
 
-def _gate(tally: Tally, erred: int) -> Gate:
+def _gate(tally: RuleTally, erred: int) -> Gate:
     statement = f"{tally.name}: {count(tally.violations, 'violation')} in {count(tally.checked, 'answer')}"
     if (probed := tally.probed) and probed.rows:
         tried = (
@@ -127,10 +129,10 @@ def _gate(tally: Tally, erred: int) -> Gate:
     unknown = count(erred, "query")
     return ceiling_gate(
         tally.name, statement, 0, observed=tally.violations, at_worst=tally.violations + erred, unknown=unknown
-    )
+    ).naming(tally.name)
 
 
-def _empty_gate(outcome: Outcome, ceiling: float) -> Gate:
+def _empty_gate(outcome: RulesOutcome, ceiling: float) -> Gate:
     empty, erred = outcome.empty, len(outcome.counts.failures)
     if not empty.weight and not erred:
         raise InputError("max_empty has no traffic to measure.", "Give --queries with counts above 0, or --corpus.")
@@ -139,24 +141,29 @@ def _empty_gate(outcome: Outcome, ceiling: float) -> Gate:
     statement = f"{percent(share)} of the traffic got no hits; the ceiling is {ceiling * 100:g}%"
     return ceiling_gate(
         "max_empty", statement, ceiling, observed=share, at_worst=at_worst, unknown=count(erred, "query")
+    ).naming("max_empty")
+
+
+def _empty_tally(empty: EmptyAnswers, gate: Gate) -> RuleTally:
+    tally = RuleTally(
+        "max_empty", f"at most {percent(gate.limit or 0)} of the traffic gets nothing", checked=empty.queries
     )
-
-
-def _empty_tally(empty: EmptyAnswers, gate: Gate) -> Tally:
-    tally = Tally("max_empty", f"at most {percent(gate.limit or 0)} of the traffic gets nothing", checked=empty.queries)
     if gate.verdict is Verdict.FAIL:
         for weight, query in sorted(empty.empty, key=lambda pair: -pair[0]):
             tally.add(Violation(query, None, f"no hits, for {percent(weight / empty.weight)} of the traffic"))
     return tally
 
 
-def _finding(tally: Tally, outcome: Outcome) -> Finding:
-    by = f", by {count(len(tally.ids), 'hit')}: {listed(tally.ids)}" if tally.ids else ""
-    message = f"The rule that {tally.demand} was broken {count(tally.violations, 'time')}{by}."
+def _finding(tally: RuleTally, outcome: RulesOutcome, cases: list[int]) -> Finding:
+    message = f"The rule that {tally.demand} is broken in {count(len(tally.answers), 'answer')}."
+    if tally.ids:
+        message += f" It is about {count(len(tally.ids), 'hit')}: {listed(tally.ids)}."
     if tally.reasons:
         reasons = ", ".join(f"{reason.replace('-', ' ')} ({times:,})" for reason, times in tally.reasons.most_common())
-        message += f" {'The filter' if tally.name == 'filter-broken' else 'How'}: {reasons}."
+        message += f" {'The filter' if tally.name.startswith('filter-') else 'How'}: {reasons}."
     data: dict[str, Any] = tally.metrics() | ({"reasons": dict(tally.reasons)} if tally.reasons else {})
+    if tally.condition:
+        data["condition"] = tally.condition
     data["examples"] = [
         {
             "query": violation.query.text,
@@ -170,16 +177,16 @@ def _finding(tally: Tally, outcome: Outcome) -> Finding:
         f"{_described(violation, outcome)}: {command_for(violation.query, outcome)}"
         for violation in tally.kept[:_EXAMPLES]
     ]
-    return Finding(tally.name, message, list(tally.ids), examples, data)
+    return Finding(tally.name, message, list(tally.ids), examples, data, cases)
 
 
-def _described(violation: Violation, outcome: Outcome) -> str:
+def _described(violation: Violation, outcome: RulesOutcome) -> str:
     return (
         violation.detail if violation.hit is None else f"{outcome.pages.titles.label(violation.hit)} {violation.detail}"
     )
 
 
-def _headline(tallies: list[Tally], counts: Counts) -> str:
+def _headline(tallies: list[RuleTally], counts: Counts) -> str:
     if nearly_all(len(counts.failures), counts.asked) and not any(tally.violations for tally in tallies):
         return "Too few queries got a whole answer to check the rules"
     checked = [tally for tally in tallies if tally.applies]
@@ -190,19 +197,19 @@ def _headline(tallies: list[Tally], counts: Counts) -> str:
     return f"No violation of {count(len(checked), 'rule')} {over}"
 
 
-def _unchecked_table(tallies: list[Tally]) -> Iterator[Table]:
+def _unchecked_table(tallies: list[RuleTally]) -> Iterator[Table]:
     rows: list[list[Cell]] = [[tally.name, tally.not_checked] for tally in tallies if not tally.applies]
     if rows:
         yield Table("Not checked", ["rule", "why"], rows)
 
 
-def _rules_table(tallies: list[Tally]) -> Table:
+def _rules_table(tallies: list[RuleTally]) -> Table:
     checked = sorted((tally for tally in tallies if tally.applies), key=lambda tally: -tally.violations)
     rows: list[list[Cell]] = [[tally.name, tally.demand, tally.checked, tally.violations] for tally in checked]
     return Table("Rules", ["rule", "what it asks", "answers checked", "violations"], rows, detail=True)
 
 
-def _violations_table(broken: list[Tally], outcome: Outcome) -> Iterator[Table]:
+def _violations_table(broken: list[RuleTally], outcome: RulesOutcome) -> Iterator[Table]:
     rows: list[list[Cell]] = [
         [
             tally.name,

@@ -4,51 +4,52 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from searchproof.analysis.corpus import CorpusIndex
+from searchproof.core.fields import value_at
 from searchproof.core.search import Hit
-from searchproof.proofs.rules.conditions import cell_of
+from searchproof.files.columns import Column
+from searchproof.files.corpus import Corpus
 
 ABSENT: Any = object()
 
 
-class Rows:
+class HitRows:
     def __init__(self, index: CorpusIndex) -> None:
         self.index = index
+        self.corpus: Corpus | None = index.corpus
         self.row_of: Mapping[str, int] = index.row_of
-        self.columns: Mapping[str, Sequence[str]] = index.corpus.columns if index.corpus else {}
-        self._values: Mapping[str, Sequence[Any]] = index.corpus.values if index.corpus else {}
         self.supplied: set[str] = set()  # the fields that were looked for in a hit, and found
 
     def forget_corpus(self) -> None:
         """For a target whose ids are its own. Each hit is then judged on its fields alone."""
-        self.row_of, self.columns, self._values = {}, {}, {}
+        self.corpus, self.row_of = None, {}
+
+    def in_corpus(self, name: str) -> Column | None:
+        return self.corpus.column(name) if self.corpus else None
 
     def value(self, hit: Hit, name: str) -> Any:
-        """Returns a value with its type, or `ABSENT` if neither the row nor the hit has it."""
-        row = self.row_of.get(hit.id)
-        if row is not None and name in self._values:
-            return self._values[name][row]
-        if row is not None and name in self.columns:
-            return self.columns[name][row]
-        found = _own_value(hit, name)
-        if found is not ABSENT:
-            self.supplied.add(name)
-        return found
+        """Returns a value as it would be sent to the target, or `ABSENT` if neither the row nor the hit has it."""
+        row, column = self.row_of.get(hit.id), self.in_corpus(name)
+        return column.params[row] if column and row is not None else self._own_value(hit, name)
 
-    def cell(self, hit: Hit, name: str) -> str:
-        value = self.value(hit, name)
-        return "" if value is ABSENT else cell_of(value)
+    def matches(self, hit: Hit, name: str, wanted: Any, *, any_case: bool = False) -> bool | None:
+        """Returns whether the hit matches a filter, or None if it has no such value."""
+        row, column = self.row_of.get(hit.id), self.in_corpus(name)
+        if column and row is not None:
+            return column.matches(row, wanted, any_case=any_case)
+        value = self._own_value(hit, name)
+        return None if value is ABSENT else Column(name, [value]).matches(0, wanted, any_case=any_case)
 
+    def column(self, hits: Sequence[Hit], name: str) -> Column:
+        """Returns these hits' cells. They have the type of the corpus's column, if it has all of them."""
+        rows, column = [self.row_of.get(hit.id) for hit in hits], self.in_corpus(name)
+        if column and None not in rows:
+            return column.of_rows([row for row in rows if row is not None])
+        return Column(name, [None if (value := self.value(hit, name)) is ABSENT else value for hit in hits])
 
-def _own_value(hit: Hit, name: str) -> Any:
-    if name == "id":
-        return hit.id
-    if name == "score" and hit.score is not None:
-        return hit.score
-    if name in hit.fields:
-        return hit.fields[name]
-    value: Any = hit.fields
-    for step in name.split("."):
-        if not isinstance(value, Mapping) or step not in value:
+    def _own_value(self, hit: Hit, name: str) -> Any:
+        own = {"id": hit.id} | ({} if hit.score is None else {"score": hit.score})
+        value = own[name] if name in own else value_at(hit.fields, name)
+        if value is None and name not in hit.fields:
             return ABSENT
-        value = value[step]
-    return value
+        self.supplied.add(name)
+        return value

@@ -26,16 +26,18 @@ class Probed:
 
 
 @dataclass
-class Tally:
+class RuleTally:
     name: str
     demand: str  # what the rule asks for, as a clause
     checked: int = 0  # answers
+    condition: str | None = None  # of a rule of the user's own
     violations: int = 0
     not_checked: str | None = None  # the reason
     probed: Probed | None = None
     reasons: Counter[str] = field(default_factory=Counter)
     ids: dict[str, None] = field(default_factory=dict)  # the offending hits, in the order met
     kept: list[Violation] = field(default_factory=list)  # the first violation by each of the first hits
+    answers: list[Violation] = field(default_factory=list)  # the first violation in each answer
 
     @property
     def applies(self) -> bool:
@@ -43,6 +45,8 @@ class Tally:
 
     def add(self, violation: Violation) -> None:
         self.violations += 1
+        if not self.answers or self.answers[-1].query is not violation.query:
+            self.answers.append(violation)
         if violation.reason:
             self.reasons[violation.reason] += 1
         if violation.hit not in self.ids and len(self.kept) < _MOST_KEPT:
@@ -63,7 +67,7 @@ class Tally:
         return figures
 
 
-Tallies = dict[str, Tally]
+Tallies = dict[str, RuleTally]
 
 
 def built_in_tallies() -> Tallies:
@@ -77,4 +81,4 @@ def built_in_tallies() -> Tallies:
         "filter-incomplete": "a filter leaves out no hit that matches it",
         "paging-broken": "pages neither overlap nor skip a hit",
     }
-    return {name: Tally(name, demand) for name, demand in demands.items()}
+    return {name: RuleTally(name, demand) for name, demand in demands.items()}

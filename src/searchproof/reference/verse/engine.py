@@ -54,7 +54,7 @@ class VerseEngine:
 
     def __init__(self, corpus: Corpus, rules: Sequence[Rule] = ROMANISED) -> None:
         self.corpus, self.fold, self.reader = corpus, Fold(rules), Reader(corpus)
-        self.columns = [corpus.texts, *(corpus.columns[name] for name in corpus.source.index_fields)]
+        self.columns = [corpus.texts, *(corpus.required(name).texts for name in corpus.source.index_fields)]
         self.index = TextIndex(self.columns, self.fold)
         some = corpus.texts[:: len(corpus) // 200 + 1]
         self._prose = sum(len(words(text)) for text in some) >= _PROSE_WORDS * len(some)

@@ -29,7 +29,7 @@ class Reader:
             corpus.texts[row],
             corpus.sections[row] if corpus.sections else None,
             corpus.groups[row] if corpus.groups else None,
-            {name: corpus.columns[name][row] for name in corpus.source.index_fields},
+            {name: corpus.required(name).texts[row] for name in corpus.source.index_fields},
         )
 
     def section(self, name: str) -> list[Line]:

@@ -1,12 +1,12 @@
 """The demo's two other targets: a broken copy of the embedded engine, and a rival for the bake-off."""
 
 import sqlite3
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from searchproof.core.words import words
-from searchproof.files.corpus import CorpusSource, read_corpus
+from searchproof.files.columns import Column
+from searchproof.files.corpus import Corpus, CorpusSource, read_corpus
 from searchproof.reference.verse.engine import VerseEngine
 
 CORPUS = Path(__file__).with_name("psalms_and_proverbs.jsonl.gz")
@@ -30,7 +30,7 @@ def _broken_engine() -> VerseEngine:
     corpus = read_corpus(CorpusSource(CORPUS))
     kept = [row for row, verse in enumerate(corpus.ids) if verse not in DROPPED]
     ids, texts = [*(corpus.ids[row] for row in kept), LEAKED], [*(corpus.texts[row] for row in kept), _LEAKED_TEXT]
-    return VerseEngine(replace(corpus, ids=ids, texts=texts, columns={}, probed=range(len(ids))))
+    return VerseEngine(Corpus(corpus.source, {"id": Column("id", ids), "text": Column("text", texts)}, "id"))
 
 
 @cache

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from searchproof.analysis.filters import as_number
 from searchproof.core.errors import InputError
+from searchproof.core.filters import as_number
 from searchproof.core.words import words
 from searchproof.files.corpus import CorpusSource, corpus_rows
 

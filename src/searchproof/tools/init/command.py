@@ -66,7 +66,7 @@ def _try_the_rules(run_command: RunCommand, given: Mapping[str, Any]) -> list[Fi
     try:
         report = run_command("rules", {**given, "sample": _RULES_SAMPLE, "probes": _RULES_SAMPLE})
     except InputError as error:
-        return [Finding("rules-not-tried", f"The built-in rules could not be tried: {error}")]
+        return [Finding("unchecked", f"The built-in rules could not be tried: {error}")]
     return [
         structs.replace(broken, message=f"{broken.message} searchproof run will fail until it is mended, or skipped.")
         for broken in report.findings
@@ -78,7 +78,7 @@ def _try_the_capabilities(found: Discovery, run_command: RunCommand, given: Mapp
     try:
         report = run_command("recall.capabilities", given)
     except InputError as error:
-        found.warnings.append(Finding("capabilities-not-tried", f"The capabilities could not be tried: {error}"))
+        found.warnings.append(Finding("unchecked", f"The capabilities could not be tried: {error}"))
         return
     if report.verdict is Verdict.PASS:
         found.tables = report.tables

@@ -87,7 +87,7 @@ def _look_inside(found: Discovery, target: Target, settings: InitSettings, path:
                 "The target is searched with a plain default query. That is not your application's own, with its "
                 f"filters and boosts, until you set {key} under [targets]."
             )
-            found.warnings.append(Finding("default-query", message, data={"key": key}))
+            found.warnings.append(Finding("caveat", message, data={"key": key}))
     return sample
 
 
@@ -124,7 +124,7 @@ def _read_out(found: Discovery, target: Target, path: Path) -> None:
         f"The {count(rows, 'row')} in {path} were {origin}. Rows already missing from the target cannot be noticed: "
         "for that, give the source of the index as the corpus."
     )
-    found.warnings.append(Finding("warning", message, data={"rows": rows, "complete": target.contents is not None}))
+    found.warnings.append(Finding("caveat", message, data={"rows": rows, "complete": target.contents is not None}))
 
 
 def _text_columns(settings: InitSettings, sample: Sample, path: Path, target: Target | None = None) -> list[str]:

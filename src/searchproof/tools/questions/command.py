@@ -64,7 +64,7 @@ def questions(settings: QuestionsSettings) -> Report:
             "no file to write was named." if settings.output is None else "no model was named.",
             "Run: searchproof questions questions.jsonl --corpus DOCS --model openai:MODEL",
         )
-    corpus, examples = read_corpus(settings.required_corpus(), if_present=["source"]), _examples(settings)
+    corpus, examples = read_corpus(settings.required_corpus()), _examples(settings)
     excerpts = sample(_excerpts(corpus), settings.sample, settings.seed, lambda excerpt: excerpt.text)
     if not excerpts:
         raise InputError(f"{settings.corpus} has no text of {_FEWEST_WORDS} words or more.", "Check --text-field.")
@@ -126,7 +126,7 @@ def _read(text: str) -> _Written | None:
 
 def _place(corpus: Corpus, row: int) -> dict[str, object]:
     """Returns a question's source, and the parameters that it must be asked with."""
-    documents = corpus.columns.get("source") or corpus.groups or corpus.ids
+    documents = corpus.sources or corpus.ids
     params = corpus.params_of(row)
     return {"source": documents[row] or corpus.ids[row]} | ({"params": params} if params else {})
 

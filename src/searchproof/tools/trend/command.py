@@ -96,7 +96,7 @@ def trend(settings: TrendSettings) -> Report:
     dropped = listed((one.name for one in trends if one.drop), 3)
     if damaged:
         message = f"Left out {count(len(damaged), 'line')} that cannot be read: {listed(damaged)}."
-        findings.append(Finding("damaged-lines", message, data={"lines": damaged}))
+        findings.append(Finding("damaged", message, data={"lines": damaged}))
     span = f"{count(max(len(runs.entries) for runs in all_runs), 'run')} from {_day(entries[0])} to {_day(entries[-1])}"
     return Report(
         proof="trend",

@@ -22,7 +22,7 @@ from searchproof.proofs.bakeoff.store.private import PrivateFiles
 from searchproof.proofs.bakeoff.store.records import FORMAT, Dump, Manifest, Result, Topic
 from searchproof.runner.collect import collect
 from searchproof.runner.log import read_records, unfinished
-from searchproof.runner.search import search_all
+from searchproof.runner.sessions import TargetSession
 from searchproof.targets.fingerprint import fingerprint
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec
@@ -109,7 +109,7 @@ class Collection:
     def _entries(self, target: Target, pending: list[Topic]) -> Generator[_Entry, None, None]:
         k, setup = self.manifest.k, fingerprint(self.spec).current
         with closing(
-            search_all(target, pending, lambda topic: Query(topic.query, k, topic.params), in_order=False)
+            TargetSession(target, in_order=False).ask(pending, lambda topic: Query(topic.query, k, topic.params))
         ) as answers:
             for topic, answer in answers:
                 if answer.failure and answer.failure.kind == NOT_SENT:

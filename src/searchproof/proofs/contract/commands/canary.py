@@ -16,6 +16,7 @@ from searchproof.core.evidence import Cell, Table
 from searchproof.core.provenance import timestamp
 from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.core.secrets import hide
+from searchproof.diagnosis.diagnose import diagnosed
 from searchproof.files.ownership import claim_file
 from searchproof.files.stored import parse_stored
 from searchproof.files.text import read_lines
@@ -26,6 +27,7 @@ from searchproof.proofs.contract.suites.suite import chosen_suites
 from searchproof.runner.closed_loop import send_all
 from searchproof.runner.collect import Stop
 from searchproof.runner.progress import notice
+from searchproof.runner.sessions import command_sessions
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.options import Limits
@@ -73,7 +75,8 @@ def _round(settings: CanarySettings) -> Report:
     path = settings.history or settings.out / "history.jsonl"
     all_rounds = _history(path)
     claim_file(path, recognised=True)
-    report = check(settings, for_review=False)
+    with command_sessions():
+        report = diagnosed(check(settings, for_review=False)).without_evidence()
     history = [past for past in all_rounds if past.target == report.target]
     state, now = _STATES[report.verdict], timestamp()
     announced: CanaryState = history[-1].announced if history else "ok"

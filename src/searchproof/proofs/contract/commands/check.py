@@ -1,8 +1,8 @@
 """`contract check`: replays every case, and never writes to the contract."""
 
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +17,9 @@ from searchproof.core.gates import ceiling_gate, error_finding, worst
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.search import Failure
 from searchproof.core.wording import count, listed
+from searchproof.diagnosis.cases import Evidence
 from searchproof.files.corpus import CorpusSource, readable_corpus
+from searchproof.files.queries import ListedQuery, read_queries
 from searchproof.proofs.contract.diff.compare import State
 from searchproof.proofs.contract.diff.doubts import (
     churn_finding,
@@ -60,6 +62,7 @@ class _CheckRun:
     live: bool
     churn: "Churn | None"
     source: CorpusSource | None
+    log: Callable[[], Iterable[ListedQuery]]
     steady: Counter[bool] = field(default_factory=Counter)  # the recorded hits, by whether their rows are
     warnings: list[Finding] = field(default_factory=list)
     callers: dict[str, Caller] = field(default_factory=dict)
@@ -72,7 +75,8 @@ def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
     suites, meta, db_sha256 = chosen_suites(settings), read_meta(settings.dir), dataset_hash(settings)
     live = settings.live and not settings.strict
     faults = contract_faults(settings, meta, db_sha256, live=live)
-    run = _CheckRun(meta, faults, for_review, live, open_churn(settings) if live else None, settings.corpus_source())
+    churn, log = open_churn(settings) if live else None, partial(_largest_log, suites, settings)
+    run = _CheckRun(meta, faults, for_review, live, churn, settings.corpus_source(), log)
     raw = settings.out / "records.jsonl"
     if for_review:
         forget_pending(settings)
@@ -150,8 +154,17 @@ def _report(run: _CheckRun, records: Iterable[Checked]) -> Report:
     columns = [*_JUDGED, *(state for state in _SOMETIMES if total[state])]
     judged = sum(total[state] for state in columns)
     findings, gates = [*run.faults, *summary.findings()], _gates(run, total, judged)
-    if summary.overtakings or any(summary.gone.values()):
-        findings[len(run.faults) + 1 : len(run.faults) + 1] = _causes(run, summary)
+    evidence = Evidence(lambda _: None)
+    if summary.cases:
+        evidence, rose = _evidence(run, summary)
+        findings[len(run.faults) + 1 : len(run.faults) + 1] = filter(None, [rose])
+    changes = [finding.kind for finding in findings if finding.cases and finding.kind != "shared-trait"]
+    unmatched = [finding.kind for finding in findings if finding.kind in ("no-record", "no-case")]
+    named = {
+        "unchanged": changes if total[State.CHANGED] else ["cannot-tell"] * bool(total[State.UNTOLD]),
+        "whole": [*unmatched, *(fault.kind for fault in run.faults)],
+    }
+    gates = [gate.naming(*dict.fromkeys(named.get(gate.name, ()))) for gate in gates]
     if flaky := doubtful[State.FLAKY]:
         before = sum(run.meta.flaky.get(golden_name(name), 0) for name in run.callers)
         gate, finding = varying_answers(flaky, judged, before)
@@ -186,14 +199,23 @@ def _report(run: _CheckRun, records: Iterable[Checked]) -> Report:
         tables=[Table("Suites", ["suite", "answered by", *map(str, columns)], rows), *summary.tables()],
         comparisons=summary.comparisons(),
         comparisons_left_out=summary.comparisons_left_out,
+        evidence=replace(evidence, log=run.log),
     )
 
 
-def _causes(run: _CheckRun, summary: ChangeSummary) -> list[Finding]:
-    from searchproof.proofs.contract.diff.causes import causes  # a check that passes needs no numpy
+def _evidence(run: _CheckRun, summary: ChangeSummary) -> tuple[Evidence, Finding | None]:
+    """Also returns how the hits that rose differ from those that fell."""
+    from searchproof.proofs.contract.diff.evidence import evidence_of, risen_hits  # a check that passes needs no numpy
 
-    corpus = run.churn.corpus if run.churn else readable_corpus(run.source)
-    return list(causes(summary, corpus, {} if run.stop.failure else run.callers))
+    is_of_hits = any(case.gone or case.came or case.overtaken for case in summary.cases)
+    corpus = readable_corpus(run.source) if is_of_hits else None
+    evidence = evidence_of(summary, corpus, {} if run.stop.failure else run.callers)
+    return evidence, risen_hits(summary, corpus, range(len(summary.cases)))
+
+
+def _largest_log(suites: Iterable[Suite], settings: CheckSettings) -> list[ListedQuery]:
+    logs = (read_queries(suite.source, named=settings.query_columns) for suite in suites if suite.short)
+    return max(logs, key=lambda log: sum(query.count for query in log), default=[])
 
 
 def _gates(run: _CheckRun, total: Counter[State], judged: int) -> list[Gate]:

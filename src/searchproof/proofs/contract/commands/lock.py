@@ -75,7 +75,7 @@ def verify_lock(settings: VerifyLockSettings) -> Report:
         target=str(folder),
         verdict=verdict,
         headline=f"{count(len(locked.files), 'file')} locked{_release_clause(locked.release)}",
-        gates=[Gate("locked", verdict, tally, len(changed + missing + extra), 0)],
+        gates=[Gate("locked", verdict, tally, len(changed + missing + extra), 0, tuple(faults))],
         metrics={"files": len(locked.files), "changed": len(changed), "missing": len(missing), "extra": len(extra)},
         findings=findings,
     )

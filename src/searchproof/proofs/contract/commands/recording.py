@@ -1,13 +1,13 @@
 """Records one suite into a new golden file, outside the contract's folder.
 
 There are three passes. The first sends each case, and its answers are kept on disk. The second looks past the
-cut-off. The third sends each case again, to find the fields that vary. If only a few cases vary, and each has a usual
+cut-off. The third confirms each answer, to find the fields that vary. If only a few cases vary, and each has a usual
 answer, that answer is recorded.
 """
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,9 +35,9 @@ from searchproof.proofs.contract.suites.answers import ranked, without_ignored
 from searchproof.proofs.contract.suites.cases import label
 from searchproof.proofs.contract.suites.suite import Suite
 from searchproof.runner.progress import tracked
+from searchproof.runner.session import confirm, usual_outcomes
 
 _MOST_FIELDS = 50
-_FURTHER_TRIES, _MOST_ODD = 8, 2
 
 
 class _Difference(NamedTuple):
@@ -78,15 +78,11 @@ def record_suite(
                 case = bytes(record.args)
                 yield with_beyond(usual.get(case, record), deeper.get(case))
 
-        differing = [
-            _Difference(bytes(once.args), changes)
-            for once, again in _ask_again(caller, records(), len(cases))
-            if (changes := _changes(caller, once, again))
-        ]
-        if 0 < len(differing) <= MOST_FLAKY * len(cases) and (found := _usual_answers(caller, differing)):
+        differing, at_first = _varying(caller, cases, records)
+        if 0 < at_first <= MOST_FLAKY * len(cases) and (found := _usual_answers(caller, differing)):
             usual |= found
             deeper |= _look_deeper(caller, found.values(), live)
-            recording.tally["flaky"] = len(found)
+            recording.tally["flaky"] = at_first
             recording.warnings.append(_flaky_finding(suite, differing))
         else:
             recording.unstable.extend(_unstable_fields(suite, differing))
@@ -103,19 +99,39 @@ def _changes(caller: Caller, old: GoldenRecord, new: GoldenRecord) -> list[Chang
     return compare(old, new, caller.suite.ranking, leeway=leeway_for(caller, bytes(old.args)))[1]
 
 
+def _varying(
+    caller: Caller, cases: list[bytes], records: Callable[[], Iterable[GoldenRecord]]
+) -> tuple[list[_Difference], int]:
+    """Returns the cases whose answer comes and goes, and how many of them showed that on the second try.
+
+    Once any does, two equal answers are not enough, since both may be odd. If too many do, more tries are of no use.
+    """
+    by_round: list[int] = []
+
+    def otherwise(left: list[bytes]) -> Iterator[tuple[bytes, list[Change]]]:
+        if by_round and by_round[0] > MOST_FLAKY * len(cases):
+            return
+        by_round.append(0)
+        own = {case: case for case in left}
+        for once, again in _ask_again(caller, (record for record in records() if bytes(record.args) in own), len(left)):
+            if changes := _changes(caller, once, again):
+                by_round[-1] += 1
+                yield own[bytes(once.args)], changes
+
+    confirmed = confirm(cases, otherwise, are_a_sample=True)
+    return [_Difference(case, changes) for case, changes in confirmed if changes], sum(by_round[:1])
+
+
 def _usual_answers(caller: Caller, differing: list[_Difference]) -> dict[bytes, GoldenRecord] | None:
-    """Asks each case several times more. Returns the answer that nearly always comes, if each case has one."""
-    tries: defaultdict[bytes, list[GoldenRecord]] = defaultdict(list)
-    with closing(caller.ask([case for case, _ in differing] * _FURTHER_TRIES, bytes)) as answers:
-        for case, answer in answers:
-            tries[case].append(_recordable(caller.suite, case, answer))
-    usual = {}
-    for case, records in tries.items():
-        odd = [sum(bool(_changes(caller, record, other)) for other in records) for record in records]
-        if min(odd) > _MOST_ODD:
-            return None
-        usual[case] = records[odd.index(min(odd))]
-    return usual
+    """Returns the answer that nearly always comes, if each case has one."""
+
+    def ask(cases: list[bytes]) -> Iterator[tuple[bytes, GoldenRecord]]:
+        with closing(caller.ask(cases, bytes)) as answers:
+            yield from ((case, _recordable(caller.suite, case, answer)) for case, answer in answers)
+
+    cases = [case for case, _ in differing]
+    usual = usual_outcomes(cases, ask, lambda one, other: not _changes(caller, one, other))
+    return {case: record for case, record in zip(cases, usual, strict=True) if record} if all(usual) else None
 
 
 def _flaky_finding(suite: Suite, differing: list[_Difference]) -> Finding:
@@ -260,7 +276,7 @@ def _remedy(suite: Suite, change: Change, ignore: list[str]) -> tuple[str, str]:
         path = json.dumps(change.path, ensure_ascii=False)
         otherwise = "" if change.path == "$" else f" If the list does not matter: ignore = [{path}]"
         return "ranking", f"If only tied hits move, declare ranking = {{ hits = {path} }}.{otherwise}"
-    if TIED_PAGE.sentence in change.signs:
+    if change.has_hint(TIED_PAGE):
         return "true-ties", "The whole page is one tie, so its order counts. If only the score sorts: true_ties = true"
     if change.kind is Kind.LOST:
         return "record-depth", "If hits tie at the cut-off, a greater record_depth can prove it."

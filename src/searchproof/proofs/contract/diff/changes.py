@@ -92,9 +92,13 @@ class Change(Struct, frozen=True, omit_defaults=True, gc=False):
     gone: list[str] = []  # the ids that left a ranking
     came: list[str] = []  # the ids that entered it
     overtaken: tuple[str, str] | None = None  # the highest hit that fell, and the hit that took its place
+    twin: str = ""  # the case whose recorded answer came back
     cut: Truncation | None = None
     before: list[Ranked] = []
     after: list[Ranked] = []
+
+    def has_hint(self, hint: Hint) -> bool:
+        return any(name == hint.name for name, _ in self.hints)
 
     def with_hints(self, hints: Sequence[Hint]) -> "Change":
         if not hints:

@@ -180,7 +180,7 @@ class _Walk:
             yield ranking_change(old, new, None, path).with_hints([hints.TIED_PAGE])
         elif not in_order and (ties is None or not same_but_for_ties(old, new, beyond, ties)):
             yield ranking_change(old, new, ties, path)
-        elif not in_order and ties and any(hints.RESCORED.sentence in change.signs for change in of_hits):
+        elif not in_order and ties and any(change.has_hint(hints.RESCORED) for change in of_hits):
             # The record's ties excuse the order, but the scores have moved, so the record has changed anyway.
             reordered = ranking_change(old, new, None, path)
             if _ties_broke(recorded, new, ties):

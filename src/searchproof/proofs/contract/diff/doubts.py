@@ -54,7 +54,9 @@ def varying_answers(flaky: Sequence[Checked], cases: int, flaky_before: int) -> 
         [f"{checked.label}: {checked.changes[-1].detail}" for checked in flaky[:3]],
         {"records": len(flaky), "before": flaky_before},
     )
-    return Gate("flaky", Verdict.FAIL if is_worse else Verdict.PASS, statement, len(flaky)), finding
+    return Gate("flaky", Verdict.FAIL if is_worse else Verdict.PASS, statement, len(flaky)).naming(
+        finding.kind
+    ), finding
 
 
 def steady_hits(suite: Suite, records: Iterable[GoldenRecord], churn: "Churn") -> Counter[bool]:

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from searchproof.analysis.titles import Titles
 from searchproof.core.evidence import Cell, Comparison, Ranking, Table
 from searchproof.core.report import Finding
@@ -16,7 +18,6 @@ from searchproof.proofs.contract.diff.compare import State
 from searchproof.proofs.contract.diff.hints import RESCORED
 from searchproof.proofs.contract.diff.replay import Checked
 from searchproof.proofs.contract.diff.truncation import Truncations
-from searchproof.proofs.contract.suites.cases import query_of
 
 _SEVERITY = {kind: rank for rank, kind in enumerate(Kind)}
 _MOST_FINDINGS = 200
@@ -39,6 +40,7 @@ class _Group:
     records: int = 0
     cases: list[str] = field(default_factory=list)
     worst: list[tuple[float, int, str, list[str]]] = field(default_factory=list)  # a heap of examples, with their hits
+    numbers: list[int] = field(default_factory=list)  # among the summary's `cases`
     facts: dict[str, Any] = field(default_factory=dict)
     hits: Counter[str] = field(default_factory=Counter)  # the ids that were lost, or else those that were gained
     hint_counts: Counter[str] = field(default_factory=Counter)  # by sentence
@@ -50,6 +52,19 @@ class _GroupKey(NamedTuple):
     kind: Kind
     path: str
     how: str
+
+
+class ChangedCase(NamedTuple):
+    """As much of one change as the diagnosis needs."""
+
+    suite: str
+    args: bytes
+    kind: Kind
+    gone: Sequence[str] = ()
+    came: Sequence[str] = ()
+    overtaken: tuple[str, str] | None = None
+    twin: str = ""
+    error: str = ""  # that a result has become
 
 
 class ChangeSummary:
@@ -66,9 +81,8 @@ class ChangeSummary:
         self._arrival = itertools.count()  # breaks ties in the heap, in favour of the earlier
         self._truncations: defaultdict[str, Truncations] = defaultdict(Truncations)
         self._changed: defaultdict[str, list[bytes]] = defaultdict(list)  # cases, by suite
-        self._unchanged: defaultdict[str, list[bytes]] = defaultdict(list)
-        self.overtakings: list[tuple[str, str, str]] = []  # a query, the hit that fell, and the hit that rose
-        self.gone: defaultdict[str, dict[str, bytes]] = defaultdict(dict)  # by suite: each lost hit, and a case of it
+        self.unchanged: defaultdict[str, list[bytes]] = defaultdict(list)
+        self.cases: list[ChangedCase] = []
         self.present: set[str] = set()  # hits that the changed rankings have today
 
     def add(self, checked: Checked) -> None:
@@ -76,7 +90,7 @@ class ChangeSummary:
             self._count(self._unmatched[checked.suite, checked.state], checked.label, 0, checked.label)
             return
         if checked.state is not State.CHANGED:
-            self._unchanged[checked.suite].append(bytes(checked.args))
+            self.unchanged[checked.suite].append(bytes(checked.args))
             return
         self._changed[checked.suite].append(bytes(checked.args))
         # Within a record, only the greatest change of each group counts.
@@ -132,13 +146,17 @@ class ChangeSummary:
         group.hits.update(change.gone if change.kind is Kind.LOST else change.came)
         group.hint_counts.update(change.signs)
         group.hints.update(zip(change.signs, change.hints, strict=False))
-        if change.overtaken and len(self.overtakings) < _MOST_ROWS:
-            self.overtakings.append((query_of(bytes(checked.args)), *change.overtaken))
-        if len(self.gone[checked.suite]) < _MOST_ROWS:
-            self.gone[checked.suite] |= dict.fromkeys(change.gone, bytes(checked.args))
-            self.present.update(hit.id for hit in change.after)
+        group.numbers.append(len(self.cases))
+        error = (
+            str(checked.after.error or change.how)
+            if checked.after and checked.after.refused and change.facts.get("was") == "result"
+            else ""
+        )
+        details = change.gone, change.came, change.overtaken, change.twin, error
+        self.cases.append(ChangedCase(checked.suite, bytes(checked.args), change.kind, *details))
+        self.present.update(hit.id for hit in change.after)
         if change.cut:
-            self._truncations[checked.suite].add(change.cut)
+            self._truncations[checked.suite].add(change.cut, group.numbers[-1])
         if change.before or change.after:
             self._changed_rankings += 1
             for hit in (*change.after, *change.before):
@@ -163,21 +181,23 @@ class ChangeSummary:
 
     def _slices(self) -> Iterator[Finding]:
         for suite, changed in self._changed.items():
-            if len(changed) >= _FEWEST_FOR_CAUSE and self._unchanged[suite]:
+            if len(changed) >= _FEWEST_FOR_CAUSE and self.unchanged[suite]:
                 from searchproof.proofs.contract.diff.slices import slice_finding  # a check that passes needs no numpy
 
-                if finding := slice_finding(suite, changed, self._unchanged[suite]):
-                    yield finding
+                if finding := slice_finding(suite, changed, self.unchanged[suite]):
+                    yield structs.replace(
+                        finding, cases=[n for n, case in enumerate(self.cases) if case.suite == suite]
+                    )
 
     def _hint(self, key: _GroupKey) -> str | None:
         """Returns the sentence of the hint that most of the group's records have, if there is one."""
         group = self._groups[key]
-        cases = len(self._changed[key.suite]) + len(self._unchanged[key.suite])
+        cases = len(self._changed[key.suite]) + len(self.unchanged[key.suite])
         # Scores that move for only some of the queries say more about those queries than about the scoring.
         widespread = self._every_case and group.records >= _HINT_SHARE * cases
         needed = max(_FEWEST_FOR_CAUSE, _HINT_SHARE * group.records)
         for sentence, records in group.hint_counts.most_common():
-            if records >= needed and (widespread or sentence != RESCORED.sentence):
+            if records >= needed and (widespread or group.hints.get(sentence, ("",))[0] != RESCORED.name):
                 return sentence
         return None
 
@@ -210,7 +230,7 @@ def _finding(key: _GroupKey, group: _Group, hint: str | None, titles: Titles) ->
         if hint in group.hints:  # older files of pending changes have only the sentence
             name, value = group.hints[hint]
             data |= {"hint": name, "hint_records": records, "hint_value": value}
-    return Finding(wording.finding, f"{key.suite}: {message}.", ids, _examples(group, titles), data)
+    return Finding(wording.finding, f"{key.suite}: {message}.", ids, _examples(group, titles), data, group.numbers)
 
 
 def _hits_to_name(change: Change) -> list[str]:

@@ -15,13 +15,12 @@ from searchproof.proofs.contract.endpoints.depth import DeepRanking, depth_of, s
 from searchproof.proofs.contract.endpoints.outage import EndpointHealth
 from searchproof.proofs.contract.store.canonical import canonical
 from searchproof.proofs.contract.store.golden import GoldenFile, GoldenRecord
-from searchproof.proofs.contract.suites.answers import without_ignored
-from searchproof.proofs.contract.suites.cases import label
+from searchproof.proofs.contract.suites.answers import ranked, without_ignored
+from searchproof.proofs.contract.suites.cases import label, query_of
+from searchproof.runner.session import confirm
 
 _DIFFERENT = (State.CHANGED, State.UNTOLD)
 _HOLDS = (State.IDENTICAL, State.EQUIVALENT, State.CHURNED)
-_FURTHER_TRIES = 3
-_FEW_CHANGED = 10
 _FEWEST_ASKED_AGAIN = 200
 _DISTINCTIVE_BYTES = 40  # a shorter answer, such as `true`, may well be another case's by chance
 
@@ -64,22 +63,15 @@ class Replay:
                 yield Checked(self._suite.name, Raw(case), State.ORPHANED, before=self._line(case))
 
     def _ask_again(self, changed: list[Checked]) -> Iterator[Checked]:
-        """A case that holds on another try is flaky. If many changed and none holds, the target is steady."""
-        first = {bytes(checked.args): checked for checked in changed}
-        try:
-            for _ in range(_FURTHER_TRIES):
-                asked = len(first)
-                with closing(self._check_each(list(first), is_first_try=False)) as tries:
-                    for again in tries:
-                        if again.state in _HOLDS:
-                            odd = first.pop(bytes(again.args))
-                            yield Checked(odd.suite, odd.args, State.FLAKY, odd.changes)
-                if len(first) == asked and not 0 < asked <= _FEW_CHANGED:
-                    break
-        except KeyboardInterrupt:
-            yield from first.values()
-            raise
-        yield from first.values()
+        """A case that holds on another try is flaky."""
+
+        def otherwise(suspects: list[Checked]) -> Iterator[tuple[Checked, bool]]:
+            first = {bytes(checked.args): checked for checked in suspects}
+            with closing(self._check_each(list(first), is_first_try=False)) as tries:
+                yield from ((first[bytes(again.args)], True) for again in tries if again.state in _HOLDS)
+
+        for odd, held in confirm(changed, otherwise):
+            yield Checked(odd.suite, odd.args, State.FLAKY, odd.changes) if held else odd
 
     def _check_each(self, cases: list[bytes], *, is_first_try: bool) -> Generator[Checked, None, None]:
         waiting: dict[bytes, GoldenRecord] = {}
@@ -133,9 +125,17 @@ class Replay:
             return []
         result = canonical(answer.result)
         owner = self._owners.get(hash(result)) if len(result) >= _DISTINCTIVE_BYTES else None
-        if owner is None or owner == bytes(answer.args):
+        if owner is None or owner == bytes(answer.args) or self._ranked_alike(owner, bytes(answer.args)):
             return []
-        return [Change(Kind.CROSSED, "$", f"it is the answer recorded for {label(owner)}")]
+        return [Change(Kind.CROSSED, "$", f"it is the answer recorded for {label(owner)}", twin=owner.decode())]
+
+    def _ranked_alike(self, one: bytes, other: bytes) -> bool:
+        """Two queries that had mostly the same hits, as "kettle" and "kettles" do, may rightly come to have all."""
+        rule = self._suite.ranking
+        if rule is None or query_of(one) == query_of(other):
+            return False
+        first, second = ({hit.id for hit in ranked(self._record(case), rule) or ()} for case in (one, other))
+        return 2 * len(first & second) > len(first | second)
 
     @cached_property
     def _owners(self) -> dict[int, bytes | None]:

@@ -24,6 +24,8 @@ _MOST_IDS = 200
 
 def slice_finding(suite: str, changed: Sequence[bytes], unchanged: Sequence[bytes]) -> Finding | None:
     """Returns what most of the changed cases share and most of the others lack, if chance does not explain it."""
+    if not unchanged:
+        return None
     changed_sample, other_sample = _sample(changed), _sample(unchanged)
     arguments = [decode(case) for case in changed_sample + other_sample]
     failing = np.arange(len(arguments)) < len(changed_sample)

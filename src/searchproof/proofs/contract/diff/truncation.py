@@ -27,9 +27,11 @@ class Truncations:
 
     def __init__(self) -> None:
         self.lengths: Counter[int] = Counter()
+        self._cases: list[int] = []
         self._lowest_kept, self._highest_gone = math.inf, -math.inf
 
-    def add(self, cut: Truncation) -> None:
+    def add(self, cut: Truncation, case: int) -> None:
+        self._cases.append(case)
         self.lengths[cut.length] += 1
         self._lowest_kept = min(self._lowest_kept, math.inf if cut.last_kept is None else cut.last_kept)
         self._highest_gone = max(self._highest_gone, math.inf if cut.first_gone is None else cut.first_gone)
@@ -41,12 +43,16 @@ class Truncations:
         if len(self.lengths) == 1:
             [length] = self.lengths
             message = f"{suite}: every changed list stops after {count(length, 'hit')}."
-            return Finding("cut-short", message, data={"suite": suite, "hint": "length-cap", "length": length})
+            return Finding(
+                "cut-short", message, data={"suite": suite, "hint": "length-cap", "length": length}, cases=self._cases
+            )
         if self._highest_gone < self._lowest_kept < math.inf:
             message = (
                 f"{suite}: the hits that are gone scored at most {self._highest_gone:.4g}, and those left in the same "
                 f"lists at least {self._lowest_kept:.4g}."
             )
             scores = {"highest_gone": self._highest_gone, "lowest_kept": self._lowest_kept}
-            return Finding("cut-short", message, data={"suite": suite, "hint": "minimum-score"} | scores)
+            return Finding(
+                "cut-short", message, data={"suite": suite, "hint": "minimum-score"} | scores, cases=self._cases
+            )
         return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from types import CoroutineType
 from typing import Any, TypeVar
 
@@ -15,14 +14,16 @@ from searchproof.core.secrets import hide, redact
 from searchproof.core.wording import encodable
 from searchproof.proofs.contract.store.canonical import as_json, decode, json_excerpt
 from searchproof.proofs.contract.store.golden import GoldenRecord
-from searchproof.proofs.contract.suites.answers import SORT, select, without_ignored
+from searchproof.proofs.contract.suites.answers import SORT, ranked, select, without_ignored
 from searchproof.proofs.contract.suites.suite import Suite
-from searchproof.runner.closed_loop import send_all
-from searchproof.runner.search import search_all
+from searchproof.runner.closed_loop import Sent
+from searchproof.runner.session import Session
+from searchproof.runner.sessions import TargetSession, call_session
 from searchproof.targets.failures import CRASHED, raised
 from searchproof.targets.options import Limits
 from searchproof.targets.process import LineProcess
-from searchproof.targets.protocols import Target, is_async
+from searchproof.targets.protocols import is_async
+from searchproof.targets.spec import TargetSpec
 
 C = TypeVar("C")
 
@@ -30,31 +31,36 @@ Call = Callable[[bytes], GoldenRecord | Awaitable[GoldenRecord]]
 Answered = Generator[tuple[C, GoldenRecord | Failure], None, None]
 
 
-@dataclass(frozen=True)
-class Caller:
-    """Answers one suite's cases, by a call or from a target."""
+class Caller(Session[bytes, GoldenRecord | Failure]):
+    """A session that answers one suite's cases, with their records or with the failures that prevented them."""
 
-    name: str
-    suite: Suite
-    via: tuple[Call, Limits] | Target
+    def __init__(
+        self, name: str, suite: Suite, via: tuple[Call, Limits] | TargetSession, target: TargetSpec | None = None
+    ) -> None:
+        super().__init__(self._records, self._trouble_of)
+        self.name, self.suite, self.target = name, suite, target
+        if isinstance(via, TargetSession):
+            self._via: TargetSession | Session[bytes, Sent[GoldenRecord]] = via
+            self.true_ties = via.traits.true_ties
+        else:
+            self._via = call_session(*via)
+            self.true_ties = bool(getattr(via[1], "true_ties", False))  # a deploy's options may say so
 
-    @property
-    def true_ties(self) -> bool:
-        if isinstance(self.via, Target):
-            return self.via.true_ties
-        return bool(getattr(self.via[1], "true_ties", False))  # a deploy's options may say so
-
-    def ask(self, items: Iterable[C], case: Callable[[C], bytes]) -> Answered[C]:
-        """Yields each item with the record of its case, or with the failure that prevented one."""
-        if isinstance(self.via, Target):
-            with closing(search_all(self.via, items, lambda item: _query(case(item)))) as answers:
+    def _records(self, items: Iterable[C], case: Callable[[C], bytes]) -> Answered[C]:
+        if isinstance(self._via, TargetSession):
+            with closing(self._via.ask(items, lambda item: query_for(case(item)))) as answers:
                 for item, answer in answers:
                     yield item, self._redacted(_ranking_record(case(item), answer))
         else:
-            call, limits = self.via
-            with closing(send_all(call, items, case, limits)) as outcomes:
+            with closing(self._via.ask(items, case)) as outcomes:
                 for item, outcome in outcomes:
                     yield item, self._redacted(outcome.failure or outcome.value)
+
+    def _trouble_of(self, answer: GoldenRecord | Failure) -> Failure | None:
+        if isinstance(answer, Failure):
+            return answer
+        is_ranked = self.suite.ranking and ranked(answer, self.suite.ranking) is not None
+        return None if is_ranked else Failure("refused", "the answer has no ranking")
 
     def _redacted(self, answer: GoldenRecord | Failure | None) -> GoldenRecord | Failure:
         """Removes the ignored fields from an answer, and hides the secrets in it."""
@@ -110,7 +116,7 @@ def _raised(case: bytes, error: BaseException) -> GoldenRecord:
     return GoldenRecord(Raw(case), error=encodable(redact(str(error))), raised=type(error).__name__)
 
 
-def _query(case: bytes) -> Query:
+def query_for(case: bytes) -> Query:
     args = decode(case)
     return Query(args["query"], args["k"], args.get("params"))
 

@@ -13,7 +13,7 @@ from searchproof.core.imports import load_function
 from searchproof.core.secrets import public_url
 from searchproof.proofs.contract.endpoints.callers import Caller, function_call, port_call
 from searchproof.proofs.contract.suites.suite import Suite
-from searchproof.targets.opening import open_target
+from searchproof.runner.sessions import open_session
 from searchproof.targets.options import Limits, LocalOptions
 from searchproof.targets.process import LineProcess
 from searchproof.targets.spec import TargetSpec, target_spec
@@ -95,8 +95,8 @@ class Endpoints:
         return Caller(spec.name, suite, (call, options))
 
     def _search(self, suite: Suite, spec: TargetSpec) -> Caller:
-        target = self._stack.enter_context(open_target(spec))
-        return Caller(target.name, suite, target)
+        session = self._stack.enter_context(open_session(spec))
+        return Caller(session.target.name, suite, session, spec)
 
     def _spec(self, name: object) -> TargetSpec:
         assert name is None or isinstance(name, str) or callable(name)

@@ -15,6 +15,7 @@ from searchproof.proofs.contract.store.canonical import canonical, decode
 from searchproof.proofs.contract.store.golden import GoldenRecord
 from searchproof.proofs.contract.suites.answers import entries, ranked, ties_of
 from searchproof.proofs.contract.suites.suite import Suite
+from searchproof.runner.session import Deep
 
 _LIVE_EXTRA_DEPTH = 40
 
@@ -79,24 +80,29 @@ def recorded_below(record: GoldenRecord, rule: RankingRule) -> list[Entry]:
 def search_deeper(
     caller: Caller, depths: Mapping[bytes, int], go_on: Callable[[bytes, list[Entry]], bool]
 ) -> Iterator[tuple[bytes, DeepRanking | Failure | None]]:
-    """Asks each case at its depth, and then ten times deeper for as long as `go_on` says and the list is full.
+    """Yields the deepest ranking that the target gave, None if it gave none, or the outage that prevented one.
 
-    Yields the deepest ranking that the target gave, None if it gave none, or the outage that prevented one.
+    It goes deeper for as long as `go_on` says, and the list is full.
     """
-    rule, deepest = caller.suite.ranking, dict[bytes, DeepRanking]()
-    while rule and depths:
-        asked, depths = list(depths.items()), {}
-        with closing(caller.ask(asked, lambda pair: _at_depth(pair[0], rule, pair[1]))) as answers:
-            for (case, depth), answer in answers:
-                hits = ranked(answer, rule) if isinstance(answer, GoldenRecord) else None
-                if hits is None:  # many targets refuse a large k
-                    is_outage = isinstance(answer, Failure) and answer.outage
-                    yield case, answer if is_outage and isinstance(answer, Failure) else deepest.pop(case, None)
-                elif depth <= len(hits) < MAX_K and go_on(case, hits):
-                    deepest[case], depths[case] = DeepRanking(hits, is_whole=False), min(10 * depth, MAX_K)
-                else:
-                    k = caller.suite.page_size(decode(case)) or 1
-                    yield case, DeepRanking(hits, is_whole=len(hits) < depth and not may_be_capped(len(hits), k))
+    rule = caller.suite.ranking
+    if rule is None:
+        return
+
+    def hits_of(answer: GoldenRecord | Failure) -> list[Entry] | None:
+        return ranked(answer, rule) if isinstance(answer, GoldenRecord) else None
+
+    def may_go_on(case: bytes, deep: Deep[GoldenRecord | Failure]) -> bool:
+        hits = hits_of(deep.answer) or []
+        return len(hits) >= deep.depth and go_on(case, hits)
+
+    for case, (answer, depth) in caller.ask_deeper(
+        depths.items(), lambda case, depth: _at_depth(case, rule, depth), may_go_on
+    ):
+        if (hits := hits_of(answer)) is None:
+            yield case, answer if isinstance(answer, Failure) and answer.outage else None
+        else:
+            k = caller.suite.page_size(decode(case)) or 1
+            yield case, DeepRanking(hits, is_whole=len(hits) < depth and not may_be_capped(len(hits), k))
 
 
 def _at_depth(case: bytes, rule: RankingRule, depth: int) -> bytes:

@@ -37,6 +37,7 @@ class Figure(NamedTuple):
     label: str
     of: Callable[[RankingChange], float]
     gate: str | None  # the setting that limits it
+    finding: str = "movers"  # the kind that says why its gate fails
 
     @property
     def is_share(self) -> bool:
@@ -45,8 +46,14 @@ class Figure(NamedTuple):
 
 FIGURES = (
     Figure("rbo", "rank-biased overlap", lambda change: change.rbo, "min_rbo"),
-    Figure("top_changed", "share with a changed top hit", lambda change: change.top_changed, "max_top_changed"),
-    Figure("newly_empty", "share newly empty", lambda change: change.newly_empty, "max_newly_empty"),
+    Figure(
+        "top_changed",
+        "share with a changed top hit",
+        lambda change: change.top_changed,
+        "max_top_changed",
+        "top-changed",
+    ),
+    Figure("newly_empty", "share newly empty", lambda change: change.newly_empty, "max_newly_empty", "newly-empty"),
     Figure("newly_found", "share no longer empty", lambda change: change.newly_found, None),
     Figure("movers", f"share with an overlap under {MOVER_UNDER}", lambda change: change.is_mover, "max_movers"),
 )
@@ -78,7 +85,7 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
         by_query[~erred] = [figure.of(change) for change in changes]
         values[figure.name] = float(np.average(by_query, weights=weights / weights.max()))
         if figure.gate and (limit := getattr(settings, figure.gate)) is not None:
-            gates.append(_gate(figure, values[figure.name], unknown, limit))
+            gates.append(_gate(figure, values[figure.name], unknown, limit).naming(figure.finding))
     moved = [change for change in changes if change.rbo < 1]
     moved.sort(key=lambda change: (1 - change.rbo) * change.query.count, reverse=True)
     movers_file = movers.write_files(settings.out, changes, moved, partial=bool(erred.any()))

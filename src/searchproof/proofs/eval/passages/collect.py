@@ -17,12 +17,9 @@ from searchproof.files.corpus import Corpus
 from searchproof.proofs.eval.passages.scoring import PassageScorer, Tally
 from searchproof.proofs.eval.passages.store import PassageRecord, Retrieved, RunWriter, writing_run
 from searchproof.proofs.eval.passages.unretrieved import Unretrieved, ask_by_answers
-from searchproof.runner.client import LocalClient
 from searchproof.runner.collect import Stop
 from searchproof.runner.progress import tracked
-from searchproof.runner.search import search_all, search_in_step
-from searchproof.targets.opening import open_target
-from searchproof.targets.protocols import Target
+from searchproof.runner.sessions import TargetSession, in_step, open_session
 from searchproof.targets.spec import TargetSpec
 
 SOURCE = "source"
@@ -47,7 +44,7 @@ class PassageReader:
     def __init__(self, corpus: Corpus | None, text_field: str) -> None:
         self._text_field, self._corpus = text_field, corpus
         self._row_of = {name: row for row, name in enumerate(corpus.ids)} if corpus else {}
-        self._sources = corpus and (corpus.columns.get(SOURCE) or corpus.groups)
+        self._sources = corpus and corpus.sources
 
     def read(self, hit: Hit) -> Retrieved:
         text, source = text_of(hit, self._text_field), hit.field(SOURCE)
@@ -73,12 +70,12 @@ def ask_targets(
     with ExitStack() as files:
         writers = [files.enter_context(writing_run(side.path)) for side in sides]
         with Stop() as stop, ExitStack() as opened:
-            targets = [opened.enter_context(open_target(spec)) for spec in specs]
-            samples = _collect(targets, sides, writers, reader)
-            for target, side, writer, sample in zip(targets, sides, writers, samples, strict=True):
+            sessions = [opened.enter_context(open_session(spec)) for spec in specs]
+            samples = _collect(sessions, sides, writers, reader)
+            for session, side, writer, sample in zip(sessions, sides, writers, samples, strict=True):
                 side.retrieves_rows = all(map(reader.is_a_row, sample))
                 if not nearly_all(len(side.tally.failures), len(scorer.queries)):
-                    experiments = Experiments.unasked(LocalClient(target))
+                    experiments = Experiments.unasked(session)
                     side.faults = OwnText(experiments, reader.is_own).faults(sample)
                     if side is sides[0]:
                         side.unretrieved = ask_by_answers(experiments, side.tally, reader.read, before)
@@ -94,13 +91,13 @@ def ask_targets(
 
 
 def _collect(
-    targets: Sequence[Target], sides: Sequence[Side], writers: Sequence[RunWriter], reader: PassageReader
+    sessions: Sequence[TargetSession], sides: Sequence[Side], writers: Sequence[RunWriter], reader: PassageReader
 ) -> list[list[Indexed]]:
     """Returns some of the passages that each target retrieved, from all through the run."""
     scorer = sides[0].tally.scorer
     size = len(scorer.questions)
     samples: list[dict[str, Indexed]] = [{} for _ in sides]
-    for n, answers in tracked(_answers(targets, scorer), "Asking", size):
+    for n, answers in tracked(_answers(sessions, scorer), "Asking", size):
         for side, writer, sample, answer in zip(sides, writers, samples, answers, strict=True):
             record = _record(scorer, n, answer, reader)
             writer.add(record)
@@ -114,18 +111,18 @@ def _collect(
     return [list(sample.values()) for sample in samples]
 
 
-def _answers(targets: Sequence[Target], scorer: PassageScorer) -> Iterator[tuple[int, Sequence[Answer]]]:
+def _answers(sessions: Sequence[TargetSession], scorer: PassageScorer) -> Iterator[tuple[int, Sequence[Answer]]]:
     def query(n: int) -> Query:
         return scorer.questions[n].query.asking_for(scorer.k)
 
     numbers = range(len(scorer.questions))
-    if len(targets) == 1:
-        with closing(search_all(targets[0], numbers, query)) as alone:
+    if len(sessions) == 1:
+        with closing(sessions[0].ask(numbers, query)) as alone:
             yield from ((n, [answer]) for n, answer in alone)
         return
-    with closing(search_in_step(targets, numbers, query)) as paired:
+    with closing(in_step([session.target for session in sessions]).ask(numbers, query)) as paired:
         for n, answers in paired:
-            yield n, answers if len(answers) == len(targets) else [answers[0]] * len(targets)  # one failure for both
+            yield n, answers if len(answers) == len(sessions) else [answers[0]] * len(sessions)  # one failure for both
 
 
 def _record(scorer: PassageScorer, n: int, answer: Answer, reader: PassageReader) -> PassageRecord:

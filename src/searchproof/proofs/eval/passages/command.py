@@ -26,7 +26,7 @@ from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ordering import TOP
 from searchproof.proofs.eval.measures.passages import OF_ANSWERS, PASSAGE_FAMILIES, coverage, density
 from searchproof.proofs.eval.measures.scoring import ScoredRun
-from searchproof.proofs.eval.passages.collect import SOURCE, PassageReader, Side, ask_targets
+from searchproof.proofs.eval.passages.collect import PassageReader, Side, ask_targets
 from searchproof.proofs.eval.passages.documents import Standing, locate
 from searchproof.proofs.eval.passages.findings import passage_findings
 from searchproof.proofs.eval.passages.scoring import PassageRun, PassageScorer, Tally
@@ -42,7 +42,7 @@ def score_passages(settings: EvalSettings) -> Report:
     assert settings.questions
     questions = read_questions(settings.questions, settings.by, settings.query_columns)
     source = settings.corpus_source()
-    corpus = read_corpus(source, if_present=[SOURCE]) if source else None
+    corpus = read_corpus(source) if source else None
     answers = list(dict.fromkeys(answer for question in questions for answer in question.answers))
     standings = locate(answers, [corpus.texts[row] for row in corpus.probed]) if corpus else {}
     gates, remarks = list[Gate](), list[Finding]()

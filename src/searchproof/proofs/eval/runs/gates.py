@@ -63,7 +63,9 @@ def loss_gates(tests: PairedTests, differences: Sequence[Difference], tolerated:
             verdict, statement = Verdict.PASS, f"has no significant loss to {baseline.name}"
             if tolerated:
                 statement += f" of more than {tolerated:g}"
-        return Gate("fail_on_loss", verdict, f"{run.name} {statement}")
+        return Gate("fail_on_loss", verdict, f"{run.name} {statement}").naming(
+            *["significant-loss"] * (verdict is Verdict.FAIL)
+        )
 
     return [gate(run) for run in tests.candidates]
 

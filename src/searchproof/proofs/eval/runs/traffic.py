@@ -74,7 +74,9 @@ class NewlyEmpty:
         statement = f"the share newly empty in {self.run.name} is {percent(self.share)}; the limit is {most * 100:g}%"
         at_worst = float(np.average(self._flags | self._unknown, weights=self._weights))
         unknown = count(int(self._unknown.sum()), "query")
-        return ceiling_gate("max_newly_empty", statement, most, observed=self.share, at_worst=at_worst, unknown=unknown)
+        return ceiling_gate(
+            "max_newly_empty", statement, most, observed=self.share, at_worst=at_worst, unknown=unknown
+        ).naming("newly-empty")
 
     def findings(self, queries: Sequence[str]) -> Iterator[Finding]:
         if ids := [queries[position] for position in np.flatnonzero(self._flags).tolist()]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from searchproof.analysis.filters import matches
 from searchproof.core.errors import InputError
+from searchproof.core.filters import matches
 from searchproof.core.search import Distance, Vectors, as_text
 from searchproof.files.vectors import VectorFile
 from searchproof.proofs.knee.data.synthetic import Synthetic

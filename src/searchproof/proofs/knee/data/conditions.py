@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from searchproof.analysis.filters import as_number, matches
 from searchproof.core.errors import InputError
 from searchproof.core.fields import members
-from searchproof.core.filters import BOUNDS, in_range, is_range
+from searchproof.core.filters import BOUNDS, as_number, in_range, is_range, matches
 from searchproof.core.jsontext import parse_json
 from searchproof.core.wording import clip
 from searchproof.targets.protocols import Items

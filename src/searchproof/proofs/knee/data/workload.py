@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from searchproof.analysis.corpus import CorpusIndex, Wanted
-from searchproof.analysis.filters import matches
+from searchproof.analysis.corpus import Wanted, index_of
 from searchproof.analysis.matching import Matcher
 from searchproof.analysis.ties import RELATIVE_TIE
 from searchproof.core.errors import InputError
@@ -145,14 +144,14 @@ class KnownRows:
     """The corpus behind a text target, for what can be checked of any hit."""
 
     def __init__(self, corpus: Corpus, strict_params: Sequence[str]) -> None:
-        self.index = CorpusIndex(corpus)
-        self._filtered = {name: corpus.values[name] for name in strict_params}
+        self.index = index_of(corpus)
+        self._filtered = {name: corpus.required(name) for name in strict_params}
 
     def violations(self, params: Mapping[str, Any], answer: Answer) -> list[str]:
         row_of = self.index.row_of
         filters = [(column, params[name]) for name, column in self._filtered.items() if name in params]
         known = (hit.id for hit in answer.hits if hit.id in row_of)
-        return [hit for hit in known if not all(matches(column[row_of[hit]], value) for column, value in filters)]
+        return [hit for hit in known if not all(column.matches(row_of[hit], value) for column, value in filters)]
 
 
 class RoundTrip(Workload):

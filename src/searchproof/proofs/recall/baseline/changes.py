@@ -19,6 +19,7 @@ from searchproof.diagnosis.slices import Mask, Numbers
 from searchproof.proofs.recall.baseline.file import Baseline, Stamp, guards_too_little
 from searchproof.proofs.recall.baseline.retired import GONE, changed_rows
 from searchproof.proofs.recall.baseline.standing import is_excused
+from searchproof.proofs.recall.explain.misses import case_numbers
 from searchproof.proofs.recall.explain.quoting import EXAMPLES, example, examples, location, rank_label, wanted_text
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
 
@@ -49,6 +50,12 @@ class Changes:
     @property
     def is_net_loss(self) -> bool:
         return bool((self.lost | self.slid).sum() > self.gained.sum()) and self.p_value < SIGNIFICANCE
+
+    def rank_to_regain(self, n: int) -> int:
+        """Returns the rank at which a case would no longer count against the target."""
+        if self.fell[n] and not self.slid[n]:
+            return self.baseline.ranks[n]
+        return self.results.k if self.live and not self.slid[n] else TOP
 
     def metrics(self) -> dict[str, Any]:
         return {kind: len(group) for kind, group in self._groups().items()} | {"p_value": self.p_value}
@@ -125,7 +132,7 @@ class Changes:
             path = self.baseline.path
             message = f"hardly a case of {path} was in the top three, so hardly any could be lost; save it again"
             return structs.replace(gate, verdict=Verdict.INCONCLUSIVE, message=message)
-        return gate
+        return gate.naming("lost")
 
     def _falls_gate(self) -> Gate:
         left, gained = int((self.lost | self.slid).sum()), int(self.gained.sum())
@@ -134,13 +141,13 @@ class Changes:
             f"{count(left, 'case')} left the top three and {gained:,} entered it, "
             f"which is {'a' if is_loss else 'no'} significant net loss (p = {self.p_value:.2g})"
         )
-        return Gate("falls", Verdict.FAIL if is_loss else Verdict.PASS, statement, left - gained)
+        return Gate("falls", Verdict.FAIL if is_loss else Verdict.PASS, statement, left - gained).naming("lost", "fell")
 
     def _flaky_gate(self) -> Gate:
         flaky, before, cases = int(self.flaky.sum()), self._flaky_before, int(self.guarded.sum())
         is_worse = is_too_flaky(flaky, cases, before, max(cases, before))
         statement = f"{flaky:,} of {count(cases, 'case')} came and went, against {before:,} in the baseline"
-        return Gate("flaky", Verdict.FAIL if is_worse else Verdict.PASS, statement, flaky)
+        return Gate("flaky", Verdict.FAIL if is_worse else Verdict.PASS, statement, flaky).naming("flaky")
 
     @property
     def _flaky_before(self) -> int:
@@ -155,7 +162,9 @@ class Changes:
     def _finding(self, kind: str, message: str, data: dict[str, Any]) -> Finding:
         group, before = self._groups()[kind], self.baseline.ranks
         examples = [example(self.results, n, f", was {rank_label(before[n])}") for n in evenly(group, EXAMPLES)]
-        return Finding(kind, message, self.results.names(group), examples, {"cases": len(group), **data})
+        failing = np.flatnonzero(self.slid) if kind == "fell" and not self.is_net_loss else group
+        data = {"cases": len(group), **data}
+        return Finding(kind, message, self.results.names(group), examples, data, case_numbers(failing))
 
 
 def compare(baseline: Baseline, results: Results, *, live: bool) -> Changes:
@@ -210,8 +219,15 @@ def new_rows_verdict(baseline: Baseline, results: Results) -> tuple[Gate, Findin
     if not is_more_often(len(absent), asked, *others):
         return Gate("new_rows", Verdict.PASS, statement, len(absent)), None
     data = {"failed": len(absent), "cases": asked, "other_failed": others[0], "others": others[1]}
-    finding = Finding("new-rows-missing", f"{statement}.", results.names(absent), examples(results, absent), data)
-    return Gate("new_rows", Verdict.FAIL, statement, len(absent)), finding
+    finding = Finding(
+        "new-rows-missing",
+        f"{statement}.",
+        results.names(absent),
+        examples(results, absent),
+        data,
+        case_numbers(absent),
+    )
+    return Gate("new_rows", Verdict.FAIL, statement, len(absent)).naming(finding.kind), finding
 
 
 def corpus_change(baseline: Baseline, now: Stamp, results: Results) -> Finding | None:

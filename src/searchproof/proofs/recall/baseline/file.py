@@ -95,8 +95,6 @@ def write_baseline(
 
 
 def read_baseline(path: Path, index: CorpusIndex) -> Baseline:
-    if not path.exists():
-        raise InputError(f"the baseline {path} does not exist.", f"Make it first, with --save-baseline {path}")
     data = bytearray()
     for line in read_lines(path, whole_document=True):
         data += line.encode()

@@ -1,16 +1,16 @@
-"""A baseline of capabilities. It holds rates, and no queries: the pairs are made afresh from each day's corpus."""
+"""A baseline of capabilities. It holds no queries: the pairs are made afresh from each day's corpus."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
-from searchproof.core.errors import InputError
 from searchproof.core.provenance import timestamp
+from searchproof.files.baselines import refuse_another_proofs
 from searchproof.files.stored import read_stored
 from searchproof.files.writing import write_json
 from searchproof.proofs.recall.capabilities.measure import Measured
-from searchproof.proofs.recall.capabilities.pairs import Style
+from searchproof.proofs.recall.capabilities.pairs import Pair, Style
 
 PROOF = "recall.capabilities"
 _FORMAT = 1
@@ -20,6 +20,8 @@ class Stored(Struct, frozen=True, omit_defaults=True):
     pairs: int
     working: int
     limit: int | None = None
+    worked: str = ""  # the key of each pair, with spaces between, so that a pair can be compared with itself
+    failed: str = ""
 
 
 class Baseline(Struct, frozen=True):
@@ -37,14 +39,18 @@ class _Heading(Struct):
 
 
 def read_baseline(path: Path) -> Baseline:
-    if not path.exists():
-        raise InputError(f"the baseline {path} does not exist.", f"Make it first, with --save-baseline {path}")
-    if (proof := read_stored(path, _Heading, what="baseline", newest=1 << 30).proof) != PROOF:
-        raise InputError(f"{path} is a baseline of {proof}, not of {PROOF}.", "Keep one file for each harness.")
+    refuse_another_proofs(path, read_stored(path, _Heading, what="baseline", newest=1 << 30).proof, PROOF)
     return read_stored(path, Baseline, what="baseline of capabilities", newest=_FORMAT)
 
 
 def write_baseline(path: Path, target: str, style: Style, measured: Mapping[str, Measured]) -> None:
-    stored = {name: Stored(found.pairs, len(found.working), found.limit) for name, found in measured.items()}
+    stored = {
+        name: Stored(found.pairs, len(found.working), found.limit, _keys(found.working), _keys(found.failing))
+        for name, found in measured.items()
+    }
     synonyms = [(pair.variant, pair.control) for pair in measured["synonyms"].working]
     write_json(path, Baseline(_FORMAT, PROOF, target, timestamp(), style.sentences, stored, synonyms))
+
+
+def _keys(pairs: Iterable[Pair]) -> str:
+    return " ".join(sorted(pair.key for pair in pairs))

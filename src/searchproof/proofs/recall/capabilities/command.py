@@ -1,46 +1,49 @@
 """`recall capabilities`: makes the pairs, asks them, and compares the rates with what is required or was stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from msgspec import structs
 
-from searchproof.analysis.corpus import CorpusIndex, Wanted
+from searchproof.analysis.corpus import Wanted, index_of
 from searchproof.analysis.matching import Matcher
 from searchproof.analysis.vocabulary import Vocabulary
 from searchproof.config.recall import CapabilitiesSettings
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.gates import conclude, error_finding, no_hits_gate, worst
-from searchproof.core.report import Finding, Report, Verdict
+from searchproof.core.report import Report, Verdict
+from searchproof.core.search import Query
 from searchproof.core.stats import share_interval
+from searchproof.diagnosis.cases import Evidence, FailingCase
+from searchproof.files.baselines import BaselinePaths
 from searchproof.files.corpus import read_corpus
 from searchproof.files.synonyms import read_synonyms
 from searchproof.proofs.recall.capabilities import limits, report
 from searchproof.proofs.recall.capabilities.baseline import PROOF, Baseline, read_baseline, write_baseline
 from searchproof.proofs.recall.capabilities.columns import FIELD, column_pairs
+from searchproof.proofs.recall.capabilities.gates import judge
 from searchproof.proofs.recall.capabilities.measure import Measured, PairClient
 from searchproof.proofs.recall.capabilities.pairs import SENTENCE, Pair, PairMaker, Style
-from searchproof.runner.client import open_client
 from searchproof.runner.collect import Stop
 from searchproof.runner.progress import tracked
-from searchproof.targets.spec import target_spec
+from searchproof.runner.sessions import open_session
+from searchproof.targets.spec import TargetSpec, target_spec
 
-_MOST_SYNONYMS = 150
 _PILOT = 20  # controls by which a style is tried
 _GOOD_ENOUGH, _CLEARLY_MORE = 0.75, 1.3
 
 
 def capabilities(settings: CapabilitiesSettings) -> Report:
     spec, corpus = target_spec(settings.target, settings), read_corpus(settings.required_corpus())
-    baseline = _baseline(settings)
+    paths = BaselinePaths(settings.baseline, settings.save_baseline)
+    baseline = read_baseline(path) if (path := paths.to_compare()) else None
     synonyms = read_synonyms(settings.synonyms) if settings.synonyms else baseline.synonyms if baseline else []
-    matcher = Matcher(CorpusIndex(corpus), "words" if settings.match == "words" else "row", settings.text_field)
+    matcher = Matcher(index_of(corpus), "words" if settings.match == "words" else "row", settings.text_field)
     maker = PairMaker(Vocabulary(corpus), settings.seed, Style())
     pairs = _all_pairs(maker, synonyms)
     _refuse_impossible(settings, pairs)
     measured = {name: Measured(len(made)) for name, made in pairs.items()}
     client = PairClient(matcher)
-    with Stop() as stop, open_client(spec, None, matcher.fields) as client.searcher:
+    with Stop() as stop, open_session(spec) as client.session:
         maker = _in_a_style_that_works(maker, client, spec.name, baseline)
         # One word says too little of a column or a long text for a dense retriever, even one that finds rows by it.
         is_dense = limits.answers_anything(client, maker.params_of(maker.rows[0]) if maker.rows else None)
@@ -48,26 +51,26 @@ def capabilities(settings: CapabilitiesSettings) -> Report:
         if for_texts.style != Style():
             pairs = _all_pairs(maker, synonyms) | column_pairs(for_texts)
         for name, made in tracked(pairs.items(), PROOF, len(pairs)):
-            measured[name] = _measure(name, made, client)
+            measured[name] = client.measure(made)
         measured["long-queries"] = limits.long_queries(maker, client)
         _measure_long_texts(measured, for_texts, client)
-    result = stop.conclude(_report(settings, spec.name, measured, maker.style, client, baseline, stop))
-    return _save(settings, result, maker.style, measured)
-
-
-def _baseline(settings: CapabilitiesSettings) -> Baseline | None:
-    path = settings.baseline
-    return None if path is None or (_replaces_baseline(settings) and not path.exists()) else read_baseline(path)
-
-
-def _replaces_baseline(settings: CapabilitiesSettings) -> bool:
-    path, saving = settings.baseline, settings.save_baseline
-    return bool(path and saving and path.resolve() == saving.resolve())
+        for name in [name for name in measured if baseline or paths.saved or name in settings.require]:
+            before = baseline.capabilities.get(name) if baseline else None
+            measured[name] = client.confirmed(measured[name], set(before.failed.split() if before else ()))
+    result = _report(settings, spec, measured, maker.style, client, baseline, stop)
+    untried = report.untried_synonyms(synonyms, pairs["synonyms"])
+    result = stop.conclude(structs.replace(result, findings=[*result.findings, *untried]))
+    is_unfit = result.verdict is Verdict.INCONCLUSIVE or not any(found.working for found in measured.values())
+    return paths.save_if_sound(
+        result,
+        lambda path: write_baseline(path, spec.name, maker.style, measured),
+        unfit="too few pairs were answered, or found their row" if is_unfit else None,
+    )
 
 
 def _all_pairs(maker: PairMaker, synonyms: Sequence[tuple[str, str]]) -> dict[str, list[Pair]]:
     """The long queries and texts make their own pairs as they go."""
-    own = {"synonyms": maker.for_synonyms(synonyms, _MOST_SYNONYMS), "long-queries": [], "long-texts": []}
+    own = {"synonyms": maker.for_synonyms(synonyms), "long-queries": [], "long-texts": []}
     return maker.by_capability() | own | column_pairs(maker)
 
 
@@ -100,9 +103,9 @@ def _in_a_style_that_works(maker: PairMaker, client: PairClient, target: str, ba
             best, most = styled, share
         if most >= _GOOD_ENOUGH:
             return best
-    hits = client.matcher.read(Wanted(""), [hit for answer in client.answers.values() for hit in answer.hits])
-    if hits.ids and not most and not client.matcher.meets_corpus(hits):
-        raise client.matcher.foreign_ids(hits, target)
+    if not most:
+        answers = [client.matcher.read(Wanted(""), answer.hits) for answer in client.answers.values()]
+        client.matcher.refuse_foreign_ids(answers, target)
     return best
 
 
@@ -122,26 +125,16 @@ def _measure_long_texts(measured: dict[str, Measured], maker: PairMaker, client:
             found.failing = [pair for pair in found.failing if pair.place <= (texts.limit or SENTENCE)]
 
 
-def _measure(name: str, pairs: list[Pair], client: PairClient) -> Measured:
-    measured = client.measure(pairs)
-    if name == "synonyms":  # one lost synonym fails, so chance must be ruled out
-        again = client.finds(measured.failing, control=False, again=True)
-        came_back = [pair for pair, is_found in zip(measured.failing, again, strict=True) if is_found]
-        failing = [pair for pair in measured.failing if pair not in came_back]
-        measured = replace(measured, working=measured.working + came_back, failing=failing)
-    return measured
-
-
 def _report(
     settings: CapabilitiesSettings,
-    target: str,
+    spec: TargetSpec,
     measured: Mapping[str, Measured],
     style: Style,
     client: PairClient,
     baseline: Baseline | None,
     stop: Stop,
 ) -> Report:
-    gates, findings = report.judge(measured, settings.require, baseline)
+    gates, findings, lost = judge(measured, settings.require, baseline)
     answers, failures = list(client.answers.values()), list(client.failures)
     if stop.failure and not failures:
         failures.append(("every query", stop.failure))
@@ -149,13 +142,13 @@ def _report(
     if answered and not any(answer.hits for answer in answers):
         gates.insert(0, no_hits_gate(answered=len(answered), erred=len(failures)))
     # A query that is refused shows a lack, and is no doubt; unless nearly every query is.
-    doubts = sum(failure.outage or failure.kind == "partial" for _, failure in failures)
+    doubts = sum(not failure.is_a_refusal for _, failure in failures)
     verdict = conclude(gates, erred=len(failures) if gates else doubts, cases=len(answers))
     if not any(report.is_told(name, found) for name, found in measured.items()):
         verdict = worst([verdict, Verdict.INCONCLUSIVE])
     return Report(
         proof=PROOF,
-        target=target,
+        target=spec.name,
         verdict=verdict,
         headline=report.headline(measured),
         gates=gates,
@@ -168,24 +161,10 @@ def _report(
         charts=report.chart(measured, baseline),
         provenance={"dataset": str(settings.corpus), "sentences": style.sentences},
         ungated=not gates,
+        evidence=Evidence(lambda n: _as_a_case(lost[n]), None if stop.failure else spec, client.matcher),
     )
 
 
-def _save(settings: CapabilitiesSettings, result: Report, style: Style, measured: Mapping[str, Measured]) -> Report:
-    """Saves the rates if that was asked for. If they are unfit to be a baseline, the report says so instead."""
-    path = settings.save_baseline
-    if path is None:
-        return result
-    if result.verdict is Verdict.INCONCLUSIVE or not any(found.working for found in measured.values()):
-        reason, why = "too-few-answers", "too few pairs were answered, or found their row"
-    elif result.verdict is Verdict.FAIL and _replaces_baseline(settings):
-        reason, why = "would-hide-loss", "a retry would then pass. To accept this run, delete the file"
-    else:
-        write_baseline(path, result.target, style, measured)
-        return result
-    finding = Finding(
-        "baseline-not-saved", f"{path} was not written: {why}.", data={"path": str(path), "reason": reason}
-    )
-    return structs.replace(
-        result, verdict=worst([result.verdict, Verdict.INCONCLUSIVE]), findings=[*result.findings, finding]
-    )
+def _as_a_case(pair: Pair) -> FailingCase:
+    query, rows = Query(pair.variant, params=pair.params), (str(pair.wanted.row),)
+    return FailingCase(query, rows, pair.k, wanted=pair.wanted, passed_before=True, is_minimal=True)

@@ -11,7 +11,8 @@ from searchproof.analysis.corpus import Wanted
 from searchproof.analysis.vocabulary import SampledRow
 from searchproof.core.search import Answer, Query
 from searchproof.core.words import lower
-from searchproof.diagnosis.embedding import UNKNOWN_WORDS, peak_length
+from searchproof.diagnosis.embedding import peak_length
+from searchproof.diagnosis.trials import UNKNOWN_WORDS
 from searchproof.proofs.recall.capabilities.measure import Measured, PairClient
 from searchproof.proofs.recall.capabilities.pairs import PAIRS, RARE, SENTENCE, START, Pair, PairMaker
 
@@ -110,14 +111,12 @@ def long_queries(maker: PairMaker, client: PairClient) -> Measured:
         start = maker.own(rows[str(pair.wanted.row)])[:SENTENCE]
         common = [maker.typed(word) for word in maker.by_rarity(start) if len(word) > START][-1:] * LONG_QUERY
         trials = [(pair, UNKNOWN_WORDS), (pair, common), (replace(pair, control=UNKNOWN_WORDS[0]), common)]
-        last, filler = next(
-            (trial for trial in trials if trial[1] and _counts(client, trial[0], trial[1][:1])), (pair, [])
-        )
+        last, filler = next((trial for trial in trials if trial[1] and _can_tell(client, *trial)), (pair, []))
         counts = filler and _counts(client, last, filler)
         if filler and counts is None:
             measured.unknown += 1
         elif filler:
-            long = replace(pair, variant=" ".join([*filler, last.control]))
+            long = replace(pair, variant=" ".join([*filler, last.control]), is_compared=True)
             (measured.working if counts else measured.failing).append(long)
             if not counts:
                 ignored.append((last, filler, common[:1]))
@@ -125,7 +124,24 @@ def long_queries(maker: PairMaker, client: PairClient) -> Measured:
         measured.limit = median_low(_in_real_words(client, *trial) for trial in ignored[:_FEWEST_BISECTED])
         if measured.limit > LONG_QUERY:
             measured.working, measured.failing = measured.working + measured.failing, []
+        measured.failing = [_just_too_long(pair, measured.limit) for pair in measured.failing]
     return measured
+
+
+def _just_too_long(pair: Pair, limit: int) -> Pair:
+    *filler, last = pair.variant.split()
+    return replace(pair, variant=" ".join([*filler[: limit + 1], last]))
+
+
+def _can_tell(client: PairClient, pair: Pair, filler: Sequence[str]) -> bool:
+    """Returns whether these words are fit to show where a query is cut.
+
+    The control must count after one of them. And if it does not after all of them, it must before them: an engine that
+    wants a share of the words to match gives up on such a query wherever the control stands.
+    """
+    if not _counts(client, pair, filler[:1]):
+        return False
+    return _counts(client, pair, filler) is not False or bool(_counts(client, pair, filler, at_the_start=True))
 
 
 def _in_real_words(client: PairClient, pair: Pair, filler: Sequence[str], common: list[str]) -> int:
@@ -148,12 +164,11 @@ def _query_limit(client: PairClient, pair: Pair, filler: Sequence[str]) -> int:
     return bisect_left(range(len(filler)), True, 1, key=lambda size: not _counts(client, pair, filler[:size]))
 
 
-def _counts(client: PairClient, pair: Pair, filler: Sequence[str]) -> bool | None:
+def _counts(client: PairClient, pair: Pair, filler: Sequence[str], *, at_the_start: bool = False) -> bool | None:
     """Returns whether the control changes the answer when it comes after these words, or None after an outage."""
-    without, longer = client.ask(
-        [Query(" ".join(words), 10, pair.params) for words in (filler, [*filler, pair.control])]
-    )
-    if any(answer.partial is not None or (answer.failure and answer.failure.outage) for answer in (without, longer)):
+    with_it = [pair.control, *filler] if at_the_start else [*filler, pair.control]
+    without, longer = client.ask([Query(" ".join(words), 10, pair.params) for words in (filler, with_it)])
+    if any(answer.trouble and not answer.trouble.is_a_refusal for answer in (without, longer)):
         return None
     return longer.whole and _signature(without) != _signature(longer)
 

@@ -1,17 +1,21 @@
 """Asks the pairs, and counts those that work. A pair counts only if its control finds the row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from searchproof.analysis.matching import Matcher
+from searchproof.analysis.ranking import may_be_capped
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Failure, Query
+from searchproof.diagnosis.trials import UNKNOWN_WORDS, counts_for
 from searchproof.proofs.recall.capabilities.pairs import Pair
-from searchproof.runner.client import SearchClient
+from searchproof.runner.session import confirm
+from searchproof.runner.sessions import SearchSession
 
 _K = 10
-_COMMON = 0.02  # of the rows
+_DEEP = 200
+_COMMON = 0.02  # of the rows; one page in five then holds such a row by chance
 
 
 @dataclass
@@ -34,20 +38,20 @@ class Measured:
 
 
 class PairClient:
-    searcher: SearchClient  # set once the target is open
+    session: SearchSession  # set once the target is open
 
     def __init__(self, matcher: Matcher) -> None:
         self.matcher = matcher
         self.answers: dict[str, Answer] = {}
         self.failures: list[tuple[str, Failure]] = []
 
-    def ask(self, queries: Sequence[Query], *, again: bool = False) -> list[Answer]:
+    def ask(self, queries: Sequence[Query], *, again: bool = False, may_refuse: bool = False) -> list[Answer]:
         """Returns an answer to each query. Raises once the target has been given up on."""
         new = {key: query for query in queries if (key := repr(query)) not in self.answers or again}
-        with closing(self.searcher.search_all(new, new.__getitem__)) as sent:
+        with closing(self.session.ask(new, new.__getitem__)) as sent:
             for key, answer in sent:
                 self.answers[key] = answer
-                if answer.trouble:
+                if answer.trouble and not (may_refuse and answer.trouble.is_a_refusal):
                     self.failures.append((new[key].text, answer.trouble))
         answers = [self.answers[repr(query)] for query in queries]
         if len(new) > 2 and all(answer.failure and answer.failure.outage for answer in answers):
@@ -63,15 +67,52 @@ class PairClient:
         found: list[bool | None] = []
         for pair, answer in zip(pairs, self.ask(queries, again=again), strict=True):
             hits = self.matcher.read(pair.wanted, answer.hits[: _K if control else pair.k])
-            if answer.partial is not None or (answer.failure and answer.failure.outage):
+            if answer.trouble and not answer.trouble.is_a_refusal:
                 found.append(None)
             elif pair.only is not None and not control and any(hit in self.matcher.index.row_of for hit in hits.ids):
-                # If many rows count, any answer may hold one by chance.
-                needed = len(hits.ids) / 2 if len(pair.only) > _COMMON * len(self.matcher.index.ids) > _K / 2 else 1
-                found.append(sum(hit in pair.only for hit in hits.ids) >= needed)
+                found.append(self._is_more_than_chance(pair.only, hits.ids))
             else:
                 found.append(self.matcher.rank(pair.wanted, hits) > 0)
+        if control:
+            return found
+        doubtful = [n for n, pair in enumerate(pairs) if found[n] is False and pair.beside is not None]
+        for n in doubtful:
+            found[n] = self._synonym_works(pairs[n], again=again)
         return found
+
+    def _is_more_than_chance(self, rows: Set[str], hits: Sequence[str]) -> bool:
+        """If many rows count, any page may hold one of them, and so half of it must."""
+        common = _COMMON * len(self.matcher.index.ids)
+        are_many = len(rows) > common and common > _K / 2  # in a tiny corpus, half a page is more than they are
+        return sum(hit in rows for hit in hits) >= (len(hits) / 2 if are_many else 1)
+
+    def _synonym_works(self, pair: Pair, *, again: bool) -> bool | None:
+        """The first page may be full of rows that have the typed word itself, so this looks past it in two ways."""
+        row, words = str(pair.wanted.row), (pair.variant, pair.control, UNKNOWN_WORDS[0])
+        queries = [Query(f"{word} {pair.beside}", _K, pair.params) for word in words if pair.beside]
+        *beside, deep = self.ask([*queries, Query(pair.variant, _DEEP, pair.params)], again=again, may_refuse=True)
+        if any(answer.trouble and not answer.trouble.is_a_refusal for answer in (*beside, deep)):
+            return None
+        can_tell = bool(beside) and counts_for(row, beside[1], beside[2])
+        if can_tell and counts_for(row, beside[0], beside[2]):
+            return True
+        has_ended = deep.whole and len(deep.hits) < _DEEP and not may_be_capped(len(deep.hits), _K)
+        is_deeper = any(hit.id in (pair.only or ()) for hit in deep.hits)
+        if has_ended:
+            return is_deeper
+        return False if can_tell else is_deeper or None
+
+    def confirmed(self, measured: Measured, known_to_fail: Set[str]) -> Measured:
+        """Returns the same pairs, with each that failed and then found its row counted as working."""
+
+        def otherwise(pairs: list[Pair]) -> Iterator[tuple[Pair, bool]]:
+            found = self.finds(pairs, control=False, again=True)
+            return ((pair, True) for pair, is_found in zip(pairs, found, strict=True) if is_found)
+
+        suspects = [pair for pair in measured.failing if pair.key not in known_to_fail and not pair.is_compared]
+        came_back = [pair for pair, held in list(confirm(suspects, otherwise)) if held]
+        failing = [pair for pair in measured.failing if pair not in came_back]
+        return replace(measured, working=measured.working + came_back, failing=failing)
 
     def measure(self, pairs: Sequence[Pair]) -> Measured:
         controls = dict(zip(map(id, pairs), self.finds(pairs, control=True), strict=True))

@@ -1,5 +1,6 @@
 """Makes each capability's minimal pairs from the corpus. Each depends only on the seed and its row."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from copy import copy
 from dataclasses import dataclass
@@ -7,13 +8,14 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
+from searchproof.analysis import word_changes
 from searchproof.analysis.corpus import Wanted
 from searchproof.analysis.model_numbers import is_model_number, written_otherwise
-from searchproof.analysis.vocabulary import SampledRow, Vocabulary, folded_words
-from searchproof.core.rng import SeededRng, sample
+from searchproof.analysis.vocabulary import SampledRow, Vocabulary, folded_words, text_cells
+from searchproof.analysis.word_changes import WordChange
+from searchproof.core.jsontext import digest
+from searchproof.core.rng import SeededRng
 from searchproof.core.words import lower, phrase, terms
-from searchproof.proofs.recall.capabilities import changes
-from searchproof.proofs.recall.capabilities.changes import Change
 
 PAIRS = 40
 _ENOUGH = 15  # pairs of the surer kind, with which no weaker ones are added
@@ -40,10 +42,24 @@ class Pair:
     only: Set[str] | None = None  # the rows that count for the variant, if not all that hold the wanted words
     place: int = 0  # of the variant's word in its text, from 1
     k: int = 10  # the hits among which the variant must find the row
+    beside: str | None = None  # a rare word of the row, which brings it up among the many that a synonym finds
+    is_compared: bool = False  # its variant is judged by whether the answer changes, and not by the row
+
+    @property
+    def key(self) -> str:
+        """A short name that the pair has on any day, whichever way round it is."""
+        return digest(
+            [self.wanted.row, *sorted([lower(self.control), "" if self.is_compared else lower(self.variant)])]
+        )[:8]
 
 
 def _chunks(text: str) -> list[str]:
     return [chunk.strip(".,;:()") for chunk in text.split()]
+
+
+def _stem(spaced: str) -> str:
+    """Returns how a word starts whatever its ending. A row with such a word may be found without any synonym."""
+    return spaced[:-2] if len(spaced.strip()) > START else spaced[:-1]
 
 
 def _has_a_digit(word: str) -> bool:
@@ -68,36 +84,55 @@ class PairMaker:
         return self._changing([lambda word: word if len(word) > 2 else None], may_be_a_word=True)
 
     def with_typos(self) -> list[Pair]:
-        return self._changing([changes.with_a_typo])
+        return self._changing([word_changes.with_a_typo])
 
     def by_capability(self) -> dict[str, list[Pair]]:
-        endings = changes.other_endings(self.vocabulary.words)
+        endings = word_changes.other_endings(self.vocabulary.words)
         return {
-            "case": self._changing([changes.other_case], may_be_a_word=True, either_way=True),
-            "accents": self._changing([changes.accents_dropped_clearly, changes.accents_dropped], either_way=True),
+            "case": self._changing([word_changes.other_case], may_be_a_word=True, either_way=True),
+            "accents": self._changing(
+                [word_changes.accents_dropped_clearly, word_changes.accents_dropped], either_way=True
+            ),
             "stemming": self._changing(endings),
             "typos": self.with_typos(),
             "prefixes": self._changing([self._telling_start]),
             "word-order": self._first(map(self._reordered, self.rows)),
             "extra-words": self._first(map(self._with_another_word, self.rows, self.rows[1:] + self.rows[:1])),
-            "punctuation": self._changing([changes.in_brackets]),
+            "punctuation": self._changing([word_changes.in_brackets]),
             "digits": self.surest([partial(self._by_a_number, split) for split in (_chunks, terms)]),
             "model-numbers": self._first(map(self._by_a_model, self.rows)),
-            "unspaced-text": self._changing([changes.inside_of]),
+            "unspaced-text": self._changing([word_changes.inside_of]),
         }
 
-    def for_synonyms(self, synonyms: Sequence[tuple[str, str]], most: int) -> list[Pair]:
+    def for_synonyms(self, synonyms: Sequence[tuple[str, str]]) -> list[Pair]:
         """Returns a pair for each word that someone types whose meaning is in a row that lacks it."""
-        texts = [(row, f" {phrase(' '.join(row.texts.values()))} ") for row in self.rows] if synonyms else []
         pairs = []
-        present = [pair for pair in synonyms if all(map(self.vocabulary.holders, terms(pair[1])))]
-        for typed, meant in sample(present, most, self._seed):
-            has, lacks = f" {phrase(meant)} ", f" {phrase(typed)} "
-            rows = [row for row, text in texts if has in text and lacks not in text]
-            if rows:
-                wanted = Wanted("", self.id_of(rows[0]), meant, part=True)
-                pairs.append(Pair(meant, typed, wanted, self.params_of(rows[0]), only=frozenset(map(self.id_of, rows))))
+        for (typed, meant), rows in self._rows_that_need(synonyms).items():
+            row = min(rows, key=lambda row: SeededRng(self._seed, self.corpus.ids[row]).random())
+            own = [word for word in terms(self.corpus.texts[row])[:100] if lower(word) not in terms(lower(meant))]
+            rare = [self.typed(word) for word in self.by_rarity(own) if len(word) > 2]
+            wanted, only = Wanted("", self.corpus.ids[row], meant, part=True), {self.corpus.ids[row] for row in rows}
+            params = self.corpus.params_of(row) or None
+            pairs.append(Pair(meant, typed, wanted, params, only=only, beside=rare[0] if rare else ""))
         return pairs
+
+    def _rows_that_need(self, synonyms: Sequence[tuple[str, str]]) -> dict[tuple[str, str], list[int]]:
+        """Maps each synonym to the rows that have its meaning and lack the word itself. Every row is read."""
+        by_first_word: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        spaced = {text: f" {phrase(text)} " for pair in synonyms for text in pair}
+        for typed, meant in dict.fromkeys(synonyms):
+            by_first_word[phrase(meant).partition(" ")[0]].append((typed, meant))
+        rows: dict[tuple[str, str], list[int]] = {pair: [] for pair in synonyms}
+        for row in self.corpus.probed if synonyms else ():
+            text = f" {phrase(' '.join(text_cells(self.corpus, self.corpus.row(row)).values()))} "
+            for word in by_first_word.keys() & text.split():
+                for typed, meant in by_first_word[word]:
+                    lacks_it = spaced[typed] not in text and _stem(spaced[typed]) not in text.replace(
+                        spaced[meant], " "
+                    )
+                    if spaced[meant] in text and lacks_it:
+                        rows[typed, meant].append(row)
+        return {pair: own for pair, own in rows.items() if own}
 
     def id_of(self, row: SampledRow) -> str:
         return self.corpus.ids[row.number]
@@ -121,11 +156,11 @@ class PairMaker:
         return [self.typed(word) for word in words[start : start + size]], place - start
 
     def _changing(
-        self, kinds: Sequence[Change], *, may_be_a_word: bool = False, either_way: bool = False
+        self, kinds: Sequence[WordChange], *, may_be_a_word: bool = False, either_way: bool = False
     ) -> list[Pair]:
         """Returns pairs that change a row's rarest word that can be changed, by the surest kinds of change."""
 
-        def pair(change: Change, row: SampledRow) -> Pair | None:
+        def pair(change: WordChange, row: SampledRow) -> Pair | None:
             own = self.own(row)[:100]
             for word in self.by_rarity(own):
                 changed = change(self.typed(word))
@@ -161,7 +196,7 @@ class PairMaker:
         return sorted(distinct.values(), key=lambda pair: self.vocabulary.holders(pair.control) > RARE)[:PAIRS]
 
     def _telling_start(self, word: str) -> str | None:
-        start = changes.start_only(word)
+        start = word_changes.start_only(word)
         return (
             start if start and self.vocabulary.holders_of_start(start) <= self.vocabulary.holders(word) + RARE else None
         )

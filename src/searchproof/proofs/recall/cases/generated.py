@@ -12,7 +12,6 @@ from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.rng import SeededRng, evenly, sample
 from searchproof.core.wording import listed
 from searchproof.core.words import words
-from searchproof.files.corpus import every_row
 from searchproof.proofs.recall.cases.case import STACKED, Case, Plan
 from searchproof.proofs.recall.cases.perturb import GENERATOR_VERSION
 from searchproof.proofs.recall.cases.perturb.behaviors import BEHAVIORS, GARBLING, Behavior, Perturbation
@@ -99,7 +98,7 @@ def _change(typed: list[str], behavior: Behavior, perturbation: Perturbation) ->
 def is_catalogue(index: CorpusIndex) -> bool:
     """A catalogue has a column such as a price, or model numbers in many of its rows."""
     assert index.corpus
-    if any(map(_CATALOGUE_COLUMN.search, next(every_row(index.corpus)).values)):
+    if any(map(_CATALOGUE_COLUMN.search, index.corpus.names)):
         return True
     sampled = [index.texts[row] for row in evenly(range(len(index.texts)), _ROWS_TRIED)]
     return sum(any(map(is_model_number, text[:300].split())) for text in sampled) > len(sampled) / 4
@@ -123,7 +122,7 @@ def generate(index: CorpusIndex, settings: ChaosSettings) -> Plan:
 
     def attacks(name: str, most: int) -> Iterator[Case]:
         order = sorted(pool, key=lambda row: SeededRng(settings.seed, index.ids[row], name).random())
-        others = [index.corpus.columns[field] for field in settings.index_field] if index.corpus else []
+        others = [index.corpus.required(field).texts for field in settings.index_field] if index.corpus else []
         for row in order[:most]:
             if case := generator.attack(index.ids[row], index.texts[row], [column[row] for column in others], name):
                 yield case

@@ -3,11 +3,11 @@
 from array import array
 from collections.abc import Collection, Sequence
 
-from searchproof.analysis.corpus import CorpusIndex
+from searchproof.analysis.corpus import CorpusIndex, index_of
 from searchproof.config.recall import RecallSettings
 from searchproof.core.errors import InputError
 from searchproof.core.rng import sample
-from searchproof.files.corpus import read_corpus
+from searchproof.files.corpus import CorpusSource, read_corpus
 
 
 def rows_in_scope(index: CorpusIndex, settings: RecallSettings) -> Sequence[int]:
@@ -36,5 +36,8 @@ def rows_to_probe(index: CorpusIndex, settings: RecallSettings, most: int | None
     return sample(rows, most, settings.seed, index.ids.__getitem__), wordless
 
 
-def open_index(settings: RecallSettings, also: Collection[str]) -> CorpusIndex:
-    return CorpusIndex(read_corpus(settings.required_corpus(), also), settings.section_field)
+def open_index(source: CorpusSource, by: Collection[str]) -> CorpusIndex:
+    corpus = read_corpus(source)
+    for name in by:
+        corpus.required(name, "--by")
+    return index_of(corpus)

@@ -11,7 +11,7 @@ from searchproof.core.report import Finding
 from searchproof.core.stats import share_interval
 from searchproof.core.wording import clip, percent
 from searchproof.diagnosis.slices import NO_VALUE, Numbers, stands_out
-from searchproof.proofs.recall.explain.misses import Explanation, Misses
+from searchproof.proofs.recall.explain.misses import Misses, case_numbers
 
 BEHAVIOR = "behavior"
 _SECTIONS_IN_A_BUCKET = 100
@@ -61,12 +61,12 @@ def breakdowns(misses: Misses, fields: Sequence[str]) -> list[Breakdown]:
     ]
 
 
-def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[str, Explanation]:
+def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[str, Finding]:
     """Returns each breakdown's weakest bucket, if it stands out even after allowing for the number of buckets."""
     if not len(misses):
         return {}
     answered, tests = int(misses.answered.sum()), sum(len(breakdown.buckets) for breakdown in all_breakdowns)
-    findings: dict[str, Explanation] = {}
+    findings: dict[str, Finding] = {}
     for breakdown in all_breakdowns:
         tallies = [
             (bucket, len(bucket) - bucket.erred, int(misses.mask[bucket.numbers].sum())) for bucket in breakdown.buckets
@@ -83,7 +83,8 @@ def weak_buckets(misses: Misses, all_breakdowns: Sequence[Breakdown]) -> dict[st
         )
         facts = {"by": breakdown.name, "value": bucket.label, "failed": missed, "cases": size}
         facts |= {"other_failed": len(misses) - missed, "others": answered - size}
-        findings[breakdown.name] = group, Finding("weak-bucket", message, misses.results.names(group), data=facts)
+        ids, cases = misses.results.names(group), case_numbers(group)
+        findings[breakdown.name] = Finding("weak-bucket", message, ids, data=facts, cases=cases)
     return findings
 
 
@@ -104,10 +105,10 @@ def weakest(buckets: Sequence[Bucket], most: int) -> list[Bucket]:
 def _values(misses: Misses, name: str) -> list[str]:
     """Returns each case's value of a column: from its attack file if that has one, or else from its corpus row."""
     corpus = misses.results.index.corpus
-    column = corpus.columns.get(name) if corpus else None
+    column = corpus.column(name) if corpus else None
     cases = misses.results.cases
     return [
-        (case.tags and case.tags.get(name)) or (column[row] if column and row != NO_VALUE else "") or "(none)"
+        (case.tags and case.tags.get(name)) or (column.texts[row] if column and row != NO_VALUE else "") or "(none)"
         for case, row in zip(cases, misses.rows.tolist(), strict=True)
     ]
 
@@ -138,7 +139,9 @@ def _by_section(misses: Misses) -> dict[str, Numbers]:
     size, sections = _SECTIONS_IN_A_BUCKET, misses.results.index.sections
     if not sections.are_ordered:
         return {}
-    hundreds = np.where(misses.section_numbers == NO_VALUE, NO_VALUE, (misses.section_numbers - 1) // size)
+    hundreds = np.where(
+        misses.by_row.section_numbers == NO_VALUE, NO_VALUE, (misses.by_row.section_numbers - 1) // size
+    )
     return {
         sections.cite_range(hundred * size + 1, (hundred + 1) * size): numbers
         for hundred, numbers in _split(hundreds).items()

@@ -5,28 +5,28 @@ from collections import Counter
 import numpy as np
 from rapidfuzz.distance import Prefix
 
-from searchproof.analysis.hit_text import Difference, difference
+from searchproof.analysis.checks import DUPLICATE_HITS, STALE_TEXT, UNKNOWN_IDS
 from searchproof.core.report import Finding
 from searchproof.core.rng import evenly
 from searchproof.core.wording import clip, count, listed
 from searchproof.diagnosis.slices import NO_VALUE
-from searchproof.proofs.recall.explain.misses import Explanation, Misses
-from searchproof.proofs.recall.explain.quoting import EXAMPLES, examples, hit_label, location, quoted, wanted_text
+from searchproof.proofs.recall.explain.misses import Misses, case_numbers
+from searchproof.proofs.recall.explain.quoting import EXAMPLES, examples, hit_label, location, quoted
 from searchproof.proofs.recall.explain.slices import slices_of
-from searchproof.proofs.recall.scoring import Cause, Results
+from searchproof.proofs.recall.scoring import Miss, Results
 
-_BEATEN = (Cause.NEVER_FOUND, Cause.OUTRANKED)
+_BEATEN = (Miss.NEVER_FOUND, Miss.OUTRANKED)
 _FEWEST = 5  # fewer cases than this make no pattern
 
-LASTING_KINDS = ("stale-text", "duplicate-hits", "unknown-ids", "split-tiers", "sections-unchecked")  # need no miss
+LASTING_KINDS = ("stale-text", "duplicate-hits", "unknown-ids", "split-tiers", "unchecked")  # need no miss
 
 
-def hint_findings(misses: Misses) -> list[Explanation]:
+def hint_findings(misses: Misses) -> list[Finding]:
     checks = (
         _dominant_hit,
         _wrong_ids,
         _shifted_ids,
-        _same_answer,
+        same_answer,
         _stale_text,
         _duplicate_hits,
         _unknown_ids,
@@ -41,7 +41,7 @@ def _explains_most(part: int, misses: Misses) -> bool:
     return part >= max(_FEWEST, len(misses) / 2)
 
 
-def _dominant_hit(misses: Misses) -> Explanation | None:
+def _dominant_hit(misses: Misses) -> Finding | None:
     """Finds one row that comes first for many queries that want another."""
     results = misses.results
     beaten = [n for n in misses.numbers.tolist() if results.causes[n] in _BEATEN]
@@ -52,28 +52,29 @@ def _dominant_hit(misses: Misses) -> Explanation | None:
         return None
     group = [n for n in beaten if results.top_hits[n][0] == hit]
     message = f"One row came first for {times:,} queries that did not want it: {hit_label(results, hit)}."
-    return group, Finding("dominant-hit", message, [hit], data={"cases": times})
+    return Finding("dominant-hit", message, [hit], data={"cases": times}, cases=case_numbers(group))
 
 
-def _wrong_ids(misses: Misses) -> Explanation | None:
+def _wrong_ids(misses: Misses) -> Finding | None:
     results = misses.results
     group = sorted(n for n in results.returned_as if results.cases[n].row)
     if not group:
         return None
     returned = {str(results.cases[n].row): results.returned_as[n] for n in evenly(group, EXAMPLES)}
-    return group, Finding(
+    return Finding(
         "wrong-ids",
         f"In {count(len(group), 'miss', 'misses')} the wanted text came back, but not under its own id.",
         results.names(group),
         [f"{row} came back as {other}" for row, other in returned.items()],
         {"cases": len(group), "returned_as": returned},
+        case_numbers(group),
     )
 
 
-def _shifted_ids(misses: Misses) -> Explanation | None:
+def _shifted_ids(misses: Misses) -> Finding | None:
     """Finds misses whose first hit is always the same number of rows away from the wanted one."""
     results, row_of = misses.results, misses.results.index.row_of
-    absent = np.fromiter((n for n in map(int, misses.numbers) if results.causes[n] is Cause.NEVER_FOUND), np.int64)
+    absent = np.fromiter((n for n in map(int, misses.numbers) if results.causes[n] is Miss.NEVER_FOUND), np.int64)
     firsts = np.fromiter((row_of.get(results.top_hits[n][0], NO_VALUE) for n in absent), np.int64)
     known = (firsts != NO_VALUE) & (misses.rows[absent] != NO_VALUE)
     if not known.any():
@@ -87,7 +88,7 @@ def _shifted_ids(misses: Misses) -> Explanation | None:
     way = f"{count(abs(shift), 'row')} {'after' if shift > 0 else 'before'}"
     message = f"In {len(group):,} misses the first hit is {way} the wanted one, so the ids are shifted."
     data = {"cases": len(group), "shift": shift}
-    return group, Finding("shifted-ids", message, results.names(group), examples(results, group), data)
+    return Finding("shifted-ids", message, results.names(group), examples(results, group), data, case_numbers(group))
 
 
 def shared_answers(misses: Misses) -> dict[int, int]:
@@ -104,13 +105,13 @@ def shared_answers(misses: Misses) -> dict[int, int]:
     return pairs if _explains_most(len(pairs), misses) and len(set(pairs.values())) > 1 else {}
 
 
-def _same_answer(misses: Misses) -> Explanation | None:
+def same_answer(misses: Misses) -> Finding | None:
     results, cases, pairs = misses.results, misses.results.cases, shared_answers(misses)
     if not pairs:
         return None
     shared = min(Prefix.similarity(cases[n].query.lower(), cases[m].query.lower()) for n, m in pairs.items())
     start = f" that starts with the same {shared} characters" if shared > 2 else ""
-    return list(pairs), Finding(
+    return Finding(
         "same-answer",
         f"{len(pairs):,} misses got exactly the answer to another query{start}.",
         results.names(list(pairs)),
@@ -119,40 +120,37 @@ def _same_answer(misses: Misses) -> Explanation | None:
             for n in evenly(list(pairs), EXAMPLES)
         ],
         {"cases": len(pairs), "shared_prefix_chars": shared},
+        case_numbers(list(pairs)),
     )
 
 
-def _stale_text(misses: Misses) -> Explanation | None:
+def _has_the_corpus_ids(results: Results) -> bool:
+    """A target whose ids are its own finds rows by their text alone, and its ids meet the corpus's only by chance."""
+    return 2 * sum(results.first_by_id) > int(results.within(1).sum())
+
+
+def _stale_text(misses: Misses) -> Finding | None:
     results = misses.results
-    # When most differ, the hits carry another field, or snippets.
-    if not results.stale or len(results.stale) > (np.asarray(results.ranks) > 0).sum() / 2:
+    stale = {fault.hit: (n, fault) for n, fault in sorted(results.checks.stale_texts())}
+    if not stale or (results.within(1).any() and not _has_the_corpus_ids(results)):
         return None
-    group = [n for n in sorted(results.stale) if not _is_snippet(results, n)]
-    if not group:
-        return None
-    quotable = evenly([n for n in group if results.stale[n]], EXAMPLES)
-    return [n for n in group if misses.mask[n]], Finding(
-        "stale-text",
-        f"{count(len(results.names(group)), 'row')} came back with other words than the corpus has.",
-        results.names(group),
-        [f"{location(results, n)}: {quoted(results.stale[n])} for {quoted(wanted_text(results, n))}" for n in quotable],
-        {"rows": len(results.names(group))},
+    faults = list(stale.values())
+    return Finding(
+        STALE_TEXT,
+        f"{count(len(stale), 'row')} came back with other words than the corpus has.",
+        list(stale),
+        [f"{location(results, faults[n][0])} {faults[n][1].detail}" for n in evenly(range(len(faults)), EXAMPLES)],
+        {"rows": len(stale)},
     )
 
 
-def _is_snippet(results: Results, n: int) -> bool:
-    text, row = results.stale[n], results.index.row_of[str(results.cases[n].row)]
-    return bool(text) and difference(text, row, results.index) in (None, Difference.SNIPPET)
-
-
-def _unknown_ids(misses: Misses) -> Explanation | None:
-    """Finds hits that the corpus lacks. A target whose ids are its own would have nothing else, and is left alone."""
+def _unknown_ids(misses: Misses) -> Finding | None:
     results = misses.results
-    if not results.unknown or results.index.corpus is None or 2 * sum(results.first_by_id) <= results.within(1).sum():
+    if not results.unknown or not _has_the_corpus_ids(results):
         return None
     shown = list(results.unknown.items())[:EXAMPLES]
-    return [], Finding(
-        "unknown-ids",
+    return Finding(
+        UNKNOWN_IDS,
         f"The corpus lacks {count(len(results.unknown), 'id')} that came back: {listed(results.unknown)}. "
         "Unless it is only a part of the index, those rows should not be there.",
         list(results.unknown),
@@ -161,15 +159,16 @@ def _unknown_ids(misses: Misses) -> Explanation | None:
     )
 
 
-def _duplicate_hits(misses: Misses) -> Explanation | None:
+def _duplicate_hits(misses: Misses) -> Finding | None:
     results, group = misses.results, sorted(misses.results.repeated)
     if not group:
         return None
+    ids = results.names(group)
     message = f"{count(len(group), 'answer')} listed an id more than once. A repeat takes up a place and earns nothing."
-    return [], Finding("duplicate-hits", message, results.names(group), examples(results, group), {"cases": len(group)})
+    return Finding(DUPLICATE_HITS, message, ids, examples(results, group), {"cases": len(group)})
 
 
-def _split_tiers(misses: Misses) -> Explanation | None:
+def _split_tiers(misses: Misses) -> Finding | None:
     """Finds a slice that one tier answers. A fallback tier can hide the rows that the first tier has lost."""
     results = misses.results
     if len(results.tiers) < 2 or any(case.query != case.text for case in results.cases):
@@ -184,19 +183,19 @@ def _split_tiers(misses: Misses) -> Explanation | None:
             tiers.append({"tier": tier, "cases": len(numbers), "in_slice": in_slice, **found.facts})
     if not claims:
         return None
-    return [], Finding(
+    return Finding(
         "split-tiers",
         f"Rows typed as they stand are answered by different tiers: {', and '.join(claims)}.",
         data={"tiers": tiers},
     )
 
 
-def _unchecked_sections(misses: Misses) -> Explanation | None:
+def _unchecked_sections(misses: Misses) -> Finding | None:
     group = sorted(misses.results.sectionless)
     if not group:
         return None
-    return [], Finding(
-        "sections-unchecked",
+    return Finding(
+        "unchecked",
         f"{count(len(group), 'case')} with an expected section were judged without it, since the hits have none. "
         "Name the column with --section-field.",
         misses.results.names(group),

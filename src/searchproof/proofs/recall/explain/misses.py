@@ -1,23 +1,19 @@
 """The cases that missed, and where each case's row lies, as arrays for the diagnosis to work on."""
 
-import re
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any, TypeAlias
 
 import numpy as np
 
-from searchproof.core.report import Finding
+from searchproof.core.gates import nearly_all
 from searchproof.core.words import words
-from searchproof.diagnosis.columns import Column, columns_of
+from searchproof.diagnosis.columns import CaseColumn, columns_of
+from searchproof.diagnosis.row_traits import RowSlices
 from searchproof.diagnosis.slices import NO_VALUE, Mask, Numbers
-from searchproof.files.corpus import Corpus, every_row
 from searchproof.proofs.recall.explain.quoting import wanted_text
 from searchproof.proofs.recall.scoring import Results
-
-Explanation: TypeAlias = tuple[Sequence[int] | Numbers, Finding]  # the cases that a finding explains, and the finding
-_ENDING_NUMBER = re.compile(r"(?<![0-9])[0-9]{1,15}$")
 
 
 class Misses:
@@ -45,45 +41,15 @@ class Misses:
         return np.fromiter((row_of.get(case.row or "", NO_VALUE) for case in self.results.cases), np.int64)
 
     @cached_property
-    def section_numbers(self) -> Numbers:
-        """The position of each case's section among all the sections."""
-        index, cases = self.results.index, self.results.cases
-        by_row = index.row_sections
-        sections = [
-            case.section or (by_row[row] if by_row and row != NO_VALUE else "")
-            for case, row in zip(cases, self.rows.tolist(), strict=True)
-        ]
-        positions = {section: index.sections.place(section) for section in set(sections)}
-        known = {section: position for section, position in positions.items() if position is not None}
-        return np.fromiter((known.get(section, NO_VALUE) for section in sections), np.int64)
+    def by_row(self) -> RowSlices:
+        return RowSlices(self.results.index, self.rows, [case.section for case in self.results.cases])
 
     @cached_property
-    def columns(self) -> list[Column]:
-        """The corpus's other columns, and the parameters that are none of them."""
-        corpus, cases = self.results.index.corpus, self.results.cases
-        columns = columns_of(self._other_cells(corpus), len(cases), "column") if corpus else []
-        named = {column.name for column in columns}
+    def parameters(self) -> list[CaseColumn]:
+        """The cases' parameters that are no column of the corpus."""
+        cases, named = self.results.cases, {column.name for column in self.by_row.columns}
         params = (([n], case.params) for n, case in enumerate(cases) if case.params)
-        return columns + [column for column in columns_of(params, len(cases), "parameter") if column.name not in named]
-
-    def _other_cells(self, corpus: Corpus) -> Iterator[tuple[list[int], dict[str, Any]]]:
-        source, order = corpus.source, np.argsort(self.rows, kind="stable")
-        starts = np.searchsorted(self.rows[order], np.arange(len(corpus) + 1)).tolist()
-        covered = {source.id_field or "id", source.text_field}
-        if self.results.index.sections.are_ordered:  # they have ranges of their own
-            covered.add(source.section_field or "section")
-        for number, row in enumerate(every_row(corpus)):
-            if number == len(corpus) or (number == 0 and covered.issuperset(row.values)):
-                return
-            if starts[number] < starts[number + 1]:
-                cells = {name: value for name, value in row.values.items() if name not in covered}
-                yield order[starts[number] : starts[number + 1]].tolist(), cells
-
-    @cached_property
-    def id_numbers(self) -> Numbers:
-        """The number at the end of each case's id, or NO_VALUE."""
-        found = (_ENDING_NUMBER.search(case.row or "") for case in self.results.cases)
-        return np.fromiter((int(match[0]) if match else NO_VALUE for match in found), np.int64)
+        return [column for column in columns_of(params, len(cases), "parameter") if column.name not in named]
 
     @cached_property
     def behaviors(self) -> Numbers:
@@ -104,3 +70,13 @@ class Misses:
     @cached_property
     def characters(self) -> Numbers:
         return np.fromiter((len(wanted_text(self.results, n)) for n in range(len(self.mask))), np.int64)
+
+
+def hardly_any_found(misses: Misses) -> bool:
+    results = misses.results
+    return len(results.cases) > 10 and nearly_all((~results.within(results.k)).sum(), len(results.cases))
+
+
+def case_numbers(numbers: Sequence[int] | Numbers) -> Sequence[int]:
+    """Returns the numbers as a finding keeps them. A million take four megabytes."""
+    return array("i", np.asarray(numbers, np.int32).tobytes())

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec import structs
 
 from searchproof.core.report import Finding
 from searchproof.diagnosis.movers import Overtaking, what_rose
 from searchproof.proofs.recall.baseline.changes import Changes
 from searchproof.proofs.recall.explain.hints import hint_findings
-from searchproof.proofs.recall.explain.misses import Explanation, Misses
+from searchproof.proofs.recall.explain.misses import Misses, case_numbers
 from searchproof.proofs.recall.explain.slices import slice_findings
-from searchproof.proofs.recall.scoring import Cause
+from searchproof.proofs.recall.scoring import Miss
 
 _ALWAYS_NEWS = ("error",)
 
@@ -24,18 +25,16 @@ def left_the_top(misses: Misses, changes: Changes) -> Misses:
     )
 
 
-def with_news_first(
-    usual: list[Finding], changes: Changes, misses: Misses, shown: Sequence[Explanation]
-) -> list[Finding]:
+def with_news_first(usual: list[Finding], changes: Changes, misses: Misses, shown: Sequence[Finding]) -> list[Finding]:
     """Returns the findings in the order for a run with a baseline, where a loss matters more than an old miss."""
     moved, lost = changes.findings(), left_the_top(misses, changes)
     worse = misses.narrowed(lost.mask | changes.fell, lost.answered)
-    slices = [finding for _, finding in slice_findings(lost, lost.mask, "lost case")]
-    hints = [finding for _, finding in hint_findings(worse)]
+    slices = slice_findings(lost, lost.mask, "lost case")
+    hints = hint_findings(worse)
     known_hints = [hint for hint in hints if len(hint.ids) <= changes.baseline.findings.get(hint.kind, -1)]
     hints = [hint for hint in hints if hint not in known_hints]
-    causes = [finding for _, finding in shown if not finding.data.get("known")]
-    if not hints and (rose := _what_rose(worse, changes)):
+    causes = [finding for finding in shown if not finding.data.get("known")]
+    if not hints and (rose := risen_rows(worse, changes)):
         causes.append(rose)
     news = [
         moved.get("lost"),
@@ -57,16 +56,17 @@ def with_news_first(
     return list(filter(None, [*news, *old, moved.get("excused"), moved.get("gained")]))
 
 
-def _what_rose(worse: Misses, changes: Changes) -> Finding | None:
+def risen_rows(worse: Misses, changes: Changes) -> Finding | None:
     """Only a net loss is explained, since on live data a few cases fall every day."""
     results = worse.results
     if not (changes.lost.any() or changes.is_net_loss):
         return None
     before = changes.baseline.ranks
-    outranked = (n for n in worse.numbers.tolist() if results.causes[n] is Cause.OUTRANKED and results.cases[n].row)
+    outranked = (n for n in worse.numbers.tolist() if results.causes[n] is Miss.OUTRANKED and results.cases[n].row)
     moves = [
         Overtaking(results.cases[n].query, str(results.cases[n].row), results.top_hits[n][0])
         for n in outranked
         if n < len(before) and before[n] == 1 and not results.at_best(n)[1].arrivals
     ]
-    return what_rose(moves, results.index.corpus)
+    rose = what_rose(moves, results.index.corpus)
+    return rose and structs.replace(rose, cases=case_numbers(worse.numbers))

@@ -4,6 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+from msgspec import structs
+
 from searchproof.analysis.matching import TOP
 from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
 from searchproof.core.evidence import Interval
@@ -15,9 +18,10 @@ from searchproof.proofs.recall.baseline.changes import compare, corpus_change, n
 from searchproof.proofs.recall.baseline.file import Stamp
 from searchproof.proofs.recall.baseline.retired import Retirement
 from searchproof.proofs.recall.explain.buckets import BEHAVIOR, Breakdown, Bucket, breakdowns, weak_buckets
-from searchproof.proofs.recall.explain.causes import by_cause, diagnose
-from searchproof.proofs.recall.explain.misses import Misses
-from searchproof.proofs.recall.explain.news import with_news_first
+from searchproof.proofs.recall.explain.evidence import evidence_of
+from searchproof.proofs.recall.explain.misses import Misses, case_numbers
+from searchproof.proofs.recall.explain.news import left_the_top, with_news_first
+from searchproof.proofs.recall.explain.outcomes import by_cause, miss_findings
 from searchproof.proofs.recall.explain.own_scores import own_score_gates, own_score_metrics
 from searchproof.proofs.recall.report.metrics import bucket_metrics, pass_rates, tier_metrics
 from searchproof.proofs.recall.report.tables import (
@@ -29,7 +33,7 @@ from searchproof.proofs.recall.report.tables import (
     tier_table,
 )
 from searchproof.proofs.recall.run import RecallRun
-from searchproof.proofs.recall.scoring import Results
+from searchproof.proofs.recall.scoring import Miss, Results
 
 
 def build_report(run: RecallRun) -> Report:
@@ -48,23 +52,26 @@ def build_report(run: RecallRun) -> Report:
             f"A row's score for its own text is {own['median']:.3f} at the median, and {own['min']:.3f} at least."
         )
     gates = _gates(run, all_breakdowns)
+    top = TOP if settings.min_pass_at_1 is None else 1
     weak = weak_buckets(misses, all_breakdowns)
-    findings = diagnose(misses, weak.values(), run.shown)
+    findings = _only_failing_cases(miss_findings(misses, weak.values(), run.shown), results, top)
+    outcomes = [finding.kind for finding in findings if finding.kind in list(Miss) and len(finding.cases)]
+    gates = [gate if gate.name == "hits" else gate.naming(*outcomes) for gate in gates]
     displayed = [breakdown for breakdown in all_breakdowns if breakdown.requested or len(breakdown.buckets) > 1]
     tables = [
         bucket_table(breakdown, detail=not breakdown.requested and breakdown.name not in weak)
         for breakdown in displayed
     ]
     tables += tier_table(tiers)
-    if run.baseline:
-        changes = compare(run.baseline, results, live=settings.live)
+    changes = compare(run.baseline, results, live=settings.live) if run.baseline else None
+    if run.baseline and changes:
         changed = corpus_change(run.baseline, run.stamp, results)
         findings = with_news_first(findings, changes, misses, run.shown)
         if changed and not settings.live:
             findings.insert(0, changed)
         retired = len(run.retirement.reasons) if run.retirement else 0
         metrics |= changes.metrics() | {"retired": retired, "corpus_changed": changed is not None}
-        gates += changes.gates(settings) + own_score_gates([finding for _, finding in run.shown])
+        gates += changes.gates(settings) + own_score_gates(list(run.shown))
         tables += changes.tables()
         if new_rows := new_rows_verdict(run.baseline, results):
             gates.append(new_rows[0])
@@ -79,6 +86,7 @@ def build_report(run: RecallRun) -> Report:
     findings += plan.findings
     if plan.is_sample:
         findings += _floors_in_doubt(gates, intervals, all_breakdowns)
+    failing = left_the_top(misses, changes) if changes else misses if top == misses.top else Misses(results, top)
     metrics["by"] = {breakdown.name: bucket_metrics(breakdown) for breakdown in all_breakdowns}
     if tiers:
         metrics["tiers"] = tiers
@@ -95,7 +103,19 @@ def build_report(run: RecallRun) -> Report:
         charts=miss_strip(misses) + [bucket_chart(breakdown) for breakdown in displayed],
         provenance=_provenance(run),
         ungated=not gates,
+        evidence=evidence_of(failing, changes, run.target, settings.cluster),
     )
+
+
+def _only_failing_cases(findings: Sequence[Finding], results: Results, top: int) -> list[Finding]:
+    """A case in second place is a miss to be listed. It is a failure only where a gate wants the first."""
+    passing = results.within(top)
+
+    def failing(cases: Sequence[int]) -> Sequence[int]:
+        numbers = np.asarray(cases, np.int64)
+        return case_numbers(numbers[~passing[numbers]])
+
+    return [structs.replace(one, cases=failing(one.cases)) if one.kind in list(Miss) else one for one in findings]
 
 
 def nothing_left(stamp: Stamp, retirement: Retirement, most: float) -> Report:

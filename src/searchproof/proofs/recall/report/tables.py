@@ -13,8 +13,8 @@ from searchproof.core.stats import share_interval
 from searchproof.core.wording import SEARCHABLE, clip, count, one_line, percent
 from searchproof.diagnosis.slices import NO_VALUE
 from searchproof.proofs.recall.explain.buckets import Breakdown, Bucket, weakest
-from searchproof.proofs.recall.explain.causes import by_cause
 from searchproof.proofs.recall.explain.misses import Misses
+from searchproof.proofs.recall.explain.outcomes import by_cause
 from searchproof.proofs.recall.explain.quoting import hit_label, location, wanted_text
 from searchproof.proofs.recall.scoring import Results
 

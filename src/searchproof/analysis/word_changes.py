@@ -15,7 +15,7 @@ from rapidfuzz.distance import Levenshtein
 from searchproof.core.rng import SeededRng
 from searchproof.core.words import graphemes, is_unspaced, lower, without_accents
 
-Change: TypeAlias = Callable[[str], str | None]
+WordChange: TypeAlias = Callable[[str], str | None]
 
 _INFLECTED = re.compile(r"([a-z]*[aeiou][a-z]*[^aeiouyw])(ing|ed)")
 _BARE = re.compile(r"[a-z]*[aeiou][a-z]*(?:[dkmpt]|[cs]h)")
@@ -79,7 +79,7 @@ def inside_of(run: str) -> str | None:
     return "".join(letters[start : start + size])
 
 
-def other_endings(vocabulary: Sequence[str]) -> list[Change]:
+def other_endings(vocabulary: Sequence[str]) -> list[WordChange]:
     """Returns the ways to give a word another ending, the surest first. For English they are known.
 
     For any other language they are the pairs of endings that most stems of the corpus have both of.

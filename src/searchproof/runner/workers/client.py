@@ -1,4 +1,4 @@
-"""Sends text queries from this process, or in batches from a cluster's workers. The answers are the same."""
+"""Sends text queries in batches from a cluster's workers."""
 
 import uuid
 from collections import deque
@@ -7,15 +7,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import Any, Protocol, TypeVar
+from typing import TypeVar
 
 from searchproof.core.search import Answer, Cost, Query
-from searchproof.runner.search import search_all
 from searchproof.runner.workers.batches import BatchResult, WorkerLimits, divide_limits, search_batch
 from searchproof.runner.workers.opening import Workers, open_workers
 from searchproof.runner.workers.preflight import Needs
-from searchproof.targets.opening import open_target
-from searchproof.targets.protocols import Target, Traits
 from searchproof.targets.spec import EMBEDDED, TargetSpec
 
 C = TypeVar("C")
@@ -24,61 +21,20 @@ _BATCH_S = 0.5  # much longer than a trip through the scheduler, but short enoug
 _LARGEST_BATCH = 2000
 
 
-class SearchClient(Protocol):
-    @property
-    def facts(self) -> dict[str, Any]:
-        """Facts about the workers, for the report's provenance."""
-
-    @property
-    def traits(self) -> Traits: ...
-
-    def search_all(self, cases: Iterable[C], query: Callable[[C], Query]) -> Generator[tuple[C, Answer], None, None]:
-        """Yields every case with its answer, in order."""
-
-
 @contextmanager
-def open_client(spec: TargetSpec, cluster: str | None, fields: Collection[str]) -> Iterator[SearchClient]:
-    """Opens the target here, or on the cluster. Of a hit's fields, only those in `fields` are sure to come back."""
-    if cluster is None:
-        with open_target(spec) as target:
-            yield LocalClient(target)
-        return
+def open_cluster_client(spec: TargetSpec, cluster: str, fields: Collection[str]) -> Iterator["ClusterClient"]:
     corpus_file = spec.corpus.path if spec.corpus and spec.kind == EMBEDDED else None
     with open_workers(None, cluster, Needs(corpus_file)) as workers:
         [limits] = workers.map([partial(divide_limits, spec, workers.count)])
-        yield _ClusterClient(spec, workers, limits, fields)
+        yield ClusterClient(spec, workers, limits, fields)
 
 
 @dataclass(frozen=True)
-class LocalClient:
-    target: Target
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        return {}
-
-    @property
-    def traits(self) -> Traits:
-        return self.target.traits
-
-    def search_all(self, cases: Iterable[C], query: Callable[[C], Query]) -> Generator[tuple[C, Answer], None, None]:
-        return search_all(self.target, cases, query)
-
-
-@dataclass(frozen=True)
-class _ClusterClient:
+class ClusterClient:
     spec: TargetSpec
     workers: Workers
     limits: WorkerLimits
     fields: Collection[str]
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        return self.workers.facts
-
-    @property
-    def traits(self) -> Traits:
-        return self.limits.traits
 
     def search_all(self, cases: Iterable[C], query: Callable[[C], Query]) -> Generator[tuple[C, Answer], None, None]:
         search = partial(search_batch, self.spec, self.limits, self.fields, uuid.uuid4().hex)

@@ -1,0 +1,102 @@
+"""Finds the words and symbols that a target drops from a query. No edit repairs that: it shows as making no difference.
+
+Every engine drops some, such as "the" and a comma, so that alone is no cause. A part is blamed only if the wanted row
+holds it and the hit that took its place does not, and if the passing queries hardly have it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from searchproof.core.report import Finding
+from searchproof.core.search import Query
+from searchproof.core.stats import is_more_often
+from searchproof.core.wording import clip, count, listed
+from searchproof.core.words import lower
+from searchproof.diagnosis.cases import FailingCase
+from searchproof.diagnosis.repairs import symbols_in
+from searchproof.diagnosis.trials import Standing, Trials
+
+_EDGES = ".,;:!?()[]\"'"
+
+
+class _Part(NamedTuple):
+    by: str  # word or character
+    value: str
+
+    def is_in(self, text: str) -> bool:
+        return self.value in (text if self.by == "character" else _chunks(text))
+
+
+class _Shown(NamedTuple):
+    number: int
+    case: FailingCase
+    without: str  # the query that gets the same answer
+
+
+def ignored_parts(
+    trials: Trials, failing: Mapping[int, tuple[FailingCase, Standing]], passing: Sequence[Query]
+) -> Iterator[tuple[Finding, list[int]]]:
+    """Yields a finding for the words and one for the symbols, each with its cases."""
+    suspects: defaultdict[_Part, list[_Shown]] = defaultdict(list)
+    for number, (case, standing) in failing.items():
+        for part, without in dict(_suspects(trials, case, standing)).items():
+            suspects[part].append(_Shown(number, case, without))
+    in_passing = {part: sum(part.is_in(query.text) for query in passing) for part in suspects}
+
+    def is_evident(part: _Part) -> bool:
+        was_the_whole_query = any(not shown.without for shown in suspects[part])
+        return was_the_whole_query or is_more_often(len(suspects[part]), len(failing), in_passing[part], len(passing))
+
+    def shown_for(part: _Part) -> list[_Shown]:
+        return [shown for shown in suspects[part] if _makes_no_difference(trials, shown, failing[shown.number][1])]
+
+    for by in ("word", "character"):
+        parts = [part for part in suspects if part.by == by]
+        proven = {part: cases for part in parts if is_evident(part) and (cases := shown_for(part))}
+        if proven:  # the target drops such things, so a part that no passing query has needs no more evidence
+            rest = (part for part in parts if part not in proven and not in_passing[part])
+            proven |= {part: cases for part in rest if (cases := shown_for(part))}
+            yield _finding(by, proven), [shown.number for cases in proven.values() for shown in cases]
+
+
+def _suspects(trials: Trials, case: FailingCase, standing: Standing) -> Iterator[tuple[_Part, str]]:
+    """Yields each part that tells the wanted row from a hit above it, with the query that lacks it."""
+    typed = _chunks(case.query.text)
+    above = standing.hits[: min(standing.rank - 1 if standing.rank else case.top, case.top)]
+    rivals = [_chunks(" ".join(trials.texts_of(hit.id).values())) for hit in above]
+    held = _chunks(trials.index.text_of(case.rows[0]) or "")
+    for chunk in dict.fromkeys(typed):
+        if chunk not in held or (rivals and all(chunk in rival for rival in rivals)):
+            continue
+        for symbol in symbols_in(chunk):
+            yield _Part("character", symbol), " ".join(case.query.text.replace(symbol, " ").split())
+        if not symbols_in(chunk):
+            yield _Part("word", chunk), " ".join(other for other in typed if other != chunk)
+
+
+def _makes_no_difference(trials: Trials, shown: _Shown, standing: Standing) -> bool:
+    if not shown.without or not standing.hits:
+        return not shown.without and not standing.hits
+    answer, _ = trials.experiments.ask_deeply(structs.replace(shown.case.query, text=shown.without))
+    return [(hit.id, hit.score) for hit in answer.hits] == [(hit.id, hit.score) for hit in standing.hits]
+
+
+def _chunks(text: str) -> list[str]:
+    return [chunk.strip(_EDGES) for chunk in lower(text).split()]
+
+
+def _finding(by: str, proven: Mapping[_Part, list[_Shown]]) -> Finding:
+    values = [part.value for part in proven]
+    quoted, cases = listed((f'"{clip(value, 30)}"' for value in values), 8), sum(map(len, proven.values()))
+    what = "These words are dropped from queries, as stop words are" if by == "word" else "These symbols are dropped"
+    examples = [
+        f'"{clip(case.query.text, 80)}" '
+        + (f'gets the answer to "{clip(without, 80)}"' if without else f"finds nothing, though {case.rows[0]} has it")
+        for (_, case, without), *_ in proven.values()
+    ]
+    ids = list(dict.fromkeys(shown.case.rows[0] for all_shown in proven.values() for shown in all_shown))
+    message = f"{what}: {quoted}. The rows that hold them are lost in {count(cases, 'case')}."
+    return Finding("ignored-in-query", message, ids, examples[:3], {"by": by, "values": values, "cases": cases})

@@ -1,0 +1,81 @@
+"""Chooses the failing cases to experiment on, within a budget, and gives each proof what was shown of its own."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+from msgspec import structs
+
+from searchproof.analysis.corpus import CorpusIndex
+from searchproof.analysis.matching import Matcher
+from searchproof.core.errors import TargetError
+from searchproof.core.report import Report, Verdict
+from searchproof.core.rng import SeededRng, evenly
+from searchproof.diagnosis.accounts import Ledger, numbered, own_numbers, union
+from searchproof.diagnosis.cases import Evidence, FailingCase
+from searchproof.diagnosis.experiments import BUDGET, SMALL_BUDGET, Experiments
+from searchproof.diagnosis.investigation import Investigation
+from searchproof.diagnosis.slices import Numbers
+from searchproof.diagnosis.trials import Trials
+from searchproof.runner.sessions import open_anywhere, session_left_open
+
+
+def investigate(ledger: Ledger) -> None:
+    """Makes the experiments, and enters what they show. Proofs that asked the same target share them."""
+    open_cases = list(ledger.to_explain())
+    by_target: defaultdict[str, dict[int, Evidence]] = defaultdict(dict)
+    for place in range(len(ledger.reports)):
+        if (evidence := ledger.evidence(place)) and evidence.target:
+            by_target[evidence.target.name][place] = evidence
+    for proofs in by_target.values():
+        with suppress(TargetError):  # it cannot be opened again, which takes nothing from the verdict
+            _investigate(ledger, proofs, [pair for pair in open_cases if pair[0] in proofs], BUDGET // len(by_target))
+
+
+def with_causes(ledger: Ledger, place: int) -> Report:
+    """Returns a proof's report, with what the experiments showed of its own cases."""
+    report, evidence = ledger.reports[place], ledger.evidence(place)
+    found = (account for account in (*ledger.accounts, *ledger.observed) if not account.parts)
+    causes = [structs.replace(one.finding, cases=own) for one in found if (own := own_numbers(one.cases, place))]
+    if not causes or evidence is None:
+        return report
+    causes.sort(key=lambda cause: -len(cause.cases))
+    return structs.replace(report, findings=evidence.with_causes(report.findings, causes))
+
+
+def _investigate(
+    ledger: Ledger, proofs: dict[int, Evidence], open_cases: Sequence[tuple[int, Numbers]], budget: int
+) -> None:
+    twins = {int(numbered(place, n)): query for place, own in proofs.items() for n, query in own.twins().items()}
+    failed = [cases for place, cases in open_cases if ledger.reports[place].verdict is not Verdict.PASS]
+    passed = [cases for place, cases in open_cases if ledger.reports[place].verdict is Verdict.PASS]
+    budget = budget if failed else min(budget, SMALL_BUDGET)
+    cases = dict(islice(_in_turn(ledger, failed or passed, budget), budget))
+    if not cases and not twins:
+        return
+    lead = max(proofs.values(), key=lambda own: bool(own.matcher and own.matcher.index.corpus))
+    matcher = lead.matcher or Matcher(CorpusIndex(None))
+    assert lead.target
+
+    with ExitStack() as stack:
+        session = session_left_open(lead.target) or stack.enter_context(
+            open_anywhere(lead.target, lead.cluster, matcher.fields)
+        )
+        trials = Trials(Experiments.unasked(session, budget), matcher)
+        returned = {row for own in proofs.values() for row in own.returned()}
+        passing = [query for own in proofs.values() for query in own.passing()]
+        unsampled = sum(max(0, len(group) - budget) for group in failed or passed)
+        missed = len({row for case in cases.values() for row in case.rows}) + unsampled
+        unfit = [n for group in failed for n in evenly(group, budget) if n not in cases and len(cases) < budget]
+        ledger.to_try = union([ledger.to_try, np.setdiff1d(union(failed), unfit)])
+        Investigation(trials, ledger, cases, returned).run(twins, passing, missed)
+
+
+def _in_turn(ledger: Ledger, groups: Sequence[Numbers], most: int) -> Iterator[tuple[int, FailingCase]]:
+    """Yields a case of each symptom in turn, each in an order of chance, so that any start speaks for them all."""
+    shuffled = [SeededRng("experiments").shuffled(evenly(group, most)) for group in groups]
+    for number in dict.fromkeys(chain.from_iterable(zip_longest(*shuffled))):
+        if number is not None and (case := ledger.case(number)) and case.can_be_tried:
+            yield number, case

@@ -1,0 +1,226 @@
+"""The findings of a run: each cause with the cases that it accounts for, in order of harm, and then what is left."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+
+import numpy as np
+from msgspec import structs
+
+from searchproof.core.gates import nearly_all
+from searchproof.core.kinds import Role, kind_of, role_of
+from searchproof.core.report import Finding, Gate, Verdict
+from searchproof.core.rng import evenly
+from searchproof.core.wording import clip, count, percent
+from searchproof.diagnosis.accounts import Account, Ledger, Said, identity, numbered, own_numbers, places_of, union
+from searchproof.diagnosis.cases import search_key
+from searchproof.diagnosis.row_traits import traits_of_rows
+from searchproof.diagnosis.slices import Numbers, is_perfect
+
+_EXAMPLES = 3
+_TOLD = 2  # traits, and further symptoms, in the message of what is unexplained; its evidence has them all
+
+
+def run_findings(ledger: Ledger) -> list[Finding]:
+    return _Statement(ledger).findings()
+
+
+class _Statement:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._reports = ledger, ledger.reports
+        self._unpassed = {n for n, report in enumerate(self._reports) if report.verdict is not Verdict.PASS}
+        self._logs: dict[int, dict[tuple[str, str], float]] = {}
+        for place in range(len(self._reports)):
+            searches: defaultdict[tuple[str, str], float] = defaultdict(float)
+            for query in evidence.log() if (evidence := ledger.evidence(place)) else ():
+                searches[search_key(query.text, query.params)] += query.count
+            if sum(searches.values()):
+                self._logs[place] = searches
+
+    def findings(self) -> list[Finding]:
+        causes = {account: self._of_cause(account) for account in self._causes()}
+        leaks = union(account.cases for account in causes if kind_of(account.finding).forbidden)
+
+        def harm(account: Account) -> tuple[bool, float, int, bool]:
+            """Of two that do the same harm, the one that an experiment found is what brings the other about."""
+            is_a_leak = kind_of(account.finding).forbidden or bool(np.isin(account.taken, leaks).any())
+            data = causes[account].data
+            return is_a_leak, data.get("traffic", 0), data["cases"], not account.parts
+
+        by_harm = sorted(causes, key=harm, reverse=True)
+        deciding = [causes[account] for account in by_harm if self._decides(account)]
+        others = [causes[account] for account in by_harm if not self._decides(account)]
+        doubts, warnings = self._warnings()
+        return [*deciding, *self._unexplained(), *doubts, *others, *warnings]
+
+    def _causes(self) -> list[Account]:
+        """Leaves out what a sound engine has too, and folds a cause whose cases another one was shown for."""
+        accounts = [one for one in self._ledger.accounts if self._decides(one) or not kind_of(one.finding).usual]
+        for follower in [account for account in reversed(accounts) if kind_of(account.finding).may_follow]:
+            own = union(part.cases for part in follower.parts)
+            shared = {one: int(np.isin(own, one.cases).sum()) for one in accounts if one is not follower}
+            is_explained = nearly_all(len(np.intersect1d(own, union(one.cases for one in shared))), len(own))
+            # One that accounts for nothing may be a side effect of any cause that does.
+            if is_explained or (not len(follower.cases) and any(map(self._decides, shared))):
+                max(shared, key=shared.__getitem__).followers += follower.parts
+                accounts.remove(follower)
+        return accounts
+
+    def _decides(self, account: Account) -> bool:
+        """Returns whether it is the cause of something in a proof that did not pass."""
+        return not self._unpassed.isdisjoint([*places_of(account.cases), *(part.place for part in account.parts)])
+
+    def _of_cause(self, account: Account) -> Finding:
+        lead, cases = account.finding, account.cases
+        symptoms = [said for said in self._ledger.symptoms if np.isin(said.cases, cases).any()]
+        ids = [*lead.ids, *(name for part in account.parts for name in part.finding.ids)]
+        traits = self._traits_of(account)
+        others = [part for part in (*account.parts, *account.followers, *symptoms) if part.finding is not lead]
+        places = [*(part.place for part in account.parts), *places_of(cases)]
+        message = " ".join([lead.message, *(trait.finding.message for trait in traits)])
+        finding = structs.replace(lead, message=message, ids=list(dict.fromkeys(ids)))
+        return self._stated(finding, cases, places, [*traits, *others])
+
+    def _traits_of(self, account: Account) -> list[Said]:
+        """Absent rows get the clearest trait that they share. Any other cause gets one only if it is perfect."""
+        place = next(iter(places_of(account.cases)), 0)
+        evidence = [own for n in range(len(self._reports)) if (own := self._ledger.evidence(n))]
+        index = next((own.matcher.index for own in evidence if own.matcher and own.matcher.index.corpus), None)
+        if index is None or not kind_of(account.finding).of_rows:
+            return []
+        returned = {row for own in evidence for row in own.returned()}
+        traits = traits_of_rows(index, account.finding.ids, returned)
+        is_absent = account.finding.kind == "not-indexed"
+        return [Said(place, trait) for trait in traits if is_absent or is_perfect(trait.data)][:2]
+
+    def _unexplained(self) -> Iterator[Finding]:
+        accounted = self._ledger.accounted()
+        failed = [n for n, report in enumerate(self._reports) if report.verdict is Verdict.FAIL]
+        symptoms = [said for said in self._ledger.symptoms if said.place in failed and said.finding.kind != "error"]
+        left = [(said, np.setdiff1d(said.cases, accounted)) for said in symptoms]
+        left = [(said, cases) for said, cases in left if len(cases) or not len(said.cases)]
+        left += [(said, said.cases) for n in failed for said in self._bare_gates(n, Verdict.FAIL)]
+        if not left:
+            return
+        left.sort(key=lambda pair: (-(self._traffic(pair[1]) or 0), -len(pair[1])))
+        cases, places = union(own for _, own in left), list(dict.fromkeys(said.place for said, _ in left))
+        traits = [trait for place in places for trait in self._traits_of_the_rest(place, cases)]
+        untried = len(np.setdiff1d(np.intersect1d(cases, self._ledger.to_try), list(self._ledger.tried)))
+        # What failed comes first, since with no cause to lead a run, that is its headline.
+        first, *others = _what_is_left(left)
+        sentences = [first, *(trait.finding.message for trait in traits[:_TOLD]), *others[:_TOLD]]
+        sentences.append(
+            f"No cause was shown for {count(len(cases), 'case')}." if len(cases) else "No cause was shown."
+        )
+        sentences += [f"The experiments did not reach {untried:,} of them."] * bool(untried)
+        message = " ".join(sentences)
+        examples = chain.from_iterable(zip_longest(*(self._examples(said, own) for said, own in left)))
+        ids = [name for said, own in left for name in self._ids(said, own)]
+        finding = Finding("unexplained", message, list(dict.fromkeys(ids)), list(filter(None, examples)))
+        finding = structs.replace(finding, data={"untried": untried})
+        yield self._stated(finding, cases, places, [*traits, *(said for said, _ in left)])
+
+    def _traits_of_the_rest(self, place: int, cases: Numbers) -> Iterator[Said]:
+        own, evidence = own_numbers(cases, place), self._ledger.evidence(place)
+        if own and evidence:
+            yield from (Said(place, trait) for trait in evidence.traits(own))
+        for finding in self._reports[place].findings:  # a slice with no cases speaks of the whole proof
+            if role_of(finding) is Role.SLICE and not len(finding.cases) and not finding.data.get("known"):
+                yield Said(place, finding)
+
+    def _examples(self, said: Said, left: Numbers) -> list[str]:
+        if len(left) == len(said.cases):
+            return said.finding.examples
+        cases = filter(None, map(self._ledger.case, evenly(left, _EXAMPLES)))
+        return [
+            f'"{clip(case.query.text, 120)}"' + "".join(f" has lost {row}" for row in case.rows[:1]) for case in cases
+        ]
+
+    def _ids(self, said: Said, left: Numbers) -> Iterable[str]:
+        if len(left) == len(said.cases):
+            return said.finding.ids
+        return (row for case in map(self._ledger.case, left.tolist()) if case for row in case.rows[:1])
+
+    def _bare_gates(self, place: int, verdict: Verdict) -> Iterator[Said]:
+        """Yields a finding for each gate with that verdict which has none of its own."""
+        report = self._reports[place]
+        kinds = {finding.kind for finding in report.findings if role_of(finding) is not Role.NOTE}
+        gates = [gate for gate in report.gates if gate.verdict is verdict]
+        if (
+            not gates
+            and report.verdict is verdict
+            and {Role.CAUSE, Role.WARNING}.isdisjoint(map(role_of, report.findings))
+        ):
+            gates = [Gate(report.proof, verdict, report.headline)]
+        for gate in gates:
+            if kinds.isdisjoint(gate.findings):
+                message = f"{gate.message[:1].upper()}{gate.message[1:]}."
+                yield Said(place, Finding("gate", message, data={"gate": gate.name}))
+
+    def _warnings(self) -> tuple[list[Finding], list[Finding]]:
+        """Returns those of the proofs that did not pass, and then the others."""
+        groups: defaultdict[str, list[Said]] = defaultdict(list)
+        for place, report in enumerate(self._reports):
+            own = [Said(place, finding) for finding in report.findings if role_of(finding) is Role.WARNING]
+            for said in (*self._bare_gates(place, Verdict.INCONCLUSIVE), *own):
+                if not said.finding.data.get("known") and (place in self._unpassed or not kind_of(said.finding).usual):
+                    groups[identity(said.finding)].append(said)
+        doubts, others = list[Finding](), list[Finding]()
+        for lead, *rest in groups.values():
+            places = [said.place for said in (lead, *rest)]
+            cases = np.setdiff1d(union(said.cases for said in (lead, *rest)), self._ledger.accounted())
+            ids = list(dict.fromkeys(name for said in (lead, *rest) for name in said.finding.ids))
+            finding = structs.replace(lead.finding, ids=ids)
+            if len(cases) != len(lead.cases):  # several proofs have some, or a cause accounts for some
+                if not len(cases):
+                    continue
+                finding = structs.replace(finding, message=_in_cases(kind_of(finding).means, len(cases)))
+            finding = self._stated(
+                finding, cases, places, rest if finding.message == lead.finding.message else [lead, *rest]
+            )
+            (others if self._unpassed.isdisjoint(places) else doubts).append(finding)
+        return doubts, others
+
+    def _stated(self, finding: Finding, cases: Numbers, places: Sequence[int], evidence: Sequence[Said]) -> Finding:
+        data = finding.data | {"cases": len(cases) or finding.data.get("cases", len(finding.ids))}
+        data["next"] = kind_of(finding).next
+        message = finding.message
+        if (traffic := self._traffic(cases)) is not None:
+            data["traffic"] = traffic
+            message += f" It touches {percent(traffic)} of the logged searches." if traffic else ""
+        data["proofs"] = list(dict.fromkeys(self._reports[place].proof for place in places))
+        data["evidence"] = [
+            {"proof": self._reports[place].proof, "kind": part.kind, "message": part.message, "data": part.data}
+            for place, part in evidence
+        ]
+        examples = [_one_line(example) for example in finding.examples[:_EXAMPLES]]
+        return Finding(finding.kind, message, finding.ids, examples, data)
+
+    def _traffic(self, cases: Numbers) -> float | None:
+        """Returns the share of the log's searches that are among the cases. Of several logs, the largest counts."""
+        if not self._logs:
+            return None
+        log = max(self._logs.values(), key=lambda searches: sum(searches.values()))
+        numbers = (n for place in self._logs for n in numbered(place, own_numbers(cases, place)).tolist())
+        asked = (case.query for case in map(self._ledger.case, numbers) if case)
+        touched = {search_key(query.text, query.params) for query in asked}
+        return min(1.0, sum(log[key] for key in touched & log.keys()) / sum(log.values()))
+
+
+def _what_is_left(left: Sequence[tuple[Said, Numbers]]) -> Iterator[str]:
+    """A symptom speaks for itself if none of it was accounted for. Of the others, the rest is counted by kind."""
+    partly = Counter[str]()
+    for said, cases in left:
+        if len(cases) == len(said.cases):
+            yield said.finding.message
+        else:
+            partly[kind_of(said.finding).means] += len(cases)
+    yield from (_in_cases(means, cases) for means, cases in partly.items())
+
+
+def _in_cases(means: str, cases: int) -> str:
+    return f"{means[:-1]}: {count(cases, 'case')}."
+
+
+def _one_line(example: str) -> str:
+    return "; ".join(clip(line.replace("\t", " "), 300) for line in example.splitlines())

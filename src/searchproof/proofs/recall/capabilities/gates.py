@@ -1,0 +1,169 @@
+"""Holds what an engine can do to what is required, and to what it could do before.
+
+Most of today's pairs were asked for the baseline too, so each is compared with itself. Rates are compared only where
+too few pairs are the same.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from searchproof.core.gates import floor_gate
+from searchproof.core.report import Finding, Gate, Verdict
+from searchproof.core.stats import SIGNIFICANCE, binomial_p_value, fisher_p_value
+from searchproof.core.wording import clip, count, listed, percent
+from searchproof.proofs.recall.capabilities.baseline import Baseline, Stored
+from searchproof.proofs.recall.capabilities.columns import FIELD
+from searchproof.proofs.recall.capabilities.measure import Measured
+from searchproof.proofs.recall.capabilities.pairs import Pair
+from searchproof.proofs.recall.capabilities.report import FEWEST_PAIRS, MEANINGS, NO, REQUIRED, YES, is_told
+
+_LEAST_CHANGE = 0.2  # of the pairs; a smaller one is no change in what the engine can do
+_TURNED_BY_DATA = 0.1  # of the pairs at most, as new rows push theirs off the page
+_SHORTER = 0.8  # a limit is found only roughly where few of the words are rare
+
+
+def judge(
+    measured: Mapping[str, Measured], required: Collection[str], baseline: Baseline | None
+) -> tuple[list[Gate], list[Finding], list[Pair]]:
+    """Returns the gates; the findings, the greatest fall first; and the pairs that the findings' cases number."""
+    gates = {name: _required(name, measured.get(name, Measured())) for name in required}
+    lost = {name: measured[name].failing for name, gate in gates.items() if gate.verdict is Verdict.FAIL}
+    unmet = [gate.naming("capability-lost") for gate in gates.values() if gate.verdict is not Verdict.PASS]
+    if held := [name for name, gate in gates.items() if gate.verdict is Verdict.PASS]:
+        unmet.append(Gate("require", Verdict.PASS, f"these work, as required: {listed(held, 30)}"))
+    stored, risen = baseline.capabilities if baseline else {}, []
+    if baseline:
+        told = {name: now for name, now in measured.items() if name in stored and is_told(name, now)}
+        fallen = {name: pairs for name, now in told.items() if (pairs := _stopped(name, now, baseline)) is not None}
+        lost |= fallen
+        unmet.append(_since_baseline(measured, baseline, list(fallen)))
+        risen = [
+            name for name, now in told.items() if name != "synonyms" and _change(stored[name], now, len(stored)) > 0
+        ]
+
+    findings, pairs = [], list[Pair]()
+    for name, failing in lost.items():
+        findings.append(
+            _lost(name, measured[name], stored.get(name), failing, range(len(pairs), len(pairs) + len(failing)))
+        )
+        pairs += failing
+    findings.sort(key=lambda finding: finding.data["rate"] - (finding.data["before"] or 1))
+    return unmet, findings + [_gained(name, measured[name], stored[name]) for name in risen], pairs
+
+
+def _required(name: str, measured: Measured) -> Gate:
+    working, pairs, unknown = len(measured.working), measured.pairs, measured.unknown
+    if not is_told(name, measured):
+        return Gate(
+            f"require.{name}", Verdict.INCONCLUSIVE, f"{name} has only {count(pairs, 'pair')} whose row is found at all"
+        )
+    statement = f"{name} works for {working:,} of {count(pairs, 'pair')}; half are required"
+    shares = {"observed": working / (pairs + unknown), "at_best": (working + unknown) / (pairs + unknown)}
+    return floor_gate(f"require.{name}", statement, REQUIRED, **shares, unknown=count(unknown, "pair"))
+
+
+def _stopped(name: str, now: Measured, baseline: Baseline) -> list[Pair] | None:
+    """Returns the pairs that no longer work, or None if the capability has not fallen. One synonym is enough."""
+    before = baseline.capabilities[name]
+    if name == "synonyms":
+        worked = set(baseline.synonyms)
+        return [pair for pair in now.failing if (pair.variant, pair.control) in worked] or None
+    if before.limit and now.limit:
+        return now.failing if now.limit < _SHORTER * before.limit else None
+    if _change(before, now, len(baseline.capabilities)) >= 0:
+        return None
+    return [pair for pair in now.failing if pair.key not in before.failed]
+
+
+def _change(before: Stored, now: Measured, tests: int) -> int:
+    """Returns -1 if the capability has fallen, 1 if it has risen, and 0 if chance or the data could explain it."""
+    worked, failed = set(before.worked.split()), set(before.failed.split())
+    works, fails = ({pair.key for pair in pairs} for pairs in (now.working, now.failing))
+    same = (worked | failed) & (works | fails)
+    if len(same) < max(FEWEST_PAIRS, now.pairs / 2):
+        return _change_of_rate(before, now, tests)
+    stopped, started = len(worked & fails), len(failed & works)
+    turned, could_turn = (stopped, worked & same) if stopped > started else (started, failed & same)
+    is_significant = binomial_p_value(turned, len(could_turn), _TURNED_BY_DATA) * tests < SIGNIFICANCE
+    is_large = abs(started - stopped) >= _LEAST_CHANGE * len(same)
+    return (1 if started > stopped else -1) if is_significant and is_large else 0
+
+
+def _change_of_rate(before: Stored, now: Measured, tests: int) -> int:
+    """From "yes" to "no" is a change with any number of pairs. One with no whole answer is counted as it was before."""
+    if before.pairs < FEWEST_PAIRS:
+        return 0
+    was, pairs = before.working / before.pairs, now.pairs + now.unknown
+    has_fallen = (now.rate or 0) < was
+    turned, turned_before = (
+        (len(now.failing), before.pairs - before.working) if has_fallen else (len(now.working), before.working)
+    )
+    share, share_before = turned / pairs, turned_before / before.pairs
+    p_value = fisher_p_value(turned, pairs, turned + turned_before, pairs + before.pairs)
+    is_a_change = p_value * tests < SIGNIFICANCE and share - share_before >= _LEAST_CHANGE
+    return (-1 if has_fallen else 1) if is_a_change or (share >= YES and share_before <= NO) else 0
+
+
+def _since_baseline(measured: Mapping[str, Measured], baseline: Baseline, fallen: list[str]) -> Gate:
+    if fallen:
+        return Gate(
+            "baseline",
+            Verdict.FAIL,
+            f"fallen since the baseline: {listed(fallen, 10)}",
+            len(fallen),
+            0,
+            ("capability-lost",),
+        )
+    had = [
+        name
+        for name, before in baseline.capabilities.items()
+        if before.working >= (1 if name == "synonyms" else 2 * FEWEST_PAIRS)
+    ]
+    if not had:
+        return Gate(
+            "baseline", Verdict.INCONCLUSIVE, "nothing worked in the baseline, so nothing could fall; save it again"
+        )
+    now = {name: measured.get(name, Measured()) for name in had}
+    if untold := [name for name, found in now.items() if not is_told(name, found) or found.unknown > found.pairs / 4]:
+        return Gate("baseline", Verdict.INCONCLUSIVE, f"too few pairs are left to tell about {listed(untold, 10)}")
+    return Gate(
+        "baseline", Verdict.PASS, f"none of {count(len(had), 'capability')} has fallen since the baseline", 0, 0
+    )
+
+
+def _lost(name: str, now: Measured, before: Stored | None, stopped: Sequence[Pair], cases: range) -> Finding:
+    data, message = _facts(name, now, before), _sentence(name, now, before)
+    if now.limit:
+        earlier = f", where {before.limit:,} did" if before and before.limit else ""
+        message += f" Only the first {now.limit:,} words count{earlier}."
+        data["limit"] = now.limit
+    if name == "synonyms":
+        data["synonyms"] = [[pair.variant, pair.control] for pair in stopped]
+        message = "synonyms: " + listed(f'"{pair.variant}" does not find "{pair.control}"' for pair in stopped) + "."
+        message += f" {len(now.working):,} of {count(now.pairs, 'pair')} work."
+    examples = [
+        f'"{clip(pair.control, 80)}" finds its row, and "{clip(pair.variant, 80)}" does not'
+        for pair in stopped[:3]
+        if not pair.is_compared
+    ]
+    return Finding("capability-lost", message, examples=examples, data=data, cases=list(cases))
+
+
+def _gained(name: str, now: Measured, before: Stored) -> Finding:
+    message = _sentence(name, now, before)
+    if name == "extra-words":
+        message += " So a row need no longer match every word of a query."
+    examples = [f'"{clip(pair.variant, 80)}" now finds its row' for pair in now.working if not pair.is_compared]
+    return Finding("capability-gained", message, examples=examples[:3], data=_facts(name, now, before))
+
+
+def _sentence(name: str, now: Measured, before: Stored | None) -> str:
+    meaning = MEANINGS.get(name) or f"a word of the {name.removeprefix(FIELD)} column"
+    was = _facts(name, now, before)["before"]
+    ending = "." if was is None else f", and did in {percent(was)}."
+    return f"{name}: {meaning} finds its row in {len(now.working):,} of {count(now.pairs, 'pair')}{ending}"
+
+
+def _facts(name: str, now: Measured, before: Stored | None) -> dict[str, Any]:
+    was = before.working / before.pairs if before and before.pairs else None
+    return {"capability": name, "rate": now.rate, "pairs": now.pairs, "before": was}

@@ -1,0 +1,144 @@
+"""Opens a session with a target, with several in step, or with any call; and counts a command's queries."""
+
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+from searchproof.core.search import Answer, Failure, Query
+from searchproof.runner.closed_loop import Sent, send_all
+from searchproof.runner.retry import following_on
+from searchproof.runner.search import search_all, search_in_step
+from searchproof.runner.session import Send, Session
+from searchproof.targets.fanout import shared_limits
+from searchproof.targets.opening import open_target
+from searchproof.targets.options import Limits
+from searchproof.targets.protocols import Target, Traits
+from searchproof.targets.spec import TargetSpec
+
+Q = TypeVar("Q")
+R = TypeVar("R")
+S = TypeVar("S", bound=Session[Any, Any])
+
+
+class SearchSession(Session[Query, Answer]):
+    """Text queries, from this process or from a cluster's workers. The answers are the same."""
+
+    def __init__(self, send: Send[Query, Answer], traits: Traits, facts: Callable[[], dict[str, Any]] = dict) -> None:
+        super().__init__(send, lambda answer: answer.trouble)
+        self.traits = traits
+        self.facts = facts  # about the workers, for the report's provenance
+
+
+class TargetSession(SearchSession):
+    """A session with a target that is open in this process."""
+
+    def __init__(self, target: Target, *, in_order: bool = True) -> None:
+        self.target, self._retry_policy = target, following_on(target.options)
+        super().__init__(partial(search_all, target, in_order=in_order, retry_policy=self._retry_policy), target.traits)
+        _counted(self)
+
+    @property
+    def gave_up(self) -> Failure | None:
+        """What every further query gets in place of an answer, once the target is down."""
+        return self._retry_policy.gave_up
+
+
+def in_step(targets: Sequence[Target]) -> Session[Query, Sequence[Answer]]:
+    """Each query goes to every target at the same moment. See `search_in_step`."""
+    send = partial(search_in_step, targets, retry_policy=following_on(shared_limits(targets)))
+    return _counted(Session(send, lambda answers: next(filter(None, (answer.trouble for answer in answers)), None)))
+
+
+def call_session(call: Callable[[Q], R | Awaitable[R]], limits: Limits) -> Session[Q, Sent[R]]:
+    send = partial(send_all, call, limits=limits, retry_policy=following_on(limits))
+    return _counted(Session(send, lambda sent: sent.failure))
+
+
+@dataclass
+class CommandSessions:
+    """The sessions of one command. The last stays open until the command ends, since the diagnosis may need it."""
+
+    opened: list[Session[Any, Any]] = field(default_factory=list)
+    kept: tuple[TargetSpec, SearchSession] | None = None
+    closing: ExitStack = field(default_factory=ExitStack)
+    sent_within: int = 0  # by the commands that it ran
+
+    @property
+    def sent(self) -> int:
+        return self.sent_within + sum(session.sent for session in self.opened)
+
+    def close_the_kept(self) -> None:
+        self.kept = None
+        self.closing.close()
+
+
+_command = ContextVar[CommandSessions | None]("sessions", default=None)
+
+
+@contextmanager
+def command_sessions() -> Iterator[CommandSessions]:
+    outer, own = _command.get(), CommandSessions()
+    token = _command.set(own)
+    try:
+        with own.closing:
+            yield own
+    finally:
+        _command.reset(token)
+        if outer:
+            outer.sent_within += own.sent
+
+
+def queries_sent() -> int:
+    """Returns how many requests this command has sent so far. Retries and a ramp's load are not among them."""
+    return command.sent if (command := _command.get()) else 0
+
+
+@contextmanager
+def open_session(spec: TargetSpec) -> Iterator[TargetSession]:
+    with _new_stack(spec) as stack:
+        session = TargetSession(stack.enter_context(open_target(spec)))
+        yield session
+        _keep(spec, session, stack)
+
+
+@contextmanager
+def open_anywhere(spec: TargetSpec, cluster: str | None, fields: Collection[str]) -> Iterator[SearchSession]:
+    """Opens the target here, or on the cluster. Of a hit's fields, only those in `fields` are sure to come back."""
+    if cluster is None:
+        with open_session(spec) as here:
+            yield here
+        return
+    from searchproof.runner.workers.client import open_cluster_client  # it takes a while to load
+
+    with _new_stack(spec) as stack:
+        client = stack.enter_context(open_cluster_client(spec, cluster, fields))
+        session = _counted(SearchSession(client.search_all, client.limits.traits, lambda: client.workers.facts))
+        yield session
+        _keep(spec, session, stack)
+
+
+def session_left_open(spec: TargetSpec) -> SearchSession | None:
+    command = _command.get()
+    return command.kept[1] if command and command.kept and command.kept[0] is spec else None
+
+
+def _new_stack(spec: TargetSpec) -> ExitStack:
+    if command := _command.get():
+        command.close_the_kept()
+    return ExitStack()
+
+
+def _keep(spec: TargetSpec, session: SearchSession, stack: ExitStack) -> None:
+    if command := _command.get():
+        command.close_the_kept()
+        command.kept = spec, session
+        command.closing.enter_context(stack.pop_all())
+
+
+def _counted(session: S) -> S:
+    if command := _command.get():
+        command.opened.append(session)
+    return session
