@@ -1,12 +1,18 @@
 """Lists, data frames, folders, and the real LangChain and LlamaIndex, as they stand."""
 
+from pathlib import Path
+
 import pandas as pd
 import polars as pl
 import pytest
 
 import searchproof
 from searchproof import InputError
+from searchproof.core.search import Query
 from searchproof.files.corpus import CorpusSource, read_corpus
+from searchproof.runner.search import ask
+from searchproof.targets.opening import open_target
+from searchproof.targets.spec import TargetSpec
 from tests.support.cli import searchproof as cli
 from tests.support.files import write
 from tests.support.passages import QUESTIONS, chunked, dense, embed, figures, lexical
@@ -94,3 +100,28 @@ def test_a_folder_of_documents_is_a_corpus():
 
     assert cli("init", "embedded", "--corpus", "docs").code == 0
     assert "# Start Install the kettle, then boil it." in cli("query", "kettle").out
+
+
+@pytest.mark.parametrize("returns", ["text", "dict", "message"])
+def test_what_a_chain_returns_is_not_taken_for_hits(returns, monkeypatch):
+    from langchain_core.messages import AIMessage
+    from langchain_core.runnables import RunnableLambda
+
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    result = {"text": "an answer", "dict": {"answer": "a", "context": []}, "message": AIMessage("an answer")}[returns]
+    with opened_function(RunnableLambda(lambda query: result)) as target:
+        assert ask(target, Query("red")).failure.kind == "bad-reply"
+
+
+def test_a_documents_own_score_is_not_its_hits_score():
+    from langchain_core.documents import Document
+
+    rated = Document("a kettle", id="a", metadata={"score": 4.5})
+    with opened_function(lambda query, k: [rated, (rated, 0.25)]) as target:
+        assert [hit.score for hit in ask(target, Query("red")).hits] == [None, 0.25]
+    with opened_function(lambda query, k: [rated], fields={"score": "metadata.score"}) as target:
+        assert [hit.score for hit in ask(target, Query("red")).hits] == [4.5]
+
+
+def opened_function(function, **keys):
+    return open_target(TargetSpec("it", "python", {"function": function, **keys}, Path(), None, {}))

@@ -18,7 +18,14 @@ class Retriever:
         self.__qualname__ = self.__name__
 
     def __call__(self, query: str, k: int) -> Any:
-        return list(self._retrieve(query))[:k]
+        found = self._retrieve(query)
+        return list(found)[:k] if is_ranking(found) else found  # a chain has `invoke` too, and may return anything
+
+
+def is_ranking(value: object) -> bool:
+    """Text, mappings and pydantic's models, such as a chat message, can be iterated too, and a set has no order."""
+    is_other = isinstance(value, str | bytes | Mapping | set | frozenset) or hasattr(type(value), "model_fields")
+    return hasattr(value, "__iter__") and not is_other
 
 
 def as_search(value: object) -> Callable[..., Any] | None:
@@ -46,6 +53,14 @@ def document_fields(value: Any) -> dict[str, Any] | None:
     if (score := getattr(value, "score", None)) is not None:
         fields["score"] = score
     return fields | {"id": id_from_text(fields) if own_id is None else own_id}
+
+
+def hit_fields(value: Any) -> dict[str, Any] | None:
+    """As `document_fields`, but only the retriever gives a score. One in the metadata may be a rating."""
+    fields = document_fields(value)
+    if fields and getattr(value, "score", None) is None:
+        fields.pop("score", None)
+    return fields
 
 
 def id_from_text(fields: Mapping[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """What is asked of a target, and what it answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -26,11 +26,16 @@ class Query(Struct, frozen=True, gc=False):
         return bool(self.params) and not self.text.strip()
 
 
+# The steps from a document to a value in it: a key, a place in a list, or None for every member of a list.
+Route: TypeAlias = tuple[str | int | None, ...]
+
+
 class VectorQuery(Struct, frozen=True, gc=False):
     vector: Vectors
     k: int = 10
     ef_search: int | None = None
     filter: Mapping[str, Any] | None = None  # field to a value, a list or a range: see core/filters.py
+    routes: Mapping[str, Sequence[Route]] = {}  # to the filter's dotted paths, where the stored items were read
 
 
 class Hit(Struct, frozen=True, gc=False, omit_defaults=True):

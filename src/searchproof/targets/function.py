@@ -9,7 +9,7 @@ from types import CoroutineType
 from typing import Any
 
 from searchproof.core.errors import InputError, TargetError
-from searchproof.core.frameworks import Retriever
+from searchproof.core.frameworks import Retriever, is_ranking
 from searchproof.core.imports import load_function
 from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Query, VectorQuery
@@ -96,6 +96,6 @@ def _read(result: Any, reader: HitReader) -> Answer:
     if type(result) is not list:
         if isinstance(result, Mapping):
             return reader.reply(dict(result))
-        if isinstance(result, str | bytes | set | frozenset) or not hasattr(result, "__iter__"):
+        if not is_ranking(result):
             raise TargetError("bad-reply", f"the function returned {clip(repr(result), 80)}, not a list.")
     return Answer(reader.hits(result))

@@ -10,7 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from searchproof.core.errors import TargetError
-from searchproof.core.frameworks import document_fields, id_from_text
+from searchproof.core.frameworks import hit_fields, id_from_text
 from searchproof.core.jsonpath import finder
 from searchproof.core.search import Answer, Hit, as_text
 from searchproof.core.wording import clip, encodable, listed
@@ -84,7 +84,7 @@ class HitReader:
         row, score = row if isinstance(row, tuple | list) and len(row) == 2 else (row, None)
         if _is_an_id(row):
             return Hit(_id(row), _score(score))
-        if (fields := dict(row) if isinstance(row, Mapping) else document_fields(row)) is None:
+        if (fields := dict(row) if isinstance(row, Mapping) else hit_fields(row)) is None:
             raise TargetError("bad-reply", f"{clip(repr(row), 80)} is not {_SHAPES}.")
         return self._from_fields(fields if score is None else fields | {"score": score})
 

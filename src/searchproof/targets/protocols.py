@@ -1,12 +1,12 @@
 """What a target can offer: text search, vector search, a vector store, its documents."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from searchproof.core.errors import InputError
-from searchproof.core.search import Answer, Distance, Query, VectorQuery, Vectors
+from searchproof.core.search import Answer, Distance, Query, Route, VectorQuery, Vectors
 from searchproof.targets.connections import ConnectionCap
 from searchproof.targets.options import TargetOptions
 from searchproof.targets.placeholders import Placeholders
@@ -23,6 +23,7 @@ class Items:
     ids: Sequence[int] | Sequence[str]
     vectors: Vectors
     fields: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # what a filter can select by
+    routes: Mapping[str, Set[Route]] = field(default_factory=dict)  # how scrolled items hold each dotted field
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ class VectorStore(Protocol):
 
     def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
         """Everything in it, with these fields, and without writing to it."""
+
+    def payloads(self) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        """Each row's id, and all that it holds beside its vector. Rows that have no vector are among them."""
 
 
 class Documents(Protocol):

@@ -37,6 +37,7 @@ class TargetSpec:
     corpus: CorpusSource | None
     defined: Mapping[str, Mapping[str, Any]]  # the config's targets, for one that is made of others
     optional: tuple[str, ...] = ()  # parameters that a query may leave out
+    any_replica: bool = False  # the engine chooses the replica for each search, as it does for users
 
     def options(self, shape: type[T]) -> T:
         """Returns the table as this kind's options, with its secrets filled in."""

@@ -10,7 +10,8 @@ from searchproof import InputError
 from searchproof.api.execute import execute, prepare
 from searchproof.core.search import Query, VectorQuery
 from searchproof.runner.search import ask
-from tests.engines.helpers import ids, opened
+from searchproof.targets.engines.base.routes import routes_in
+from tests.engines.helpers import ids, nearest, opened
 from tests.support.files import write_jsonl
 from tests.support.web import web_server
 
@@ -205,3 +206,47 @@ def test_init_knows_a_secured_elasticsearch_by_its_refusal(monkeypatch):
     with web_server(respond) as url:
         execute("init", prepare("init", {"target": f"{url}/books", "corpus": "rows.jsonl"}))
         assert execute("recall.roundtrip", prepare("recall.roundtrip", {})).metrics["pass_at_1"] == 1
+
+
+@pytest.mark.parametrize("proof", ["rules", "knee"])
+@pytest.mark.parametrize("own", ["", "?preference=mine"])
+def test_rules_and_the_knee_leave_the_choice_of_replica_to_the_engine_or_the_user(proof, own):
+    searches = []
+
+    def respond(seen):
+        if seen.path.endswith("/_mapping"):
+            return {"books": {"mappings": {"properties": {"text": {"type": "text"}}}}}
+        searches.append(seen)
+        return {"hits": {"hits": [{"_id": "a", "_score": 1.0, "_source": {"text": "red"}}]}}
+
+    settings = {"qps": 10, "stage_seconds": 0.2} if proof == "knee" else {}
+    with web_server(respond) as url:
+        given = {"target": f"opensearch+{url}/books{own}", "queries": write_jsonl("log.jsonl", [{"query": "red"}])}
+        execute(proof, prepare(proof, given | settings))
+    assert {seen.query.get("preference") for seen in searches} == {"mine" if own else None}
+
+
+def test_qdrant_is_told_of_a_list_that_its_own_index_names():
+    params = {"vectors": {"size": 2, "distance": "Cosine"}}
+    described = {"config": {"params": params}, "payload_schema": {"variants[].colour": {}}}
+    with engine("qdrant", {"/books": {"result": described}}) as (target, requests):
+        nearest(target, VectorQuery(np.ones(2, np.float32), 5, None, {"variants.colour": "red"}))
+    assert requests[-1].json["filter"] == {"must": [{"key": "variants[].colour", "match": {"value": "red"}}]}
+
+
+@pytest.mark.parametrize(
+    ("payloads", "path", "keys"),
+    [
+        ([{"a": {"b": ["x"]}}], "a.b", ["a.b"]),
+        ([{"a": [{"b": "x"}, {"c": 1}]}], "a.b", ["a[].b"]),
+        ([{"a": {"b": "x"}}, {}, {"a": [{"b": "x"}]}], "a.b", ["a.b", "a[].b"]),
+        ([{"a": [{"b": [{"c": "x"}]}]}], "a.0.b.c", ["a[0].b[].c"]),
+        ([{"a.b": "x"}], "a.b", ['"a.b"']),
+    ],
+)
+def test_qdrant_is_told_where_the_stored_points_have_lists(payloads, path, keys):
+    routes = {path: list({route for payload in payloads for route in routes_in(payload, path)})}
+    with engine("qdrant", {}) as (target, requests):
+        nearest(target, VectorQuery(np.ones(2, np.float32), 5, None, {path: "x"}, routes))
+    [condition] = requests[-1].json["filter"]["must"]
+    assert [way["key"] for way in condition.get("should", [condition])] == keys

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from msgspec import structs
 
@@ -40,7 +41,7 @@ _OWN_SORT = re.compile(r"\b(sort|sort_by|order_?by|order by)\b", re.IGNORECASE)
 
 
 def rules(settings: RulesSettings) -> Report:
-    spec = target_spec(settings.target, settings)
+    spec = replace(target_spec(settings.target, settings), any_replica=True)
     run = _Run(settings, spec, [Condition(name, sql) for name, sql in settings.every])
     path = settings.out / "records.jsonl"
     with (

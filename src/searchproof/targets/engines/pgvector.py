@@ -13,7 +13,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Distance, VectorQuery
 from searchproof.targets.engines.base.database import quoted
 from searchproof.targets.engines.base.engine import Schema, StoredRow
-from searchproof.targets.engines.base.table import VECTOR_TYPES, IndexKey, TableEngine, TableOptions
+from searchproof.targets.engines.base.table import NOT_DOCUMENT, VECTOR_TYPES, IndexKey, TableEngine, TableOptions
 from searchproof.targets.engines.base.vectors import (
     NEW_VECTOR_FIELD,
     VectorEngine,
@@ -71,6 +71,7 @@ class Pgvector(TableEngine, VectorEngine):
         )
 
     def schema_of(self, id_field: str) -> Schema:
+        self.unread_fields = self.of_type(*NOT_DOCUMENT)
         if (field := self.only_vector_field(self.of_type(*VECTOR_TYPES))) is None:
             return Schema(id_field)
         # Any operator but the index's own would silently be an exact scan, with perfect recall.

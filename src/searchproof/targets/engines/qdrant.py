@@ -1,12 +1,13 @@
 """Qdrant: vectors, through its REST API. `--ef-search` sets `hnsw_ef`."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from searchproof.core.errors import TargetError
 from searchproof.core.fields import nested
 from searchproof.core.filters import is_range
-from searchproof.core.search import Answer, Distance, VectorQuery
+from searchproof.core.search import Answer, Distance, Route, VectorQuery
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, VectorOptions
 from searchproof.targets.engines.base.vectors import VectorEngine, records, their_name, unknown_distance
@@ -29,11 +30,15 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
     searches_text = False
     url_names = ("consistency", "timeout")
     _lower_is_nearer = False
+    _indexed_keys: Sequence[str] = ()
 
     def inspect(self) -> Schema | None:
         if (found := self.find(self.collection_url)) is None:
             return None
-        vectors = found["result"]["config"]["params"].get("vectors") or {}
+        params = found["result"]["config"]["params"]
+        self.unread_fields = list(params.get("sparse_vectors") or ())
+        self._indexed_keys = list(found["result"].get("payload_schema") or ())
+        vectors = params.get("vectors") or {}
         named = {_UNNAMED: vectors} if isinstance(vectors.get("size"), int) else vectors
         if (name := self.only_vector_field(named)) is None:
             return Schema()
@@ -51,8 +56,23 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
         if query.ef_search:
             body["params"] = {"hnsw_ef": query.ef_search}
         if query.filter:
-            body["filter"] = _filter(query.filter)
+            body["filter"] = self._filter(query)
         return body
+
+    def follows(self, route: Route) -> bool:
+        return True
+
+    def _filter(self, query: VectorQuery) -> dict[str, Any]:
+        conditions = []
+        for field, value in (query.filter or {}).items():
+            ways = [_condition(key, value) for key in self._keys(field, query.routes.get(field, ()))]
+            conditions.append(ways[0] if len(ways) == 1 else {"should": ways})
+        return {"must": conditions}
+
+    def _keys(self, field: str, routes: Sequence[Route]) -> list[str]:
+        """A key must say where it meets a list, as in `variants[].colour`. The points show that, or else an index."""
+        indexed = [key for key in self._indexed_keys if key.replace("[]", "") == field]
+        return sorted(map(_key, routes)) or indexed or [field]
 
     def request(self, body: dict[str, Any], k: int) -> Request:
         return self.post_search({"limit": k, "with_payload": self.wants_documents} | body)
@@ -100,7 +120,7 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
             graph = state["config"].get("hnsw_config", {}) | (own.get("hnsw_config") or {})
             if graph.get("m") == 0 and not (query.filter and graph.get("payload_m")):
                 return "The collection has no graph (m is 0), so every search is an exact scan."
-            matching = self._count({"filter": _filter(query.filter)} if query.filter else {})
+            matching = self._count({"filter": self._filter(query)} if query.filter else {})
             value_bytes = {"float16": 2, "uint8": 1}.get(own.get("datatype"), 4)
             kilobytes = matching * own["size"] * value_bytes / 1024 / max(1, state.get("segments_count", 1) - 1)
             if kilobytes >= (threshold := graph.get("full_scan_threshold") or 0):
@@ -155,8 +175,14 @@ def _vector(point: Mapping[str, Any], name: str) -> Any:
     return held.get(name) if isinstance(held, dict) else held
 
 
-def _filter(wanted: Mapping[str, Any]) -> dict[str, Any]:
-    return {"must": [_condition(field, value) for field, value in wanted.items()]}
+def _key(route: Route) -> str:
+    key = ""
+    for step in route:
+        if isinstance(step, str):
+            key += f".{step}" if re.fullmatch(r"[\w-]+", step) else f'."{step}"'
+        else:
+            key += "[]" if step is None else f"[{step}]"
+    return key.removeprefix(".")
 
 
 def _condition(field: str, value: Any) -> dict[str, Any]:

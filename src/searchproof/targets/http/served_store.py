@@ -75,10 +75,7 @@ class ServedStore:
         return None
 
     def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
-        after: int | str | None = None
-        while items := self._page(after):
-            if items[-1].id == after:
-                raise TargetError("bad-reply", f"/items?after={after} gave that item again, so it would never end.")
+        for items in self._pages():
             if odd := next((item for item in items if len(item.vector) != len(items[0].vector)), None):
                 raise InputError(
                     f"the stored item {odd.id} has {len(odd.vector)} dimensions, "
@@ -88,6 +85,16 @@ class ServedStore:
             columns = {name: [value_at(item.fields, name) for item in items] for name in fields}
             vectors = np.array([item.vector for item in items], dtype=np.float32)
             yield Items([str(item.id) for item in items], vectors, columns)
+
+    def payloads(self) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        return ((str(item.id), item.fields or {}) for items in self._pages() for item in items)
+
+    def _pages(self) -> Iterator[list[_Item]]:
+        after: int | str | None = None
+        while items := self._page(after):
+            if items[-1].id == after:
+                raise TargetError("bad-reply", f"/items?after={after} gave that item again, so it would never end.")
+            yield items
             after = items[-1].id
 
     @cached_property

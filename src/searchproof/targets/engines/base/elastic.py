@@ -55,6 +55,7 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         self._nested: dict[str, Any] = {}  # the fields of `nested` documents, which need a query of their own
         self._knows_types = False
         self._space = ""
+        self._any_replica = spec.any_replica
 
     @abstractmethod
     def vector_shape(self, mapping: Mapping[str, Any]) -> tuple[int | None, str]:
@@ -165,6 +166,8 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
     def request(self, body: dict[str, Any], k: int) -> Request:
         vectors = self._of_type(self.vector_type)
         defaults = {"size": k} | ({"_source": {"excludes": vectors}} if vectors else {})
+        if self._any_replica:
+            return self.post_search(defaults | body)
         return self.post_search(defaults | body, preference=_preference(body))
 
     def outline(self) -> Outline:

@@ -19,7 +19,7 @@ from searchproof.targets.options import TargetOptions
 from searchproof.targets.spec import TargetSpec
 
 VECTOR_TYPES = ("vector", "halfvec")
-_NOT_DOCUMENT = (*VECTOR_TYPES, "sparsevec", "tsvector", "bytea")
+NOT_DOCUMENT = (*VECTOR_TYPES, "sparsevec", "tsvector", "bytea")
 _AS_THEY_ARE = ("text", "varchar", "int2", "int4", "int8", "float4", "float8", "bool", "json", "jsonb", "_text")
 _FILTERED_AS_THEY_ARE = (*_AS_THEY_ARE, "numeric", "_varchar", "_int2", "_int4", "_int8", "_float8")
 
@@ -135,7 +135,7 @@ class TableEngine(Engine):
         key, table = self.schema.id_field, self.table
         if not self.columns:
             raise TargetError("missing", f"the database has no table {table}.", fatal=True)
-        wanted = [name for name, column in self.columns.items() if documents and column["type"] not in _NOT_DOCUMENT]
+        wanted = [name for name, column in self.columns.items() if documents and column["type"] not in NOT_DOCUMENT]
         casts = {name: "" if self.columns[name]["type"] in typed else "::text" for name in wanted}
         row_id = f"{quoted(key)}::text" if key in self.columns else "ctid::text"
         return ", ".join([f"{row_id} as _id", *(quoted(name) + cast for name, cast in casts.items())])

@@ -6,9 +6,10 @@ from typing import Any
 
 from searchproof.core.errors import InputError
 from searchproof.core.fields import value_at
-from searchproof.core.search import Distance, VectorQuery
+from searchproof.core.search import Distance, Route, VectorQuery
 from searchproof.core.wording import listed
-from searchproof.targets.engines.base.engine import Engine, Schema
+from searchproof.targets.engines.base.engine import Engine, Schema, StoredRow
+from searchproof.targets.engines.base.routes import routes_in
 from searchproof.targets.protocols import Collection, Items
 
 NEW_VECTOR_FIELD = "embedding"
@@ -19,6 +20,7 @@ class VectorEngine(Engine):
 
     distances: Sequence[Distance] = ("cosine", "l2", "dot")
     filters_lists = True  # whether its filters look inside a field that holds a list
+    unread_fields: Sequence[str] = ()  # what rows may hold beside dense vectors, and `pages` leaves out
     options: Any
     _vector_fields: Sequence[str] | None = None
     _made = False
@@ -44,6 +46,16 @@ class VectorEngine(Engine):
 
     def exact_scan(self, query: VectorQuery) -> str | None:
         return None
+
+    def follows(self, route: Route) -> bool:
+        """Returns whether a filter reaches a value by this route. Most engines flatten lists, and so lose places."""
+        return not any(isinstance(step, int) for step in route)
+
+    def holds_rows(self) -> bool:
+        """A count leaves out the rows that have no vector, and in some engines those that were just written."""
+        self.wait_until_indexed()
+        with self.expecting_documented_shape():
+            return any(self.pages(vectors=False))
 
     def _measurable_schema(self) -> Schema | None:
         found = self.refresh_schema()
@@ -80,7 +92,8 @@ class VectorEngine(Engine):
                 f"the target {self.name} cannot search by {distance}.", f"Use --distance {self.distances[0]}."
             )
         self._refuse_lists(name for name, kind in fields.items() if kind is list)
-        if self._measurable_schema() is None:
+        existed = self._measurable_schema() is not None
+        if not existed:
             self.make(dim, distance, fields)
             self._made = True
             self.refresh_schema()
@@ -91,6 +104,11 @@ class VectorEngine(Engine):
                 f"{found.distance or distance}, not {dim} and {distance}.",
                 "Give --dim and --distance to match, or name a new collection.",
             )
+        if existed and self.holds_rows():
+            raise InputError(
+                f"the collection of {self.name} is not empty, and filling it would overwrite its rows.",
+                "Name a new collection, or measure this one with --existing once its vectors can be searched.",
+            )
 
     def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
         import numpy as np
@@ -100,7 +118,28 @@ class VectorEngine(Engine):
                 if rows := [row for row in page if row.vector is not None]:
                     columns = {name: [value_at(row.document, name) for row in rows] for name in fields}
                     self._refuse_lists(name for name, cells in columns.items() if list in map(type, cells))
-                    yield Items(self.ids(rows), np.array([row.vector for row in rows], dtype=np.float32), columns)
+                    routes = {name: self._routes(rows, name) for name in fields if "." in name}
+                    vectors = np.array([row.vector for row in rows], dtype=np.float32)
+                    yield Items(self.ids(rows), vectors, columns, routes)
+
+    def _routes(self, rows: Sequence[StoredRow], field: str) -> set[Route]:
+        """Raises if the engine's filter would miss values that the exact neighbours are chosen by."""
+        routes = {route for row in rows for route in routes_in(row.document, field)}
+        if not all(map(self.follows, routes)):
+            raise InputError(
+                f'the path "{field}" leads through a list, where a filter of {self.name} cannot follow it.',
+                "Filter by a field that holds the value itself, or a plain list of such values.",
+            )
+        return routes
+
+    def payloads(self) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        others = [name for name in (*(self._vector_fields or ()), *self.unread_fields) if name != self.vector_field()]
+        unread = dict.fromkeys(others, "not read")
+        with self.expecting_documented_shape():
+            for page in self.pages(vectors=False):
+                for row_id, row in zip(self.ids(page), page, strict=True):
+                    fields = {name: value for name, value in row.document.items() if name != self.schema.id_field}
+                    yield row_id, fields | unread
 
     def only_vector_field(self, present: Iterable[str]) -> str | None:
         """The field that the user chose, or the only one there is. None if that is not clear."""

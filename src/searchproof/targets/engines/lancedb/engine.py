@@ -15,7 +15,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.fields import nested
 from searchproof.core.imports import import_extra
 from searchproof.core.jsontext import parse_json
-from searchproof.core.search import Answer, Distance, VectorQuery
+from searchproof.core.search import Answer, Distance, Route, VectorQuery
 from searchproof.core.wording import clip, listed
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.expressions import for_column
@@ -162,6 +162,9 @@ class LanceDB(VectorEngine):
     def count(self) -> int:
         with self._errors():
             return int(self._table.count_rows(f"{quoted(self.vector_field())} is not null"))
+
+    def follows(self, route: Route) -> bool:
+        return all(isinstance(step, str) for step in route)
 
     def exact_scan(self, query: VectorQuery | None = None) -> str | None:
         if self._index is not None:

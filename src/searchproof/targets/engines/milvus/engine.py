@@ -9,7 +9,7 @@ from typing import Any
 from searchproof.config.values import Count
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.fields import nested
-from searchproof.core.search import Answer, Distance, VectorQuery
+from searchproof.core.search import Answer, Distance, Route, VectorQuery
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.expressions import for_column
 from searchproof.targets.engines.base.vectors import (
@@ -78,6 +78,7 @@ class Milvus(VectorEngine):
         self._has_dynamic_fields = described["enable_dynamic_field"]
         [id_field] = [name for name, field in fields.items() if field.get("is_primary")]
         dense = [name for name, field in vectors.items() if field["type"].name != "SPARSE_FLOAT_VECTOR"]
+        self.unread_fields = [name for name in vectors if name not in dense]
         if (name := self.only_vector_field(dense)) is None:
             return Schema(id_field)
         self._index = self._index_of(name)
@@ -125,12 +126,24 @@ class Milvus(VectorEngine):
     def _document_fields(self) -> list[str]:
         return [*self._fields, "$meta"] if self._has_dynamic_fields else list(self._fields)
 
+    def _is_loaded(self) -> bool:
+        return bool(self._ask("get_load_state")["state"].name == "Loaded")
+
     def count(self) -> int:
         """Only a loaded collection can be counted exactly. The statistics of another include deleted rows."""
-        if self._ask("get_load_state")["state"].name != "Loaded":
+        if not self._is_loaded():
             return int(self._ask("get_collection_stats")["row_count"])
         [row] = self._milvus.call("query", filter="", output_fields=["count(*)"], consistency_level="Strong")
         return int(row["count(*)"])
+
+    def holds_rows(self) -> bool:
+        """The statistics of a collection that is not loaded leave out the rows that were never flushed."""
+        if not self._is_loaded():
+            self._milvus.call("flush")
+        return self.count() > 0
+
+    def follows(self, route: Route) -> bool:
+        return all(isinstance(step, str) for step in route)
 
     def exact_scan(self, query: VectorQuery | None = None) -> str | None:
         if self._index is None:
