@@ -3,43 +3,51 @@ WORKERS ?= auto
 ONE_IN ?= 1
 LIVE ?= engines
 DATA ?= ../shared/data
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-data test-engines scoreboard lint
+.PHONY: demo test test-quick test-data test-engines scoreboard lint
 
-demo: .venv/.installed
+demo: $(VENV)/.installed
 	$(BIN)/searchproof demo
 
-test: .venv/.installed-for-tests
+test: $(VENV)/.installed-for-tests
 	$(BIN)/pytest -q -n $(WORKERS)
 
+# The settings, the command line, the Python interface, the core, forks, threads and one proof. They need no extra.
+QUICK := tests/config/test_settings.py tests/cli tests/core tests/api/test_python.py tests/bad_days/test_forks.py \
+	tests/bad_days/test_threads.py tests/files/test_writing.py tests/proofs/eval/test_passages.py
+test-quick: $(VENV)/.installed
+	$(PIP) pytest pytest-timeout pytest-xdist hypothesis psutil
+	$(BIN)/pytest -q -n $(WORKERS) $(QUICK)
+
 # The proofs on public data sets, read in place from DATA.
-test-data: .venv/.installed-for-tests
+test-data: $(VENV)/.installed-for-tests
 	SEARCHPROOF_DATA=$(abspath $(DATA)) $(BIN)/pytest -q -n auto --dist loadfile -m 'data and not engines'
 
 # Installs real engines into .engines, starts them on loopback, and stops them. ENGINES=a,b picks some.
-test-engines: .venv/.installed-for-tests
+test-engines: $(VENV)/.installed-for-tests
 	SEARCHPROOF_DATA=$(abspath $(DATA)) SEARCHPROOF_ENGINES=$(ENGINES) $(BIN)/pytest -q -m '$(LIVE)'
 
-scoreboard: .venv/.installed
+scoreboard: $(VENV)/.installed
 	$(BIN)/python -m scoreboard --one-in $(ONE_IN)
 
-lint: .venv/.installed-for-tests
+lint: $(VENV)/.installed-for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable .
 	$(BIN)/python -m compileall -q src
 	touch $@
 
-.venv/.installed-for-tests: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.installed-for-tests: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[test,lint]'
 	$(BIN)/python -m compileall -q src
-	touch $@ .venv/.installed
+	touch $@ $(VENV)/.installed

@@ -29,7 +29,7 @@ from tests.support.serve import call, serving
 from tests.support.web import web_server
 
 PAGES = [*REFERENCE, *sorted(GUIDES.glob("*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
-RUN_BY_CI = ("make demo", "make test", "make scoreboard")
+RUN_BY_CI = ("make demo", "make test", "make test-quick", "make scoreboard")
 RUN_ELSEWHERE = ("pip install .", "searchproof demo", ".venv/bin/python -m scoreboard")  # by test_install.py
 
 

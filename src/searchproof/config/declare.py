@@ -1,6 +1,7 @@
 """How a setting is declared: once, for its flag, its config key and its keyword."""
 
 import dataclasses
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeVar, dataclass_transform, get_origin
@@ -79,7 +80,7 @@ def settings(cls: type[T]) -> type[T]:
 def declared(cls: type) -> dict[str, Setting]:
     """Returns a class's settings by name, its own before those it inherits."""
     fields = {field.name: field for field in dataclasses.fields(cls) if "setting" in field.metadata}
-    names = [name for parent in cls.__mro__ for name in vars(parent).get("__annotations__", ())]
+    names = [name for parent in cls.__mro__ for name in inspect.get_annotations(parent)]
     return {
         name: dataclasses.replace(
             fields[name].metadata["setting"], name=name, type=fields[name].type, default=fields[name].default
