@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -104,3 +105,26 @@ def test_streams_that_cannot_be_written_leave_a_true_status(words, status, strea
     command = ["sh", "-c", f'exec "$0" -m searchproof {words} {streams}', sys.executable]
     with os.fdopen(unread, "w") as pipe:
         assert subprocess.run(command, stdout=pipe, stderr=pipe).returncode == status
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "eval --target python:app:a --target python:app:b",
+        "eval --against python:app:a --against=python:app:b",
+        "recall roundtrip --min-pass-at-1 1 --min-pass-at-1 0",
+        "query x --param tenant=a --param tenant=b",
+        "contract check --header X-Key:a --header x-key:b",
+    ],
+)
+def test_a_second_value_never_drops_the_first(words):
+    result = searchproof(*words.split())
+    assert result.code == 2 and "takes one value" in result.err
+
+
+def test_a_flag_given_twice_leaves_no_earlier_pass_and_a_switch_may_be_repeated():
+    write("corpus.txt", "the quick brown fox\n")
+    command = ["recall", "roundtrip", "--corpus", "corpus.txt", "--verbose", "--verbose"]
+    assert [searchproof(*command, "--json", name).code for name in ("a.json", "b.json")] == [0, 0]
+    assert searchproof(*command, "--json", "a.json", "--json", "b.json").code == 2
+    assert not list(Path().glob("?.json"))

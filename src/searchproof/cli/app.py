@@ -70,9 +70,10 @@ def _discard_last_result(context: click.Context) -> None:
     words = context.command_path.split()[1:]
     if (name := ".".join(words)) in COMMANDS:
         lenient = {"resilient_parsing": True, "ignore_unknown_options": True, "allow_extra_args": True}
-        discard_last_result(
-            name, context.command.make_context(name, sys.argv[1 + len(words) :], None, **lenient).params
-        )
+        given = context.command.make_context(name, sys.argv[1 + len(words) :], None, **lenient).params
+        repeated = {key: values for key, values in given.items() if isinstance(values, tuple) and values}
+        for turn in range(max(map(len, repeated.values()), default=1)):  # `--json A --json B` names two places
+            discard_last_result(name, given | {key: values[turn % len(values)] for key, values in repeated.items()})
 
 
 def main() -> None:

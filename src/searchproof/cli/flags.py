@@ -38,11 +38,21 @@ def _option(setting: Setting) -> click.Option:
     return click.Option(
         flags,
         type=_type(setting),
-        multiple=setting.repeats,
+        multiple=True,
+        callback=None if setting.repeats else _one_value,
         metavar=metavar,
         help=setting.described,
         shell_complete=COMPLETERS.get(setting.name),
     )
+
+
+def _one_value(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Refuses a second value, where click would keep the last and drop the rest."""
+    if len(values) <= 1:
+        return values[0] if values else None
+    if context.resilient_parsing:
+        return values
+    raise click.UsageError(f"{option.opts[0]} is given {len(values)} times, and takes one value. Keep one.", context)
 
 
 def _element(setting: Setting) -> object:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 from searchproof.config.declare import flag_for, setting, settings
-from searchproof.config.values import Natural, convert, named_values
+from searchproof.config.values import Natural, convert, named_values, refuse_repeated_names
 from searchproof.core.errors import InputError
 from searchproof.core.frameworks import as_search
 from searchproof.core.search import as_text
@@ -65,8 +65,7 @@ def _parse_grades(given: list[Any], base: Path) -> tuple[tuple[str, float], ...]
         return word, grade.strip()
 
     pairs = named_values(given, split)
-    if len({word.casefold() for word, _ in pairs}) < len(pairs):
-        raise InputError("--grades names a word twice.", "Give each word one number.")
+    refuse_repeated_names((word.casefold() for word, _ in pairs), "--grades")
     return tuple((word, convert(grade, float, base, f"--grades {word}")) for word, grade in pairs)
 
 
@@ -77,7 +76,9 @@ def parse_headers(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:
             raise InputError("a --header has no name.", "Write it like --header 'Authorization: Bearer ${TOKEN}'.")
         return name, value.strip()
 
-    return tuple((name, str(value)) for name, value in named_values(given, split))
+    pairs = named_values(given, split)
+    refuse_repeated_names((name.lower() for name, _ in pairs), "--header")
+    return tuple((name, str(value)) for name, value in pairs)
 
 
 class Origin(NamedTuple):

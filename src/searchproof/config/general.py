@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from searchproof.config.common import CorpusSettings, Exporting, ReadsQueries, Reporting, Targeted, Unused
 from searchproof.config.declare import setting, settings
 from searchproof.config.file import Config
-from searchproof.config.values import Count, Depth, Money, Natural, named_values
+from searchproof.config.values import Count, Depth, Money, Natural, named_values, refuse_repeated_names
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import typed_text
 from searchproof.core.search import as_text
@@ -21,7 +21,9 @@ def _parse_params(given: list[Any], _: Path) -> tuple[tuple[str, Any], ...]:
             raise InputError(f'--param "{pair}" is not a name and a value.', "Write it like --param tenant=acme.")
         return name, typed_text(value) if value else None
 
-    return tuple(named_values(given, split))
+    pairs = named_values(given, split)
+    refuse_repeated_names((name for name, _ in pairs), "--param")
+    return tuple(pairs)
 
 
 @settings

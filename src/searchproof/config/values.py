@@ -3,7 +3,8 @@
 import math
 import os
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -62,6 +63,13 @@ def named_values(given: Sequence[Any], split: Callable[[str], tuple[str, Any]]) 
     """Reads a setting that is `NAME=VALUE` as a flag, and a table as a key or keyword. `split` reads the first form."""
     tables = (entry.items() if isinstance(entry, Mapping) else [split(str(entry))] for entry in given)
     return [(str(name).strip(), value) for pairs in tables for name, value in pairs]
+
+
+def refuse_repeated_names(names: Iterable[str], flag: str) -> None:
+    """For a `NAME=VALUE` setting in which a name has one value, so that a second would drop the first."""
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise InputError(f'{flag} names "{name}" twice, and it takes one value.', "Keep one of them.")
 
 
 def unknown_key(key: str, known: Sequence[str], label: str) -> InputError:

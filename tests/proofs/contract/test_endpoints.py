@@ -42,6 +42,7 @@ def test_a_recording_made_in_process_holds_through_a_gateway(monkeypatch):
             report = contract("check", suites=suites, strict=True, **flags)
             assert (report.verdict, counts(report)) == ("pass", (3, 0, 0, 0))
             assert (kinds(report), report.findings[0].ids) == (["skipped"], ["local"])
+            assert "local" in report.headline  # which is all that `run` shows of a proof that passed
         assert contract("check", suites=suites, base=url).findings[0].data["now"] == "http-404"
         assert contract("check", suites=suites, target=url).verdict == "fail"
         with pytest.raises(InputError, match="nothing would be proved"):

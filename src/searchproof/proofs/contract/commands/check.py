@@ -185,6 +185,8 @@ def _report(run: _CheckRun, records: Iterable[Checked]) -> Report:
     rows += [[name, "skipped", *[None] * len(columns)] for name in run.skipped]
     counts = ", ".join(f"{total[state]:,} {state}" for state in State if total[state])
     headline = f"{count(judged, 'record')}: {counts or 'none checked'}"
+    if run.skipped:  # the headline is all that `run`, a webhook and a history show of a pass
+        headline = f"Skipped {listed(run.skipped)}; {headline}"
     if run.stop.interrupted:
         headline += ", then interrupted"
     metrics = {state.value: total[state] for state in State if run.live or total[state] or state not in _SOMETIMES}
