@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from string import ascii_lowercase
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -23,13 +24,14 @@ NAMES = "abcd"
 SCALES = {"yes or no": 1, "four grades": 3}
 
 
-def winners(rounds, steps, edge=0.0, queries=28, contenders=4, shared_difficulty=True):
-    """Who wins each simulated bake-off. Queries differ in difficulty, and "a" is better by `edge` on each."""
-    generator, names = np.random.RandomState(0), NAMES[:contenders]
+def decisions(rounds, steps, edge=0.0, queries=28, contenders=4, shared_difficulty=True):
+    """The decision of each simulated bake-off. Queries differ in difficulty, and "a" is better by `edge` on each."""
+    generator, names = np.random.RandomState(0), ascii_lowercase[:contenders]
     for _ in range(rounds):
         ease = 0.8 * generator.beta(2, 2, queries) if shared_difficulty else np.full(queries, 0.4)
+        ease += max(0, -edge)
         scores = {name: list(generator.binomial(steps, ease + edge * (name == "a")) / steps) for name in names}
-        yield decide(scores, dict.fromkeys(names, (0, 0))).winner
+        yield decide(scores, dict.fromkeys(names, (0, 0)))
 
 
 def share(outcomes):
@@ -46,12 +48,19 @@ def simulate(rounds):
             ("4, queries of one difficulty", {"shared_difficulty": False}),
             ("2, queries of mixed difficulty", {"contenders": 2}),
         ):
-            print(f"  {scale:12}{label:32}{share(winner is not None for winner in winners(rounds, steps, **model))}")
+            print(f"  {scale:12}{label:32}{share(bool(one.winner) for one in decisions(rounds, steps, **model))}")
     print("The one of four that is better by 0.2 is named")
     for scale, steps in SCALES.items():
         for queries in (28, 100):
-            found = winners(rounds // 4, steps, edge=0.2, queries=queries)
-            print(f"  {scale:12}{f'{queries} queries':32}{share(winner == 'a' for winner in found)}")
+            found = decisions(rounds // 4, steps, edge=0.2, queries=queries)
+            print(f"  {scale:12}{f'{queries} queries':32}{share(one.winner == 'a' for one in found)}")
+    print("On 100 queries: one of equals is called beaten (target: at most 5%); one that is worse by 0.2 is")
+    for scale, steps in SCALES.items():
+        for contenders in (3, 6, 18):
+            grid = {"rounds": rounds // 4, "steps": steps, "queries": 100, "contenders": contenders}
+            false = share(len(one.unbeaten) < contenders for one in decisions(**grid))
+            found = share("a" not in one.unbeaten for one in decisions(**grid, edge=-0.2))
+            print(f"  {scale:12}{f'{contenders} contenders':16}{false}; {found}")
 
 
 def cpu_seconds(queries):

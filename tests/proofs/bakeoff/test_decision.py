@@ -46,3 +46,16 @@ def test_kappa_is_agreement_beyond_chance():
     first, second = "y" * 25 + "n" * 25, "y" * 20 + "n" * 5 + "y" * 10 + "n" * 15
     assert cohens_kappa(first, second) == pytest.approx(0.4)
     assert cohens_kappa("yyy", "yyy") is None
+
+
+@pytest.mark.parametrize("contenders", [3, 6, 18])
+def test_among_equals_hardly_any_is_called_beaten_however_many_contend(contenders):
+    grids = np.random.RandomState(0).binomial(1, 0.7, (300, contenders, 99))
+    assert np.mean([len(decided(*rows).unbeaten) < contenders for rows in grids]) <= 0.05
+
+
+def test_a_weak_contender_among_many_is_still_beaten_and_a_strong_one_still_wins():
+    generator = np.random.RandomState(0)
+    others = generator.binomial(1, 0.7, (17, 99))
+    assert decided(generator.binomial(1, 0.4, 99), *others).unbeaten == [str(n) for n in range(1, 18)]
+    assert decided(generator.binomial(1, 0.95, 99), *others).winner == "0"

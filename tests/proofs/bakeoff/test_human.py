@@ -245,3 +245,19 @@ def test_stop_in_an_old_tab_ends_only_that_tab(sitting):
             page.get_by_role("button", name="Stop for now").click()
             page.get_by_text("Your grades are saved").wait_for()
             assert not futures.wait([report], timeout=1).done and click(url, 0, 0, 3)[0] == 200
+
+
+@pytest.mark.parametrize("open_ones", [range(1, 7), [1, 2], []], ids=["open", "mixed", "expected"])
+@pytest.mark.parametrize("graded", [0, 1])
+def test_a_judge_who_stops_early_is_not_told_to_reveal_and_reveal_refuses(sitting, open_ones, graded):
+    blinded(queries=6, open_ones=open_ones)
+    with sitting() as (url, report):
+        for column in range(2 * graded):
+            click(url, 0, column, 3)
+    assert [found.kind for found in report.result().findings] == ["missing-scores"]
+    assert (report.result().verdict, report.result().metrics["missing"]) == ("inconclusive", 6 - graded)
+    with pytest.raises(InputError, match="scores are missing"):
+        searchproof.bakeoff_reveal()
+    assert not Path("bakeoff/revealed.json").exists()
+    if graded:
+        assert searchproof.bakeoff_reveal(partial=True).metrics["partial"]

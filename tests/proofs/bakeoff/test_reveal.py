@@ -234,3 +234,16 @@ def test_nobody_is_recommended_when_every_list_scored_nothing():
     searchproof.bakeoff_judge(judge="expected")
     report = searchproof.bakeoff_reveal()
     assert (report.verdict, report.metrics["recommended"], kinds(report)[0]) == ("inconclusive", None, "all-zero")
+
+
+def test_a_judge_that_breaks_off_on_a_second_run_keeps_its_first_scores():
+    answered = 12
+
+    def judge(query, *_):
+        return 1 / (number(query) <= answered)
+
+    blinded()
+    searchproof.bakeoff_judge(judge=judge).assert_passed()
+    answered = 2
+    assert searchproof.bakeoff_judge(judge=judge).verdict == "inconclusive"
+    assert searchproof.bakeoff_reveal().metrics["queries"] == 12

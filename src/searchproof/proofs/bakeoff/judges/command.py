@@ -22,7 +22,7 @@ from searchproof.proofs.bakeoff.judges.session import Marks, Session
 from searchproof.proofs.bakeoff.judges.tally import tally
 from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.protocol import protocol_warnings
-from searchproof.proofs.bakeoff.store.records import Manifest, Scores, Shuffle
+from searchproof.proofs.bakeoff.store.records import Grid, Manifest, Scores, Shuffle
 from searchproof.runner.models.usage import Usage
 
 
@@ -76,12 +76,16 @@ def _without_case(name: str) -> str:
 
 
 def _store(folder: Folder, shuffle: Shuffle, name: str, marks: Marks) -> None:
-    """Stores a judge's scores. A run that scored nothing leaves the earlier scores as they are."""
+    """Stores a judge's scores. A run that scored nothing, or broke off with fewer, leaves the earlier ones."""
     if marks.saved or not marks.scores:
         return
     with folder.locked():
         earlier = folder.scores_of(name, shuffle)
         usage = _total_usage(earlier.usage if earlier else None, marks.usage)
+        if earlier and (marks.interrupted or marks.failures) and _lists(marks.scores) < _lists(earlier.scores):
+            folder.save_scores(structs.replace(earlier, usage=usage))
+            marks.kept_earlier = True
+            return
         declined = sorted(marks.declined)
         folder.save_scores(
             Scores(
@@ -93,6 +97,10 @@ def _store(folder: Folder, shuffle: Shuffle, name: str, marks: Marks) -> None:
                 grading=marks.grading,
             )
         )
+
+
+def _lists(scores: Grid) -> int:
+    return sum(map(len, scores.values()))
 
 
 def _total_usage(earlier: Usage | None, now: Usage | None) -> Usage | None:
@@ -119,9 +127,12 @@ def _report(done: list[tuple[Session, Marks]], manifest: Manifest, stored: dict[
         metrics[session.judge] = counts | {"model_labelled": kind_of(session.judge).model, "usage": marks.usage}
         rows.append([session.judge, *counts.values()])
         findings += _findings(session.judge, marks)
-    missing = tally(first.topics, first.packs, list(stored.values())).missing
+    # A judge who stopped before the first grade has no file, and is no more done than one who stopped after it.
+    begun = [Scores(shuffle=one.shuffle, judge=one.judge, declined=sorted(marks.declined)) for one, marks in done]
+    judges = {scores.judge: scores for scores in (*begun, *stored.values())}
+    missing = tally(first.topics, first.packs, list(judges.values())).missing
     if missing:
-        message = f"{count(len(missing), 'query needs', 'queries need')} more scores before the reveal."
+        message = f"{count(len(missing), 'query needs', 'queries need')} more scores. Run bakeoff judge again to go on."
         findings.append(Finding("missing-scores", message, missing, data={"queries": len(missing)}))
     else:
         message = "Once every judge is done, run: searchproof bakeoff reveal"
@@ -147,6 +158,8 @@ def _findings(name: str, marks: Marks) -> list[Finding]:
     if marks.failures:
         error = error_finding(marks.failures)
         message = f"{name}: {error.message} Those lists are unjudged; run it again to retry them."
+        if marks.kept_earlier:
+            message += " Until then, its earlier scores stand."
         queries = list(dict.fromkeys(error.ids))
         findings.append(Finding("unjudged", message, queries, error.examples, {"judge": name} | error.data))
     if marks.scores and not any(score for row in marks.scores.values() for score in row.values()):

@@ -65,6 +65,7 @@ class Marks:
     interrupted: bool = False
     grading: Grading | UnsetType = UNSET
     saved: bool = False  # the judge has already stored its scores
+    kept_earlier: bool = False  # these were not stored, since an earlier run got further
 
     def give(self, listing: Listing, score: float) -> None:
         self.scores.setdefault(listing.topic.id, {})[listing.pack] = score

@@ -11,7 +11,7 @@ from searchproof.proofs.bakeoff.store.records import Grid, Pack, Scores, Topic
 class Tally:
     scores: Grid  # every pack, for each query that some judge finished
     missing: list[str]  # queries that no judge finished, or that one still owes
-    left_out: list[str]  # open queries that no judge scored
+    left_out: list[str]  # open queries that every judge declined
     owed: dict[str, list[str]]  # judge to the queries that it has yet to finish
 
 
@@ -35,7 +35,7 @@ def tally(topics: Sequence[Topic], packs: Mapping[str, Pack], judges: Sequence[S
                 label: fsum(row[label] for row in finished.values()) / len(finished) if label in filled else 0.0
                 for label in packs
             }
-        elif topic.expected is None and not any(rows.values()):
+        elif topic.expected is None and not rows:
             result.left_out.append(topic.id)
             continue
         if not finished or len(finished) < len(rows):
@@ -48,6 +48,6 @@ def tally(topics: Sequence[Topic], packs: Mapping[str, Pack], judges: Sequence[S
 def _declined(judge: Scores, topics: Sequence[Topic]) -> set[str]:
     """Returns the queries that a judge need not score. One who scored only open queries owes no others."""
     with_answers = {topic.id for topic in topics if topic.expected}
-    if with_answers.isdisjoint(judge.scores):
+    if judge.scores and with_answers.isdisjoint(judge.scores):
         return {*judge.declined, *with_answers}
     return set(judge.declined)

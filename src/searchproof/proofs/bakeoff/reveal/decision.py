@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from searchproof.core.stats import SIGNIFICANCE, paired_p_value
+from searchproof.core.stats import SIGNIFICANCE, holm, paired_p_value
 
 SMALL_GAP = 0.05  # the gap to plan for when two mean scores are equal
 _Z_TEST, _Z_POWER = 1.959964, 0.841621  # two-sided 5%, and four chances in five of seeing the gap
@@ -24,10 +24,11 @@ class PairedTest:
     losses: int
     p_value: float
     queries_needed: int | None  # None when they scored alike on every query
+    p_corrected: float = 1.0  # for the leader having been chosen by these same scores
 
     @property
     def settled(self) -> bool:
-        return self.gap > 0 and self.p_value < SIGNIFICANCE
+        return self.gap > 0 and self.p_corrected < SIGNIFICANCE
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,10 @@ class Decision:
 def decide(
     scores: Mapping[str, Sequence[float]], cost_and_latency: Mapping[str, tuple[float, float]], seed: int = 0
 ) -> Decision:
-    """Tests the contender with the best mean against each of the others.
-
-    The winner must beat every rival, so the tests need no correction for their number: each further test only
-    makes a false winner rarer.
-    """
+    """Tests the contender with the best mean against each of the others."""
     cheapest_first = sorted(scores, key=lambda name: (cost_and_latency[name], name))
     leader = max(cheapest_first, key=lambda name: round(math.fsum(scores[name]), 9))
-    tests = [_paired_test(name, scores[leader], scores[name], seed) for name in scores if name != leader]
+    tests = _corrected([_paired_test(name, scores[leader], scores[name], seed) for name in scores if name != leader])
     beaten = {test.rival for test in tests if test.settled}
     unbeaten = [name for name in cheapest_first if name not in beaten]
     winner = leader if unbeaten == [leader] else None
@@ -71,6 +68,19 @@ def wins_ties_losses(name: str, scores: Mapping[str, Sequence[float]]) -> tuple[
     """Counts the queries on which a contender was alone at the top, shared the top, and was beaten."""
     best_other = np.max([row for other, row in scores.items() if other != name], axis=0)
     return _count_signs(_differences(scores[name], best_other))
+
+
+def _corrected(tests: list[PairedTest]) -> list[PairedTest]:
+    """Corrects the tests, so that equal contenders have any of them called beaten at most one time in twenty.
+
+    The leader of many is partly the luckiest, and any pair could have been the one with the widest gap. So Holm's
+    correction is over all pairs, with those that were not tested counted as showing nothing. A leader that beats every
+    rival needs no correction, since each further rival only makes that rarer by chance.
+    """
+    p_values = [test.p_value for test in tests]
+    if any(p_value >= SIGNIFICANCE for p_value in p_values):
+        p_values = holm(p_values + [1.0] * math.comb(len(tests), 2))
+    return [replace(test, p_corrected=p_value) for test, p_value in zip(tests, p_values, strict=False)]
 
 
 def _paired_test(rival: str, leader: Sequence[float], other: Sequence[float], seed: int) -> PairedTest:

@@ -55,7 +55,7 @@ def _contenders(contest: Contest) -> Table:
 
 def _paired_tests(contest: Contest) -> Table:
     rows: list[list[Cell]] = [
-        [test.rival, test.gap, test.wins, test.ties, test.losses, test.p_value, test.settled]
+        [test.rival, test.gap, test.wins, test.ties, test.losses, test.p_value, test.p_corrected, test.settled]
         for test in contest.decision.tests
     ]
     columns: list[str | Column] = [
@@ -65,9 +65,10 @@ def _paired_tests(contest: Contest) -> Table:
         "ties",
         "losses",
         Column("p", "p"),
+        Column("corrected", "p"),
         "beaten",
     ]
-    note = "Two-sided paired permutation test, at 5%."
+    note = "Two-sided paired permutation test, at 5%. With no winner, it has Holm's correction over all pairs."
     return Table(f"{contest.decision.leader} against each rival", columns, rows, note)
 
 
