@@ -1,12 +1,16 @@
 """No command removes or replaces an input or a stranger's file, and none leaves an old pass behind."""
 
 import json
+import subprocess
+import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import searchproof
 from searchproof import InputError
+from tests.support.cli import COMMAND
 from tests.support.cli import searchproof as command_line
 from tests.support.files import write
 from tests.support.project import carry_out, lay_out, sound
@@ -108,3 +112,24 @@ def test_the_stdout_device_means_stdout():
         command_line("recall", "roundtrip", "--target", "embedded", "--json", "/dev/stdout").summary["verdict"]
         == "pass"
     )
+
+
+def test_saved_attacks_that_a_person_has_edited_are_kept():
+    carry_out("recall.chaos", save_attacks="a.jsonl")
+    write("a.jsonl", edited := Path("a.jsonl").read_text() + '{"query": "mine", "expected_id": "r0"}\n')
+    with pytest.raises(InputError, match="has been edited"):
+        carry_out("recall.chaos", save_attacks="a.jsonl")
+    assert Path("a.jsonl").read_text() == edited
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on a file's size")
+@pytest.mark.parametrize("words", ["recall roundtrip --track h.jsonl", "contract canary --history h.jsonl"])
+def test_a_history_with_room_for_part_of_a_line_is_left_as_it_was(words):
+    import resource
+
+    words += " --target embedded"
+    assert command_line(*words.split()).code in (0, 1)
+    Path("h.jsonl").write_bytes(before := Path("h.jsonl").read_bytes() * 5000)
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (len(before) + 20,) * 2)
+    done = subprocess.run([*COMMAND, *words.split()], capture_output=True, text=True, preexec_fn=limit)
+    assert (done.returncode, Path("h.jsonl").read_bytes()) == (2, before) and "h.jsonl" in done.stderr

@@ -86,3 +86,41 @@ def test_nothing_is_written_over_a_persons_questions_or_in_an_outage():
         write_jsonl("q.jsonl", [{"question": "Mine?", "answers": [SENTENCE]}])
         with pytest.raises(InputError, match="would be replaced"):
             questions(url, corpus)
+
+
+def numbered(passage):
+    return {"question": "when a{0} b{0} c{0}?".format(passage.split()[0]), "answer": passage}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda lines: [*lines, '{"question": "Mine?", "answers": ["five"]}'],
+        lambda lines: lines[:-1],
+        lambda lines: [line.replace("when", "how soon") for line in lines],
+    ],
+    ids=["added", "deleted", "reworded"],
+)
+def test_a_file_that_a_person_has_edited_is_refused_before_the_model_is_paid(edit):
+    corpus, prompts = write_jsonl("c.jsonl", [{"text": f"{n} {SENTENCE}"} for n in range(5)]), []
+    with model(numbered, prompts) as url:
+        questions(url, corpus, sample=3)
+        write("q.jsonl", edited := "\n".join(edit(Path("q.jsonl").read_text().splitlines())) + "\n")
+        with pytest.raises(InputError, match="has been edited"):
+            questions(url, corpus)
+    assert (Path("q.jsonl").read_text(), len(prompts)) == (edited, 3)
+
+
+def test_an_unfinished_run_may_add_questions_and_takes_none_away():
+    def run(name, answered):
+        def answer(seen):
+            passage = json.loads(seen.json["messages"][-1]["content"])["passage"]
+            reply = {"choices": [{"message": {"content": json.dumps(numbered(passage))}, "finish_reason": "stop"}]}
+            return reply if int(passage.split()[0]) < answered else (400, {"error": {"message": "out of credit"}})
+
+        with web_server(answer) as url:
+            return questions(url, corpus, model=name).verdict, len(Path("q.jsonl").read_text().splitlines())
+
+    corpus = write_jsonl("c.jsonl", [{"text": f"{n} {SENTENCE}"} for n in range(8)])
+    assert [run("openai:a", answered) for answered in (5, 7)] == [("inconclusive", 5), ("inconclusive", 7)]
+    assert [run("openai:a", 8), run("openai:b", 4)] == [("pass", 8), ("inconclusive", 8)]

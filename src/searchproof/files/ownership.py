@@ -49,7 +49,7 @@ def claim_file(path: Path, *, recognised: bool = False) -> None:
     if path.is_file() and path.stat().st_size and not recognised:
         raise not_ours(path, "Name another folder with --out, or move that file.")
     folder.written.add(path.name)
-    _save_list(folder.path, folder.written)
+    _add_to_list(folder.path, [path.name])
 
 
 def beside_inputs(path: Path) -> Path:
@@ -90,10 +90,12 @@ def _written_in(folder: Path) -> set[str]:
     report = folder / "report.json"
     if any(folder.glob("*.stamp.json")) or (report.is_file() and may_replace(report, r'\A\{"format":\d+,"report":')):
         names = {path.name for path in folder.iterdir()}
-        _save_list(folder, names)
+        _add_to_list(folder, names)
         return names
     return set()
 
 
-def _save_list(folder: Path, names: Collection[str]) -> None:
-    (folder / LIST).write_text("\n".join(sorted(names)), encoding="utf-8", errors="surrogateescape")
+def _add_to_list(folder: Path, names: Collection[str]) -> None:
+    """It appends, so that a full disk cannot take away the names that are there."""
+    with (folder / LIST).open("a", encoding="utf-8", errors="surrogateescape") as stream:
+        stream.writelines(f"\n{name}" for name in sorted(names))

@@ -1,5 +1,6 @@
 """Writes a file whole or not at all."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -47,6 +48,22 @@ def write_text(path: Path, text: str) -> None:
 def write_lines(path: Path, lines: Iterable[bytes]) -> None:
     with atomic(path) as stream:
         stream.writelines(line + b"\n" for line in lines)
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """Adds a line whole or not at all. It is one write to the end, so runs that share the file lose nothing."""
+    if is_stream(path):
+        write_lines(path, [line])
+        return
+    with disk_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b", buffering=0) as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - 1))
+            was_cut_off = stream.read(1) not in (b"", b"\n")
+            addition = (b"\n" if was_cut_off else b"") + line + b"\n"
+            if (written := stream.write(addition)) < len(addition):
+                stream.truncate(stream.tell() - written)
+                raise OSError(errno.ENOSPC, "there was room for only part of a line")
 
 
 def write_json(path: Path, value: object) -> None:

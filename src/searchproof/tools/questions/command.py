@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -19,9 +20,9 @@ from searchproof.core.stats import share_interval
 from searchproof.core.wording import count, one_line, percent
 from searchproof.core.words import words
 from searchproof.files.corpus import Corpus, read_corpus
+from searchproof.files.editable import lines_in, refuse_if_edited, write_editable
 from searchproof.files.queries import QUESTION_COLUMNS, listed_queries, query_rows
 from searchproof.files.questions import MODEL_WRITTEN
-from searchproof.files.writing import write_lines
 from searchproof.runner.models.client import ask_model
 from searchproof.runner.models.providers import Task, open_model
 from searchproof.runner.models.usage import Usage
@@ -64,6 +65,7 @@ def questions(settings: QuestionsSettings) -> Report:
             "no file to write was named." if settings.output is None else "no model was named.",
             "Run: searchproof questions questions.jsonl --corpus DOCS --model openai:MODEL",
         )
+    refuse_if_edited(settings.output)  # before the model is paid
     corpus, examples = read_corpus(settings.required_corpus()), _examples(settings)
     excerpts = sample(_excerpts(corpus), settings.sample, settings.seed, lambda excerpt: excerpt.text)
     if not excerpts:
@@ -85,11 +87,20 @@ def questions(settings: QuestionsSettings) -> Report:
                 dropped[Dropped.UNREADABLE].append(one_line(failure.message, 140))
             else:
                 failures.append((corpus.ids[row], failure))
-    if rows:
-        origin = {"origin": MODEL_WRITTEN, "model": settings.model}
-        write_lines(settings.output, (msgspec.json.encode(hide(origin | row)) for row in rows))
+    origin = {"origin": MODEL_WRITTEN, "model": settings.model}
+    lines = [msgspec.json.encode(hide(origin | row)) for row in rows]
+    is_saved = bool(lines) and not (failures and _would_lose_some(settings.output, lines))
+    if is_saved:
+        write_editable(settings.output, lines)
     usage = replies.usage(settings.input_price, settings.output_price)
-    return replies.stop.conclude(_report(settings, len(rows), dropped, failures, usage))
+    return replies.stop.conclude(_report(settings, len(rows), dropped, failures, usage, is_saved=is_saved))
+
+
+def _would_lose_some(path: Path, lines: Sequence[bytes]) -> bool:
+    """Returns whether the file has a question that these lines lack. Ids are places in the file, so they may differ."""
+    refuse_if_edited(path)
+    before, now = ({msgspec.json.decode(line)["question"] for line in some} for some in (lines_in(path), lines))
+    return not before <= now
 
 
 def _examples(settings: QuestionsSettings) -> list[str]:
@@ -137,13 +148,15 @@ def _report(
     dropped: Mapping[Dropped, list[str]],
     failures: Sequence[tuple[str, Failure]],
     usage: Usage,
+    *,
+    is_saved: bool,
 ) -> Report:
     written = kept + sum(map(len, dropped.values()))
     share = kept / written if written else None
     headline = f"None of {count(written, 'model-written question')} was kept, so no file was written"
     if kept:
         headline = f"{kept:,} of {count(written, 'model-written question')} kept ({percent(kept / written)})"
-        headline += f", in {settings.output}"
+        headline += f", in {settings.output}" if is_saved else f"; unfinished, so {settings.output} is left as it was"
     findings = [error_finding(failures)] if failures else []
     message = f"The questions are model-written, so read some before you gate on them. This run took {usage}."
     findings.append(Finding(MODEL_WRITTEN, message, data={"model": settings.model} | msgspec.structs.asdict(usage)))

@@ -1,6 +1,5 @@
 """The file of `--track`: a line of JSON for each run of a proof."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from searchproof.core.report import Report, Verdict
 from searchproof.files.documents import folder_sha256
 from searchproof.files.stored import check_format
 from searchproof.files.text import read_lines, sha256
-from searchproof.files.writing import disk_errors
+from searchproof.files.writing import append_line
 from searchproof.runner.progress import notice
 from searchproof.tools.trend.figures import Figure, figures_of
 
@@ -44,7 +43,7 @@ class _Version(Struct):
 
 
 def track(report: Report, settings: Reporting, path: Path) -> None:
-    """Appends the run's line. It is one write to the end of the file, so runs that share the file lose nothing."""
+    """Appends the run's line."""
     if not (figures := figures_of(report)):
         if settings.asks_to_track and not report.reports:
             notice(f"--track has no effect here, since {report.proof} has no figures to follow.", always=True)
@@ -61,12 +60,7 @@ def track(report: Report, settings: Reporting, path: Path) -> None:
         cases=_fingerprint([*(getattr(settings, name, None) for name in _MAKE_THE_CASES), *case_files]),
         figures=figures,
     )
-    with disk_errors(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b", buffering=0) as stream:
-            stream.seek(max(0, stream.seek(0, os.SEEK_END) - 1))
-            was_cut_off = stream.read(1) not in (b"", b"\n")
-            stream.write((b"\n" if was_cut_off else b"") + to_json(entry) + b"\n")
+    append_line(path, to_json(entry))
 
 
 def read_history(path: Path) -> tuple[list[Entry], list[int]]:

@@ -20,7 +20,7 @@ from searchproof.diagnosis.diagnose import diagnosed
 from searchproof.files.ownership import claim_file
 from searchproof.files.stored import parse_stored
 from searchproof.files.text import read_lines
-from searchproof.files.writing import write_lines
+from searchproof.files.writing import append_line
 from searchproof.proofs.contract.commands.check import check
 from searchproof.proofs.contract.store.canonical import canonical
 from searchproof.proofs.contract.suites.suite import chosen_suites
@@ -95,7 +95,7 @@ def _round(settings: CanarySettings) -> Report:
             errors=report.metrics["errors"],
         )
     )
-    write_lines(path, map(canonical, [*all_rounds, hide(history[-1])]))
+    append_line(path, canonical(hide(history[-1])))
     if settings.every:
         notice(
             " ".join([f"{now} {state}: {report.headline}", *(finding.message for finding in webhook_findings)]),

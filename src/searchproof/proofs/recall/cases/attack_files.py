@@ -16,10 +16,10 @@ from searchproof.core.report import Finding
 from searchproof.core.rng import sample
 from searchproof.core.wording import count
 from searchproof.core.words import phrase, words
+from searchproof.files.editable import write_editable
 from searchproof.files.queries import PARAMETER_WORDS, read_params
 from searchproof.files.rows import Row, read_rows, refuse_unread_columns
 from searchproof.files.text import sha256
-from searchproof.files.writing import write_lines
 from searchproof.proofs.recall.cases.case import Case, Plan
 from searchproof.proofs.recall.explain.quoting import EXAMPLES, quoted
 
@@ -66,7 +66,7 @@ def read_attacks(paths: Sequence[Path], tags: Collection[str]) -> tuple[list[Cas
 
 
 def write_attacks(path: Path, cases: Iterable[Case]) -> None:
-    write_lines(path, (msgspec.json.encode(row) for row in _rows(cases)))
+    write_editable(path, (msgspec.json.encode(row) for row in _rows(cases)))
 
 
 def _attack(row: Row, tags: Collection[str]) -> Case:
