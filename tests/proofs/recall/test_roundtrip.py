@@ -161,3 +161,21 @@ def test_the_command_line_gates_and_records_where_the_result_came_from():
     assert (result.code, result.summary["verdict"]) == (1, "fail")
     assert result.summary["provenance"]["dataset_sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
     assert {"date", "git_commit"} <= result.summary["provenance"].keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "most", "typed"),
+    [
+        ("voici le guide d'entretien du four", 4, "voici le guide d'entretien"),
+        ("firmware for 4.2.17, an upgrade", 3, "firmware for 4.2.17"),
+        ("over 1,000 at 10:30 today", 2, "over 1,000"),
+        ("learn C++ in a day", 2, "learn C++"),
+        ("ask help@example.org", 2, "ask help@example.org"),
+        ("one, two, three", 2, "one, two"),
+        ("床前明月光", 3, "床前明"),
+    ],
+)
+def test_max_words_never_cuts_inside_a_word(text, most, typed):
+    sent = []
+    recall_roundtrip(corpus=[{"id": "a", "text": text}], target=lambda q, k: sent.append(q) or ["a"], max_words=most)
+    assert sent[0] == typed

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from searchproof.analysis.corpus import Wanted
 from searchproof.core.report import Finding
-from searchproof.core.words import word_spans
+from searchproof.core.words import is_unspaced, word_spans
+from searchproof.proofs.recall.cases.perturb.tokens import token_spans
 
 STACKED = "+"  # joins the behaviours of one attack
 
@@ -46,6 +48,13 @@ Planner: TypeAlias = Callable[[list[Case] | None], Plan]  # given a baseline's c
 
 
 def first_words(text: str, most: int) -> tuple[str, bool]:
-    """Returns the text up to the end of its first `most` words, and whether anything was left out."""
+    """Returns the text up to the end of its first `most` words, and whether anything was left out.
+
+    What is written without a space, such as d'entretien or 4.2.17, is kept whole.
+    """
     spans = word_spans(text)
-    return (text[: spans[most - 1][1]], True) if len(spans) > most else (text, False)
+    for (start, end), (following, _) in pairwise(spans[most - 1 :]):
+        gap = text[end:following]
+        if any(map(str.isspace, gap)) or is_unspaced(text[start]) or is_unspaced(text[following]):
+            return text[: start + token_spans(text[start:following])[0][1]], True  # with the end of C++
+    return text, False
