@@ -1,12 +1,13 @@
 """Coverage and Density from the text alone, against those from the published offsets."""
 
 import json
+from functools import cache
 
 import numpy as np
 import pytest
 
 import searchproof
-from tests.support.passages import by_offsets, chunked, figures, finding, lexical
+from tests.support.passages import FRAMES, by_offsets, chunked, figures, finding, framed, lexical
 
 pytestmark = pytest.mark.data
 
@@ -30,3 +31,17 @@ def test_the_text_alone_gives_the_figures_that_offsets_do(data, size, overlap, c
     print(size, overlap, context, errors.round(4))
     assert abs(errors).max() < 0.01
     assert not finding(report, "answer-in-no-document")
+
+
+@pytest.mark.parametrize("size", [200, 500])
+def test_no_frame_or_typography_changes_coverage(data, size):
+    folder = data / "passages"
+    docs = {path.name: path.read_bytes().decode() for path in sorted(folder.glob("docs/*"))}
+    search = cache(lexical(chunked(size, 0, docs)))
+    plain, *changed = (
+        figures(searchproof.evaluate(questions=folder / "questions.jsonl", target=target, measures="Coverage@5"))
+        for target in [search, *(framed(search, frame) for frame in FRAMES)]
+    )
+    errors = [one["Coverage@5"] - plain["Coverage@5"] for one in changed]
+    print(size, dict(zip(FRAMES, np.round(errors, 4).tolist(), strict=True)))
+    assert np.abs(errors).max() < 0.01

@@ -1,5 +1,6 @@
 """Generated documents, questions with known offsets, a chunker, and a lexical and a dense retriever."""
 
+import html
 import random
 import re
 import zlib
@@ -19,6 +20,27 @@ QUESTIONS = [
     for n, text in enumerate(sentences)
     if n % 4 == 1
 ]
+
+# What an application may make of a chunk's text, given its place in the list.
+FRAMES = {
+    "citation": lambda text, n: f"{text}\n\nSource: manual-{n}.md",
+    "numbered citation": lambda text, n: f"{text}\n[{n}] The manual, p. {n + 7}",
+    "sentence below": lambda text, n: f"{text}\nTaken from part {n} of the handbook.",
+    "bracket": lambda text, n: f"{text} (source: manual, p. {n})",
+    "label": lambda text, n: f"{text} Source: manual#{n}",
+    "sentence above": lambda text, n: f"This is part {n} of the handbook.\n{text}",
+    "list": lambda text, n: f"{n + 1}. {text}",
+    "numbered": lambda text, n: f"Document {n + 1}: {text}",
+    "tags": lambda text, n: f"<doc>{text}</doc>",
+    "escaped": lambda text, n: f'<doc id="{n}"><name>manual</name><text>{html.escape(text)}</text></doc>',
+    "highlights": lambda text, n: re.sub(r"\b\w{7}\b", r"<em>\g<0></em>", text),
+    "straightened": lambda text, n: text.translate(str.maketrans("‘’“”–", "''\"\"-") | {0x2014: "--", 0x2026: "..."}),
+    "curled": lambda text, n: text.replace("'", "’").replace("fi", "ﬁ"),
+}
+
+
+def framed(search, frame):
+    return lambda query, k: [{"text": FRAMES[frame](hit["text"], n)} for n, hit in enumerate(search(query, k))]
 
 
 def chunked(size, overlap=0, docs=DOCS):

@@ -1,10 +1,12 @@
 """How much of an answer do these passages hold? It is told from their text alone.
 
-Case and white space do not count. A passage holds an answer whole, or holds the piece of it that a chunker's cut left
-there. A cut can only be at a passage's edge, which is what tells a piece from a common phrase:
+Case, white space, typography and highlighting do not count. A passage holds an answer whole, or holds the piece of it
+that a chunker's cut left there. The two are aligned, and a cut can only be where the document's text starts or ends in
+the passage (`passage_edges.py`), which is what tells a piece from a common phrase:
 
     the answer:  Refunds take five working days from the date of purchase.
     a piece:     ... by post. Refunds take five working         (it runs to the passage's end)
+    a piece:     ... Refunds take five working [returns.md]     (only a citation follows it)
     a piece:     Returns: days from the date of purchase. If    (it starts the passage, after a heading)
     no piece:    The warranty lasts two years from the date of purchase.
 
@@ -16,31 +18,38 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import accumulate, islice
+from functools import cache, cached_property
+from itertools import accumulate, islice, product
 from typing import NamedTuple, TypeVar
 
-from rapidfuzz.distance import Postfix
+import regex
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
+
+from searchproof.analysis.markup import plain_text
+from searchproof.analysis.passage_edges import COINCIDENCE, Edges, edges_by_layout, edges_by_likeness, fold_case
 
 T = TypeVar("T")
 
 _PROBE = 8  # characters by which a piece is first looked for
 _TELLING = 20  # bytes, so that fewer characters will do in a script where each says more
-_LONGEST_HEADING = 500
 _MOST_OCCURRENCES = 20
-_COINCIDENCE = 3  # a heading's last characters may be those of the answer before the cut
-_SENTENCE_ENDS = (".", "!", "?", "。", "।", "؟")
-_HEADING_MARK = re.compile(r"^\s*#|[:|>\]]|\w\.(md|txt|rst|html?|pdf)\b")
-_SENTENCE_END = re.compile(r"[.!?]\s|[。।؟]")
+_FEW = 3  # characters
+_ENTITY = re.compile(r"&#?\w+;")
+_TAG = re.compile(r"</?\w[^<>\n]*>")
+_QUOTES_AND_EMPHASIS = regex.compile(r"[\p{Quotation_Mark}`´′″ʼ*]")
+_ASCII_QUOTES_AND_EMPHASIS = str.maketrans("\"'`*", "    ")
+_DASHES = regex.compile(r"\p{Dash}+")
+_UNSEEN = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 
 
 class Passage:
-    __slots__ = ("_folded", "key", "size")
+    """`key` is what is compared, and `size` counts every character, with a run of white space as one."""
 
     def __init__(self, text: str) -> None:
-        self._folded = text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
-        words = self._folded.split()
-        self.key = "".join(words)
-        self.size = len(self.key) + max(0, len(words) - 1)  # a run of white space is one character
+        plain = _without_typography(text)
+        self._text = plain if plain.strip() else text
+        self.key = "".join(fold_case(self._text).split())
+        self.size = len(" ".join(unicodedata.normalize("NFC", text).split()))
 
     def __contains__(self, answer: "Passage") -> bool:
         """A short answer must stand as words of its own, so that "start" does not hold "art"."""
@@ -50,27 +59,30 @@ class Passage:
             return True
         letters = r"\s*".join(map(re.escape, answer.key))
         edge = r"(?:(?<![a-z0-9])|(?![a-z0-9]))"
-        return re.search(f"{edge}{letters}{edge}", self._folded) is not None
+        return re.search(f"{edge}{letters}{edge}", fold_case(self._text)) is not None
 
     def size_of(self, start: int, end: int) -> int:
         """Returns the size of a stretch of the key, with the spaces inside it."""
-        gaps = list(accumulate(map(len, self._folded.split())))
-        return end - start + bisect_left(gaps, end) - bisect_right(gaps, start)
+        gaps = list(accumulate(map(len, fold_case(self._text).split())))
+        plain_size = len(self.key) + len(gaps) - 1
+        return (end - start + bisect_left(gaps, end) - bisect_right(gaps, start)) * self.size // plain_size
 
-    def may_start_at(self, place: int, *, at_a_sentence: bool) -> bool:
-        """Returns whether what stands before this place in the key is nothing, or a heading.
+    @cached_property
+    def edges(self) -> Edges:
+        return edges_by_layout(self._text)
 
-        A line that ends a sentence may be a summary that was put there. It is taken for one only if the text goes on
-        from the middle of a sentence, since it may as well be the passage's first paragraph.
-        """
-        if not 0 < place <= _LONGEST_HEADING:
-            return place == 0
-        match = re.match(rf"(?:\s*\S){{{place}}}(\s*)", self._folded)
-        if match is None or not match[1]:
-            return False
-        if "\n" in match[1]:
-            return not (at_a_sentence and match[0].rstrip().endswith(_SENTENCE_ENDS))
-        return bool(_HEADING_MARK.search(match[0])) and not _SENTENCE_END.search(match[0])
+
+def _without_typography(text: str) -> str:
+    """Returns the text without what a parser, a cleaner or a highlighter may change. Its lines stay."""
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: plain_text(entity[0]) or " ", text)
+    if "<" in text:
+        text = _TAG.sub(lambda tag: tag[0] if plain_text(tag[0]) else " ", text)
+    if text.isascii():
+        text = text.translate(_ASCII_QUOTES_AND_EMPHASIS)
+        return _DASHES.sub("-", text) if "--" in text else text
+    text = unicodedata.normalize("NFKC", _QUOTES_AND_EMPHASIS.sub(" ", _UNSEEN.sub("", text)))
+    return _DASHES.sub("-", text)
 
 
 class Held(NamedTuple):
@@ -88,6 +100,12 @@ class _Piece(NamedTuple):
     place: int  # of its passage
     start: int  # in the answer's key
     end: int
+
+
+class _Match(NamedTuple):
+    start: int  # in the answer's key
+    end: int
+    shift: int  # how much further on it stands in the passage's key
 
 
 def is_telling(key: str) -> bool:
@@ -118,50 +136,69 @@ def within_context(hits: Iterable[T], text_of: Callable[[T], str], characters: i
 def held(answer: Passage, passages: Sequence[Passage]) -> Held:
     key, pieces = answer.key, list[_Piece]()
     probe = max(1, min(_PROBE, len(key) // 2))
-    ending = key[-probe:]
+    seeds = {key[at : at + probe] for at in (*range(0, len(key) - probe, probe), len(key) - probe)}
+
+    @cache
+    def edges(place: int) -> Edges:
+        own, shared = passages[place].edges, edges_by_likeness(passages[place].key, (one.key for one in passages))
+        return Edges(own.starts | shared.starts, own.ends | shared.ends)
+
     for place, passage in enumerate(passages):
-        if ending in passage.key or (passage.key and passage.key[-probe:] in key):
-            is_whole = answer in passage
-            pieces += [_Piece(place, 0, len(key))] if is_whole else _pieces(key, passages, place, probe)
+        if answer in passage:
+            pieces.append(_Piece(place, 0, len(key)))
+        elif passage.key:
+            matches = _matches(key, passage.key, {*seeds, passage.key[-probe:]})
+            pieces += filter(None, (_cut_piece(key, place, passage.key, match, edges(place)) for match in matches))
     if any(0 < piece.start < probe or 0 < len(key) - piece.end < probe for piece in pieces):
-        pieces = sorted([*pieces, *_scraps(key, passages, probe)])
+        for place, passage in enumerate(passages):
+            pieces += _scraps(key, place, passage.key, edges(place), probe)
+    pieces.sort()
     return Held(_gains(answer, pieces), any(piece.end - piece.start == len(key) for piece in pieces))
 
 
-def _pieces(key: str, passages: Sequence[Passage], place: int, probe: int) -> Iterator[_Piece]:
-    """A piece ends where the passage does, or where the answer does. From there it is followed backwards."""
-    passage = passages[place]
-    ends = [(at + probe, len(passage.key)) for at in _occurrences(passage.key[-probe:], key)]
-    ends += [(len(key), at + probe) for at in _occurrences(key[-probe:], passage.key[: _LONGEST_HEADING + len(key)])]
-    for end, own_end in ends:
-        size = Postfix.similarity(key[:end], passage.key[max(0, own_end - end) : own_end])
-        if size == end < len(key):
-            yield _Piece(place, 0, end)
-        elif 0 < size < len(key):
-            for start in range(end - size, min(end, end - size + _COINCIDENCE + 1)):
-                if _starts(key, start, passage, own_end - end + start, passages):
-                    yield _Piece(place, start, end)
-                    break
+def _matches(key: str, text: str, seeds: Iterable[str]) -> set[_Match]:
+    """Returns each stretch that the answer and a passage share, found by a seed and followed both ways."""
+    found = set[_Match]()
+    for seed in (seed for seed in seeds if seed in text):
+        for at, own in product(_occurrences(seed, key), _occurrences(seed, text)):
+            if not any(match.shift == own - at and match.start <= at < match.end for match in found):
+                before = Postfix.similarity(key[:at], text[max(0, own - at) : own])
+                after = Prefix.similarity(key[at:], text[own : own + len(key)])
+                found.add(_Match(at - before, at + after, own - at))
+    return found
 
 
-def _scraps(key: str, passages: Sequence[Passage], probe: int) -> Iterator[_Piece]:
+def _cut_piece(key: str, place: int, text: str, match: _Match, edges: Edges) -> _Piece | None:
+    """Returns the match as a piece, if at each end either the answer stops or the passage's own text does."""
+    size, near_start, near_end = len(key), range(match.start, match.end), range(match.end, match.start, -1)
+    start = next((at for at in near_start[: COINCIDENCE + 1] if at == 0 or at + match.shift in edges.starts), None)
+    end = next((at for at in near_end[: COINCIDENCE + 1] if at == size or at + match.shift in edges.ends), None)
+    if start is None or end is None or not 0 < end - start < size:  # a whole one here lies inside a longer word
+        return None
+    before, after = text[: start + match.shift], text[end + match.shift :]
+    if _goes_on_alike(key[:start][::-1], before[::-1]) or _goes_on_alike(key[end:], after):
+        return None
+    return _Piece(place, start, end)
+
+
+def _goes_on_alike(rest: str, frame: str) -> bool:
+    """Returns whether what looks like a frame aligns with the rest of the answer, and so is the document's after all.
+
+    The passage is then a variant, such as the same sentence about another product. Unrelated texts align in about a
+    fifth of their characters, so over half is no chance, once there are more than a few.
+    """
+    size = min(len(rest), len(frame))
+    reach = size + COINCIDENCE  # a variant may have a longer word
+    return Levenshtein.similarity(rest[:reach], frame[:reach]) > max(_FEW, size / 2)
+
+
+def _scraps(key: str, place: int, text: str, edges: Edges, probe: int) -> Iterator[_Piece]:
     """Yields the pieces at each end of the answer that are too short to have been looked for."""
-    for place, passage in enumerate(passages):
-        for size in range(1, probe):
-            if passage.key.endswith(key[:size]):
-                yield _Piece(place, 0, size)
-            found = _occurrences(key[-size:], passage.key[: _LONGEST_HEADING + size])
-            if any(_starts(key, len(key) - size, passage, at, passages) for at in found):
-                yield _Piece(place, len(key) - size, len(key))
-
-
-def _starts(key: str, start: int, passage: Passage, own_start: int, passages: Sequence[Passage]) -> bool:
-    """A heading is known by how it looks, or else by standing before another of the passages too."""
-    if passage.may_start_at(own_start, at_a_sentence=key[:start].endswith(_SENTENCE_ENDS)):
-        return True
-    heading = passage.key[:own_start]
-    others = (other.key for other in passages if other.key[: own_start + _PROBE] != passage.key[: own_start + _PROBE])
-    return _COINCIDENCE < own_start <= _LONGEST_HEADING and any(other.startswith(heading) for other in others)
+    for size in range(1, probe):
+        if any(text.endswith(key[:size], 0, end) for end in edges.ends):
+            yield _Piece(place, 0, size)
+        if any(text.startswith(key[-size:], start) for start in edges.starts):
+            yield _Piece(place, len(key) - size, len(key))
 
 
 def _occurrences(part: str, text: str) -> Iterator[int]:

@@ -12,7 +12,7 @@ import searchproof
 from searchproof import InputError
 from tests.support.cli import searchproof as cli
 from tests.support.files import write, write_jsonl
-from tests.support.passages import DOCS, QUESTIONS, by_offsets, chunked, figures, finding, lexical
+from tests.support.passages import DOCS, FRAMES, QUESTIONS, by_offsets, chunked, figures, finding, framed, lexical
 
 ANSWER = "Refunds take five working days from the date of purchase."
 START, END = "Send it back by post. Refunds take five working", "days from the date of purchase. If it is late, call."
@@ -64,6 +64,50 @@ def test_a_piece_earns_its_share_and_a_common_phrase_nothing():
     assert scored([START], "Coverage@5") == len("Refunds take five working") / len(ANSWER)
     assert scored([OTHER, "Refunds take long. Ask why."], "Coverage@5", "Success@5") == [0, 0]
     assert scored(["We start here."], "Coverage@5", question={"answers": ["art"]}) == 0
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+def test_what_is_not_the_documents_changes_no_coverage(frame):
+    def coverage(*texts, answer=ANSWER):
+        hits = [FRAMES[frame](text, n) for n, text in enumerate(texts)]
+        return scored(hits, "Coverage@5", question={"answers": [answer]})
+
+    typeset = "It’s the buyer's “final” say — wait… for the office & its reply."
+    assert [coverage(START, END), coverage(typeset[:20], typeset[20:], answer=typeset)] == [1, 1]
+    assert coverage(START) == len("Refunds take five working") / len(ANSWER)
+    assert coverage(OTHER, "Refunds take five working weeks in Spain.") == 0
+    search = lexical(chunked(150))
+    plain, changed = (figures(evaluate(one))["Coverage@5"] for one in (search, framed(search, frame)))
+    assert changed == pytest.approx(plain, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("answer", "texts"),
+    [
+        (ANSWER, ["Refunds take five working\nweeks in Spain."]),
+        (ANSWER, [f"Refunds take {days} working days from the date of purchase." for days in ("two", "ten")]),
+        (
+            "The crane lifts a load of at most 15 tonnes.",
+            [f"The crane lifts a load of at most {n} tonnes." for n in (12, 22)],
+        ),
+        ("Desk lamp with a long arm\nColour: red\nPrice: 5", ["Desk lamp with a long arm\nColour: blue\nPrice: 9"]),
+    ],
+)
+def test_the_same_words_about_something_else_earn_nothing(answer, texts):
+    assert scored(texts, "Coverage@5", question={"answers": [answer]}) == 0
+
+
+def test_a_question_added_since_the_baseline_is_no_gain_and_is_held_to_the_floor():
+    search = lexical(chunked(400, 120))
+    baseline = saved(search, questions=QUESTIONS[:40])
+    report = evaluate(search, baseline=baseline, by="source")
+    before, now = report.metrics["runs"].values()
+    assert (before, report.metrics["queries"], report.verdict) == (now, 40, "inconclusive")
+    assert finding(report, "error").ids == [question["id"] for question in QUESTIONS[40:]]
+
+    unanswered = [{"id": f"n{n}", "question": f"New {n}?", "answers": [ANSWER]} for n in range(20)]
+    assert evaluate(search, QUESTIONS[:40] + unanswered, baseline=baseline, min={"Coverage@5": 0.9}).verdict == "fail"
+    assert evaluate(lexical(chunked(400, 120)[:5]), baseline=baseline).verdict == "fail"
 
 
 def test_an_answer_in_another_document_earns_nothing():

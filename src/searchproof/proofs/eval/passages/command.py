@@ -8,15 +8,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 
 from searchproof.analysis.passages import answer_in
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Ranked
+from searchproof.core.gates import TOLERATED_ERRORS
 from searchproof.core.jsontext import digest
 from searchproof.core.limits import MAX_K
-from searchproof.core.report import Finding, Gate, Report
+from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.search import Failure
 from searchproof.core.wording import SEARCHABLE, clip, count
 from searchproof.files.corpus import read_corpus
@@ -25,17 +27,20 @@ from searchproof.proofs.eval.judged.gone import too_many_gone
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ordering import TOP
 from searchproof.proofs.eval.measures.passages import OF_ANSWERS, PASSAGE_FAMILIES, coverage, density
+from searchproof.proofs.eval.measures.ranks import Flags
 from searchproof.proofs.eval.measures.scoring import ScoredRun
 from searchproof.proofs.eval.passages.collect import PassageReader, Side, ask_targets
 from searchproof.proofs.eval.passages.documents import Standing, locate
 from searchproof.proofs.eval.passages.findings import passage_findings
 from searchproof.proofs.eval.passages.scoring import PassageRun, PassageScorer, Tally
 from searchproof.proofs.eval.passages.store import Ending, PassageRecord, read_run, too_shallow
+from searchproof.proofs.eval.runs.gates import measure_gate
 from searchproof.proofs.eval.runs.report import Scored, compare_runs, measures_and_floors, unique_name, weights_for
 from searchproof.targets.spec import target_spec
 
 _HITS_FOR_A_CONTEXT = 100
 _AROUND_AN_ANSWER = 120  # characters
+_ADDED = "not-in-baseline"
 
 
 def score_passages(settings: EvalSettings) -> Report:
@@ -59,6 +64,12 @@ def score_passages(settings: EvalSettings) -> Report:
     live, stop = ask_targets(settings.out, specs, tallies, PassageReader(corpus, settings.text_field), compared_with)
     side, before = live[0], before or next(iter(live[1:]), None)
     runs = [one.tally.scored(one.path, is_baseline=one is before) for one in (before, side) if one]
+    if before and (added := _lacked_by(before.tally)).any():
+        # A floor is for every question, and a comparison is for those that both sides were asked.
+        gates += [measure_gate(runs[-1], measure, floor, scorer) for measure, floor in floors]
+        gates += _too_many_added(added, before.tally.name)
+        scorer, runs, floors = scorer.only(~added), [run.only(~added) for run in runs], []
+        questions = list(scorer.questions)
     is_rechunked = before is not None and side.tally.has_other_chunks(before.tally)
     scored = Scored(
         scorer=scorer if settings.measures else replace(scorer, undeciding=_by_size(scorer, is_rechunked)),
@@ -163,10 +174,22 @@ def _baseline(path: Any, scorer: PassageScorer) -> Side:
             side.tally.add(n, record)
     if not side.tally.seen.any():
         raise InputError(f"{path} has none of these questions.", "Give the questions that it was saved with.")
-    unasked = Failure("not-in-baseline", f"{path} lacks this question. Save the baseline again to have it compared.")
+    unasked = Failure(_ADDED, f"{path} lacks this question. Save the baseline again to have it compared.")
     for n in (~side.tally.seen).nonzero()[0].tolist():
         side.tally.add(n, PassageRecord(scorer.questions[n].query.text, failure=unasked))
     return side
+
+
+def _lacked_by(baseline: Tally) -> Flags:
+    added = np.zeros(len(baseline.seen), np.bool_)
+    added[[n for n, failure in baseline.failures.items() if failure.kind == _ADDED]] = True
+    return added
+
+
+def _too_many_added(added: Flags, baseline: str) -> list[Gate]:
+    """Whether such a question got worse cannot be told, so as few are tolerated as errors are."""
+    message = f"{baseline} lacks {added.sum():,} of the {count(len(added), 'question')}, so save it again"
+    return [Gate("in_baseline", Verdict.INCONCLUSIVE, message)] if added.mean() > TOLERATED_ERRORS else []
 
 
 def _by_question(path: Path, scorer: PassageScorer) -> Iterator[tuple[int, PassageRecord | Ending]]:

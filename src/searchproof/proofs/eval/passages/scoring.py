@@ -2,10 +2,11 @@
 
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from searchproof.core.search import Failure
 from searchproof.files.questions import Question
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.passages import PassageRanks
-from searchproof.proofs.eval.measures.ranks import positions_in_groups
+from searchproof.proofs.eval.measures.ranks import Flags, positions_in_groups
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 from searchproof.proofs.eval.passages.documents import Sources
 from searchproof.proofs.eval.passages.store import PassageRecord, Retrieved
@@ -64,6 +65,15 @@ class PassageScorer(Scorer):
         ]
         ones, gained = np.ones(len(sizes), np.int64), np.array(sizes, np.float64)
         return PassageRanks(np.arange(len(sizes)), ones, ones.astype(np.float64), ones, gained, gained)
+
+    def only(self, kept: Flags) -> Self:
+        """Returns the scorer of just these questions."""
+        return replace(
+            self,
+            queries=list(compress(self.queries, kept)),
+            questions=list(compress(self.questions, kept)),
+            weights=None if self.weights is None else self.weights[kept],
+        )
 
     def within_context(self, hits: Iterable[Retrieved]) -> Iterator[tuple[Retrieved, str]]:
         return within_context(hits, lambda hit: hit.text or "", self.context_chars)
@@ -176,3 +186,13 @@ class Tally:
 @dataclass(frozen=True, kw_only=True)
 class PassageRun(ScoredRun):
     path: Path  # of the file that has its hits
+
+    def only(self, kept: Flags) -> Self:
+        """Returns the run of just these questions."""
+        return replace(
+            self,
+            values={name: values[kept] for name, values in self.values.items()},
+            erred=self.erred[kept],
+            lengths=self.lengths[kept],
+            weights=None if self.weights is None else self.weights[kept],
+        )
