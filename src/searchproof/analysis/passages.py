@@ -48,8 +48,9 @@ class Passage:
     def __init__(self, text: str) -> None:
         plain = _without_typography(text)
         self._text = plain if plain.strip() else text
-        self.key = "".join(fold_case(self._text).split())
-        self.size = len(" ".join(unicodedata.normalize("NFC", text).split()))
+        words = fold_case(self._text).split()
+        self.key = "".join(words)
+        self.size = len(" ".join(words if self._text == text else unicodedata.normalize("NFC", text).split()))
 
     def __contains__(self, answer: "Passage") -> bool:
         """A short answer must stand as words of its own, so that "start" does not hold "art"."""
@@ -159,7 +160,7 @@ def held(answer: Passage, passages: Sequence[Passage]) -> Held:
 def _matches(key: str, text: str, seeds: Iterable[str]) -> set[_Match]:
     """Returns each stretch that the answer and a passage share, found by a seed and followed both ways."""
     found = set[_Match]()
-    for seed in (seed for seed in seeds if seed in text):
+    for seed in filter(text.__contains__, seeds):
         for at, own in product(_occurrences(seed, key), _occurrences(seed, text)):
             if not any(match.shift == own - at and match.start <= at < match.end for match in found):
                 before = Postfix.similarity(key[:at], text[max(0, own - at) : own])
