@@ -29,6 +29,15 @@ def scratch_project(tmp_path, monkeypatch):
             del sys.modules[name]
 
 
+@pytest.fixture
+def clock(monkeypatch):
+    """Puts the knee and the open loop on a fake clock."""
+    from tests.support.clock import fake_clock
+
+    with fake_clock(monkeypatch) as clock:
+        yield clock
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets, for tests marked `data`."""

@@ -100,10 +100,10 @@ def test_the_loops_own_timer_keeps_the_schedule_where_there_is_no_timerfd(monkey
     assert not samples.failed.any() and (samples.late >= 0).all()
 
 
-def test_a_stall_of_the_generator_is_recorded_as_its_own():
+def test_a_stall_of_the_generator_is_recorded_as_its_own(clock):
     async def search(query, k):
         if query == "q3":
-            time.sleep(0.3)  # holds up the loop that the generator runs on
+            clock.sleep(0.3)  # holds up the loop that the generator runs on
         await asyncio.sleep(0.1)
         return [query]
 

@@ -12,8 +12,9 @@ from tests.support.web import web_server
 class Changing:
     """`visible_at(number, kind, now)` says when a write takes effect, or None for never. The fill is not counted."""
 
-    def __init__(self, visible_at=lambda number, kind, now: now, hides=lambda item: False, items=None):
+    def __init__(self, visible_at=lambda number, kind, now: now, hides=lambda item: False, items=None, clock=time):
         self.items, self.visible_at, self.hides = dict(items or {}), visible_at, hides
+        self._clock = clock
         self.writes, self.searches, self.sizes = 0, 0, []
         self.on_search = lambda: None
         self._pending, self._lock, self._matrix = [], threading.RLock(), None
@@ -43,16 +44,17 @@ class Changing:
         self.sizes.append(len(self.items))
 
     def _write(self, kind, changes):
-        at = time.monotonic()
+        at = self._clock.monotonic()
         if len(changes) == 1 and self.searches:
             self.writes += 1
             at = self.visible_at(self.writes, kind, at)
         if at is not None:
             self._pending += [(at, item, held) for item, held in changes]
+        self._catch_up()
         return {}
 
     def _catch_up(self):
-        now, waiting = time.monotonic(), []
+        now, waiting = self._clock.monotonic(), []
         for at, item, held in self._pending:
             if at > now or any(item == other for _, other, _ in waiting):
                 waiting.append((at, item, held))
@@ -74,7 +76,8 @@ class Changing:
 
 
 @contextmanager
-def changing(*arguments, **options):
-    server = Changing(*arguments, **options)
-    with web_server(server) as server.url:
+def changing(clock, *arguments, **options):
+    """Serves on the fake clock, or with None on a socket."""
+    server = Changing(*arguments, **options, clock=clock or time)
+    with (clock.web_server if clock else web_server)(server) as server.url:
         yield server

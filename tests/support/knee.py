@@ -71,9 +71,9 @@ class Planted:
 
 
 @contextmanager
-def planted(search=None, tls=None, **options):
+def planted(search=None, tls=None, clock=None, **options):
     server = Planted(search, **options)
-    with web_server(server, tls) as server.url:
+    with clock.web_server(server) if clock else web_server(server, tls) as server.url:
         try:
             yield server
         finally:

@@ -22,9 +22,20 @@ class Seen:
     body: bytes
     connection: socket.socket
 
+    @classmethod
+    def at(cls, method, address, headers, body, connection=None):
+        url = urlsplit(address)
+        return cls(method, url.path, dict(parse_qsl(url.query, keep_blank_values=True)), headers, body, connection)
+
     @property
     def json(self):
         return json.loads(self.body)
+
+
+def as_sent(given):
+    """The status, the bytes and the headers of what a `reply` gave."""
+    status, content, *extra = given if isinstance(given, tuple) else (200, given)
+    return status, content if isinstance(content, bytes) else json.dumps(content).encode(), extra[0] if extra else {}
 
 
 class _Server(ThreadingHTTPServer):
@@ -47,18 +58,15 @@ def web_server(reply, tls=None):
         disable_nagle_algorithm = True
 
         def answer(self):
-            url = urlsplit(self.path)
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             headers = {name.lower(): value for name, value in self.headers.items()}
-            query = dict(parse_qsl(url.query, keep_blank_values=True))
-            given = reply(Seen(self.command, url.path, query, headers, body, self.connection))
+            given = reply(Seen.at(self.command, self.path, headers, body, self.connection))
             if given is None:
                 self.close_connection = True
                 return
-            status, content, *extra = given if isinstance(given, tuple) else (200, given)
-            data = content if isinstance(content, bytes) else json.dumps(content).encode()
+            status, data, extra = as_sent(given)
             self.send_response(status)
-            for name, value in {"Content-Type": "application/json", **(extra[0] if extra else {})}.items():
+            for name, value in {"Content-Type": "application/json", **extra}.items():
                 self.send_header(name, value)
             self.send_header("Content-Length", str(len(data)))
             self.end_headers()

@@ -43,7 +43,7 @@ def data_of(report, kind):
     return data
 
 
-def test_queries_are_drawn_by_their_counts_with_their_parameters_and_the_repeats_are_stated():
+def test_queries_are_drawn_by_their_counts_with_their_parameters_and_the_repeats_are_stated(clock):
     report, calls = replay(lambda query, k, loaded: ranking(query, k))
     assert (report.verdict, report.metrics["stages"][0]["recall"]) == ("pass", 1)
     asked = Counter(calls[-400:])
@@ -53,13 +53,13 @@ def test_queries_are_drawn_by_their_counts_with_their_parameters_and_the_repeats
 
 
 @pytest.mark.parametrize(("kept", "recall"), [(5, 0.5), (0, 0)])
-def test_an_engine_that_sheds_quality_or_returns_nothing_under_load_fails(kept, recall):
+def test_an_engine_that_sheds_quality_or_returns_nothing_under_load_fails(clock, kept, recall):
     report, _ = replay(lambda query, k, loaded: ranking(query, kept if loaded else k))
     assert (report.verdict, report.metrics["limited_by"]) == ("fail", "recall")
     assert report.metrics["stages"][0]["recall"] == pytest.approx(recall, abs=0.02)
 
 
-def test_queries_with_no_hits_at_rest_do_not_hide_a_loss_in_the_others():
+def test_queries_with_no_hits_at_rest_do_not_hide_a_loss_in_the_others(clock):
     report, _ = replay(
         lambda query, k, loaded: [] if loaded or query == "kettle" else ranking(query, k), min_recall=0.8
     )
@@ -67,14 +67,14 @@ def test_queries_with_no_hits_at_rest_do_not_hide_a_loss_in_the_others():
 
 
 @pytest.mark.parametrize("tied", [30, 400])
-def test_a_tie_that_goes_on_past_the_page_may_be_cut_anywhere(tied):
+def test_a_tie_that_goes_on_past_the_page_may_be_cut_anywhere(clock, tied):
     def shuffled(query, k, loaded):
         return [*ranking(query, 4), *((f"tie-{n}", 5.0) for n in random.sample(range(tied), tied))][:k]
 
     assert replay(shuffled)[0].verdict == "pass"
 
 
-def test_a_stranger_with_a_tied_score_is_not_excused():
+def test_a_stranger_with_a_tied_score_is_not_excused(clock):
     def padded(query, k, loaded):
         return [*ranking(query, 4), *((f"{'junk' if loaded else 'tie'}-{n}", 5.0) for n in range(30))][:k]
 
@@ -122,7 +122,7 @@ def test_a_reply_with_the_usual_ids_is_still_a_failure_if_it_says_so(flag):
     assert stage["limited_by"] == "errors" and 30 <= stage["errors"] <= 40
 
 
-def test_a_log_at_the_top_of_the_config_is_left_to_the_other_proofs():
+def test_a_log_at_the_top_of_the_config_is_left_to_the_other_proofs(clock):
     write("searchproof.toml", 'queries = "absent.csv"')
     report = searchproof.knee(target=lambda vector, k: range(k), skip_insert=True, **QUICK | {"stage_seconds": 0.1})
     assert report.provenance["measure"] == "recall@10"

@@ -89,6 +89,20 @@ def test_a_stage_that_the_generator_spoilt_is_run_again():
     assert knee.qps == 665 and rates.count(400) == 2
 
 
+@pytest.mark.parametrize(
+    ("tries", "cause"),
+    [
+        ([frozen, stalled, stalled, stalled], "generator"),
+        ([stalled, frozen, stalled], "generator"),
+        ([frozen, stalled], "latency"),
+        ([frozen, stalled, frozen], "latency"),
+        ([server(300), server(300), frozen], "backlog"),
+    ],
+)
+def test_a_rate_is_put_down_to_what_most_of_its_tries_blamed(tries, cause):
+    assert knee_of([run(Step(400)) for run in tries]).limited_by == cause
+
+
 def test_a_generator_at_its_limit_gives_a_lower_bound():
     knee, _ = climb(lambda step: stalled(step) if step.qps > 500 else server(5000)(step))
     assert (knee.limited_by, knee.at_least) == ("generator", True) and 450 <= knee.qps <= 500

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.changing import changing
 from tests.support.cli import COMMAND
 from tests.support.processes import running
 
@@ -61,3 +62,22 @@ def test_ctrl_c_keeps_the_finished_stages_and_leaves_no_child():
 def test_a_kill_leaves_no_child_and_the_finished_stages_on_disk():
     stop_after_a_stage(signal.SIGKILL)
     assert lines("o/stages.partial.jsonl")[0]["requests"] == 20
+
+
+def test_a_closed_terminal_puts_the_collection_back():
+    flags = "--items 200 --dim 8 --qps 5 --write-qps 10 --stage-seconds 100 --max-p99-ms 5000"
+    with (
+        changing(None) as server,
+        subprocess.Popen(
+            [*COMMAND, "knee", "--target", server.url, *flags.split()],
+            stdout=subprocess.DEVNULL,
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+        ) as run,
+    ):
+        try:
+            until(lambda: server.writes > 10)
+            run.send_signal(signal.SIGHUP)
+            assert run.wait(timeout=100) == 130
+        finally:
+            run.kill()
+    assert sorted(server.items) == list(range(200))

@@ -1,6 +1,8 @@
 """`searchproof knee`: get the target ready, ramp the load, and report."""
 
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 
 from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError, TargetError
@@ -8,13 +10,17 @@ from searchproof.core.report import Finding, Report
 from searchproof.proofs.knee.data.prepare import PreparedTarget, prepare_target
 from searchproof.proofs.knee.data.replay import Replay
 from searchproof.proofs.knee.ramp.holding import FULL_S, Step, first_requests
+from searchproof.proofs.knee.ramp.leaks import LeakLog
 from searchproof.proofs.knee.ramp.records import KneeRun, RequestRecord
 from searchproof.proofs.knee.ramp.runner import RampRunner
 from searchproof.proofs.knee.ramp.stage import Stage
 from searchproof.proofs.knee.report.build import build_report
 from searchproof.proofs.knee.report.findings import broken_rules, explain_limit
+from searchproof.proofs.knee.report.leaks import explain_leaks
 from searchproof.proofs.knee.report.replay import describe_replay
 from searchproof.proofs.knee.writes.figures import WriteRecord
+from searchproof.proofs.knee.writes.termination import Termination
+from searchproof.proofs.knee.writes.writer import Writer
 from searchproof.runner.log import record_log
 from searchproof.runner.workers.opening import Workers, open_workers
 from searchproof.runner.workers.preflight import Needs
@@ -22,7 +28,7 @@ from searchproof.targets.spec import EMBEDDED, target_spec
 
 
 def knee(settings: KneeSettings) -> Report:
-    spec = target_spec(settings.target, settings)
+    spec = replace(target_spec(settings.target, settings), any_replica=True)
     _check_rates(settings, settings.max_qps, "--max-qps")
     run = KneeRun(spec.name)
     with (
@@ -32,17 +38,26 @@ def knee(settings: KneeSettings) -> Report:
     ):
         _check_rates(settings, prepared.target.options.max_qps, "the target's max_qps")
         run.measure, run.facts, run.findings = prepared.workload.measure, prepared.facts, prepared.caveats
-        try:
+        with run.stop, _restoring(prepared.writer, run) if prepared.writer else nullcontext():
             _ramp(settings, prepared, workers, run)
-        finally:
-            run.findings = run.findings + (prepared.writer.restore() if prepared.writer else [])
         run.facts = run.facts | workers.facts
         if isinstance(prepared.workload, Replay):
             run.metrics, about_log = describe_replay(prepared.workload, run)
             run.findings = run.findings + about_log
-        if not run.outage and not run.interrupted:
-            run.findings = _explain(run, prepared, settings) + run.findings
+        limits = [] if run.stop.failure else _explain(run, prepared, settings)
+        run.findings = explain_leaks(run, prepared) + limits + run.findings
     return run.stop.conclude(build_report(run, settings))
+
+
+@contextmanager
+def _restoring(writer: Writer, run: KneeRun) -> Iterator[None]:
+    """Puts the collection back however the block ends."""
+    with Termination() as termination:
+        try:
+            yield
+        finally:
+            termination.postpone()
+            run.findings = run.findings + writer.restore()
 
 
 def _explain(run: KneeRun, prepared: PreparedTarget, settings: KneeSettings) -> list[Finding]:
@@ -60,7 +75,10 @@ def _ramp(settings: KneeSettings, prepared: PreparedTarget, workers: Workers, ru
         record_log(settings.out / "requests.jsonl", RequestRecord) as requests,
         record_log(settings.out / "writes.jsonl", WriteRecord) if prepared.writer else nullcontext() as writes,
     ):
-        runner = RampRunner(settings, prepared, workers, stages, requests, writes, run.ramps)
+        leaks = LeakLog(prepared, run.leaks)
+        runner = RampRunner(settings, prepared, workers, stages, requests, writes, run.ramps, leaks)
+        if isinstance(prepared.workload, Replay):
+            leaks.check_unloaded(prepared.workload.at_rest)
         with run.stop:  # inside the logs, so that the finished stages' records are kept under their usual names
             for ef_search in prepared.ef_values:
                 runner.ramp(ef_search)

@@ -125,6 +125,7 @@ class Load:
             capped=Capped(self.cap, waited.clip(min=0)) if self.cap else None,
             driver_busy=busy if has_driver else 0.0,
             resent=resent,
+            partial=[(int(cases[request]), ids) for request, ids in buffer.partial.items()],
             cut_short=pacer.cut_short,
         )
 

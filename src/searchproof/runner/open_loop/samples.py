@@ -20,6 +20,12 @@ OUR_FAULT = "generator"  # the kind of a failure that is this machine's, such as
 _COLUMNS = ("case", "due", "late", "unread", "done", "worker")
 
 
+class _Partial(TargetError):
+    def __init__(self, answer: Answer) -> None:
+        super().__init__("partial", str(answer.partial))
+        self.ids = tuple(hit.id for hit in answer.hits)
+
+
 class Capped(Struct, frozen=True):
     cap: ConnectionCap
     waited: Seconds  # for each request, how long it waited for a connection
@@ -41,6 +47,7 @@ class Samples(Struct, frozen=True, kw_only=True):
     capped: Capped | None = None  # set if a database's cap on connections decided the number in use
     driver_busy: float = 0.0  # the share of a core that a worker spent in a driver, whose threads can use only one
     resent: int = 0
+    partial: list[tuple[int, tuple[str, ...]]] = []  # the case and the hits of each partial answer, which failed
     cut_short: Literal["generator", "silence"] | None = None
 
     def __len__(self) -> int:
@@ -83,6 +90,7 @@ def merge(parts: Sequence[Samples]) -> Samples:
         saturated=any(part.saturated for part in parts),
         capped=capped,
         driver_busy=max(part.driver_busy for part in parts),
+        partial=[answer for part in parts for answer in part.partial],
         resent=sum(part.resent for part in parts),
         cut_short="generator" if "generator" in reasons else next(iter(reasons), None),
     )
@@ -108,6 +116,7 @@ class SampleBuffer:
         self.started = view(np.zeros(requests))  # set only for a call that had to queue; infinite while it does
         self.reply = np.full(requests, PENDING, dtype=np.int32).data
         self.replies: list[Answer] = []
+        self.partial: dict[int, tuple[str, ...]] = {}  # the hits of each partial answer, by request
         self.failures = 0
         self.answered_at = 0.0
         self.crash: BaseException | None = None  # bad input or a bug, for the generator to raise
@@ -118,7 +127,7 @@ class SampleBuffer:
         if answer.failure:
             raise TargetError(answer.failure.kind, answer.failure.message)
         if answer.partial:
-            raise TargetError("partial", answer.partial)
+            raise _Partial(answer)
         ids = tuple([hit.id for hit in answer.hits])
         if (index := self._indexes.get(ids)) is None:
             hits = [hit.with_only(self.fields) if hit.fields else hit for hit in answer.hits]
@@ -136,6 +145,8 @@ class SampleBuffer:
                 index = self._add(error.kind, Answer(failure=error.failure))
             self.done[request], self.reply[request] = clock(), index
             self.failures += 1
+            if isinstance(error, _Partial):
+                self.partial[request] = error.ids
 
     def fail_afterwards(self, request: int, error: TargetError) -> None:
         """Counts a request as failed, although it was recorded as answered."""

@@ -45,6 +45,11 @@ class NumberedRows:
                 _check_vectors(vectors, ids, f"{self.source.path} row", needs_direction=needs_direction)
             yield Items(ids, vectors, self.source.columns(self.fields, ids.start, ids.stop))
 
+    def has(self, item: str) -> bool:
+        """Returns whether this is the id of one of the rows."""
+        is_number = item.isascii() and item.isdigit() and len(item) < 20 and str(int(item)) == item
+        return is_number and int(item) in self.rows
+
     def excluded_by(self, wanted: Mapping[str, Any]) -> Callable[[str], bool]:
         """Returns a test of whether an id is that of a row which the filter leaves out."""
 
@@ -55,7 +60,7 @@ class NumberedRows:
             return selected_by(wanted, columns)
 
         def is_excluded(item: str) -> bool:
-            if not (item.isascii() and item.isdigit() and len(item) < 20 and int(item) in self.rows):
+            if not self.has(item):
                 return False
             block, offset = divmod(int(item), _BLOCK_ROWS)
             return not selected(block)[offset]

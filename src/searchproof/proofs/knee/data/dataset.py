@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
-from typing import Any
+from itertools import compress, tee
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from searchproof.proofs.knee.data import synthetic
 from searchproof.proofs.knee.data.blocks import NumberedRows, ScrolledItems, item_hashes, selected_by
 from searchproof.proofs.knee.data.conditions import as_stored_condition
 from searchproof.proofs.knee.data.oracle import Question
+from searchproof.proofs.knee.data.workload import content_keys
 from searchproof.runner.progress import progress
 from searchproof.targets.protocols import Collection, Items
 from searchproof.targets.spec import TargetSpec
@@ -39,6 +40,12 @@ class Dataset:
     hashes: Mapping[str, int] = field(default_factory=dict)  # of the scrolled items, for seeing later what changed
     caveats: Sequence[Finding] = ()
 
+    @property
+    def query_source(self) -> Literal["stored", "synthetic", "given"]:
+        if self.question.own_ids:
+            return "stored"
+        return "given" if self.question.rows else "synthetic"
+
     def excludes(self) -> Callable[[str], bool] | None:
         """Returns a test of whether an id is known to break the filter, if there is a filter."""
         if not self.question.filter:
@@ -55,7 +62,8 @@ class Dataset:
     def facts(self) -> dict[str, Any]:
         question = self.question
         size = {"items": len(self.corpus), "dim": self.dim, "queries": len(question.queries), "k": question.k}
-        return {"vectors": self.origin, **size, "distance": question.distance, "filter": dict(question.filter) or None}
+        asked = {"distance": question.distance, "filter": dict(question.filter) or None}
+        return {"vectors": self.origin, "query_source": self.query_source, **size, **asked}
 
 
 def synthetic_dataset(settings: VectorSettings, collection: Collection | None) -> Dataset:
@@ -79,17 +87,15 @@ def file_dataset(settings: VectorSettings, collection: Collection | None, most_q
         raise InputError(f"{file.path} has no queries to go with it.", "Name a file of them with --query-vectors.")
     distance = settings.distance or file.declared_distance() or (collection and collection.distance) or "cosine"
     query_file = open_vectors(settings.query_vectors or file.path, "test")
-    queries = _read_queries(query_file, file.dim, distance, settings.sample or most_queries)
+    queries, rows, caveats = _read_queries(query_file, file.dim, distance, settings, most_queries)
     corpus = NumberedRows(file, distance, range(file.count), tuple(dict(settings.filter)))
     fingerprint = sha256(file.path) + file.path.suffix.lower()
-    caveats = []
     if most_queries and distance == "cosine" and 0 < (zeros := int((~queries.any(axis=1)).sum())) < len(queries):
-        queries = queries[queries.any(axis=1)]
+        queries, rows = queries[queries.any(axis=1)], list(compress(rows, map(np.any, queries)))
         message = f"Left out {count(zeros, 'query')} with a zero vector, which has no nearest by cosine."
         caveats.append(Finding("caveat", message, data={"zero_queries": zeros}))
-    return Dataset(
-        corpus, _question(settings, queries, corpus, corpus.distance), fingerprint, str(file.path), caveats=caveats
-    )
+    question = replace(_question(settings, queries, corpus, corpus.distance), rows=rows)
+    return Dataset(corpus, question, fingerprint, str(file.path), caveats=caveats)
 
 
 def unused_ids(file: VectorFile) -> list[Finding]:
@@ -131,28 +137,44 @@ def existing_dataset(
         raise InputError(
             f"{spec.name} counts {collection.count:,} items, but gave no vectors.", "Check that it stores them."
         )
-    queries, own_ids = np.stack(list(chosen.values())), list(chosen)
+    queries, own_ids, rows, caveats = np.stack(list(chosen.values())), list(chosen), list[int](), list[Finding]()
     if settings.query_vectors:
-        query_file = open_vectors(settings.query_vectors, "test")
-        queries, own_ids = (
-            _read_queries(query_file, queries.shape[1], corpus.distance, settings.sample or most_queries),
-            [],
-        )
-    question = replace(_question(settings, queries, fields_only, corpus.distance), own_ids=own_ids)
+        query_file, own_ids = open_vectors(settings.query_vectors, "test"), []
+        queries, rows, caveats = _read_queries(query_file, queries.shape[1], corpus.distance, settings, most_queries)
+    routes = {
+        name: list({route for block in fields_only for route in block.routes.get(name, ())}) for name in corpus.fields
+    }
+    question = _question(settings, queries, fields_only, corpus.distance)
+    question = replace(question, own_ids=own_ids, rows=rows, routes=routes)
     excluded = (
         str(item) for block in fields_only for item in compress(block.ids, ~selected_by(question.filter, block.fields))
     )
-    return Dataset(corpus, question, digest.hexdigest(), "those that the target holds", frozenset(excluded), hashes)
+    origin = "those that the target holds"
+    return Dataset(corpus, question, digest.hexdigest(), origin, frozenset(excluded), hashes, caveats)
 
 
-def _read_queries(file: VectorFile, dim: int, distance: Distance, most: int | None) -> Vectors:
+def _read_queries(
+    file: VectorFile, dim: int, distance: Distance, settings: VectorSettings, most_queries: int | None
+) -> tuple[Vectors, list[int], list[Finding]]:
+    """Returns the queries, their rows, and a caveat if a cap that the user did not set left some out.
+
+    With `most_queries` they are drawn from the whole file. Without, they are its first rows, which keep their numbers.
+    """
     if file.dim != dim:
         raise InputError(
             f"the queries in {file.path} have {file.dim} dimensions (from row 0 on), and the corpus has {dim}.",
             "Make both with the same model.",
         )
-    rows = NumberedRows(file, distance, range(min(file.count, most or file.count)))
-    return np.concatenate([block.vectors for block in rows])
+    most = min(file.count, settings.sample or most_queries or file.count)
+    blocks = NumberedRows(file, distance, range(file.count if most_queries else most))
+    if len(blocks) == most:
+        return np.concatenate([block.vectors for block in blocks]), list(range(most)), []
+    vectors, to_key = tee(vector.copy() for block in blocks for vector in block.vectors)
+    keyed = zip(content_keys(to_key), blocks.rows, vectors, strict=True)
+    _, rows, drawn = zip(*sample(keyed, most, settings.seed, key=lambda query: query[0]), strict=True)
+    message = f"Drew {most:,} of the {file.count:,} queries in {file.path} at random. Raise --sample to ask more."
+    caveats = [] if settings.sample else [Finding("caveat", message, data={"queries_left_out": file.count - most})]
+    return np.stack(drawn), list(rows), caveats
 
 
 def _question(settings: VectorSettings, queries: Vectors, corpus: Iterable[Items], distance: Distance) -> Question:

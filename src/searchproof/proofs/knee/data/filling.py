@@ -29,6 +29,7 @@ _POLL_S = 0.2
 NO_SUCH_ROUTE = ("http-404", "http-405", "http-501")
 _OTHER_DATA_REMEDY = (
     "Name an empty collection, measure this one with --existing, or give the options that it was filled with. "
+    "If another run is writing to it, let that finish. "
     "If an insert or a run with --write-qps was cut off, refill it: drop the collection, and run without --skip-insert."
 )
 
@@ -96,7 +97,7 @@ def verify(name: str, store: VectorStore, corpus: NumberedRows, collection: Coll
     if not stored:
         message = "The target's count is right, but its vectors could not be read back to check."
         return [Finding("unchecked", message, data={"count_checked": True})]
-    if (difference := _difference(stored, corpus)) is not None:
+    if (difference := vector_difference(stored, corpus)) is not None:
         refuse_own_ids(corpus, name)
         raise InputError(f"the target {name} holds other data: {difference}.", _OTHER_DATA_REMEDY)
     return []
@@ -163,10 +164,10 @@ def _read_back(store: VectorStore, corpus: NumberedRows) -> dict[str, Vectors]:
     return stored
 
 
-def _difference(stored: dict[str, Vectors], corpus: NumberedRows) -> str | None:
+def vector_difference(stored: dict[str, Vectors], corpus: NumberedRows) -> str | None:
     """Returns how the stored vectors differ from the corpus, in words, or None if they match."""
     for item, vector in stored.items():
-        if not (item.isascii() and item.isdigit() and str(int(item)) == item and int(item) < len(corpus)):
+        if not corpus.has(item):
             return f'it has the id "{item}", and the expected ones run from 0 to {len(corpus) - 1}'
         if len(vector) != corpus.source.dim:
             return f"its item {item} has {len(vector)} dimensions, not {corpus.source.dim}"

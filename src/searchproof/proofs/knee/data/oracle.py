@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from searchproof.analysis.ties import RELATIVE_TIE
 from searchproof.core.errors import InputError
-from searchproof.core.search import Distance, Vectors
+from searchproof.core.search import Distance, Route, Vectors
 from searchproof.proofs.knee.data.blocks import selected_by
 from searchproof.targets.protocols import Items
 
@@ -33,6 +33,8 @@ class Question:
     distance: Distance
     filter: Mapping[str, Any] = field(default_factory=dict)
     own_ids: Sequence[str] = ()  # for queries taken from the corpus: each one's id, which is not an answer to it
+    rows: Sequence[int] = ()  # for queries drawn from a file: each one's row in it
+    routes: Mapping[str, Sequence[Route]] = field(default_factory=dict)  # as for `VectorQuery`
 
 
 @dataclass(frozen=True)

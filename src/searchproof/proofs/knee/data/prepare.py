@@ -1,21 +1,17 @@
 """Gets a target ready for load: it is running, it holds the right data, and the right answers are known."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError
-from searchproof.core.jsontext import digest
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer, VectorQuery
-from searchproof.files.cache import cache_folder
 from searchproof.files.corpus import read_corpus
 from searchproof.files.text import sha256
 from searchproof.files.vectors import VectorFile
-from searchproof.files.writing import write_text
 from searchproof.proofs.knee.data.blocks import NumberedRows, store_of
 from searchproof.proofs.knee.data.changes import CollectionWatch
 from searchproof.proofs.knee.data.dataset import (
@@ -29,8 +25,8 @@ from searchproof.proofs.knee.data.dataset import (
 from searchproof.proofs.knee.data.embedded import corpus_flags, reachable
 from searchproof.proofs.knee.data.filling import as_stored, await_count, fill, refuse_own_ids, verify
 from searchproof.proofs.knee.data.neighbours import exact_neighbours
+from searchproof.proofs.knee.data.ownership import note_filled, refuse_others_data, refuse_others_items
 from searchproof.proofs.knee.data.replay import Replay, read_log
-from searchproof.proofs.knee.data.synthetic import Synthetic
 from searchproof.proofs.knee.data.workload import KnownRows, NearestNeighbours, RoundTrip, Workload
 from searchproof.proofs.knee.report.misses import explain_misses
 from searchproof.proofs.knee.writes.history import History
@@ -58,6 +54,13 @@ class PreparedTarget:
     writer: Writer | None = None
     watch: CollectionWatch | None = None  # for a collection that others may write to
     exact_scans: frozenset[int | None] = frozenset()  # the ef_values at which the target would not use its index
+    filled_with: NumberedRows | None = None  # what the collection was checked to hold
+
+    def refuse_other_writers(self) -> None:
+        """Raises `TargetError` if items that this run knows nothing of have come into the collection."""
+        if self.filled_with and self.target.store:
+            history = self.writer.history if self.writer else History(self.filled_with, 0)
+            refuse_others_items(self.target.store, self.filled_with, history.new_items, history.deleted)
 
 
 def prepare_target(
@@ -126,7 +129,8 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
                 "Give vectors of its dimension, or name another collection.",
             )
         # This comes before the insert, because it reads every row and so refuses a bad file.
-        workload = NearestNeighbours(dataset.question, exact_neighbours(dataset, workers), dataset.excludes())
+        neighbours = exact_neighbours(dataset, workers)
+        workload = NearestNeighbours(dataset.question, neighbours, dataset.excludes(), settings.seed)
         fills = isinstance(dataset.corpus, NumberedRows) and not settings.skip_insert
         fills = fills and not (collection and collection.count)
         caveats = [*dataset.caveats, *_make_ready(spec, target, dataset, collection, workers, fills=fills)]
@@ -142,8 +146,10 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
         caveats = _with_exact_scans(caveats, scans)
         prepared = PreparedTarget(spec, target, workload, dataset.facts, ef_values, caveats, explain)
         prepared = replace(prepared, watch=watch, exact_scans=frozenset(scans))
+        if isinstance(dataset.corpus, NumberedRows):
+            prepared = replace(prepared, filled_with=dataset.corpus)
         if settings.write_qps and not fills:
-            _refuse_others_data(spec, dataset, caveats)
+            refuse_others_data(spec, target, dataset)
         yield _with_writes(prepared, settings, dataset, workers) if settings.write_qps else prepared
 
 
@@ -152,7 +158,8 @@ def _exact_scans(target: Target, dataset: Dataset, ef_values: Sequence[int | Non
     if target.store is None:
         return {}
     question = dataset.question
-    queries = [VectorQuery(question.queries[0], question.k, ef, question.filter or None) for ef in ef_values]
+    first = question.queries[0]
+    queries = [VectorQuery(first, question.k, ef, question.filter or None, question.routes) for ef in ef_values]
     return {query.ef_search: reason for query in queries if (reason := target.store.exact_scan(query))}
 
 
@@ -163,17 +170,6 @@ def _with_exact_scans(caveats: Sequence[Finding], scans: Mapping[int | None, str
         ef_values = [ef for ef, its_reason in scans.items() if ef and its_reason == reason]
         findings.append(Finding("caveat", reason, data={"exact_scan": True, "ef_search": ef_values}))
     return findings
-
-
-def _refuse_others_data(spec: TargetSpec, dataset: Dataset, caveats: Sequence[Finding]) -> None:
-    """Raises unless `knee` filled the collection earlier. Synthetic vectors that were read back are proof of that."""
-    assert isinstance(dataset.corpus, NumberedRows)
-    were_read_back = not any(caveat.kind == "unchecked" for caveat in caveats)
-    if not (_receipt(spec, dataset).exists() or (were_read_back and isinstance(dataset.corpus.source, Synthetic))):
-        raise InputError(
-            f"--write-qps writes only to a collection that knee filled, and {spec.name} is not known to be one.",
-            "Name an empty collection of an engine that searchproof can fill, and leave out --skip-insert.",
-        )
 
 
 def _with_writes(
@@ -190,11 +186,6 @@ def _with_writes(
         explain=lambda answers: [],  # those causes are looked for against a truth that holds still
         writer=Writer(prepared.target, history, truth, settings.write_qps, limit_s),
     )
-
-
-def _receipt(spec: TargetSpec, dataset: Dataset) -> Path:
-    """Returns the path of the cache entry which records that `knee` filled this collection with these vectors."""
-    return cache_folder("filled") / digest([str(spec.table.get("url")), spec.table.get("table"), dataset.fingerprint])
 
 
 def _dataset(settings: KneeSettings, spec: TargetSpec, collection: Collection | None) -> Dataset:
@@ -215,8 +206,7 @@ def _make_ready(
         return [Finding("unchecked", message, data={"count_checked": False})]
     if fills and isinstance(corpus, NumberedRows):
         fill(spec, target, corpus, workers)
-        with suppress(InputError):  # a cache that cannot be written must never fail a run
-            write_text(_receipt(spec, dataset), "")
+        note_filled(spec, dataset)
     elif collection is None:
         raise InputError(
             f"the collection of the target {spec.name} does not exist.", "Check its name, or leave out --skip-insert."

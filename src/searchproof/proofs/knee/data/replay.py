@@ -86,6 +86,7 @@ class Replay(Workload):
         self.names = [clip(query.text) or query.id for query in log.queries]
         counts = np.array([query.count for query in log.queries], dtype=np.float64)
         self.shares = counts / counts.sum()
+        self.order = np.arange(len(self.names))  # for the idle probes, the commonest first; stages draw their own
         self._ties = Ties(true_ties=target.true_ties)
         self._gentle = replace(target, options=structs.replace(target.options, concurrency=1, max_qps=qps))
         self.at_rest = self._ask(range(len(self.names)), k, "Asking each query with no load")

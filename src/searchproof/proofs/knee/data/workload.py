@@ -1,7 +1,9 @@
 """What is asked under load, and how right each answer is."""
 
+import hashlib
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -12,7 +14,7 @@ from searchproof.analysis.matching import Matcher
 from searchproof.analysis.ties import RELATIVE_TIE
 from searchproof.core.errors import InputError
 from searchproof.core.rng import SeededRng, sample
-from searchproof.core.search import Answer, Query, VectorQuery
+from searchproof.core.search import Answer, Query, VectorQuery, Vectors
 from searchproof.files.corpus import Corpus
 from searchproof.proofs.knee.data.oracle import Neighbours, Question
 from searchproof.runner.open_loop.samples import Samples
@@ -25,13 +27,14 @@ class Workload(Protocol):
     measure: str  # what a score is called
     names: list[str]  # of the queries; a case is an index into this list
     fields: Collection[str]  # the fields of a hit that scoring reads
+    order: NDArray[np.int64]  # the cases as they are asked; a probe or a stage may stop after the first few
     at_random: bool = False  # the queries are drawn, and not taken in turn
 
     def queries(self, ef_search: int | None) -> Sequence[Query] | Sequence[VectorQuery]: ...
 
     def cases(self, first: int, requests: int) -> NDArray[np.int64]:
         """Returns the case of each request of a stage from the `first` on. If they are fewer, they start over."""
-        return np.roll(np.arange(len(self.names)), -first)
+        return np.roll(self.order, -first)
 
     def score(self, case: int, answer: Answer) -> float:
         """Returns how right the answer is, from 0 to 1, or `UNSCORED`."""
@@ -49,6 +52,20 @@ class Scores(NamedTuple):
     recall: NDArray[np.float64]
     violations: NDArray[np.int64]  # the number of its hits that break the filter
     at_random: bool = False  # as for `Workload`
+
+
+def random_order(keys: Sequence[str], seed: int) -> NDArray[np.int64]:
+    """Returns the keys' places, shuffled by the keys alone. Files and collections are often grouped by topic."""
+    return np.argsort([SeededRng(seed, "knee", key).random() for key in keys], kind="stable")
+
+
+def content_keys(vectors: Iterable[Vectors]) -> Iterator[str]:
+    """Yields a key for each vector that does not depend on its row. Each repeat has its own, to be drawn apart."""
+    times = Counter[str]()
+    for vector in vectors:
+        content = hashlib.blake2b(vector.tobytes(), digest_size=8).hexdigest()
+        times[content] += 1
+        yield f"{content} {times[content]}"
 
 
 def mean_score(scores: NDArray[np.float64]) -> float | None:
@@ -73,11 +90,12 @@ class NearestNeighbours(Workload):
     fields: Collection[str] = ()
 
     def __init__(
-        self, question: Question, neighbours: Neighbours, excludes: Callable[[str], bool] | None = None
+        self, question: Question, neighbours: Neighbours, excludes: Callable[[str], bool] | None = None, seed: int = 0
     ) -> None:
         self._excludes = excludes
         self.question, self.measure = question, f"recall@{question.k}"
-        self.names = list(question.own_ids) or [str(row) for row in range(len(question.queries))]
+        self.names = list(question.own_ids) or list(map(str, question.rows or range(len(question.queries))))
+        self.order = random_order(question.own_ids or list(content_keys(question.queries)), seed)
         self.right = self._by_query(neighbours)
         if not any(self.right):
             raise InputError("no query has a neighbour, so there is nothing to prove.", "Check the --filter and data.")
@@ -105,7 +123,9 @@ class NearestNeighbours(Workload):
     def queries(self, ef_search: int | None) -> list[VectorQuery]:
         question = self.question
         k = question.k + 1 if question.own_ids else question.k  # a stored vector finds itself, which takes up a rank
-        return [VectorQuery(vector, k, ef_search, question.filter or None) for vector in question.queries]
+        return [
+            VectorQuery(vector, k, ef_search, question.filter or None, question.routes) for vector in question.queries
+        ]
 
     def returned(self, case: int, answer: Answer) -> list[str]:
         """Returns the ids that are scored: the first k, without the query's own. A repeated id uses up a rank."""
@@ -165,8 +185,8 @@ class RoundTrip(Workload):
         rows = sample((row for row in corpus.probed if index.lengths[row]), size, seed, key=corpus.ids.__getitem__)
         if not rows:
             raise InputError(f"no row of {corpus.source.path} has a word to type.", "Check --text-field and --where.")
-        rows = SeededRng(seed, "knee").shuffled(rows)  # a short stage asks only the first few
         self.names = [corpus.ids[row] for row in rows]
+        self.order = random_order(self.names, seed)
         self._wanted = [Wanted(corpus.texts[row], corpus.ids[row], corpus.texts[row]) for row in rows]
         self._params = [corpus.params_of(row) for row in rows]
         self._matcher, self._k = Matcher(index, text_field=corpus.source.text_field), max(k, _TOP)

@@ -48,7 +48,7 @@ def probe_idle(target: Target, workload: Workload, ef_search: int | None, qps: f
     queries = workload.queries(ef_search)
     search: Callable[[Any], Any] = search_for(target, queries[0])
     limits = Limits(timeout_s=target.options.timeout_s, concurrency=1, retries=0, max_qps=qps)
-    cases = [number % len(queries) for number in range(size or _FIRST_PROBE)]
+    cases = [int(workload.order[number % len(queries)]) for number in range(size or _FIRST_PROBE)]
     probe, deadline = IdleProbe({}, {}, [], []), time.monotonic() + _PROBE_S * max(1, size / _FIRST_PROBE)
     with closing(send_all(search, cases, queries.__getitem__, limits)) as sent:
         for case, outcome in sent:

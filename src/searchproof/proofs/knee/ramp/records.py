@@ -51,6 +51,15 @@ class Pause(NamedTuple):
     seconds: float
 
 
+class Leak(NamedTuple):
+    """An answer with hits that broke the filter, and how often it came."""
+
+    qps: float | None  # None with no load
+    query: str
+    ids: list[str]
+    times: int
+
+
 @dataclass(frozen=True)
 class Trial:
     """A stage, with the evidence for why it went as it did."""
@@ -101,8 +110,14 @@ class KneeRun:
     facts: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)  # beyond those of the ramps
     ramps: list[Ramp] = field(default_factory=list)
+    leaks: list[Leak] = field(default_factory=list)  # of every answer, in a stage or not
     findings: list[Finding] = field(default_factory=list)
     stop: Stop = field(default_factory=Stop)
+
+    @property
+    def query_source(self) -> str | None:
+        """Where the query vectors came from, as `Dataset` names it. None for text."""
+        return self.facts.get("query_source")
 
     @property
     def outage(self) -> TargetError | None:

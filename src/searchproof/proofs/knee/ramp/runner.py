@@ -14,6 +14,7 @@ from searchproof.proofs.knee.data.prepare import PreparedTarget
 from searchproof.proofs.knee.data.workload import Workload
 from searchproof.proofs.knee.ramp.holding import FULL_S, Step, hold
 from searchproof.proofs.knee.ramp.idle import GENTLE_QPS, IdleProbe, drain, probe_idle
+from searchproof.proofs.knee.ramp.leaks import LeakLog
 from searchproof.proofs.knee.ramp.records import Ramp, RequestRecord, make_trial, request_records
 from searchproof.proofs.knee.ramp.search import ListedRates, RateSearch, rounded
 from searchproof.proofs.knee.ramp.stage import Stage, lost_stage, stage_line
@@ -43,6 +44,7 @@ class RampRunner:
     request_log: RecordLog[RequestRecord]
     write_log: RecordLog[WriteRecord] | None
     ramps: list[Ramp]
+    leaks: LeakLog
 
     def ramp(self, ef_search: int | None) -> None:
         ramp = Ramp(ef_search, self._probe(ef_search), exact_scan=ef_search in self.prepared.exact_scans)
@@ -110,7 +112,9 @@ class RampRunner:
         for _ in range(ATTEMPTS):
             traffic = StageTraffic(self.settings, self.prepared, self.workers, ramp, qps, warm_up=warm_up)
             try:
-                return hold(step, seconds, traffic.send_more), traffic
+                stage = hold(step, seconds, traffic.send_more)
+                self.leaks.check_loaded(qps, traffic.samples, traffic.scores)
+                return stage, traffic
             except WorkerLost:
                 lost = lost_stage(qps, ramp.ef_search)
                 self._log_stage(ramp, lost)
@@ -136,7 +140,9 @@ class RampRunner:
 
     def _probe(self, ef_search: int | None, size: int = 0) -> IdleProbe:
         gentle = min(GENTLE_QPS, self._ceiling, *self.settings.qps)
-        return probe_idle(self.prepared.target, self.prepared.workload, ef_search, gentle, size)
+        probe = probe_idle(self.prepared.target, self.prepared.workload, ef_search, gentle, size)
+        self.leaks.check_unloaded(probe.answers)
+        return probe
 
 
 def _hopeless(ramp: Ramp, workload: Workload, settings: KneeSettings, stage: Stage) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from statistics import mode
 
 from msgspec import Struct
 
@@ -148,12 +149,20 @@ def _tries(stages: Sequence[Stage], qps: float) -> list[Stage]:
 
 
 def _deciding(tries: Sequence[Stage]) -> Stage:
-    """A rate passes if most of its stages that had a verdict did, and none failed in a way that luck cannot explain."""
+    """A rate passes if most of its stages that had a verdict did, and none failed in a way that luck cannot explain.
+
+    Otherwise it is put down to what most tries blamed: first the target or the generator, and then which limit.
+    """
     passed = [stage for stage in tries if stage.verdict is Verdict.PASS]
     failed = [stage for stage in tries if stage.verdict is Verdict.FAIL]
     if conclusive := [stage for stage in failed if stage.is_conclusive]:
         return conclusive[0]
-    return passed[-1] if len(passed) > len(failed) else (failed or tries)[-1]
+    if len(passed) > len(failed):
+        return passed[-1]
+    spoilt = [stage for stage in tries if stage.verdict is Verdict.INCONCLUSIVE]
+    latest_first = (spoilt if len(spoilt) > len(failed) else failed)[::-1]
+    cause = mode(stage.limited_by for stage in latest_first)
+    return next(stage for stage in latest_first if stage.limited_by == cause)
 
 
 def _is_confirmed(knee: Stage, stages: Sequence[Stage]) -> bool:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import TargetError
+from searchproof.proofs.knee.data.ownership import CHANGED
 from searchproof.proofs.knee.data.prepare import PreparedTarget
 from searchproof.proofs.knee.data.workload import Scores, mean_score, score_all
 from searchproof.proofs.knee.ramp.bottleneck import StageLimits
@@ -57,13 +58,16 @@ class StageTraffic:
             self.scores = score_all(self._prepared.workload, self.samples)
         self._sent += requests
         stage, watch = self._assess(), self._prepared.watch
-        is_poor = stage.filter_violations > 0 or stage.recall < self._limits.min_recall
-        if watch and is_poor and 2 * stage.errors <= stage.requests and not self._warm_up and watch.recheck():
+        is_answered = 2 * stage.errors <= stage.requests
+        is_poor = is_answered and not self._warm_up and stage.recall < self._limits.min_recall
+        if watch and (is_poor or stage.filter_violations) and watch.recheck():
             self.scores = score_all(self._prepared.workload, self.samples)
             stage = self._assess()
             if mean_score(self.scores.recall) is None:
-                raise TargetError("changed", "so much of the collection changed during the run that no hit was left.")
+                raise TargetError(CHANGED, "so much of the collection changed during the run that no hit was left.")
         writes_failed = self.writes is not None and self.writes.limit is not None
+        if is_poor or (writes_failed and is_answered):
+            self._prepared.refuse_other_writers()
         return stage, writes_failed or is_clear(self.samples, self.scores, self._limits)
 
     def _assess(self) -> Stage:

@@ -9,23 +9,26 @@ from searchproof.core.evidence import Interval
 from searchproof.core.gates import no_hits_gate, worst
 from searchproof.core.report import Gate, Report, Verdict
 from searchproof.core.wording import listed, rate, score
+from searchproof.proofs.knee.data.ownership import CHANGED
 from searchproof.proofs.knee.ramp.records import KneeRun, Ramp
 from searchproof.proofs.knee.ramp.search import Knee, outvoted
 from searchproof.proofs.knee.ramp.stage import ms
 from searchproof.proofs.knee.report.doubts import all_findings
-from searchproof.proofs.knee.report.tables import charts, knee_rate, tables
+from searchproof.proofs.knee.report.leaks import filter_gate
+from searchproof.proofs.knee.report.tables import best_in_words, charts, knee_rate, tables
 from searchproof.proofs.knee.report.writes import writes_gate
 from searchproof.runner.workers.worker import WorkerLost
 
 
 def build_report(run: KneeRun, settings: KneeSettings) -> Report:
     best, knee = run.best, run.best.knee
-    gates = [*_hits_gate(run), *writes_gate(run), *_knee_gate(run, settings)]
+    gates = [*_hits_gate(run), *filter_gate(run), *writes_gate(run), *_knee_gate(run, settings)]
     metrics = _metrics(best) | run.metrics
-    if run.outage and knee.limit is None:
+    if run.outage and run.outage.kind != CHANGED and knee.limit is None:
         metrics["limited_by"] = "generator" if isinstance(run.outage, WorkerLost) else "errors"
     if len(settings.ef_search) > 1 and best.ef_search:
         metrics["best_ef"] = best.ef_search if knee.at and not best.exact_scan else None
+        metrics["query_source"] = run.query_source
         metrics["by_ef"] = {str(ramp.ef_search): _metrics(ramp) for ramp in run.ramps}
     limits = {name: getattr(settings, name) for name in ("max_p99_ms", "min_recall", "arrivals")}
     return Report(
@@ -64,7 +67,7 @@ def _intervals(ramp: Ramp) -> dict[str, Interval]:
 
 
 def _verdict(run: KneeRun, gates: list[Gate]) -> Verdict:
-    if (run.outage or run.interrupted) and not writes_gate(run):
+    if (run.outage or run.interrupted) and not (filter_gate(run) or writes_gate(run)):
         return Verdict.INCONCLUSIVE
     if gates:
         return worst(gate.verdict for gate in gates)
@@ -114,9 +117,10 @@ def _headline(run: KneeRun) -> str:
         elif run.best.ef_search:
             line += f" with ef_search {run.best.ef_search}"
             if len(run.ramps) > 1:
-                line += ", the best"
+                line += f", the {best_in_words(run)}"
         between = "" if knee.high is None else f"between {rate(knee.low)} and {rate(knee.high)}; "
-        line += f" ({between}p99 {ms(knee.at.p99_ms)}, {run.measure} {score(knee.at.recall)})"
+        basis = " on stored vectors" if run.query_source == "stored" else ""
+        line += f" ({between}p99 {ms(knee.at.p99_ms)}, {run.measure} {score(knee.at.recall)}{basis})"
     else:
         line = "No knee"
     if knee.limit:
@@ -125,10 +129,14 @@ def _headline(run: KneeRun) -> str:
         line += "; " + listed(f"ef_search {ramp.ef_search} was limited by {ramp.knee.limited_by}" for ramp in failed)
     elif knee.at:
         line += "; no rate failed" if outvoted(run.best.stages) else "; no stage failed"
+    if run.leaks and knee.limited_by != "violations":
+        line += "; hits broke the filter"
+    return f"{line}; {_why_stopped(run)}" if run.stop.failure else line
+
+
+def _why_stopped(run: KneeRun) -> str:
     if isinstance(run.outage, WorkerLost):
-        line += "; workers were lost"
-    elif run.interrupted:
-        line += "; interrupted"
-    elif run.outage:
-        line += "; the target was out"
-    return line
+        return "workers were lost"
+    if run.interrupted:
+        return "interrupted"
+    return "others wrote to the collection" if run.outage and run.outage.kind == CHANGED else "the target was out"

@@ -13,10 +13,22 @@ from searchproof.proofs.knee.report.writes import lost_data, unreachable
 
 def all_findings(run: KneeRun, settings: KneeSettings) -> list[Finding]:
     """Returns why the run stopped early, then what limited the target, then the warnings about the measurement."""
-    doubts = [*_close_calls(run, settings), *_outvoted(run), *_lost_workers(run)]
+    doubts = [*_stored_queries(run), *_close_calls(run, settings), *_outvoted(run), *_lost_workers(run)]
     if settings.stage_seconds:
         doubts += _few_samples(run)
     return [*_stopped_early(run), *lost_data(run), *run.findings, *unreachable(run), *doubts]
+
+
+def _stored_queries(run: KneeRun) -> list[Finding]:
+    """A stored vector lies in the index's graph, next to its neighbours. A real query does not."""
+    best = run.best
+    if run.query_source != "stored" or not best.ef_search or not best.knee.at or best.exact_scan:
+        return []
+    message = (
+        "The queries were stored vectors, whose neighbours are easier to find than those of real queries, so "
+        f"ef_search {best.ef_search} may be too low for your users. Give real queries with --query-vectors."
+    )
+    return [Finding("caveat", message, data={"query_source": "stored", "ef_search": [best.ef_search]})]
 
 
 def _close_calls(run: KneeRun, settings: KneeSettings) -> list[Finding]:

@@ -39,8 +39,7 @@ def explain_limit(ramp: Ramp, prepared: PreparedTarget, settings: KneeSettings) 
     if stage.limited_by == "generator":
         return [_generator(trial)]
     if stage.limited_by == "violations":
-        ignored = [finding for finding in prepared.explain(trial.answers) if finding.kind == "filter-ignored"]
-        return [*ignored, _filter_broken(trial, prepared)]
+        return []  # `explain_leaks` has those of every stage
     if stage.limited_by == "errors":
         return [errors_finding(trial)]
     if stage.limited_by == "recall":
@@ -94,18 +93,6 @@ def errors_finding(trial: Trial) -> Finding:
             "by_kind": dict(stage.errors_by_kind),
             "cut_short": stage.cut_short,
         },
-    )
-
-
-def _filter_broken(trial: Trial, prepared: PreparedTarget) -> Finding:
-    stage, workload = trial.stage, prepared.workload
-    broken = {workload.names[case]: ids for case, answer in trial.answers if (ids := workload.violations(case, answer))}
-    return Finding(
-        "filter-broken",
-        f"At {rate(stage.qps)} qps, {count(stage.filter_violations, 'hit')} did not match the filter.",
-        ids=list(dict.fromkeys(item for ids in broken.values() for item in ids)),
-        examples=[f"query {query} got: {listed(ids)}" for query, ids in list(broken.items())[:3]],
-        data={"qps": stage.qps, "hits": stage.filter_violations, "filter": prepared.facts["filter"]},
     )
 
 

@@ -88,7 +88,7 @@ def _wrong_distance_or_filter(
     """Yields a finding if the answers score clearly better without the filter, or by another distance."""
     question, cases = dataset.question, [case for case, _ in answers]
     own_ids = [question.own_ids[case] for case in cases] if question.own_ids else []
-    sampled = replace(question, queries=question.queries[cases], own_ids=own_ids)
+    sampled = replace(question, queries=question.queries[cases], own_ids=own_ids, rows=())
 
     def recall_for(variant: Question) -> float:
         other = replace(dataset, question=variant, corpus=replace(dataset.corpus, distance=variant.distance))

@@ -54,6 +54,13 @@ def knee_rate(knee: Knee) -> str:
     return f"at least {rate(knee.qps)}" if knee.at_least else rate(knee.qps)
 
 
+def best_in_words(run: KneeRun) -> str:
+    """Returns what the best `ef_search` is called. It may not be the best for queries unlike those that were asked."""
+    if run.query_source in ("stored", "synthetic"):
+        return f"best for {run.query_source} vectors as queries"
+    return "best"
+
+
 def _against_load(run: KneeRun, name: str, point: Callable[[Stage], Point]) -> list[Series]:
     return [
         Series(_ef_label(ramp) or name, [point(stage) for stage in sorted(ramp.stages, key=lambda stage: stage.qps)])
@@ -157,7 +164,7 @@ def _knee_by_ef(ramps: list[Ramp], run: KneeRun) -> Table:
     for ramp in ramps:
         knee = ramp.knee
         stage = knee.at or ramp.stages[0]
-        best = "best" if knee.at and ramp is run.best else ""
+        best = best_in_words(run) if knee.at and ramp is run.best else ""
         if ramp.exact_scan:
             best = "exact scan"
         p99_ms = _or_infinite(stage.p99_ms)

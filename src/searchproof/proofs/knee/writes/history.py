@@ -86,6 +86,15 @@ class History:
         while len(self._spare) < writes:
             self._spare += self._new_versions(max(_FEWEST_ROWS, writes - len(self._spare)))
 
+    def add_marker(self, item: int) -> Version:
+        """Returns a new item that stays to the end. It is never acknowledged, so answers may have it or lack it."""
+        self._spare += self._new_versions(_FEWEST_ROWS)
+        new = self._spare.popleft()
+        marker = replace(new, item=item, begun_by=Write("insert", item, new.vector, new.fields, -NEVER, sent=-NEVER))
+        self.versions.append(marker)
+        self.new_items[item] = marker.fields
+        return marker
+
     def next_write(self, due: float) -> Write:
         """Every third write is a replacement. The others are inserts and deletes, as the size requires."""
         self._writes += 1

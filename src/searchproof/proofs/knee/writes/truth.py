@@ -44,7 +44,7 @@ class ChangingNeighbours(Workload):
     def __init__(
         self, at_first: NearestNeighbours, dataset: Dataset, history: History, limit_s: float, workers: Workers
     ) -> None:
-        self.measure, self.names = at_first.measure, at_first.names
+        self.measure, self.names, self.order = at_first.measure, at_first.names, at_first.order
         self._at_first, self._dataset, self._history, self._workers = at_first, dataset, history, workers
         self._limit_s, self._k = limit_s, dataset.question.k
         self._depth, self._originals = _FIRST_DEPTH * self._k, dict[int, Neighbours]()

@@ -16,6 +16,7 @@ from searchproof.proofs.knee.data.blocks import store_of
 from searchproof.proofs.knee.data.filling import NO_SUCH_ROUTE, await_count, insert_rows
 from searchproof.proofs.knee.data.workload import Scores
 from searchproof.proofs.knee.writes.audit import Auditor
+from searchproof.proofs.knee.writes.claim import claim
 from searchproof.proofs.knee.writes.history import History, Write
 from searchproof.proofs.knee.writes.probes import Prober
 from searchproof.proofs.knee.writes.truth import ChangingNeighbours
@@ -76,6 +77,8 @@ class Writer:
         self, send_load: Callable[[Callable[[float], object]], Samples], seconds: float, ef_search: int | None
     ) -> Written:
         """Writes while `send_load` runs, which must announce its start. Returns once every write's fate is known."""
+        if not self.history.new_items:
+            claim(self._store, self.history, self.limit_s, self._target.name)
         planned = max(1, round(self.qps * seconds))
         self.history.prepare(planned, forget_before=clock() - self.limit_s)
         prober, writes = Prober(self._target, ef_search, self.limit_s, self.connections), list[Write]()
