@@ -19,7 +19,7 @@ import measuring
 import numpy as np
 
 from searchproof.proofs.knee.data.blocks import NumberedRows
-from searchproof.proofs.knee.data.oracle import Question, scan
+from searchproof.proofs.knee.data.oracle import NeighbourQuestion, scan
 from searchproof.proofs.knee.data.synthetic import Synthetic
 
 DIM, QUERIES, ROUNDS = 1536, 1000, 3
@@ -35,7 +35,7 @@ def speed() -> None:
     scores = queries @ held.T  # the peer reuses this, and so pays for no allocation
     print(f"Oracle CPU time over one bare sgemm, 100k x {DIM}, making the vectors included (target: at most 1.3)")
     for distance in ("cosine", "l2", "dot"):
-        corpus, question = NumberedRows(items, distance, range(items.count)), Question(queries, 10, distance)
+        corpus, question = NumberedRows(items, distance, range(items.count)), NeighbourQuestion(queries, 10, distance)
         rounds = [
             (cpu_seconds(lambda: np.matmul(queries, held.T, out=scores)), cpu_seconds(partial(scan, corpus, question)))
             for _ in range(ROUNDS)

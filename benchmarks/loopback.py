@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from searchproof.proofs.knee.data.oracle import Question, scan
+from searchproof.proofs.knee.data.oracle import NeighbourQuestion, scan
 from searchproof.proofs.knee.data.synthetic import Synthetic
 from searchproof.proofs.knee.data.workload import NearestNeighbours
 from searchproof.targets.protocols import Items
@@ -79,5 +79,5 @@ def nginx(folder: Path) -> AbstractContextManager[str]:
 
 def ten_items(dim: int) -> NearestNeighbours:
     """A hundred queries, to each of which `HITS` is the right answer."""
-    question = Question(Synthetic(0, 100, dim, "queries").read(0, 100), 10, "cosine")
+    question = NeighbourQuestion(Synthetic(0, 100, dim, "queries").read(0, 100), 10, "cosine")
     return NearestNeighbours(question, scan([Items(range(10), Synthetic(0, 10, dim).read(0, 10))], question))

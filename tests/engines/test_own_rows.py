@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from searchproof.proofs.knee.data.ownership import refuse_others_data
 
 import searchproof
 from searchproof.api.execute import execute, prepare
 from searchproof.proofs.knee.data.dataset import synthetic_dataset
-from searchproof.targets.engines.milvus.connection import Connection
+from searchproof.proofs.knee.data.ownership import refuse_others_data
+from searchproof.targets.engines.milvus.connection import MilvusConnection
 from searchproof.targets.protocols import Items
 from searchproof.targets.spec import target_spec
 from tests.engines.helpers import VECTORS, on, opened
@@ -48,7 +48,7 @@ def test_rows_that_milvus_has_not_flushed_are_not_overwritten(site, monkeypatch)
     """Lite counts them, so a full server's statistics are planted."""
     from pymilvus.client.types import LoadState
 
-    calls, real = [], Connection.call
+    calls, real = [], MilvusConnection.call
 
     def call(self, method, *arguments, **keywords):
         calls.append(method)
@@ -61,7 +61,7 @@ def test_rows_that_milvus_has_not_flushed_are_not_overwritten(site, monkeypatch)
     OWN_COLLECTIONS["milvus"](site, name := site.new_name())
     with milvus_client(site) as client:
         client.insert(name, [{"id": 0, "v": HELD[0].tolist()}])
-    monkeypatch.setattr(Connection, "call", call)
+    monkeypatch.setattr(MilvusConnection, "call", call)
     with pytest.raises(searchproof.InputError, match="not empty"):
         searchproof.knee(target=site.url(name), items=60, **BRIEF)
     assert "upsert" not in calls

@@ -103,7 +103,7 @@ class _Piece(NamedTuple):
     end: int
 
 
-class _Match(NamedTuple):
+class _SharedStretch(NamedTuple):
     start: int  # in the answer's key
     end: int
     shift: int  # how much further on it stands in the passage's key
@@ -157,19 +157,19 @@ def held(answer: Passage, passages: Sequence[Passage]) -> Held:
     return Held(_gains(answer, pieces), any(piece.end - piece.start == len(key) for piece in pieces))
 
 
-def _matches(key: str, text: str, seeds: Iterable[str]) -> set[_Match]:
+def _matches(key: str, text: str, seeds: Iterable[str]) -> set[_SharedStretch]:
     """Returns each stretch that the answer and a passage share, found by a seed and followed both ways."""
-    found = set[_Match]()
+    found = set[_SharedStretch]()
     for seed in filter(text.__contains__, seeds):
         for at, own in product(_occurrences(seed, key), _occurrences(seed, text)):
             if not any(match.shift == own - at and match.start <= at < match.end for match in found):
                 before = Postfix.similarity(key[:at], text[max(0, own - at) : own])
                 after = Prefix.similarity(key[at:], text[own : own + len(key)])
-                found.add(_Match(at - before, at + after, own - at))
+                found.add(_SharedStretch(at - before, at + after, own - at))
     return found
 
 
-def _cut_piece(key: str, place: int, text: str, match: _Match, edges: Edges) -> _Piece | None:
+def _cut_piece(key: str, place: int, text: str, match: _SharedStretch, edges: Edges) -> _Piece | None:
     """Returns the match as a piece, if at each end either the answer stops or the passage's own text does."""
     size, near_start, near_end = len(key), range(match.start, match.end), range(match.end, match.start, -1)
     start = next((at for at in near_start[: COINCIDENCE + 1] if at == 0 or at + match.shift in edges.starts), None)

@@ -15,7 +15,7 @@ from searchproof.core.rng import evenly
 from searchproof.core.search import Hit, Query
 from searchproof.core.wording import count, listed, one_line
 from searchproof.core.words import lower, start_of, terms, words
-from searchproof.diagnosis.trials import PAGE, Trial, Trials, is_plain
+from searchproof.diagnosis.trials import PAGE, RankedQuery, Trials, is_plain
 
 _ROOMY = 50  # hits, among which a row's own text would bring it
 _CONTROLS = 5  # other rows, of which the target must find most before any is called absent
@@ -25,11 +25,11 @@ Params = Mapping[str, Any] | None
 
 
 class Findability(NamedTuple):
-    trials: list[Trial]
+    trials: list[RankedQuery]
     had_room: bool  # an answer to its own words had ended, or held hits that match less well
 
     @property
-    def found_by(self) -> Trial | None:
+    def found_by(self) -> RankedQuery | None:
         return next((trial for trial in self.trials if trial.rank), None)
 
     @property
@@ -63,7 +63,7 @@ class RowFinder:
                 refused += 1
                 continue
             rank = self._trials.rank(self._trials.own_text(row), answer.hits)
-            trials.append(Trial(structs.replace(query, k=depth), rank))
+            trials.append(RankedQuery(structs.replace(query, k=depth), rank))
             if rank:
                 break
             had_room = had_room or self._had_room(answer.hits, query.text, depth)

@@ -17,7 +17,7 @@ from searchproof.core.wording import clip, count, listed
 from searchproof.core.words import lower
 from searchproof.diagnosis.cases import FailingCase
 from searchproof.diagnosis.repairs import symbols_in
-from searchproof.diagnosis.trials import Standing, Trials
+from searchproof.diagnosis.trials import DeepPlace, Trials
 
 _EDGES = ".,;:!?()[]\"'"
 
@@ -37,7 +37,7 @@ class _Shown(NamedTuple):
 
 
 def ignored_parts(
-    trials: Trials, failing: Mapping[int, tuple[FailingCase, Standing]], passing: Sequence[Query]
+    trials: Trials, failing: Mapping[int, tuple[FailingCase, DeepPlace]], passing: Sequence[Query]
 ) -> Iterator[tuple[Finding, list[int]]]:
     """Yields a finding for the words and one for the symbols, each with its cases."""
     suspects: defaultdict[_Part, list[_Shown]] = defaultdict(list)
@@ -62,7 +62,7 @@ def ignored_parts(
             yield _finding(by, proven), [shown.number for cases in proven.values() for shown in cases]
 
 
-def _suspects(trials: Trials, case: FailingCase, standing: Standing) -> Iterator[tuple[_Part, str]]:
+def _suspects(trials: Trials, case: FailingCase, standing: DeepPlace) -> Iterator[tuple[_Part, str]]:
     """Yields each part that tells the wanted row from a hit above it, with the query that lacks it."""
     typed = _chunks(case.query.text)
     above = standing.hits[: min(standing.rank - 1 if standing.rank else case.top, case.top)]
@@ -77,7 +77,7 @@ def _suspects(trials: Trials, case: FailingCase, standing: Standing) -> Iterator
             yield _Part("word", chunk), " ".join(other for other in typed if other != chunk)
 
 
-def _makes_no_difference(trials: Trials, shown: _Shown, standing: Standing) -> bool:
+def _makes_no_difference(trials: Trials, shown: _Shown, standing: DeepPlace) -> bool:
     if not shown.without or not standing.hits:
         return not shown.without and not standing.hits
     answer, _ = trials.experiments.ask_deeply(structs.replace(shown.case.query, text=shown.without))

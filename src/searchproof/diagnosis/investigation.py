@@ -26,7 +26,7 @@ from searchproof.diagnosis.experiments import NoMoreExperiments
 from searchproof.diagnosis.ignored import ignored_parts
 from searchproof.diagnosis.query_causes import MinimalExample, capabilities_behind, confirmed_causes
 from searchproof.diagnosis.repairs import Repair, Trait, least_repair, neutral_edits
-from searchproof.diagnosis.trials import PAGE, Standing, Trials
+from searchproof.diagnosis.trials import PAGE, DeepPlace, Trials
 from searchproof.diagnosis.undo import undoing, with_synonyms
 from searchproof.diagnosis.why import is_crowded_out
 
@@ -43,7 +43,7 @@ class Investigation:
         self._experiments, self._finder = trials.experiments, RowFinder(trials)
         self._cases, self._open = cases, dict(cases)
         self._wanted = {row for case in cases.values() for row in case.rows}
-        self._standings: dict[int, Standing] = {}
+        self._standings: dict[int, DeepPlace] = {}
         self._dropped: list[int] = []
         self._examples: list[MinimalExample] = []
         self._repaired_by = Counter[Trait]()
@@ -132,7 +132,7 @@ class Investigation:
             account = self._ledger.add(not_indexed(tried, missed, self._trials.index))
             self._account(account, [n for n, case in self._open.items() if case.rows and case.rows[0] in absent])
 
-    def _is_dropped(self, case: FailingCase, standing: Standing) -> bool:
+    def _is_dropped(self, case: FailingCase, standing: DeepPlace) -> bool:
         """Returns whether the row matches the query, and is not in an answer that has ended."""
         if not (standing.is_unmatched and standing.hits) or self._in_vain["dropped"] >= _PATIENCE:
             return False
@@ -198,7 +198,7 @@ class Investigation:
             data = {"cases": len(crowded), "tried": len(left)}
             self._ledger.observe(Finding("crowded-out", message, ids, examples, data), list(crowded))
 
-    def _with_a_row(self) -> dict[int, tuple[FailingCase, Standing]]:
+    def _with_a_row(self) -> dict[int, tuple[FailingCase, DeepPlace]]:
         cases = ((n, self._open[n], standing) for n, standing in self._standings.items() if n in self._open)
         return {n: (case, standing) for n, case, standing in cases if case.rows}
 
@@ -222,7 +222,7 @@ class Investigation:
         return list(dict.fromkeys(rng.choice(rows) for _ in range(min(10 * len(rows), 2000))))
 
 
-def _dropped_matches(shown: Sequence[tuple[FailingCase, Standing]]) -> Finding:
+def _dropped_matches(shown: Sequence[tuple[FailingCase, DeepPlace]]) -> Finding:
     lengths = sorted(len(standing.hits) for _, standing in shown)
     span = f"{lengths[0]:,} to {lengths[-1]:,}" if lengths[0] < lengths[-1] else f"{lengths[0]:,}"
     message = (

@@ -35,13 +35,13 @@ class Overtaking(NamedTuple):
     rose: str
 
 
-class _Pair(NamedTuple):
+class _RowsThatSwapped(NamedTuple):
     query: str
     fell: Row
     rose: Row
 
 
-class _Trait(NamedTuple):
+class _Tendency(NamedTuple):
     sentence: str
     facts: dict[str, Any]
     agreeing: int
@@ -64,7 +64,7 @@ def what_rose(overtakings: Iterable[Overtaking], corpus: Corpus | None) -> Findi
     moves = [move for move in moves if move.fell in rows and move.rose in rows]
     if corpus is None or len(moves) < _FEWEST_PAIRS:
         return None
-    pairs = [_Pair(move.query, rows[move.fell], rows[move.rose]) for move in moves]
+    pairs = [_RowsThatSwapped(move.query, rows[move.fell], rows[move.rose]) for move in moves]
     columns = list(dict.fromkeys(name for pair in pairs for name in pair.rose))
     families = [*(_by_column(pairs, name) for name in columns), _by_field(pairs, corpus), _by_length(pairs, corpus)]
     clear = [trait for family in families for trait in family if _is_clear(trait, len(pairs), len(families))]
@@ -82,12 +82,12 @@ def what_rose(overtakings: Iterable[Overtaking], corpus: Corpus | None) -> Findi
     )
 
 
-def _is_clear(trait: _Trait, pairs: int, tried: int) -> bool:
+def _is_clear(trait: _Tendency, pairs: int, tried: int) -> bool:
     is_one_way = trait.agreeing >= max(_ONE_WAY * (trait.agreeing + trait.opposed), _MOST_PAIRS_DIFFER * pairs)
     return is_one_way and sign_p_value(trait.agreeing, trait.opposed) * tried <= 5 * RARELY_BY_CHANCE
 
 
-def _by_field(pairs: Sequence[_Pair], corpus: Corpus) -> Iterator[_Trait]:
+def _by_field(pairs: Sequence[_RowsThatSwapped], corpus: Corpus) -> Iterator[_Tendency]:
     """Yields each pair of columns where what rose matches less of the query in one, and more in the other."""
     shifts = Counter[tuple[str, str]]()
     for query, *rows in pairs:
@@ -104,10 +104,10 @@ def _by_field(pairs: Sequence[_Pair], corpus: Corpus) -> Iterator[_Trait]:
         shifts.update((less, more) for less in fell - rose for more in rose - fell)
     for (less, more), times in shifts.most_common(1):
         facts = {"by": "field", "from": less, "to": more}
-        yield _Trait(f"Matches in {less} lost to matches in {more}", facts, times, shifts[more, less])
+        yield _Tendency(f"Matches in {less} lost to matches in {more}", facts, times, shifts[more, less])
 
 
-def _by_column(pairs: Sequence[_Pair], name: str) -> Iterator[_Trait]:
+def _by_column(pairs: Sequence[_RowsThatSwapped], name: str) -> Iterator[_Tendency]:
     values = [(pair.fell.get(name), pair.rose.get(name)) for pair in pairs]
     positions = [(position_of(name, fell), position_of(name, rose)) for fell, rose in values]
     if ordered := [
@@ -123,10 +123,10 @@ def _by_column(pairs: Sequence[_Pair], name: str) -> Iterator[_Trait]:
         for label, times in own.most_common(1):
             what = f"no {name}" if label == EMPTY else f"{name} = {clip(label, 60)}"
             facts = {"by": "column", "field": name, "value": label, "side": side}
-            yield _Trait(f"What {side} has {what}", facts, times, other[label])
+            yield _Tendency(f"What {side} has {what}", facts, times, other[label])
 
 
-def _by_length(pairs: Sequence[_Pair], corpus: Corpus) -> Iterator[_Trait]:
+def _by_length(pairs: Sequence[_RowsThatSwapped], corpus: Corpus) -> Iterator[_Tendency]:
     for columns in ([corpus.source.text_field], None):
         lengths = [(_length(pair.fell, corpus, columns), _length(pair.rose, corpus, columns)) for pair in pairs]
         trait = _by_size(lengths, "length", {"by": "length"})
@@ -138,7 +138,7 @@ def _length(row: Row, corpus: Corpus, columns: Sequence[str] | None) -> int:
     return sum(len(words(text)) for name, text in text_cells(corpus, row).items() if columns is None or name in columns)
 
 
-def _by_size(values: Sequence[tuple[Any, Any]], name: str, facts: dict[str, Any]) -> _Trait:
+def _by_size(values: Sequence[tuple[Any, Any]], name: str, facts: dict[str, Any]) -> _Tendency:
     up, down = sum(rose > fell for fell, rose in values), sum(rose < fell for fell, rose in values)
     ratios = [rose / fell for fell, rose in values if not isinstance(fell, str) and fell > 0 and rose > 0]
     ratio = float(f"{median(ratios):.2g}") if 2 * len(ratios) > len(values) else None
@@ -146,4 +146,4 @@ def _by_size(values: Sequence[tuple[Any, Any]], name: str, facts: dict[str, Any]
     sentence = f"What rose has a {direction} {name} than what fell"
     if ratio and ratio != 1:
         sentence = f"What rose has {ratio:,g} times the {name} of what fell"
-    return _Trait(sentence, facts | {"direction": direction, "ratio": ratio}, max(up, down), min(up, down))
+    return _Tendency(sentence, facts | {"direction": direction, "ratio": ratio}, max(up, down), min(up, down))

@@ -22,10 +22,10 @@ _TOLD = 2  # traits, and further symptoms, in the message of what is unexplained
 
 
 def run_findings(ledger: Ledger) -> list[Finding]:
-    return _Statement(ledger).findings()
+    return _RunFindings(ledger).findings()
 
 
-class _Statement:
+class _RunFindings:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._reports = ledger, ledger.reports
         self._unpassed = {n for n, report in enumerate(self._reports) if report.verdict is not Verdict.PASS}

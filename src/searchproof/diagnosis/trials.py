@@ -23,14 +23,14 @@ UNKNOWN_WORDS = [f"zq{first}{second}" for first in "xjvk" for second in "bcdfghj
 _COUNTED_CHARACTERS = 2_000_000  # of the corpus; enough to tell a rare word from a common one
 
 
-class Trial(NamedTuple):
+class RankedQuery(NamedTuple):
     """A query that was asked, and the row's rank in its answer, or 0."""
 
     query: Query
     rank: int
 
 
-class Standing(NamedTuple):
+class DeepPlace(NamedTuple):
     """Where a case's row is for the case's own query, as deep as the target goes."""
 
     hits: list[Hit]
@@ -70,13 +70,13 @@ class Trials:
         answer = self.experiments.ask(query)
         return answer.whole and (case.erred or self.passes_with(case, answer.hits))
 
-    def standing(self, case: FailingCase) -> Standing | None:
+    def standing(self, case: FailingCase) -> DeepPlace | None:
         """Returns None if the target gives no whole answer."""
         answer, depth = self.experiments.ask_deeply(case.query)
         if not answer.whole:
             return None
         has_ended = self.experiments.has_ended(answer.hits, depth)
-        return Standing(answer.hits, depth, self.rank_of(case, answer.hits), has_ended)
+        return DeepPlace(answer.hits, depth, self.rank_of(case, answer.hits), has_ended)
 
     def matches_by(self, row: str, query: Query) -> bool:
         """Returns whether the query's words count for the row. Its rarest word is put beside them, to bring it up."""

@@ -11,13 +11,13 @@ from searchproof.core.words import words
 from searchproof.diagnosis.absence import RowFinder
 from searchproof.diagnosis.cases import FailingCase
 from searchproof.diagnosis.repairs import Repair, least_repair
-from searchproof.diagnosis.trials import PAGE, Standing, Trial, Trials
+from searchproof.diagnosis.trials import PAGE, DeepPlace, RankedQuery, Trials
 
 
 class Explanation(NamedTuple):
     kind: str  # not-indexed, filtered-out, query-words, crowded-out or outranked
     rank: int  # for the query itself, as deep as the target goes; or 0
-    trials: list[Trial]  # the queries that show it
+    trials: list[RankedQuery]  # the queries that show it
     by: Sequence[str] = ()  # the hits above it
     repair: Repair | None = None
 
@@ -27,10 +27,10 @@ def explain(trials: Trials, finder: RowFinder, case: FailingCase) -> Explanation
     standing = trials.standing(case)
     if standing is None:
         return None
-    rank, evidence = standing.rank, [Trial(structs.replace(case.query, k=standing.depth), standing.rank)]
+    rank, evidence = standing.rank, [RankedQuery(structs.replace(case.query, k=standing.depth), standing.rank)]
     case = case if rank else case._replace(top=PAGE)  # for a row that is not found at all, the page will do
     if repair := least_repair(trials, case, may_drop=not rank and (standing.has_ended or bool(case.query.params))):
-        passing = Trial(repair.passing, trials.rank_of(case, trials.experiments.ask(repair.passing).hits))
+        passing = RankedQuery(repair.passing, trials.rank_of(case, trials.experiments.ask(repair.passing).hits))
         kind = "filtered-out" if repair.traits[0].by == "parameter" else "query-words"
         return Explanation(kind, rank, [passing], repair=repair)
     if not rank:
@@ -44,7 +44,7 @@ def explain(trials: Trials, finder: RowFinder, case: FailingCase) -> Explanation
     return Explanation("crowded-out" if is_crowded_out(trials, case, standing) else "outranked", rank, evidence, above)
 
 
-def is_crowded_out(trials: Trials, case: FailingCase, standing: Standing) -> bool:
+def is_crowded_out(trials: Trials, case: FailingCase, standing: DeepPlace) -> bool:
     """With scores, a row's equals are those that tie with it. With none, they hold the same words of the query."""
     above = standing.hits[: standing.rank - 1] if standing.rank else standing.hits
     if len(above) < TOP or standing.is_unmatched:

@@ -102,14 +102,14 @@ def _quoted(cell: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class CorpusColumn:
     """Row `n` has `cells[n]`. A cell may be a list, and a product has every value that any of its variants has."""
 
     name: str
     cells: Sequence[Any]  # as the file has them; None where a row lacks the column
     has_types: bool = True  # the file tells a list from a text, as JSON does and a table does not
     variants: Mapping[int, Sequence[Any]] = field(default_factory=dict)  # the further cells of a row
-    part_of: "Column | None" = None  # the whole column, whose type these few cells have
+    part_of: "CorpusColumn | None" = None  # the whole column, whose type these few cells have
 
     @cached_property
     def texts(self) -> list[str]:
@@ -163,8 +163,8 @@ class Column:
         texts = sorted(map(as_text, (self.part_of or self)._distinct))
         return next((text for text in texts if type_of([text]).kind == "text"), texts[-1])
 
-    def of_rows(self, rows: Iterable[int]) -> "Column":
-        return Column(self.name, [self.written[row] for row in rows], part_of=self)
+    def of_rows(self, rows: Iterable[int]) -> "CorpusColumn":
+        return CorpusColumn(self.name, [self.written[row] for row in rows], part_of=self)
 
     def typed(self, value: Any) -> Any:
         """Returns a cell, or what one is compared with, in the column's type."""

@@ -13,7 +13,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.fields import members, value_at
 from searchproof.core.search import as_text
 from searchproof.core.wording import count, listed
-from searchproof.files.columns import Column
+from searchproof.files.columns import CorpusColumn
 from searchproof.files.context import assume, made_once, reading_files
 from searchproof.files.delimited import column_key
 from searchproof.files.documents import document_rows, folder_sha256
@@ -45,9 +45,9 @@ class CorpusSource:
 class Corpus:
     """Row `n` is `ids[n]`, `texts[n]` and so on, in file order. Text is as the file has it."""
 
-    def __init__(self, source: CorpusSource, columns: dict[str, Column], id_field: str | None) -> None:
+    def __init__(self, source: CorpusSource, columns: dict[str, CorpusColumn], id_field: str | None) -> None:
         self.source, self.id_field, self._columns = source, id_field, columns
-        self._by_path: dict[str, Column | None] = {}
+        self._by_path: dict[str, CorpusColumn | None] = {}
         self.texts = [cell if type(cell) is str else cell_text(cell) for cell in columns[source.text_field].cells]
         # Rows are numbered from 1 if the file has no ids.
         cells = columns[id_field].cells if id_field else range(1, len(self.texts) + 1)
@@ -70,7 +70,7 @@ class Corpus:
         """The document that each row is a chunk of."""
         return column.texts if (column := self.column("source")) else self.groups
 
-    def column(self, name: str) -> Column | None:
+    def column(self, name: str) -> CorpusColumn | None:
         """Finds a column by its name, in any case and spacing, or by a dotted path into one."""
         if name in self._columns:
             return self._columns[name]
@@ -79,7 +79,7 @@ class Corpus:
             self._by_path[name] = next(alike, None) or self._at_path(name.removeprefix("_source."))
         return self._by_path[name]
 
-    def required(self, name: str, flag: str = "that option") -> Column:
+    def required(self, name: str, flag: str = "that option") -> CorpusColumn:
         if column := self.column(name):
             return column
         raise missing_column(
@@ -102,7 +102,7 @@ class Corpus:
     def sha256(self) -> str:
         return folder_sha256(self.source.path) if self.source.path.is_dir() else sha256(self.source.path)
 
-    def _at_path(self, path: str) -> Column | None:
+    def _at_path(self, path: str) -> CorpusColumn | None:
         name, _, rest = path.partition(".")
         outer = self._columns.get(name)
         if outer is None or not rest:
@@ -113,7 +113,7 @@ class Corpus:
 
         cells = inside(outer.cells)
         variants = {row: inside(further) for row, further in outer.variants.items()}
-        return Column(path, cells, variants=variants) if any(cell is not None for cell in cells) else None
+        return CorpusColumn(path, cells, variants=variants) if any(cell is not None for cell in cells) else None
 
 
 def read_corpus(source: CorpusSource) -> Corpus:
@@ -166,7 +166,7 @@ def _id_field(source: CorpusSource, first: Row) -> str | None:
     return source.id_field or first.first_of(reversed(_ID_COLUMNS) if first.is_indexed else _ID_COLUMNS)
 
 
-def _as_columns(rows: Iterator[Row], source: CorpusSource, id_field: str | None) -> dict[str, Column]:
+def _as_columns(rows: Iterator[Row], source: CorpusSource, id_field: str | None) -> dict[str, CorpusColumn]:
     """Keeps every column but an embedding, which is large and is nothing to search or filter by."""
     cells: dict[str, list[Any]] = {}
     variants: dict[int, tuple[Row, ...]] = {}
@@ -187,7 +187,9 @@ def _as_columns(rows: Iterator[Row], source: CorpusSource, id_field: str | None)
 
     is_typed = has_types(source.path)
     return {
-        name: Column(name, own, is_typed, {n: [row.values.get(name) for row in rest] for n, rest in variants.items()})
+        name: CorpusColumn(
+            name, own, is_typed, {n: [row.values.get(name) for row in rest] for n, rest in variants.items()}
+        )
         for name, own in cells.items()
     }
 
@@ -240,7 +242,7 @@ def _probed(corpus: Corpus) -> Sequence[int]:
     return rows
 
 
-def _rows_with(column: Column, wanted: str) -> list[int]:
+def _rows_with(column: CorpusColumn, wanted: str) -> list[int]:
     """An empty text stands for an empty cell."""
     verdicts: dict[str, bool] = {}
     rows = []

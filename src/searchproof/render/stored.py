@@ -17,7 +17,7 @@ from searchproof.render.format import cell_text, numeric_columns, unit_of
 REPORT_FORMAT = 1
 
 
-class _Stored(Struct):
+class _StoredReport(Struct):
     format: int
     report: dict[str, Any]
 
@@ -39,7 +39,7 @@ def report_json(report: Report) -> str:
 
 
 def read_report(path: Path) -> Report:
-    stored = read_stored(path, _Stored, what="report", newest=REPORT_FORMAT)
+    stored = read_stored(path, _StoredReport, what="report", newest=REPORT_FORMAT)
     try:
         return _restored(stored.report)
     except (msgspec.ValidationError, AttributeError, LookupError, TypeError, ValueError) as error:

@@ -22,7 +22,7 @@ RECORDS_FORMAT = 1
 _FLUSH_S = 0.2
 
 
-class _Stamp(msgspec.Struct):
+class _InputsStamp(msgspec.Struct):
     format: int
     inputs: str
 
@@ -59,13 +59,13 @@ def record_log(
     accepts. It raises if that run had other inputs.
     """
     partial_path, stamp_path = unfinished(path), path.with_suffix(".stamp.json")
-    stamps = [_Stamp(RECORDS_FORMAT, hashlib.sha256(to_json(form)).hexdigest()) for form in inputs]
+    stamps = [_InputsStamp(RECORDS_FORMAT, hashlib.sha256(to_json(form)).hexdigest()) for form in inputs]
     with disk_errors(path):
         claim_file(path)
     earlier = None
     if resume and stamp_path.exists():
         earlier = next((candidate for candidate in (partial_path, path) if candidate.exists()), None)
-    if earlier and read_stored(stamp_path, _Stamp, what="record stamp", newest=RECORDS_FORMAT) not in stamps:
+    if earlier and read_stored(stamp_path, _InputsStamp, what="record stamp", newest=RECORDS_FORMAT) not in stamps:
         raise InputError(
             f"the run in {path.parent} had another target, corpus or settings, so it cannot be resumed.",
             "Give the same ones as before, or start afresh.",

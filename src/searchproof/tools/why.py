@@ -18,7 +18,7 @@ from searchproof.diagnosis.experiments import Experiments, NoMoreExperiments
 from searchproof.diagnosis.features import character_name
 from searchproof.diagnosis.repairs import Repair
 from searchproof.diagnosis.spelling import DIFFERENCES
-from searchproof.diagnosis.trials import Trial, Trials
+from searchproof.diagnosis.trials import RankedQuery, Trials
 from searchproof.diagnosis.why import Explanation, explain
 from searchproof.files.corpus import read_corpus
 from searchproof.runner.sessions import open_session
@@ -42,7 +42,7 @@ def why(settings: WhySettings) -> Report:
     spec = target_spec(settings.target, settings)
     matcher, wanted = Matcher(index, "id", settings.text_field), Wanted(query.text, row_id, index.text_of(row_id))
 
-    def step(trial: Trial) -> str:
+    def step(trial: RankedQuery) -> str:
         outcome = f"rank {trial.rank}" if trial.rank else "not found"
         return f"{outcome}: {query_command(trial.query, settings.flags_for_query(spec.name))}"
 
@@ -71,7 +71,7 @@ def why(settings: WhySettings) -> Report:
     )
 
 
-def _findings(trials: Trials, case: FailingCase, step: Callable[[Trial], str]) -> Iterator[Finding]:
+def _findings(trials: Trials, case: FailingCase, step: Callable[[RankedQuery], str]) -> Iterator[Finding]:
     index, finder = trials.index, RowFinder(trials)
     others = [row for row in index.ids if row not in case.rows]
     try:

@@ -12,7 +12,7 @@ from searchproof import InputError
 from searchproof.api.execute import execute, prepare
 from searchproof.core.search import Answer, Hit
 from searchproof.proofs.knee.data import neighbours
-from searchproof.proofs.knee.data.oracle import Question, nearest, scan
+from searchproof.proofs.knee.data.oracle import NeighbourQuestion, nearest, scan
 from searchproof.proofs.knee.data.synthetic import Synthetic
 from searchproof.proofs.knee.data.workload import NearestNeighbours
 from searchproof.targets.protocols import Items
@@ -40,7 +40,7 @@ def truth(output="truth.ivecs", **settings):
 
 
 def scorer(vectors, query, k, **options):
-    question = Question(np.array([query], dtype=np.float32), k, "l2", **options)
+    question = NeighbourQuestion(np.array([query], dtype=np.float32), k, "l2", **options)
     ids = [str(row) for row in range(len(vectors))]
     workload = NearestNeighbours(question, scan([Items(ids, np.array(vectors, dtype=np.float32))], question))
     return lambda *ids: workload.score(0, Answer([Hit(str(item)) for item in ids]))
@@ -50,14 +50,14 @@ def scorer(vectors, query, k, **options):
 @pytest.mark.parametrize("offset", [0, 1000], ids=["centred", "far from the origin"])
 def test_it_agrees_with_the_plain_way(distance, offset):
     vectors, queries = corpus(2000, 24) + np.float32(offset), corpus(30, 24, seed=1) + np.float32(offset)
-    found = lists(scan(blocks(vectors, 300), Question(queries, 10, distance)), 30)
+    found = lists(scan(blocks(vectors, 300), NeighbourQuestion(queries, 10, distance)), 30)
     assert [ids[:10] for ids in found] == [ranked(vectors, query, distance)[:10] for query in queries]
 
 
 @given(st.integers(0, 99), st.integers(1, 70), st.integers(1, 12), st.sampled_from(["l2", "dot"]))
 def test_every_tie_is_kept_wherever_the_blocks_fall(seed, size, k, distance):
     vectors, queries = np.split(np.random.RandomState(seed).randint(-2, 3, (63, 2)).astype(np.float32), [60])
-    question = Question(queries, k, distance)
+    question = NeighbourQuestion(queries, k, distance)
     gaps = -queries @ vectors.T if distance == "dot" else ((queries[:, None] - vectors) ** 2).sum(axis=2)
     expected = [[i for i in np.argsort(row, kind="stable") if row[i] <= np.sort(row)[k - 1]] for row in gaps]
     assert lists(scan(blocks(vectors, size), question), 3) == expected

@@ -13,7 +13,7 @@ from searchproof.runner.log import RecordLog
 from searchproof.runner.sessions import TargetSession
 
 
-class QueryRecord(Struct, frozen=True, gc=False, omit_defaults=True):
+class RuleRecord(Struct, frozen=True, gc=False, omit_defaults=True):
     purpose: str
     query: Query
     ids: list[str]
@@ -32,7 +32,7 @@ class RuleClient:
         self,
         session: TargetSession,
         checks: Checks,
-        log: RecordLog[QueryRecord],
+        log: RecordLog[RuleRecord],
         counts: Counts,
         advance: Callable[[int], None],
     ) -> None:
@@ -62,7 +62,7 @@ class RuleClient:
     ) -> None:
         """The hits of a partial answer are checked too, since a leak is a leak."""
         counts, trouble = self._counts, answer.trouble
-        self._log.append(QueryRecord(purpose, query, [hit.id for hit in answer.hits], trouble))
+        self._log.append(RuleRecord(purpose, query, [hit.id for hit in answer.hits], trouble))
         self._advance(1)
         counts.asked += 1
         counts.with_hits += bool(answer.hits)

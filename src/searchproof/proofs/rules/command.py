@@ -17,13 +17,13 @@ from searchproof.core.search import Answer, Query
 from searchproof.files.corpus import Corpus, read_corpus
 from searchproof.files.queries import read_queries
 from searchproof.proofs.rules import experiments
-from searchproof.proofs.rules.asking import Counts, QueryRecord, RuleClient
+from searchproof.proofs.rules.asking import Counts, RuleClient, RuleRecord
 from searchproof.proofs.rules.cases import DEMANDS, RuleCase, ids_in_no_row, read_cases
 from searchproof.proofs.rules.checks import Checks
 from searchproof.proofs.rules.conditions import Condition
 from searchproof.proofs.rules.evidence import RuleCases
 from searchproof.proofs.rules.order import sort_column
-from searchproof.proofs.rules.probes import Prober
+from searchproof.proofs.rules.probes import RuleProber
 from searchproof.proofs.rules.queries import RowQueries, Traffic, common_params, from_corpus, from_log
 from searchproof.proofs.rules.report import EmptyAnswers, RulesOutcome, build_report
 from searchproof.proofs.rules.rows import HitRows
@@ -47,7 +47,7 @@ def rules(settings: RulesSettings) -> Report:
     with (
         Stop() as stop,
         open_session(spec) as session,
-        record_log(path, QueryRecord) as log,
+        record_log(path, RuleRecord) as log,
         progress("rules") as advance,
     ):
         run.ask_everything(RuleClient(session, run.checks, log, run.outcome.counts, advance))
@@ -89,7 +89,7 @@ class _Run:
         self._refuse_unknown_columns()
         self._experiment(client, _fullest(traffic.queries, sizes, settings), maker.required)
         if self._rows.row_of:
-            self._probe(Prober(client, maker, traffic.queries, settings.probes, settings.seed))
+            self._probe(RuleProber(client, maker, traffic.queries, settings.probes, settings.seed))
 
     def report(self, target: TargetSpec | None) -> Report:
         cases = RuleCases()
@@ -217,7 +217,7 @@ class _Run:
                 client, queries, optional, self._rows, tallies["filter-incomplete"], settings.seed
             )
 
-    def _probe(self, prober: Prober) -> None:
+    def _probe(self, prober: RuleProber) -> None:
         settings, tallies = self._settings, self._tallies
         for condition in self._conditions:
             if condition.in_corpus:

@@ -21,9 +21,9 @@ from searchproof.core.filters import as_number
 from searchproof.core.search import as_text
 from searchproof.core.templates import placeholders
 from searchproof.core.wording import clip, encodable
-from searchproof.files.columns import Column
+from searchproof.files.columns import CorpusColumn
 from searchproof.files.corpus import Corpus
-from searchproof.proofs.rules.sql import Comparison, Token, parts_of, tokens_of
+from searchproof.proofs.rules.sql import SqlComparison, Token, parts_of, tokens_of
 
 _UNKNOWN_COLUMN = "no such column: "
 _MOST_REMEMBERED = 20_000  # sets of parameters, which bounds the memory
@@ -38,7 +38,7 @@ class _Operand(NamedTuple):
     as_written: bool
 
 
-class _Statement(NamedTuple):
+class _FittedSql(NamedTuple):
     sql: str
     operands: list[_Operand]
 
@@ -61,15 +61,15 @@ class Condition:
             cells = ", ".join(f"typed{place}, written{place}" for place in range(len(self.columns)))
             self._db.execute(f"create table {table} (`#` integer primary key, {cells})")
         self.in_corpus = False  # whether the corpus has every column, so that a row can be judged without its hit
-        self._of_corpus: list[Column] = []
-        self._statements: dict[object, _Statement] = {}  # by the types of the columns
+        self._of_corpus: list[CorpusColumn] = []
+        self._statements: dict[object, _FittedSql] = {}  # by the types of the columns
         self._group_of = array("i")  # for each row of the corpus, its row of the table
         self._failing = b""  # for each row of the corpus; only with no parameters
         self._known: dict[str, tuple[set[int], set[int]]] = {}  # by parameters: the groups that hold, and that fail
 
     def load(self, corpus: Corpus | None) -> None:
         found = [corpus.column(name) if corpus else None for name in self.columns]
-        self._of_corpus = [column or Column(name, []) for column, name in zip(found, self.columns, strict=True)]
+        self._of_corpus = [column or CorpusColumn(name, []) for column, name in zip(found, self.columns, strict=True)]
         self._statement(self._of_corpus)  # what is ambiguous is refused now
         self.in_corpus = all(found)
         if not self.in_corpus:
@@ -101,7 +101,7 @@ class Condition:
             holding |= new - failing
         return [row for row in rows if self._group_of[row] in failing]
 
-    def failing_cells(self, columns: Sequence[Column], params: Mapping[str, Any]) -> list[int]:
+    def failing_cells(self, columns: Sequence[CorpusColumn], params: Mapping[str, Any]) -> list[int]:
         """Returns the places at which these cells fail. There is a column for each of `columns`."""
         self._db.execute("delete from hit_values")
         self._insert("hit_values", columns, enumerate(range(len(columns[0].cells))))
@@ -125,16 +125,16 @@ class Condition:
             raise self._refusal("names no column, so no hit could change its outcome")
         return columns
 
-    def _statement(self, columns: Sequence[Column]) -> _Statement:
+    def _statement(self, columns: Sequence[CorpusColumn]) -> _FittedSql:
         types = tuple((one.type.kind, one.type.doubt, one.has_lists, one.spelling_matters) for one in columns)
         if types not in self._statements:
             operands: list[_Operand] = []
             parts = parts_of(self._tokens)
             fitted = (part if isinstance(part, str) else self._fitted(part, columns, operands) for part in parts)
-            self._statements[types] = _Statement(" ".join(fitted), operands)
+            self._statements[types] = _FittedSql(" ".join(fitted), operands)
         return self._statements[types]
 
-    def _fitted(self, comparison: Comparison, columns: Sequence[Column], operands: list[_Operand]) -> str:
+    def _fitted(self, comparison: SqlComparison, columns: Sequence[CorpusColumn], operands: list[_Operand]) -> str:
         """Returns the comparison as SQL on our table, and adds the values that it binds to `operands`."""
         places = self._columns_in(comparison)
         plain = {number for place, number in places.items() if not comparison.functions[place]}
@@ -166,7 +166,7 @@ class Condition:
                 words.append(_as_sql(token))
         return _over_members(" ".join(words), sorted(lists), every=comparison.is_negative)
 
-    def _columns_in(self, comparison: Comparison) -> dict[int, int]:
+    def _columns_in(self, comparison: SqlComparison) -> dict[int, int]:
         """Maps the place of each token that names a column to that column's number."""
         numbers = {name.lower(): number for number, name in enumerate(self.columns)}
         following = [*comparison.tokens[1:], Token("sign", "")]
@@ -176,7 +176,7 @@ class Condition:
             if token.kind in ("name", "word") and token.value.lower() in numbers and after.keyword != "("
         }
 
-    def _check_type(self, comparison: Comparison, column: Column, compared: Sequence[Column]) -> None:
+    def _check_type(self, comparison: SqlComparison, column: CorpusColumn, compared: Sequence[CorpusColumn]) -> None:
         if column.type.kind != "text":
             return
         has_a_number = any(token.kind == "number" for token in comparison.plain)
@@ -186,20 +186,24 @@ class Condition:
         if comparison.is_a_truth or (comparison.is_by_size and meets_a_number):
             raise self._not_a_number(column)
 
-    def _not_a_number(self, column: Column) -> InputError:
+    def _not_a_number(self, column: CorpusColumn) -> InputError:
         return InputError(
             f'the rule {self.name} takes "{column.name}" for a number or a boolean, but it has text such as '
             f'"{clip(column.a_text, 40)}".',
             "Correct those cells, or compare the column with text in 'single quotes'.",
         )
 
-    def _insert(self, table: str, columns: Sequence[Column], rows: Iterable[tuple[int, int]]) -> None:
+    def _insert(self, table: str, columns: Sequence[CorpusColumn], rows: Iterable[tuple[int, int]]) -> None:
         """`rows` are the key in the table, and the row of the columns."""
         records = ([key, *(cell for column in columns for cell in _stored(column, row))] for key, row in rows)
         self._db.executemany(f"insert into {table} values (?{', ?, ?' * len(columns)})", records)
 
     def _select(
-        self, table: str, columns: Sequence[Column], params: Mapping[str, Any], among: Collection[int] | None = None
+        self,
+        table: str,
+        columns: Sequence[CorpusColumn],
+        params: Mapping[str, Any],
+        among: Collection[int] | None = None,
     ) -> set[int]:
         sql, operands = self._statement(columns)
         values = {name: _bindable(params[name]) for name in self.params}
@@ -225,7 +229,7 @@ def _as_sql(token: Token) -> str:
     return {"name": f"`{token.value}`", "param": f":{token.value}"}.get(token.kind, token.value)
 
 
-def _compares_spellings(comparison: Comparison, columns: Sequence[Column]) -> bool:
+def _compares_spellings(comparison: SqlComparison, columns: Sequence[CorpusColumn]) -> bool:
     """Returns whether the cells count as they are written, as they do for a pattern or beside a text."""
     if comparison.has("like", "glob", "||") or any(column.type.kind == "text" for column in columns):
         return True
@@ -243,7 +247,7 @@ def _over_members(comparison: str, lists: Sequence[str], *, every: bool) -> str:
     return f"(case when {' and '.join(f'{cell} is not null' for cell in lists)} then {test} end)"
 
 
-def _value_of(operand: _Operand, columns: Sequence[Column], params: Mapping[str, Any]) -> Any:
+def _value_of(operand: _Operand, columns: Sequence[CorpusColumn], params: Mapping[str, Any]) -> Any:
     kind, value = operand.token
     if kind == "number":
         literal: Any = int(value, 16) if "x" in value.lower() else int(value) if value.isdigit() else float(value)
@@ -260,7 +264,7 @@ def _value_of(operand: _Operand, columns: Sequence[Column], params: Mapping[str,
     return literal if typed is None else typed
 
 
-def _stored(column: Column, row: int) -> tuple[Any, Any]:
+def _stored(column: CorpusColumn, row: int) -> tuple[Any, Any]:
     """Returns a cell for SQLite: in its type, and as it is written."""
     if column.written[row] is None:
         return None, None

@@ -9,7 +9,7 @@ from searchproof.analysis.ranking import rises
 from searchproof.core.fields import members
 from searchproof.core.search import Hit, Query, as_text
 from searchproof.core.wording import clip
-from searchproof.files.columns import Column
+from searchproof.files.columns import CorpusColumn
 from searchproof.files.rows import cell_text
 from searchproof.proofs.rules.rows import HitRows
 from searchproof.proofs.rules.tally import RuleTally, Violation
@@ -101,7 +101,7 @@ def _cells(steps: Sequence[tuple[Hit, Hit]], name: str, rows: HitRows) -> list[t
     """A hit's own field comes first, since that is what the engine sorted by."""
     hits = [hit for step in steps for hit in step]
     is_own = all(name in hit.fields for hit in hits)
-    values = (Column(name, [hit.fields[name] for hit in hits]) if is_own else rows.column(hits, name)).values
+    values = (CorpusColumn(name, [hit.fields[name] for hit in hits]) if is_own else rows.column(hits, name)).values
     return list(zip(values[::2], values[1::2], strict=True))
 
 

@@ -26,7 +26,7 @@ Params = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Prober:
+class RuleProber:
     client: RuleClient
     maker: RowQueries
     traffic: Sequence[Query]

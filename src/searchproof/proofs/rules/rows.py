@@ -6,7 +6,7 @@ from typing import Any
 from searchproof.analysis.corpus import CorpusIndex
 from searchproof.core.fields import value_at
 from searchproof.core.search import Hit
-from searchproof.files.columns import Column
+from searchproof.files.columns import CorpusColumn
 from searchproof.files.corpus import Corpus
 
 ABSENT: Any = object()
@@ -23,7 +23,7 @@ class HitRows:
         """For a target whose ids are its own. Each hit is then judged on its fields alone."""
         self.corpus, self.row_of = None, {}
 
-    def in_corpus(self, name: str) -> Column | None:
+    def in_corpus(self, name: str) -> CorpusColumn | None:
         return self.corpus.column(name) if self.corpus else None
 
     def value(self, hit: Hit, name: str) -> Any:
@@ -37,14 +37,14 @@ class HitRows:
         if column and row is not None:
             return column.matches(row, wanted, any_case=any_case)
         value = self._own_value(hit, name)
-        return None if value is ABSENT else Column(name, [value]).matches(0, wanted, any_case=any_case)
+        return None if value is ABSENT else CorpusColumn(name, [value]).matches(0, wanted, any_case=any_case)
 
-    def column(self, hits: Sequence[Hit], name: str) -> Column:
+    def column(self, hits: Sequence[Hit], name: str) -> CorpusColumn:
         """Returns these hits' cells. They have the type of the corpus's column, if it has all of them."""
         rows, column = [self.row_of.get(hit.id) for hit in hits], self.in_corpus(name)
         if column and None not in rows:
             return column.of_rows([row for row in rows if row is not None])
-        return Column(name, [None if (value := self.value(hit, name)) is ABSENT else value for hit in hits])
+        return CorpusColumn(name, [None if (value := self.value(hit, name)) is ABSENT else value for hit in hits])
 
     def _own_value(self, hit: Hit, name: str) -> Any:
         own = {"id": hit.id} | ({} if hit.score is None else {"score": hit.score})

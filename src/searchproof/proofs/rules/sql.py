@@ -34,7 +34,7 @@ class Token(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SqlComparison:
     """What stands between `and`, `or` and `not`, such as `price <= 500` or a lone `in_stock`."""
 
     tokens: Sequence[Token]
@@ -84,7 +84,7 @@ def tokens_of(sql: str) -> list[Token]:
     return [Token(_KINDS.get(group, group), match[group]) for group, match in groups]
 
 
-def parts_of(tokens: Sequence[Token]) -> Iterator[str | Comparison]:
+def parts_of(tokens: Sequence[Token]) -> Iterator[str | SqlComparison]:
     """Yields the comparisons in their order, and between them the words and brackets that join them."""
     for joint, operand in _operands(tokens):
         yield joint
@@ -94,7 +94,7 @@ def parts_of(tokens: Sequence[Token]) -> Iterator[str | Comparison]:
         if _is_bracketed(operand):
             yield from ("(", *parts_of(operand[1:-1]), ")")
         else:
-            yield Comparison(operand)
+            yield SqlComparison(operand)
 
 
 def _operands(tokens: Sequence[Token]) -> Iterator[tuple[str, Sequence[Token]]]:

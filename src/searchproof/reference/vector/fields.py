@@ -9,7 +9,7 @@ from searchproof.core.filters import in_range, is_number, is_range
 from searchproof.core.search import as_text
 
 
-class Condition(NamedTuple):
+class FieldCondition(NamedTuple):
     """A field must have one of these values, or else be within these bounds."""
 
     field: str
@@ -17,11 +17,11 @@ class Condition(NamedTuple):
     bounds: frozenset[tuple[str, float]] = frozenset()
 
 
-def conditions_of(wanted: Mapping[str, Any] | None) -> frozenset[Condition]:
+def conditions_of(wanted: Mapping[str, Any] | None) -> frozenset[FieldCondition]:
     return frozenset(
-        Condition(field, bounds=frozenset(value.items()))
+        FieldCondition(field, bounds=frozenset(value.items()))
         if is_range(value)
-        else Condition(field, values=frozenset(map(as_text, members(value))))
+        else FieldCondition(field, values=frozenset(map(as_text, members(value))))
         for field, value in (wanted or {}).items()
     )
 
@@ -37,7 +37,7 @@ class FieldIndex:
             if is_number(value):
                 self._by_number[field][value].append(place)
 
-    def places(self, condition: Condition) -> list[int]:
+    def places(self, condition: FieldCondition) -> list[int]:
         if bounds := dict(condition.bounds):
             numbers = self._by_number.get(condition.field, {}).items()
             return [place for number, places in numbers if in_range(number, bounds) for place in places]

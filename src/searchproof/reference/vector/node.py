@@ -11,7 +11,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.threads import in_thread
 from searchproof.reference.vector.index import VectorIndex
 from searchproof.reference.vector.space import Filter, Item, ItemId, Neighbour, Space
-from searchproof.reference.vector.store import Store, Stored
+from searchproof.reference.vector.store import Store, StoredVector
 
 
 class Probe(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -21,18 +21,18 @@ class Probe(Struct, frozen=True, gc=False, omit_defaults=True):
     filter: Filter | None = None
 
 
-class Result(Struct, frozen=True, gc=False):
+class NeighbourHit(Struct, frozen=True, gc=False):
     id: int
     distance: float
 
 
-class Results(Struct, frozen=True, gc=False, omit_defaults=True):
-    results: list[Result]
+class NeighbourReply(Struct, frozen=True, gc=False, omit_defaults=True):
+    results: list[NeighbourHit]
     partial: bool = False
 
     @classmethod
-    def of(cls, neighbours: list[Neighbour], partial: bool = False) -> "Results":
-        return cls([Result(*neighbour) for neighbour in neighbours], partial)
+    def of(cls, neighbours: list[Neighbour], partial: bool = False) -> "NeighbourReply":
+        return cls([NeighbourHit(*neighbour) for neighbour in neighbours], partial)
 
 
 class Batch(Struct, frozen=True):
@@ -55,7 +55,7 @@ class Health(Space, frozen=True, kw_only=True):
 class Node(Protocol):
     """A caller's mistake raises `InputError`, and a failure of the disk or a peer `TargetError`."""
 
-    async def search(self, probe: Probe) -> Results: ...
+    async def search(self, probe: Probe) -> NeighbourReply: ...
 
     async def insert(self, items: list[Item]) -> None: ...
 
@@ -88,8 +88,8 @@ class LocalNode:
         for item in self._store.in_order_of_arrival():
             self._index.add([item.id], [item.vector], [item.fields])
 
-    async def search(self, probe: Probe) -> Results:
-        return Results.of(self._index.search(probe.vector, probe.k, probe.ef_search, probe.filter))
+    async def search(self, probe: Probe) -> NeighbourReply:
+        return NeighbourReply.of(self._index.search(probe.vector, probe.k, probe.ef_search, probe.filter))
 
     async def insert(self, items: list[Item]) -> None:
         if items:
@@ -120,7 +120,7 @@ class LocalNode:
         with self._writing:
             vectors = self._index.space.batch([item.id for item in items], (item.vector for item in items))
             space = structs.replace(self._index.space, dim=len(vectors[0]))
-            batch = [Stored(item.id, vector, item.fields) for item, vector in zip(items, vectors, strict=True)]
+            batch = [StoredVector(item.id, vector, item.fields) for item, vector in zip(items, vectors, strict=True)]
             for item in self._store.put(space, batch):
                 if not self._closed:
                     self._index.add([item.id], [item.vector], [item.fields])

@@ -13,7 +13,7 @@ from searchproof.config.serve import ServeSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.secrets import public_url
 from searchproof.core.wording import clip
-from searchproof.reference.vector.node import Batch, Deleted, Health, Ids, Probe, Results, agreed_space
+from searchproof.reference.vector.node import Batch, Deleted, Health, Ids, NeighbourReply, Probe, agreed_space
 from searchproof.reference.vector.space import Item, Neighbour, Space, nearest
 
 T = TypeVar("T")
@@ -38,14 +38,14 @@ class RegionNode:
             connector=aiohttp.TCPConnector(limit=0, limit_per_host=64), headers={"Content-Type": "application/json"}
         )
 
-    async def search(self, probe: Probe) -> Results:
+    async def search(self, probe: Probe) -> NeighbourReply:
         (await self._known_space()).vector(probe.vector)
         body = msgspec.json.encode(probe)
-        answers = await _survivors(self._ask(peer, "/vector_search", Results, body) for peer in self._peers)
+        answers = await _survivors(self._ask(peer, "/vector_search", NeighbourReply, body) for peer in self._peers)
         found = nearest(
             ([Neighbour(result.id, result.distance) for result in answer.results] for answer in answers), probe.k
         )
-        return Results.of(found, self._partial(answers))
+        return NeighbourReply.of(found, self._partial(answers))
 
     async def insert(self, items: list[Item]) -> None:
         """A peer that dies midway leaves the others' shares in place. Sending the batch again is safe."""
@@ -94,7 +94,7 @@ class RegionNode:
             await self.health()
         return self._space
 
-    def _partial(self, answers: list[Results] | list[Health]) -> bool:
+    def _partial(self, answers: list[NeighbourReply] | list[Health]) -> bool:
         return len(answers) < len(self._peers) or any(answer.partial for answer in answers)
 
     async def _ask(

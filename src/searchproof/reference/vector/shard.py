@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from searchproof.core.forks import after_fork
 from searchproof.core.search import Vectors
-from searchproof.reference.vector.fields import Condition, FieldIndex
+from searchproof.reference.vector.fields import FieldCondition, FieldIndex
 from searchproof.reference.vector.space import Neighbour, Space
 
-Conditions = frozenset[Condition]
+Conditions = frozenset[FieldCondition]
 
 _REMEMBERED_FILTERS = 256
 

@@ -26,7 +26,7 @@ _SCHEMA = f"""
 """
 
 
-class Stored(NamedTuple):
+class StoredVector(NamedTuple):
     id: int
     vector: Vectors
     fields: Fields
@@ -58,7 +58,7 @@ class Store:
             row = db.execute("SELECT json FROM space").fetchone()
         return msgspec.json.decode(row[0], type=Space) if row else None
 
-    def put(self, space: Space, items: Sequence[Stored]) -> list[Stored]:
+    def put(self, space: Space, items: Sequence[StoredVector]) -> list[StoredVector]:
         """Keep all of them or none. Returns those that are new or changed, so a retry costs nothing."""
         changed = []
         with self._transaction() as db:
@@ -75,12 +75,12 @@ class Store:
         with self._transaction() as db:
             return db.executemany("DELETE FROM items WHERE id = ?", [(item,) for item in ids]).rowcount
 
-    def after(self, item: int, limit: int) -> list[Stored]:
+    def after(self, item: int, limit: int) -> list[StoredVector]:
         with self._transaction() as db:
             rows = db.execute("SELECT id, vector, fields FROM items WHERE id > ? ORDER BY id LIMIT ?", (item, limit))
             return [_stored(*row) for row in rows]
 
-    def in_order_of_arrival(self) -> Iterator[Stored]:
+    def in_order_of_arrival(self) -> Iterator[StoredVector]:
         with self._transaction() as db:
             yield from (_stored(*row) for row in db.execute("SELECT id, vector, fields FROM items ORDER BY arrival"))
 
@@ -97,5 +97,5 @@ class Store:
             raise TargetError("storage", f"the items could not be read or written: {error}.") from None
 
 
-def _stored(item: int, vector: bytes, fields: bytes) -> Stored:
-    return Stored(item, np.frombuffer(vector, "<f4"), msgspec.json.decode(fields))
+def _stored(item: int, vector: bytes, fields: bytes) -> StoredVector:
+    return StoredVector(item, np.frombuffer(vector, "<f4"), msgspec.json.decode(fields))

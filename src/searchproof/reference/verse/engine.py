@@ -11,7 +11,7 @@ from searchproof.files.corpus import Corpus
 from searchproof.reference.verse.align import FIELD_LETTERS, QUERY_LETTERS, distances, within
 from searchproof.reference.verse.fold import ROMANISED, Fold, Rule, plain, plain_words
 from searchproof.reference.verse.fuzzy import Fuzzy
-from searchproof.reference.verse.index import Entry, TextIndex
+from searchproof.reference.verse.index import IndexedField, TextIndex
 from searchproof.reference.verse.reader import Reader
 
 Scored: TypeAlias = list[tuple[int, float]]  # rows, each with how good a match it is for its tier, up to 1
@@ -27,7 +27,7 @@ _CHANCE, _CHANCE_PER_LETTER = 8.0, 0.3  # a folded match that costs more is left
 _LIKELY = 0.5  # the least score of a fuzzy match that is taken for a quotation
 
 
-class Match(Struct, frozen=True, gc=False):
+class VerseMatch(Struct, frozen=True, gc=False):
     id: str
     score: float
     text: str
@@ -36,7 +36,7 @@ class Match(Struct, frozen=True, gc=False):
 
 class Found(Struct, frozen=True, gc=False):
     tier: str  # that of the first result, or "none"
-    results: list[Match]
+    results: list[VerseMatch]
 
 
 class _Typed(Struct, frozen=True, gc=False):
@@ -75,7 +75,9 @@ class VerseEngine:
     def search(self, query: str, k: int = 10) -> Found:
         tier, scores = self.rank(query, k)
         ids, texts, sections = self.corpus.ids, self.corpus.texts, self.corpus.sections
-        return Found(tier, [Match(ids[n], score, texts[n], sections[n] if sections else None) for n, score in scores])
+        return Found(
+            tier, [VerseMatch(ids[n], score, texts[n], sections[n] if sections else None) for n, score in scores]
+        )
 
     def rank(self, query: str, k: int) -> tuple[str, Scored]:
         """Each tier has a band of scores to itself, so they fall down the list. Ties go by corpus order."""
@@ -145,6 +147,6 @@ class VerseEngine:
         return [(row, score / found[0][1]) for row, score in found]
 
 
-def _fit(entry: Entry, typed: str) -> float:
+def _fit(entry: IndexedField, typed: str) -> float:
     """People quote the start of a line; and the more of a line was typed, the likelier it was meant."""
     return (entry.starts + len(typed) / entry.length) / 2

@@ -37,7 +37,7 @@ _STEMS = """
 """
 
 
-class Entry(NamedTuple):
+class IndexedField(NamedTuple):
     """A field of a row, in which something was found."""
 
     row: int
@@ -56,18 +56,20 @@ class TextIndex:
         self._db = _cached(path) or _keep(_build(columns, fold), path)
         self._lock, self._stemmed = threading.Lock(), False
 
-    def equal_to(self, text: str) -> list[Entry]:
+    def equal_to(self, text: str) -> list[IndexedField]:
         """The entries that have these words and no others."""
         found = self._ask("SELECT entry FROM entries WHERE words = ? ORDER BY entry", text)
-        return [Entry(n // self.fields, n % self.fields, text, True, len(text)) for (n,) in found]
+        return [IndexedField(n // self.fields, n % self.fields, text, True, len(text)) for (n,) in found]
 
-    def holding(self, form: Form, run: str, rows: int = -1) -> list[Entry]:
+    def holding(self, form: Form, run: str, rows: int = -1) -> list[IndexedField]:
         """Entries with this run in them, enough for so many rows: those that start with it, then the shortest."""
         if len(run) > _LONG_RUN:
             found = self._holding_long_run(form, run)[: rows * self.fields if rows >= 0 else None]
         else:
             found = self._holding_short_run(form, run, rows * self.fields)
-        return [Entry(n // self.fields, n % self.fields, text, bool(starts), size) for n, text, starts, size in found]
+        return [
+            IndexedField(n // self.fields, n % self.fields, text, bool(starts), size) for n, text, starts, size in found
+        ]
 
     def _holding_short_run(self, form: Form, run: str, most: int) -> list[Any]:
         if form == "initials":

@@ -19,21 +19,21 @@ _LONG_QUOTATION, _ANCHOR = 1000, 200  # characters
 _AS_GOOD = 0.05  # a line in the cited section is preferred to one that is only this much more alike
 
 
-class Difference(Struct, frozen=True):
+class WordDifference(Struct, frozen=True):
     """Both as they stand in the texts. One is empty where words were added or left out."""
 
     quoted: str
     true: str
 
 
-class Judgment(Struct, frozen=True):
+class QuoteJudgment(Struct, frozen=True):
     verdict: Literal["verbatim", "variant", "wrong-section", "not-found"]
     line: Line | None = None
     whole: bool = False  # whether the quotation spans the line from its first word to its last
-    differences: list[Difference] = []
+    differences: list[WordDifference] = []
 
 
-class _Passage(Struct, frozen=True):
+class _QuotedWords(Struct, frozen=True):
     """The words from `start` to `end` of a field of a row, and how like the quotation they are."""
 
     likeness: float
@@ -43,12 +43,12 @@ class _Passage(Struct, frozen=True):
     end: int
 
 
-def verify(engine: VerseEngine, quotation: str, section: str | None = None) -> Judgment:
+def verify(engine: VerseEngine, quotation: str, section: str | None = None) -> QuoteJudgment:
     """Verbatim means the same words in the same order: case, punctuation and verse numbers may differ."""
     cited = set(engine.reader.rows_in_section(section.strip())) if section else None
     typed = words(quotation)
     if not typed:
-        return Judgment("not-found")
+        return QuoteJudgment("not-found")
     if verbatim := engine.index.holding("words", " ".join(typed)):
         best = max(verbatim, key=lambda e: (e.row in (cited or ()), engine.columns[e.field][e.row] == quotation))
         row, whole, differences = best.row, best.words == " ".join(typed), []
@@ -56,13 +56,13 @@ def verify(engine: VerseEngine, quotation: str, section: str | None = None) -> J
         row, whole = passage.row, passage.end - passage.start == len(words(passage.text))
         differences = _differences(quotation, passage)
     else:
-        return Judgment("not-found")
+        return QuoteJudgment("not-found")
     if cited is not None and row not in cited:
-        return Judgment("wrong-section", engine.reader.line(row), whole, differences)
-    return Judgment("verbatim" if verbatim else "variant", engine.reader.line(row), whole, differences)
+        return QuoteJudgment("wrong-section", engine.reader.line(row), whole, differences)
+    return QuoteJudgment("verbatim" if verbatim else "variant", engine.reader.line(row), whole, differences)
 
 
-def _closest(engine: VerseEngine, quotation: str, cited: set[int]) -> _Passage | None:
+def _closest(engine: VerseEngine, quotation: str, cited: set[int]) -> _QuotedWords | None:
     keys = [by_sound.key(word) for word in words(quotation)]
     passages = (
         _passage(keys, true, row, column[row])
@@ -74,7 +74,7 @@ def _closest(engine: VerseEngine, quotation: str, cited: set[int]) -> _Passage |
     return max(variants, key=lambda passage: passage.likeness + _AS_GOOD * (passage.row in cited), default=None)
 
 
-def _passage(quoted: Sequence[str], true: Sequence[str], row: int, text: str) -> _Passage:
+def _passage(quoted: Sequence[str], true: Sequence[str], row: int, text: str) -> _QuotedWords:
     """The run of words that is most like the quotation."""
     sought = " ".join(quoted)
     start, end = _long_run(quoted, true) if len(sought) > _LONG_QUOTATION else _short_run(quoted, true)
@@ -84,7 +84,7 @@ def _passage(quoted: Sequence[str], true: Sequence[str], row: int, text: str) ->
         start = max(0, start - steps[0][2])
     if steps and steps[-1][0] == "delete" and steps[:-1] and steps[-2][0] == "equal":
         end = min(len(true), end + steps[-1][2] - steps[-1][1])
-    return _Passage(Indel.normalized_similarity(sought, " ".join(true[start:end])), row, text, start, end)
+    return _QuotedWords(Indel.normalized_similarity(sought, " ".join(true[start:end])), row, text, start, end)
 
 
 def _fit(sought: str, true: Sequence[str], start: int, end: int) -> float:
@@ -110,7 +110,7 @@ def _long_run(quoted: Sequence[str], true: Sequence[str]) -> tuple[int, int]:
     return start, max(ends, key=lambda at: (_fit(tail, true, at - tail_words, at), -abs(at - start - len(quoted))))
 
 
-def _differences(quotation: str, passage: _Passage) -> list[Difference]:
+def _differences(quotation: str, passage: _QuotedWords) -> list[WordDifference]:
     sides = [(quotation, word_spans(quotation)), (passage.text, word_spans(passage.text)[passage.start : passage.end])]
     quoted, true = ([phrase(text[a:b]) for a, b in spans] for text, spans in sides)
     differences, after = [], (0, 0)
@@ -118,6 +118,6 @@ def _differences(quotation: str, passage: _Passage) -> list[Difference]:
         between = zip(sides, after, (block.a, block.b), strict=True)
         pair = [text[spans[a][0] : spans[b - 1][1]] if a < b else "" for (text, spans), a, b in between]
         if any(pair):
-            differences.append(Difference(*pair))
+            differences.append(WordDifference(*pair))
         after = block.a + block.size, block.b + block.size
     return differences

@@ -22,21 +22,21 @@ _PAGE = 500
 _BATCH_TIMEOUTS = 6  # a batch is given this many times as long as one search
 
 
-class _Health(Struct):
+class _HealthReply(Struct):
     count: int
     dim: int | None = None
     distance: Any = None
     partial: Any = False
 
 
-class _Item(Struct):
+class _StoredItem(Struct):
     id: int | str
     vector: list[float]
     fields: dict[str, Any] | None = None
 
 
-class _Page(Struct):
-    items: list[_Item]
+class _ItemsReply(Struct):
+    items: list[_StoredItem]
 
 
 class ServedStore:
@@ -44,7 +44,7 @@ class ServedStore:
         self._client, self._base, self._batch_timeout_s = client, base, timeout_s * _BATCH_TIMEOUTS
 
     def describe(self) -> Collection:
-        health = _parsed(self._client.fetch(Request("GET", f"{self._base}/health")), _Health, "/health")
+        health = _parsed(self._client.fetch(Request("GET", f"{self._base}/health")), _HealthReply, "/health")
         if health.partial:
             raise TargetError("partial", "/health says that a part of the server is down.", outage=True)
         distance = health.distance if health.distance in get_args(Distance) else None
@@ -89,7 +89,7 @@ class ServedStore:
     def payloads(self) -> Iterator[tuple[str, Mapping[str, Any]]]:
         return ((str(item.id), item.fields or {}) for items in self._pages() for item in items)
 
-    def _pages(self) -> Iterator[list[_Item]]:
+    def _pages(self) -> Iterator[list[_StoredItem]]:
         after: int | str | None = None
         while items := self._page(after):
             if items[-1].id == after:
@@ -111,10 +111,10 @@ class ServedStore:
         elif not response.ok:
             raise response.error()
 
-    def _page(self, after: int | str | None) -> list[_Item]:
+    def _page(self, after: int | str | None) -> list[_StoredItem]:
         url = self._base + ("/items?limit={limit}" if after is None else "/items?after={after}&limit={limit}")
         request = Request("GET", fill_url(url, {"after": after, "limit": _PAGE}))
-        return _parsed(self._client.fetch(request), _Page, "/items").items
+        return _parsed(self._client.fetch(request), _ItemsReply, "/items").items
 
 
 def _parsed(response: Response, shape: type[T], route: str) -> T:

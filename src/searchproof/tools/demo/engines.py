@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from searchproof.core.words import words
-from searchproof.files.columns import Column
+from searchproof.files.columns import CorpusColumn
 from searchproof.files.corpus import Corpus, CorpusSource, read_corpus
 from searchproof.reference.verse.engine import VerseEngine
 
@@ -30,7 +30,9 @@ def _broken_engine() -> VerseEngine:
     corpus = read_corpus(CorpusSource(CORPUS))
     kept = [row for row, verse in enumerate(corpus.ids) if verse not in DROPPED]
     ids, texts = [*(corpus.ids[row] for row in kept), LEAKED], [*(corpus.texts[row] for row in kept), _LEAKED_TEXT]
-    return VerseEngine(Corpus(corpus.source, {"id": Column("id", ids), "text": Column("text", texts)}, "id"))
+    return VerseEngine(
+        Corpus(corpus.source, {"id": CorpusColumn("id", ids), "text": CorpusColumn("text", texts)}, "id")
+    )
 
 
 @cache

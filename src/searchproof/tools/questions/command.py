@@ -54,7 +54,7 @@ class _Excerpt(NamedTuple):
     text: str
 
 
-class _Written(msgspec.Struct):
+class _ModelQuestion(msgspec.Struct):
     answer: str
     question: str
 
@@ -129,9 +129,9 @@ def _prompt(passage: str, examples: Sequence[str], seed: int) -> str:
     return msgspec.json.encode({**style, "passage": passage}).decode()
 
 
-def _read(text: str) -> _Written | None:
+def _read(text: str) -> _ModelQuestion | None:
     with suppress(msgspec.MsgspecError, ValueError):
-        return msgspec.json.decode(text, type=_Written)
+        return msgspec.json.decode(text, type=_ModelQuestion)
     return None
 
 

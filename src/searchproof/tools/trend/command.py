@@ -15,7 +15,7 @@ from searchproof.core.wording import count, listed
 from searchproof.render.format import cell_text
 from searchproof.tools.trend.drops import Drop, lasting_drop
 from searchproof.tools.trend.figures import Figure
-from searchproof.tools.trend.history import Entry, read_history
+from searchproof.tools.trend.history import TrackedRun, read_history
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _SPARK_RUNS, _LISTED_RUNS = 30, 20
@@ -27,7 +27,7 @@ class _Runs:
     """The runs of one proof, oldest first. A run's number is its place here, from 1."""
 
     name: str
-    entries: list[Entry]
+    entries: list[TrackedRun]
 
     @property
     def figures(self) -> list[str]:
@@ -114,9 +114,9 @@ def trend(settings: TrendSettings) -> Report:
     )
 
 
-def _by_proof(entries: Sequence[Entry]) -> Iterator[_Runs]:
+def _by_proof(entries: Sequence[TrackedRun]) -> Iterator[_Runs]:
     """A target that takes over from another continues its series. Targets that take turns get one each."""
-    by_proof = defaultdict[str, list[Entry]](list)
+    by_proof = defaultdict[str, list[TrackedRun]](list)
     for entry in entries:
         by_proof[entry.proof].append(entry)
     for proof, runs in by_proof.items():
@@ -205,5 +205,5 @@ def _chart(one: _Trend) -> Chart:
     return Chart(one.name, "lines", [Series(one.figure, points)], Axis("run"), y, markers, note)
 
 
-def _day(entry: Entry) -> str:
+def _day(entry: TrackedRun) -> str:
     return entry.date[:10]

@@ -28,7 +28,7 @@ class Drop(NamedTuple):
     is_gradual: bool
 
 
-class _Change(NamedTuple):
+class _LevelShift(NamedTuple):
     start: int
     runs: int  # that it took
     p_value: float
@@ -50,7 +50,7 @@ def lasting_drop(values: Sequence[float]) -> Drop | None:
     return None
 
 
-def _best_change(series: NDArray[np.float64]) -> _Change:
+def _best_change(series: NDArray[np.float64]) -> _LevelShift:
     """A run that stands alone above or below its neighbours is brought in to them before the fit is chosen."""
     size, steady = len(series), _without_spikes(series)
     places = np.arange(size)
@@ -66,7 +66,7 @@ def _best_change(series: NDArray[np.float64]) -> _Change:
     shape = shapes[best]
     misfit = np.abs(series - steady.mean() - shape * (shape @ steady))
     kept = np.sort(np.argsort(misfit)[: size - min(size // 8, int((misfit > 4 * np.median(misfit) + _ROUNDING).sum()))])
-    return _Change(*fits[best], _p_value(series[kept], shape[kept]) * size)
+    return _LevelShift(*fits[best], _p_value(series[kept], shape[kept]) * size)
 
 
 def _p_value(series: NDArray[np.float64], shape: NDArray[np.float64]) -> float:
@@ -82,12 +82,12 @@ def _without_spikes(series: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.concatenate([series[:1], inner, series[-1:]])
 
 
-def _first_worse(series: NDArray[np.float64], change: _Change, before: float) -> int:
+def _first_worse(series: NDArray[np.float64], change: _LevelShift, before: float) -> int:
     """The fit may start a run early. The drop begins with a run that is really worse."""
     return change.start + int((series[change.start :] < before).argmax())
 
 
-def _end_of_a_rise(series: NDArray[np.float64], change: _Change) -> int | None:
+def _end_of_a_rise(series: NDArray[np.float64], change: _LevelShift) -> int | None:
     """Returns where a higher level began, from which the series may have fallen since."""
     peak = int(_without_spikes(series).argmax())
     has_risen = np.median(series[change.start :]) > np.median(series[: change.start])

@@ -26,7 +26,7 @@ _MAKE_THE_CASES = (
 )
 
 
-class Entry(Struct, frozen=True):
+class TrackedRun(Struct, frozen=True):
     format: int
     proof: str
     date: str
@@ -38,7 +38,7 @@ class Entry(Struct, frozen=True):
     figures: dict[str, Figure]
 
 
-class _Version(Struct):
+class _FormatOfLine(Struct):
     format: int
 
 
@@ -49,7 +49,7 @@ def track(report: Report, settings: Reporting, path: Path) -> None:
             notice(f"--track has no effect here, since {report.proof} has no figures to follow.", always=True)
         return
     case_files = [(suite.cases, suite.queries) for suite in getattr(settings, "suites", {}).values()]
-    entry = Entry(
+    entry = TrackedRun(
         format=HISTORY_FORMAT,
         proof=report.proof,
         date=report.provenance["date"],
@@ -63,14 +63,14 @@ def track(report: Report, settings: Reporting, path: Path) -> None:
     append_line(path, to_json(entry))
 
 
-def read_history(path: Path) -> tuple[list[Entry], list[int]]:
+def read_history(path: Path) -> tuple[list[TrackedRun], list[int]]:
     """Returns the entries by date, and the numbers of the lines that are no entries, as after a merge or a kill."""
     entries, damaged = [], []
     for number, line in enumerate(read_lines(path), 1):
         try:
             if line.strip():
-                check_format(msgspec.json.decode(line, type=_Version).format, path, "history", HISTORY_FORMAT)
-                entries.append(msgspec.json.decode(line, type=Entry))
+                check_format(msgspec.json.decode(line, type=_FormatOfLine).format, path, "history", HISTORY_FORMAT)
+                entries.append(msgspec.json.decode(line, type=TrackedRun))
         except msgspec.MsgspecError:
             damaged.append(number)
     if not entries:

@@ -30,7 +30,7 @@ from searchproof.targets.spec import TargetSpec
 _READ_BY_JUDGES = ("title", "snippet", "description", "content", "text")
 
 
-class _Entry(msgspec.Struct, frozen=True, kw_only=True):
+class _JournalEntry(msgspec.Struct, frozen=True, kw_only=True):
     """A line of the journal, which holds a collection's answers until it is complete."""
 
     format: int = FORMAT
@@ -41,7 +41,7 @@ class _Entry(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @dataclass
-class Collection:
+class ContenderAnswers:
     """One contender's collection: what earlier runs left, and what this one adds."""
 
     name: str
@@ -75,13 +75,15 @@ class Collection:
                 f"Put them back, or collect it anew: searchproof bakeoff collect {self.name} --fresh",
             )
 
-    def _journal(self) -> list[_Entry]:
+    def _journal(self) -> list[_JournalEntry]:
         closed = self.private.journal_path(self.name)
         path = next((path for path in (unfinished(closed), closed) if path.exists()), None)
         if path is None:
             return []
         lines = (bytes(line) for line in read_records(path, msgspec.Raw))
-        entries = (parse_stored(line, _Entry, path=path, what="collection journal", newest=FORMAT) for line in lines)
+        entries = (
+            parse_stored(line, _JournalEntry, path=path, what="collection journal", newest=FORMAT) for line in lines
+        )
         return [entry for entry in entries if entry.protocol == self.manifest.protocol]
 
     def pending(self) -> list[Topic]:
@@ -99,14 +101,14 @@ class Collection:
             self._entries(budget.around(target), pending),
             self._keep,
             path=self.private.journal_path(self.name),
-            shape=_Entry,
+            shape=_JournalEntry,
             description=self.name,
             total=len(pending) + len(self._journal()) if self._journaled else len(pending),
             resume=(lambda _: True) if self._journaled else None,
             paid=True,
         )
 
-    def _entries(self, target: Target, pending: list[Topic]) -> Generator[_Entry, None, None]:
+    def _entries(self, target: Target, pending: list[Topic]) -> Generator[_JournalEntry, None, None]:
         k, setup = self.manifest.k, fingerprint(self.spec).current
         with closing(
             TargetSession(target, in_order=False).ask(pending, lambda topic: Query(topic.query, k, topic.params))
@@ -121,9 +123,11 @@ class Collection:
                 if any(hide(hit.id) != hit.id for hit in answer.hits):
                     self.hidden_ids.append(topic.id)
                 result = _result(topic, answer, self.text_field, self.titles)
-                yield _Entry(protocol=self.manifest.protocol, setup=setup, mends_dump=self._mending, result=result)
+                yield _JournalEntry(
+                    protocol=self.manifest.protocol, setup=setup, mends_dump=self._mending, result=result
+                )
 
-    def _keep(self, entry: _Entry) -> None:
+    def _keep(self, entry: _JournalEntry) -> None:
         if entry.protocol == self.manifest.protocol:
             self.results[entry.result.id], self.dumped = entry.result, False
 

@@ -14,7 +14,7 @@ from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.secrets import keep_visible, public_url
 from searchproof.core.wording import count, listed, money
 from searchproof.files.writing import write_json
-from searchproof.proofs.bakeoff.collect.answers import Collection
+from searchproof.proofs.bakeoff.collect.answers import ContenderAnswers
 from searchproof.proofs.bakeoff.collect.budget import Budget
 from searchproof.proofs.bakeoff.collect.contenders import contenders_by_name
 from searchproof.proofs.bakeoff.store.folder import Folder
@@ -35,7 +35,7 @@ def collect(settings: CollectSettings) -> Report:
         manifest = _protocol(settings, folder)
         titles = Titles(settings.corpus_source())
         collections = [
-            Collection(name, spec, manifest, private, settings.text_field, titles) for name, spec in specs.items()
+            ContenderAnswers(name, spec, manifest, private, settings.text_field, titles) for name, spec in specs.items()
         ]
         if not settings.fresh:
             for collection in collections:
@@ -91,14 +91,14 @@ def _protocol(settings: CollectSettings, folder: Folder) -> Manifest:
     return manifest
 
 
-def _freeze(folder: Folder, manifest: Manifest, collections: Sequence[Collection]) -> None:
+def _freeze(folder: Folder, manifest: Manifest, collections: Sequence[ContenderAnswers]) -> None:
     """Writes the manifest once there is an answer. Until then, the user may still change the protocol."""
     answered = any(result.failure is None for collection in collections for result in collection.results.values())
     if answered and folder.frozen_manifest() != manifest:
         write_json(folder.path / "manifest.json", manifest)
 
 
-def _announce(due: Sequence[Collection], targets: Sequence[Target], k: int, max_cost: float | None) -> float:
+def _announce(due: Sequence[ContenderAnswers], targets: Sequence[Target], k: int, max_cost: float | None) -> float:
     """Prints what this run is expected to cost, and returns that amount."""
     expected, lines = 0.0, []
     for collection, target in zip(due, targets, strict=True):
@@ -111,7 +111,9 @@ def _announce(due: Sequence[Collection], targets: Sequence[Target], k: int, max_
     return expected
 
 
-def _report(collections: Sequence[Collection], budget: Budget, expected: float, settings: CollectSettings) -> Report:
+def _report(
+    collections: Sequence[ContenderAnswers], budget: Budget, expected: float, settings: CollectSettings
+) -> Report:
     errors = {
         collection.name: sum(bool(result.trouble) for result in collection.results.values())
         for collection in collections
@@ -163,7 +165,7 @@ def _report(collections: Sequence[Collection], budget: Budget, expected: float, 
     )
 
 
-def _findings(collection: Collection, fresh: bool) -> list[Finding]:
+def _findings(collection: ContenderAnswers, fresh: bool) -> list[Finding]:
     name, results = collection.name, list(collection.results.values())
     whose = {"contender": name}
     findings = []

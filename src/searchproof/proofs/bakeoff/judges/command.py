@@ -18,11 +18,11 @@ from searchproof.core.imports import reference_to
 from searchproof.core.report import Finding, Interrupted, Report, Verdict
 from searchproof.core.wording import count
 from searchproof.proofs.bakeoff.judges import marks_for
-from searchproof.proofs.bakeoff.judges.session import Marks, Session
+from searchproof.proofs.bakeoff.judges.session import JudgingSession, Marks
 from searchproof.proofs.bakeoff.judges.tally import tally
 from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.protocol import protocol_warnings
-from searchproof.proofs.bakeoff.store.records import Grid, Manifest, Scores, Shuffle
+from searchproof.proofs.bakeoff.store.records import Grid, JudgeScores, Manifest, Shuffle
 from searchproof.runner.models.usage import Usage
 
 
@@ -38,9 +38,11 @@ def judge(settings: JudgeSettings) -> Report:
     manifest, shuffle = folder.manifest(), folder.shuffle()
     folder.check_open_for(shuffle.id)
     packs = folder.packs(shuffle)
-    done: list[tuple[Session, Marks]] = []
+    done: list[tuple[JudgingSession, Marks]] = []
     for name, given in judges.items():
-        session = Session(name, shuffle.id, manifest.queries, packs, settings, given if callable(given) else None)
+        session = JudgingSession(
+            name, shuffle.id, manifest.queries, packs, settings, given if callable(given) else None
+        )
         marks = marks_for(session)
         _store(folder, shuffle, name, marks)
         done.append((session, marks))
@@ -88,7 +90,7 @@ def _store(folder: Folder, shuffle: Shuffle, name: str, marks: Marks) -> None:
             return
         declined = sorted(marks.declined)
         folder.save_scores(
-            Scores(
+            JudgeScores(
                 shuffle=shuffle.id,
                 judge=name,
                 scores=marks.scores,
@@ -115,7 +117,7 @@ def _total_usage(earlier: Usage | None, now: Usage | None) -> Usage | None:
     )
 
 
-def _report(done: list[tuple[Session, Marks]], manifest: Manifest, stored: dict[Path, Scores]) -> Report:
+def _report(done: list[tuple[JudgingSession, Marks]], manifest: Manifest, stored: dict[Path, JudgeScores]) -> Report:
     """Reports how much was scored. It gives no pack's score, since the next judge may read it."""
     first = done[0][0]
     findings, metrics = protocol_warnings(first.settings, manifest), dict[str, dict[str, Any]]()
@@ -128,7 +130,7 @@ def _report(done: list[tuple[Session, Marks]], manifest: Manifest, stored: dict[
         rows.append([session.judge, *counts.values()])
         findings += _findings(session.judge, marks)
     # A judge who stopped before the first grade has no file, and is no more done than one who stopped after it.
-    begun = [Scores(shuffle=one.shuffle, judge=one.judge, declined=sorted(marks.declined)) for one, marks in done]
+    begun = [JudgeScores(shuffle=one.shuffle, judge=one.judge, declined=sorted(marks.declined)) for one, marks in done]
     judges = {scores.judge: scores for scores in (*begun, *stored.values())}
     missing = tally(first.topics, first.packs, list(judges.values())).missing
     if missing:

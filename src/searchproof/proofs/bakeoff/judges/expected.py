@@ -7,10 +7,10 @@ from searchproof.analysis.markup import plain_text
 from searchproof.analysis.matching import is_expected
 from searchproof.analysis.passages import Passage, distinct_answers, held
 from searchproof.core.errors import InputError
-from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session, by_rule
+from searchproof.proofs.bakeoff.judges.session import JudgingSession, Listing, Marks, by_rule
 
 
-def judge(session: Session) -> Marks:
+def judge(session: JudgingSession) -> Marks:
     topics = [topic for topic in session.topics if topic.expected]
     if not topics:
         raise InputError(

@@ -8,7 +8,7 @@ import msgspec
 from searchproof.core.errors import TargetError
 from searchproof.core.imports import load_function
 from searchproof.core.wording import clip
-from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session
+from searchproof.proofs.bakeoff.judges.session import JudgingSession, Listing, Marks
 from searchproof.runner.closed_loop import send_all
 from searchproof.runner.progress import tracked
 from searchproof.targets.failures import users_code
@@ -16,7 +16,7 @@ from searchproof.targets.options import Limits
 from searchproof.targets.protocols import is_async
 
 
-def judge(session: Session) -> Marks:
+def judge(session: JudgingSession) -> Marks:
     function = session.function or load_function(session.judge, session.settings.root)
 
     def call(listing: Listing) -> Any:

@@ -6,7 +6,7 @@ import msgspec
 
 from searchproof.core.jsontext import parse_json
 from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE, Rubric
-from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session
+from searchproof.proofs.bakeoff.judges.session import JudgingSession, Listing, Marks
 from searchproof.runner.models.client import ask_model
 from searchproof.runner.models.providers import Task, open_model
 
@@ -18,7 +18,7 @@ SCHEMA = {
 }
 
 
-def judge(session: Session) -> Marks:
+def judge(session: JudgingSession) -> Marks:
     """Grades each list on its own. Equal lists are sent once, so that they cannot get different grades by chance."""
     settings, task = session.settings, Task("grade", instructions(session.rubric), SCHEMA)
     prompts = [(listing, _prompt(listing)) for listing in session.listings()]

@@ -6,11 +6,11 @@ from searchproof.core.errors import InputError
 from searchproof.core.urls import page_key
 from searchproof.core.wording import listed
 from searchproof.files.trec.qrels import read_qrels
-from searchproof.proofs.bakeoff.judges.session import Listing, Marks, Session, by_rule
+from searchproof.proofs.bakeoff.judges.session import JudgingSession, Listing, Marks, by_rule
 from searchproof.proofs.bakeoff.store.records import Grading
 
 
-def judge(session: Session) -> Marks:
+def judge(session: JudgingSession) -> Marks:
     grading = Grading(session.settings.grade_field, session.settings.grades)
     qrels = read_qrels(session.file, grading.grade_field, dict(grading.grades))
     relevant: dict[str, dict[str, float]] = {}

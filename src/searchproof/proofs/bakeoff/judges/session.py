@@ -24,7 +24,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Session:
+class JudgingSession:
     """What one judge is given: the queries and the packs, but never the key."""
 
     judge: str  # the name that its scores are stored under
@@ -71,7 +71,7 @@ class Marks:
         self.scores.setdefault(listing.topic.id, {})[listing.pack] = score
 
 
-def by_rule(session: Session, topics: Iterable[Topic], rule: Callable[[Listing], float]) -> Marks:
+def by_rule(session: JudgingSession, topics: Iterable[Topic], rule: Callable[[Listing], float]) -> Marks:
     """Scores the lists of these queries by the rule, and declines the other queries."""
     marks = Marks(declined={topic.id for topic in session.topics} - {topic.id for topic in topics})
     for listing in session.listings():

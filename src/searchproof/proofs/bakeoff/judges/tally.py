@@ -4,23 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import fsum
 
-from searchproof.proofs.bakeoff.store.records import Grid, Pack, Scores, Topic
+from searchproof.proofs.bakeoff.store.records import Grid, JudgeScores, Pack, Topic
 
 
 @dataclass(frozen=True)
-class Tally:
+class JudgingTally:
     scores: Grid  # every pack, for each query that some judge finished
     missing: list[str]  # queries that no judge finished, or that one still owes
     left_out: list[str]  # open queries that every judge declined
     owed: dict[str, list[str]]  # judge to the queries that it has yet to finish
 
 
-def tally(topics: Sequence[Topic], packs: Mapping[str, Pack], judges: Sequence[Scores]) -> Tally:
+def tally(topics: Sequence[Topic], packs: Mapping[str, Pack], judges: Sequence[JudgeScores]) -> JudgingTally:
     """Averages the scores. A judge counts for a query only after scoring all its lists.
 
     Otherwise a lenient judge who scored only pack A would raise A's mean and not B's.
     """
-    result = Tally({}, [], [], {})
+    result = JudgingTally({}, [], [], {})
     declined = [_declined(judge, topics) for judge in judges]
     for index, topic in enumerate(topics):
         filled = {label for label, pack in packs.items() if pack[index]}
@@ -45,7 +45,7 @@ def tally(topics: Sequence[Topic], packs: Mapping[str, Pack], judges: Sequence[S
     return result
 
 
-def _declined(judge: Scores, topics: Sequence[Topic]) -> set[str]:
+def _declined(judge: JudgeScores, topics: Sequence[Topic]) -> set[str]:
     """Returns the queries that a judge need not score. One who scored only open queries owes no others."""
     with_answers = {topic.id for topic in topics if topic.expected}
     if judge.scores and with_answers.isdisjoint(judge.scores):

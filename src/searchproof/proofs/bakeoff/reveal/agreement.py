@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE
-from searchproof.proofs.bakeoff.store.records import Scores
+from searchproof.proofs.bakeoff.store.records import JudgeScores
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def cohens_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float
     return None if by_chance == n * n else (n * agreed - by_chance) / (n * n - by_chance)
 
 
-def agreements(judges: Sequence[Scores]) -> list[Agreement]:
+def agreements(judges: Sequence[JudgeScores]) -> list[Agreement]:
     """Returns the agreement of each pair of judges with lists in common. Scores are rounded to the four grades."""
     found = []
     for one, other in combinations(judges, 2):
@@ -51,7 +51,7 @@ def _yes_or_no(grades: Sequence[int]) -> list[bool]:
     return [grade > TOP_GRADE / 2 for grade in grades]
 
 
-def _grades(judge: Scores) -> dict[tuple[str, str], int]:
+def _grades(judge: JudgeScores) -> dict[tuple[str, str], int]:
     return {
         (query, pack): round(score * TOP_GRADE) for query, row in judge.scores.items() for pack, score in row.items()
     }

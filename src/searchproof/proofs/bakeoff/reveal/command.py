@@ -15,15 +15,15 @@ from searchproof.core.wording import count, listed
 from searchproof.files.writing import write_json
 from searchproof.proofs.bakeoff.blind.lists import uncut_pack
 from searchproof.proofs.bakeoff.judges import marks_for
-from searchproof.proofs.bakeoff.judges.session import Session
-from searchproof.proofs.bakeoff.judges.tally import Tally, tally
+from searchproof.proofs.bakeoff.judges.session import JudgingSession
+from searchproof.proofs.bakeoff.judges.tally import JudgingTally, tally
 from searchproof.proofs.bakeoff.reveal.findings import findings
 from searchproof.proofs.bakeoff.reveal.report import report
 from searchproof.proofs.bakeoff.reveal.standings import Contender, Contest
 from searchproof.proofs.bakeoff.store.folder import SHUFFLE_AGAIN, Folder
 from searchproof.proofs.bakeoff.store.private import PrivateFiles
 from searchproof.proofs.bakeoff.store.protocol import protocol_warnings
-from searchproof.proofs.bakeoff.store.records import Frozen, Manifest, Pack, Scores, Shuffle, results_digest
+from searchproof.proofs.bakeoff.store.records import Frozen, JudgeScores, Manifest, Pack, Shuffle, results_digest
 
 
 def reveal(settings: RevealSettings) -> Report:
@@ -49,7 +49,7 @@ def reveal(settings: RevealSettings) -> Report:
     return report(contest, manifest, findings(contest, revealed_before) + protocol_warnings(settings, manifest))
 
 
-def _check_complete(tallied: Tally, stored: Mapping[Path, Scores], settings: RevealSettings) -> None:
+def _check_complete(tallied: JudgingTally, stored: Mapping[Path, JudgeScores], settings: RevealSettings) -> None:
     if not stored or not tallied.scores:
         raise InputError(
             f"scores are missing: no query in {settings.dir} has all its lists scored.",
@@ -91,8 +91,8 @@ def _open_key(
 
 
 def _uncut_scores(
-    judge: Scores, manifest: Manifest, contenders: Mapping[str, Contender], settings: RevealSettings
-) -> Scores | None:
+    judge: JudgeScores, manifest: Manifest, contenders: Mapping[str, Contender], settings: RevealSettings
+) -> JudgeScores | None:
     """Returns the judge's scores with each cut list scored again at full length, or None if it cannot run again."""
     if not kind_of(judge.judge).automatic:
         return None
@@ -109,7 +109,7 @@ def _uncut_scores(
     with suppress(InputError):  # its file or its function has gone
         grading = structs.asdict(judge.grading) if judge.grading else {}
         judge_settings = JudgeSettings(dir=settings.dir, root=settings.root, **grading)
-        marks = marks_for(Session(judge.judge, judge.shuffle, manifest.queries, longer, judge_settings))
+        marks = marks_for(JudgingSession(judge.judge, judge.shuffle, manifest.queries, longer, judge_settings))
         if not marks.failures:
             scores = {query: row | marks.scores.get(query, {}) for query, row in judge.scores.items()}
             return structs.replace(judge, scores=scores)

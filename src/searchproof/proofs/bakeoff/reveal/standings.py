@@ -8,7 +8,7 @@ from math import fsum
 from searchproof.config.judges import kind_of
 from searchproof.core.evidence import Interval
 from searchproof.core.stats import mean_interval, percentile
-from searchproof.proofs.bakeoff.judges.tally import Tally, tally
+from searchproof.proofs.bakeoff.judges.tally import JudgingTally, tally
 from searchproof.proofs.bakeoff.reveal.decision import Decision, decide, wins_ties_losses
 from searchproof.proofs.bakeoff.store.records import Dump, Frozen, Grid, Pack, Topic
 
@@ -24,7 +24,7 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ContenderStanding:
     """One contender's figures. The field names are keys of the report's metrics."""
 
     score: float
@@ -46,7 +46,7 @@ class Contest:
     topics: Sequence[Topic]
     contenders: Mapping[str, Contender]
     frozen: Frozen
-    tally: Tally
+    tally: JudgingTally
     seed: int
 
     @property
@@ -58,7 +58,7 @@ class Contest:
         return self._by_name(self.tally.scores)
 
     @cached_property
-    def standings(self) -> dict[str, Standing]:
+    def standings(self) -> dict[str, ContenderStanding]:
         """Each contender's figures, best first."""
         found = {name: self._standing(name, contender) for name, contender in sorted(self.contenders.items())}
         return dict(sorted(found.items(), key=lambda pair: -pair[1].score))
@@ -103,13 +103,13 @@ class Contest:
     def _by_name(self, grid: Grid) -> dict[str, list[float]]:
         return {name: [row[contender.label] for row in grid.values()] for name, contender in self.contenders.items()}
 
-    def _standing(self, name: str, contender: Contender) -> Standing:
+    def _standing(self, name: str, contender: Contender) -> ContenderStanding:
         results = contender.dump.results
         # Failures are left out, so that failing cannot look cheap or quick. Time-outs do count in the latency.
         answered = [result for result in results if result.failure is None]
         timed = [result for result in results if result.failure is None or result.failure.kind == "timeout"]
         wins, ties, losses = wins_ties_losses(name, self.scores)
-        return Standing(
+        return ContenderStanding(
             score=_mean(self.scores[name]),
             interval=mean_interval(self.scores[name]),
             wins=wins,

@@ -14,7 +14,7 @@ from searchproof.files.locking import only_writer
 from searchproof.files.stored import read_stored
 from searchproof.files.text import read_text
 from searchproof.files.writing import write_json, write_text
-from searchproof.proofs.bakeoff.store.records import FORMAT, Frozen, Manifest, Pack, Scores, Shuffle
+from searchproof.proofs.bakeoff.store.records import FORMAT, Frozen, JudgeScores, Manifest, Pack, Shuffle
 
 T = TypeVar("T")
 
@@ -66,16 +66,16 @@ class Folder:
     def scores_path(self, judge: str) -> Path:
         return self.path / "scores" / f"{file_stem(judge)}.json"
 
-    def scores_of(self, judge: str, shuffle: Shuffle) -> Scores | None:
+    def scores_of(self, judge: str, shuffle: Shuffle) -> JudgeScores | None:
         return _scores(self.scores_path(judge), shuffle)
 
     def score_files(self) -> list[Path]:
         return sorted((self.path / "scores").glob("[!.]*.json"))
 
-    def all_scores(self, shuffle: Shuffle) -> dict[Path, Scores]:
+    def all_scores(self, shuffle: Shuffle) -> dict[Path, JudgeScores]:
         return {path: scores for path in self.score_files() if (scores := _scores(path, shuffle))}
 
-    def save_scores(self, scores: Scores) -> None:
+    def save_scores(self, scores: JudgeScores) -> None:
         """Writes a judge's scores. The caller must hold the lock."""
         self.check_open_for(scores.shuffle)
         write_json(self.scores_path(scores.judge), scores)
@@ -102,8 +102,8 @@ def read_if_there(path: Path, shape: type[T], what: str) -> T | None:
     return read_stored(path, shape, what=what, newest=FORMAT) if path.exists() else None
 
 
-def _scores(path: Path, shuffle: Shuffle) -> Scores | None:
-    scores = read_if_there(path, Scores, "judge's score file")
+def _scores(path: Path, shuffle: Shuffle) -> JudgeScores | None:
+    scores = read_if_there(path, JudgeScores, "judge's score file")
     if scores and scores.shuffle != shuffle.id:
         raise InputError(f"{path} scores the packs of another shuffle.", "Move it out of that folder.")
     if scores and not all(0 <= score <= 1 for row in scores.scores.values() for score in row.values()):

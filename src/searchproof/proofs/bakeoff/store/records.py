@@ -119,7 +119,7 @@ class Grading(Struct, frozen=True):
     grades: tuple[tuple[str, float], ...] = ()
 
 
-class Scores(Struct, frozen=True, kw_only=True):
+class JudgeScores(Struct, frozen=True, kw_only=True):
     """One judge's scores."""
 
     format: int = FORMAT
@@ -137,8 +137,8 @@ class Frozen(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     shuffle: str
     date: str
-    judges: list[Scores]
-    uncut: list[Scores]  # the automatic judges' scores for the lists before they were cut
+    judges: list[JudgeScores]
+    uncut: list[JudgeScores]  # the automatic judges' scores for the lists before they were cut
 
 
 def results_digest(dump: Dump) -> str:

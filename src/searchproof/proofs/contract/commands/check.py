@@ -29,7 +29,7 @@ from searchproof.proofs.contract.diff.doubts import (
     wide_tolerance,
 )
 from searchproof.proofs.contract.diff.findings import ChangeSummary
-from searchproof.proofs.contract.diff.replay import Checked, Replay
+from searchproof.proofs.contract.diff.replay import Checked, SuiteReplay
 from searchproof.proofs.contract.diff.verdict import Judge
 from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.endpoints.choosing import open_endpoints
@@ -116,7 +116,7 @@ def _check_suites(
                 if run.churn:
                     run.steady += steady_hits(suite, golden, run.churn)
                 judge = Judge(caller, settings.strict, run.live, run.churn)
-                yield from Replay(judge, golden, run.health).check_all(cases[suite.name])
+                yield from SuiteReplay(judge, golden, run.health).check_all(cases[suite.name])
 
 
 def _outcomes(run: _CheckRun, raw: Path) -> Iterator[Checked]:

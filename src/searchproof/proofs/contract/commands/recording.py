@@ -22,7 +22,7 @@ from searchproof.core.report import Finding
 from searchproof.core.search import Failure
 from searchproof.core.wording import count
 from searchproof.files.writing import disk_errors, write_lines
-from searchproof.proofs.contract.diff.changes import WORDINGS, Change, Kind
+from searchproof.proofs.contract.diff.changes import WORDINGS, Change, ChangeKind
 from searchproof.proofs.contract.diff.compare import MOST_FLAKY, compare, leeway_for
 from searchproof.proofs.contract.diff.doubts import wide_tolerance
 from searchproof.proofs.contract.diff.hints import TIED_PAGE
@@ -40,7 +40,7 @@ from searchproof.runner.session import confirm, usual_outcomes
 _MOST_FIELDS = 50
 
 
-class _Difference(NamedTuple):
+class _VaryingCase(NamedTuple):
     """A case whose two answers differ."""
 
     case: bytes
@@ -101,7 +101,7 @@ def _changes(caller: Caller, old: GoldenRecord, new: GoldenRecord) -> list[Chang
 
 def _varying(
     caller: Caller, cases: list[bytes], records: Callable[[], Iterable[GoldenRecord]]
-) -> tuple[list[_Difference], int]:
+) -> tuple[list[_VaryingCase], int]:
     """Returns the cases whose answer comes and goes, and how many of them showed that on the second try.
 
     Once any does, two equal answers are not enough, since both may be odd. If too many do, more tries are of no use.
@@ -119,10 +119,10 @@ def _varying(
                 yield own[bytes(once.args)], changes
 
     confirmed = confirm(cases, otherwise, are_a_sample=True)
-    return [_Difference(case, changes) for case, changes in confirmed if changes], sum(by_round[:1])
+    return [_VaryingCase(case, changes) for case, changes in confirmed if changes], sum(by_round[:1])
 
 
-def _usual_answers(caller: Caller, differing: list[_Difference]) -> dict[bytes, GoldenRecord] | None:
+def _usual_answers(caller: Caller, differing: list[_VaryingCase]) -> dict[bytes, GoldenRecord] | None:
     """Returns the answer that nearly always comes, if each case has one."""
 
     def ask(cases: list[bytes]) -> Iterator[tuple[bytes, GoldenRecord]]:
@@ -134,7 +134,7 @@ def _usual_answers(caller: Caller, differing: list[_Difference]) -> dict[bytes, 
     return {case: record for case, record in zip(cases, usual, strict=True) if record} if all(usual) else None
 
 
-def _flaky_finding(suite: Suite, differing: list[_Difference]) -> Finding:
+def _flaky_finding(suite: Suite, differing: list[_VaryingCase]) -> Finding:
     return Finding(
         "flaky",
         f"{suite.name}: {count(len(differing), 'case')} once got an odd answer. The usual one is recorded, and a check "
@@ -244,7 +244,7 @@ def _read_back(stream: IO[bytes]) -> Iterator[GoldenRecord]:
     return map(parse_record, stream)
 
 
-def _unstable_fields(suite: Suite, differing: list[_Difference]) -> list[Finding]:
+def _unstable_fields(suite: Suite, differing: list[_VaryingCase]) -> list[Finding]:
     """Returns a finding for each path at which the two answers to a case differ, commonest first."""
     cases: Counter[str] = Counter()
     first: dict[str, tuple[bytes, Change]] = {}
@@ -278,7 +278,7 @@ def _remedy(suite: Suite, change: Change, ignore: list[str]) -> tuple[str, str]:
         return "ranking", f"If only tied hits move, declare ranking = {{ hits = {path} }}.{otherwise}"
     if change.has_hint(TIED_PAGE):
         return "true-ties", "The whole page is one tie, so its order counts. If only the score sorts: true_ties = true"
-    if change.kind is Kind.LOST:
+    if change.kind is ChangeKind.LOST:
         return "record-depth", "If hits tie at the cut-off, a greater record_depth can prove it."
     return "seed", "A contract needs answers that do not vary: seed whatever varies."
 

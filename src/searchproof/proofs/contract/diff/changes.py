@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from searchproof.core.evidence import Ranked
 
 
-class Kind(StrEnum):
+class ChangeKind(StrEnum):
     """The kinds of change, worst first. The values are stored, and findings give them as `data["change"]`."""
 
     UNREADABLE = "unreadable"
@@ -38,24 +38,26 @@ class Wording(NamedTuple):
 
 
 WORDINGS = {
-    Kind.UNREADABLE: Wording("unreadable", "the answer cannot be read in {records}"),
-    Kind.OUTCOME: Wording("status", "the answer went from {how} in {records}"),
-    Kind.RENAMED: Wording("shape", "{path} was renamed to {how} in {records}, a change of shape"),
-    Kind.REMOVED: Wording("shape", "{path} was removed in {records}, a change of shape"),
-    Kind.RETYPED: Wording("shape", "{path} changed type from {how} in {records}, a change of shape"),
-    Kind.CROSSED: Wording("crossed", "another case's answer came back in {records}"),
-    Kind.EMPTIED: Wording("ranking", "{path} has no hits any more in {records}"),
-    Kind.REPEATED: Wording("ranking", "{path} has duplicate hits in {records}"),
-    Kind.LOST: Wording("ranking", "{path} lost hits in {records}"),
-    Kind.GAINED: Wording("ranking", "{path} gained hits in {records}"),
-    Kind.REORDERED: Wording("ranking", "{path} changed order in {records}"),
-    Kind.SHORTENED: Wording("value", "{path} is truncated in {records}"),
-    Kind.LENGTH: Wording("value", "{path} changed length in {records}"),
-    Kind.VALUE: Wording("value", "{path} changed in {records}"),
-    Kind.NORMALISED: Wording("value", "{path} changed only in its Unicode normalisation in {records}"),
-    Kind.ADDED: Wording("added", "{path} is a new field in {records}"),
-    Kind.DRIFT: Wording("number", "{path} moved in {records}"),
-    Kind.SPELLING: Wording("bytes", "{path} is an equal number in other bytes in {records}, which --strict refuses"),
+    ChangeKind.UNREADABLE: Wording("unreadable", "the answer cannot be read in {records}"),
+    ChangeKind.OUTCOME: Wording("status", "the answer went from {how} in {records}"),
+    ChangeKind.RENAMED: Wording("shape", "{path} was renamed to {how} in {records}, a change of shape"),
+    ChangeKind.REMOVED: Wording("shape", "{path} was removed in {records}, a change of shape"),
+    ChangeKind.RETYPED: Wording("shape", "{path} changed type from {how} in {records}, a change of shape"),
+    ChangeKind.CROSSED: Wording("crossed", "another case's answer came back in {records}"),
+    ChangeKind.EMPTIED: Wording("ranking", "{path} has no hits any more in {records}"),
+    ChangeKind.REPEATED: Wording("ranking", "{path} has duplicate hits in {records}"),
+    ChangeKind.LOST: Wording("ranking", "{path} lost hits in {records}"),
+    ChangeKind.GAINED: Wording("ranking", "{path} gained hits in {records}"),
+    ChangeKind.REORDERED: Wording("ranking", "{path} changed order in {records}"),
+    ChangeKind.SHORTENED: Wording("value", "{path} is truncated in {records}"),
+    ChangeKind.LENGTH: Wording("value", "{path} changed length in {records}"),
+    ChangeKind.VALUE: Wording("value", "{path} changed in {records}"),
+    ChangeKind.NORMALISED: Wording("value", "{path} changed only in its Unicode normalisation in {records}"),
+    ChangeKind.ADDED: Wording("added", "{path} is a new field in {records}"),
+    ChangeKind.DRIFT: Wording("number", "{path} moved in {records}"),
+    ChangeKind.SPELLING: Wording(
+        "bytes", "{path} is an equal number in other bytes in {records}, which --strict refuses"
+    ),
 }
 
 
@@ -81,7 +83,7 @@ class Change(Struct, frozen=True, omit_defaults=True, gc=False):
     Changes are stored for `review`. In older files, `facts` and `hints` are absent.
     """
 
-    kind: Kind
+    kind: ChangeKind
     path: str  # with `[*]` for any index in a list
     detail: str  # this one change, in words
     how: str = ""

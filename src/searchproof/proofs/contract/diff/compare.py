@@ -8,7 +8,7 @@ from msgspec import UNSET
 
 from searchproof.config.contract import RankingRule
 from searchproof.core.wording import clip
-from searchproof.proofs.contract.diff.changes import Change, Kind
+from searchproof.proofs.contract.diff.changes import Change, ChangeKind
 from searchproof.proofs.contract.diff.difference import NO_LEEWAY, Leeway, differences
 from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.store.canonical import canonical, decode, json_excerpt, same
@@ -30,7 +30,7 @@ class State(StrEnum):
     ORPHANED = "orphaned"  # a record with no case
 
 
-class _Outcome(NamedTuple):
+class _KindOfAnswer(NamedTuple):
     """What kind of answer a record holds."""
 
     name: str  # for a finding's data
@@ -41,11 +41,13 @@ def compare(
     old: GoldenRecord, new: GoldenRecord, rule: RankingRule | None, *, strict: bool = False, leeway: Leeway = NO_LEEWAY
 ) -> tuple[State, list[Change]]:
     if new.unreadable:
-        return State.CHANGED, [Change(Kind.UNREADABLE, "$", new.unreadable)]
+        return State.CHANGED, [Change(ChangeKind.UNREADABLE, "$", new.unreadable)]
     if not _same_outcome(old, new):
         how = f"{_outcome(old).words} to {_outcome(new).words}"
         facts = {"was": _outcome(old).name, "now": _outcome(new).name}
-        return State.CHANGED, [Change(Kind.OUTCOME, "$", f"it is now {json_excerpt(_content(new), 160)}", how, facts)]
+        return State.CHANGED, [
+            Change(ChangeKind.OUTCOME, "$", f"it is now {json_excerpt(_content(new), 160)}", how, facts)
+        ]
     if (old.error is UNSET, old.raised) != (new.error is UNSET, new.raised):
         return _compare_errors(old, new)
     before, after = _content(old), _content(new)
@@ -84,7 +86,7 @@ def _compare_errors(old: GoldenRecord, new: GoldenRecord) -> tuple[State, list[C
     if ignored or any(same(wording, part) for part in _parts(_content(other)) for wording in wordings):
         return State.IDENTICAL, []
     before, after = (f"{_outcome(record).words}, {json_excerpt(_content(record))}" for record in (old, new))
-    return State.CHANGED, [Change(Kind.VALUE, "$.error", clip(f"{before}, became {after}", 300))]
+    return State.CHANGED, [Change(ChangeKind.VALUE, "$.error", clip(f"{before}, became {after}", 300))]
 
 
 def _content(record: GoldenRecord) -> Any:
@@ -93,17 +95,17 @@ def _content(record: GoldenRecord) -> Any:
     return record.text if record.result is UNSET else record.result
 
 
-def _outcome(record: GoldenRecord) -> _Outcome:
+def _outcome(record: GoldenRecord) -> _KindOfAnswer:
     if record.raised:
-        return _Outcome(f"raised-{record.raised}", f"raising {record.raised}")
+        return _KindOfAnswer(f"raised-{record.raised}", f"raising {record.raised}")
     if record.error is not UNSET:
-        return _Outcome("error", "an error")
+        return _KindOfAnswer("error", "an error")
     name, words = (f"http-{record.status}", f"status {record.status}") if record.status else ("result", "a result")
     if record.refused or record.result is not UNSET:
-        return _Outcome(name, words)
+        return _KindOfAnswer(name, words)
     if record.text is not None:
-        return _Outcome(f"{name}-not-json", f"{words} with no JSON")
-    return _Outcome(f"{name}-nothing-selected", f"{words} with nothing to select")
+        return _KindOfAnswer(f"{name}-not-json", f"{words} with no JSON")
+    return _KindOfAnswer(f"{name}-nothing-selected", f"{words} with nothing to select")
 
 
 def _parts(value: Any) -> Iterator[Any]:

@@ -19,7 +19,7 @@ from searchproof.core.evidence import Ranked
 from searchproof.core.wording import clip
 from searchproof.core.words import phrase
 from searchproof.proofs.contract.diff import hints
-from searchproof.proofs.contract.diff.changes import Change, Kind
+from searchproof.proofs.contract.diff.changes import Change, ChangeKind
 from searchproof.proofs.contract.diff.truncation import truncation_of
 from searchproof.proofs.contract.store.canonical import canonical, is_number, json_excerpt, same, type_of
 from searchproof.proofs.contract.suites.answers import SORT, entries, hit_lists, score_path, ties_of
@@ -56,7 +56,7 @@ def differences(
     """Returns the changes from `old` to `new`, except those that the rule allows. With `strict`, it allows none."""
     declared = hit_lists(old, rule) if rule else []
     changes = _Walk(rule or _DEFAULT_RULE, declared, tied, strict, leeway).values(old, new, "$")
-    return [change for change in changes if not (leeway.live and change.kind is Kind.ADDED)]
+    return [change for change in changes if not (leeway.live and change.kind is ChangeKind.ADDED)]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,11 @@ class _Walk:
             was, now = type_of(old), type_of(new)
             how = f"{_with_article(was)} to {_with_article(now)}"
             yield Change(
-                Kind.RETYPED, path, f"{json_excerpt(old)} became {json_excerpt(new)}", how, {"was": was, "now": now}
+                ChangeKind.RETYPED,
+                path,
+                f"{json_excerpt(old)} became {json_excerpt(new)}",
+                how,
+                {"was": was, "now": now},
             )
         elif isinstance(old, dict):
             yield from self._objects(old, new, path)
@@ -89,13 +93,13 @@ class _Walk:
             if not self._data_moves or (isinstance(old, str) and self._is_damage(old, new, change)):
                 yield change
         elif self.strict and canonical(old) != canonical(new):
-            yield Change(Kind.SPELLING, path, f"{json_excerpt(old)} became {json_excerpt(new)}")
+            yield Change(ChangeKind.SPELLING, path, f"{json_excerpt(old)} became {json_excerpt(new)}")
 
     def _is_damage(self, old: str, new: str, change: Change) -> bool:
         """Returns whether a text has changed in a way that new data cannot explain."""
         if (
             self.row_text is None
-            or change.kind is Kind.NORMALISED
+            or change.kind is ChangeKind.NORMALISED
             or any(name in hints.DAMAGE for name, _ in change.hints)
         ):
             return True
@@ -111,12 +115,16 @@ class _Walk:
             elif new_key := next((other for other in added[:20] if same(value, new[other])), None):
                 added.remove(new_key)
                 yield Change(
-                    Kind.RENAMED, _below(path, key), f"{key} is now {new_key}", new_key, {"was": key, "now": new_key}
+                    ChangeKind.RENAMED,
+                    _below(path, key),
+                    f"{key} is now {new_key}",
+                    new_key,
+                    {"was": key, "now": new_key},
                 )
             else:
-                yield Change(Kind.REMOVED, _below(path, key), f"it was {json_excerpt(value)}")
+                yield Change(ChangeKind.REMOVED, _below(path, key), f"it was {json_excerpt(value)}")
         for key in added:
-            yield Change(Kind.ADDED, _below(path, key), f"it is {json_excerpt(new[key])}")
+            yield Change(ChangeKind.ADDED, _below(path, key), f"it is {json_excerpt(new[key])}")
 
     def _lists(self, old: list[Any], new: list[Any], path: str) -> Iterator[Change]:
         declared = any(old is ranking for ranking in self.declared)
@@ -136,11 +144,17 @@ class _Walk:
         inside = [change for pair in zip(old, new, strict=False) for change in self.values(*pair, f"{path}[*]")]
         if len(old) != len(new):
             yield Change(
-                Kind.LENGTH, path, f"from {len(old):,} to {len(new):,}: {json_excerpt(old)} became {json_excerpt(new)}"
+                ChangeKind.LENGTH,
+                path,
+                f"from {len(old):,} to {len(new):,}: {json_excerpt(old)} became {json_excerpt(new)}",
             )
-            yield from (change for change in inside if change.kind in (Kind.RENAMED, Kind.REMOVED, Kind.RETYPED))
+            yield from (
+                change
+                for change in inside
+                if change.kind in (ChangeKind.RENAMED, ChangeKind.REMOVED, ChangeKind.RETYPED)
+            )
         elif inside and sorted(map(canonical, old)) == sorted(map(canonical, new)):
-            yield Change(Kind.REORDERED, path, f"{json_excerpt(old)} became {json_excerpt(new)}")
+            yield Change(ChangeKind.REORDERED, path, f"{json_excerpt(old)} became {json_excerpt(new)}")
         else:
             yield from inside
 
@@ -163,7 +177,7 @@ class _Walk:
                 by_hit.append(list(replace(self, row_text=text)._hits(recorded[entry.key], entry, True, path)))
         times = Counter((change.kind, change.path) for changes in by_hit for change in changes)
         for change in chain.from_iterable(by_hit):
-            is_a_lack = change.kind in (Kind.REMOVED, Kind.RENAMED) or "null" in change.facts.values()
+            is_a_lack = change.kind in (ChangeKind.REMOVED, ChangeKind.RENAMED) or "null" in change.facts.values()
             if not is_a_lack or times[change.kind, change.path] >= max(_FEWEST_LACKING, len(by_hit)):
                 yield change
 
@@ -199,12 +213,12 @@ class _Walk:
             changes = list(self.values(old.hit, new.hit, path))
         score = _dotted(path + score_path(old.hit, self.rule)) if changes else None
         for change in changes:
-            rescored = change.kind is Kind.DRIFT and _dotted(change.path) == score
+            rescored = change.kind is ChangeKind.DRIFT and _dotted(change.path) == score
             if not (rescored and score_ties):
                 of_hit = structs.replace(change, detail=f"{old.id}: {change.detail}")
                 if rescored:
                     yield of_hit.with_hints([hints.RESCORED])
-                elif change.kind is Kind.VALUE:
+                elif change.kind is ChangeKind.VALUE:
                     yield of_hit.with_hints([hints.EDITED])
                 else:
                     yield of_hit
@@ -221,21 +235,21 @@ def _scalar(old: Any, new: Any, path: str) -> Change:
     detail = f"{json_excerpt(old)} became {json_excerpt(new)}"
     if is_number(old):
         size = min(gap(old, new), sys.float_info.max)  # JSON has no infinity
-        return Change(Kind.DRIFT, path, detail, size=size).with_hints(list(hints.of_number(old, new)))
-    return Change(Kind.VALUE, path, detail)
+        return Change(ChangeKind.DRIFT, path, detail, size=size).with_hints(list(hints.of_number(old, new)))
+    return Change(ChangeKind.VALUE, path, detail)
 
 
 def _text_change(old: str, new: str, path: str) -> Change:
     if unicodedata.normalize("NFC", old) == unicodedata.normalize("NFC", new):
-        return Change(Kind.NORMALISED, path, f"{clip(ascii(old), 80)} became {clip(ascii(new), 80)}")
+        return Change(ChangeKind.NORMALISED, path, f"{clip(ascii(old), 80)} became {clip(ascii(new), 80)}")
     if len(new) < len(old) and (kept := new.rstrip(". …")) and old.startswith(kept):
         detail = f"{len(old):,} characters became {len(new):,}: {json_excerpt(new)}"
-        return Change(Kind.SHORTENED, path, detail).with_hints(hints.of_shortened_text(new))
+        return Change(ChangeKind.SHORTENED, path, detail).with_hints(hints.of_shortened_text(new))
     text_hints = list(hints.of_text(old, new))
     # A long common start is skipped, or both excerpts would end before the texts differ.
     if (start := _common_prefix_length(old, new) - 30) > 0:
         old, new = f"…{old[start:]}", f"…{new[start:]}"
-    return Change(Kind.VALUE, path, f"{json_excerpt(old)} became {json_excerpt(new)}").with_hints(text_hints)
+    return Change(ChangeKind.VALUE, path, f"{json_excerpt(old)} became {json_excerpt(new)}").with_hints(text_hints)
 
 
 def _with_article(json_type: str) -> str:
@@ -246,17 +260,17 @@ def ranking_change(old: list[Entry], new: list[Entry], ties: Ties | None, path: 
     before, after = [entry.key for entry in old], [entry.key for entry in new]
     left, came = set(before) - set(after), set(after) - set(before)
     if not new:
-        kind = Kind.EMPTIED
+        kind = ChangeKind.EMPTIED
     elif any(nth for _, nth in came):
-        kind = Kind.REPEATED
+        kind = ChangeKind.REPEATED
     elif _pushed_off(before, after):
-        kind = Kind.GAINED
+        kind = ChangeKind.GAINED
     elif left:
-        kind = Kind.LOST
+        kind = ChangeKind.LOST
     elif came:
-        kind = Kind.GAINED
+        kind = ChangeKind.GAINED
     else:
-        kind = Kind.REORDERED
+        kind = ChangeKind.REORDERED
     return Change(
         kind,
         path,
@@ -302,7 +316,7 @@ def _ties_broke(recorded: Mapping[Any, Entry], new: list[Entry], ties: Ties) -> 
 
 def _with_rankings(changes: list[Change], ranking: Change) -> list[Change]:
     """Gives both rankings to the greatest change of a score, which is the one that a report shows."""
-    moved = [change for change in changes if change.kind is Kind.DRIFT]
+    moved = [change for change in changes if change.kind is ChangeKind.DRIFT]
     greatest = max(reversed(moved), key=lambda change: change.size)
     detail = f"{greatest.detail}; and among tied hits, {ranking.detail}"
     shown = structs.replace(greatest, detail=detail, before=ranking.before, after=ranking.after)

@@ -13,7 +13,7 @@ from searchproof.core.search import Query
 from searchproof.diagnosis.cases import Evidence, FailingCase
 from searchproof.diagnosis.movers import Overtaking, what_rose
 from searchproof.files.corpus import Corpus
-from searchproof.proofs.contract.diff.changes import Kind
+from searchproof.proofs.contract.diff.changes import ChangeKind
 from searchproof.proofs.contract.diff.findings import ChangedCase, ChangeSummary
 from searchproof.proofs.contract.diff.slices import slice_finding
 from searchproof.proofs.contract.endpoints.callers import Caller, query_for
@@ -68,12 +68,12 @@ def _traits(summary: ChangeSummary, corpus: Corpus | None, numbers: Sequence[int
 def _failing(case: ChangedCase) -> FailingCase:
     query = query_for(case.args)
     failing = partial(FailingCase, query, top=query.k, passed_before=True)
-    if case.kind in (Kind.LOST, Kind.EMPTIED):
+    if case.kind in (ChangeKind.LOST, ChangeKind.EMPTIED):
         return failing(rows=tuple(case.gone))
-    if case.kind in (Kind.GAINED, Kind.REORDERED):
+    if case.kind in (ChangeKind.GAINED, ChangeKind.REORDERED):
         return (
             failing(rows=case.overtaken[:1], rivals=case.overtaken[1:])
             if case.overtaken
             else failing(rivals=tuple(case.came))
         )
-    return failing(error=case.error, repeats_a_hit=case.kind is Kind.REPEATED)
+    return failing(error=case.error, repeats_a_hit=case.kind is ChangeKind.REPEATED)

@@ -13,13 +13,13 @@ from searchproof.analysis.titles import Titles
 from searchproof.core.evidence import Cell, Comparison, Ranking, Table
 from searchproof.core.report import Finding
 from searchproof.core.wording import clip, count, listed
-from searchproof.proofs.contract.diff.changes import WORDINGS, Change, Kind
+from searchproof.proofs.contract.diff.changes import WORDINGS, Change, ChangeKind
 from searchproof.proofs.contract.diff.compare import State
 from searchproof.proofs.contract.diff.hints import RESCORED
 from searchproof.proofs.contract.diff.replay import Checked
 from searchproof.proofs.contract.diff.truncation import Truncations
 
-_SEVERITY = {kind: rank for rank, kind in enumerate(Kind)}
+_SEVERITY = {kind: rank for rank, kind in enumerate(ChangeKind)}
 _MOST_FINDINGS = 200
 _MOST_IDS = 200
 _MOST_ROWS = 2000
@@ -49,7 +49,7 @@ class _Group:
 
 class _GroupKey(NamedTuple):
     suite: str
-    kind: Kind
+    kind: ChangeKind
     path: str
     how: str
 
@@ -59,7 +59,7 @@ class ChangedCase(NamedTuple):
 
     suite: str
     args: bytes
-    kind: Kind
+    kind: ChangeKind
     gone: Sequence[str] = ()
     came: Sequence[str] = ()
     overtaken: tuple[str, str] | None = None
@@ -143,7 +143,7 @@ class ChangeSummary:
         group = self._groups[_GroupKey(checked.suite, change.kind, change.path, change.how)]
         self._count(group, checked.label, change.size, f"{checked.label}: {change.detail}", _hits_to_name(change))
         group.facts = change.facts
-        group.hits.update(change.gone if change.kind is Kind.LOST else change.came)
+        group.hits.update(change.gone if change.kind is ChangeKind.LOST else change.came)
         group.hint_counts.update(change.signs)
         group.hints.update(zip(change.signs, change.hints, strict=False))
         group.numbers.append(len(self.cases))
@@ -177,7 +177,7 @@ class ChangeSummary:
         If lists are capped at 4 hits, a case with k = 6 gets the answer of the same query with k = 4. That suggests a
         cache only if it happened to every changed case.
         """
-        return key.kind is Kind.CROSSED and self._groups[key].records < len(self._changed[key.suite])
+        return key.kind is ChangeKind.CROSSED and self._groups[key].records < len(self._changed[key.suite])
 
     def _slices(self) -> Iterator[Finding]:
         for suite, changed in self._changed.items():
@@ -214,10 +214,10 @@ def _finding(key: _GroupKey, group: _Group, hint: str | None, titles: Titles) ->
     message = wording.sentence.format(path=key.path, how=key.how, records=count(group.records, "record"))
     data = {"suite": key.suite, "change": key.kind.value, "path": key.path, "records": group.records} | group.facts
     ids = group.cases
-    if key.kind is Kind.DRIFT:
+    if key.kind is ChangeKind.DRIFT:
         data["max_difference"] = largest = max(group.worst)[0]
         message += f", by at most {largest:.3g}"
-    elif key.kind in (Kind.LOST, Kind.GAINED):
+    elif key.kind in (ChangeKind.LOST, ChangeKind.GAINED):
         hits = group.hits.most_common()
         ids = [hit for hit, _ in hits[:_MOST_IDS]]
         data["hits"] = dict(hits[:_MOST_HITS_IN_DATA])

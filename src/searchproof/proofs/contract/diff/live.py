@@ -18,7 +18,7 @@ from msgspec import structs
 
 from searchproof.analysis.ranking import Entry, rises
 from searchproof.analysis.ties import Ties
-from searchproof.proofs.contract.diff.changes import Change, Kind
+from searchproof.proofs.contract.diff.changes import Change, ChangeKind
 from searchproof.proofs.contract.diff.difference import ranking_change
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _FEWEST_TO_REVERSE = 4
 _REVERSED = 0.75  # of the pairs on a page
 
 
-class Ranking(NamedTuple):
+class DeepAnswer(NamedTuple):
     """One day's answer, as deep as it is known."""
 
     page: list[Entry]
@@ -44,8 +44,8 @@ class Judgment(NamedTuple):
 
 @dataclass(frozen=True)
 class LiveComparison:
-    old: Ranking
-    new: Ranking
+    old: DeepAnswer
+    new: DeepAnswer
     k: int
     near: Ties
     churn: "Churn | None"
@@ -64,13 +64,15 @@ class LiveComparison:
     def judge(self, path: str) -> Judgment:
         if not self.new.page:
             is_explained = not any(self._is_steady(hit) for hit in self._then.values())
-            return Judgment([] if is_explained else [self._change(Kind.EMPTIED, path, "")], [])
+            return Judgment([] if is_explained else [self._change(ChangeKind.EMPTIED, path, "")], [])
         if repeated := {hit.key for hit in self.new.page if hit.nth} - {hit.key for hit in self.old.page}:
-            return Judgment([self._change(Kind.REPEATED, path, f"{min(repeated)[0]} is repeated")], [])
+            return Judgment([self._change(ChangeKind.REPEATED, path, f"{min(repeated)[0]} is repeated")], [])
         gone, untold = self._missing()
         if gone:
             detail = "; ".join(f"{hit.id} is gone from {self._place_then[hit.id] + 1}" for hit in gone[:_WATCHED])
-            lost = structs.replace(self._change(Kind.LOST, path, detail), gone=[hit.id for hit in gone], overtaken=None)
+            lost = structs.replace(
+                self._change(ChangeKind.LOST, path, detail), gone=[hit.id for hit in gone], overtaken=None
+            )
             return Judgment([lost], [])
         return Judgment(self._reordering(path), untold)
 
@@ -90,20 +92,20 @@ class LiveComparison:
     def _reordering(self, path: str) -> list[Change]:
         if not self.old.page:
             came = [hit.id for hit in self.new.page if self._is_steady(hit)]
-            return [self._change(Kind.GAINED, path, "")] if came and self.is_first_page else []
+            return [self._change(ChangeKind.GAINED, path, "")] if came and self.is_first_page else []
         passed = [(hit, above[0]) for hit in self._watched if hit.id in self._now and (above := self._overtakers(hit))]
         if not passed:
-            return [self._change(Kind.REORDERED, path, "")] if self._is_reversed() else []
+            return [self._change(ChangeKind.REORDERED, path, "")] if self._is_reversed() else []
         sentences = []
         for hit, rival in passed:
             was = f"was at {self._place_then[rival.id] + 1}" if rival.id in self._then else "was not among the hits"
             move = f"went from {self._place_then[hit.id] + 1} to {self._place_now[hit.id] + 1}"
             sentences.append(f"{hit.id} {move}, below {rival.id}, which {was}")
         came = list(dict.fromkeys(rival.id for _, rival in passed if rival.id not in self._then))
-        change = self._change(Kind.GAINED if came else Kind.REORDERED, path, "; ".join(sentences))
+        change = self._change(ChangeKind.GAINED if came else ChangeKind.REORDERED, path, "; ".join(sentences))
         return [structs.replace(change, came=came, gone=[], overtaken=(passed[0][0].id, passed[0][1].id))]
 
-    def _change(self, kind: Kind, path: str, detail: str) -> Change:
+    def _change(self, kind: ChangeKind, path: str, detail: str) -> Change:
         """Describes the change over the steady hits of both pages."""
         before, after = ([hit for hit in day.page if self._is_steady(hit)] for day in (self.old, self.new))
         change = ranking_change(before, after, self.near, path)
@@ -198,7 +200,7 @@ class LiveComparison:
         return self._is_by_score and not ties.tell_nothing(unsorted, self.k)
 
 
-def _by_id(ranking: Ranking) -> dict[str, Entry]:
+def _by_id(ranking: DeepAnswer) -> dict[str, Entry]:
     hits: Sequence[Entry] = [*ranking.page, *ranking.below]
     first: dict[str, Entry] = {}
     for hit in hits:

@@ -8,7 +8,7 @@ from msgspec import UNSET, Raw, Struct
 
 from searchproof.analysis.ranking import Entry
 from searchproof.core.search import Failure
-from searchproof.proofs.contract.diff.changes import Change, Kind
+from searchproof.proofs.contract.diff.changes import Change, ChangeKind
 from searchproof.proofs.contract.diff.compare import MOST_FLAKY, State
 from searchproof.proofs.contract.diff.verdict import Judge
 from searchproof.proofs.contract.endpoints.depth import DeepRanking, depth_of, search_deeper
@@ -41,7 +41,7 @@ class Checked(Struct, frozen=True, omit_defaults=True, gc=False):
         return f"{self.suite} {label(bytes(self.args))}"
 
 
-class Replay:
+class SuiteReplay:
     def __init__(self, judge: Judge, golden: GoldenFile, health: EndpointHealth) -> None:
         self._judge, self._golden, self._health = judge, golden, health
         self._caller, self._suite = judge.caller, judge.caller.suite
@@ -121,13 +121,13 @@ class Replay:
 
     def _crossed(self, answer: GoldenRecord, changes: list[Change]) -> list[Change]:
         """Returns a change if the answer is, byte for byte, the one recorded for exactly one other case."""
-        if answer.refused or answer.result is UNSET or any(change.kind is Kind.EMPTIED for change in changes):
+        if answer.refused or answer.result is UNSET or any(change.kind is ChangeKind.EMPTIED for change in changes):
             return []
         result = canonical(answer.result)
         owner = self._owners.get(hash(result)) if len(result) >= _DISTINCTIVE_BYTES else None
         if owner is None or owner == bytes(answer.args) or self._ranked_alike(owner, bytes(answer.args)):
             return []
-        return [Change(Kind.CROSSED, "$", f"it is the answer recorded for {label(owner)}", twin=owner.decode())]
+        return [Change(ChangeKind.CROSSED, "$", f"it is the answer recorded for {label(owner)}", twin=owner.decode())]
 
     def _ranked_alike(self, one: bytes, other: bytes) -> bool:
         """Two queries that had mostly the same hits, as "kettle" and "kettles" do, may rightly come to have all."""

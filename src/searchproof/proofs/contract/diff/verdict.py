@@ -9,10 +9,10 @@ from searchproof.analysis.ranking import Entry, may_be_capped
 from searchproof.analysis.ties import NEAR_TIE, Ties
 from searchproof.config.contract import RankingRule
 from searchproof.core.secrets import any_remembered, hide
-from searchproof.proofs.contract.diff.changes import Change, Kind
+from searchproof.proofs.contract.diff.changes import Change, ChangeKind
 from searchproof.proofs.contract.diff.compare import State, compare, leeway_for
 from searchproof.proofs.contract.diff.difference import Leeway, ranking_change
-from searchproof.proofs.contract.diff.live import LiveComparison, Ranking
+from searchproof.proofs.contract.diff.live import DeepAnswer, LiveComparison
 from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.endpoints.depth import DeepRanking, recorded_below
 from searchproof.proofs.contract.store.canonical import decode
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _FIRST_PAGE = {"offset": 0, "from": 0, "start": 0, "skip": 0, "page": 1}
 
 
-class Outcome(NamedTuple):
+class RecordOutcome(NamedTuple):
     state: State
     changes: list[Change]
     missing: list[str]  # hits that have left the page, and that a deeper answer could settle
@@ -43,15 +43,15 @@ class Judge:
     live: bool = False
     churn: "Churn | None" = None
 
-    def outcome(self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None = None) -> Outcome:
+    def outcome(self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None = None) -> RecordOutcome:
         """Without `deep`, the state is the one that stands if no deeper answer can be had."""
         leeway = leeway_for(self.caller, bytes(old.args))
         state, changes = self._compare(old, new, leeway)
         if state is State.IDENTICAL or self.strict:
-            return Outcome(state, changes, [])
+            return RecordOutcome(state, changes, [])
         if self.live:
             return self._across_churn(old, new, deep, leeway, State.CHURNED if changes else state)
-        return Outcome(state, changes, []) if changes else self._pushed_out(old, new, deep)
+        return RecordOutcome(state, changes, []) if changes else self._pushed_out(old, new, deep)
 
     def should_go_deeper(self, old: GoldenRecord, new: GoldenRecord, hits: list[Entry]) -> bool:
         """Returns whether a hit that this full list lacks may still be excused further down."""
@@ -70,28 +70,30 @@ class Judge:
             return compare(hide(old, in_prose=True), hide(new, in_prose=True), rule, strict=self.strict, leeway=leeway)
         return state, changes
 
-    def _pushed_out(self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None) -> Outcome:
+    def _pushed_out(self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None) -> RecordOutcome:
         """A tie excuses a hit that left the page only if it is still found deeper."""
         rule = self.caller.suite.ranking
         before, after = (ranked(record, rule) or [] if rule else [] for record in (old, new))
         found = {hit.id for hit in (*after, *(deep.hits if deep else ()))}
         if not rule or not (missing := [hit.id for hit in before if hit.id not in found]):
-            return Outcome(State.EQUIVALENT, [], [])
+            return RecordOutcome(State.EQUIVALENT, [], [])
         change = ranking_change(before, after, ties_of(rule), _path(rule))
         detail = f"{change.detail}; {missing[0]} is not found deeper, among its ties"
-        return Outcome(State.CHANGED, [structs.replace(change, kind=Kind.LOST, gone=missing, detail=detail)], missing)
+        return RecordOutcome(
+            State.CHANGED, [structs.replace(change, kind=ChangeKind.LOST, gone=missing, detail=detail)], missing
+        )
 
     def _across_churn(
         self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None, leeway: Leeway, if_excused: State
-    ) -> Outcome:
+    ) -> RecordOutcome:
         rule = self.caller.suite.ranking
         _, changes = self._compare(old, new, replace(leeway, live=True, steady_text=self._steady_text))
         if rule is None:
-            return Outcome(State.CHANGED if changes else if_excused, changes, [])
+            return RecordOutcome(State.CHANGED if changes else if_excused, changes, [])
         before, after = ranked(old, rule) or [], ranked(new, rule) or []
         if any(self._steady_text(hit.id) is None for hit in (*before, *after)):
             # Other hits may rightly bring another tier or suggestion, or a 404 where none is left.
-            changes = [change for change in changes if change.kind is not Kind.VALUE or "[*]" in change.path]
+            changes = [change for change in changes if change.kind is not ChangeKind.VALUE or "[*]" in change.path]
             if new.status == 404 and all(self._steady_text(hit.id) is None for hit in before):
                 changes = []
         comparisons, untold = self._comparisons(old, new, deep), []
@@ -102,8 +104,8 @@ class Judge:
         missing = comparisons[0].sought() if comparisons else []
         if untold and not changes:
             detail = f"{untold[0]} is missing"
-            return Outcome(State.UNTOLD, [Change(Kind.LOST, _path(rule), detail, gone=untold)], missing)
-        return Outcome(State.CHANGED if changes else if_excused, changes, missing)
+            return RecordOutcome(State.UNTOLD, [Change(ChangeKind.LOST, _path(rule), detail, gone=untold)], missing)
+        return RecordOutcome(State.CHANGED if changes else if_excused, changes, missing)
 
     def _comparisons(self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None) -> list[LiveComparison]:
         """Returns one for each declared list. Only the first list is known below its page."""
@@ -117,11 +119,11 @@ class Judge:
             if before is None or after is None:
                 break
             k = asked_for or max(len(before), len(after))
-            then = Ranking(before, [], is_whole=len(before) < (asked_for or 1))
-            now = Ranking(after, [], is_whole=len(after) < k)
+            then = DeepAnswer(before, [], is_whole=len(before) < (asked_for or 1))
+            now = DeepAnswer(after, [], is_whole=len(after) < k)
             if not comparisons:
                 then = _with_recorded_depth(then, old, rule, k)
-                now = Ranking(after, deep.hits, deep.is_whole) if deep else now
+                now = DeepAnswer(after, deep.hits, deep.is_whole) if deep else now
             near = near_ties(rule, true_ties=self.caller.true_ties)
             comparisons.append(LiveComparison(then, now, k, near, self.churn, _is_first_page(args)))
         return comparisons
@@ -130,11 +132,11 @@ class Judge:
         return "" if self.churn is None else self.churn.steady_text(row_id)
 
 
-def _with_recorded_depth(ranking: Ranking, record: GoldenRecord, rule: RankingRule, k: int) -> Ranking:
+def _with_recorded_depth(ranking: DeepAnswer, record: GoldenRecord, rule: RankingRule, k: int) -> DeepAnswer:
     below = recorded_below(record, rule)
     hits = len(ranking.page) + len(below)
     has_ended = record.below is not None and hits < (record.depth or 0) and not may_be_capped(hits, k)
-    return Ranking(ranking.page, below, ranking.is_whole or has_ended)
+    return DeepAnswer(ranking.page, below, ranking.is_whole or has_ended)
 
 
 def _is_first_page(args: dict[str, Any]) -> bool:

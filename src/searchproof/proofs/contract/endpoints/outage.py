@@ -32,7 +32,7 @@ _DENIALS = (401, 402, 403, 407)
 
 
 @dataclass
-class _Tally:
+class _SuiteTally:
     """The answers of one suite."""
 
     counted: int = 0
@@ -48,7 +48,7 @@ class EndpointHealth:
 
     def __init__(self, *, recording: bool = False) -> None:
         self._fewest_errors = 1 if recording else _SEVERAL
-        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
+        self._tallies: defaultdict[str, _SuiteTally] = defaultdict(_SuiteTally)
         self._endpoints: dict[str, str] = {}  # by suite
 
     def add(
@@ -100,7 +100,7 @@ class EndpointHealth:
         """Returns the suites of each endpoint that has next to nothing to compare, now as in the golden files."""
         return self._suites_where_nearly_all(lambda tally: tally.empty, _FEWEST_EMPTY)
 
-    def _suites_where_nearly_all(self, cases_in: Callable[[_Tally], int], fewest: int) -> list[str]:
+    def _suites_where_nearly_all(self, cases_in: Callable[[_SuiteTally], int], fewest: int) -> list[str]:
         matching, counted = Counter[str](), Counter[str]()
         for suite, tally in self._tallies.items():
             matching[self._endpoints[suite]] += cases_in(tally)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 ROWS_FORMAT = 1
 
 
-class _Rows(Struct):
+class _StoredSnapshot(Struct):
     format: int
     rows: str
 
@@ -33,12 +33,14 @@ def open_churn(settings: ReplaySettings, *, since_recording: bool = True) -> "Ch
     path, then = settings.dir / ROWS, None
     if since_recording and path.exists():
         try:
-            then = Snapshot.decode(read_stored(path, _Rows, what="snapshot of a corpus", newest=ROWS_FORMAT).rows)
+            then = Snapshot.decode(
+                read_stored(path, _StoredSnapshot, what="snapshot of a corpus", newest=ROWS_FORMAT).rows
+            )
         except ValueError:
             raise InputError(f"{path} is damaged.", "Restore it from version control, or record again.") from None
     return Churn(read_corpus(source), then)
 
 
 def write_rows(folder: Path, snapshot: "Snapshot") -> Path:
-    write_json(folder / ROWS, _Rows(ROWS_FORMAT, snapshot.encode()))
+    write_json(folder / ROWS, _StoredSnapshot(ROWS_FORMAT, snapshot.encode()))
     return folder / ROWS

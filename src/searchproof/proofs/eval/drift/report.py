@@ -30,7 +30,7 @@ from searchproof.proofs.eval.runs.traffic import weights_of
 _SIDE_BY_SIDE = 100
 
 
-class Figure(NamedTuple):
+class OverlapFigure(NamedTuple):
     """A metric: the mean over traffic of one value for each query."""
 
     name: str
@@ -45,17 +45,19 @@ class Figure(NamedTuple):
 
 
 FIGURES = (
-    Figure("rbo", "rank-biased overlap", lambda change: change.rbo, "min_rbo"),
-    Figure(
+    OverlapFigure("rbo", "rank-biased overlap", lambda change: change.rbo, "min_rbo"),
+    OverlapFigure(
         "top_changed",
         "share with a changed top hit",
         lambda change: change.top_changed,
         "max_top_changed",
         "top-changed",
     ),
-    Figure("newly_empty", "share newly empty", lambda change: change.newly_empty, "max_newly_empty", "newly-empty"),
-    Figure("newly_found", "share no longer empty", lambda change: change.newly_found, None),
-    Figure("movers", f"share with an overlap under {MOVER_UNDER}", lambda change: change.is_mover, "max_movers"),
+    OverlapFigure(
+        "newly_empty", "share newly empty", lambda change: change.newly_empty, "max_newly_empty", "newly-empty"
+    ),
+    OverlapFigure("newly_found", "share no longer empty", lambda change: change.newly_found, None),
+    OverlapFigure("movers", f"share with an overlap under {MOVER_UNDER}", lambda change: change.is_mover, "max_movers"),
 )
 
 
@@ -151,7 +153,7 @@ def _ranking_change(query: ListedQuery, record: QueryRecord, k: int) -> RankingC
     )
 
 
-def _gate(figure: Figure, value: float, unknown: float, limit: float) -> Gate:
+def _gate(figure: OverlapFigure, value: float, unknown: float, limit: float) -> Gate:
     """Returns the figure's gate. `value` counts each query that erred as 0; counting them as 1 would add `unknown`."""
     name, statement = str(figure.gate), f"the {figure.label} is {format_against(value, limit)}; the limit is {limit:g}"
     if not figure.is_share:

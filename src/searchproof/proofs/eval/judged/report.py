@@ -18,7 +18,7 @@ from searchproof.proofs.eval.measures import notation
 from searchproof.proofs.eval.measures.formulas import FAMILIES
 from searchproof.proofs.eval.measures.ordering import Judgments
 from searchproof.proofs.eval.measures.scoring import JudgedRun, JudgedScorer, ScoredRun
-from searchproof.proofs.eval.runs.report import Scored, compare_runs, measures_and_floors, weights_for
+from searchproof.proofs.eval.runs.report import ScoredRuns, compare_runs, measures_and_floors, weights_for
 
 if TYPE_CHECKING:
     from searchproof.proofs.eval.collect import LiveAnswers
@@ -51,7 +51,7 @@ def score_runs(settings: EvalSettings) -> "tuple[Report, LiveAnswers | None]":
     for measure in measures:
         scorer.values(measure, judgments.ideal.top(1))  # raises on a bad grade before any query is sent
     sources = gather_runs(settings, qrels, scorer, log, kept)
-    scored = Scored(
+    scored = ScoredRuns(
         scorer=scorer,
         runs=sources.runs,
         floors=floors,

@@ -33,7 +33,7 @@ _DEFAULT_DEPTH = 100  # hits asked for when a measure has no cut-off
 
 
 @dataclass
-class Sources:
+class GatheredRuns:
     """The scored runs, and what was learnt while gathering them."""
 
     runs: list[JudgedRun] = field(default_factory=list)  # the baseline first
@@ -49,9 +49,9 @@ class Sources:
 
 def gather_runs(
     settings: EvalSettings, qrels: Pairs, scorer: JudgedScorer, listed: list[ListedQuery], kept: KeptRows | None
-) -> Sources:
+) -> GatheredRuns:
     live = settings.asks_target
-    sources = Sources(texts=dict(qrels.texts))
+    sources = GatheredRuns(texts=dict(qrels.texts))
     sources.texts |= {query.id: query.text for query in listed}
     # Files come first, so that a mistake in one is found before any query is sent.
     for name, source in _named_runs(settings, live):
@@ -134,7 +134,7 @@ def _ids_are_line_numbers(listed: Sequence[ListedQuery]) -> bool:
     return all(query.id == str(number) for number, query in enumerate(listed, 1))
 
 
-def _add_live(sources: Sources, settings: EvalSettings, listed: list[ListedQuery], scorer: JudgedScorer) -> None:
+def _add_live(sources: GatheredRuns, settings: EvalSettings, listed: list[ListedQuery], scorer: JudgedScorer) -> None:
     from searchproof.proofs.eval.collect import collect_answers  # scoring files needs no client
 
     needed = max(measure.k or _DEFAULT_DEPTH for measure in scorer.measures)

@@ -14,7 +14,7 @@ from searchproof.core.wording import encodable, listed
 from searchproof.diagnosis.embedding import SAMPLED, Indexed, OwnText
 from searchproof.diagnosis.experiments import Experiments
 from searchproof.files.corpus import Corpus
-from searchproof.proofs.eval.passages.scoring import PassageScorer, Tally
+from searchproof.proofs.eval.passages.scoring import PassageScorer, PassageTally
 from searchproof.proofs.eval.passages.store import PassageRecord, Retrieved, RunWriter, writing_run
 from searchproof.proofs.eval.passages.unretrieved import Unretrieved, ask_by_answers
 from searchproof.runner.collect import Stop
@@ -30,7 +30,7 @@ _HITS_CHECKED = 200  # if none of so many has a text, a setting is wrong
 class Side:
     """One run: its credit, its file, and what experiments showed of its target."""
 
-    tally: Tally
+    tally: PassageTally
     path: Path
     known_faults: Sequence[str] = ()  # their kinds
     faults: list[Finding] = field(default_factory=list)
@@ -62,7 +62,11 @@ class PassageReader:
 
 
 def ask_targets(
-    out: Path, specs: Sequence[TargetSpec], tallies: Sequence[Tally], reader: PassageReader, before: Tally | None
+    out: Path,
+    specs: Sequence[TargetSpec],
+    tallies: Sequence[PassageTally],
+    reader: PassageReader,
+    before: PassageTally | None,
 ) -> tuple[list[Side], Stop]:
     """Returns a side for each target. After an outage or Ctrl-C, each question that is left has that as its failure."""
     scorer = tallies[0].scorer

@@ -30,12 +30,12 @@ from searchproof.proofs.eval.measures.passages import OF_ANSWERS, PASSAGE_FAMILI
 from searchproof.proofs.eval.measures.ranks import Flags
 from searchproof.proofs.eval.measures.scoring import ScoredRun
 from searchproof.proofs.eval.passages.collect import PassageReader, Side, ask_targets
-from searchproof.proofs.eval.passages.documents import Standing, locate
+from searchproof.proofs.eval.passages.documents import AnswerPresence, locate
 from searchproof.proofs.eval.passages.findings import passage_findings
-from searchproof.proofs.eval.passages.scoring import PassageRun, PassageScorer, Tally
+from searchproof.proofs.eval.passages.scoring import PassageRun, PassageScorer, PassageTally
 from searchproof.proofs.eval.passages.store import Ending, PassageRecord, read_run, too_shallow
 from searchproof.proofs.eval.runs.gates import measure_gate
-from searchproof.proofs.eval.runs.report import Scored, compare_runs, measures_and_floors, unique_name, weights_for
+from searchproof.proofs.eval.runs.report import ScoredRuns, compare_runs, measures_and_floors, unique_name, weights_for
 from searchproof.targets.spec import target_spec
 
 _HITS_FOR_A_CONTEXT = 100
@@ -56,10 +56,10 @@ def score_passages(settings: EvalSettings) -> Report:
     scorer, floors = _scorer(settings, questions)
     before = None if settings.baseline is None else _baseline(settings.baseline, scorer)
     specs = [target_spec(name, settings) for name in (settings.target, *filter(None, [settings.against]))]
-    tallies: list[Tally] = []
+    tallies: list[PassageTally] = []
     for spec in specs:
         taken = [tally.name for tally in (*tallies, *([before.tally] if before else []))]
-        tallies.append(Tally(unique_name(spec.name, taken), scorer))
+        tallies.append(PassageTally(unique_name(spec.name, taken), scorer))
     compared_with = before.tally if before else next(iter(tallies[1:]), None)
     live, stop = ask_targets(settings.out, specs, tallies, PassageReader(corpus, settings.text_field), compared_with)
     side, before = live[0], before or next(iter(live[1:]), None)
@@ -71,7 +71,7 @@ def score_passages(settings: EvalSettings) -> Report:
         scorer, runs, floors = scorer.only(~added), [run.only(~added) for run in runs], []
         questions = list(scorer.questions)
     is_rechunked = before is not None and side.tally.has_other_chunks(before.tally)
-    scored = Scored(
+    scored = ScoredRuns(
         scorer=scorer if settings.measures else replace(scorer, undeciding=_by_size(scorer, is_rechunked)),
         runs=runs,
         floors=floors,
@@ -131,13 +131,13 @@ def _by_size(scorer: PassageScorer, is_rechunked: bool) -> list[str]:
 
 
 def _without_gone(
-    questions: list[Question], standings: Mapping[str, Standing], *, has_corpus: bool
+    questions: list[Question], standings: Mapping[str, AnswerPresence], *, has_corpus: bool
 ) -> tuple[list[Question], list[Gate], list[Finding]]:
     """On live data, an answer that has left the documents counts for neither side."""
     if not has_corpus:
         message = "With no --corpus, an answer that has left the documents cannot be told, and counts as a miss."
         return questions, [], [Finding("no-corpus", message)]
-    gone = {answer for answer, standing in standings.items() if standing is Standing.ABSENT}
+    gone = {answer for answer, standing in standings.items() if standing is AnswerPresence.ABSENT}
     if not gone:
         return questions, [], []
     left = [
@@ -164,7 +164,7 @@ def _without_gone(
 def _baseline(path: Any, scorer: PassageScorer) -> Side:
     if not isinstance(path, Path):
         raise InputError("a baseline of passages must be a file.", "Give the run.jsonl that an earlier run saved.")
-    side = Side(Tally(path.name, scorer), path)
+    side = Side(PassageTally(path.name, scorer), path)
     for n, record in _by_question(path, scorer):
         if isinstance(record, Ending):
             side.known_faults = record.faults
@@ -180,7 +180,7 @@ def _baseline(path: Any, scorer: PassageScorer) -> Side:
     return side
 
 
-def _lacked_by(baseline: Tally) -> Flags:
+def _lacked_by(baseline: PassageTally) -> Flags:
     added = np.zeros(len(baseline.seen), np.bool_)
     added[[n for n, failure in baseline.failures.items() if failure.kind == _ADDED]] = True
     return added

@@ -65,14 +65,14 @@ def _is_same(one: str, other: str) -> bool:
     )
 
 
-class Standing(Enum):
+class AnswerPresence(Enum):
     WHOLE = "in one row"
     SPLIT = "in several rows together"
     ABSENT = "in no row"
     UNKNOWN = "made of words that too many rows have"
 
 
-def locate(answers: Sequence[str], texts: Sequence[str]) -> dict[str, Standing]:
+def locate(answers: Sequence[str], texts: Sequence[str]) -> dict[str, AnswerPresence]:
     """Returns how each answer stands in these rows, which are whole documents, or chunks in their order."""
     keys = pl.DataFrame({"key": [Passage(text).key for text in texts]}, {"key": pl.String}).with_row_index("row")
     passage = lru_cache(maxsize=1000)(lambda row: Passage(texts[row]))
@@ -84,15 +84,17 @@ def locate(answers: Sequence[str], texts: Sequence[str]) -> dict[str, Standing]:
             holders = sorted((rows_with.get(probe, []) for probe in _probes(answer.key)), key=len)
             rows = [row for row, _ in Counter(row for rows in holders for row in rows).most_common(_MOST_ROWS)]
             if any(answer in passage(row) for row in rows):
-                standings[text] = Standing.WHOLE
+                standings[text] = AnswerPresence.WHOLE
                 continue
             reaches = ((row, 1 + len(answer.key) // len(passage(row).key)) for row in rows)
             near = {row + step for row, reach in reaches for step in range(-reach, reach + 1)}
             chunks = [passage(row) for row in sorted(near) if 0 <= row < len(texts)]
             if held(answer, chunks).size == answer.size:
-                standings[text] = Standing.SPLIT
+                standings[text] = AnswerPresence.SPLIT
             else:
-                standings[text] = Standing.ABSENT if len(rows) < _MOST_ROWS or not holders[0] else Standing.UNKNOWN
+                standings[text] = (
+                    AnswerPresence.ABSENT if len(rows) < _MOST_ROWS or not holders[0] else AnswerPresence.UNKNOWN
+                )
     return standings
 
 

@@ -7,12 +7,12 @@ from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding
 from searchproof.core.wording import count, one_line
 from searchproof.proofs.eval.passages.collect import Side
-from searchproof.proofs.eval.passages.documents import Standing
-from searchproof.proofs.eval.passages.scoring import PassageScorer, Tally
+from searchproof.proofs.eval.passages.documents import AnswerPresence
+from searchproof.proofs.eval.passages.scoring import PassageScorer, PassageTally
 from searchproof.proofs.eval.passages.unretrieved import Missed, Unretrieved, newly_missed
 
 
-def passage_findings(side: Side, before: Side | None, standings: Mapping[str, Standing]) -> Iterator[Finding]:
+def passage_findings(side: Side, before: Side | None, standings: Mapping[str, AnswerPresence]) -> Iterator[Finding]:
     """`standings` says where the corpus has each answer, if there is one."""
     sides = [side, before] if before else [side]
     known = before.known_faults if before else ()
@@ -35,10 +35,12 @@ def passage_findings(side: Side, before: Side | None, standings: Mapping[str, St
         yield Finding("model-written", message, data={"questions": written})
 
 
-def _about_answers(side: Side, before: Tally | None, standings: Mapping[str, Standing]) -> Iterator[Finding]:
+def _about_answers(
+    side: Side, before: PassageTally | None, standings: Mapping[str, AnswerPresence]
+) -> Iterator[Finding]:
     tally, scorer, shown = side.tally, side.tally.scorer, side.unretrieved or Unretrieved()
     incomplete = [*_answers(tally.missed), *_answers(tally.split)]
-    absent = sorted(one for one in incomplete if standings.get(one.answer) is Standing.ABSENT)
+    absent = sorted(one for one in incomplete if standings.get(one.answer) is AnswerPresence.ABSENT)
     # A retriever that is at fault may not find a passage even by its own words.
     unfound = [] if side.faults else sorted(set(shown.unfound) - set(absent))
     if unfound:
@@ -57,7 +59,7 @@ def _about_answers(side: Side, before: Tally | None, standings: Mapping[str, Sta
         )
         yield _finding("answer-in-no-document", message, absent, scorer, {"known": True} if before else {})
     every = (Missed(n, answer) for n, question in enumerate(scorer.questions) for answer in question.answers)
-    in_chunks = {one for one in every if side.retrieves_rows and standings.get(one.answer) is Standing.SPLIT}
+    in_chunks = {one for one in every if side.retrieves_rows and standings.get(one.answer) is AnswerPresence.SPLIT}
     if split := sorted(in_chunks.union(_answers(tally.split)) - explained):
         now, then = len(_answers(tally.split)), len(_answers(before.split)) if before else None
         message = f"{_counted(split)} split by the chunker, and no hit holds the whole."
@@ -66,7 +68,9 @@ def _about_answers(side: Side, before: Tally | None, standings: Mapping[str, Sta
         yield _finding("answer-split", message, split, scorer, {"known": True} if then and then >= now else {})
 
 
-def _never_retrieved(missed: list[Missed], shown: Unretrieved, tally: Tally, before: Tally | None) -> Finding:
+def _never_retrieved(
+    missed: list[Missed], shown: Unretrieved, tally: PassageTally, before: PassageTally | None
+) -> Finding:
     scorer = tally.scorer
     place = f"the first {scorer.context_chars:,} characters" if scorer.context_chars else f"the top {scorer.depth:,}"
     message = f"{_counted(missed)} never retrieved: {tally.name} has no part of them in {place}"
@@ -77,7 +81,7 @@ def _never_retrieved(missed: list[Missed], shown: Unretrieved, tally: Tally, bef
     return _finding("never-retrieved", message, missed, scorer, {"tried": shown.tried, "indexed": len(shown.indexed)})
 
 
-def _about_hits(tally: Tally) -> Iterator[Finding]:
+def _about_hits(tally: PassageTally) -> Iterator[Finding]:
     scorer, name = tally.scorer, tally.name
     if tally.textless and scorer.ideal.gained.any():
         message = f"{tally.textless:,} of the {tally.hits:,} hits of {name} have no text, and so hold no answer."

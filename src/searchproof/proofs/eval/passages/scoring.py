@@ -114,7 +114,7 @@ class PassageScorer(Scorer):
         return credit
 
 
-class Tally:
+class PassageTally:
     """One run's credit, question by question, in any order."""
 
     def __init__(self, name: str, scorer: PassageScorer) -> None:
@@ -155,7 +155,7 @@ class Tally:
     def hit_size(self) -> float:
         return self.characters / max(1, self.hits)
 
-    def has_other_chunks(self, other: "Tally") -> bool:
+    def has_other_chunks(self, other: "PassageTally") -> bool:
         smaller, larger = sorted([self.hit_size, other.hit_size])
         return larger > _OTHER_SIZE * smaller > 0
 

@@ -10,7 +10,7 @@ from searchproof.core.rng import evenly
 from searchproof.core.search import Hit, Query
 from searchproof.core.words import start_of
 from searchproof.diagnosis.experiments import Experiments, NoMoreExperiments
-from searchproof.proofs.eval.passages.scoring import Tally
+from searchproof.proofs.eval.passages.scoring import PassageTally
 from searchproof.proofs.eval.passages.store import Retrieved
 
 _TRIED, _CONTROLS = 40, 10
@@ -29,7 +29,7 @@ class Unretrieved:
     tried: int = 0
 
 
-def newly_missed(tally: Tally, before: Tally | None) -> list[Missed]:
+def newly_missed(tally: PassageTally, before: PassageTally | None) -> list[Missed]:
     """Returns the answers that this run retrieves nothing of, leaving out those that the baseline missed too."""
     return [
         Missed(n, answer)
@@ -40,7 +40,7 @@ def newly_missed(tally: Tally, before: Tally | None) -> list[Missed]:
 
 
 def ask_by_answers(
-    experiments: Experiments, tally: Tally, read: Callable[[Hit], Retrieved], before: Tally | None
+    experiments: Experiments, tally: PassageTally, read: Callable[[Hit], Retrieved], before: PassageTally | None
 ) -> Unretrieved:
     questions, shown = tally.scorer.questions, Unretrieved()
 

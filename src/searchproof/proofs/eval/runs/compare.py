@@ -14,7 +14,7 @@ from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 
 
 @dataclass(frozen=True)
-class Difference:
+class PairedDifference:
     """The difference between one run and the baseline, on one measure."""
 
     run: ScoredRun
@@ -76,7 +76,7 @@ class PairedTests:
     candidates: Sequence[ScoredRun]
     seed: int
 
-    def as_answered(self) -> list[Difference]:
+    def as_answered(self) -> list[PairedDifference]:
         """Tests the queries that both sides answered, since an outage is not a loss."""
         return self._tested(
             lambda run, measure: np.where(
@@ -84,21 +84,21 @@ class PairedTests:
             )
         )
 
-    def at_worst(self) -> list[Difference]:
+    def at_worst(self) -> list[PairedDifference]:
         """Tests as if every query that erred had gone against the candidate."""
         return self._tested(lambda run, measure: run.values[measure.name] - self.scorer.at_best(measure, self.baseline))
 
-    def at_best(self) -> list[Difference]:
+    def at_best(self) -> list[PairedDifference]:
         """Tests as if every query that erred had gone for the candidate."""
         return self._tested(lambda run, measure: self.scorer.at_best(measure, run) - self.baseline.values[measure.name])
 
-    def _tested(self, subtract: Callable[[ScoredRun, Measure], Floats]) -> list[Difference]:
+    def _tested(self, subtract: Callable[[ScoredRun, Measure], Floats]) -> list[PairedDifference]:
         pairs = [(run, measure) for run in self.candidates for measure in self.scorer.compared]
         # Rounding keeps the last bits of a sum from counting as a win.
         all_deltas = [subtract(run, measure).round(12) for run, measure in pairs]
         p_values = [self._p_value(deltas) for deltas in all_deltas]
         return [
-            Difference(run, measure, deltas, p_value, p_holm, self.scorer.weights)
+            PairedDifference(run, measure, deltas, p_value, p_holm, self.scorer.weights)
             for (run, measure), deltas, p_value, p_holm in zip(pairs, all_deltas, p_values, holm(p_values), strict=True)
         ]
 

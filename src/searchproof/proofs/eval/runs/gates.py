@@ -7,7 +7,7 @@ from searchproof.core.report import Gate, Verdict
 from searchproof.core.wording import count, listed
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
-from searchproof.proofs.eval.runs.compare import Difference, PairedTests, too_few_for_significance
+from searchproof.proofs.eval.runs.compare import PairedDifference, PairedTests, too_few_for_significance
 
 
 def format_against(value: float, limit: float) -> str:
@@ -25,7 +25,7 @@ def measure_gate(run: ScoredRun, measure: Measure, floor: float, scorer: Scorer)
     return floor_gate(f"min {measure.name}", message, floor, observed=value, at_best=best, unknown=unknown)
 
 
-def loss_gates(tests: PairedTests, differences: Sequence[Difference], tolerated: float) -> list[Gate]:
+def loss_gates(tests: PairedTests, differences: Sequence[PairedDifference], tolerated: float) -> list[Gate]:
     """Returns a gate for each candidate, which fails on a significant loss of more than is `tolerated`.
 
     A query that erred could have gone either way. So the gate fails only if the loss holds with all such queries
@@ -35,7 +35,7 @@ def loss_gates(tests: PairedTests, differences: Sequence[Difference], tolerated:
     any_erred = any(run.erred.any() for run in (baseline, *tests.candidates))
     at_worst, at_best = (tests.at_worst(), tests.at_best()) if any_erred else (differences, differences)
 
-    def is_untestable_drop(difference: Difference) -> bool:
+    def is_untestable_drop(difference: PairedDifference) -> bool:
         weights = 1 if baseline.weights is None else baseline.weights
         could_lose = int(((baseline.values[difference.measure.name] > 0) * weights).sum())
         return difference.mean < -tolerated and too_few_for_significance(could_lose, len(differences))
@@ -70,6 +70,6 @@ def loss_gates(tests: PairedTests, differences: Sequence[Difference], tolerated:
     return [gate(run) for run in tests.candidates]
 
 
-def _losses(run: ScoredRun, differences: Sequence[Difference], tolerated: float) -> list[Difference]:
+def _losses(run: ScoredRun, differences: Sequence[PairedDifference], tolerated: float) -> list[PairedDifference]:
     losses = (difference for difference in differences if difference.run is run and difference.is_loss)
     return [loss for loss in losses if -loss.mean > tolerated + SLACK]

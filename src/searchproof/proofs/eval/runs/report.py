@@ -21,15 +21,15 @@ from searchproof.proofs.eval.measures.notation import parse_measures
 from searchproof.proofs.eval.measures.ranks import Floats
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 from searchproof.proofs.eval.runs import tables
-from searchproof.proofs.eval.runs.compare import Difference, PairedTests, too_few_for_significance
+from searchproof.proofs.eval.runs.compare import PairedDifference, PairedTests, too_few_for_significance
 from searchproof.proofs.eval.runs.gates import loss_gates, measure_gate
-from searchproof.proofs.eval.runs.traffic import Breakdown, NewlyEmpty, judged_weights, reversed_by_weight
+from searchproof.proofs.eval.runs.traffic import NewlyEmpty, TrafficBreakdown, judged_weights, reversed_by_weight
 
 _MOVERS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scored:
+class ScoredRuns:
     """The runs, and what was learnt while they were scored."""
 
     scorer: Scorer
@@ -76,7 +76,7 @@ def unique_name(name: str, taken: Collection[str]) -> str:
     return unique
 
 
-def compare_runs(settings: EvalSettings, scored: Scored) -> Report:
+def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
     scorer, runs = scored.scorer, scored.runs
     tests = PairedTests(scorer, runs[0], runs[1:], settings.seed)
     differences = tests.as_answered()
@@ -101,7 +101,7 @@ def compare_runs(settings: EvalSettings, scored: Scored) -> Report:
     if weights is not None and not settings.weighted:
         weighted = replace(tests, scorer=replace(scorer, weights=weights)).as_answered()
         by_traffic[:0] = reversed_by_weight(differences, weighted, scorer.queries)
-    breakdowns = [Breakdown(column, scored.log, tests) for column in settings.by]
+    breakdowns = [TrafficBreakdown(column, scored.log, tests) for column in settings.by]
     metrics = _metrics(tests, differences, per_query=settings.per_query)
     if len(emptied) == 1:
         metrics["newly_empty"] = emptied[0].share
@@ -150,7 +150,7 @@ def _verdict(gates: Sequence[Gate], runs: Sequence[ScoredRun], *, asked_a_target
     return worst([verdict, Verdict.INCONCLUSIVE]) if unmeasured else verdict
 
 
-def _loss_gates(settings: EvalSettings, tests: PairedTests, differences: Sequence[Difference]) -> list[Gate]:
+def _loss_gates(settings: EvalSettings, tests: PairedTests, differences: Sequence[PairedDifference]) -> list[Gate]:
     if not settings.gates_on_loss:
         return []
     if not tests.candidates:
@@ -161,7 +161,7 @@ def _loss_gates(settings: EvalSettings, tests: PairedTests, differences: Sequenc
     return loss_gates(tests, differences, settings.tolerated_loss)
 
 
-def _metrics(tests: PairedTests, differences: Sequence[Difference], *, per_query: bool) -> dict[str, Any]:
+def _metrics(tests: PairedTests, differences: Sequence[PairedDifference], *, per_query: bool) -> dict[str, Any]:
     runs, queries = [tests.baseline, *tests.candidates], tests.scorer.queries
     metrics: dict[str, Any] = {
         "runs": {run.name: {measure.name: run.overall(measure) for measure in tests.scorer.measures} for run in runs},
@@ -190,13 +190,13 @@ def _by_measure_and_query(run: ScoredRun, queries: Sequence[str]) -> dict[str, d
     }
 
 
-def _intervals(differences: Sequence[Difference]) -> dict[str, Interval]:
+def _intervals(differences: Sequence[PairedDifference]) -> dict[str, Interval]:
     return {
         f"{difference.run.name} {difference.measure.name} difference": difference.interval for difference in differences
     }
 
 
-def _significance_findings(tests: PairedTests, differences: Sequence[Difference]) -> Iterator[Finding]:
+def _significance_findings(tests: PairedTests, differences: Sequence[PairedDifference]) -> Iterator[Finding]:
     queries, baseline = tests.scorer.queries, tests.baseline.name
     significant = [difference for difference in differences if difference.significant]
     for kind, word, sign in (("significant-loss", "worse", -1), ("significant-gain", "better", 1)):
@@ -219,7 +219,7 @@ def _significance_findings(tests: PairedTests, differences: Sequence[Difference]
         )
 
 
-def _statistics(difference: Difference) -> dict[str, float]:
+def _statistics(difference: PairedDifference) -> dict[str, float]:
     return {
         "difference": difference.mean,
         "low": difference.interval.low,

@@ -21,7 +21,7 @@ from searchproof.core.evidence import (
 )
 from searchproof.core.wording import SEARCHABLE, one_line, score
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
-from searchproof.proofs.eval.runs.compare import Difference, PairedTests
+from searchproof.proofs.eval.runs.compare import PairedDifference, PairedTests
 
 TopHits: TypeAlias = Callable[[ScoredRun, Sequence[int]], list[list[Ranked]]]  # of a run, for these queries
 
@@ -33,7 +33,7 @@ _MOVERS = 5  # each way
 _SIDE_BY_SIDE = 100
 
 
-def headline(runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[Difference]) -> str:
+def headline(runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[PairedDifference]) -> str:
     cases = scorer.counted
     if scorer.weights is not None:
         cases += " weighted by count"
@@ -79,7 +79,7 @@ def scores(
 
 
 def differences_and_movers(
-    tests: PairedTests, differences: Sequence[Difference], texts: Mapping[str, str]
+    tests: PairedTests, differences: Sequence[PairedDifference], texts: Mapping[str, str]
 ) -> Iterator[Table]:
     if not differences:
         return
@@ -128,7 +128,7 @@ def by_query(runs: Sequence[ScoredRun], scorer: Scorer, texts: Mapping[str, str]
     return Table("Each query", [*labels, *_measure_columns(scorer)], rows, note, total - len(rows), detail=detail)
 
 
-def gains_and_losses(tests: PairedTests, differences: Sequence[Difference]) -> list[Chart]:
+def gains_and_losses(tests: PairedTests, differences: Sequence[PairedDifference]) -> list[Chart]:
     charts = []
     for difference in _leading(differences)[:_CHARTS]:
         order = np.argsort(-difference.deltas, kind="stable")[: len(difference.paired)]  # NaN sorts last
@@ -145,7 +145,7 @@ def gains_and_losses(tests: PairedTests, differences: Sequence[Difference]) -> l
 
 
 def side_by_side(
-    tests: PairedTests, differences: Sequence[Difference], texts: Mapping[str, str], top_hits: TopHits
+    tests: PairedTests, differences: Sequence[PairedDifference], texts: Mapping[str, str], top_hits: TopHits
 ) -> tuple[list[Comparison], int]:
     """Returns the rankings of the queries that moved most, and how many moved in all."""
     leading, comparisons = _leading(differences)[:_CHARTS], []
@@ -175,9 +175,9 @@ def weakest_queries(
     return comparisons, len(scored)
 
 
-def _leading(differences: Sequence[Difference]) -> list[Difference]:
+def _leading(differences: Sequence[PairedDifference]) -> list[PairedDifference]:
     """Returns one difference for each run: its first significant loss, or else its first measure."""
-    leading: dict[str, Difference] = {}
+    leading: dict[str, PairedDifference] = {}
     for difference in sorted(differences, key=lambda difference: not difference.is_loss):
         leading.setdefault(difference.run.name, difference)
     return list(leading.values())
@@ -188,7 +188,7 @@ def _label(scorer: Scorer, position: int, texts: Mapping[str, str]) -> str:
     return query if texts.get(query, query) == query else f"{query}: {texts[query]}"
 
 
-def _outcome(difference: Difference) -> str:
+def _outcome(difference: PairedDifference) -> str:
     if not difference.significant:
         return "no clear difference"
     return "worse" if difference.mean < 0 else "better"
@@ -202,6 +202,6 @@ def _measure_columns(scorer: Scorer) -> list[Column]:
     return [Column(measure.name, "score") for measure in scorer.measures]
 
 
-def _difference_row(difference: Difference) -> list[Cell]:
+def _difference_row(difference: PairedDifference) -> list[Cell]:
     statistics: list[Cell] = [difference.mean, difference.interval, difference.p_holm, *difference.tally]
     return [difference.run.name, difference.measure.name, *statistics, _outcome(difference)]

@@ -16,7 +16,7 @@ from searchproof.files.queries import ListedQuery
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ranks import Flags, Floats
 from searchproof.proofs.eval.measures.scoring import ScoredRun
-from searchproof.proofs.eval.runs.compare import Difference, PairedTests
+from searchproof.proofs.eval.runs.compare import PairedDifference, PairedTests
 
 _NO_VALUE = "(none)"
 _MOST_GROUPS = 200
@@ -38,7 +38,7 @@ def judged_weights(log: Sequence[ListedQuery], judged: Sequence[str]) -> Floats 
 
 
 def reversed_by_weight(
-    differences: Sequence[Difference], weighted: Sequence[Difference], queries: Sequence[str]
+    differences: Sequence[PairedDifference], weighted: Sequence[PairedDifference], queries: Sequence[str]
 ) -> Iterator[Finding]:
     """Yields a finding for each run that the traffic would judge the other way."""
     reported = set()
@@ -95,7 +95,7 @@ class NewlyEmpty:
             )
 
 
-class Breakdown:
+class TrafficBreakdown:
     """The measures within each value of one column of the log."""
 
     def __init__(self, column: str, log: Sequence[ListedQuery], tests: PairedTests) -> None:
@@ -142,7 +142,7 @@ class Breakdown:
         ]
         return Table(f"By {self.column}", columns, rows, left_out=self._left_out * len(self._runs))
 
-    def findings(self, differences: Sequence[Difference]) -> Iterator[Finding]:
+    def findings(self, differences: Sequence[PairedDifference]) -> Iterator[Finding]:
         """Yields the groups in which a run loses on its first measure, allowing for the number of groups."""
         queries = self._tests.scorer.queries
         for difference in {difference.run.name: difference for difference in reversed(differences)}.values():

@@ -19,7 +19,7 @@ from searchproof.files.vectors import VectorFile, is_hdf5, open_vectors
 from searchproof.proofs.knee.data import synthetic
 from searchproof.proofs.knee.data.blocks import NumberedRows, ScrolledItems, item_hashes, selected_by
 from searchproof.proofs.knee.data.conditions import as_stored_condition
-from searchproof.proofs.knee.data.oracle import Question
+from searchproof.proofs.knee.data.oracle import NeighbourQuestion
 from searchproof.proofs.knee.data.workload import content_keys
 from searchproof.runner.progress import progress
 from searchproof.targets.protocols import Collection, Items
@@ -32,7 +32,7 @@ _ITEMS, _DIM = 10_000, 128
 @dataclass(frozen=True)
 class Dataset:
     corpus: NumberedRows | ScrolledItems
-    question: Question
+    question: NeighbourQuestion
     fingerprint: str  # changes whenever the corpus does
     origin: str
     # The scrolled items that the filter leaves out. Numbered rows are looked up instead.
@@ -177,6 +177,8 @@ def _read_queries(
     return np.stack(drawn), list(rows), caveats
 
 
-def _question(settings: VectorSettings, queries: Vectors, corpus: Iterable[Items], distance: Distance) -> Question:
+def _question(
+    settings: VectorSettings, queries: Vectors, corpus: Iterable[Items], distance: Distance
+) -> NeighbourQuestion:
     wanted = {name: as_stored_condition(corpus, name, value) for name, value in settings.filter}
-    return Question(queries, settings.k, distance, wanted)
+    return NeighbourQuestion(queries, settings.k, distance, wanted)

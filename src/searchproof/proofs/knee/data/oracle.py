@@ -25,7 +25,7 @@ _MOST_TIES = 10_000_000
 
 
 @dataclass(frozen=True)
-class Question:
+class NeighbourQuestion:
     """What the exact neighbours are computed for: the queries, k, the distance and the filter."""
 
     queries: Vectors
@@ -53,19 +53,19 @@ class Neighbours:
 _NONE = Neighbours(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 
 
-def scan(blocks: Iterable[Items], question: Question) -> Neighbours:
+def scan(blocks: Iterable[Items], question: NeighbourQuestion) -> Neighbours:
     oracle = _Oracle(question)
     for block in blocks:
         oracle.add_block(block)
     return oracle.prune()
 
 
-def nearest(parts: Sequence[Neighbours], question: Question) -> Neighbours:
+def nearest(parts: Sequence[Neighbours], question: NeighbourQuestion) -> Neighbours:
     """Merges the neighbours found in the parts of a corpus. The parts must be in corpus order."""
     return _pruned(parts, question)[0]
 
 
-def _pruned(parts: Sequence[Neighbours], question: Question) -> tuple[Neighbours, NDArray[np.float64]]:
+def _pruned(parts: Sequence[Neighbours], question: NeighbourQuestion) -> tuple[Neighbours, NDArray[np.float64]]:
     """Returns the merged neighbours, and each query's floor: the closeness that a further item must reach."""
     parts = [part for part in parts if len(part.query)] or [_NONE]
     query = np.concatenate([part.query for part in parts])
@@ -86,7 +86,7 @@ def _pruned(parts: Sequence[Neighbours], question: Question) -> tuple[Neighbours
 
 
 class _Oracle:
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: NeighbourQuestion) -> None:
         self._question = question
         exact = question.queries.astype(np.float64)
         self._lengths = np.linalg.norm(exact, axis=1)

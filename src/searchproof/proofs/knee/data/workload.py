@@ -16,7 +16,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.rng import SeededRng, sample
 from searchproof.core.search import Answer, Query, VectorQuery, Vectors
 from searchproof.files.corpus import Corpus
-from searchproof.proofs.knee.data.oracle import Neighbours, Question
+from searchproof.proofs.knee.data.oracle import NeighbourQuestion, Neighbours
 from searchproof.runner.open_loop.samples import Samples
 
 _TOP = 3
@@ -90,7 +90,11 @@ class NearestNeighbours(Workload):
     fields: Collection[str] = ()
 
     def __init__(
-        self, question: Question, neighbours: Neighbours, excludes: Callable[[str], bool] | None = None, seed: int = 0
+        self,
+        question: NeighbourQuestion,
+        neighbours: Neighbours,
+        excludes: Callable[[str], bool] | None = None,
+        seed: int = 0,
     ) -> None:
         self._excludes = excludes
         self.question, self.measure = question, f"recall@{question.k}"

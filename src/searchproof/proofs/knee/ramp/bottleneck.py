@@ -26,7 +26,7 @@ class StageLimits(Struct, frozen=True):
     min_recall: float
 
 
-class Measured(NamedTuple):
+class VerdictColumns(NamedTuple):
     """The columns that a verdict rests on."""
 
     due: Seconds
@@ -51,7 +51,7 @@ def find_bottleneck(
     """
     if samples.cut_short == "generator" or is_growing(samples.due, samples.late, qps):
         return "generator"
-    breaches = _breaches(Measured(samples.due, samples.latency, scores), qps, stage_limits)
+    breaches = _breaches(VerdictColumns(samples.due, samples.latency, scores), qps, stage_limits)
     if not breaches:
         return None
     if _beyond_generator(samples, qps, stage_limits, idle_s):
@@ -80,7 +80,9 @@ def held_by_cap(samples: Samples) -> bool:
     return waited_longer and samples.driver_busy <= _BUSIEST_DRIVER
 
 
-def _without_generator_delays(samples: Samples, scores: NDArray[np.float64], stage_limits: StageLimits) -> Measured:
+def _without_generator_delays(
+    samples: Samples, scores: NDArray[np.float64], stage_limits: StageLimits
+) -> VerdictColumns:
     """Returns the requests that the target can be judged by, with the generator's delays taken off their latency.
 
     After a stall, the generator sends all that is overdue in one burst, which slows the requests that follow too. So
@@ -95,7 +97,7 @@ def _without_generator_delays(samples: Samples, scores: NDArray[np.float64], sta
     our_failures = _failed_with(samples, OUR_FAULT) | _timed_out_waiting(samples, stage_limits)
     kept = (undisturbed | fully_right) & ~our_failures
     latency = (samples.latency - allowance - samples.unread - samples.waited).clip(min=0)
-    return Measured(samples.due[kept], latency[kept], scores[kept])
+    return VerdictColumns(samples.due[kept], latency[kept], scores[kept])
 
 
 def _failed_with(samples: Samples, kind: str) -> NDArray[np.bool_]:
@@ -115,7 +117,7 @@ def _timed_out_waiting(samples: Samples, stage_limits: StageLimits) -> NDArray[n
     return excused
 
 
-def _breaches(measured: Measured, qps: float, stage_limits: StageLimits) -> list[Limit]:
+def _breaches(measured: VerdictColumns, qps: float, stage_limits: StageLimits) -> list[Limit]:
     """Returns the limits that these requests break, in the order in which they are reported."""
     due, latency, scores = measured
     slow = percentile(latency, 99) * 1000 > stage_limits.max_p99_ms

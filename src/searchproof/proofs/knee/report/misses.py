@@ -20,7 +20,7 @@ from searchproof.diagnosis.slices import Numbers, Outcomes, Slice, find_slices, 
 from searchproof.proofs.knee.data.blocks import NumberedRows
 from searchproof.proofs.knee.data.dataset import Dataset
 from searchproof.proofs.knee.data.neighbours import exact_neighbours
-from searchproof.proofs.knee.data.oracle import Question
+from searchproof.proofs.knee.data.oracle import NeighbourQuestion
 from searchproof.proofs.knee.data.workload import NearestNeighbours
 from searchproof.runner.workers.opening import Workers
 
@@ -90,7 +90,7 @@ def _wrong_distance_or_filter(
     own_ids = [question.own_ids[case] for case in cases] if question.own_ids else []
     sampled = replace(question, queries=question.queries[cases], own_ids=own_ids, rows=())
 
-    def recall_for(variant: Question) -> float:
+    def recall_for(variant: NeighbourQuestion) -> float:
         other = replace(dataset, question=variant, corpus=replace(dataset.corpus, distance=variant.distance))
         try:
             scorer = NearestNeighbours(variant, exact_neighbours(other, workers))

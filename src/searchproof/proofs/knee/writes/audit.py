@@ -9,8 +9,8 @@ from searchproof.core.loop import wait
 from searchproof.core.search import Vectors, as_text
 from searchproof.core.stats import is_more_often
 from searchproof.proofs.knee.data.filling import NO_SUCH_ROUTE, direction
-from searchproof.proofs.knee.writes.history import NEVER, History, Version, Write
-from searchproof.proofs.knee.writes.probes import TOP, Prober, places_that_count
+from searchproof.proofs.knee.writes.history import NEVER, History, ItemVersion, Write
+from searchproof.proofs.knee.writes.probes import TOP, WriteProber, places_that_count
 from searchproof.runner.progress import progress
 from searchproof.targets.protocols import VectorStore
 
@@ -31,7 +31,7 @@ class Auditor:
         self._written = self._unreachable = 0
         self._controls: tuple[int, int] | None = None  # how many older items could not be found, and of how many
 
-    def settle(self, writes: Sequence[Write], prober: Prober) -> None:
+    def settle(self, writes: Sequence[Write], prober: WriteProber) -> None:
         """Gives a fate to each of the prober's unseen writes. Raises `TargetError` if the target will not say."""
         self._written += sum(write.kind != "delete" and write.acknowledged < NEVER for write in writes)
         if not prober.unseen:
@@ -51,7 +51,7 @@ class Auditor:
                 for write in unreachable:
                     write.fate = "lost"
 
-    def _shows(self, write: Write, prober: Prober) -> bool:
+    def _shows(self, write: Write, prober: WriteProber) -> bool:
         """Asks once more, and this time a failure to answer is an outage, not a lost write."""
         found = wait(prober.finds(write.item, write.vector, among=places_that_count(write)))
         if found != (write.kind == "delete"):
@@ -71,7 +71,7 @@ class Auditor:
             return None
         return stored
 
-    def _missed_controls(self, prober: Prober) -> tuple[int, int]:
+    def _missed_controls(self, prober: WriteProber) -> tuple[int, int]:
         if self._controls is None:
             history = self._history
             size = len(history.corpus)
@@ -80,7 +80,7 @@ class Auditor:
         return self._controls
 
 
-def _can_be_found(version: Version, prober: Prober) -> bool:
+def _can_be_found(version: ItemVersion, prober: WriteProber) -> bool:
     """Held to the stricter of the probes' two tests, so that the controls do not look easier to find."""
     return any(wait(prober.finds(version.item, version.vector, among=TOP)) for _ in range(_TRIES))
 

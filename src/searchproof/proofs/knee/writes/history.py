@@ -43,7 +43,7 @@ class Write:
 
 
 @dataclass(eq=False, slots=True)
-class Version:
+class ItemVersion:
     """An item between two writes. One of the original rows was begun by none."""
 
     item: int
@@ -63,10 +63,10 @@ class History:
     def __init__(self, corpus: NumberedRows, seed: int) -> None:
         self.corpus, self._seed = corpus, seed
         self.changed_rows: list[Write] = []  # the write that ended each original row, from row 0 on
-        self.versions: list[Version] = []  # those that were written, and may still be found
+        self.versions: list[ItemVersion] = []  # those that were written, and may still be found
         self.new_items: dict[int, dict[str, Any]] = {}  # the fields of every id that was ever inserted
         self.deleted: dict[int, Write] = {}
-        self._originals, self._written, self._spare = deque[Version](), deque[Version](), deque[Version]()
+        self._originals, self._written, self._spare = deque[ItemVersion](), deque[ItemVersion](), deque[ItemVersion]()
         self._made = self._writes = self._surplus = 0
 
     @property
@@ -86,7 +86,7 @@ class History:
         while len(self._spare) < writes:
             self._spare += self._new_versions(max(_FEWEST_ROWS, writes - len(self._spare)))
 
-    def add_marker(self, item: int) -> Version:
+    def add_marker(self, item: int) -> ItemVersion:
         """Returns a new item that stays to the end. It is never acknowledged, so answers may have it or lack it."""
         self._spare += self._new_versions(_FEWEST_ROWS)
         new = self._spare.popleft()
@@ -123,13 +123,13 @@ class History:
         if write.kind == "insert":
             self._surplus += 1
 
-    def rows(self, numbers: range) -> Iterator[Version]:
+    def rows(self, numbers: range) -> Iterator[ItemVersion]:
         for block in replace(self.corpus, rows=numbers):
             for row, item in enumerate(map(int, block.ids)):
                 fields = {name: storable(values[row]) for name, values in block.fields.items()}
-                yield Version(item, block.vectors[row].copy(), fields)
+                yield ItemVersion(item, block.vectors[row].copy(), fields)
 
-    def _take_oldest(self) -> Version | None:
+    def _take_oldest(self) -> ItemVersion | None:
         """An item whose own write has not been seen is left alone, or that write could never be judged."""
         if self._originals:
             return self._originals.popleft()
@@ -139,7 +139,7 @@ class History:
                 return version
         return None
 
-    def _new_versions(self, most: int) -> list[Version]:
+    def _new_versions(self, most: int) -> list[ItemVersion]:
         """The generator has as many more as are wanted. A file has not, so its own rows are moved a little."""
         size = len(self.corpus)
         first = size + self._made
@@ -151,6 +151,6 @@ class History:
             vectors = np.stack([version.vector for version in versions])
             noise = np.random.RandomState([self._seed % 2**32, self._made]).standard_normal(vectors.shape)
             moved = (vectors + _NOISE * vectors.std(axis=0) * noise).astype(np.float32)
-            versions = [Version(first + row, moved[row], version.fields) for row, version in enumerate(versions)]
+            versions = [ItemVersion(first + row, moved[row], version.fields) for row, version in enumerate(versions)]
         self._made += len(versions)
         return versions

@@ -28,7 +28,7 @@ TOP = 3  # a replaced item's old vector may be near enough to be a hit, but hard
 _JITTER = 0.01
 
 
-class Prober:
+class WriteProber:
     def __init__(self, target: Target, ef_search: int | None, limit_s: float, connections: int) -> None:
         self._search: Callable[[VectorQuery], Any] = target.vector_search()
         self._timeout_s, self._ef_search, self._limit_s = target.options.timeout_s, ef_search, limit_s

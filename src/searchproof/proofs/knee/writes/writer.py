@@ -18,7 +18,7 @@ from searchproof.proofs.knee.data.workload import Scores
 from searchproof.proofs.knee.writes.audit import Auditor
 from searchproof.proofs.knee.writes.claim import claim
 from searchproof.proofs.knee.writes.history import History, Write
-from searchproof.proofs.knee.writes.probes import Prober
+from searchproof.proofs.knee.writes.probes import WriteProber
 from searchproof.proofs.knee.writes.truth import ChangingNeighbours
 from searchproof.runner.open_loop.samples import Samples, clock
 from searchproof.runner.progress import progress
@@ -81,7 +81,7 @@ class Writer:
             claim(self._store, self.history, self.limit_s, self._target.name)
         planned = max(1, round(self.qps * seconds))
         self.history.prepare(planned, forget_before=clock() - self.limit_s)
-        prober, writes = Prober(self._target, ef_search, self.limit_s, self.connections), list[Write]()
+        prober, writes = WriteProber(self._target, ef_search, self.limit_s, self.connections), list[Write]()
         started: list[tuple[float, Future[None]]] = []
 
         def begin(start: float) -> None:
@@ -128,7 +128,7 @@ class Writer:
         )
         return [Finding("not-restored", message, data={"items": len(history.corpus)})]
 
-    async def _write_all(self, due_times: list[float], writes: list[Write], prober: Prober) -> None:
+    async def _write_all(self, due_times: list[float], writes: list[Write], prober: WriteProber) -> None:
         connections, sending = asyncio.Semaphore(self.connections), len(due_times)
         quiet_s = max(_QUIET_S, _QUIET_LIMITS * self.limit_s)
 

@@ -28,7 +28,7 @@ _MOST_BEHAVIORS = 20  # in a finding's data
 
 
 @dataclass(frozen=True)
-class Changes:
+class BaselineChanges:
     """Each mask covers every case of the run. Those past the baseline's own are for rows that are new since."""
 
     baseline: Baseline
@@ -167,7 +167,7 @@ class Changes:
         return Finding(kind, message, self.results.names(group), examples, data, case_numbers(failing))
 
 
-def compare(baseline: Baseline, results: Results, *, live: bool) -> Changes:
+def compare(baseline: Baseline, results: Results, *, live: bool) -> BaselineChanges:
     """Sorts the cases that were in the top three, and are not now.
 
     One that came back on another try is flaky. One that made way for its ties, or on live data for new rows, is
@@ -188,7 +188,7 @@ def compare(baseline: Baseline, results: Results, *, live: bool) -> Changes:
             slid[n] = True
         else:
             lost[n] = True
-    return Changes(
+    return BaselineChanges(
         baseline,
         results,
         live,

@@ -34,14 +34,14 @@ class Stamp(msgspec.Struct, frozen=True):
     text_field: str
 
 
-class _Entry(msgspec.Struct, gc=False, omit_defaults=True):
+class _StoredCase(msgspec.Struct, gc=False, omit_defaults=True):
     rank: int | None  # 0 if it was not found; None if it got no whole answer
     case: Case
     tied: bool = False  # across the edge of the top three
     flaky: bool = False  # it missed, and then had this rank
 
 
-class _Version(msgspec.Struct):
+class _FormatOfBaseline(msgspec.Struct):
     format: object = None
 
 
@@ -89,7 +89,7 @@ def write_baseline(
         stream.write(encode(heading)[:-1] + b',"cases":[')
         for n, case in enumerate(results.cases):
             rank, standing = results.at_best(n)
-            entry = _Entry(None if rank == UNKNOWN else rank, case, standing.tied, flaky=n in results.came_back)
+            entry = _StoredCase(None if rank == UNKNOWN else rank, case, standing.tied, flaky=n in results.came_back)
             stream.write((b",\n" if n else b"\n") + encode(entry))
         stream.write(b'\n],"rows":' + encode(snapshot.encode()) + b"}\n" if snapshot else b"\n]}\n")
 
@@ -100,9 +100,9 @@ def read_baseline(path: Path, index: CorpusIndex) -> Baseline:
         data += line.encode()
     cases, ranks, tied, flaky = [], array("i"), bytearray(), bytearray()
     try:
-        check_format(msgspec.json.decode(data, type=_Version).format, path, "recall baseline", BASELINE_FORMAT)
+        check_format(msgspec.json.decode(data, type=_FormatOfBaseline).format, path, "recall baseline", BASELINE_FORMAT)
         document = msgspec.json.decode(data, type=_Document)
-        for entry in map(msgspec.json.Decoder(_Entry).decode, document.cases):
+        for entry in map(msgspec.json.Decoder(_StoredCase).decode, document.cases):
             cases.append(_sharing_text(entry.case, index))
             ranks.append(UNKNOWN if entry.rank is None else entry.rank)
             tied.append(entry.tied or (document.format == 1 and 0 < ranks[-1] <= TOP))  # it may have been

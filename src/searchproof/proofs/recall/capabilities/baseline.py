@@ -16,7 +16,7 @@ PROOF = "recall.capabilities"
 _FORMAT = 1
 
 
-class Stored(Struct, frozen=True, omit_defaults=True):
+class StoredRate(Struct, frozen=True, omit_defaults=True):
     pairs: int
     working: int
     limit: int | None = None
@@ -24,13 +24,13 @@ class Stored(Struct, frozen=True, omit_defaults=True):
     failed: str = ""
 
 
-class Baseline(Struct, frozen=True):
+class CapabilityBaseline(Struct, frozen=True):
     format: int
     proof: str
     target: str
     date: str
     sentences: bool
-    capabilities: dict[str, Stored]
+    capabilities: dict[str, StoredRate]
     synonyms: list[tuple[str, str]]  # those that worked
 
 
@@ -38,18 +38,18 @@ class _Heading(Struct):
     proof: str
 
 
-def read_baseline(path: Path) -> Baseline:
+def read_baseline(path: Path) -> CapabilityBaseline:
     refuse_another_proofs(path, read_stored(path, _Heading, what="baseline", newest=1 << 30).proof, PROOF)
-    return read_stored(path, Baseline, what="baseline of capabilities", newest=_FORMAT)
+    return read_stored(path, CapabilityBaseline, what="baseline of capabilities", newest=_FORMAT)
 
 
 def write_baseline(path: Path, target: str, style: Style, measured: Mapping[str, Measured]) -> None:
     stored = {
-        name: Stored(found.pairs, len(found.working), found.limit, _keys(found.working), _keys(found.failing))
+        name: StoredRate(found.pairs, len(found.working), found.limit, _keys(found.working), _keys(found.failing))
         for name, found in measured.items()
     }
     synonyms = [(pair.variant, pair.control) for pair in measured["synonyms"].working]
-    write_json(path, Baseline(_FORMAT, PROOF, target, timestamp(), style.sentences, stored, synonyms))
+    write_json(path, CapabilityBaseline(_FORMAT, PROOF, target, timestamp(), style.sentences, stored, synonyms))
 
 
 def _keys(pairs: Iterable[Pair]) -> str:

@@ -16,11 +16,11 @@ _WORDS_READ = (SENTENCE, 100)  # of a cell; its first words are surer, since a l
 def column_pairs(maker: PairMaker) -> dict[str, list[Pair]]:
     filled = Counter(name for row in maker.rows for name in row.texts)
     names = sorted(name for name, _ in filled.most_common(_MOST_COLUMNS))
-    columns = _Columns(maker)
+    columns = _ColumnWords(maker)
     return {FIELD + name: maker.surest([partial(columns.pair, name, most) for most in _WORDS_READ]) for name in names}
 
 
-class _Columns:
+class _ColumnWords:
     """Words are compared by their starts, since a stemmer or typo tolerance could take one for another."""
 
     def __init__(self, maker: PairMaker) -> None:

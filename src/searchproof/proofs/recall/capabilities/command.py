@@ -18,7 +18,7 @@ from searchproof.files.baselines import BaselinePaths
 from searchproof.files.corpus import read_corpus
 from searchproof.files.synonyms import read_synonyms
 from searchproof.proofs.recall.capabilities import limits, report
-from searchproof.proofs.recall.capabilities.baseline import PROOF, Baseline, read_baseline, write_baseline
+from searchproof.proofs.recall.capabilities.baseline import PROOF, CapabilityBaseline, read_baseline, write_baseline
 from searchproof.proofs.recall.capabilities.columns import FIELD, column_pairs
 from searchproof.proofs.recall.capabilities.gates import judge
 from searchproof.proofs.recall.capabilities.measure import Measured, PairClient
@@ -87,7 +87,9 @@ def _refuse_impossible(settings: CapabilitiesSettings, pairs: Mapping[str, list[
             raise InputError(f"the corpus gives no pairs for {name}, so it cannot be required.", remedy)
 
 
-def _in_a_style_that_works(maker: PairMaker, client: PairClient, target: str, baseline: Baseline | None) -> PairMaker:
+def _in_a_style_that_works(
+    maker: PairMaker, client: PairClient, target: str, baseline: CapabilityBaseline | None
+) -> PairMaker:
     """Tries single words before sentences, since they show more. A baseline's rates are of one or the other."""
     best, most = maker, -1.0
     for sentences in [baseline.sentences] if baseline else [False, True]:
@@ -131,7 +133,7 @@ def _report(
     measured: Mapping[str, Measured],
     style: Style,
     client: PairClient,
-    baseline: Baseline | None,
+    baseline: CapabilityBaseline | None,
     stop: Stop,
 ) -> Report:
     gates, findings, lost = judge(measured, settings.require, baseline)

@@ -11,7 +11,7 @@ from searchproof.core.gates import floor_gate
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.stats import SIGNIFICANCE, binomial_p_value, fisher_p_value
 from searchproof.core.wording import clip, count, listed, percent
-from searchproof.proofs.recall.capabilities.baseline import Baseline, Stored
+from searchproof.proofs.recall.capabilities.baseline import CapabilityBaseline, StoredRate
 from searchproof.proofs.recall.capabilities.columns import FIELD
 from searchproof.proofs.recall.capabilities.measure import Measured
 from searchproof.proofs.recall.capabilities.pairs import Pair
@@ -23,7 +23,7 @@ _SHORTER = 0.8  # a limit is found only roughly where few of the words are rare
 
 
 def judge(
-    measured: Mapping[str, Measured], required: Collection[str], baseline: Baseline | None
+    measured: Mapping[str, Measured], required: Collection[str], baseline: CapabilityBaseline | None
 ) -> tuple[list[Gate], list[Finding], list[Pair]]:
     """Returns the gates; the findings, the greatest fall first; and the pairs that the findings' cases number."""
     gates = {name: _required(name, measured.get(name, Measured())) for name in required}
@@ -62,7 +62,7 @@ def _required(name: str, measured: Measured) -> Gate:
     return floor_gate(f"require.{name}", statement, REQUIRED, **shares, unknown=count(unknown, "pair"))
 
 
-def _stopped(name: str, now: Measured, baseline: Baseline) -> list[Pair] | None:
+def _stopped(name: str, now: Measured, baseline: CapabilityBaseline) -> list[Pair] | None:
     """Returns the pairs that no longer work, or None if the capability has not fallen. One synonym is enough."""
     before = baseline.capabilities[name]
     if name == "synonyms":
@@ -75,7 +75,7 @@ def _stopped(name: str, now: Measured, baseline: Baseline) -> list[Pair] | None:
     return [pair for pair in now.failing if pair.key not in before.failed]
 
 
-def _change(before: Stored, now: Measured, tests: int) -> int:
+def _change(before: StoredRate, now: Measured, tests: int) -> int:
     """Returns -1 if the capability has fallen, 1 if it has risen, and 0 if chance or the data could explain it."""
     worked, failed = set(before.worked.split()), set(before.failed.split())
     works, fails = ({pair.key for pair in pairs} for pairs in (now.working, now.failing))
@@ -89,7 +89,7 @@ def _change(before: Stored, now: Measured, tests: int) -> int:
     return (1 if started > stopped else -1) if is_significant and is_large else 0
 
 
-def _change_of_rate(before: Stored, now: Measured, tests: int) -> int:
+def _change_of_rate(before: StoredRate, now: Measured, tests: int) -> int:
     """From "yes" to "no" is a change with any number of pairs. One with no whole answer is counted as it was before."""
     if before.pairs < FEWEST_PAIRS:
         return 0
@@ -104,7 +104,7 @@ def _change_of_rate(before: Stored, now: Measured, tests: int) -> int:
     return (-1 if has_fallen else 1) if is_a_change or (share >= YES and share_before <= NO) else 0
 
 
-def _since_baseline(measured: Mapping[str, Measured], baseline: Baseline, fallen: list[str]) -> Gate:
+def _since_baseline(measured: Mapping[str, Measured], baseline: CapabilityBaseline, fallen: list[str]) -> Gate:
     if fallen:
         return Gate(
             "baseline",
@@ -131,7 +131,7 @@ def _since_baseline(measured: Mapping[str, Measured], baseline: Baseline, fallen
     )
 
 
-def _lost(name: str, now: Measured, before: Stored | None, stopped: Sequence[Pair], cases: range) -> Finding:
+def _lost(name: str, now: Measured, before: StoredRate | None, stopped: Sequence[Pair], cases: range) -> Finding:
     data, message = _facts(name, now, before), _sentence(name, now, before)
     if now.limit:
         earlier = f", where {before.limit:,} did" if before and before.limit else ""
@@ -149,7 +149,7 @@ def _lost(name: str, now: Measured, before: Stored | None, stopped: Sequence[Pai
     return Finding("capability-lost", message, examples=examples, data=data, cases=list(cases))
 
 
-def _gained(name: str, now: Measured, before: Stored) -> Finding:
+def _gained(name: str, now: Measured, before: StoredRate) -> Finding:
     message = _sentence(name, now, before)
     if name == "extra-words":
         message += " So a row need no longer match every word of a query."
@@ -157,13 +157,13 @@ def _gained(name: str, now: Measured, before: Stored) -> Finding:
     return Finding("capability-gained", message, examples=examples[:3], data=_facts(name, now, before))
 
 
-def _sentence(name: str, now: Measured, before: Stored | None) -> str:
+def _sentence(name: str, now: Measured, before: StoredRate | None) -> str:
     meaning = MEANINGS.get(name) or f"a word of the {name.removeprefix(FIELD)} column"
     was = _facts(name, now, before)["before"]
     ending = "." if was is None else f", and did in {percent(was)}."
     return f"{name}: {meaning} finds its row in {len(now.working):,} of {count(now.pairs, 'pair')}{ending}"
 
 
-def _facts(name: str, now: Measured, before: Stored | None) -> dict[str, Any]:
+def _facts(name: str, now: Measured, before: StoredRate | None) -> dict[str, Any]:
     was = before.working / before.pairs if before and before.pairs else None
     return {"capability": name, "rate": now.rate, "pairs": now.pairs, "before": was}

@@ -7,7 +7,7 @@ from searchproof.core.evidence import Axis, Cell, Chart, Column, Estimate, Point
 from searchproof.core.report import Finding
 from searchproof.core.stats import share_interval
 from searchproof.core.wording import SEARCHABLE, clip, count, listed, one_line
-from searchproof.proofs.recall.capabilities.baseline import Baseline
+from searchproof.proofs.recall.capabilities.baseline import CapabilityBaseline
 from searchproof.proofs.recall.capabilities.limits import LONG_QUERY
 from searchproof.proofs.recall.capabilities.measure import Measured
 from searchproof.proofs.recall.capabilities.pairs import Pair
@@ -64,7 +64,7 @@ def table(measured: Mapping[str, Measured], *, sentences: bool) -> Table:
     )
 
 
-def chart(measured: Mapping[str, Measured], baseline: Baseline | None) -> list[Chart]:
+def chart(measured: Mapping[str, Measured], baseline: CapabilityBaseline | None) -> list[Chart]:
     def bar(name: str, working: int, pairs: int) -> Point:
         interval = share_interval(working, pairs)
         return Point(name, working / pairs, interval.low, interval.high)

@@ -13,7 +13,7 @@ from searchproof.core.report import Finding
 from searchproof.core.rng import evenly
 from searchproof.core.search import Query
 from searchproof.diagnosis.cases import Evidence, FailingCase
-from searchproof.proofs.recall.baseline.changes import Changes
+from searchproof.proofs.recall.baseline.changes import BaselineChanges
 from searchproof.proofs.recall.explain.hints import same_answer, shared_answers
 from searchproof.proofs.recall.explain.misses import Misses
 from searchproof.proofs.recall.explain.news import risen_rows
@@ -25,7 +25,9 @@ _PASSING_SAMPLE = 1000
 _FEWEST_ALIKE = 3  # two rows may well share the hits of a small corpus
 
 
-def evidence_of(misses: Misses, changes: Changes | None, target: TargetSpec | None, cluster: str | None) -> Evidence:
+def evidence_of(
+    misses: Misses, changes: BaselineChanges | None, target: TargetSpec | None, cluster: str | None
+) -> Evidence:
     """`misses` are the cases that a gate would hold against the target, among those that it could."""
     results, index = misses.results, misses.results.index
 

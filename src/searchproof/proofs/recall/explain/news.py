@@ -7,7 +7,7 @@ from msgspec import structs
 
 from searchproof.core.report import Finding
 from searchproof.diagnosis.movers import Overtaking, what_rose
-from searchproof.proofs.recall.baseline.changes import Changes
+from searchproof.proofs.recall.baseline.changes import BaselineChanges
 from searchproof.proofs.recall.explain.hints import hint_findings
 from searchproof.proofs.recall.explain.misses import Misses, case_numbers
 from searchproof.proofs.recall.explain.slices import slice_findings
@@ -16,7 +16,7 @@ from searchproof.proofs.recall.scoring import Miss
 _ALWAYS_NEWS = ("error",)
 
 
-def left_the_top(misses: Misses, changes: Changes) -> Misses:
+def left_the_top(misses: Misses, changes: BaselineChanges) -> Misses:
     """Returns the cases that a gate holds against the target, among those that could have been."""
     results = misses.results
     is_new = np.arange(len(results.cases)) >= len(changes.baseline.cases)
@@ -25,7 +25,9 @@ def left_the_top(misses: Misses, changes: Changes) -> Misses:
     )
 
 
-def with_news_first(usual: list[Finding], changes: Changes, misses: Misses, shown: Sequence[Finding]) -> list[Finding]:
+def with_news_first(
+    usual: list[Finding], changes: BaselineChanges, misses: Misses, shown: Sequence[Finding]
+) -> list[Finding]:
     """Returns the findings in the order for a run with a baseline, where a loss matters more than an old miss."""
     moved, lost = changes.findings(), left_the_top(misses, changes)
     worse = misses.narrowed(lost.mask | changes.fell, lost.answered)
@@ -56,7 +58,7 @@ def with_news_first(usual: list[Finding], changes: Changes, misses: Misses, show
     return list(filter(None, [*news, *old, moved.get("excused"), moved.get("gained")]))
 
 
-def risen_rows(worse: Misses, changes: Changes) -> Finding | None:
+def risen_rows(worse: Misses, changes: BaselineChanges) -> Finding | None:
     """Only a net loss is explained, since on live data a few cases fall every day."""
     results = worse.results
     if not (changes.lost.any() or changes.is_net_loss):

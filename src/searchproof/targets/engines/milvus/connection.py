@@ -15,7 +15,7 @@ from searchproof.targets.engines.base.engine import SLOW_S
 _RATE_LIMIT, _MISSING, _NOT_LOADED = 8, 100, 101
 
 
-class Connection:
+class MilvusConnection:
     """It connects at the first call, so that a server that is down is an outage like any other."""
 
     def __init__(self, name: str, url: str, api_key: str | None, timeout_s: float) -> None:

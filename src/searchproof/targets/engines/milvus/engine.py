@@ -19,7 +19,7 @@ from searchproof.targets.engines.base.vectors import (
     their_name,
     unknown_distance,
 )
-from searchproof.targets.engines.milvus.connection import Connection
+from searchproof.targets.engines.milvus.connection import MilvusConnection
 from searchproof.targets.engines.milvus.filters import MilvusFilters, python_type
 from searchproof.targets.options import TargetOptions
 from searchproof.targets.protocols import Items, Target
@@ -48,7 +48,7 @@ class Milvus(VectorEngine):
     def __init__(self, spec: TargetSpec) -> None:
         self.options = options = spec.options(MilvusOptions)
         super().__init__(spec, options)
-        self._milvus = Connection(spec.name, options.url, options.api_key, options.timeout_s)
+        self._milvus = MilvusConnection(spec.name, options.url, options.api_key, options.timeout_s)
         self.closing.callback(self._milvus.close)
         self._fields: dict[str, dict[str, Any]] = {}  # all but the vectors
         self._has_dynamic_fields = self._is_lite = False

@@ -14,7 +14,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.loop import wait
 from searchproof.proofs.bakeoff.judges.human.state import JudgingState
 from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE
-from searchproof.proofs.bakeoff.judges.session import Marks, Session
+from searchproof.proofs.bakeoff.judges.session import JudgingSession, Marks
 from searchproof.runner.progress import notice
 
 _HOST = "127.0.0.1"
@@ -38,11 +38,11 @@ class _Click(msgspec.Struct):
     grade: Natural
 
 
-class _Stop(msgspec.Struct):
+class _StopRequest(msgspec.Struct):
     run: str | None = None  # see `JudgingState.run`
 
 
-def judge(session: Session) -> Marks:
+def judge(session: JudgingSession) -> Marks:
     state, stopped = JudgingState(session), threading.Event()
     runner = web.AppRunner(_application(state, stopped), access_log=None, shutdown_timeout=1)
     url = wait(_start(runner, session.settings.port))
@@ -89,7 +89,7 @@ def _application(state: JudgingState, stopped: threading.Event) -> web.Applicati
         return _json(state.overview())
 
     async def stop(request: web.Request) -> web.Response:
-        if msgspec.json.decode(await request.read(), type=_Stop).run in (None, state.run):
+        if msgspec.json.decode(await request.read(), type=_StopRequest).run in (None, state.run):
             stopped.set()
         return _json({})
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from searchproof.core.rng import SeededRng
 from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE
-from searchproof.proofs.bakeoff.judges.session import Session
+from searchproof.proofs.bakeoff.judges.session import JudgingSession
 from searchproof.proofs.bakeoff.store.folder import Folder
-from searchproof.proofs.bakeoff.store.records import Grid, Scores
+from searchproof.proofs.bakeoff.store.records import Grid, JudgeScores
 
 
 class JudgingState:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: JudgingSession) -> None:
         self._session, self._folder = session, Folder(session.settings.dir)
         self._shuffle, self._rubric = self._folder.shuffle(), session.rubric
         self.scores = self._stored()
@@ -52,7 +52,7 @@ class JudgingState:
         with self._folder.locked():
             scores = self._stored()  # the same judge may have a second page open
             scores.setdefault(self._session.topics[index].id, {})[label] = grade / TOP_GRADE
-            self._folder.save_scores(Scores(shuffle=self._shuffle.id, judge=self._session.judge, scores=scores))
+            self._folder.save_scores(JudgeScores(shuffle=self._shuffle.id, judge=self._session.judge, scores=scores))
         self.scores = scores
 
     def _page_id(self) -> str:
