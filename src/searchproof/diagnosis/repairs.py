@@ -58,7 +58,7 @@ class Repair(NamedTuple):
         typed, edits = _typed(self.failing), [edit for edit in self.edits if trait in (None, edit.trait)]
         if places := sorted(edit.place for edit in edits if edit.place is not None):
             return [typed[place] for place in places]
-        return [word for word in typed if _edited(Query(word), edits).text != word]
+        return [word for word in typed if _edited_word(word, edits) != word]
 
 
 def least_repair(trials: Trials, case: FailingCase, *, may_drop: bool, may_respell: bool = True) -> Repair | None:
@@ -74,6 +74,16 @@ def least_repair(trials: Trials, case: FailingCase, *, may_drop: bool, may_respe
 
     edits = next(filter(helps, _attempts(trials, case, may_drop, may_respell)), None)
     return Repair(case.query, _shrunk(edits, helps)) if edits else None
+
+
+def narrowed(trials: Trials, case: FailingCase, repair: Repair) -> Repair:
+    """Narrows edits of the whole query to the words that need them, if not all do. It costs a try for each word."""
+    if not all(trait.is_neutral for trait in repair.traits):
+        return repair
+    changed = {n: new for n, word in enumerate(_typed(case.query)) if (new := _edited_word(word, repair.edits)) != word}
+    each = [Edit(repair.traits[0], n, new) for n, new in changed.items()]
+    needed = _shrunk(each, lambda edits: trials.passes(case, _edited(case.query, edits)))
+    return Repair(case.query, needed) if len(needed) < len(each) else repair
 
 
 def neutral_edits(query: Query) -> list[Edit]:
@@ -132,11 +142,15 @@ def _typed(query: Query) -> list[str]:
     return query.text.split(maxsplit=_MOST_WORDS)
 
 
+def _edited_word(word: str, edits: Sequence[Edit]) -> str:
+    return _edited(Query(word), edits).text
+
+
 def _edited(query: Query, edits: Sequence[Edit]) -> Query:
     text, params = query.text, dict(query.params or {})
     if replaced := {edit.place: str(edit.instead) for edit in edits if edit.place is not None}:
         text = " ".join(filter(None, (replaced.get(n, word) for n, word in enumerate(_typed(query)))))
-    for (by, value), _, instead in edits:
+    for (by, value), _, instead in (edit for edit in edits if edit.place is None):
         if by == "character":
             text = " ".join(text.replace(value, " ").split())
         elif by == "capitals":

@@ -10,7 +10,7 @@ from searchproof.analysis.ties import USUAL_TIES
 from searchproof.core.words import words
 from searchproof.diagnosis.absence import RowFinder
 from searchproof.diagnosis.cases import FailingCase
-from searchproof.diagnosis.repairs import Repair, least_repair
+from searchproof.diagnosis.repairs import Repair, least_repair, narrowed
 from searchproof.diagnosis.trials import PAGE, DeepPlace, RankedQuery, Trials
 
 
@@ -30,6 +30,7 @@ def explain(trials: Trials, finder: RowFinder, case: FailingCase) -> Explanation
     rank, evidence = standing.rank, [RankedQuery(structs.replace(case.query, k=standing.depth), standing.rank)]
     case = case if rank else case._replace(top=PAGE)  # for a row that is not found at all, the page will do
     if repair := least_repair(trials, case, may_drop=not rank and (standing.has_ended or bool(case.query.params))):
+        repair = narrowed(trials, case, repair)
         passing = RankedQuery(repair.passing, trials.rank_of(case, trials.experiments.ask(repair.passing).hits))
         kind = "filtered-out" if repair.traits[0].by == "parameter" else "query-words"
         return Explanation(kind, rank, [passing], repair=repair)

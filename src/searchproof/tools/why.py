@@ -109,7 +109,7 @@ def _repaired(repair: Repair) -> tuple[str, dict[str, Any]]:
             respelt[typed[place]] = instead
             changes.append(f'"{typed[place]}" is "{instead}", from which it differs by {DIFFERENCES[value]}')
         else:
-            changes.append(f'"{clip(typed[place], 40)}" is left out')
+            changes.append(f'"{clip(typed[place], 40)}" is ' + (f'"{instead}"' if instead else "left out"))
     data = {"words": repair.words_of()} | ({"respelt": respelt} if respelt else {})
     return f"The row is found once {listed(changes, between=' and ')}.", data
 
