@@ -55,7 +55,7 @@ def execute(name: str, settings: Settings, leave_evidence: Callable[[Report], ob
         with command_sessions():
             report: Report = function(settings)
             if leave_evidence is None:
-                return diagnosed(report)
+                return report and diagnosed(report)  # `serve` makes no report
             leave_evidence(report)
             return report
 
