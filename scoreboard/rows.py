@@ -13,7 +13,10 @@ Change: TypeAlias = Callable[[T], T]
 READ_FINDINGS = 3  # a cause that is told further down is as good as untold
 _SPARE_IDS = 3  # a finding that lists everything names nothing
 # These say that something failed or changed, and not why. Any other finding of a run claims a cause.
-_SYMPTOMS = ("lost", "fell", "gate", "never-found", "no-results", "outranked", "ranking", "significant-loss", "error")
+_SYMPTOMS = (
+    *("unexplained", "lost", "fell", "gate", "never-found", "no-results"),
+    *("outranked", "ranking", "significant-loss", "error"),
+)
 
 
 def unchanged(value: T) -> T:

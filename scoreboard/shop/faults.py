@@ -63,7 +63,7 @@ TUNED = [
           Build(rows=lambda rows: [later | {"id": row["id"]} for row, later in pairwise(rows)]), told("shifted-ids"),
           also=[told("wrong-ids"), told("stale-text"), told("filter-broken"), told("in-stock")]),
     fault("batch-twice", "a retried batch was indexed twice",
-          Build(rows=lambda rows: rows + rows[100:300]), told("duplicate-hits")),
+          Build(rows=lambda rows: rows + rows[100:300]), told("duplicate-hits"), also=[trait(by="row")]),
     fault("typos-off", "typo tolerance was switched off", Build(typos=False), lacks("typos")),
     fault("stemmer-off", "the stemmer is gone", Build(stem=unchanged), lacks("stemming")),
     fault("folding-off", "accents are no longer folded", Build(fold=unchanged), lacks("accents")),

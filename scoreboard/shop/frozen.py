@@ -68,7 +68,7 @@ _ROWS = [
           Build(query=lambda query: query[:24]), lacks("long-queries")),
     fault("short-tokens-dropped", "the tokenizer drops tokens of under five characters",
           Build(split=lambda text: [word for word in split(text) if len(word) >= 5]), lacks("digits"),
-          also=[lacks("model-numbers"), lacks("prefixes"), lacks("synonyms")]),
+          also=[lacks("model-numbers"), lacks("prefixes"), lacks("synonyms"), told("ignored-in-query", by="word")]),
     fault("cheap-first", "an experiment divides each score by the price",
           Build(boost=lambda product: 1 / product["price"]), told("what-rose", field="price", direction="lower")),
     fault("campaign-left-on", "a campaign still triples the score of audio products",

@@ -14,6 +14,7 @@ from scoreboard.rows import Change
 from scoreboard.verses.build import Build, Json
 from scoreboard.verses.project import Verse, verses
 from searchproof.core.search import Vectors
+from searchproof.files.columns import CorpusColumn
 from searchproof.files.corpus import Corpus, CorpusSource
 from searchproof.proofs.knee.data.synthetic import Synthetic
 from searchproof.reference.vector.index import VectorIndex
@@ -56,7 +57,8 @@ class _Text:
     def __init__(self, build: Build, known: Json) -> None:
         self._build, self._rows = build, build.rows(list(verses()))
         ids, texts = [row.id for row in self._rows], [build.indexed(row.text) for row in self._rows]
-        self._engine = VerseEngine(Corpus(CorpusSource(Path()), ids, texts, None, None, {}, ()), build.fold)
+        columns = {"id": CorpusColumn("id", ids), "text": CorpusColumn("text", texts)}
+        self._engine = VerseEngine(Corpus(CorpusSource(Path()), columns, "id"), build.fold)
         self._cache: dict[object, Json] = {}
         # Most of the board's time would go on fuzzy matching, so an index that is the sound one reuses its matches.
         is_sound = texts == [row.text for row in verses()] and build.fold == Build().fold

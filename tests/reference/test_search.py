@@ -1,4 +1,3 @@
-import dataclasses
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +11,7 @@ from searchproof.reference.verse.align import distances
 from searchproof.reference.verse.engine import VerseEngine
 from searchproof.reference.verse.fold import Fold, plain
 from tests.support.cli import searchproof
-from tests.support.serve import VERSES
+from tests.support.serve import VERSES, changed
 
 
 def ids(found):
@@ -126,8 +125,8 @@ def test_the_index_is_built_once(corpus, engine, monkeypatch):
 
 
 def test_a_changed_corpus_or_fold_never_meets_the_old_index(corpus, engine):
-    changed = dataclasses.replace(corpus, texts=["a brand new line", *corpus.texts[1:]])
-    assert VerseEngine(changed).search("a brand new line").tier == "exact"
+    edited = changed(corpus, texts=["a brand new line", *corpus.texts[1:]])
+    assert VerseEngine(edited).search("a brand new line").tier == "exact"
     assert VerseEngine(corpus, rules=()).search("dire dire re mana").tier == "fuzzy"
 
 
@@ -146,7 +145,7 @@ def test_a_cache_that_cannot_be_written_is_no_error(corpus, monkeypatch):
 
 def test_the_cache_does_not_grow_without_end(corpus):
     for number in range(20):
-        VerseEngine(dataclasses.replace(corpus, texts=[str(number), *corpus.texts[1:]])).close()
+        VerseEngine(changed(corpus, texts=[str(number), *corpus.texts[1:]])).close()
     assert len(cached()) == 16
 
 
@@ -164,7 +163,7 @@ def test_the_embedded_target_asks_for_a_corpus():
 
 def test_prose_is_ranked_by_keywords_unless_it_is_quoted(corpus):
     padding = " ".join(f"filler{n}" for n in range(40))
-    prose = dataclasses.replace(corpus, texts=[f"{text} {padding}" for text in corpus.texts])
+    prose = changed(corpus, texts=[f"{text} {padding}" for text in corpus.texts])
     for engine in VerseEngine(prose), VerseEngine(prose):  # built, and then from the cache
         asked = engine.search("which poem mentions a pasture or some water")
         assert (asked.tier, ids(asked)[0]) == ("keywords", "pastures")

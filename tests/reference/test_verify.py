@@ -1,5 +1,3 @@
-import dataclasses
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +6,7 @@ from searchproof import InputError
 from searchproof.reference.verse.engine import VerseEngine
 from searchproof.reference.verse.reader import Reader
 from searchproof.reference.verse.verify import verify
+from tests.support.serve import changed
 
 
 @pytest.mark.parametrize(
@@ -62,7 +61,7 @@ def test_a_variant_always_has_a_difference_and_a_verbatim_quotation_none(engine,
 
 def test_a_citation_is_never_passed_unchecked(corpus):
     with pytest.raises(InputError, match="--section-field"):
-        verify(VerseEngine(dataclasses.replace(corpus, sections=None)), "darling buds", "18")
+        verify(VerseEngine(changed(corpus, sections=None)), "darling buds", "18")
 
 
 def test_the_reader_gives_lines_in_corpus_order(engine):
@@ -79,4 +78,4 @@ def test_a_seed_picks_one_whole_group_and_always_the_same(corpus):
 
 
 def test_with_no_groups_or_sections_a_line_is_picked(corpus):
-    assert len(Reader(dataclasses.replace(corpus, groups=None, sections=None)).pick("1")) == 1
+    assert len(Reader(changed(corpus, groups=None, sections=None)).pick("1")) == 1

@@ -1,5 +1,6 @@
 """Runs a real `searchproof serve` on a free port."""
 
+import copy
 import json
 import os
 import subprocess
@@ -76,3 +77,10 @@ def call(url, body=None, headers=None):
         reply = error
     with reply:
         return reply.status, json.load(reply)
+
+
+def changed(corpus, **columns):
+    """Returns a copy of the corpus with other texts, groups or sections."""
+    other = copy.copy(corpus)
+    vars(other).update(columns)
+    return other

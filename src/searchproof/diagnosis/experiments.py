@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from searchproof.analysis.ranking import may_be_capped
-from searchproof.core.errors import InputError
 from searchproof.core.gates import nearly_all
-from searchproof.core.search import Answer, Failure, Hit, Query
+from searchproof.core.search import Answer, Hit, Query
 from searchproof.runner.session import Deep
 from searchproof.runner.sessions import SearchSession
 
@@ -66,10 +65,7 @@ class Experiments:
         if len(queries) > self.left:
             raise NoMoreExperiments
         self.left -= len(queries)
-        try:
-            answers = [answer for _, answer in self._session.ask(queries, lambda query: query)] if queries else []
-        except InputError as error:  # its template needs a parameter that was left off, or it has no such page
-            answers = [Answer(failure=Failure("refused", error.problem))] * len(queries)
+        answers = [answer for _, answer in self._session.experiment(queries, lambda query: query)] if queries else []
         self._sent += len(answers)
         self._refused += sum(not answer.whole for answer in answers)
         self._lengths.update(len(answer.hits) for answer in answers if answer.whole)

@@ -4,6 +4,7 @@ Every engine drops some, such as "the" and a comma, so that alone is no cause. A
 holds it and the hit that took its place does not, and if the passing queries hardly have it.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from searchproof.diagnosis.cases import FailingCase
 from searchproof.diagnosis.repairs import symbols_in
 from searchproof.diagnosis.trials import DeepPlace, Trials
 
+_DIGITS = re.compile(r"\d+")
 _EDGES = ".,;:!?()[]\"'"
 
 
@@ -51,7 +53,9 @@ def ignored_parts(
         return was_the_whole_query or is_more_often(len(suspects[part]), len(failing), in_passing[part], len(passing))
 
     def shown_for(part: _Part) -> list[_Shown]:
-        return [shown for shown in suspects[part] if _makes_no_difference(trials, shown, failing[shown.number][1])]
+        return [
+            one for one in suspects[part] if _makes_no_difference(trials, one.case, one.without, failing[one.number][1])
+        ]
 
     for by in ("word", "character"):
         parts = [part for part in suspects if part.by == by]
@@ -62,25 +66,42 @@ def ignored_parts(
             yield _finding(by, proven), [shown.number for cases in proven.values() for shown in cases]
 
 
-def _suspects(trials: Trials, case: FailingCase, standing: DeepPlace) -> Iterator[tuple[_Part, str]]:
-    """Yields each part that tells the wanted row from a hit above it, with the query that lacks it."""
-    typed = _chunks(case.query.text)
+def is_lost_to(lost: Finding, trials: Trials, case: FailingCase, standing: DeepPlace) -> bool:
+    """Returns whether a lost capability takes a part out of the query that would have brought the row up."""
+    text = case.query.text
+    if lost.data["capability"] == "digits":
+        without = " ".join(_DIGITS.sub(" ", text).split())
+    elif lost.data["capability"] == "long-queries" and "limit" in lost.data:
+        without = " ".join(text.split()[: lost.data["limit"]])
+    else:
+        return False
+    is_telling = not set(_telling(trials, case, standing)).issubset(_chunks(without))
+    return is_telling and _makes_no_difference(trials, case, without, standing)
+
+
+def _telling(trials: Trials, case: FailingCase, standing: DeepPlace) -> list[str]:
+    """Returns the query's words that tell the wanted row from a hit above it."""
     above = standing.hits[: min(standing.rank - 1 if standing.rank else case.top, case.top)]
     rivals = [_chunks(" ".join(trials.texts_of(hit.id).values())) for hit in above]
     held = _chunks(trials.index.text_of(case.rows[0]) or "")
-    for chunk in dict.fromkeys(typed):
-        if chunk not in held or (rivals and all(chunk in rival for rival in rivals)):
-            continue
+    own = (chunk for chunk in dict.fromkeys(_chunks(case.query.text)) if chunk in held)
+    return [chunk for chunk in own if not rivals or any(chunk not in rival for rival in rivals)]
+
+
+def _suspects(trials: Trials, case: FailingCase, standing: DeepPlace) -> Iterator[tuple[_Part, str]]:
+    """Yields each telling part of the query, with the query that lacks it."""
+    typed = _chunks(case.query.text)
+    for chunk in _telling(trials, case, standing):
         for symbol in symbols_in(chunk):
             yield _Part("character", symbol), " ".join(case.query.text.replace(symbol, " ").split())
         if not symbols_in(chunk):
             yield _Part("word", chunk), " ".join(other for other in typed if other != chunk)
 
 
-def _makes_no_difference(trials: Trials, shown: _Shown, standing: DeepPlace) -> bool:
-    if not shown.without or not standing.hits:
-        return not shown.without and not standing.hits
-    answer, _ = trials.experiments.ask_deeply(structs.replace(shown.case.query, text=shown.without))
+def _makes_no_difference(trials: Trials, case: FailingCase, without: str, standing: DeepPlace) -> bool:
+    if not without or not standing.hits:
+        return not without and not standing.hits
+    answer, _ = trials.experiments.ask_deeply(structs.replace(case.query, text=without))
     return [(hit.id, hit.score) for hit in answer.hits] == [(hit.id, hit.score) for hit in standing.hits]
 
 

@@ -23,7 +23,7 @@ from searchproof.diagnosis.accounts import Account, Ledger
 from searchproof.diagnosis.cache import cache_finding, with_new_keys
 from searchproof.diagnosis.cases import FailingCase, Undo
 from searchproof.diagnosis.experiments import NoMoreExperiments
-from searchproof.diagnosis.ignored import ignored_parts
+from searchproof.diagnosis.ignored import ignored_parts, is_lost_to
 from searchproof.diagnosis.query_causes import MinimalExample, capabilities_behind, confirmed_causes
 from searchproof.diagnosis.repairs import Repair, Trait, least_repair, neutral_edits
 from searchproof.diagnosis.trials import PAGE, DeepPlace, Trials
@@ -64,7 +64,12 @@ class Investigation:
         with suppress(NoMoreExperiments):
             for finding, shown in confirmed_causes(self._examples, self._trials, self._other_rows):
                 self._account(self._ledger.add(finding), shown)
-            unrepaired = {n: pair for n, pair in self._with_a_row().items() if pair[0].passed_before}
+            # A word has no effect, too, if the index has other words for its row.
+            stale = {*account.finding.ids} if (account := self._ledger.of_kind("stale-text")) else set()
+            left = self._with_a_row().items()
+            unrepaired = {
+                n: (case, place) for n, (case, place) in left if case.passed_before and case.rows[0] not in stale
+            }
             for finding, shown in ignored_parts(self._trials, unrepaired, passing):
                 self._account(self._ledger.add(finding), shown)
         self._name_the_crowded_out()
@@ -106,6 +111,10 @@ class Investigation:
         if case.is_minimal or not case.rows:
             return False
         self._standings[n] = standing
+        for lost in self._ledger.lost_capabilities.values():
+            if is_lost_to(lost.finding, self._trials, case, standing):
+                self._account(lost, [n])
+                return False
         absent = [] if standing.rank else [row for row in case.rows if self._is_absent(row, case)]
         if case.rows[0] in absent:
             return False

@@ -16,7 +16,7 @@ from searchproof.core.filters import matches
 from searchproof.core.search import Query
 from searchproof.core.words import lower, terms, words
 from searchproof.diagnosis.cases import FailingCase
-from searchproof.diagnosis.spelling import respelling
+from searchproof.diagnosis.spelling import in_the_case_of, respelling
 from searchproof.diagnosis.trials import Trials
 
 _MOST_WORDS = 24  # of a query, which bounds the tries; any further ones are left out together
@@ -112,6 +112,7 @@ def _attempts(trials: Trials, case: FailingCase, may_drop: bool, may_respell: bo
         row_words = [word for text in texts for word in (*text.split(), *terms(text))]
         nearest = {n: near for n, word in enumerate(typed) if (near := respelling(word, row_words))}
         respelt = [Edit(Trait("spelling", near.difference), n, near.own) for n, near in nearest.items()]
+        yield [Edit(Trait("spelling", "case"), n, in_the_case_of(near.own, typed[n])) for n, near in nearest.items()]
         yield respelt
         yield [edit for edit in extra if edit.place not in nearest] + respelt
         yield extra

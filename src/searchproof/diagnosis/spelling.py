@@ -35,6 +35,10 @@ def respelling(typed: str, row_words: Iterable[str]) -> Respelling | None:
     return min(found, key=lambda near: (order.index(near.difference), OSA.distance(typed, near.own)), default=None)
 
 
+def in_the_case_of(model: str, word: str) -> str:
+    return word.upper() if model.isupper() else word.capitalize() if model.istitle() else lower(word)
+
+
 def _difference(typed: str, own: str) -> str | None:
     typed, own = lower(typed), lower(own)
     if typed == own:

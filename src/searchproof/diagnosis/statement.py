@@ -1,6 +1,6 @@
 """The findings of a run: each cause with the cases that it accounts for, in order of harm, and then what is left."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 
@@ -45,7 +45,8 @@ class _RunFindings:
             """Of two that do the same harm, the one that an experiment found is what brings the other about."""
             is_a_leak = kind_of(account.finding).forbidden or bool(np.isin(account.taken, leaks).any())
             data = causes[account].data
-            return is_a_leak, data.get("traffic", 0), data["cases"], not account.parts
+            affected = min(data["cases"], len(causes[account].ids) or data["cases"])  # one row may fail many cases
+            return is_a_leak, data.get("traffic", 0), affected, not account.parts
 
         by_harm = sorted(causes, key=harm, reverse=True)
         deciding = [causes[account] for account in by_harm if self._decides(account)]
@@ -105,20 +106,35 @@ class _RunFindings:
         left.sort(key=lambda pair: (-(self._traffic(pair[1]) or 0), -len(pair[1])))
         cases, places = union(own for _, own in left), list(dict.fromkeys(said.place for said, _ in left))
         traits = [trait for place in places for trait in self._traits_of_the_rest(place, cases)]
+        told = [trait for n, trait in enumerate(traits) if self._is_worth_telling(trait, cases, is_first=not n)]
         untried = len(np.setdiff1d(np.intersect1d(cases, self._ledger.to_try), list(self._ledger.tried)))
         # What failed comes first, since with no cause to lead a run, that is its headline.
-        first, *others = _what_is_left(left)
-        sentences = [first, *(trait.finding.message for trait in traits[:_TOLD]), *others[:_TOLD]]
+        first, *others = self._what_is_left(left)
+        sentences = [first, *(trait.finding.message for trait in told[:_TOLD]), *others[:_TOLD]]
         sentences.append(
             f"No cause was shown for {count(len(cases), 'case')}." if len(cases) else "No cause was shown."
         )
         sentences += [f"The experiments did not reach {untried:,} of them."] * bool(untried)
         message = " ".join(sentences)
-        examples = chain.from_iterable(zip_longest(*(self._examples(said, own) for said, own in left)))
+        examples = chain.from_iterable(zip_longest(*(self._examples(said, own) for said, own in _distinct(left))))
         ids = [name for said, own in left for name in self._ids(said, own)]
         finding = Finding("unexplained", message, list(dict.fromkeys(ids)), list(filter(None, examples)))
         finding = structs.replace(finding, data={"untried": untried})
         yield self._stated(finding, cases, places, [*traits, *(said for said, _ in left)])
+
+    def _is_worth_telling(self, trait: Said, left: Numbers, *, is_first: bool) -> bool:
+        """A loose trait is only the best lead, and none at all where a cause has been shown for most cases."""
+        if "failed" in trait.finding.data and is_perfect(trait.finding.data):
+            return True
+        unexplained, explained = (len(own_numbers(cases, trait.place)) for cases in (left, self._ledger.accounted()))
+        return is_first and unexplained >= explained
+
+    def _what_is_left(self, left: Sequence[tuple[Said, Numbers]]) -> Iterator[str]:
+        """A symptom speaks for itself if none of it was accounted for. Of any other, the rest is counted."""
+        for n, (said, cases) in enumerate(_distinct(left)):
+            is_whole = len(cases) == len(said.cases)
+            sentence = said.finding.message if is_whole else _in_cases(kind_of(said.finding).means, len(cases))
+            yield f"Also, in {self._reports[said.place].proof}: {sentence}" if n else sentence
 
     def _traits_of_the_rest(self, place: int, cases: Numbers) -> Iterator[Said]:
         own, evidence = own_numbers(cases, place), self._ledger.evidence(place)
@@ -160,10 +176,14 @@ class _RunFindings:
     def _warnings(self) -> tuple[list[Finding], list[Finding]]:
         """Returns those of the proofs that did not pass, and then the others."""
         groups: defaultdict[str, list[Said]] = defaultdict(list)
+        explained = places_of(self._ledger.accounted())
         for place, report in enumerate(self._reports):
             own = [Said(place, finding) for finding in report.findings if role_of(finding) is Role.WARNING]
             for said in (*self._bare_gates(place, Verdict.INCONCLUSIVE), *own):
-                if not said.finding.data.get("known") and (place in self._unpassed or not kind_of(said.finding).usual):
+                kind = kind_of(said.finding)
+                is_usual = kind.usual and place not in self._unpassed
+                is_moot = kind.may_follow and report.verdict is Verdict.FAIL and place in explained
+                if not (said.finding.data.get("known") or is_usual or is_moot):
                     groups[identity(said.finding)].append(said)
         doubts, others = list[Finding](), list[Finding]()
         for lead, *rest in groups.values():
@@ -207,15 +227,13 @@ class _RunFindings:
         return min(1.0, sum(log[key] for key in touched & log.keys()) / sum(log.values()))
 
 
-def _what_is_left(left: Sequence[tuple[Said, Numbers]]) -> Iterator[str]:
-    """A symptom speaks for itself if none of it was accounted for. Of the others, the rest is counted by kind."""
-    partly = Counter[str]()
+def _distinct(left: Sequence[tuple[Said, Numbers]]) -> Iterator[tuple[Said, Numbers]]:
+    """Leaves out each symptom whose cases are all among those of earlier ones."""
+    seen = union([])
     for said, cases in left:
-        if len(cases) == len(said.cases):
-            yield said.finding.message
-        else:
-            partly[kind_of(said.finding).means] += len(cases)
-    yield from (_in_cases(means, cases) for means, cases in partly.items())
+        if not len(cases) or not np.isin(cases, seen).all():
+            yield said, cases
+        seen = union([seen, cases])
 
 
 def _in_cases(means: str, cases: int) -> str:

@@ -20,6 +20,7 @@ from searchproof.diagnosis.experiments import Experiments
 
 PAGE = 10
 UNKNOWN_WORDS = [f"zq{first}{second}" for first in "xjvk" for second in "bcdfghjklmnp"]
+_BESIDE = 8  # words; fewer may not tell a row from its variants
 _COUNTED_CHARACTERS = 2_000_000  # of the corpus; enough to tell a rare word from a common one
 
 
@@ -79,9 +80,9 @@ class Trials:
         return DeepPlace(answer.hits, depth, self.rank_of(case, answer.hits), has_ended)
 
     def matches_by(self, row: str, query: Query) -> bool:
-        """Returns whether the query's words count for the row. Its rarest word is put beside them, to bring it up."""
-        rare = next((word for word in self.plain_words(row) if word not in terms(lower(query.text))), None)
-        if rare is None:
+        """Returns whether the query's words count for the row. Its rare words are put beside them, to bring it up."""
+        rare = " ".join([word for word in self.plain_words(row) if word not in terms(lower(query.text))][:_BESIDE])
+        if not rare:
             return False
         beside = [structs.replace(query, text=f"{text} {rare}") for text in (query.text, UNKNOWN_WORDS[0])]
         return counts_for(row, *self.experiments.ask_all(beside))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_K
 from searchproof.core.search import Failure
 
@@ -28,9 +29,11 @@ class Deep(NamedTuple, Generic[A]):
 
 
 class Session(Generic[Q, A]):
-    def __init__(self, send: Send[Q, A], trouble: Callable[[A], Failure | None]) -> None:
-        """`send` gives every case an answer, and `trouble` says why one is not whole."""
-        self._send, self._trouble = send, trouble
+    def __init__(
+        self, send: Send[Q, A], trouble: Callable[[A], Failure | None], failed: Callable[[Failure], A]
+    ) -> None:
+        """`send` gives every case an answer, `trouble` says why one is not whole, and `failed` makes such a one."""
+        self._send, self._trouble, self._failed = send, trouble, failed
         self.sent = 0
 
     def ask(self, cases: Iterable[C], request: Callable[[C], Q]) -> Generator[tuple[C, A], None, None]:
@@ -39,6 +42,18 @@ class Session(Generic[Q, A]):
             for pair in answered:
                 self.sent += 1
                 yield pair
+
+    def experiment(self, cases: Iterable[C], request: Callable[[C], Q]) -> Generator[tuple[C, A], None, None]:
+        """Asks what the user did not write. A request that cannot be made is refused, and does not end the run.
+
+        A template may need a parameter that was left off, or an engine may give no page of that size.
+        """
+        left = dict(enumerate(cases))
+        try:
+            with closing(self.ask(list(left.items()), lambda numbered: request(numbered[1]))) as answered:
+                yield from ((left.pop(number), answer) for (number, _), answer in answered)
+        except InputError as error:
+            yield from ((case, self._failed(Failure("refused", error.problem))) for case in left.values())
 
     def ask_deeper(
         self, cases: Iterable[tuple[C, int]], request: Callable[[C, int], Q], go_on: Callable[[C, Deep[A]], bool]
@@ -54,7 +69,7 @@ class Session(Generic[Q, A]):
             for entry in waiting:
                 sharing.setdefault(repr(request(*entry[:2])), []).append(entry)
             waiting = []
-            with closing(self.ask(sharing.values(), lambda group: request(*group[0][:2]))) as answered:
+            with closing(self.experiment(sharing.values(), lambda group: request(*group[0][:2]))) as answered:
                 for group, answer in answered:
                     trouble = self._trouble(answer)
                     for case, depth, before in group:

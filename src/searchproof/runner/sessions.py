@@ -27,7 +27,7 @@ class SearchSession(Session[Query, Answer]):
     """Text queries, from this process or from a cluster's workers. The answers are the same."""
 
     def __init__(self, send: Send[Query, Answer], traits: Traits, facts: Callable[[], dict[str, Any]] = dict) -> None:
-        super().__init__(send, lambda answer: answer.trouble)
+        super().__init__(send, lambda answer: answer.trouble, _failed)
         self.traits = traits
         self.facts = facts  # about the workers, for the report's provenance
 
@@ -49,12 +49,20 @@ class TargetSession(SearchSession):
 def in_step(targets: Sequence[Target]) -> Session[Query, Sequence[Answer]]:
     """Each query goes to every target at the same moment. See `search_in_step`."""
     send = partial(search_in_step, targets, retry_policy=following_on(shared_limits(targets)))
-    return _counted(Session(send, lambda answers: next(filter(None, (answer.trouble for answer in answers)), None)))
+
+    def trouble(answers: Sequence[Answer]) -> Failure | None:
+        return next((answer.trouble for answer in answers if answer.trouble), None)
+
+    return _counted(Session(send, trouble, lambda failure: [_failed(failure)]))
+
+
+def _failed(failure: Failure) -> Answer:
+    return Answer(failure=failure)
 
 
 def call_session(call: Callable[[Q], R | Awaitable[R]], limits: Limits) -> Session[Q, Sent[R]]:
     send = partial(send_all, call, limits=limits, retry_policy=following_on(limits))
-    return _counted(Session(send, lambda sent: sent.failure))
+    return _counted(Session(send, lambda sent: sent.failure, lambda failure: Sent(None, failure)))
 
 
 @dataclass

@@ -45,13 +45,14 @@ class RuleClient:
         `may_refuse` is for a query that is deeper than the user asked for. Many targets refuse one, and that is no
         error of theirs.
         """
-        for query, answer in self.send(queries):
+        for query, answer in self.send(queries, may_refuse=may_refuse):
             self.take(purpose, query, answer, may_refuse=may_refuse)
             yield answer
 
-    def send(self, queries: Iterable[Query]) -> Iterator[tuple[Query, Answer]]:
+    def send(self, queries: Iterable[Query], *, may_refuse: bool = False) -> Iterator[tuple[Query, Answer]]:
         """Yields each query with its answer, which the caller must then `take`."""
-        with closing(self._session.ask(queries, lambda query: query)) as sent:
+        ask = self._session.experiment if may_refuse else self._session.ask
+        with closing(ask(queries, lambda query: query)) as sent:
             for query, answer in sent:
                 if answer.failure and answer.failure is self._session.gave_up:
                     raise TargetError.of(answer.failure)

@@ -157,7 +157,7 @@ def _empty_tally(empty: EmptyAnswers, gate: Gate) -> RuleTally:
 def _finding(tally: RuleTally, outcome: RulesOutcome, cases: list[int]) -> Finding:
     message = f"The rule that {tally.demand} is broken in {count(len(tally.answers), 'answer')}."
     if tally.ids:
-        message += f" It is about {count(len(tally.ids), 'hit')}: {listed(tally.ids)}."
+        message += f" It concerns {count(len(tally.ids), 'hit')}: {listed(tally.ids)}."
     if tally.reasons:
         reasons = ", ".join(f"{reason.replace('-', ' ')} ({times:,})" for reason, times in tally.reasons.most_common())
         message += f" {'The filter' if tally.name.startswith('filter-') else 'How'}: {reasons}."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Hit, Query, as_text
 from searchproof.core.words import start_of, words
-from searchproof.runner.search import search_all
+from searchproof.runner.sessions import TargetSession
 from searchproof.targets.protocols import Target
 from searchproof.tools.init.columns import Sample
 from searchproof.tools.init.shapes import leaves
@@ -44,7 +44,7 @@ def best_match(target: Target, sample: Sample, text_columns: Sequence[str], id_c
 
 def answers(target: Target, texts: dict[int, str]) -> dict[int, list[Hit]]:
     """The hits for each text. Raises if not one was answered."""
-    given = dict(search_all(target, texts, lambda number: Query(texts[number])))
+    given = dict(TargetSession(target).ask(texts, lambda number: Query(texts[number])))
     failures = [answer.failure for answer in given.values() if answer.failure]
     if failures and len(failures) == len(given):
         raise TargetError.of(failures[0])

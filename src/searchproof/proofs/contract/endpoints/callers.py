@@ -37,7 +37,7 @@ class Caller(Session[bytes, GoldenRecord | Failure]):
     def __init__(
         self, name: str, suite: Suite, via: tuple[Call, Limits] | TargetSession, target: TargetSpec | None = None
     ) -> None:
-        super().__init__(self._records, self._trouble_of)
+        super().__init__(self._records, self._trouble_of, lambda failure: failure)
         self.name, self.suite, self.target = name, suite, target
         if isinstance(via, TargetSession):
             self._via: TargetSession | Session[bytes, Sent[GoldenRecord]] = via

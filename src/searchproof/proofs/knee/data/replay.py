@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,10 +18,11 @@ from searchproof.core.wording import clip, count
 from searchproof.files.queries import USUAL_COLUMNS, ListedQuery, QueryColumns, read_queries
 from searchproof.proofs.knee.data.workload import UNSCORED, KnownRows, Workload
 from searchproof.runner.progress import progress
-from searchproof.runner.search import search_all
+from searchproof.runner.session import Deep
+from searchproof.runner.sessions import TargetSession
 from searchproof.targets.protocols import Target
 
-_DEPTHS = (100, 1000)  # how far a tie is followed past the page
+_FIRST_DEPTH, _DEEPEST = 100, 1000  # how far a tie is followed past the page
 _MOST_DRAWS = 1 << 20
 
 
@@ -88,8 +88,9 @@ class Replay(Workload):
         self.shares = counts / counts.sum()
         self.order = np.arange(len(self.names))  # for the idle probes, the commonest first; stages draw their own
         self._ties = Ties(true_ties=target.true_ties)
-        self._gentle = replace(target, options=structs.replace(target.options, concurrency=1, max_qps=qps))
-        self.at_rest = self._ask(range(len(self.names)), k, "Asking each query with no load")
+        gentle = structs.replace(target.options, concurrency=1, max_qps=qps)
+        self._session = TargetSession(replace(target, options=gentle))
+        self.at_rest = self._ask_at_rest()
         self._refuse_useless_answers()
         pages = {case: answer.hits[:k] for case, answer in self.at_rest.items() if answer.whole and answer.hits}
         deeper = self._past_the_ties(pages)
@@ -112,11 +113,11 @@ class Replay(Workload):
     def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
         """The target is compared with itself, so any ids will do."""
 
-    def _ask(self, cases: Collection[int], k: int, activity: str) -> dict[int, Answer]:
-        answers, queries = {}, self.log.queries
-        with progress(activity, len(cases)) as advance:
-            for case, answer in search_all(self._gentle, cases, lambda case: queries[case].asking_for(k)):
-                answers[case] = structs.replace(answer, hits=[hit.with_only(()) for hit in answer.hits])
+    def _ask_at_rest(self) -> dict[int, Answer]:
+        answers, queries = {}, self.queries(None)
+        with progress("Asking each query with no load", len(queries)) as advance:
+            for case, answer in self._session.ask(range(len(queries)), queries.__getitem__):
+                answers[case] = _without_fields(answer)
                 advance(1)
         return answers
 
@@ -126,8 +127,8 @@ class Replay(Workload):
             raise TargetError(troubles[0].kind, f"even with no load, it gave no whole answer: {troubles[0].message}")
         if not any(answer.whole and answer.hits for answer in self.at_rest.values()):
             raise InputError(
-                f"the target {self._gentle.name} found nothing for {count(len(self.at_rest), 'query')} of the log, "
-                "even with no load, so no answer under load could be wrong.",
+                f"the target {self._session.target.name} found nothing for {count(len(self.at_rest), 'query')} of the "
+                "log, even with no load, so no answer under load could be wrong.",
                 "Check the target with `searchproof query`, and that the log is of this index.",
             )
 
@@ -135,15 +136,16 @@ class Replay(Workload):
         """Returns deeper answers to the queries whose last rank may be part of a tie that goes on past the page."""
         ties, k = self._ties, self._k
         open_ended = [
-            case for case, page in pages.items() if ties.may_go_on(page, k, k) and not ties.tell_nothing(page, k)
+            (case, max(_FIRST_DEPTH, 10 * k))
+            for case, page in pages.items()
+            if ties.may_go_on(page, k, k) and not ties.tell_nothing(page, k)
         ]
-        deeper: dict[int, list[Hit]] = {}
-        for depth in (depth for depth in _DEPTHS if depth > k):
-            with suppress(InputError):  # the engine gives no page of this depth
-                answers = self._ask(open_ended, depth, "Looking for ties")
-                deeper |= {case: answer.hits for case, answer in answers.items() if answer.whole}
-            open_ended = [case for case in open_ended if ties.may_go_on(deeper.get(case, ()), k, depth)]
-        return deeper
+
+        def go_on(_: int, deep: Deep[Answer]) -> bool:
+            return deep.depth < _DEEPEST and ties.may_go_on(deep.answer.hits, k, deep.depth)
+
+        deeper = self._session.ask_deeper(open_ended, lambda case, at: self.log.queries[case].asking_for(at), go_on)
+        return {case: _without_fields(answer).hits for case, (answer, _) in deeper if answer.whole}
 
     def _as_unloaded(self, page: Sequence[Hit], deeper: Sequence[Hit]) -> _Unloaded:
         ids = frozenset(hit.id for hit in page)
@@ -153,3 +155,7 @@ class Replay(Workload):
         certain = ids - {hit.id for hit in page if self._ties.between(hit, page[-1])}
         tied = ids | {hit.id for hit in deeper if self._ties.between(hit, deeper[len(page) - 1])}
         return _Unloaded(certain, tied - certain, len(ids))
+
+
+def _without_fields(answer: Answer) -> Answer:
+    return structs.replace(answer, hits=[hit.with_only(()) for hit in answer.hits])

@@ -210,6 +210,5 @@ class RoundTrip(Workload):
         return self.rows.violations(self._params[case], answer)
 
     def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
-        found = [self._matcher.read(self._wanted[case], answer.hits) for case, answer in answers.items() if answer.hits]
-        if found and not any(map(self._matcher.meets_corpus, found)):
-            raise self._matcher.foreign_ids(found[0], target)
+        found = [self._matcher.read(self._wanted[case], answer.hits) for case, answer in answers.items()]
+        self._matcher.refuse_foreign_ids(found, target)

@@ -7,6 +7,7 @@ import msgspec
 from searchproof.config.knee import KneeSettings
 from searchproof.core.evidence import Interval
 from searchproof.core.gates import no_hits_gate, worst
+from searchproof.core.kinds import Role, role_of
 from searchproof.core.report import Gate, Report, Verdict
 from searchproof.core.wording import listed, rate, score
 from searchproof.proofs.knee.data.ownership import CHANGED
@@ -99,7 +100,9 @@ def _knee_gate(run: KneeRun, settings: KneeSettings) -> list[Gate]:
         verdict, message = Verdict.INCONCLUSIVE, f"{message}, which was never tried: raise --qps or --max-qps"
     else:
         verdict = Verdict.FAIL
-    return [Gate("min_qps" if floor else "fail_on_knee", verdict, message, knee.qps, floor)]
+    gate = Gate("min_qps" if floor else "fail_on_knee", verdict, message, knee.qps, floor)
+    limits = (finding.kind for finding in run.findings if role_of(finding) in (Role.CAUSE, Role.SYMPTOM))
+    return [gate.naming(*dict.fromkeys(limits))]
 
 
 def _knee_in_words(knee: Knee) -> str:

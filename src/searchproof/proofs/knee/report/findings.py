@@ -4,8 +4,10 @@ import math
 from statistics import fmean, median
 from typing import Any, Literal, NamedTuple
 
-from searchproof.analysis.ranking import repeated_ids
+from searchproof.analysis.checks import DUPLICATE_HITS, UNKNOWN_IDS, AnswerChecks
+from searchproof.analysis.corpus import CorpusIndex
 from searchproof.config.knee import KneeSettings
+from searchproof.core.kinds import kinds
 from searchproof.core.report import Finding, Verdict
 from searchproof.core.stats import SIGNIFICANCE, fisher_p_value, paired_p_value
 from searchproof.core.wording import count, listed, percent, rate, score
@@ -58,19 +60,18 @@ def broken_rules(ramp: Ramp, workload: Workload) -> list[Finding]:
         return list(hidden_from_recall(workload, workload.on_unchanged(ramp.trials[0].answers))) if ramp.trials else []
     if not isinstance(workload, RoundTrip | Replay):
         return []
-    row_of = workload.rows.index.row_of if workload.rows else {}
+    index = workload.rows.index if workload.rows else CorpusIndex(None)
     pages = [[hit.id for hit in answer.hits] for trial in ramp.trials for _, answer in trial.answers]
     first = [ids[0] for ids in pages if ids]
-    ids_are_ours = 2 * sum(hit in row_of for hit in first) > len(first)
-    unknown = [[hit for hit in ids if hit not in row_of] for ids in pages if ids_are_ours]
+    ids_are_ours = 2 * sum(hit in index.row_of for hit in first) > len(first)
+    checks = AnswerChecks[int](index if ids_are_ours else CorpusIndex(None))
+    faults = [(page, fault) for page, ids in enumerate(pages) for fault in checks.check(page, ids, ())]
     findings = []
-    for kind, fault, by_page in (
-        ("unknown-ids", "are not in the corpus", unknown),
-        ("duplicate-hits", "were listed twice in one answer", list(map(repeated_ids, pages))),
-    ):
-        if ids := list(dict.fromkeys(hit for hits in by_page for hit in hits)):
-            data = {"share": sum(map(bool, by_page)) / len(pages), "answers": len(pages)}
-            findings.append(Finding(kind, f"These hits {fault}: {listed(ids)}.", ids, data=data))
+    for kind in (UNKNOWN_IDS, DUPLICATE_HITS):
+        if own := [(page, fault.hit) for page, fault in faults if fault.kind == kind]:
+            ids = list(dict.fromkeys(hit for _, hit in own))
+            data = {"share": len(dict(own)) / len(pages), "answers": len(pages)}
+            findings.append(Finding(kind, f"{kinds()[kind].means[:-1]}: {listed(ids)}.", ids, data=data))
     return findings
 
 

@@ -8,7 +8,8 @@ from searchproof.proofs.knee.ramp.records import KneeRun
 
 def filter_gate(run: KneeRun) -> list[Gate]:
     hits = _hits(run)
-    return [Gate("filter", Verdict.FAIL, f"{count(hits, 'hit')} did not match the filter", hits, 0)] if hits else []
+    gate = Gate("filter", Verdict.FAIL, f"{count(hits, 'hit')} did not match the filter", hits, 0)
+    return [gate.naming("filter-broken", "filter-ignored")] if hits else []
 
 
 def explain_leaks(run: KneeRun, prepared: PreparedTarget) -> list[Finding]:

@@ -18,7 +18,8 @@ def writes_gate(run: KneeRun) -> list[Gate]:
     if not lost and not undeleted:
         return []
     message = f"{count(len(lost), 'write')} and {count(len(undeleted), 'delete')} were acknowledged, and then lost"
-    return [Gate("writes", Verdict.FAIL, message, len(lost) + len(undeleted), 0)]
+    gate = Gate("writes", Verdict.FAIL, message, len(lost) + len(undeleted), 0)
+    return [gate.naming("lost-writes", "deleted-returned")]
 
 
 def lost_data(run: KneeRun) -> list[Finding]:

@@ -1,6 +1,7 @@
 """Finds how much of a text is indexed, and how much of a query is read. Each limit is found by bisection."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -29,8 +30,11 @@ def long_texts(maker: PairMaker, client: PairClient, searched: Collection[str]) 
     sizes = {name: max(len(row.terms.get(name, ())) for row in maker.rows) for name in {*searched, maker.text_field}}
     name = max(sorted(sizes), key=sizes.__getitem__)
     longest = sorted(maker.rows, key=lambda row: -len(row.terms.get(name, ())))[: 5 * PAIRS]
-    by_last_word = {ladder[-1].variant: ladder for row in longest if (ladder := _ladder(maker, row, name))}
-    ladders = list(by_last_word.values())[:PAIRS]
+    sharing = defaultdict[str | None, set[str]](set)  # products may share a description, and then any of them counts
+    for row in maker.rows if name != maker.text_field else ():
+        sharing[row.texts.get(name)].add(maker.id_of(row))
+    each = (_ladder(maker, row, name, sharing.get(row.texts.get(name))) for row in longest)
+    ladders = list({ladder[-1].variant: ladder for ladder in each if ladder}.values())[:PAIRS]
     measured = client.measure([ladder[-1] for ladder in ladders])
     failing = [ladder for ladder in ladders if ladder[-1] in measured.failing]
     if len(failing) >= _FEWEST_BISECTED:
@@ -44,7 +48,7 @@ def long_texts(maker: PairMaker, client: PairClient, searched: Collection[str]) 
     return measured
 
 
-def _ladder(maker: PairMaker, row: SampledRow, name: str) -> list[Pair]:
+def _ladder(maker: PairMaker, row: SampledRow, name: str, alike: set[str] | None) -> list[Pair]:
     """Returns a pair for each rare word that the row has not had before, in their order."""
     words = row.terms.get(name, [])
     seen = {lower(word)[:START] for other, own in row.terms.items() if other != name for word in own}
@@ -62,10 +66,8 @@ def _ladder(maker: PairMaker, row: SampledRow, name: str) -> list[Pair]:
     k = 1 if maker.style.sentences else 10  # any sentence of a text is near it in meaning
     wanted = Wanted("", maker.id_of(row), maker.corpus.texts[row.number])
     control = " ".join(maker.typed(word) for word in maker.own(row)[:SENTENCE])
-    return [
-        Pair(control, " ".join(maker.sentence(words, place)[0]), wanted, maker.params_of(row), place=place + 1, k=k)
-        for place in places
-    ]
+    pair = partial(Pair, control, wanted=wanted, params=maker.params_of(row), only=alike, k=k)
+    return [pair(" ".join(maker.sentence(words, place)[0]), place=place + 1) for place in places]
 
 
 def _limit(client: PairClient, ladders: Sequence[list[Pair]]) -> int | None:

@@ -48,7 +48,8 @@ class PairClient:
     def ask(self, queries: Sequence[Query], *, again: bool = False, may_refuse: bool = False) -> list[Answer]:
         """Returns an answer to each query. Raises once the target has been given up on."""
         new = {key: query for query in queries if (key := repr(query)) not in self.answers or again}
-        with closing(self.session.ask(new, new.__getitem__)) as sent:
+        ask = self.session.experiment if may_refuse else self.session.ask
+        with closing(ask(new, new.__getitem__)) as sent:
             for key, answer in sent:
                 self.answers[key] = answer
                 if answer.trouble and not (may_refuse and answer.trouble.is_a_refusal):

@@ -106,9 +106,11 @@ class PairMaker:
 
     def for_synonyms(self, synonyms: Sequence[tuple[str, str]]) -> list[Pair]:
         """Returns a pair for each word that someone types whose meaning is in a row that lacks it."""
-        pairs = []
+        pairs, probed = [], set(self.corpus.probed)
         for (typed, meant), rows in self._rows_that_need(synonyms).items():
-            row = min(rows, key=lambda row: SeededRng(self._seed, self.corpus.ids[row]).random())
+            if probed.isdisjoint(rows):
+                continue
+            row = min(probed.intersection(rows), key=lambda row: SeededRng(self._seed, self.corpus.ids[row]).random())
             own = [word for word in terms(self.corpus.texts[row])[:100] if lower(word) not in terms(lower(meant))]
             rare = [self.typed(word) for word in self.by_rarity(own) if len(word) > 2]
             wanted, only = Wanted("", self.corpus.ids[row], meant, part=True), {self.corpus.ids[row] for row in rows}
@@ -123,16 +125,14 @@ class PairMaker:
         for typed, meant in dict.fromkeys(synonyms):
             by_first_word[phrase(meant).partition(" ")[0]].append((typed, meant))
         rows: dict[tuple[str, str], list[int]] = {pair: [] for pair in synonyms}
-        for row in self.corpus.probed if synonyms else ():
+        for row in range(len(self.corpus)) if synonyms else ():
             text = f" {phrase(' '.join(text_cells(self.corpus, self.corpus.row(row)).values()))} "
             for word in by_first_word.keys() & text.split():
                 for typed, meant in by_first_word[word]:
-                    lacks_it = spaced[typed] not in text and _stem(spaced[typed]) not in text.replace(
-                        spaced[meant], " "
-                    )
-                    if spaced[meant] in text and lacks_it:
+                    rest = text.replace(spaced[meant], " ")
+                    if rest != text and spaced[typed] not in text and _stem(spaced[typed]) not in rest:
                         rows[typed, meant].append(row)
-        return {pair: own for pair, own in rows.items() if own}
+        return rows
 
     def id_of(self, row: SampledRow) -> str:
         return self.corpus.ids[row.number]
