@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from searchproof.api import execute
 from searchproof.core import secrets
+from searchproof.core.kinds import kind_of
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -27,6 +29,19 @@ def scratch_project(tmp_path, monkeypatch):
     for name in set(sys.modules) - before:
         if str(getattr(sys.modules[name], "__file__", "")).startswith(str(tmp_path)):
             del sys.modules[name]
+
+
+@pytest.fixture(autouse=True)
+def every_kind_is_declared(monkeypatch):
+    """Some kinds are computed, and one that the table lacks would stop `run` alone."""
+    keep = execute.keep
+
+    def checked(report, out):
+        for finding in report.findings:
+            kind_of(finding)
+        keep(report, out)
+
+    monkeypatch.setattr(execute, "keep", checked)
 
 
 @pytest.fixture

@@ -90,6 +90,10 @@ class Ledger:
         evidence = self.evidence(number >> _SHIFT)
         return evidence.case(number & ((1 << _SHIFT) - 1)) if evidence else None
 
+    def count(self, numbers: Numbers) -> int:
+        by_proof = ((self.evidence(place), own_numbers(numbers, place)) for place in places_of(numbers))
+        return sum(evidence.count(own) if evidence else len(own) for evidence, own in by_proof)
+
     def accounted(self, *, but: Iterable[Account] = ()) -> Numbers:
         left_out = set(but)
         return union(account.cases for account in self.accounts if account not in left_out)

@@ -57,6 +57,7 @@ class Evidence:
     twins: Callable[[], Mapping[int, Query]] = dict  # by case: another query, whose answer it seems to have got
     traits: Callable[[Sequence[int]], list[Finding]] = lambda _: []  # what these cases share, and the others lack
     undo: Mapping[str, Undo] = field(default_factory=dict)  # by kind, for the causes that only this proof can judge
+    count: Callable[[Sequence[int]], int] = len  # as people would count them: a record may fail in two ways
     with_causes: Callable[[Sequence[Finding], Sequence[Finding]], list[Finding]] = _after_the_first
 
 

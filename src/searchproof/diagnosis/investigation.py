@@ -61,17 +61,12 @@ class Investigation:
         self._name_absent_rows(missed)
         if dropped := [(self._cases[n], self._standings[n]) for n in self._dropped]:
             self._account(self._ledger.add(_dropped_matches(dropped)), self._dropped)
+            # Then an answer that ends without a row does not show that the query's words miss it.
+            self._examples = [one for one in self._examples if one.case.erred or one.repair.is_neutral]
         with suppress(NoMoreExperiments):
             for finding, shown in confirmed_causes(self._examples, self._trials, self._other_rows):
                 self._account(self._ledger.add(finding), shown)
-            # A word has no effect, too, if the index has other words for its row.
-            stale = {*account.finding.ids} if (account := self._ledger.of_kind("stale-text")) else set()
-            left = self._with_a_row().items()
-            unrepaired = {
-                n: (case, place) for n, (case, place) in left if case.passed_before and case.rows[0] not in stale
-            }
-            for finding, shown in ignored_parts(self._trials, unrepaired, passing):
-                self._account(self._ledger.add(finding), shown)
+            self._name_ignored_parts(passing)
         self._name_the_crowded_out()
 
     def _find_a_cache(self, twins: Mapping[int, Query]) -> bool:
@@ -174,9 +169,7 @@ class Investigation:
         repair = least_repair(self._trials, case, may_drop=is_unmatched, may_respell=may_be_blamed or bool(lost))
         if repair:
             self._repaired_by.update(repair.traits)
-            self._enter(
-                n, case, repair, may_be_blamed=may_be_blamed or all(trait.is_neutral for trait in repair.traits)
-            )
+            self._enter(n, case, repair, may_be_blamed=may_be_blamed or repair.is_neutral)
         return repair is not None
 
     def _enter(self, n: int, case: FailingCase, repair: Repair, *, may_be_blamed: bool) -> None:
@@ -195,6 +188,17 @@ class Investigation:
             self._account(known, [n])
         elif may_be_blamed and not (leaves_a_word_out and (lost or stale) and not case.erred):
             self._examples.append(MinimalExample(n, case, repair))
+
+    def _name_ignored_parts(self, passing: Sequence[Query]) -> None:
+        """If the index has other words for a row, that is why one of the row's own has no effect."""
+        stale = self._ledger.of_kind("stale-text")
+        stale_rows = set(stale.finding.ids if stale else ())
+        unrepaired = {n: pair for n, pair in self._with_a_row().items() if pair[0].passed_before}
+        of_stale_rows = {n: unrepaired.pop(n) for n in list(unrepaired) if unrepaired[n][0].rows[0] in stale_rows}
+        for _, shown in ignored_parts(self._trials, of_stale_rows, passing):
+            self._account(stale, shown)
+        for finding, shown in ignored_parts(self._trials, unrepaired, passing):
+            self._account(self._ledger.add(finding), shown)
 
     def _name_the_crowded_out(self) -> None:
         """It is only what was seen, so it accounts for nothing."""

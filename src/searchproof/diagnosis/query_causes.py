@@ -80,8 +80,9 @@ class _FreshQueries:
 
     def _pairs(self, trait: Trait, word: str, like: FailingCase) -> Iterator[tuple[FailingCase, Query]]:
         corpus, give = self._trials.index.corpus, _giving(trait, word, erred=like.erred)
-        for row in self._rows if give and corpus else ():
-            assert give and corpus
+        if give is None or corpus is None:
+            return
+        for row in self._rows:
             text = self._trials.index.text_of(row) or ""
             neighbours = [pair for pair in pairwise(terms(lower(text[:300]))) if all(map(str.isalpha, pair))]
             rarest = self._trials.by_rarity(one for pair in neighbours for one in pair if len(one) > 3)[:1]

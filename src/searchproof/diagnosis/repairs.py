@@ -53,6 +53,10 @@ class Repair(NamedTuple):
     def traits(self) -> list[Trait]:
         return list(dict.fromkeys(edit.trait for edit in self.edits))
 
+    @property
+    def is_neutral(self) -> bool:
+        return all(trait.is_neutral for trait in self.traits)
+
     def words_of(self, trait: Trait | None = None) -> list[str]:
         """Returns the words, as they were typed, that the edits change."""
         typed, edits = _typed(self.failing), [edit for edit in self.edits if trait in (None, edit.trait)]
@@ -78,7 +82,7 @@ def least_repair(trials: Trials, case: FailingCase, *, may_drop: bool, may_respe
 
 def narrowed(trials: Trials, case: FailingCase, repair: Repair) -> Repair:
     """Narrows edits of the whole query to the words that need them, if not all do. It costs a try for each word."""
-    if not all(trait.is_neutral for trait in repair.traits):
+    if not repair.is_neutral:
         return repair
     changed = {n: new for n, word in enumerate(_typed(case.query)) if (new := _edited_word(word, repair.edits)) != word}
     each = [Edit(repair.traits[0], n, new) for n, new in changed.items()]

@@ -111,9 +111,8 @@ class _RunFindings:
         # What failed comes first, since with no cause to lead a run, that is its headline.
         first, *others = self._what_is_left(left)
         sentences = [first, *(trait.finding.message for trait in told[:_TOLD]), *others[:_TOLD]]
-        sentences.append(
-            f"No cause was shown for {count(len(cases), 'case')}." if len(cases) else "No cause was shown."
-        )
+        number = self._ledger.count(cases)
+        sentences.append(f"No cause was shown for {count(number, 'case')}." if number else "No cause was shown.")
         sentences += [f"The experiments did not reach {untried:,} of them."] * bool(untried)
         message = " ".join(sentences)
         examples = chain.from_iterable(zip_longest(*(self._examples(said, own) for said, own in _distinct(left))))
@@ -131,10 +130,12 @@ class _RunFindings:
 
     def _what_is_left(self, left: Sequence[tuple[Said, Numbers]]) -> Iterator[str]:
         """A symptom speaks for itself if none of it was accounted for. Of any other, the rest is counted."""
-        for n, (said, cases) in enumerate(_distinct(left)):
+        place = left[0][0].place
+        for said, cases in _distinct(left):
             is_whole = len(cases) == len(said.cases)
             sentence = said.finding.message if is_whole else _in_cases(kind_of(said.finding).means, len(cases))
-            yield f"Also, in {self._reports[said.place].proof}: {sentence}" if n else sentence
+            yield sentence if said.place == place else f"In {self._reports[said.place].proof}: {sentence}"
+            place = said.place
 
     def _traits_of_the_rest(self, place: int, cases: Numbers) -> Iterator[Said]:
         own, evidence = own_numbers(cases, place), self._ledger.evidence(place)
@@ -202,7 +203,7 @@ class _RunFindings:
         return doubts, others
 
     def _stated(self, finding: Finding, cases: Numbers, places: Sequence[int], evidence: Sequence[Said]) -> Finding:
-        data = finding.data | {"cases": len(cases) or finding.data.get("cases", len(finding.ids))}
+        data = finding.data | {"cases": self._ledger.count(cases) or finding.data.get("cases", len(finding.ids))}
         data["next"] = kind_of(finding).next
         message = finding.message
         if (traffic := self._traffic(cases)) is not None:

@@ -195,6 +195,12 @@ def test_a_slow_leak_is_named(clock):
             "never-returned",
             {"by": "remainder", "divisor": 4, "value": 0},
         ),
+        (
+            lambda vector, k: [row for row in ranked(VECTORS, vector) if not 100 <= row <= 179][:k],
+            {},
+            "never-returned",
+            {"by": "id", "first": 100, "last": 179},
+        ),
         (lambda vector, k: [row + 1000 for row in ranked(VECTORS, vector)[:k]], {}, "unknown-ids", {"share": 1}),
         (lambda vector, k: ranked(VECTORS, vector)[::2][:k], {}, "low-recall", {"recall": 0.5, "min_recall": 0.95}),
         (

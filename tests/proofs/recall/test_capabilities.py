@@ -136,3 +136,36 @@ def test_an_outage_is_inconclusive_and_saves_nothing():
 ])  # fmt: skip
 def test_synonyms_are_read_as_engines_keep_them(name, text, tmp_path):
     assert read_synonyms(tmp_path / write(name, text)) == [("sofa", "couch"), ("couch", "sofa"), ("tv", "television")]
+
+
+def test_every_synonym_of_a_long_list_is_tried():
+    rows = made_up_rows(400)
+    meanings = {f"zq{n:03}".translate(str.maketrans("0123456789", "abcdefghij")): row for n, row in enumerate(rows)}
+    meanings = {typed: row["text"].split()[0] for typed, row in meanings.items()}
+    listed = write("synonyms.txt", "".join(f"{typed} => {meant}\n" for typed, meant in meanings.items()))
+
+    def knowing(known):
+        search = engine(rows)
+        return lambda query, k: search(" ".join(known.get(word, word) for word in query.split()), k)
+
+    settings = {"corpus": corpus(rows), "synonyms": listed}
+    report = recall_capabilities(**settings, target=knowing(meanings), save_baseline="base.json")
+    assert report.metrics["capabilities"]["synonyms"] == {"pairs": 400, "rate": 1}
+    last = meanings.popitem()
+    report = recall_capabilities(**settings, target=knowing(meanings), baseline="base.json")
+    assert of_kind(report, "capability-lost").data["synonyms"] == [list(last)]
+
+
+def test_a_capability_that_rose_is_news_and_fails_nothing():
+    recall_capabilities(**shop(every_word=True), save_baseline="base.json")
+    report = recall_capabilities(**shop(), baseline="base.json")
+    gained = [finding.data["capability"] for finding in report.findings if finding.kind == "capability-gained"]
+    assert report.verdict == "pass" and "extra-words" in gained
+
+
+def test_variants_that_hide_each_other_are_no_lost_capability():
+    def one_of_each_brand(hits):
+        return list({hit["title"].split()[0]: hit for hit in reversed(hits)}.values())[::-1]
+
+    recall_capabilities(**shop(), save_baseline="base.json")
+    assert lost(recall_capabilities(**shop(ranking=one_of_each_brand), baseline="base.json")) == []

@@ -42,6 +42,7 @@ def evidence_of(summary: ChangeSummary, corpus: Corpus | None, callers: Mapping[
         returned=lambda: summary.present,
         passing=lambda: (query_for(args) for suite in askable for args in summary.unchanged[suite]),
         twins=twins,
+        count=lambda numbers: len({(summary.cases[n].suite, summary.cases[n].args) for n in numbers}),
         traits=lambda numbers: list(_traits(summary, corpus, numbers)),
     )
 

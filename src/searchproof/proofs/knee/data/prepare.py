@@ -137,9 +137,8 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
         watch = CollectionWatch(dataset, workload, workers) if settings.existing else None
 
         def explain(answers: Sequence[tuple[int, Answer]]) -> list[Finding]:
-            return explain_misses(
-                workload, watch.dataset if watch else dataset, workers, workload.on_unchanged(answers)
-            )
+            current = watch.dataset if watch else dataset
+            return explain_misses(workload, current, workers, target, workload.on_unchanged(answers))
 
         ef_values: Sequence[int | None] = sorted(set(settings.ef_search)) or [None]
         scans = _exact_scans(target, dataset, ef_values)

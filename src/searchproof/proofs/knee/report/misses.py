@@ -1,7 +1,9 @@
 """Finds out why a vector search's answers are poor, from the answers themselves."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -11,9 +13,9 @@ from typing import TypeAlias, get_args
 import numpy as np
 
 from searchproof.analysis.ranking import repeated_ids
-from searchproof.core.errors import InputError
+from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding
-from searchproof.core.search import Answer, Distance
+from searchproof.core.search import Answer, Distance, VectorQuery
 from searchproof.core.stats import share_interval
 from searchproof.core.wording import listed, percent
 from searchproof.diagnosis.slices import Numbers, Outcomes, Slice, find_slices, worst_remainders
@@ -22,7 +24,9 @@ from searchproof.proofs.knee.data.dataset import Dataset
 from searchproof.proofs.knee.data.neighbours import exact_neighbours
 from searchproof.proofs.knee.data.oracle import NeighbourQuestion
 from searchproof.proofs.knee.data.workload import NearestNeighbours
+from searchproof.runner.sessions import call_session
 from searchproof.runner.workers.opening import Workers
+from searchproof.targets.protocols import Target
 
 Answers: TypeAlias = Sequence[tuple[int, Answer]]
 
@@ -42,7 +46,9 @@ _MALFORMED = {
 }
 
 
-def explain_misses(workload: NearestNeighbours, dataset: Dataset, workers: Workers, answers: Answers) -> list[Finding]:
+def explain_misses(
+    workload: NearestNeighbours, dataset: Dataset, workers: Workers, target: Target, answers: Answers
+) -> list[Finding]:
     """Returns the simplest causes that apply. A later kind of cause is looked for only if no earlier one is found."""
     if not answers:
         return []
@@ -50,7 +56,7 @@ def explain_misses(workload: NearestNeighbours, dataset: Dataset, workers: Worke
         list(_malformed(workload, dataset, answers))
         or list(_wrong_distance_or_filter(workload, dataset, workers, answers[:_RESCORED_QUERIES]))
         or list(_coarse_distances(workload, answers))
-        or list(_never_returned(workload, answers))
+        or list(_never_returned(workload, dataset, target, answers))
     )
 
 
@@ -177,14 +183,21 @@ def _lacks_the_nearest(workload: NearestNeighbours, case: int, answer: Answer) -
     )
 
 
-def _never_returned(workload: NearestNeighbours, answers: Answers) -> Iterator[Finding]:
+def _never_returned(
+    workload: NearestNeighbours, dataset: Dataset, target: Target, answers: Answers
+) -> Iterator[Finding]:
     """Yields a finding if most misses are items that never come back, for any query."""
     returned = {hit.id for _, answer in answers for hit in answer.hits}
     wanted = Counter(item for case, _ in answers for item in list(workload.right[case])[: workload.question.k])
     if found := missing_slice(wanted.keys() - returned, returned):
         id_slice, ids = found
-        message = f"No id {id_slice.one} ever came back, though {len(ids):,} of them are true neighbours."
-        yield Finding("never-returned", message, ids, data={"items": len(ids), **id_slice.facts})
+        words, facts = id_slice.one, dict(id_slice.facts)
+        if facts["by"] == "id" and isinstance(dataset.corpus, NumberedRows) and not workload.question.filter:
+            with suppress(TargetError):
+                facts |= _exact_ends(facts["first"], facts["last"], returned, dataset.corpus, target)
+            words = f"from {facts['first']} to {facts['last']}"
+        message = f"No id {words} ever came back, though {len(ids):,} of them are true neighbours."
+        yield Finding("never-returned", message, ids, data={"items": len(ids), **facts})
         return
     # If 20% of the neighbours are missed, and the cause is lost items, about 20% of the popular items are lost too.
     popular = [item for item, times in wanted.most_common() if times >= 3]
@@ -193,6 +206,23 @@ def _never_returned(workload: NearestNeighbours, answers: Answers) -> Iterator[F
     if len(lost) >= 3 and len(lost) > _LEAST_SHARE * miss_rate * len(popular):
         message = f"{len(lost):,} items never came back, though each is a neighbour of several queries: {listed(lost)}."
         yield Finding("never-returned", message, lost, data={"items": len(lost)})
+
+
+def _exact_ends(first: int, last: int, returned: Collection[str], rows: NumberedRows, target: Target) -> dict[str, int]:
+    """The answers are a sample, so a lost range may go on to the next ids that came back. Each end is bisected."""
+    session = call_session(target.vector_search(), target.options)
+
+    def is_found(item: int) -> bool:
+        [(_, sent)] = session.ask(rows.source.read(item, item + 1), VectorQuery)
+        if sent.value is None or not sent.value.whole:
+            raise TargetError("partial", "an item's own vector got no whole answer.")
+        return any(hit.id == str(item) for hit in sent.value.hits)
+
+    seen = [int(item) for item in returned]
+    below = range(first - 1, max((item for item in seen if item < first), default=rows.rows.start - 1), -1)
+    above = range(last + 1, min((item for item in seen if item > last), default=rows.rows.stop))
+    before, after = (bisect_left(side, True, key=is_found) for side in (below, above))
+    return {"first": first - before, "last": last + after}
 
 
 def missing_slice(missed: Collection[str], returned: Collection[str]) -> tuple[Slice, list[str]] | None:

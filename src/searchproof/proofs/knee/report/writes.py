@@ -70,14 +70,14 @@ def explain_writes(trial: Trial) -> list[Finding] | None:
         return [Finding("write-backlog", message, data=data | {"write_p99_ms": stage.write_p99_ms})]
     if not written.late:
         return []
-    what = "deletes" if stage.limited_by == "violations" else "writes"
+    kind, what = ("late-deletes", "deletes") if stage.limited_by == "violations" else ("late-writes", "writes")
     message = (
         f"{at}, {len(written.late):,} {what} took longer than {ms(1000 * written.limit_s)} to show. Of all "
         f"{stage.writes:,} writes, half showed within {ms(stage.freshness_p50_ms)}, and 99% within "
         f"{ms(stage.freshness_p99_ms)}."
     )
     data |= {"late": len(written.late), "max_freshness_ms": 1000 * written.limit_s}
-    return [Finding(f"late-{what}", message, _ids(written.late), data=data)]
+    return [Finding(kind, message, _ids(written.late), data=data)]
 
 
 def writes_table(stages: Sequence[Stage], measure: str) -> Table:
