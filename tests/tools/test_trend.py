@@ -121,3 +121,26 @@ def test_a_corpus_that_changes_every_day_is_not_offered_as_the_cause_of_a_drop()
     for day in range(8):
         tracked(4 * (day >= 5), [row | {"views": day} for row in ROWS])
     assert {(finding.data["run"], *finding.data["changed"]) for finding in trend().findings} == {(6,)}
+
+
+def changes(path="h.jsonl"):
+    return [row[-1] for row in trend(path).tables[1].rows]
+
+
+def test_any_setting_that_makes_the_cases_is_a_change_of_cases_and_a_gate_is_not():
+    for settings in ({}, {"min_pass_at_1": 0.5, "out": "elsewhere", "k": 10}, {"max_words": 3}, {"max_words": 3}):
+        tracked(0, **settings)
+    assert changes() == ["", "", "cases", ""]
+
+
+def test_the_first_run_after_a_history_of_an_earlier_release_is_no_change_of_cases():
+    write("h.jsonl", STORED.read_text().replace('"date":"2026', '"date":"2016'))
+    tracked(0), tracked(0, sample=9)
+    assert changes()[-2:] == ["target", "cases"]
+
+
+def test_eval_tracks_each_mean_of_the_candidate_and_not_the_baseline():
+    qrels, old, new = {"1": {"a": 1}}, {"1": ["a"]}, {"1": ["b", "a"]}
+    searchproof.evaluate(qrels, new, baseline=old, measures=["RR", "NumQ"], track="h.jsonl")
+    figures = json.loads(Path("h.jsonl").read_text())["figures"]
+    assert {name: figure["value"] for name, figure in figures.items()} == {"RR": 0.5, "newly_empty": 0}

@@ -14,7 +14,7 @@ from searchproof.config.common import (
     because,
     parse_target,
 )
-from searchproof.config.declare import setting, settings
+from searchproof.config.declare import option, setting, settings
 from searchproof.config.judges import FORMS, JUDGES, file_of, kind_of
 from searchproof.config.values import Count, Depth, Money, Natural, Port, convert
 from searchproof.core.frameworks import as_search
@@ -45,12 +45,12 @@ def _parse_judges(given: list[Any], base: Path) -> tuple[TargetName, ...]:
 
 @settings
 class BakeoffSettings(Reporting, ReadsQueries):
-    dir: Path = setting(Path("bakeoff"), "The bake-off's folder.", "DIR")
+    dir: Path = option(Path("bakeoff"), "The bake-off's folder.", "DIR")
     queries: Path | None = setting(None, "The queries: one a line, or a table with id, query and expected.", rows=True)
     expected: Path | None = setting(
         None, 'Line for line with the queries: a domain, a URL, an id, or "open".', standby=True
     )
-    contenders: tuple[tuple[str, TargetName], ...] = setting(
+    contenders: tuple[tuple[str, TargetName], ...] = option(
         (), "The targets that contend.", "A,B", commas=True, parse=_parse_contenders, standby=True
     )
 

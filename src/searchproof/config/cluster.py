@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from searchproof.config.declare import setting, settings
+from searchproof.config.declare import option, settings
 from searchproof.config.values import convert
 from searchproof.core.errors import InputError
 from searchproof.core.secrets import public_url
@@ -26,6 +26,6 @@ def _parse_cluster(value: Any, base: Path) -> str:
 
 @settings
 class Clustered:
-    cluster: str | None = setting(
+    cluster: str | None = option(
         None, "Share the work over this Dask cluster; local starts one here.", "ADDRESS|local", parse=_parse_cluster
     )

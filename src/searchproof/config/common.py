@@ -6,7 +6,7 @@ from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
-from searchproof.config.declare import flag_for, setting, settings
+from searchproof.config.declare import flag_for, option, setting, settings
 from searchproof.config.values import Natural, convert, named_values, refuse_repeated_names
 from searchproof.core.errors import InputError
 from searchproof.core.frameworks import as_search
@@ -100,7 +100,7 @@ class ReadsFiles:
 class Settings(ReadsFiles):
     """What every command has."""
 
-    config: Path | None = setting(None, "The config file.  [default: searchproof.toml]")
+    config: Path | None = option(None, "The config file.  [default: searchproof.toml]")
     root: Path = Path()  # the config file's folder
     # Only `config/` reads this. The layers above ask a command's settings for its mode.
     origins: Mapping[str, Origin] = field(default_factory=dict)
@@ -163,7 +163,7 @@ class Exporting(Settings):
         None, "Write Markdown, for a pull request.", parse=_parse_output, writes=r"\A## \S+ (PASS|FAIL|INCONCLUSIVE): "
     )
 
-    verbose: bool = setting(False, "Print every finding, and for run each proof's own.")
+    verbose: bool = option(False, "Print every finding, and for run each proof's own.")
 
     def __post_init__(self) -> None:
         places = [place.resolve() for place in (self.json, self.junit, self.markdown) if place]
@@ -176,8 +176,8 @@ class Reporting(Exporting):
     """A command that keeps its report and raw records in a folder."""
 
     seed: Natural = setting(0, "The same seed and inputs give the same cases.")
-    out: Path = setting(None, "The folder for raw records and reports.  [default: .searchproof/<proof>]", "DIR")
-    live: bool = setting(False, "The data changes between runs: set aside what that explains.")
+    out: Path = option(None, "The folder for raw records and reports.  [default: .searchproof/<proof>]", "DIR")
+    live: bool = option(False, "The data changes between runs: set aside what that explains.")
 
     track: Path | None = setting(
         None, "Append this run's figures to a file, for searchproof trend.", "F", writes=r'\{"format": ?\d+, ?"proof":'
@@ -194,7 +194,10 @@ class Reporting(Exporting):
 @settings
 class CorpusSettings(ReadsFiles):
     corpus: Path | None = setting(
-        None, "The corpus: JSONL, JSON, CSV, TSV, xlsx, Parquet, plain lines, or a folder of documents.", rows=True
+        None,
+        "The corpus: JSONL, JSON, CSV, TSV, xlsx, Parquet, plain lines, or a folder of documents.",
+        rows=True,
+        makes="corpus",
     )
     id_field: str | None = setting(None, "The column of ids.  [default: id, _id, or the row number]", "FIELD")
     text_field: str = setting("text", "The column of text that queries are made from.", "FIELD")
@@ -204,7 +207,7 @@ class CorpusSettings(ReadsFiles):
     group_field: str | None = setting(
         None, "The column that groups rows, such as a document or a product family.", "FIELD"
     )
-    index_field: tuple[str, ...] = setting((), "A further column for the embedded engine.", "FIELD", commas=True)
+    index_field: tuple[str, ...] = option((), "A further column for the embedded engine.", "FIELD", commas=True)
     param_field: tuple[str, ...] = setting(
         (), "Send this column of a row as a parameter of every query made from it.", "FIELD", commas=True
     )
@@ -274,14 +277,14 @@ class ReadsJudgments:
 class KnowsTargets(CorpusSettings, Settings):
     """A command that can reach targets. The corpus is what the embedded one searches."""
 
-    targets: dict[str, dict[str, Any]] = setting({}, "Targets by name.", form="key")
+    targets: dict[str, dict[str, Any]] = option({}, "Targets by name.", form="key")
     optional_params: tuple[str, ...] = ()  # the `filters` of the rules, which any command's queries may leave out
     strict_params: tuple[str, ...] = ()  # those of `param_field` that every hit must match
 
 
 @settings
 class Targeted(KnowsTargets):
-    target: TargetName | None = setting(
+    target: TargetName | None = option(
         None,
         "What to prove: a name from the config, a URL, KIND+URL, python:module:function or command:PROGRAM.",
         "T",

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, cast
 from msgspec import Meta, Struct
 
 from searchproof.config.common import CorpusSettings, ReadsQueries, Reporting, Targeted, Unused, because, parse_headers
-from searchproof.config.declare import setting, settings
+from searchproof.config.declare import option, setting, settings
 from searchproof.config.values import Depth, Positive, Share
 from searchproof.core.errors import InputError
 
@@ -58,7 +58,7 @@ def _parse_period(given: Any, _: Path) -> float:
 class ContractSettings(Reporting):
     """What every contract command has."""
 
-    dir: Path = setting(Path("contract"), "The folder of golden files.", "DIR")
+    dir: Path = option(Path("contract"), "The folder of golden files.", "DIR")
     suites: dict[str, SuiteTable] = setting({}, "Suites by name.", form="key")
 
 
@@ -81,8 +81,8 @@ class CaseSettings(SuiteSettings, ReadsQueries):
 class ReplaySettings(CaseSettings, Targeted):
     """A command that runs the suites' cases."""
 
-    base: str | None = setting(None, "Ask this deploy over HTTP: a URL, or a target's name.", "URL|NAME")
-    header: tuple[tuple[str, str], ...] = setting(
+    base: str | None = option(None, "Ask this deploy over HTTP: a URL, or a target's name.", "URL|NAME")
+    header: tuple[tuple[str, str], ...] = option(
         (),
         "A header for --base; ${NAME} is filled in.",
         "'NAME: VALUE'",
@@ -90,10 +90,12 @@ class ReplaySettings(CaseSettings, Targeted):
         parse=parse_headers,
         standby=True,
     )
-    command: str | None = setting(None, "Ask this program, which reads and writes JSON lines.", "'PROGRAM ARGS'")
-    timeout_s: Positive | None = setting(None, "Seconds to wait for one answer.  [default: the target's]")
-    dataset: Path | None = setting(None, "The data behind the answers; its hash is part of the contract.")
-    dataset_sha256: str | None = setting(None, "The hash that the dataset must have.", form="key")
+    command: str | None = option(None, "Ask this program, which reads and writes JSON lines.", "'PROGRAM ARGS'")
+    timeout_s: Positive | None = option(None, "Seconds to wait for one answer.  [default: the target's]")
+    dataset: Path | None = setting(
+        None, "The data behind the answers; its hash is part of the contract.", makes="corpus"
+    )
+    dataset_sha256: str | None = option(None, "The hash that the dataset must have.", form="key")
 
     selects_rows: ClassVar[bool] = False
     compares_days: ClassVar[bool] = True
@@ -165,8 +167,8 @@ class AcceptSettings(CaseSettings):
 class CanarySettings(CheckSettings):
     """Replay the contract against a deploy, once or on a schedule."""
 
-    every: float | None = setting(None, "Replay at this period until stopped.", "6h", parse=_parse_period)
-    webhook: str | None = setting(None, "POST here when the state changes; ${NAME} is filled in.", "URL")
+    every: float | None = option(None, "Replay at this period until stopped.", "6h", parse=_parse_period)
+    webhook: str | None = option(None, "POST here when the state changes; ${NAME} is filled in.", "URL")
     history: Path | None = setting(
         None, "The file of past rounds.  [default: history.jsonl in --out]", writes='"announced":'
     )

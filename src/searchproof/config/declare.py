@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar, dataclass_transform, get_origin
 
@@ -28,6 +29,7 @@ class Setting:
     may_be_empty: bool = False
     rows: bool = False  # it names a file of rows, and from Python may be a list or a data frame
     writes: str | None = None  # it names a file to write, and this pattern matches the start of such a file
+    makes: Literal["cases", "corpus"] | None = "cases"  # what `trend` says has changed, when this setting has
     name: str = ""
     type: Any = None
     default: Any = None
@@ -69,6 +71,10 @@ def setting(default: Any, help: str, metavar: str | None = None, **options: Any)
     if isinstance(default, dict):
         return dataclasses.field(default_factory=dict, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
+
+
+# Declares a setting that makes neither the cases nor the corpus: a gate, an output, or a way to reach the target.
+option = partial(setting, makes=None)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)

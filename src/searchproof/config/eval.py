@@ -16,7 +16,7 @@ from searchproof.config.common import (
     because,
     parse_target,
 )
-from searchproof.config.declare import setting, settings
+from searchproof.config.declare import option, setting, settings
 from searchproof.config.values import Count, Depth, Positive, Share, convert, named_values
 from searchproof.core.errors import InputError
 
@@ -65,10 +65,10 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
     """
 
     qrels: Any = setting(None, "The judgments: a file or a BEIR folder.", form="positional", parse=_parse_source)
-    runs: tuple[tuple[str | None, Any], ...] = setting(
+    runs: tuple[tuple[str | None, Any], ...] = option(
         (), "The runs to score. The others are compared with the first.", "RUN", form="positional", parse=_parse_runs
     )
-    measures: tuple[str, ...] = setting(
+    measures: tuple[str, ...] = option(
         (),
         "A measure, such as nDCG@10, 'AP(rel=2)' or map.  "
         "[default: nDCG@10, AP, RR, P@10, R@100; for --questions, Coverage@5 and others]",
@@ -78,18 +78,18 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
     )
     rel: Positive = setting(1, "The lowest grade that is relevant, where a measure does not say.", aliases=("l",))
     depth: Count | None = setting(None, "Score only this many documents for each query.", aliases=("M",))
-    min: tuple[tuple[str, float], ...] = setting(
+    min: tuple[tuple[str, float], ...] = option(
         (), "Fail if a run scores under this.", "M=X", parse=_parse_floors, gate=True
     )
-    baseline: Any = setting(None, "A run to compare with. A significant loss fails.", "RUN", parse=_parse_source)
-    fail_on_loss: bool | None = setting(None, "Fail on a significant loss to the first run.")
-    max_loss: Share | None = setting(None, "The loss in a measure that is tolerated.  [default: 0; 0.005 when live]")
+    baseline: Any = option(None, "A run to compare with. A significant loss fails.", "RUN", parse=_parse_source)
+    fail_on_loss: bool | None = option(None, "Fail on a significant loss to the first run.")
+    max_loss: Share | None = option(None, "The loss in a measure that is tolerated.  [default: 0; 0.005 when live]")
     weighted: bool = setting(False, "Weigh each query by its count in --queries.")
-    by: tuple[str, ...] = setting(
+    by: tuple[str, ...] = option(
         (), "Give the measures by this column or parameter of --queries.", "COLUMN", commas=True
     )
-    per_query: bool = setting(False, "Show each query's values too.", aliases=("q",))
-    format: Literal["table", "csv", "trec"] = setting("table", "What to print; trec is trec_eval's three columns.")
+    per_query: bool = option(False, "Show each query's values too.", aliases=("q",))
+    format: Literal["table", "csv", "trec"] = option("table", "What to print; trec is trec_eval's three columns.")
 
     questions: Path | None = setting(
         None, "In place of QRELS: questions with their verbatim answers, their source, or both.", rows=True
@@ -101,13 +101,13 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
     k: Depth | None = setting(
         None, "How many hits to ask for.  [default: what the measures need; 10 for the overlap]", standby=True
     )
-    against: TargetName | None = setting(
+    against: TargetName | None = option(
         None, "A target to compare with. Each query goes to both at once.", "T", parse=parse_target
     )
-    min_rbo: Share | None = setting(None, "With --against: fail if the rank-biased overlap is under this.")
-    max_top_changed: Share | None = setting(None, "With --against: fail if a larger share has a new top hit.")
-    max_newly_empty: Share | None = setting(None, "Fail if a larger share of the traffic now finds nothing.")
-    max_movers: Share | None = setting(None, "With --against: fail if a larger share has an overlap under 0.5.")
+    min_rbo: Share | None = option(None, "With --against: fail if the rank-biased overlap is under this.")
+    max_top_changed: Share | None = option(None, "With --against: fail if a larger share has a new top hit.")
+    max_newly_empty: Share | None = option(None, "Fail if a larger share of the traffic now finds nothing.")
+    max_movers: Share | None = option(None, "With --against: fail if a larger share has an overlap under 0.5.")
 
     selects_rows: ClassVar[bool] = False
     compares_days: ClassVar[bool] = True

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from searchproof.config.cluster import Clustered
 from searchproof.config.common import ReadsQueries, Reporting, Targeted, Unused, because
-from searchproof.config.declare import setting, settings
+from searchproof.config.declare import option, setting, settings
 from searchproof.config.values import Count, Depth, Dimension, Positive, Share, named_values
 from searchproof.core.errors import InputError
 from searchproof.core.fields import members
@@ -80,13 +80,13 @@ def _typed(value: str) -> str | int:
 class VectorSettings(Clustered, Targeted, Reporting):
     """Which vectors there are, and which of them are the right answers."""
 
-    items: Count | None = setting(None, "How many synthetic vectors.  [default: 10000]")
-    dim: Dimension | None = setting(None, "Their dimension.  [default: the target's, or 128]", "D")
+    items: Count | None = setting(None, "How many synthetic vectors.  [default: 10000]", makes="corpus")
+    dim: Dimension | None = setting(None, "Their dimension.  [default: the target's, or 128]", "D", makes="corpus")
     vectors: Path | None = setting(
-        None, "Your own vectors: .npy, .fvecs, .bvecs, .fbin, .u8bin, .i8bin, Parquet or HDF5."
+        None, "Your own vectors: .npy, .fvecs, .bvecs, .fbin, .u8bin, .i8bin, Parquet or HDF5.", makes="corpus"
     )
     query_vectors: Path | None = setting(None, "Their queries.  [default: an HDF5 file's own]")
-    existing: bool = setting(False, "Use what the target already holds, and write nothing to it.")
+    existing: bool = setting(False, "Use what the target already holds, and write nothing to it.", makes="corpus")
     distance: Distance | None = setting(None, "What nearest means.  [default: the file's, the target's, or cosine]")
     filter: tuple[tuple[str, Any], ...] = setting(
         (),
@@ -99,7 +99,7 @@ class VectorSettings(Clustered, Targeted, Reporting):
     sample: Count | None = setting(
         None, "How many distinct queries.  [default: 1000; for truth, a whole query file]", aliases=("recall_queries",)
     )
-    workers: Processes | None = setting(None, "How many processes share the work.  [default: 1, or the whole cluster]")
+    workers: Processes | None = option(None, "How many processes share the work.  [default: 1, or the whole cluster]")
 
     def check_one_source(self) -> None:
         """Raises unless the settings name one place for the vectors to come from."""
@@ -128,18 +128,18 @@ class KneeSettings(VectorSettings, ReadsQueries):
         None, "How long each rate is held.  [default: until its verdict is clear]", "S"
     )
     arrivals: Literal["even", "poisson"] = setting("even", "How requests are spaced in time.")
-    ef_search: tuple[Count, ...] = setting(
+    ef_search: tuple[Count, ...] = option(
         (),
         "How many candidates the index explores. Each value gets its own knee.",
         "EF,EF",
         commas=True,
         aliases=("recall_ef_search",),
     )
-    skip_insert: bool = setting(False, "The target was filled with these vectors earlier.", aliases=("skip_seed",))
+    skip_insert: bool = option(False, "The target was filled with these vectors earlier.", aliases=("skip_seed",))
     max_p99_ms: Positive = setting(100.0, "A stage's limit on p99 latency.", "MS", aliases=("read_p99_target_ms",))
     min_recall: Share = setting(0.95, "A stage's floor on recall@k; for text, on pass@3.", aliases=("recall_target",))
-    fail_on_knee: bool = setting(False, "Fail if there is no knee: not even the lowest rate passes.")
-    min_qps: Positive | None = setting(None, "Fail if the knee is lower than this, or there is none.", "Q")
+    fail_on_knee: bool = option(False, "Fail if there is no knee: not even the lowest rate passes.")
+    min_qps: Positive | None = option(None, "Fail if the knee is lower than this, or there is none.", "Q")
 
     @property
     def replays_log(self) -> bool:

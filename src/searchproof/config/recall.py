@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from searchproof.config.cluster import Clustered
 from searchproof.config.common import Reporting, Targeted, Unused, because
-from searchproof.config.declare import flag_for, setting, settings
+from searchproof.config.declare import flag_for, option, setting, settings
 from searchproof.config.values import Count, Depth, Natural, Share, convert, named_values
 from searchproof.core.errors import InputError
 from searchproof.core.search import Match, as_text
@@ -45,19 +45,19 @@ class RecallSettings(Clustered, Targeted, Reporting):
     match: Match = setting(
         "words", "What is right: any hit with the row's words, the id of any row with those words, or its own id alone."
     )
-    by: tuple[str, ...] = setting((), "Give pass rates by this column.", "FIELD", commas=True)
-    min_pass_at_1: Share | None = setting(None, "Fail if fewer than this share come first.")
-    min_pass_at_3: Share | None = setting(None, "Fail if fewer than this share reach the top three.")
+    by: tuple[str, ...] = option((), "Give pass rates by this column.", "FIELD", commas=True)
+    min_pass_at_1: Share | None = option(None, "Fail if fewer than this share come first.")
+    min_pass_at_3: Share | None = option(None, "Fail if fewer than this share reach the top three.")
     save_baseline: Path | None = setting(
         None, "Store each case with its query and rank.", writes=r'"proof": ?"recall\.'
     )
-    baseline: Path | None = setting(None, "Replay the queries stored here, and list what was lost and gained.")
-    max_lost: Natural = setting(0, "Fail if more cases than this are lost against the baseline.")
-    fail_on_net_loss: bool = setting(False, "Fail only if more cases are lost than gained, in place of --max-lost.")
-    max_retired: Share = setting(
+    baseline: Path | None = option(None, "Replay the queries stored here, and list what was lost and gained.")
+    max_lost: Natural = option(0, "Fail if more cases than this are lost against the baseline.")
+    fail_on_net_loss: bool = option(False, "Fail only if more cases are lost than gained, in place of --max-lost.")
+    max_retired: Share = option(
         0.2, "With --live: inconclusive if a larger share of the baseline's rows has left the corpus.", standby=True
     )
-    resume: bool = setting(False, "Finish the run in --out, and send only the queries that it lacks an answer to.")
+    resume: bool = option(False, "Finish the run in --out, and send only the queries that it lacks an answer to.")
 
     compares_days: ClassVar[bool] = True
 
@@ -88,11 +88,11 @@ class CapabilitiesSettings(Targeted, Reporting):
     """Find out what the engine can do: stems, typos, prefixes, which columns it searches, and more."""
 
     synonyms: Path | None = setting(None, "Synonyms to try, with a comma between them and a group on each line.")
-    require: tuple[str, ...] = setting(
+    require: tuple[str, ...] = option(
         (), "Fail if one of these works for under half of its pairs.", "A,B", commas=True, gate=True
     )
     save_baseline: Path | None = setting(None, "Store each capability's rate.", writes=r'"proof": ?"recall\.capab')
-    baseline: Path | None = setting(None, "Fail if a capability has fallen significantly since this was stored.")
+    baseline: Path | None = option(None, "Fail if a capability has fallen significantly since this was stored.")
     match: Match = setting("words", "What is right: any hit with the row's words, or only the id of such a row.")
 
     compares_days: ClassVar[bool] = True
@@ -136,7 +136,7 @@ class ChaosSettings(RecallSettings):
         "How many sections from the expected one a hit may lie.  [default: 1 if they are numbers, or else 0]",
         standby=True,
     )
-    min_by_behavior: tuple[tuple[str, float], ...] = setting(
+    min_by_behavior: tuple[tuple[str, float], ...] = option(
         (),
         "Fail if fewer of a behaviour's cases reach the top three. A bare share is for every behaviour.",
         "[NAME=]X",

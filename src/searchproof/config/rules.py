@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from searchproof.config.common import ReadsQueries, Reporting, Targeted, Unused, because
-from searchproof.config.declare import setting, settings
+from searchproof.config.declare import option, setting, settings
 from searchproof.config.values import Count, Depth, Share, named_values
 from searchproof.core.errors import InputError, did_you_mean
 
@@ -69,7 +69,7 @@ class RulesSettings(Targeted, Reporting, ReadsQueries):
     )
     paging: bool | None = setting(None, "The target takes an offset.  [default: checked if it is known to]")
     sorted_by: str | None = setting(None, "Every answer is sorted by this column; minus is descending.", "COLUMN")
-    max_empty: Share | None = setting(None, "Fail if a larger share of the traffic gets no hits.")
+    max_empty: Share | None = option(None, "Fail if a larger share of the traffic gets no hits.")
     skip: tuple[str, ...] = setting((), "Built-in rules to leave out.", "A,B", commas=True, parse=_parse_skip)
     k: Depth = setting(10, "How many hits to ask for.")
     sample: Count | None = setting(None, "Ask this many queries.  [default: a whole log, or 10,000 rows]")

@@ -25,6 +25,15 @@ Cell: TypeAlias = str | bool | int | float | Interval | Estimate | None
 Unit: TypeAlias = Literal["number", "score", "difference", "share", "p", "ms", "rate", "money"]
 
 
+class Figure(Struct, frozen=True, omit_defaults=True):
+    """One of a report's main figures, which `--track` follows from day to day."""
+
+    value: float
+    unit: Unit
+    better: Literal["higher", "lower"] = "higher"
+    interval: Interval | None = None
+
+
 class Column(Struct, frozen=True):
     """A column of figures. Its cells hold numbers, and the renderers write them as the unit is written.
 

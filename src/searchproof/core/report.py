@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, json, structs
 
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Chart, Comparison, Interval, Table
+from searchproof.core.evidence import Chart, Comparison, Figure, Interval, Table
 from searchproof.core.jsontext import to_json
 
 SUMMARY_FORMAT = 1
@@ -69,6 +69,7 @@ class Report(Struct, frozen=True, kw_only=True):
     gates: list[Gate] = []
     metrics: dict[str, Any] = {}
     intervals: dict[str, Interval] = {}
+    figures: dict[str, Figure] = {}  # for `--track` alone; one that is not finite is left out
     findings: list[Finding] = []
     tables: list[Table] = []
     charts: list[Chart] = []

@@ -15,6 +15,7 @@ from searchproof.files.stored import read_stored
 from searchproof.render.format import cell_text, numeric_columns, unit_of
 
 REPORT_FORMAT = 1
+_NOT_STORED = ("evidence", "figures")
 
 
 class _StoredReport(Struct):
@@ -52,7 +53,7 @@ def _storable(report: Report) -> dict[str, Any]:
         "reports": list(map(_storable, report.reports)),
     }
     parts["findings"] = [finding.shown() for finding in report.findings]
-    return {name: value for name, value in structs.asdict(report).items() if name != "evidence"} | parts
+    return {name: value for name, value in structs.asdict(report).items() if name not in _NOT_STORED} | parts
 
 
 def _storable_table(table: Table) -> _StoredTable:

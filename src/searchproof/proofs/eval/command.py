@@ -61,6 +61,7 @@ def _joined(judged: Report, overlap: Report, *, judgments_decide: bool) -> Repor
         gates=gates,
         metrics=other.metrics | lead.metrics | {"runs": judged.metrics["runs"]},
         intervals=other.intervals | lead.intervals,
+        figures=judged.figures | overlap.figures,
         findings=lead.findings + [finding for finding in other.findings if finding not in lead.findings],
         tables=lead.tables + other.tables,
         charts=judged.charts,

@@ -7,7 +7,7 @@ from typing import Any
 
 from searchproof.config.rules import BUILT_IN, RulesSettings
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Cell, Table
+from searchproof.core.evidence import Cell, Figure, Table
 from searchproof.core.gates import ceiling_gate, conclude, error_finding, nearly_all, no_hits_gate
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.search import Answer, Query
@@ -91,6 +91,10 @@ def build_report(outcome: RulesOutcome, cases: RuleCases) -> Report:
     findings += outcome.warnings
     metrics = {"queries": counts.asked, "errors": erred, "empty": empty.share}
     is_sampled = outcome.settings.queries is None and empty.queries > 0
+    intervals = {"empty": share_interval(len(empty.empty), empty.queries)} if is_sampled else {}
+    figures = {"violations": Figure(sum(tally.violations for tally in tallies), "number", "lower")}
+    if empty.share is not None:
+        figures["empty"] = Figure(empty.share, "share", "lower", intervals.get("empty"))
     return Report(
         proof="rules",
         target=outcome.target,
@@ -98,7 +102,8 @@ def build_report(outcome: RulesOutcome, cases: RuleCases) -> Report:
         headline=_headline(tallies, counts),
         gates=gates,
         metrics=metrics | {"rules": {tally.name: tally.metrics() for tally in tallies}},
-        intervals={"empty": share_interval(len(empty.empty), empty.queries)} if is_sampled else {},
+        intervals=intervals,
+        figures=figures,
         findings=findings,
         tables=[*_unchecked_table(tallies), _rules_table(tallies), *_violations_table(broken, outcome)],
         comparisons=outcome.pages.titles.added_to(outcome.pages.comparisons),

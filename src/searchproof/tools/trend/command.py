@@ -9,17 +9,15 @@ from typing import Any
 
 from searchproof.config.general import TrendSettings
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Axis, Cell, Chart, Column, Estimate, Marker, Point, Series, Table
+from searchproof.core.evidence import Axis, Cell, Chart, Column, Estimate, Figure, Marker, Point, Series, Table
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count, listed
 from searchproof.render.format import cell_text
 from searchproof.tools.trend.drops import Drop, lasting_drop
-from searchproof.tools.trend.figures import Figure
 from searchproof.tools.trend.history import TrackedRun, read_history
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _SPARK_RUNS, _LISTED_RUNS = 30, 20
-_CHANGES = ("corpus", "cases", "target")
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,7 @@ class _Runs:
 
     def changes(self, number: int) -> list[str]:
         """Returns what differs between this run and the one before it."""
-        pair = self.entries[max(0, number - 2) : number]
-        return [name for name in _CHANGES if getattr(pair[0], name) != getattr(pair[-1], name)]
+        return self.entries[number - 1].changes_since(self.entries[number - 2]) if number > 1 else []
 
     @cached_property
     def routine_changes(self) -> dict[str, int]:

@@ -1,14 +1,18 @@
 """The file of `--track`: a line of JSON for each run of a proof."""
 
+import math
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from searchproof.config.common import Reporting
+from searchproof.config.declare import declared
 from searchproof.core.errors import InputError
+from searchproof.core.evidence import Figure
 from searchproof.core.jsontext import digest, to_json
 from searchproof.core.report import Report, Verdict
 from searchproof.files.documents import folder_sha256
@@ -16,14 +20,9 @@ from searchproof.files.stored import check_format
 from searchproof.files.text import read_lines, sha256
 from searchproof.files.writing import append_line
 from searchproof.runner.progress import notice
-from searchproof.tools.trend.figures import Figure, figures_of
 
 HISTORY_FORMAT = 1
-_HOLD_THE_DATA = ("corpus", "vectors", "dataset", "items")
-_MAKE_THE_CASES = (
-    *("queries", "questions", "qrels", "cases", "files", "synonyms", "query_vectors"),
-    *("sample", "seed", "k", "where", "sections", "profile", "typos", "behavior", "filter", "context_chars"),
-)
+_METHOD = "2:"  # how a fingerprint was made; those of 0.2.0 have no such mark
 
 
 class TrackedRun(Struct, frozen=True):
@@ -37,6 +36,12 @@ class TrackedRun(Struct, frozen=True):
     cases: str
     figures: dict[str, Figure]
 
+    def changes_since(self, earlier: "TrackedRun") -> list[str]:
+        """Fingerprints that were made by two methods cannot be compared."""
+        is_comparable = self.cases.startswith(_METHOD) == earlier.cases.startswith(_METHOD)
+        parts = ("corpus", "cases", "target") if is_comparable else ("target",)
+        return [part for part in parts if getattr(self, part) != getattr(earlier, part)]
+
 
 class _FormatOfLine(Struct):
     format: int
@@ -44,11 +49,11 @@ class _FormatOfLine(Struct):
 
 def track(report: Report, settings: Reporting, path: Path) -> None:
     """Appends the run's line."""
-    if not (figures := figures_of(report)):
+    figures = {name: figure for name, figure in report.figures.items() if math.isfinite(figure.value)}
+    if not figures:
         if settings.asks_to_track and not report.reports:
             notice(f"--track has no effect here, since {report.proof} has no figures to follow.", always=True)
         return
-    case_files = [(suite.cases, suite.queries) for suite in getattr(settings, "suites", {}).values()]
     entry = TrackedRun(
         format=HISTORY_FORMAT,
         proof=report.proof,
@@ -56,8 +61,8 @@ def track(report: Report, settings: Reporting, path: Path) -> None:
         commit=report.provenance["git_commit"],
         target=report.target,
         verdict=report.verdict,
-        corpus=_fingerprint([getattr(settings, name, None) for name in _HOLD_THE_DATA]),
-        cases=_fingerprint([*(getattr(settings, name, None) for name in _MAKE_THE_CASES), *case_files]),
+        corpus=_fingerprint(settings, "corpus"),
+        cases=_fingerprint(settings, "cases"),
         figures=figures,
     )
     append_line(path, to_json(entry))
@@ -78,13 +83,26 @@ def read_history(path: Path) -> tuple[list[TrackedRun], list[int]]:
     return sorted(entries, key=lambda entry: entry.date), damaged
 
 
-def _fingerprint(values: list[Any]) -> str:
-    def content(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return list(map(content, value))
-        if isinstance(value, Path):
-            with suppress(InputError, OSError):
-                return folder_sha256(value) if value.is_dir() else sha256(value)
-        return value if isinstance(value, str | int | float | None) else type(value).__name__
+def _fingerprint(settings: Reporting, part: str) -> str:
+    """A setting at its default is left out, so that one which a release adds changes no fingerprint."""
+    chosen = {}
+    for name, setting in declared(type(settings)).items():
+        if setting.makes == part and not setting.writes:
+            content = _content(getattr(settings, name))
+            if content != _content(setting.default):
+                chosen[name] = content
+    return _METHOD + digest(chosen)[:16]
 
-    return digest(content(values))[:16]
+
+def _content(value: Any) -> Any:
+    """A file counts by what it holds, and a table of the config by its files."""
+    if isinstance(value, Struct):
+        return [_content(part) for part in structs.astuple(value) if isinstance(part, Path)]
+    if isinstance(value, Mapping):
+        return {str(key): _content(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_content, value))
+    if isinstance(value, Path):
+        with suppress(InputError, OSError):
+            return folder_sha256(value) if value.is_dir() else sha256(value)
+    return value if isinstance(value, str | int | float | None) else type(value).__name__

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from searchproof.core.evidence import Figure
 from searchproof.core.gates import conclude
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
@@ -24,6 +25,7 @@ def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Rep
         headline=_headline(contest),
         metrics=_metrics(contest, pairs) | {"errors": errors},
         intervals={name: standing.interval for name, standing in standings.items()},
+        figures={name: Figure(one.score, "score", interval=one.interval) for name, one in standings.items()},
         findings=findings,
         tables=tables(contest, pairs, len(comparisons)),
         charts=charts(contest),

@@ -12,7 +12,7 @@ from msgspec import structs
 from searchproof.analysis.titles import Titles
 from searchproof.config.contract import CheckSettings
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Cell, Table
+from searchproof.core.evidence import Cell, Figure, Table
 from searchproof.core.gates import ceiling_gate, error_finding, worst
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.search import Failure
@@ -197,6 +197,7 @@ def _report(run: _CheckRun, records: Iterable[Checked]) -> Report:
         headline=headline,
         gates=gates,
         metrics={"records": judged} | metrics | {"skipped": run.skipped},
+        figures={"changed": Figure(total[State.CHANGED], "number", "lower")},
         findings=findings,
         tables=[Table("Suites", ["suite", "answered by", *map(str, columns)], rows), *summary.tables()],
         comparisons=summary.comparisons(),

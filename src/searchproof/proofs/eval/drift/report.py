@@ -12,7 +12,7 @@ from msgspec import structs
 from searchproof.analysis.ranking import rank_biased_overlap
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Cell, Column, Table
+from searchproof.core.evidence import Cell, Column, Figure, Table
 from searchproof.core.gates import ceiling_gate, conclude, floor_gate, nearly_all, worst
 from searchproof.core.report import Gate, Report, Verdict
 from searchproof.core.wording import count
@@ -118,6 +118,8 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
             **values,
             "errors": int(erred.sum()),
         },
+        figures={"rbo": Figure(values["rbo"], "score")}
+        | {name: Figure(values[name], "share", "lower") for name in ("top_changed", "newly_empty")},
         findings=[
             *answers.findings(),
             *movers.findings(answers.names, changes, moved, movers_file, answers.titles),

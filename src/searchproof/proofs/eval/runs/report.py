@@ -9,7 +9,7 @@ import numpy as np
 
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Interval
+from searchproof.core.evidence import Figure, Interval
 from searchproof.core.gates import conclude, floor_in_interval, worst
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.wording import count, listed
@@ -103,8 +103,10 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
         by_traffic[:0] = reversed_by_weight(differences, weighted, scorer.queries)
     breakdowns = [TrafficBreakdown(column, scored.log, tests) for column in settings.by]
     metrics = _metrics(tests, differences, per_query=settings.per_query)
+    figures = _means(runs[1:] if differences else runs, scorer, intervals)
     if len(emptied) == 1:
         metrics["newly_empty"] = emptied[0].share
+        figures["newly_empty"] = Figure(emptied[0].share, "share", "lower")
     if breakdowns:
         metrics["by"] = {breakdown.column: breakdown.metrics() for breakdown in breakdowns}
     if differences:
@@ -120,6 +122,7 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
         gates=gates,
         metrics=metrics,
         intervals=intervals | _intervals(differences),
+        figures=figures,
         findings=[
             *by_traffic,
             *_significance_findings(tests, differences),
@@ -140,6 +143,18 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
         ungated=not gates,
         plain=script_output.for_scripts(runs, scorer, settings),
     )
+
+
+def _means(runs: Sequence[ScoredRun], scorer: Scorer, intervals: Mapping[str, Interval]) -> dict[str, Figure]:
+    """A single run's name may hold the day, so it is not part of its figures' names."""
+    means = {}
+    for run, measure in product(runs, scorer.measures):
+        name = f"{run.name} {measure.name}"
+        if measure.is_mean:
+            means[name if len(runs) > 1 else measure.name] = Figure(
+                run.overall(measure), "score", interval=intervals[name]
+            )
+    return means
 
 
 def _verdict(gates: Sequence[Gate], runs: Sequence[ScoredRun], *, asked_a_target: bool) -> Verdict:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from searchproof.config.knee import KneeSettings
-from searchproof.core.evidence import Interval
+from searchproof.core.evidence import Figure, Interval
 from searchproof.core.gates import no_hits_gate, worst
 from searchproof.core.report import Gate, Report, Verdict
 from searchproof.core.wording import listed, rate, score
@@ -39,6 +39,7 @@ def build_report(run: KneeRun, settings: KneeSettings) -> Report:
         gates=gates,
         metrics=metrics,
         intervals=_intervals(best),
+        figures=_figures(best),
         findings=all_findings(run, settings),
         tables=tables(run),
         charts=charts(run, settings),
@@ -64,6 +65,16 @@ def _intervals(ramp: Ramp) -> dict[str, Interval]:
         return {}
     bounded = {} if knee.high is None else {"knee_qps": Interval(knee.low, knee.high, len(ramp.trials))}
     return {"recall": knee.at.recall_interval} | bounded
+
+
+def _figures(ramp: Ramp) -> dict[str, Figure]:
+    knee, intervals = ramp.knee, _intervals(ramp)
+    figures = {"knee_qps": Figure(knee.qps or 0, "rate", interval=intervals.get("knee_qps"))}
+    if stage := knee.at:
+        figures["recall"] = Figure(stage.recall, "score", interval=stage.recall_interval)
+        delays = {"p99_ms": stage.p99_ms, "freshness_p99_ms": stage.freshness_p99_ms}
+        figures |= {name: Figure(delay, "ms", "lower") for name, delay in delays.items() if delay is not None}
+    return figures
 
 
 def _verdict(run: KneeRun, gates: list[Gate]) -> Verdict:

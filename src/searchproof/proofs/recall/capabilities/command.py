@@ -9,6 +9,7 @@ from searchproof.analysis.matching import Matcher
 from searchproof.analysis.vocabulary import Vocabulary
 from searchproof.config.recall import CapabilitiesSettings
 from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.evidence import Figure
 from searchproof.core.gates import conclude, error_finding, no_hits_gate, worst
 from searchproof.core.report import Report, Verdict
 from searchproof.core.search import Query
@@ -148,6 +149,7 @@ def _report(
     verdict = conclude(gates, erred=len(failures) if gates else doubts, cases=len(answers))
     if not any(report.is_told(name, found) for name, found in measured.items()):
         verdict = worst([verdict, Verdict.INCONCLUSIVE])
+    intervals = {name: share_interval(len(one.working), one.pairs) for name, one in measured.items() if one.pairs}
     return Report(
         proof=PROOF,
         target=spec.name,
@@ -155,9 +157,8 @@ def _report(
         headline=report.headline(measured),
         gates=gates,
         metrics={"capabilities": report.metrics(measured), "queries": len(answers), "errors": len(failures)},
-        intervals={
-            name: share_interval(len(found.working), found.pairs) for name, found in measured.items() if found.pairs
-        },
+        intervals=intervals,
+        figures={name: Figure(measured[name].rate or 0.0, "share", interval=intervals[name]) for name in intervals},
         findings=[*findings, error_finding(failures)] if failures else findings,
         tables=[report.table(measured, sentences=style.sentences), *report.failing_pairs(measured)],
         charts=report.chart(measured, baseline),

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from searchproof.analysis.matching import TOP
 from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
-from searchproof.core.evidence import Interval
+from searchproof.core.evidence import Figure, Interval
 from searchproof.core.gates import conclude, floor_in_interval, no_hits_gate, share_gate
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.stats import share_interval
@@ -34,6 +34,8 @@ from searchproof.proofs.recall.report.tables import (
 )
 from searchproof.proofs.recall.run import RecallRun
 from searchproof.proofs.recall.scoring import Miss, Results
+
+_MAIN = ("pass_at_1", "pass_at_3")
 
 
 def build_report(run: RecallRun) -> Report:
@@ -98,6 +100,7 @@ def build_report(run: RecallRun) -> Report:
         gates=gates,
         metrics=metrics,
         intervals=intervals,
+        figures={name: Figure(shares[name], "share", interval=intervals[name]) for name in _MAIN if name in intervals},
         findings=findings,
         tables=[pass_rate_table(metrics, intervals, notes), *tables, *miss_table(results)],
         charts=miss_strip(misses) + [bucket_chart(breakdown) for breakdown in displayed],
