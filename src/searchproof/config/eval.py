@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from searchproof.config.common import (
-    RUN,
     ReadsJudgments,
     ReadsQueries,
     Reporting,
@@ -120,10 +119,9 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
 
     @property
     def scores_passages(self) -> bool:
-        """Whether the hits are scored by their text. Beside judgments, questions count if they were written nearer."""
-        if self.questions is None or self.qrels is None:
-            return self.questions is not None
-        return self.origins["questions"].distance < self.origins["qrels"].distance
+        """Whether the hits are scored by their text. The flag --questions sets aside the config's judgments."""
+        overrides_judgments = self._is_flag("questions") and not self._is_flag("qrels")
+        return self.questions is not None and (self.qrels is None or overrides_judgments)
 
     @property
     def names_a_baseline(self) -> bool:
@@ -143,12 +141,14 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
 
     @property
     def asks_target(self) -> bool:
-        """Whether queries are sent. Beside run files, a target counts only if it was written as near as they were."""
+        """Whether queries are sent. Runs on the command line set aside the config's targets.
+
+        A target at the config's top level is there for other proofs, and is asked only if there is no run.
+        """
         if not self.runs or self.qrels is None or self.scores_passages:
             return True
-        runs = self.origins["runs"].distance if "runs" in self.origins else 0
-        named = [self.origins[name] for name in ("target", "against") if name in self.origins]
-        return any(origin.table == RUN or (origin.table != "" and origin.distance <= runs) for origin in named)
+        tables = {self.origins[name].table for name in ("target", "against") if name in self.origins}
+        return None in tables or (any(tables) and not self._is_flag("runs"))
 
     @property
     def compares_targets(self) -> bool:
@@ -183,7 +183,8 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
         elif self.qrels is None and self.against is None:
             return  # there is nothing to do, and the command says so
         else:
-            yield from because("there are judgments; keep those or the questions", "questions")
+            if self.qrels is not None:
+                yield "questions", f"{self.origins['qrels'].label} names judgments, and only one of the two is scored"
             yield from because("it needs --questions", "context_chars")
         is_beir = isinstance(self.qrels, Path) and self.qrels.is_dir() and self.asks_target
         yield from self.unused_without(self.queries or self.scores_passages or is_beir)
@@ -202,3 +203,4 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
             yield from because("it is for comparing the ids of two live targets, with --against and --queries", *gates)
         if not self.asks_target and not self.compares_targets:
             yield from because("run files are scored, and no target is asked; --depth cuts a run", "k")
+            yield "against", f"{self.origins['runs'].label} names run files; to ask a target too, put it under [eval]"
