@@ -29,6 +29,21 @@ def members(value: Any) -> list[Any]:
     return [] if value is None else [value]
 
 
+def leaves(document: Mapping[str, Any], prefix: str = "", *, in_lists: bool = False) -> dict[str, Any]:
+    """Returns the values by their dotted paths, an object's own before those of the objects in it.
+
+    With `in_lists`, the first object of a list stands for all of them.
+    """
+    own, deeper = {}, {}
+    for name, value in document.items():
+        inner = value[0] if in_lists and isinstance(value, list) and value else value
+        if isinstance(inner, Mapping) and inner:
+            deeper.update(leaves(inner, f"{prefix}{name}.", in_lists=in_lists))
+        else:
+            own[f"{prefix}{name}"] = value
+    return own | deeper
+
+
 def nested(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the document in which each dotted path leads to its value."""
     document: dict[str, Any] = {}

@@ -10,14 +10,13 @@ from typing import Any
 from msgspec import structs
 
 from searchproof.core.errors import InputError
-from searchproof.core.fields import members, value_at
+from searchproof.core.fields import leaves, members, value_at
 from searchproof.core.search import as_text
 from searchproof.core.wording import count, listed
 from searchproof.files.columns import CorpusColumn
 from searchproof.files.context import assume, made_once, reading_files
 from searchproof.files.delimited import column_key
 from searchproof.files.documents import document_rows, folder_sha256
-from searchproof.files.nested import leaves
 from searchproof.files.rows import Row, cell_text, has_types, missing_column, read_rows, refuse_duplicate_ids
 from searchproof.files.text import sha256
 
@@ -217,7 +216,7 @@ def _check_cells(rows: Iterable[Row], text_field: str, id_field: str | None) -> 
 def _name_it(flag: str, present: dict[str, Any], taken: Sequence[str | None]) -> str:
     if flag != "--text-field":
         return f"Give {flag} one of those."
-    present = leaves(present)
+    present = leaves(present, in_lists=True)
     others = [name for name in present if name not in taken] or list(present)
     longest = max(others, key=lambda name: len(str(present[name])), default="text")
     return f"Name the one to type with --text-field, for example --text-field {longest}."

@@ -10,15 +10,6 @@ def holds_objects(value: Any) -> bool:
     return isinstance(value, dict) or (isinstance(value, list) and any(map(holds_objects, value)))
 
 
-def leaves(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Returns a record's plain values by their dotted paths. The first object of a list stands for all of them."""
-    found: dict[str, Any] = {}
-    for name, value in record.items():
-        inner = value[0] if isinstance(value, list) and value else value
-        found |= leaves(inner, f"{prefix}{name}.") if inner and isinstance(inner, dict) else {prefix + name: value}
-    return found
-
-
 def is_hit(record: Mapping[str, Any]) -> bool:
     """Returns whether the record is a document as Elasticsearch and OpenSearch give it, inside `_source`."""
     return isinstance(record.get("_source"), dict) and all(

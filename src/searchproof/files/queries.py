@@ -2,10 +2,12 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import json
 
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
@@ -60,6 +62,21 @@ def read_queries(path: Path, tags: Collection[str] = (), named: QueryColumns = U
     # A log has many columns of its own, such as Algolia's count of the searches that had a filter.
     refuse_unread_columns(rows, known, [*PARAMETER_WORDS, "forbidden"], remarks=["withFilterCount"])
     return listed_queries(path, rows, tags, named=named)
+
+
+def merge_repeats(log: Iterable[ListedQuery]) -> list[ListedQuery]:
+    """Returns each query once, with the counts of its repeats added up."""
+    queries: dict[tuple[str, bytes], ListedQuery] = {}
+    for query in log:
+        key = query.text, json.encode(query.params, order="sorted")
+        queries[key] = replace(queries[key], count=queries[key].count + query.count) if key in queries else query
+    return list(queries.values())
+
+
+def weights_of(counts: Sequence[float]) -> list[float]:
+    """A count of 0 weighs as if asked once, so that it cannot escape a gate. Among shares, it weighs as the least."""
+    least = min([1.0, *filter(None, counts)])
+    return [times or least for times in counts]
 
 
 def _with_tags(query: ListedQuery, row: Row, names: Collection[str]) -> ListedQuery:

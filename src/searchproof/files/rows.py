@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct
 
 from searchproof.core.errors import InputError
-from searchproof.core.fields import value_at
+from searchproof.core.fields import leaves, value_at
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import as_text
 from searchproof.core.wording import clip, count, listed
@@ -21,7 +21,7 @@ from searchproof.files import delimited
 from searchproof.files.delimited import NumberedRecords
 from searchproof.files.formats import container_of, suffix_of
 from searchproof.files.json_rows import is_json_object, json_document, json_lines, starts_json_document
-from searchproof.files.nested import document_of, holds_objects, is_hit, leaves, unwrapped
+from searchproof.files.nested import document_of, holds_objects, is_hit, unwrapped
 from searchproof.files.parquet import parquet_rows
 from searchproof.files.tagged import is_markup, is_smart, markup_records, smart_records
 from searchproof.files.text import read_lines
@@ -49,8 +49,9 @@ class Row(Struct, frozen=True, gc=False):
         if type(value) is str:
             return value
         if holds_objects(value):
+            inside = listed(leaves({name: value}, in_lists=True), 12)
             raise InputError(
-                f'{self.where}: "{name}" holds an object, not a text (it has: {listed(leaves({name: value}), 12)}).',
+                f'{self.where}: "{name}" holds an object, not a text (it has: {inside}).',
                 f"Name a text inside it with {flag}.",
             )
         return self.text(name)
@@ -148,7 +149,7 @@ def has_types(path: Path) -> bool:
 
 
 def missing_column(path: Path, name: str, present: Iterable[str], remedy: str) -> InputError:
-    names = leaves(present) if isinstance(present, dict) else present
+    names = leaves(present, in_lists=True) if isinstance(present, dict) else present
     has = listed((clip(column, 40) for column in names), 20)
     return InputError(f'{path} has no column "{name}" (it has: {has}).', remedy)
 

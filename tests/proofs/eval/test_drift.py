@@ -91,3 +91,8 @@ def test_both_targets_have_each_query_in_hand_at_once():
         for other in (f"{url}/?q={{query}}&other=1", meet, meet_async):
             report = against(log="query\n" + "\n".join(meetings), target=f"{url}/?q={{query}}", against=other)
             assert (report.metrics["errors"], report.metrics["rbo"]) == (0, 1)
+
+
+def test_a_query_with_a_count_of_zero_weighs_among_the_movers_as_if_asked_once():
+    against(log="query,count\nswapped,1\n=emptied,0\n")
+    assert [query.text for query in read_queries(Path("out/movers.jsonl"))] == ["=emptied", "swapped"]

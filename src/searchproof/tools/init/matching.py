@@ -10,7 +10,7 @@ from searchproof.core.words import start_of, words
 from searchproof.runner.search import search_all
 from searchproof.targets.protocols import Target
 from searchproof.tools.init.columns import Sample
-from searchproof.tools.init.shapes import leaves
+from searchproof.tools.init.shapes import plain_values
 
 PROBES = 8
 
@@ -55,7 +55,7 @@ def _match(sample: Sample, column: str, id_columns: Sequence[str], answered: dic
     by_id: Counter[tuple[str, str | None]] = Counter()
     by_text: Counter[str] = Counter()
     for row, hits in answered.items():
-        seen = [pair for hit in hits for pair in [(None, hit.id), *leaves(hit.fields).items()]]
+        seen = [pair for hit in hits for pair in [(None, hit.id), *plain_values(hit.fields).items()]]
         wanted = words(sample.columns[column][row])
         by_text.update({path for path, value in seen if path and isinstance(value, str) and words(value) == wanted})
         for name in id_columns:

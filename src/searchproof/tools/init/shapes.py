@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote_plus
 
 from searchproof.core.errors import InputError, TargetError
+from searchproof.core.fields import leaves
 from searchproof.core.jsonpath import finder
 from searchproof.core.search import Query
 from searchproof.core.templates import placeholders
@@ -90,7 +91,7 @@ def _hits_path(replies: Sequence[Any]) -> str | None:
             first.setdefault(path, rows[0])
 
     def likeness(path: str) -> tuple[bool, bool, bool, bool, int]:
-        has_id = any(map(is_id_name, leaves(first[path])))
+        has_id = any(map(is_id_name, plain_values(first[path])))
         named = path.rpartition(".")[2] in _LIST_NAMES
         return not _NOT_HITS.search(path), has_id, named, isinstance(first[path], dict), lengths[path]
 
@@ -112,17 +113,14 @@ def _at(path: str, reply: Any) -> list[Any]:
     return found[0] if found and isinstance(found[0], list) else []
 
 
-def leaves(value: Any, prefix: str = "") -> dict[str, Any]:
-    """A hit's plain values, by their dotted paths."""
-    if not isinstance(value, dict):
-        return {}
-    plain = {prefix + key: part for key, part in value.items() if isinstance(part, str | int | float)}
-    return plain | {path: leaf for key, part in value.items() for path, leaf in leaves(part, f"{prefix}{key}.").items()}
+def plain_values(hit: Any) -> dict[str, Any]:
+    found = leaves(hit) if isinstance(hit, dict) else {}
+    return {path: value for path, value in found.items() if isinstance(value, str | int | float)}
 
 
 def _fields(lists: Sequence[Sequence[Any]]) -> dict[str, str]:
     """Where a hit has its id, score and text, unless under those very names."""
-    rankings = [[leaves(hit) for hit in hits] for hits in lists if hits]
+    rankings = [[plain_values(hit) for hit in hits] for hits in lists if hits]
     hits = [hit for ranking in rankings for hit in ranking]
     everywhere = [path for path in hits[0] if all(path in hit for hit in hits)]
     columns = {path: [[hit[path] for hit in ranking] for ranking in rankings] for path in everywhere}

@@ -9,6 +9,7 @@ from searchproof.analysis.ranking import Entry, entries_of
 from searchproof.analysis.ties import Ties
 from searchproof.config.contract import RankingRule
 from searchproof.core import jsonpath
+from searchproof.core.fields import value_at
 from searchproof.core.jsonpath import DOTTED, finder
 from searchproof.core.search import as_text
 from searchproof.proofs.contract.store.canonical import is_number
@@ -70,8 +71,7 @@ def _field(hit: dict[str, Any], name: str) -> Any:
         return hit[name]
     if name.startswith("$"):
         return next(iter(finder(name)(hit)), None)
-    head, _, rest = name.partition(".")
-    return _field(hit[head], rest) if isinstance(hit.get(head), dict) else None
+    return value_at(hit, name)
 
 
 def select(value: Any, path: str | None) -> Any:

@@ -1,9 +1,7 @@
 """How two targets' rankings differ, query by query."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-from msgspec import json
+from dataclasses import dataclass
 
 from searchproof.analysis.ranking import Entry, first_overtaking
 from searchproof.files.queries import ListedQuery
@@ -45,12 +43,3 @@ class RankingChange:
     @property
     def is_mover(self) -> bool:
         return self.rbo < MOVER_UNDER
-
-
-def merge_repeats(log: Sequence[ListedQuery]) -> list[ListedQuery]:
-    """Returns each query once, with the counts of its repeats added up."""
-    queries: dict[tuple[str, bytes], ListedQuery] = {}
-    for query in log:
-        key = query.text, json.encode(query.params, order="sorted")
-        queries[key] = replace(queries[key], count=queries[key].count + query.count) if key in queries else query
-    return list(queries.values())

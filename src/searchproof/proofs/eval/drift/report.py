@@ -18,14 +18,13 @@ from searchproof.core.report import Gate, Report, Verdict
 from searchproof.core.wording import count
 from searchproof.diagnosis.movers import Overtaking, what_rose
 from searchproof.files.corpus import readable_corpus
-from searchproof.files.queries import ListedQuery, read_queries
+from searchproof.files.queries import ListedQuery, merge_repeats, read_queries, weights_of
 from searchproof.files.sanitize import csv_text
 from searchproof.proofs.eval.collect import LiveAnswers, QueryRecord, collect_answers
 from searchproof.proofs.eval.drift import movers
-from searchproof.proofs.eval.drift.overlap import MOVER_UNDER, RankingChange, merge_repeats
+from searchproof.proofs.eval.drift.overlap import MOVER_UNDER, RankingChange
 from searchproof.proofs.eval.measures.ordering import TOP
 from searchproof.proofs.eval.runs.gates import format_against
-from searchproof.proofs.eval.runs.traffic import weights_of
 
 _SIDE_BY_SIDE = 100
 
@@ -73,7 +72,9 @@ def ask_both(settings: EvalSettings) -> LiveAnswers:
 def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
     log = merge_repeats(answers.queries)
     by_id = {record.id: record for record in answers.records}
-    records, weights = [by_id[query.id] for query in log], weights_of(log)
+    records = [by_id[query.id] for query in log]
+    weights = np.array(weights_of([query.count for query in log]), np.float64)
+    weight_of = dict(zip((query.id for query in log), weights, strict=True))
     erred = np.array([record.failure is not None for record in records])
     changes = [
         _ranking_change(query, record, settings.k or TOP)
@@ -89,7 +90,7 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
         if figure.gate and (limit := getattr(settings, figure.gate)) is not None:
             gates.append(_gate(figure, values[figure.name], unknown, limit).naming(figure.finding))
     moved = [change for change in changes if change.rbo < 1]
-    moved.sort(key=lambda change: (1 - change.rbo) * change.query.count, reverse=True)
+    moved.sort(key=lambda change: (1 - change.rbo) * weight_of[change.query.id], reverse=True)
     movers_file = movers.write_files(settings.out, changes, moved, partial=bool(erred.any()))
     # Two targets that find nothing agree, and prove nothing by it.
     if nearly_all(sum(change.both_empty for change in changes), len(changes)):

@@ -12,7 +12,7 @@ from searchproof.core.gates import ceiling_gate
 from searchproof.core.report import Finding, Gate
 from searchproof.core.stats import SIGNIFICANCE, holm, paired_p_value
 from searchproof.core.wording import clip, count, listed, percent
-from searchproof.files.queries import ListedQuery
+from searchproof.files.queries import ListedQuery, weights_of
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ranks import Flags, Floats
 from searchproof.proofs.eval.measures.scoring import ScoredRun
@@ -22,18 +22,12 @@ _NO_VALUE = "(none)"
 _MOST_GROUPS = 200
 
 
-def weights_of(log: Sequence[ListedQuery]) -> Floats:
-    """Returns each query's weight. A count of 0 gets a small weight, so that the query cannot escape a gate."""
-    counts = np.array([query.count for query in log], np.float64)
-    return np.where(counts > 0, counts, counts[counts > 0].min(initial=1.0))
-
-
 def judged_weights(log: Sequence[ListedQuery], judged: Sequence[str]) -> Floats | None:
     """Returns how often each judged query is asked, or None with no counts. One that the log lacks weighs least."""
     if all(query.count == 1 for query in log):
         return None
     counts = {query.id: query.count for query in log}
-    weights = weights_of([ListedQuery(query, "", count=counts.get(query, 0)) for query in judged])
+    weights = np.array(weights_of([counts.get(query, 0) for query in judged]), np.float64)
     return weights * max(1.0, len(weights) / weights.sum())  # shares of the traffic stand for one asking each
 
 
