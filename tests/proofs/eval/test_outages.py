@@ -92,3 +92,20 @@ def test_a_full_disk_is_explained(evaluate, monkeypatch):
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(searchproof.InputError, match="No space left"):
         evaluate(lambda query, k: ["a"])
+
+
+def test_the_headline_compares_only_the_queries_that_both_sides_answered():
+    def erring(query, k):
+        if query in ("0", "1"):
+            raise ValueError("no answer")
+        return ["a"]
+
+    names = [str(number) for number in range(10)]
+    report = searchproof.evaluate(
+        {name: {"a": 1} for name in names},
+        queries=[{"id": name, "query": name} for name in names],
+        target=lambda query, k: ["a"] if query in ("0", "1") else ["b", "a"],
+        against=erring,
+        measures=["RR"],
+    )
+    assert report.headline.startswith("RR went from 1.0000 to 0.5000 over 10 queries, 2 of them left out")

@@ -20,6 +20,7 @@ from searchproof.core.evidence import (
     Table,
 )
 from searchproof.core.wording import SEARCHABLE, one_line, score
+from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 from searchproof.proofs.eval.runs.compare import PairedDifference, PairedTests
 
@@ -37,21 +38,27 @@ def headline(runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[Pa
     cases = scorer.counted
     if scorer.weights is not None:
         cases += " weighted by count"
-    if erred := max(int(run.erred.sum()) for run in runs):
-        cases += f", {erred:,} of them with no whole answer"
+    erred = np.any([run.erred for run in runs], axis=0)
+    is_paired = bool(differences) and not erred.all()
+    if erred.any():
+        cases += f", {erred.sum():,} of them {'left out ' if is_paired else ''}with no whole answer"
+
+    def mean(run: ScoredRun, measure: Measure) -> float:
+        """Runs are compared on the queries that all of them answered, since an outage is not a loss."""
+        return run.overall_of(measure, run.values[measure.name], ~erred) if is_paired else run.overall(measure)
+
     if len(runs) == 1:
-        return (
-            ", ".join(f"{measure.name} {_figure(runs[0].overall(measure))}" for measure in scorer.measures[:5])
-            + f" over {cases}"
-        )
+        figures = (f"{measure.name} {_figure(mean(runs[0], measure))}" for measure in scorer.measures[:5])
+        return f"{', '.join(figures)} over {cases}"
     measure = (scorer.compared or scorer.measures)[0]
     if len(runs) > 2 or not differences:
-        best = max(runs, key=lambda run: run.overall(measure))
-        return (
-            f"{best.name} has the highest {measure.name} of {len(runs)}, {_figure(best.overall(measure))}, over {cases}"
-        )
+        best = max(runs, key=lambda run: mean(run, measure))
+        highest = _figure(mean(best, measure))
+        return f"{best.name} has the highest {measure.name} of {len(runs)}, {highest}, over {cases}"
+    if not is_paired:
+        return f"The runs cannot be compared over {cases}"
     [leading] = _leading(differences)
-    before, after = (_figure(run.overall(leading.measure)) for run in runs)
+    before, after = (_figure(mean(run, leading.measure)) for run in runs)
     return f"{leading.measure.name} went from {before} to {after} over {cases}: {_outcome(leading)}"
 
 
