@@ -9,7 +9,7 @@ A place counts the characters before it, without white space and with their case
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import regex
@@ -57,9 +57,13 @@ def edges_by_layout(text: str) -> Edges:
 def edges_by_likeness(key: str, others: Iterable[str]) -> Edges:
     """Returns where a passage parts from another that starts or ends alike. Each is given without white space."""
     starts, ends = set[int](), set[int]()
+    opening, ending = key[:_SHORTEST_SHARED], key[-_SHORTEST_SHARED:]
     for other in others:
-        if other != key:
+        if other == key:
+            continue
+        if other.startswith(opening):
             starts.update(_frame_lengths(Prefix.similarity(key, other)))
+        if other.endswith(ending):
             ends.update(len(key) - length for length in _frame_lengths(Postfix.similarity(key, other)))
     return Edges(frozenset(starts), frozenset(ends))
 
@@ -75,7 +79,11 @@ def _after_a_heading(lines: list[list[str]]) -> Iterator[int]:
         is_open = False
         for number, word in enumerate(words):
             place += len(word)
-            if place > LONGEST_FRAME or (_SENTENCE_END.search(word) and not (number == 0 and word[:-1].isdigit())):
+            if place > LONGEST_FRAME:
+                return
+            if not is_open and word.isalpha():  # most words have no mark to look at
+                continue
+            if _SENTENCE_END.search(word) and not (number == 0 and word[:-1].isdigit()):
                 return
             closes = _CLOSES_A_HEADING.fullmatch(word)
             is_open = not closes and (is_open or bool(_OPENS_A_HEADING.fullmatch(word)))
@@ -86,10 +94,11 @@ def _after_a_heading(lines: list[list[str]]) -> Iterator[int]:
 def _lengths_of_a_label(lines: list[list[str]]) -> Iterator[int]:
     """A label on the text's own line runs to the end, and no sentence ends in it, but at a number as in "p. 4"."""
     length, following = 0, ""
-    for word in (word for words in reversed(lines) for word in reversed(words)):
+    for word in reversed([*chain.from_iterable(lines)]):
         length += len(word)
-        if length > LONGEST_FRAME or (_SENTENCE_END.search(word) and not following[:1].isdigit()):
-            return
+        if not word.isalpha():
+            if length > LONGEST_FRAME or (_SENTENCE_END.search(word) and not following[:1].isdigit()):
+                return
+            if _LABEL.fullmatch(word):
+                yield length
         following = word
-        if _LABEL.fullmatch(word):
-            yield length

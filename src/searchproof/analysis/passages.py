@@ -50,7 +50,10 @@ class Passage:
         self._text = plain if plain.strip() else text
         words = fold_case(self._text).split()
         self.key = "".join(words)
-        self.size = len(" ".join(words if self._text == text else unicodedata.normalize("NFC", text).split()))
+        if self._text == text:
+            self.size = len(self.key) + max(0, len(words) - 1)
+        else:
+            self.size = len(" ".join(unicodedata.normalize("NFC", text).split()))
 
     def __contains__(self, answer: "Passage") -> bool:
         """A short answer must stand as words of its own, so that "start" does not hold "art"."""
@@ -137,7 +140,7 @@ def within_context(hits: Iterable[T], text_of: Callable[[T], str], characters: i
 def held(answer: Passage, passages: Sequence[Passage]) -> Held:
     key, pieces = answer.key, list[_Piece]()
     probe = max(1, min(_PROBE, len(key) // 2))
-    seeds = {key[at : at + probe] for at in (*range(0, len(key) - probe, probe), len(key) - probe)}
+    seeds = [key[at : at + probe] for at in (*range(0, len(key) - probe, probe), len(key) - probe)]
 
     @cache
     def edges(place: int) -> Edges:
@@ -147,8 +150,12 @@ def held(answer: Passage, passages: Sequence[Passage]) -> Held:
     for place, passage in enumerate(passages):
         if answer in passage:
             pieces.append(_Piece(place, 0, len(key)))
-        elif passage.key:
-            matches = _matches(key, passage.key, {*seeds, passage.key[-probe:]})
+            continue
+        shared = {seed for seed in seeds if seed in passage.key}
+        if passage.key and passage.key[-probe:] in key:
+            shared.add(passage.key[-probe:])
+        if shared:
+            matches = _matches(key, passage.key, shared)
             pieces += filter(None, (_cut_piece(key, place, passage.key, match, edges(place)) for match in matches))
     if any(0 < piece.start < probe or 0 < len(key) - piece.end < probe for piece in pieces):
         for place, passage in enumerate(passages):
@@ -160,7 +167,7 @@ def held(answer: Passage, passages: Sequence[Passage]) -> Held:
 def _matches(key: str, text: str, seeds: Iterable[str]) -> set[_SharedStretch]:
     """Returns each stretch that the answer and a passage share, found by a seed and followed both ways."""
     found = set[_SharedStretch]()
-    for seed in filter(text.__contains__, seeds):
+    for seed in seeds:
         for at, own in product(_occurrences(seed, key), _occurrences(seed, text)):
             if not any(match.shift == own - at and match.start <= at < match.end for match in found):
                 before = Postfix.similarity(key[:at], text[max(0, own - at) : own])

@@ -29,7 +29,7 @@ class Sources:
 
     def knows(self, hit: Retrieved) -> bool:
         """Returns whether the hit comes from a document that some question names."""
-        return any(_stem(name) in self._stems for name in _names_of(hit))
+        return bool(self._stems) and any(_stem(name) in self._stems for name in _names_of(hit))
 
     def is_from_another(self, hit: Retrieved, sources: Sequence[str]) -> bool:
         """A hit's `source` may be anything, such as "web". So it must be seen to be a name of the same sort."""
