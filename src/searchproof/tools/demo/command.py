@@ -67,13 +67,8 @@ def _write_project(project: Path) -> Path:
 
 
 def _caught(reports: list[Report]) -> Gate:
-    roundtrip = reports[0]
-    named = {
-        verse
-        for finding in roundtrip.findings
-        if finding.kind in ("never-found", "no-results")
-        for verse in finding.ids
-    }
+    misses = [finding for finding in reports[0].findings if finding.kind in ("never-found", "no-results")]
+    named = {verse for finding in misses for verse in finding.ids}
     caught = named == set(DROPPED) and all(report.verdict is Verdict.FAIL for report in reports)
     message = f"with no labels, the round trip named these verses as lost: {listed(sorted(named)) or 'none'}"
     return Gate("caught", Verdict.PASS if caught else Verdict.FAIL, message)

@@ -70,8 +70,8 @@ class Sample:
 
     def _words_in(self, name: str) -> float:
         cells = self.columns[name][:: max(1, self.size // 200)]
-        lettered = (word for cell in cells if "://" not in cell[:10] for word in words(cell) if not word.isdigit())
-        return sum(1 for _ in lettered) / len(cells)
+        prose = [cell for cell in cells if "://" not in cell[:10]]
+        return sum(not word.isdigit() for cell in prose for word in words(cell)) / len(cells)
 
 
 def read_sample(path: Path, named: Iterable[str]) -> Sample:

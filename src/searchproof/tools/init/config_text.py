@@ -118,11 +118,8 @@ def without_secrets(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
 
 
 def _table(name: str, keys: Mapping[str, Any]) -> str:
-    lines = [
-        f"{key} = {_toml(value)}" + (f"  # {_COMMENTS[key]}" if key in _COMMENTS else "")
-        for key, value in keys.items()
-        if value
-    ]
+    comments = {key: f"  # {comment}" for key, comment in _COMMENTS.items()}
+    lines = [f"{key} = {_toml(value)}{comments.get(key, '')}" for key, value in keys.items() if value]
     return "\n".join([f"[{name}]", *lines, ""])
 
 

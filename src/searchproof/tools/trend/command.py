@@ -88,7 +88,8 @@ def trend(settings: TrendSettings) -> Report:
         )
     entries, damaged = read_history(settings.track)
     all_runs = list(_by_proof(entries))
-    trends = [one for runs in all_runs for name in runs.figures if (one := _Trend(runs, name)).points]
+    trends = [_Trend(runs, name) for runs in all_runs for name in runs.figures]
+    trends = [one for one in trends if one.points]
     findings = [_drop_finding(one, one.drop) for one in trends if one.drop]
     dropped = listed((one.name for one in trends if one.drop), 3)
     if damaged:

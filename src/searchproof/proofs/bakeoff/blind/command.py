@@ -163,13 +163,12 @@ def _write(
 
 def _hidden_ids(manifest: Manifest, dumps: list[Dump]) -> list[Finding]:
     """Warns of expected ids that no judge can match, since a pack shows a hit's id only if it has no URL."""
-    hidden = {
-        topic.id: None
-        for dump in dumps
-        for topic, result in zip(manifest.queries, dump.results, strict=True)
-        for hit in result.hits
-        if hit.id == topic.expected and page_key(hit.field("url") or hit.id) != page_key(hit.id)
-    }
+    hidden: dict[str, None] = {}
+    for dump in dumps:
+        for topic, result in zip(manifest.queries, dump.results, strict=True):
+            expected = [hit for hit in result.hits if hit.id == topic.expected]
+            if any(page_key(hit.field("url") or hit.id) != page_key(hit.id) for hit in expected):
+                hidden[topic.id] = None
     message = (
         f"For {count(len(hidden), 'query')} the expected answer is the id of a hit that packs show by its "
         'URL, so no judge can match it. Expect the URL, or give the targets fields = { url = "id" }.'

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from statistics import median
 
 from searchproof.core.errors import InputError
@@ -30,7 +31,7 @@ def leak_findings(packs: Mapping[str, Pack], topics: Sequence[Topic], names: Col
 
     A feature marks a pack if its share of that pack's hits is at least a half above its lowest share in any pack.
     """
-    hits_by_pack = [[hit for hits in pack for hit in hits] for pack in packs.values() if any(pack)]
+    hits_by_pack = [list(chain.from_iterable(pack)) for pack in packs.values() if any(pack)]
     long_names = [name for name in names if len(name) > 2]
     features: list[tuple[str, str, Callable[[PackHit], object]]] = [
         ("no-snippets", "no snippets", lambda hit: not hit.snippet),
@@ -45,7 +46,8 @@ def leak_findings(packs: Mapping[str, Pack], topics: Sequence[Topic], names: Col
         if marked := sum(share - min(shares) >= 0.5 for share in shares):
             message = f"{count(marked, 'pack')} of {len(packs)} can be recognised by having {description}."
             findings.append(Finding("tell", message, data={"leak": leak, "packs": marked}))
-    lengths = [median(sizes) for hits in hits_by_pack if (sizes := [len(hit.snippet) for hit in hits if hit.snippet])]
+    snippets_by_pack = [[hit.snippet for hit in hits if hit.snippet] for hits in hits_by_pack]
+    lengths = [median(map(len, snippets)) for snippets in snippets_by_pack if snippets]
     if lengths and max(lengths) > 2 * min(lengths) + 20:
         message = "Snippets are far shorter in one pack than in another; a lower --snippet-chars hides it."
         findings.append(Finding("tell", message, data={"leak": "snippet-length"}))

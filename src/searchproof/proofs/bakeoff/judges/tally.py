@@ -31,10 +31,8 @@ def tally(topics: Sequence[Topic], packs: Mapping[str, Pack], judges: Sequence[J
         }
         finished = {name: row for name, row in rows.items() if filled <= row.keys()}
         if finished:
-            result.scores[topic.id] = {
-                label: fsum(row[label] for row in finished.values()) / len(finished) if label in filled else 0.0
-                for label in packs
-            }
+            means = {label: fsum(row[label] for row in finished.values()) / len(finished) for label in filled}
+            result.scores[topic.id] = {label: means.get(label, 0.0) for label in packs}
         elif topic.expected is None and not rows:
             result.left_out.append(topic.id)
             continue

@@ -97,13 +97,10 @@ def _uncut_scores(
     if not kind_of(judge.judge).automatic:
         return None
     # A list that was not cut is left empty here, so the judge skips it and its first score stands.
-    longer = {
-        contender.label: [
-            uncut if len(uncut) > len(judged) else []
-            for uncut, judged in zip(contender.uncut, contender.judged, strict=True)
-        ]
-        for contender in contenders.values()
-    }
+    longer = {}
+    for contender in contenders.values():
+        lists = zip(contender.uncut, contender.judged, strict=True)
+        longer[contender.label] = [uncut if len(uncut) > len(judged) else [] for uncut, judged in lists]
     if not any(map(any, longer.values())):
         return judge
     with suppress(InputError):  # its file or its function has gone

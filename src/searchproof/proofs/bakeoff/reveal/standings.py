@@ -88,9 +88,8 @@ class Contest:
 
     def decision_without_errors(self) -> Decision | None:
         """Decides again on the queries that every contender answered completely. Returns None if there are none."""
-        erred = {
-            result.id for contender in self.contenders.values() for result in contender.dump.results if result.trouble
-        }
+        dumps = [contender.dump for contender in self.contenders.values()]
+        erred = {result.id for dump in dumps for result in dump.results if result.trouble}
         grid = {query: row for query, row in self.tally.scores.items() if query not in erred}
         return self._decide(self._by_name(grid)) if grid else None
 

@@ -161,8 +161,9 @@ class _Walk:
     def _leads_to_a_ranking(self, value: Any) -> bool:
         if any(value is ranking for ranking in self.declared):
             return True
-        parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        return any(map(self._leads_to_a_ranking, parts))
+        if isinstance(value, dict):
+            value = list(value.values())
+        return isinstance(value, list) and any(map(self._leads_to_a_ranking, value))
 
     def _ties(self, old: list[Entry], new: list[Entry]) -> Ties:
         """A record from before sort values were kept may hide an order, though the target's ties are true today."""

@@ -28,7 +28,8 @@ def wide_tolerance(suite: Suite, records: Iterable[GoldenRecord], *, live: bool)
     if rule is None or not (rule.tolerance or rule.relative_tolerance or live):
         return
     lists = [hits for record in islice(records, _RECORDS_READ) if (hits := ranked(record, rule))]
-    key, swallowed = "tolerance" if rule.tolerance else "relative_tolerance", sum(map(ties_of(rule).swallow, lists))
+    key = "tolerance" if rule.tolerance else "relative_tolerance"
+    swallowed = sum(map(ties_of(rule).swallow, lists))
     if not swallowed and live and (near := sum(map(near_ties(rule).swallow, lists))) > len(lists) / 2:
         key, swallowed = "margin", near
     if swallowed:
@@ -61,8 +62,9 @@ def varying_answers(flaky: Sequence[Checked], cases: int, flaky_before: int) -> 
 
 def steady_hits(suite: Suite, records: Iterable[GoldenRecord], churn: "Churn") -> Counter[bool]:
     """Counts the recorded hits by whether their rows are steady."""
-    rule = suite.ranking
-    return Counter(churn.is_steady(hit.id) for record in records if rule for hit in ranked(record, rule) or ())
+    if suite.ranking is None:
+        return Counter()
+    return Counter(churn.is_steady(hit.id) for record in records for hit in ranked(record, suite.ranking) or ())
 
 
 def enough_left(steady: Counter[bool]) -> Gate:

@@ -47,21 +47,21 @@ def evidence_of(summary: ChangeSummary, corpus: Corpus | None, callers: Mapping[
 
 
 def risen_hits(summary: ChangeSummary, corpus: Corpus | None, numbers: Sequence[int]) -> Finding | None:
-    moved = {number: case for number in numbers if (case := summary.cases[number]).overtaken}
-    rose = what_rose(
-        (Overtaking(query_of(case.args), *case.overtaken) for case in moved.values() if case.overtaken), corpus
-    )
-    return rose and structs.replace(rose, cases=[n for n, case in moved.items() if _is_of(rose, case)])
+    cases = {number: summary.cases[number] for number in numbers}
+    moves = (Overtaking(query_of(case.args), *case.overtaken) for case in cases.values() if case.overtaken)
+    rose = what_rose(moves, corpus)
+    return rose and structs.replace(rose, cases=[n for n, case in cases.items() if _is_of(rose, case)])
 
 
 def _is_of(rose: Finding, case: ChangedCase) -> bool:
-    return rose.kind != "dominant-hit" or bool(case.overtaken and case.overtaken[1] in rose.ids)
+    return case.overtaken is not None and (rose.kind != "dominant-hit" or case.overtaken[1] in rose.ids)
 
 
 def _traits(summary: ChangeSummary, corpus: Corpus | None, numbers: Sequence[int]) -> Iterator[Finding]:
     yield from filter(None, [risen_hits(summary, corpus, numbers)])
+    cases = [summary.cases[number] for number in numbers]
     for suite, unchanged in summary.unchanged.items():
-        changed = dict.fromkeys(case.args for number in numbers if (case := summary.cases[number]).suite == suite)
+        changed = dict.fromkeys(case.args for case in cases if case.suite == suite)
         yield from filter(None, [slice_finding(suite, list(changed), unchanged)])
 
 

@@ -104,11 +104,8 @@ class ChangeSummary:
 
     def findings(self) -> list[Finding]:
         """Returns the findings, worst first. Those that suggest a cause come straight after the worst."""
-        truncated = {
-            suite: finding
-            for suite, truncations in self._truncations.items()
-            if (finding := truncations.finding(suite, len(self._changed[suite])))
-        }
+        by_suite = {suite: cuts.finding(suite, len(self._changed[suite])) for suite, cuts in self._truncations.items()}
+        truncated = {suite: finding for suite, finding in by_suite.items() if finding}
         keys = [key for key in self._groups if not (key.suite in truncated and self._crossed_by_chance(key))]
         keys.sort(key=lambda key: (_SEVERITY[key.kind], -self._groups[key].records))
         hinted = [(key, self._hint(key)) for key in keys[:_MOST_FINDINGS]]

@@ -93,7 +93,8 @@ class LiveComparison:
         if not self.old.page:
             came = [hit.id for hit in self.new.page if self._is_steady(hit)]
             return [self._change(ChangeKind.GAINED, path, "")] if came and self.is_first_page else []
-        passed = [(hit, above[0]) for hit in self._watched if hit.id in self._now and (above := self._overtakers(hit))]
+        still_there = [hit for hit in self._watched if hit.id in self._now]
+        passed = [(hit, above[0]) for hit in still_there if (above := self._overtakers(hit))]
         if not passed:
             return [self._change(ChangeKind.REORDERED, path, "")] if self._is_reversed() else []
         sentences = []

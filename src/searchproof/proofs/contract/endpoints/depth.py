@@ -112,11 +112,9 @@ def _at_depth(case: bytes, rule: RankingRule, depth: int) -> bytes:
 def _below(page: list[Entry], deep: list[Entry]) -> list[Any]:
     """Eight digits of a score are enough to tell a tie."""
     on_page = {entry.id for entry in page}
-    return [
-        [entry.id, float(f"{entry.score:.8g}") if isinstance(entry.score, float) else entry.score, *entry.sort]
-        for entry in deep
-        if entry.id not in on_page and not entry.nth
-    ]
+    below = [entry for entry in deep if entry.id not in on_page and not entry.nth]
+    scores = [float(f"{entry.score:.8g}") if isinstance(entry.score, float) else entry.score for entry in below]
+    return [[entry.id, score, *entry.sort] for entry, score in zip(below, scores, strict=True)]
 
 
 def _may_be_cut_off(record: GoldenRecord, suite: Suite, depth: int, live: bool) -> bool:

@@ -140,11 +140,11 @@ def _without_gone(
     gone = {answer for answer, standing in standings.items() if standing is AnswerPresence.ABSENT}
     if not gone:
         return questions, [], []
-    left = [
-        replace(question, answers=tuple(answer for answer in question.answers if answer not in gone))
-        for question in questions
-        if not question.answers or not gone.issuperset(question.answers)
-    ]
+    left = []
+    for question in questions:
+        answers = tuple(answer for answer in question.answers if answer not in gone)
+        if answers or not question.answers:
+            left.append(replace(question, answers=answers))
     if not left:
         raise InputError(
             "no answer is in any document of the corpus.",

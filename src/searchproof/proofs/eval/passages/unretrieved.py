@@ -31,11 +31,11 @@ class Unretrieved:
 
 def newly_missed(tally: PassageTally, before: PassageTally | None) -> list[Missed]:
     """Returns the answers that this run retrieves nothing of, leaving out those that the baseline missed too."""
+    missed = [Missed(n, answer) for n, answers in sorted(tally.missed.items()) for answer in answers]
+    if before is None:
+        return missed
     return [
-        Missed(n, answer)
-        for n, answers in sorted(tally.missed.items())
-        for answer in answers
-        if before is None or not (n in before.failures or answer in before.missed.get(n, ()))
+        Missed(n, answer) for n, answer in missed if n not in before.failures and answer not in before.missed.get(n, ())
     ]
 
 

@@ -48,11 +48,8 @@ def measures_and_floors(
     settings: EvalSettings, usual: Sequence[str], families: Mapping[str, Family]
 ) -> tuple[list[Measure], list[tuple[Measure, float]]]:
     """A measure that has a floor is given too."""
-    floors = [
-        (measure, floor)
-        for name, floor in (settings.min if settings.gates_on_judgments else ())
-        for measure in parse_measures([name], settings.rel, families)
-    ]
+    asked = settings.min if settings.gates_on_judgments else ()
+    floors = [(measure, floor) for name, floor in asked for measure in parse_measures([name], settings.rel, families)]
     for measure, floor in floors:
         if floor < 0 or (floor > 1 and not measure.is_count):
             raise InputError(f"{measure.name} cannot be {floor:g}.", "Give a floor from 0 to 1, such as 0.35.")

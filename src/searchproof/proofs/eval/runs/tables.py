@@ -127,7 +127,8 @@ def by_query(runs: Sequence[ScoredRun], scorer: Scorer, texts: Mapping[str, str]
             row.append(run.name)
         for measure in scorer.measures:
             value = run.values[measure.name][position]
-            row.append(None if np.isnan(value) else int(value) if measure.is_count else float(value))
+            as_number = int if measure.is_count else float
+            row.append(None if np.isnan(value) else as_number(value))
         rows.append(row)
     labels = ["query", "run"] if len(runs) > 1 else ["query"]
     total = len(runs) * queries

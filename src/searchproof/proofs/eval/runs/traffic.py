@@ -121,12 +121,7 @@ class TrafficBreakdown:
         rows: list[list[Cell]] = []
         for label, group in self._groups.items():
             for run in self._runs:
-                means = [
-                    None
-                    if (mean := _mean(run, measure, group)) is None
-                    else Estimate(mean, run.interval(measure, group))
-                    for measure in self._measures
-                ]
+                means = [_estimate(run, measure, group) for measure in self._measures]
                 rows.append([clip(label, 60), int(group.sum()), run.name, *means])
         columns: list[str | Column] = [
             self.column,
@@ -157,6 +152,11 @@ class TrafficBreakdown:
                             "p_holm": p_value,
                         },
                     )
+
+
+def _estimate(run: ScoredRun, measure: Measure, group: Flags) -> Estimate | None:
+    mean = _mean(run, measure, group)
+    return None if mean is None else Estimate(mean, run.interval(measure, group))
 
 
 def _mean(run: ScoredRun, measure: Measure, group: Flags) -> float | None:
