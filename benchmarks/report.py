@@ -34,7 +34,7 @@ def report_of(cases: int) -> Report:
 
 
 def ours(report: Report) -> int:
-    from searchproof.render.html import page_html
+    from searchproof.render.html.page import page_html
 
     return len(page_html(report).encode())
 

@@ -8,7 +8,7 @@ import pytest
 from searchproof.core.evidence import Axis, Chart, Comparison, Marker, Point, Ranked, Ranking, Series, Table
 from searchproof.core.report import Finding
 from searchproof.core.terminal import visible
-from searchproof.render.html import page_html
+from searchproof.render.html.page import page_html
 from tests.support.browser import chromium, new_page
 from tests.support.reports import ARABIC, CHINESE, GURMUKHI, HOSTILE, demo_report, full_report, report, report_of
 

@@ -5,7 +5,7 @@ from msgspec import structs
 
 from searchproof.core.evidence import Chart, Comparison, Point, Ranked, Ranking, Series, Table
 from searchproof.core.report import Finding, Gate, Verdict
-from searchproof.render.html import notebook_html, page_html
+from searchproof.render.html.page import notebook_html, page_html
 from searchproof.render.markdown import markdown
 from tests.support.reports import full_report, report
 

@@ -13,7 +13,7 @@ from searchproof import InputError, Verdict
 from searchproof.api.execute import execute, prepare
 from searchproof.api.outputs import keep
 from searchproof.core.evidence import Chart, Interval, Marker, Point, Series, Table
-from searchproof.render.html import page_html
+from searchproof.render.html.page import page_html
 from searchproof.render.markdown import markdown
 from searchproof.render.stored import read_report, report_json
 from searchproof.render.terminal import print_report

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 
 from searchproof.api.outputs import keep
 from searchproof.core.terminal import visible
-from searchproof.render.html import notebook_html, page_html
+from searchproof.render.html.page import notebook_html, page_html
 from searchproof.render.junit import junit_xml
 from searchproof.render.markdown import markdown
 from searchproof.render.stored import read_report

@@ -8,7 +8,7 @@ from searchproof.core.imports import load_own
 from searchproof.core.report import Report
 from searchproof.files.ownership import claim_file, is_stream
 from searchproof.files.writing import disk_errors, pretty_json, write_text
-from searchproof.render.html import page_html
+from searchproof.render.html.page import page_html
 from searchproof.render.stored import report_json
 
 SUMMARY, STORED, PAGE = "summary.json", "report.json", "report.html"

@@ -11,7 +11,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.report import Report
 from searchproof.core.wording import listed
 from searchproof.files.writing import write_text
-from searchproof.render.html import page_html
+from searchproof.render.html.page import page_html
 from searchproof.render.stored import read_report
 
 

@@ -127,7 +127,7 @@ class Report(Struct, frozen=True, kw_only=True):
 
     def _repr_html_(self) -> str:
         # Notebooks look for this method on the object, so it has to reach up to the renderer.
-        from searchproof.render.html import notebook_html
+        from searchproof.render.html.page import notebook_html
 
         return notebook_html(self)
 

@@ -16,12 +16,13 @@ from searchproof.analysis.ties import Ties, gap
 from searchproof.analysis.titles import title_in
 from searchproof.config.contract import RankingRule
 from searchproof.core.evidence import Ranked
+from searchproof.core.filters import is_number
 from searchproof.core.wording import clip
 from searchproof.core.words import phrase
 from searchproof.proofs.contract.diff import hints
 from searchproof.proofs.contract.diff.changes import Change, ChangeKind
 from searchproof.proofs.contract.diff.truncation import truncation_of
-from searchproof.proofs.contract.store.canonical import canonical, is_number, json_excerpt, same, type_of
+from searchproof.proofs.contract.store.canonical import canonical, json_excerpt, same, type_of
 from searchproof.proofs.contract.suites.answers import SORT, entries, hit_lists, score_path, ties_of
 
 _DEFAULT_RULE = RankingRule()

@@ -38,10 +38,6 @@ def same(old: Any, new: Any) -> bool:
     return bool(old == new) and isinstance(old, bool) == isinstance(new, bool)
 
 
-def is_number(value: object) -> bool:
-    return type(value) in (int, float)
-
-
 def type_of(value: object) -> str:
     return _TYPES.get(type(value), "null")
 

@@ -10,9 +10,9 @@ from searchproof.analysis.ties import Ties
 from searchproof.config.contract import RankingRule
 from searchproof.core import jsonpath
 from searchproof.core.fields import value_at
+from searchproof.core.filters import is_number
 from searchproof.core.jsonpath import DOTTED, finder
 from searchproof.core.search import as_text
-from searchproof.proofs.contract.store.canonical import is_number
 from searchproof.proofs.contract.store.golden import GoldenRecord
 from searchproof.proofs.contract.suites.suite import Suite
 
