@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from searchproof.config.common import (
-    RUN,
     ReadsJudgments,
     ReadsQueries,
     Reporting,
@@ -16,7 +15,7 @@ from searchproof.config.common import (
     because,
     parse_target,
 )
-from searchproof.config.declare import setting, settings
+from searchproof.config.declare import option, setting, settings
 from searchproof.config.values import Count, Depth, Positive, Share, convert, named_values
 from searchproof.core.errors import InputError
 
@@ -65,10 +64,10 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
     """
 
     qrels: Any = setting(None, "The judgments: a file or a BEIR folder.", form="positional", parse=_parse_source)
-    runs: tuple[tuple[str | None, Any], ...] = setting(
+    runs: tuple[tuple[str | None, Any], ...] = option(
         (), "The runs to score. The others are compared with the first.", "RUN", form="positional", parse=_parse_runs
     )
-    measures: tuple[str, ...] = setting(
+    measures: tuple[str, ...] = option(
         (),
         "A measure, such as nDCG@10, 'AP(rel=2)' or map.  "
         "[default: nDCG@10, AP, RR, P@10, R@100; for --questions, Coverage@5 and others]",
@@ -78,18 +77,18 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
     )
     rel: Positive = setting(1, "The lowest grade that is relevant, where a measure does not say.", aliases=("l",))
     depth: Count | None = setting(None, "Score only this many documents for each query.", aliases=("M",))
-    min: tuple[tuple[str, float], ...] = setting(
+    min: tuple[tuple[str, float], ...] = option(
         (), "Fail if a run scores under this.", "M=X", parse=_parse_floors, gate=True
     )
-    baseline: Any = setting(None, "A run to compare with. A significant loss fails.", "RUN", parse=_parse_source)
-    fail_on_loss: bool | None = setting(None, "Fail on a significant loss to the first run.")
-    max_loss: Share | None = setting(None, "The loss in a measure that is tolerated.  [default: 0; 0.005 when live]")
+    baseline: Any = option(None, "A run to compare with. A significant loss fails.", "RUN", parse=_parse_source)
+    fail_on_loss: bool | None = option(None, "Fail on a significant loss to the first run.")
+    max_loss: Share | None = option(None, "The loss in a measure that is tolerated.  [default: 0; 0.005 when live]")
     weighted: bool = setting(False, "Weigh each query by its count in --queries.")
-    by: tuple[str, ...] = setting(
+    by: tuple[str, ...] = option(
         (), "Give the measures by this column or parameter of --queries.", "COLUMN", commas=True
     )
-    per_query: bool = setting(False, "Show each query's values too.", aliases=("q",))
-    format: Literal["table", "csv", "trec"] = setting("table", "What to print; trec is trec_eval's three columns.")
+    per_query: bool = option(False, "Show each query's values too.", aliases=("q",))
+    format: Literal["table", "csv", "trec"] = option("table", "What to print; trec is trec_eval's three columns.")
 
     questions: Path | None = setting(
         None, "In place of QRELS: questions with their verbatim answers, their source, or both.", rows=True
@@ -101,13 +100,13 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
     k: Depth | None = setting(
         None, "How many hits to ask for.  [default: what the measures need; 10 for the overlap]", standby=True
     )
-    against: TargetName | None = setting(
+    against: TargetName | None = option(
         None, "A target to compare with. Each query goes to both at once.", "T", parse=parse_target
     )
-    min_rbo: Share | None = setting(None, "With --against: fail if the rank-biased overlap is under this.")
-    max_top_changed: Share | None = setting(None, "With --against: fail if a larger share has a new top hit.")
-    max_newly_empty: Share | None = setting(None, "Fail if a larger share of the traffic now finds nothing.")
-    max_movers: Share | None = setting(None, "With --against: fail if a larger share has an overlap under 0.5.")
+    min_rbo: Share | None = option(None, "With --against: fail if the rank-biased overlap is under this.")
+    max_top_changed: Share | None = option(None, "With --against: fail if a larger share has a new top hit.")
+    max_newly_empty: Share | None = option(None, "Fail if a larger share of the traffic now finds nothing.")
+    max_movers: Share | None = option(None, "With --against: fail if a larger share has an overlap under 0.5.")
 
     selects_rows: ClassVar[bool] = False
     compares_days: ClassVar[bool] = True
@@ -120,10 +119,9 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
 
     @property
     def scores_passages(self) -> bool:
-        """Whether the hits are scored by their text. Beside judgments, questions count if they were written nearer."""
-        if self.questions is None or self.qrels is None:
-            return self.questions is not None
-        return self.origins["questions"].distance < self.origins["qrels"].distance
+        """Whether the hits are scored by their text. The flag --questions sets aside the config's judgments."""
+        overrides_judgments = self._is_flag("questions") and not self._is_flag("qrels")
+        return self.questions is not None and (self.qrels is None or overrides_judgments)
 
     @property
     def names_a_baseline(self) -> bool:
@@ -143,12 +141,14 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
 
     @property
     def asks_target(self) -> bool:
-        """Whether queries are sent. Beside run files, a target counts only if it was written as near as they were."""
+        """Whether queries are sent. Runs on the command line set aside the config's targets.
+
+        A target at the config's top level is there for other proofs, and is asked only if there is no run.
+        """
         if not self.runs or self.qrels is None or self.scores_passages:
             return True
-        runs = self.origins["runs"].distance if "runs" in self.origins else 0
-        named = [self.origins[name] for name in ("target", "against") if name in self.origins]
-        return any(origin.table == RUN or (origin.table != "" and origin.distance <= runs) for origin in named)
+        tables = {self.origins[name].table for name in ("target", "against") if name in self.origins}
+        return None in tables or (any(tables) and not self._is_flag("runs"))
 
     @property
     def compares_targets(self) -> bool:
@@ -183,7 +183,8 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
         elif self.qrels is None and self.against is None:
             return  # there is nothing to do, and the command says so
         else:
-            yield from because("there are judgments; keep those or the questions", "questions")
+            if self.qrels is not None:
+                yield "questions", f"{self.origins['qrels'].label} names judgments, and only one of the two is scored"
             yield from because("it needs --questions", "context_chars")
         is_beir = isinstance(self.qrels, Path) and self.qrels.is_dir() and self.asks_target
         yield from self.unused_without(self.queries or self.scores_passages or is_beir)
@@ -202,3 +203,4 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
             yield from because("it is for comparing the ids of two live targets, with --against and --queries", *gates)
         if not self.asks_target and not self.compares_targets:
             yield from because("run files are scored, and no target is asked; --depth cuts a run", "k")
+            yield "against", f"{self.origins['runs'].label} names run files; to ask a target too, put it under [eval]"

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, json, structs
 
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Chart, Comparison, Interval, Table
+from searchproof.core.evidence import Chart, Comparison, Figure, Interval, Table
 from searchproof.core.jsontext import to_json
 
 SUMMARY_FORMAT = 1
@@ -69,6 +69,7 @@ class Report(Struct, frozen=True, kw_only=True):
     gates: list[Gate] = []
     metrics: dict[str, Any] = {}
     intervals: dict[str, Interval] = {}
+    figures: dict[str, Figure] = {}  # for `--track` alone; one that is not finite is left out
     findings: list[Finding] = []
     tables: list[Table] = []
     charts: list[Chart] = []
@@ -126,7 +127,7 @@ class Report(Struct, frozen=True, kw_only=True):
 
     def _repr_html_(self) -> str:
         # Notebooks look for this method on the object, so it has to reach up to the renderer.
-        from searchproof.render.html import notebook_html
+        from searchproof.render.html.page import notebook_html
 
         return notebook_html(self)
 

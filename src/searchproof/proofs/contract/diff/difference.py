@@ -16,12 +16,13 @@ from searchproof.analysis.ties import Ties, gap
 from searchproof.analysis.titles import title_in
 from searchproof.config.contract import RankingRule
 from searchproof.core.evidence import Ranked
+from searchproof.core.filters import is_number
 from searchproof.core.wording import clip
 from searchproof.core.words import phrase
 from searchproof.proofs.contract.diff import hints
 from searchproof.proofs.contract.diff.changes import Change, ChangeKind
 from searchproof.proofs.contract.diff.truncation import truncation_of
-from searchproof.proofs.contract.store.canonical import canonical, is_number, json_excerpt, same, type_of
+from searchproof.proofs.contract.store.canonical import canonical, json_excerpt, same, type_of
 from searchproof.proofs.contract.suites.answers import SORT, entries, hit_lists, score_path, ties_of
 
 _DEFAULT_RULE = RankingRule()
@@ -161,8 +162,9 @@ class _Walk:
     def _leads_to_a_ranking(self, value: Any) -> bool:
         if any(value is ranking for ranking in self.declared):
             return True
-        parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        return any(map(self._leads_to_a_ranking, parts))
+        if isinstance(value, dict):
+            value = list(value.values())
+        return isinstance(value, list) and any(map(self._leads_to_a_ranking, value))
 
     def _ties(self, old: list[Entry], new: list[Entry]) -> Ties:
         """A record from before sort values were kept may hide an order, though the target's ties are true today."""
