@@ -17,15 +17,31 @@ FUNCTION = 'function = "tests.support.project:sound"'
 RAMP = {"qps": 20, "stage_seconds": 0.4, "max_p99_ms": 5000, "fail_on_knee": True}
 ROW_OF = {text: row for row, text in LINES.items()}
 PROOFS = ["recall", "contract", "eval", "overlap", "bakeoff", "knee", "rules"]
+CONFIRMING = ["baseline", "contract", "capabilities", "pins"]  # these say that something is lost, and so ask again
+MEASURING = ["recall", "eval", "passages", "overlap", "bakeoff"]  # these say what users would have got
+EVERY_GATE = list(dict.fromkeys([*PROOFS, *CONFIRMING, *MEASURING]))
 
 
-def verdict(proof, target, before=sound, **settings):
-    """Gates `target` with one proof. Those that compare are given `before` as what was right."""
-    settings = {"target": target} | settings
+def verdict(proof, target, before=sound, overnight=lambda: None, **settings):
+    """Gates `target` with one proof. Those that compare are given `before` as what was right, on the day before."""
+    settings, live = {"target": target} | settings, {"live": settings.get("live")}
+    stored = {"baseline": "recall.roundtrip", "capabilities": "recall.capabilities"}.get(proof)
+    if stored:
+        carry_out(stored, target=before, save_baseline="base.json", **live)
+    elif proof == "contract":
+        carry_out("contract.record", target=before, **live)
+    overnight()
+    if stored:
+        no_floor = {"min_pass_at_1": None} if proof == "baseline" else {}
+        return carry_out(stored, baseline="base.json", **no_floor, **settings).verdict
+    if proof == "pins":
+        return carry_out("rules", cases=write("pins.csv", f"query,first\n{LINES['r3']},r3\n"), **settings).verdict
+    if proof == "passages":
+        questions = write_jsonl("questions.jsonl", [{"question": text, "answer": text} for text in LINES.values()])
+        return carry_out("eval", qrels=None, queries=None, questions=questions, min="Coverage@3=1", **settings).verdict
     if proof == "recall":
         return carry_out("recall.roundtrip", min_pass_at_1=None, min_pass_at_3=1, **settings).verdict
     if proof == "contract":
-        carry_out("contract.record", target=before)
         return carry_out("contract.check", **settings).verdict
     if proof == "eval":
         return carry_out("eval", min="Success@3=1", **settings).verdict
@@ -55,9 +71,88 @@ def project(scratch_project):
     lay_out(FUNCTION)
 
 
-@pytest.mark.parametrize("proof", PROOFS)
+@pytest.mark.parametrize("proof", EVERY_GATE)
 def test_a_sound_target_passes(proof):
     assert verdict(proof, sound) == "pass"
+
+
+def once(fault):
+    """A sound target, but for its first answer that should start with r3."""
+    happened = []
+
+    def search(query, k):
+        hits = sound(query, k)
+        if hits[0]["id"] != "r3" or happened:
+            return hits
+        happened.append(query)
+        return fault(hits)
+
+    return search, happened
+
+
+@pytest.mark.parametrize("proof", EVERY_GATE)
+def test_a_lone_time_out_is_asked_again(proof):
+    def time_out(hits):
+        raise TimeoutError
+
+    target, happened = once(time_out)
+    assert verdict(proof, target) == "pass" and happened
+
+
+@pytest.mark.parametrize("proof", [*CONFIRMING, *MEASURING])
+def test_a_miss_that_comes_and_goes_is_no_loss_and_counts_in_a_measure(proof):
+    target, happened = once(lambda hits: hits[1:])
+    assert verdict(proof, target) == ("pass" if proof in CONFIRMING else "fail") and happened
+
+
+@pytest.mark.parametrize("proof", ["baseline", "contract"])
+def test_a_miss_that_came_and_went_while_recording_neither_raises_an_alarm_nor_hides_a_loss(proof):
+    assert verdict(proof, sound, before=once(lambda hits: hits[1:])[0]) == "pass"
+    assert verdict(proof, without("r3"), before=once(lambda hits: hits[1:])[0]) == "fail"
+
+
+def without(row):
+    return lambda query, k: [hit for hit in sound(query, k + 1) if hit["id"] != row][:k]
+
+
+@pytest.mark.parametrize("proof", [proof for proof in EVERY_GATE if proof not in ("rules", "capabilities")])
+def test_a_row_that_a_stale_index_lacks_fails(proof):
+    assert verdict(proof, without("r3")) == "fail"
+
+
+def test_a_row_that_a_stale_index_lacks_is_no_broken_rule_and_no_lost_capability():
+    assert [verdict(proof, without("r3")) for proof in ("rules", "capabilities")] == ["pass", "pass"]
+
+
+def withdraw(row):
+    write_jsonl("lines.jsonl", [{"id": own, "text": text} for own, text in LINES.items() if own != row])
+
+
+@pytest.mark.parametrize("command", ["recall.roundtrip", "rules", "knee"])
+def test_a_row_that_a_stale_index_keeps_has_one_name(command):
+    withdraw("r1")
+    assert [found.ids for found in carry_out(command).findings if found.kind == "unknown-ids"] == [["r1"]]
+
+
+@pytest.mark.parametrize("command", ["recall.roundtrip", "rules"])
+def test_the_old_words_of_a_stale_index_have_one_name(command):
+    def old(query, k):
+        return [hit | {"text": "quite other words"} if hit["id"] == "r1" else hit for hit in sound(query, k)]
+
+    assert [found.ids for found in carry_out(command, target=old).findings if found.kind == "stale-text"] == [["r1"]]
+
+
+LIVE = ["recall", "baseline", "contract", "capabilities", "eval", "passages", "knee", "rules", "pins"]
+
+
+@pytest.mark.parametrize("proof", LIVE)
+def test_on_live_data_a_row_that_left_the_corpus_and_the_index_passes(proof):
+    assert verdict(proof, without("r7"), overnight=lambda: withdraw("r7"), live=True) == "pass"
+
+
+@pytest.mark.parametrize("proof", [proof for proof in LIVE if proof not in ("rules", "capabilities")])
+def test_on_live_data_a_row_that_left_the_index_alone_fails(proof):
+    assert verdict(proof, without("r3"), overnight=lambda: withdraw("r7"), live=True) == "fail"
 
 
 @pytest.mark.parametrize("proof", PROOFS)

@@ -16,6 +16,7 @@ from searchproof.diagnosis.accounts import Account, Ledger, Said, identity, numb
 from searchproof.diagnosis.cases import search_key
 from searchproof.diagnosis.row_traits import traits_of_rows
 from searchproof.diagnosis.slices import Numbers, is_perfect
+from searchproof.files.queries import ListedQuery, weights_of
 
 _EXAMPLES = 3
 _TOLD = 2  # traits, and further symptoms, in the message of what is unexplained; its evidence has them all
@@ -29,13 +30,8 @@ class _RunFindings:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._reports = ledger, ledger.reports
         self._unpassed = {n for n, report in enumerate(self._reports) if report.verdict is not Verdict.PASS}
-        self._logs: dict[int, dict[tuple[str, str], float]] = {}
-        for place in range(len(self._reports)):
-            searches: defaultdict[tuple[str, str], float] = defaultdict(float)
-            for query in evidence.log() if (evidence := ledger.evidence(place)) else ():
-                searches[search_key(query.text, query.params)] += query.count
-            if sum(searches.values()):
-                self._logs[place] = searches
+        evidence = {place: ledger.evidence(place) for place in range(len(self._reports))}
+        self._logs = {place: log for place, own in evidence.items() if own and (log := _searches(own.log()))}
 
     def findings(self) -> list[Finding]:
         causes = {account: self._of_cause(account) for account in self._causes()}
@@ -226,6 +222,13 @@ class _RunFindings:
         asked = (case.query for case in map(self._ledger.case, numbers) if case)
         touched = {search_key(query.text, query.params) for query in asked}
         return min(1.0, sum(log[key] for key in touched & log.keys()) / sum(log.values()))
+
+
+def _searches(log: Iterable[ListedQuery]) -> dict[tuple[str, str], float]:
+    counts = defaultdict[tuple[str, str], float](float)
+    for query in log:
+        counts[search_key(query.text, query.params)] += query.count
+    return dict(zip(counts, weights_of(list(counts.values())), strict=True))
 
 
 def _distinct(left: Sequence[tuple[Said, Numbers]]) -> Iterator[tuple[Said, Numbers]]:

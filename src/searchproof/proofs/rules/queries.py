@@ -10,7 +10,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.rng import sample
 from searchproof.core.search import Query
 from searchproof.core.words import start_of, words
-from searchproof.files.queries import ListedQuery
+from searchproof.files.queries import ListedQuery, weights_of
 
 _DRAWN = 10_000
 _BROAD = 150
@@ -50,7 +50,7 @@ class Traffic:
 
 def from_log(log: Sequence[ListedQuery], k: int, most: int | None, seed: int) -> Traffic:
     chosen = sample(log, most, seed, key=lambda query: query.id) if most else log
-    return Traffic([query.asking_for(k) for query in chosen], [query.count for query in chosen])
+    return Traffic([query.asking_for(k) for query in chosen], weights_of([query.count for query in chosen]))
 
 
 def from_corpus(maker: RowQueries, most: int | None, seed: int) -> Traffic:

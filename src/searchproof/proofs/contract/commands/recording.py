@@ -23,7 +23,7 @@ from searchproof.core.search import Failure
 from searchproof.core.wording import count
 from searchproof.files.writing import disk_errors, write_lines
 from searchproof.proofs.contract.diff.changes import WORDINGS, Change, ChangeKind
-from searchproof.proofs.contract.diff.compare import MOST_FLAKY, compare, leeway_for
+from searchproof.proofs.contract.diff.compare import compare, leeway_for, most_flaky
 from searchproof.proofs.contract.diff.doubts import wide_tolerance
 from searchproof.proofs.contract.diff.hints import TIED_PAGE
 from searchproof.proofs.contract.endpoints.callers import Caller
@@ -79,7 +79,7 @@ def record_suite(
                 yield with_beyond(usual.get(case, record), deeper.get(case))
 
         differing, at_first = _varying(caller, cases, records)
-        if 0 < at_first <= MOST_FLAKY * len(cases) and (found := _usual_answers(caller, differing)):
+        if 0 < at_first <= most_flaky(len(cases)) and (found := _usual_answers(caller, differing)):
             usual |= found
             deeper |= _look_deeper(caller, found.values(), live)
             recording.tally["flaky"] = at_first
@@ -109,7 +109,7 @@ def _varying(
     by_round: list[int] = []
 
     def otherwise(left: list[bytes]) -> Iterator[tuple[bytes, list[Change]]]:
-        if by_round and by_round[0] > MOST_FLAKY * len(cases):
+        if by_round and by_round[0] > most_flaky(len(cases)):
             return
         by_round.append(0)
         own = {case: case for case in left}

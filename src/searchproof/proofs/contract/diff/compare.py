@@ -14,7 +14,6 @@ from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.store.canonical import canonical, decode, json_excerpt, same
 from searchproof.proofs.contract.store.golden import GoldenRecord
 
-MOST_FLAKY = 0.1  # of a suite's cases; an engine that varies more has no contract
 _SMALLEST_PAGE = 5
 
 
@@ -116,3 +115,8 @@ def _parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _parts(part)
+
+
+def most_flaky(cases: int) -> int:
+    """An engine that varies in over a tenth of a suite's cases has no contract. One case alone is no rate."""
+    return max(1, cases // 10)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.wording import count, percent
-from searchproof.proofs.contract.diff.compare import MOST_FLAKY
+from searchproof.proofs.contract.diff.compare import most_flaky
 from searchproof.proofs.contract.diff.replay import Checked
 from searchproof.proofs.contract.diff.verdict import near_ties
 from searchproof.proofs.contract.store.golden import GoldenRecord
@@ -46,7 +46,7 @@ def varying_answers(flaky: Sequence[Checked], cases: int, flaky_before: int) -> 
     """`flaky_before` is from the recording, which asked each case twice."""
     from searchproof.core.stats import is_too_flaky  # a check that finds nothing needs no numpy
 
-    is_worse = len(flaky) > MOST_FLAKY * cases or is_too_flaky(len(flaky), cases, flaky_before, 2 * cases)
+    is_worse = len(flaky) > most_flaky(cases) or is_too_flaky(len(flaky), cases, flaky_before, 2 * cases)
     statement = f"{len(flaky):,} of {count(cases, 'record')} differed, and held when asked again"
     finding = Finding(
         "flaky",
@@ -55,9 +55,8 @@ def varying_answers(flaky: Sequence[Checked], cases: int, flaky_before: int) -> 
         [f"{checked.label}: {checked.changes[-1].detail}" for checked in flaky[:3]],
         {"records": len(flaky), "before": flaky_before},
     )
-    return Gate("flaky", Verdict.FAIL if is_worse else Verdict.PASS, statement, len(flaky)).naming(
-        finding.kind
-    ), finding
+    gate = Gate("flaky", Verdict.FAIL if is_worse else Verdict.PASS, statement, len(flaky))
+    return gate.naming(finding.kind), finding
 
 
 def steady_hits(suite: Suite, records: Iterable[GoldenRecord], churn: "Churn") -> Counter[bool]:

@@ -9,7 +9,7 @@ from msgspec import UNSET, Raw, Struct
 from searchproof.analysis.ranking import Entry
 from searchproof.core.search import Failure
 from searchproof.proofs.contract.diff.changes import Change, ChangeKind
-from searchproof.proofs.contract.diff.compare import MOST_FLAKY, State
+from searchproof.proofs.contract.diff.compare import State, most_flaky
 from searchproof.proofs.contract.diff.verdict import Judge
 from searchproof.proofs.contract.endpoints.depth import DeepRanking, depth_of, search_deeper
 from searchproof.proofs.contract.endpoints.outage import EndpointHealth
@@ -49,7 +49,7 @@ class SuiteReplay:
     def check_all(self, cases: list[bytes]) -> Generator[Checked, None, None]:
         """Yields a record for each case. The changed ones come last, since they are asked again."""
         changed: list[Checked] = []
-        most = 0 if self._judge.strict else max(_FEWEST_ASKED_AGAIN, MOST_FLAKY * len(cases))
+        most = 0 if self._judge.strict else max(_FEWEST_ASKED_AGAIN, most_flaky(len(cases)))
         with closing(self._check_each(cases, is_first_try=True)) as first_tries:
             for checked in first_tries:
                 if checked.state in _DIFFERENT and len(changed) < most:

@@ -1,12 +1,12 @@
 """Whose items a collection holds: those that `knee` put there, or someone else's."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from searchproof.core.errors import InputError, TargetError
-from searchproof.core.fields import members
+from searchproof.core.fields import leaves, members
 from searchproof.core.jsontext import digest
 from searchproof.core.search import as_text
 from searchproof.files.cache import cache_folder
@@ -95,19 +95,12 @@ def _others_field(store: VectorStore, corpus: NumberedRows) -> str | None:
     for item, payload in store.payloads():
         if not corpus.has(item):
             return f'has the row "{item}", which knee did not put there'
-        for name, value in _leaves(payload):
+        for name, value in leaves(payload).items():
+            if value is None or value == {}:
+                continue
             if name not in columns or _texts(value) != _texts(storable(columns[name][int(item)])):
                 return f'has a value for "{name}" in item {item}, which this run could not put back'
     return None
-
-
-def _leaves(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yields each value that is not null, by its dotted path."""
-    for name, value in document.items():
-        if isinstance(value, Mapping):
-            yield from _leaves(value, f"{prefix}{name}.")
-        elif value is not None:
-            yield prefix + name, value
 
 
 def _texts(value: Any) -> list[str]:
