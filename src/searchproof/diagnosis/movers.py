@@ -23,7 +23,9 @@ from searchproof.files.corpus import Corpus
 Row: TypeAlias = Mapping[str, Any]
 
 _MOST_PAIRS, _FEWEST_PAIRS = 500, 8
-_ONE_WAY = 0.85  # of the pairs that differ
+# Of the pairs that differ. A change of one weight moves hits only one way, and only churn moves any the other way. With
+# more against it, a trait is just what decides once something else has stopped counting.
+_ONE_WAY = 0.95
 _MOST_PAIRS_DIFFER = 0.6
 _LENGTH_RATIO = 1.5
 _STEM = 4  # letters by which a query's word matches a column's

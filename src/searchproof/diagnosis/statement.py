@@ -125,13 +125,19 @@ class _RunFindings:
         return is_first and unexplained >= explained
 
     def _what_is_left(self, left: Sequence[tuple[Said, Numbers]]) -> Iterator[str]:
-        """A symptom speaks for itself if none of it was accounted for. Of any other, the rest is counted."""
-        place = left[0][0].place
+        """A symptom speaks for itself if none of it was accounted for. Of the others, the rest is counted by kind."""
+        told: dict[tuple[int, str], Numbers | None] = {}
         for said, cases in _distinct(left):
-            is_whole = len(cases) == len(said.cases)
-            sentence = said.finding.message if is_whole else _in_cases(kind_of(said.finding).means, len(cases))
-            yield sentence if said.place == place else f"In {self._reports[said.place].proof}: {sentence}"
-            place = said.place
+            if len(cases) == len(said.cases):
+                told[said.place, said.finding.message] = None
+            else:
+                key = said.place, kind_of(said.finding).means
+                told[key] = cases if (before := told.get(key)) is None else union([before, cases])
+        last = left[0][0].place
+        for (place, text), rest in told.items():
+            sentence = text if rest is None else _in_cases(text, self._ledger.count(rest))
+            yield sentence if place == last else f"In {self._reports[place].proof}: {sentence}"
+            last = place
 
     def _traits_of_the_rest(self, place: int, cases: Numbers) -> Iterator[Said]:
         own, evidence = own_numbers(cases, place), self._ledger.evidence(place)
