@@ -35,7 +35,8 @@ def verdict(proof, target, before=sound, overnight=lambda: None, **settings):
         no_floor = {"min_pass_at_1": None} if proof == "baseline" else {}
         return carry_out(stored, baseline="base.json", **no_floor, **settings).verdict
     if proof == "pins":
-        return carry_out("rules", cases=write("pins.csv", f"query,first\n{LINES['r3']},r3\n"), **settings).verdict
+        pins, log = write("pins.csv", f"query,first\n{LINES['r3']},r3\n"), write("log.txt", LINES["r0"])
+        return carry_out("rules", cases=pins, queries=log, **settings).verdict
     if proof == "passages":
         questions = write_jsonl("questions.jsonl", [{"question": text, "answer": text} for text in LINES.values()])
         return carry_out("eval", qrels=None, queries=None, questions=questions, min="Coverage@3=1", **settings).verdict

@@ -51,6 +51,11 @@ class Finding(Struct, frozen=True):
     data: dict[str, Any] = {}  # its facts as JSON values, for programs; the message is for people
     cases: Sequence[int] = ()  # the failing cases that it accounts for, as its report's `evidence` numbers them
 
+    @property
+    def next_step(self) -> str:
+        """What to do about it. Only the findings of a run say."""
+        return str(self.data.get("next", ""))
+
     def shown(self) -> dict[str, Any]:
         return {name: value for name, value in structs.asdict(self).items() if name != "cases"}
 

@@ -63,6 +63,7 @@ def _evidence(report: Report) -> Iterator[str]:
     yield f"{title(report)}: {report.verdict}. {headline(report)}"
     for finding in report.findings[:_FINDINGS]:
         yield f"{finding.kind}: {finding.message}"
+        yield from [f"  Next: {finding.next_step}"] if finding.next_step else []
         yield from (f"  - {example}" for example in finding.examples[:_EXAMPLES])
     if len(report.findings) > _FINDINGS:
         yield f"and {more(len(report.findings) - _FINDINGS, 'finding')}"

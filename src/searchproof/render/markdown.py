@@ -71,6 +71,7 @@ def _verdicts(report: Report, budget: int) -> str:
 
 def _finding(finding: Finding) -> str:
     lines = [f"- {_text(f'{finding.kind}: {finding.message}')}"]
+    lines += [f"  - **Next:** {_text(finding.next_step)}"] if finding.next_step else []
     lines += [f"  - {_text(example)}" for example in finding.examples[:_EXAMPLES]]
     if len(finding.examples) > _EXAMPLES:
         lines.append(f"  - and {more(len(finding.examples) - _EXAMPLES, 'example')}")

@@ -124,8 +124,8 @@ class _Layout:
         return self.hanging_indent("  ", Text.assemble(_text(f"{finding.kind}: ", "bold"), _text(finding.message)), 2)
 
     def next_step(self, finding: Finding) -> Iterator[Text]:
-        if step := finding.data.get("next"):
-            yield from self.hanging_indent(Text("    Next: ", "dim"), _text(str(step)))
+        if finding.next_step:
+            yield from self.hanging_indent(Text("    Next: ", "dim"), _text(finding.next_step))
 
     def example(self, example: str) -> Iterator[Text]:
         return self.hanging_indent(Text("    - ", "dim"), _text(example), 2)

@@ -1,5 +1,6 @@
 """The user's own rules: conditions on every hit, single queries, an order, and the share that gets nothing."""
 
+import itertools
 import shlex
 
 import pytest
@@ -173,3 +174,18 @@ def test_a_leak_fails_even_if_other_queries_err():
 
     assert check(flaky, every=STOCK).verdict == "fail"
     assert check(flaky).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("column", "wrong_once_in", "faults"), [
+    ("first", 1000, set()), ("first", 3, {"unrepeatable"}), ("first", 1, {"first"}), ("never", 1000, {"never"}),
+])  # fmt: skip
+def test_a_pin_that_comes_and_goes_is_told_from_one_that_is_lost_and_a_ban_counts_at_once(
+    column, wrong_once_in, faults
+):
+    tries = itertools.count()
+
+    def search(query, k):
+        return SHOP.search("model9" if query == "model5" and next(tries) % wrong_once_in == 0 else query, k)
+
+    cases = write("pins.csv", f"query,{column}\nmodel5,{'p5' if column == 'first' else 'p9'}\n")
+    assert set(broken(check(search, cases=cases, queries=write("log.txt", "red")))) == faults

@@ -10,7 +10,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
 from searchproof.core.limits import MAX_K
 from searchproof.core.report import Finding
-from searchproof.core.search import Query, as_text
+from searchproof.core.search import Answer, Query, as_text
 from searchproof.core.wording import clip, count, listed
 from searchproof.files.queries import PARAMETER_WORDS, listed_queries, query_rows
 from searchproof.files.rows import Row, refuse_unread_columns
@@ -47,8 +47,8 @@ class RuleCase:
         """The rules that `violations` holds this case to."""
         return [name for name in DEMANDS if getattr(self, name) not in (None, [])]
 
-    def violations(self, ids: Sequence[str]) -> Iterator[tuple[str, Violation]]:
-        query = self.query
+    def lacks(self, answer: Answer) -> Iterator[tuple[str, Violation]]:
+        query, ids = self.query, [hit.id for hit in answer.hits[: self.query.k]]
         if self.first and not (ids and ids[0] in self.first):
             wanted = " or ".join(self.first)
             rank = next((rank for rank, hit in enumerate(ids, 1) if hit in self.first), None)
@@ -58,12 +58,15 @@ class RuleCase:
         for hit in self.include:
             if hit not in ids:
                 yield "include", Violation(query, hit, f"is not in the top {query.k}")
-        for hit in self.never:
-            if hit in ids:
-                yield "never", Violation(query, hit, f"is at {ids.index(hit) + 1}")
         distinct = len(set(ids))
         if self.min_hits is not None and distinct < self.min_hits:
             yield "min_hits", Violation(query, None, f"{count(distinct, 'hit')}, of at least {self.min_hits:,}")
+
+    def unwanted(self, answer: Answer) -> Iterator[tuple[str, Violation]]:
+        query, ids = self.query, [hit.id for hit in answer.hits[: self.query.k]]
+        for hit in self.never:
+            if hit in ids:
+                yield "never", Violation(query, hit, f"is at {ids.index(hit) + 1}")
         if self.max_hits is not None and len(ids) > self.max_hits:
             for hit in ids[self.max_hits :]:
                 yield "max_hits", Violation(query, hit, f"is past the {count(self.max_hits, 'hit')} allowed")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 from msgspec import structs
 
@@ -27,10 +28,11 @@ from searchproof.proofs.rules.probes import RuleProber
 from searchproof.proofs.rules.queries import RowQueries, Traffic, common_params, from_corpus, from_log
 from searchproof.proofs.rules.report import EmptyAnswers, RulesOutcome, build_report
 from searchproof.proofs.rules.rows import HitRows
-from searchproof.proofs.rules.tally import RuleTally, Tallies, built_in_tallies
+from searchproof.proofs.rules.tally import RuleTally, Tallies, Violation, built_in_tallies
 from searchproof.runner.collect import Stop
 from searchproof.runner.log import record_log
 from searchproof.runner.progress import progress
+from searchproof.runner.session import confirm
 from searchproof.runner.sessions import open_session
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec, target_spec
@@ -55,6 +57,9 @@ def rules(settings: RulesSettings) -> Report:
         run.outcome.counts.failures.append((Query("the remaining queries"), stop.failure))
     run.checks.conclude(target_sorts=bool(_OWN_SORT.search(repr(dict(spec.table)))))
     return stop.conclude(run.report(None if stop.failure else spec))
+
+
+_Lacking: TypeAlias = tuple[RuleCase, list[tuple[str, Violation]]]  # a case, and what its first answer lacked
 
 
 class _Run:
@@ -83,11 +88,11 @@ class _Run:
         sizes = self._ask_traffic(client, traffic)
         if self._rows.corpus:
             self.outcome.warnings.extend(ids_in_no_row(self._cases, self._rows.row_of))
-        self._ask_cases(client)
+        varying = self._ask_cases(client)
         if not counts.with_hits or nearly_all(len(counts.failures), counts.asked):
             return
         self._refuse_unknown_columns()
-        self._experiment(client, _fullest(traffic.queries, sizes, settings), maker.required)
+        self._experiment(client, _fullest(traffic.queries, sizes, settings), varying, maker.required)
         if self._rows.row_of:
             self._probe(RuleProber(client, maker, traffic.queries, settings.probes, settings.seed))
 
@@ -173,7 +178,9 @@ class _Run:
         for name in ("unknown-ids", "stale-text"):
             self._tallies[name].rule_out("the target's ids are not the corpus's; name their column with --id-field")
 
-    def _ask_cases(self, client: RuleClient) -> None:
+    def _ask_cases(self, client: RuleClient) -> list[Query]:
+        """Returns the queries that lacked a hit, and had it when asked again. A hit too many counts at once."""
+        lacking = []
         answered = client.send(case.query for case in self._cases)
         for case, (query, answer) in zip(self._cases, answered, strict=True):
             client.take("case", query, answer, sorted_by=case.sorted_by)
@@ -181,9 +188,23 @@ class _Run:
                 continue
             for name in case.rules:
                 self._tallies[name].checked += 1
-            for name, violation in case.violations([hit.id for hit in answer.hits[: query.k]]):
-                if answer.whole or name in ("never", "max_hits"):  # what a partial answer lacks proves nothing
-                    self._tallies[name].add(violation)
+            for name, violation in case.unwanted(answer):
+                self._tallies[name].add(violation)
+            if answer.whole and (lacks := list(case.lacks(answer))):  # what a partial answer lacks proves nothing
+                lacking.append((case, lacks))
+
+        def otherwise(suspects: list[_Lacking]) -> list[tuple[_Lacking, bool]]:
+            again = zip(suspects, list(client.ask("case", (case.query for case, _ in suspects))), strict=True)
+            return [(one, True) for one, answer in again if answer.whole and not any(one[0].lacks(answer))]
+
+        varying = []
+        for (case, lacks), held in confirm(lacking, otherwise):
+            if held:
+                varying.append(case.query)
+                continue
+            for name, violation in lacks:
+                self._tallies[name].add(violation)
+        return varying
 
     def _refuse_unknown_columns(self) -> None:
         rows = self._rows
@@ -202,10 +223,12 @@ class _Run:
                     f"{remedy} Text goes in 'single quotes'.",
                 )
 
-    def _experiment(self, client: RuleClient, queries: Sequence[Query], required: Collection[str]) -> None:
+    def _experiment(
+        self, client: RuleClient, queries: Sequence[Query], varying: Sequence[Query], required: Collection[str]
+    ) -> None:
         settings, tallies = self._settings, self._tallies
         if tallies["unrepeatable"].applies:
-            experiments.check_repeats(client, queries, tallies["unrepeatable"])
+            experiments.check_repeats(client, queries, varying, tallies["unrepeatable"])
         if tallies["unrepeatable"].violations:
             for name in ("paging-broken", "filter-incomplete"):
                 tallies[name].rule_out("answers vary by themselves, so two of them cannot be compared")

@@ -34,12 +34,14 @@ _SYSTEMATIC = 0.9  # of the queries
 Judge: TypeAlias = Callable[[Sequence[Query], Sequence[Answer]], list[Violation]]
 
 
-def check_repeats(client: RuleClient, queries: Sequence[Query], tally: RuleTally) -> None:
+def check_repeats(
+    client: RuleClient, queries: Sequence[Query], seen_to_vary: Sequence[Query], tally: RuleTally
+) -> None:
     """The repeats of one query are sent in a row, so that a balancer gives them to different replicas."""
     answered = _answered(client, "repeat", [[query] * _REPEATS for query in queries])
-    tally.checked += len(answered)
+    tally.checked += len(answered) + len(seen_to_vary)
     ties = Ties(true_ties=client.target.true_ties)
-    varying = [group[0] for group, answers in answered if _odd_answers(group[0], answers, ties)]
+    varying = [*seen_to_vary, *(group[0] for group, answers in answered if _odd_answers(group[0], answers, ties))]
     for group, answers in _answered(client, "repeat", [[query] * _REPEATS_TO_CONFIRM for query in varying]):
         for violation in _disagreements(group[0], answers, ties):
             tally.add(violation)

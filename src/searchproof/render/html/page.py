@@ -160,6 +160,7 @@ def _finding(finding: Finding) -> Html:
         "article.finding",
         tag("p.kind", finding.kind),
         tag("p.message", prose(finding.message)),
+        tag("p", tag("strong", "Next: "), finding.next_step) if finding.next_step else None,
         tag("ul.examples", examples) if examples else None,
         left_out(len(finding.examples) - _EXAMPLES, "example"),
         ids if finding.ids else None,
