@@ -50,7 +50,7 @@ class AnswerChecks(Generic[C]):
         for hit in ids:
             if (row := row_of.get(hit)) is not None:
                 returned[row] = True
-            elif self._index.corpus:
+            elif self._index.corpus is not None:
                 faults.append(AnswerFault(UNKNOWN_IDS, hit, "is not in the corpus"))
         for hit in repeated_ids(ids):
             faults.append(AnswerFault(DUPLICATE_HITS, hit, f"is listed {ids.count(hit)} times"))

@@ -179,7 +179,7 @@ def _as_columns(rows: Iterator[Row], source: CorpusSource, id_field: str | None)
                 continue
             if name not in cells:
                 cells[name] = [None] * size
-            cells[name] += _sharing_texts(more)
+            cells[name] += more if name == id_field else _sharing_texts(more)
         _check_cells(batch, source.text_field, id_field if id_field in cells else None)
         variants |= {number: row.variants for number, row in enumerate(batch, size) if row.variants}
         size += len(batch)
@@ -200,12 +200,17 @@ def _is_an_embedding(cells: Iterable[Any]) -> bool:
 
 def _sharing_texts(cells: list[Any]) -> list[Any]:
     """Returns the same cells, with one copy of each text."""
+    if str not in map(type, cells):
+        return cells
     copies: dict[str, str] = {}
     return [copies.setdefault(cell, cell) if type(cell) is str else cell for cell in cells]
 
 
 def _check_cells(rows: Iterable[Row], text_field: str, id_field: str | None) -> None:
     for row in rows:
+        text, row_id = row.values.get(text_field), row.values.get(id_field or text_field)
+        if type(text) is str and type(row_id) is str and row_id.strip():  # nearly every row
+            continue
         row.text_to_type(text_field, "--text-field")
         if id_field and not row.text(id_field).strip():
             raise InputError(

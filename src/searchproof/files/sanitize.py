@@ -34,5 +34,7 @@ def csv_text(rows: Iterable[Sequence[Cell]]) -> str:
 def _csv_cell(cell: Cell) -> str:
     if not isinstance(cell, str):
         return str(cell) if cell is not None and cell == cell else ""
-    cell = visible(spreadsheet_safe(hide(cell)))
+    if (cell := hide(cell)).isalnum():
+        return cell
+    cell = visible(spreadsheet_safe(cell))
     return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell

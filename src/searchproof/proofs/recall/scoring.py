@@ -144,9 +144,11 @@ class Results:
 
     def _check(self, n: int, case: Case, hits: Hits) -> None:
         """Only the wanted row's text is looked at. Every row has its turn, and a text is slow to compare."""
-        own = case.row if case.row in hits.ids else None
-        text = own and ((hits.texts and hits.texts.get(own)) or self.index.text_of(own))
-        for fault in self.checks.check(n, hits.ids, [(own, text)] if own and text else ()):
+        texts = []
+        if case.row and case.row in hits.ids:  # a text that is the row's own is not kept with the hits
+            text = (hits.texts and hits.texts.get(case.row)) or self.index.text_of(case.row)
+            texts = [(case.row, text)] if text else []
+        for fault in self.checks.check(n, hits.ids, texts):
             if fault.kind == DUPLICATE_HITS:
                 self.repeated.setdefault(n, fault)
             elif len(self.unknown) < _TEXTS_KEPT:

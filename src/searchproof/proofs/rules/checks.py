@@ -38,6 +38,7 @@ class Checks:
         tallies, params = self._tallies, query.params or {}
         ids = [hit.id for hit in hits]
         rows: list[Any] = list(map(self._rows.row_of.get, ids))
+        known_rows = None if None in rows else rows
         self._check_hits(query, hits, ids)
         self._check_order(query, hits, sorted_by or self._sorted_by)
         failed_on: dict[str, set[str]] = {}  # by parameter: the hits that failed a condition which reads it
@@ -46,7 +47,7 @@ class Checks:
                 continue
             tally = tallies[condition.name]
             tally.checked += 1
-            failing = self._failing(condition, hits, None if None in rows else rows, params)
+            failing = self._failing(condition, hits, known_rows, params)
             for failed in failing:
                 tally.add(Violation(query, failed.id, self._values_of(failed, condition.columns)))
             for name in condition.params:

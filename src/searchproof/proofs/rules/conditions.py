@@ -266,13 +266,14 @@ def _value_of(operand: _Operand, columns: Sequence[CorpusColumn], params: Mappin
 
 def _stored(column: CorpusColumn, row: int) -> tuple[Any, Any]:
     """Returns a cell for SQLite: in its type, and as it is written."""
-    if column.written[row] is None:
+    cell, is_text = column.written[row], column.type.kind == "text"
+    if cell is None:
         return None, None
-    written = [as_text(member) for member in members(column.written[row]) if member is not None]
-    typed = written if column.type.kind == "text" else members(column.values[row])
-    if column.has_lists:
-        return json.dumps(typed), json.dumps(written)
-    return _bindable(typed[0]) if typed else None, _bindable(written[0])
+    if not column.has_lists:
+        text = encodable(as_text(cell))
+        return text if is_text else _bindable(column.values[row]), text
+    written = [as_text(member) for member in members(cell) if member is not None]
+    return json.dumps(written if is_text else members(column.values[row])), json.dumps(written)
 
 
 def _bindable(value: Any) -> Any:
@@ -283,5 +284,7 @@ def _bindable(value: Any) -> Any:
     return str(value) if isinstance(value, int) and abs(value) >= 2**63 else value
 
 
-def _hashable(cells: Iterable[Any]) -> Iterable[Any]:
+def _hashable(cells: Sequence[Any]) -> Iterable[Any]:
+    if {list, dict}.isdisjoint(map(type, cells)):
+        return cells
     return (repr(cell) if isinstance(cell, list | dict) else cell for cell in cells)

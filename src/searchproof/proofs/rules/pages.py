@@ -16,9 +16,12 @@ class BrokenPages:
         self.titles, self._tallies = titles, tallies
         self.comparisons: list[Comparison] = []
         self._seen, self._pages = dict.fromkeys(tallies, 0), dict.fromkeys(tallies, 0)
+        self._kept = [tally.kept for tally in tallies.values()]
 
     def note(self, query: Query, hits: Sequence[Hit]) -> None:
         """Call it after the answer has been checked."""
+        if sum(map(len, self._kept)) == sum(self._seen.values()):
+            return
         for name, tally in self._tallies.items():
             if len(tally.kept) == self._seen[name]:
                 continue

@@ -98,7 +98,9 @@ class RuleProber:
         corpus = self.maker.index.corpus
         given: Iterable[Params] = (query.params or {} for query in self.traffic)
         if all(map(corpus.column, names)):
-            given = chain(given, (corpus.params_of(row, names) for row in range(len(corpus))))
+            cells = zip(*(map(repr, corpus.required(name).written) for name in names), strict=True)
+            row_with = dict(zip(cells, range(len(corpus)), strict=True))
+            given = chain(given, (corpus.params_of(row, names) for row in row_with.values()))
         distinct: dict[str, Params] = {}
         for params in given:
             if all(params.get(name) is not None for name in names) and len(distinct) < _MOST_CHOICES:
