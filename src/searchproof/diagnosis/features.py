@@ -1,6 +1,7 @@
 """The features of a text that an analyser can get wrong: scripts, kinds of character, words and characters."""
 
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -68,6 +69,13 @@ def classes_in(text: str, field: str = "") -> set[Feature]:
     kinds = [(order, name) for order, (name, pattern) in enumerate(_CLASSES.items()) if pattern.search(text)]
     scripts = [(_SCRIPT_ORDER, script) for script in set(map(_script_of, set(text))) if script]
     return {Feature(order, "class", name, field) for order, name in kinds + scripts}
+
+
+def what_all_have(words: Sequence[str]) -> str:
+    """Returns a further sentence on the kind of character that several words share, or nothing."""
+    shared = set.intersection(*(classes_in(word) for word in words))
+    kinds = sorted(feature for feature in shared if not feature.value.endswith("script"))
+    return f" Each has {kinds[0].value}." if kinds and len(words) > 1 else ""
 
 
 def words_in(text: str, field: str = "") -> set[Feature]:

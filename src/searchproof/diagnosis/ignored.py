@@ -17,6 +17,7 @@ from searchproof.core.stats import is_more_often
 from searchproof.core.wording import clip, count, listed
 from searchproof.core.words import lower
 from searchproof.diagnosis.cases import FailingCase
+from searchproof.diagnosis.features import what_all_have
 from searchproof.diagnosis.repairs import symbols_in
 from searchproof.diagnosis.trials import DeepPlace, Trials
 
@@ -112,12 +113,17 @@ def _chunks(text: str) -> list[str]:
 def _finding(by: str, proven: Mapping[_Part, list[_Shown]]) -> Finding:
     values = [part.value for part in proven]
     quoted, cases = listed((f'"{clip(value, 30)}"' for value in values), 8), sum(map(len, proven.values()))
-    what = "These words are dropped from queries, as stop words are" if by == "word" else "These symbols are dropped"
+    # From outside, a word that is dropped from a query looks the same as one that the index has in another form.
+    what = f"These symbols are dropped: {quoted}."
+    if by == "word":
+        what = (
+            f"These words have no effect, as if they were stop words or not indexed: {quoted}.{what_all_have(values)}"
+        )
     examples = [
         f'"{clip(case.query.text, 80)}" '
         + (f'gets the answer to "{clip(without, 80)}"' if without else f"finds nothing, though {case.rows[0]} has it")
         for (_, case, without), *_ in proven.values()
     ]
     ids = list(dict.fromkeys(shown.case.rows[0] for all_shown in proven.values() for shown in all_shown))
-    message = f"{what}: {quoted}. The rows that hold them are lost in {count(cases, 'case')}."
+    message = f"{what} The rows that hold them are lost in {count(cases, 'case')}."
     return Finding("ignored-in-query", message, ids, examples[:3], {"by": by, "values": values, "cases": cases})

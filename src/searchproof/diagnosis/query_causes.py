@@ -14,7 +14,7 @@ from searchproof.core.wording import clip, count, listed, one_line
 from searchproof.core.words import lower, terms
 from searchproof.diagnosis.cases import FailingCase
 from searchproof.diagnosis.experiments import NoMoreExperiments
-from searchproof.diagnosis.features import character_name, classes_in
+from searchproof.diagnosis.features import character_name, what_all_have
 from searchproof.diagnosis.repairs import Repair, Trait
 from searchproof.diagnosis.spelling import DIFFERENCES
 from searchproof.diagnosis.trials import PAGE, Trials, is_plain
@@ -156,18 +156,12 @@ def _finding(traits: Sequence[Trait], examples: Sequence[MinimalExample]) -> Fin
     elif by == "extra-word":
         message = f"A word that the row lacks keeps it from being found, in {cases}: {quoted}."
     else:
-        message = f"Rows are not found by some of their own words, in {cases}: {quoted}.{_what_all_have(words)}"
+        message = f"Rows are not found by some of their own words, in {cases}: {quoted}.{what_all_have(words)}"
     ids = list(dict.fromkeys(row for example in examples for row in example.case.rows[:1]))
     by_length = sorted(examples, key=lambda example: len(example.case.query.text))
     of_each_trait = {example.repair.traits[0]: example for example in reversed(by_length)}
     shown = dict.fromkeys(map(_described, [*reversed(of_each_trait.values()), *by_length[:3]]))
     return Finding(kind, message, ids, list(shown)[:3], data)
-
-
-def _what_all_have(words: Sequence[str]) -> str:
-    shared = set.intersection(*(classes_in(word) for word in words))
-    kinds = sorted(feature for feature in shared if not feature.value.endswith("script"))
-    return f" Each has {kinds[0].value}." if kinds and len(words) > 1 else ""
 
 
 def _described(example: MinimalExample) -> str:
