@@ -1,5 +1,6 @@
 """A run names what its minimal examples share, gives each cause only its own cases, and counts the rest."""
 
+import random
 import re
 
 import pytest
@@ -119,3 +120,15 @@ def test_a_lost_capability_accounts_for_the_cases_that_it_broke(build, queries):
         f.data["cases"] for f in report.findings if f.data["proofs"] == ["recall.capabilities", "contract.check"]
     )
     assert explained > report.reports[0].metrics["changed"] / 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_query_that_passes_by_chance_once_it_is_changed_shows_no_cause(seed):
+    sound, rng = shop()["target"], random.Random(seed)
+
+    def varying(query, k, store):
+        return sound(query, k, store=store) if rng.random() < 0.5 else []
+
+    report = searchproof.recall_roundtrip(**shop() | {"target": varying}, param_field="store", min_pass_at_3=0.9)
+    assert report.verdict == "fail"
+    assert {"filtered-out", "query-words"}.isdisjoint(finding.kind for finding in report.findings)

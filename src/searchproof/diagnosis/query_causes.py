@@ -18,6 +18,7 @@ from searchproof.diagnosis.features import character_name, what_all_have
 from searchproof.diagnosis.repairs import Repair, Trait
 from searchproof.diagnosis.spelling import DIFFERENCES
 from searchproof.diagnosis.trials import PAGE, Trials, is_plain
+from searchproof.runner.session import confirm
 
 _FRESH, _FEWEST_FRESH = 6, 3  # pairs of queries; with fewer than three, one odd row would decide
 _ROWS_READ = 2000  # in search of words that can be given the trait
@@ -47,7 +48,7 @@ def confirmed_causes(
     fresh, confirmed = _FreshQueries(trials, other_rows), set()
     with suppress(NoMoreExperiments):
         for key, own in sorted(by_trait.items(), key=lambda pair: -len(pair[1])):
-            if fresh.confirm(key[1], own):
+            if _hold_again(own[:_FEWEST_FRESH], trials) and fresh.confirm(key[1], own):
                 confirmed.add(key)
 
     groups: defaultdict[tuple[bool, Trait], list[MinimalExample]] = defaultdict(list)
@@ -59,6 +60,18 @@ def confirmed_causes(
         alike = Counter(trait for example in own for trait in example.repair.traits if trait.by == lead.by)
         named = [trait for trait, _ in alike.most_common()] if lead.by == "character" else [lead]
         yield _finding(named, own), [example.number for example in own]
+
+
+def _hold_again(examples: Sequence[MinimalExample], trials: Trials) -> bool:
+    """Where answers come and go, any change of a query may seem to repair it. Most of the examples must be real."""
+
+    def otherwise(left: list[MinimalExample]) -> Iterator[tuple[MinimalExample, bool]]:
+        for example in left:
+            failing, passing = trials.experiments.send([example.repair.failing, example.repair.passing])
+            if trials.passes_in(example.case, failing) or not trials.passes_in(example.case, passing):
+                yield example, True
+
+    return 2 * sum(not varied for _, varied in confirm(examples, otherwise)) > len(examples)
 
 
 class _FreshQueries:

@@ -68,7 +68,9 @@ class Trials:
         return not any(hit.id in case.rivals for hit in above)
 
     def passes(self, case: FailingCase, query: Query) -> bool:
-        answer = self.experiments.ask(query)
+        return self.passes_in(case, self.experiments.ask(query))
+
+    def passes_in(self, case: FailingCase, answer: Answer) -> bool:
         return answer.whole and (case.erred or self.passes_with(case, answer.hits))
 
     def standing(self, case: FailingCase) -> DeepPlace | None:
