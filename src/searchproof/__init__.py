@@ -29,6 +29,7 @@ __all__ = [
     "recall_casual",
     "recall_chaos",
     "recall_roundtrip",
+    "record",
     "rules",
     "run",
 ]

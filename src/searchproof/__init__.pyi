@@ -29,6 +29,7 @@ __all__ = [
     "recall_casual",
     "recall_chaos",
     "recall_roundtrip",
+    "record",
     "rules",
     "run",
 ]
@@ -82,6 +83,7 @@ def bakeoff_collect(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -172,6 +174,7 @@ def contract_check(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -179,6 +182,8 @@ def contract_check(
     encoding: Any = None,
     query_field: str | None = None,
     count_field: str | None = None,
+    max_retired: float | None = None,
+    max_pending: int | None = None,
 ) -> Report:
     """Check that every recorded answer still holds."""
 
@@ -209,6 +214,7 @@ def contract_record(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -255,6 +261,7 @@ def evaluate(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -272,6 +279,7 @@ def evaluate(
     count_field: str | None = None,
     grade_field: str | None = None,
     grades: Any = None,
+    max_retired: float | None = None,
 ) -> Report:
     """Score runs against relevance judgments or known answers, or compare two live targets."""
 
@@ -314,6 +322,7 @@ def knee(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -346,6 +355,7 @@ def recall_capabilities(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -378,7 +388,6 @@ def recall_casual(
     baseline: _Path | None = None,
     max_lost: int | None = None,
     fail_on_net_loss: bool | None = None,
-    max_retired: float | None = None,
     resume: bool | None = None,
     cluster: Any = None,
     target: _Target | None = None,
@@ -388,6 +397,7 @@ def recall_casual(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -401,6 +411,8 @@ def recall_casual(
     verbose: bool | None = None,
     config: _Path | None = None,
     encoding: Any = None,
+    max_retired: float | None = None,
+    max_pending: int | None = None,
 ) -> Report:
     """Type the start of each row as someone half-remembers it."""
 
@@ -423,7 +435,6 @@ def recall_chaos(
     baseline: _Path | None = None,
     max_lost: int | None = None,
     fail_on_net_loss: bool | None = None,
-    max_retired: float | None = None,
     resume: bool | None = None,
     cluster: Any = None,
     target: _Target | None = None,
@@ -433,6 +444,7 @@ def recall_chaos(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -446,6 +458,8 @@ def recall_chaos(
     verbose: bool | None = None,
     config: _Path | None = None,
     encoding: Any = None,
+    max_retired: float | None = None,
+    max_pending: int | None = None,
 ) -> Report:
     """Type messy queries, from attack files or generated from the corpus."""
 
@@ -463,7 +477,6 @@ def recall_roundtrip(
     baseline: _Path | None = None,
     max_lost: int | None = None,
     fail_on_net_loss: bool | None = None,
-    max_retired: float | None = None,
     resume: bool | None = None,
     cluster: Any = None,
     target: _Target | None = None,
@@ -473,6 +486,7 @@ def recall_roundtrip(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -486,8 +500,41 @@ def recall_roundtrip(
     verbose: bool | None = None,
     config: _Path | None = None,
     encoding: Any = None,
+    max_retired: float | None = None,
+    max_pending: int | None = None,
 ) -> Report:
     """Type each row's own text, and see whether it comes back."""
+
+def record(
+    *,
+    accept: bool | None = None,
+    proofs: str | Sequence[str] | None = None,
+    recording: _Path | None = None,
+    target: _Target | None = None,
+    targets: Any = None,
+    corpus: Any = None,
+    id_field: str | None = None,
+    text_field: str | None = None,
+    section_field: str | None = None,
+    group_field: str | None = None,
+    collapse: str | None = None,
+    index_field: str | Sequence[str] | None = None,
+    param_field: str | Sequence[str] | None = None,
+    where: Any = None,
+    seed: int | None = None,
+    out: _Path | None = None,
+    live: bool | None = None,
+    track: _Path | None = None,
+    json: _Path | None = None,
+    junit: _Path | None = None,
+    markdown: _Path | None = None,
+    verbose: bool | None = None,
+    config: _Path | None = None,
+    encoding: Any = None,
+    max_retired: float | None = None,
+    max_pending: int | None = None,
+) -> Report:
+    """Record all that the listed proofs compare with. It writes everything, or nothing."""
 
 def rules(
     *,
@@ -509,6 +556,7 @@ def rules(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -524,12 +572,14 @@ def rules(
     encoding: Any = None,
     query_field: str | None = None,
     count_field: str | None = None,
+    max_pending: int | None = None,
 ) -> Report:
     """Check that nothing is in the answers that must not be there."""
 
 def run(
     *,
     proofs: str | Sequence[str] | None = None,
+    recording: _Path | None = None,
     target: _Target | None = None,
     targets: Any = None,
     corpus: Any = None,
@@ -537,6 +587,7 @@ def run(
     text_field: str | None = None,
     section_field: str | None = None,
     group_field: str | None = None,
+    collapse: str | None = None,
     index_field: str | Sequence[str] | None = None,
     param_field: str | Sequence[str] | None = None,
     where: Any = None,
@@ -550,5 +601,7 @@ def run(
     verbose: bool | None = None,
     config: _Path | None = None,
     encoding: Any = None,
+    max_retired: float | None = None,
+    max_pending: int | None = None,
 ) -> Report:
     """Run the proofs listed in searchproof.toml, for one verdict."""

@@ -16,6 +16,7 @@ from searchproof.core.wording import one_line
 C = TypeVar("C")  # whatever the proof knows an answer by
 
 UNKNOWN_IDS, DUPLICATE_HITS, STALE_TEXT = "unknown-ids", "duplicate-hits", "stale-text"
+COLLAPSE_BROKEN = "collapse-broken"
 _TEXT_FAULTS = {
     TextDifference.CUT_SHORT: "is cut short",
     TextDifference.MIS_DECODED: "is mis-decoded",
@@ -54,6 +55,8 @@ class AnswerChecks(Generic[C]):
                 faults.append(AnswerFault(UNKNOWN_IDS, hit, "is not in the corpus"))
         for hit in repeated_ids(ids):
             faults.append(AnswerFault(DUPLICATE_HITS, hit, f"is listed {ids.count(hit)} times"))
+        if self._index.collapses:
+            faults += self._of_families(ids)
         for hit, text in texts:
             if (row := row_of.get(hit)) is None:
                 continue
@@ -63,6 +66,12 @@ class AnswerChecks(Generic[C]):
                 if how is not TextDifference.SNIPPET:
                     self._cases[how].append((case, row))
         return faults
+
+    def _of_families(self, ids: Sequence[str]) -> Iterator[AnswerFault]:
+        first: dict[str, str] = {}
+        for hit in ids:
+            if (shown := first.setdefault(self._index.family_of(hit), hit)) != hit:
+                yield AnswerFault(COLLAPSE_BROKEN, hit, f"is of one family with {shown}, above it")
 
     def stale_texts(self) -> Iterator[tuple[C, AnswerFault]]:
         """Yields each hit whose text is not its row's, with its case.

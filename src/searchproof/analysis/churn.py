@@ -1,49 +1,22 @@
-"""What has happened to a corpus's rows since an earlier day.
+"""What has happened to a corpus's rows since an earlier day."""
 
-A snapshot keeps seven bytes for each row that `--where` keeps: hashes of its id, of its own words, and of the words in
-its other columns. Words with digits are left out of the last, so a new price, view count or date changes nothing.
-"""
-
-import base64
-import hashlib
-from array import array
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from searchproof.core.search import as_text
-from searchproof.core.words import phrase, words
+from searchproof.analysis.ordered import ordered_columns
+from searchproof.analysis.snapshot import OTHER_BITS, OWN_BITS, Keys, Snapshot, id_hash, read_snapshot, todays_rows
+from searchproof.config.recording import RECORDED_ROWS
+from searchproof.core.errors import InputError
 from searchproof.files.context import made_once
 from searchproof.files.corpus import Corpus
-from searchproof.files.rows import cell_text
 
-Keys: TypeAlias = NDArray[np.uint64]
+Flags = NDArray[np.bool_]
 
-_ID_BITS, _OWN_BITS, _OTHER_BITS = 28, 16, 12
-_BYTES = 7
-_MOST_EDITED = 0.5  # if more rows differ in their other columns, one of those is the export's own stamp
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    keys: Keys  # sorted
-
-    @classmethod
-    def decode(cls, text: str) -> Self:
-        """Raises `ValueError` if the text is damaged."""
-        packed = np.frombuffer(base64.b64decode(text, validate=True), np.uint8).reshape(-1, _BYTES)
-        return cls(np.sort(np.pad(packed, ((0, 0), (1, 0))).view(">u8").ravel().astype(np.uint64)))
-
-    def encode(self) -> str:
-        return base64.b64encode(self.keys.astype(">u8").view(np.uint8).reshape(-1, 8)[:, 1:].tobytes()).decode()
-
-    def holds(self, keys: Keys, *, ignored_bits: int = 0) -> NDArray[np.bool_]:
-        """Marks the keys that it has, but for their last bits."""
-        return np.isin(keys >> np.uint64(ignored_bits), self.keys >> np.uint64(ignored_bits))
+_MOST_EDITED = 0.5  # a column that differs in more of the rows is a counter, or the export's own stamp
+_WORD_BITS = np.uint64(OWN_BITS + OTHER_BITS)
 
 
 class Churn:
@@ -51,7 +24,9 @@ class Churn:
 
     def __init__(self, corpus: Corpus, then: Snapshot | None) -> None:
         self.corpus, self.then = corpus, then
-        self._place = {corpus.ids[row]: place for place, row in enumerate(corpus.probed)}
+        today = todays_rows(corpus)
+        self.now, self._ids = today.snapshot, today.ids
+        self._then = then or self.now
 
     def is_kept(self, row_id: str) -> bool:
         """Returns whether today's corpus has the row, and `--where` keeps it."""
@@ -61,76 +36,132 @@ class Churn:
         """Returns whether both days hold the row with the same words."""
         return row_id in self._place and bool(self._steady[self._place[row_id]])
 
-    def steady_text(self, row_id: str) -> str | None:
-        return self.corpus.texts[self.corpus.probed[self._place[row_id]]] if self.is_steady(row_id) else None
-
-    def has_arrived(self, row_id: str) -> bool:
-        """Returns whether today's row is known to be new, or edited."""
-        return row_id in self._place and not self._steady[self._place[row_id]]
-
-    def is_new(self, row_id: str) -> bool:
-        return row_id in self._place and not self._known[self._place[row_id]]
-
     def is_reworded(self, row_id: str) -> bool:
         """Returns whether the row is known to have other words in the columns that the corpus names."""
-        return row_id in self._place and not self.is_new(row_id) and not self._same_own_words[self._place[row_id]]
+        return row_id in self._place and bool(self._reworded[self._place[row_id]])
 
-    def now(self) -> Snapshot:
-        return Snapshot(np.sort(self._keys))
+    def has_changed(self, row_id: str) -> bool:
+        """Returns whether the row was added, edited or removed. A counter that moves in most rows edits none."""
+        if row_id in self._place:
+            return not self._untouched[self._place[row_id]]
+        return self._place_then(row_id) is not None
+
+    def has_moved(self, column: str) -> bool:
+        """Returns whether some row has another number or date in the column."""
+        shares_a_byte = column in ordered_columns(self.corpus) and column not in self.now.columns
+        return (self.now.columns[-1] if shares_a_byte else column) in self.moving_columns
+
+    def moved_to(self, row_id: str) -> str | None:
+        """Returns the id under which a row's very text now stands, if that is another."""
+        place = None if self.is_steady(row_id) else self._place_then(row_id)
+        moved = None if place is None else self._arrivals.get(int(self._texts_then[place]))
+        return None if moved == row_id else moved
+
+    @cached_property
+    def new(self) -> list[str]:
+        return self._named(~self._known)
+
+    @cached_property
+    def edited(self) -> list[str]:
+        return self._named(self._known & ~self._untouched)
+
+    @cached_property
+    def moving_columns(self) -> set[str]:
+        """The columns of numbers and dates in which some row has another value."""
+        return {name for name, differs in self._differing_cells.items() if differs.any()} - {
+            self.corpus.source.text_field
+        }
+
+    @cached_property
+    def is_still(self) -> bool:
+        """Whether it is known that nothing has changed."""
+        return self.then is not None and (self.then.checksum, self.then.size) == (self.now.checksum, self.now.size)
+
+    @property
+    def share_changed(self) -> float:
+        """Of today's rows, those that are new or have other words."""
+        return float((~self._steady).mean())
 
     def in_common(self) -> Snapshot:
         """Returns the snapshot for answers that come partly from each day."""
-        return Snapshot(np.sort(self._keys[self._steady]))
+        return self.now.only(self._steady)
 
     def counts(self) -> dict[str, int]:
-        assert self.then
         known, steady = int(self._known.sum()), int(self._steady.sum())
-        removed = int((~self.now().holds(self.then.keys, ignored_bits=_OWN_BITS + _OTHER_BITS)).sum())
-        return {"added": len(self._place) - known, "removed": removed, "edited": known - steady, "steady": steady}
+        removed = int((~np.isin(self._then.keys >> _WORD_BITS, self.now.keys >> _WORD_BITS)).sum())
+        return {"added": len(self._ids) - known, "removed": removed, "edited": known - steady, "steady": steady}
+
+    def _named(self, rows: Flags) -> list[str]:
+        return [self._ids[place] for place in np.flatnonzero(rows).tolist()]
 
     @cached_property
-    def _keys(self) -> Keys:
-        return made_once("row keys", self.corpus, lambda: np.asarray(array("Q", _row_keys(self.corpus)), np.uint64))
+    def _place(self) -> dict[str, int]:
+        return dict(zip(self._ids, range(len(self._ids)), strict=True))
+
+    def _place_then(self, row_id: str) -> int | None:
+        keys, hashed = self._then.keys, id_hash(row_id)
+        place = int(np.searchsorted(keys, np.uint64(hashed) << _WORD_BITS))
+        return place if place < len(keys) and keys[place] >> _WORD_BITS == hashed else None
 
     @cached_property
-    def _known(self) -> NDArray[np.bool_]:
-        return self._held_then(_OWN_BITS + _OTHER_BITS)
+    def _known(self) -> Flags:
+        return self._held_then(OWN_BITS + OTHER_BITS)
 
     @cached_property
-    def _same_own_words(self) -> NDArray[np.bool_]:
-        return self._held_then(_OTHER_BITS)
+    def _reworded(self) -> Flags:
+        return self._known & ~self._held_then(OTHER_BITS)
 
     @cached_property
-    def _steady(self) -> NDArray[np.bool_]:
-        same = self._held_then(0)
-        return same if same.sum() >= (1 - _MOST_EDITED) * self._same_own_words.sum() else self._same_own_words
+    def _steady(self) -> Flags:
+        same, same_own_words = self._held_then(0), self._known & ~self._reworded
+        return same if same.sum() >= (1 - _MOST_EDITED) * same_own_words.sum() else same_own_words
 
-    def _held_then(self, ignored_bits: int) -> NDArray[np.bool_]:
-        if self.then is None:
-            return np.ones(len(self._place), np.bool_)
-        return self.then.holds(self._keys, ignored_bits=ignored_bits)
+    @cached_property
+    def _untouched(self) -> Flags:
+        untouched = self._steady.copy()
+        for differs in self._differing_cells.values():
+            if differs.sum() <= _MOST_EDITED * self._steady.sum():
+                untouched &= ~differs
+        return untouched
+
+    @cached_property
+    def _differing_cells(self) -> dict[str, Flags]:
+        """Marks, for each column that both days have, the steady rows that have another value in it."""
+        then, now = self._then, self.now
+        if not len(then.keys):
+            return {}
+        ignored = np.uint64(OTHER_BITS)
+        places = np.searchsorted(then.keys, now.keys >> ignored << ignored).clip(max=len(then.keys) - 1)
+        before = dict(zip(then.columns, then.cells, strict=True))
+        today = zip(now.columns, now.cells, strict=True)
+        return {name: self._steady & (cells != before[name][places]) for name, cells in today if name in before}
+
+    @cached_property
+    def _arrivals(self) -> dict[int, str]:
+        """The id of each row that is new or has other words, by its text."""
+        return dict(zip(self._texts(self.now)[~self._steady].tolist(), self._named(~self._steady), strict=True))
+
+    @cached_property
+    def _texts_then(self) -> Keys:
+        return self._texts(self._then)
+
+    def _texts(self, snapshot: Snapshot) -> Keys:
+        """Returns a hash of each row's own text, from as many bits as both days have."""
+        own_words = snapshot.keys >> np.uint64(OTHER_BITS) & np.uint64(2**OWN_BITS - 1)
+        return own_words << np.uint64(8) | (snapshot.cells[0] if self._then.columns else np.uint64(0))
+
+    def _held_then(self, ignored_bits: int) -> Flags:
+        return np.isin(self.now.keys >> np.uint64(ignored_bits), self._then.keys >> np.uint64(ignored_bits))
 
 
-def _row_keys(corpus: Corpus) -> Iterator[int]:
-    """A row's own words are those that are searched, and the parameters under which it is found."""
-    source = corpus.source
-    own = [source.text_field, *source.index_fields, *source.param_fields]
-    for number in corpus.probed:
-        row = corpus.row(number)
-        own_words = "\0".join(phrase(cell_text(row.get(name))) for name in own)
-        others = sorted(word for name, value in row.items() if name not in own for word in _words_in(value))
-        key = _hash(corpus.ids[number], _ID_BITS) << _OWN_BITS | _hash(own_words, _OWN_BITS)
-        yield key << _OTHER_BITS | _hash(" ".join(others), _OTHER_BITS)
-
-
-def _words_in(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [word for part in (value.values() if isinstance(value, dict) else value) for word in _words_in(part)]
-    if not isinstance(value, str | bool):
-        return []
-    return [word for word in words(as_text(value)) if word.isalpha() or not any(map(str.isdigit, word))]
-
-
-def _hash(text: str, bits: int) -> int:
-    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=4).digest()
-    return int.from_bytes(digest, "big") >> (32 - bits)
+def recorded_snapshot(recording: Path | None, digest: str | None = None) -> Snapshot | None:
+    """Returns the snapshot that `record` keeps for all its proofs. A stored file that relies on it has its digest."""
+    path = recording / RECORDED_ROWS if recording else None
+    snapshot = made_once("recorded rows", path, lambda: read_snapshot(path)) if path and path.exists() else None
+    if digest and (snapshot is None or snapshot.digest != digest):
+        lack = f"{path} is missing, or of another day" if path else "the config names no recording under [run]"
+        raise InputError(
+            f"this proof was recorded with a snapshot of the corpus, but {lack}.",
+            "Restore it from version control, or record again: searchproof record --accept",
+        )
+    return snapshot

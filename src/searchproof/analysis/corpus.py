@@ -58,6 +58,39 @@ class CorpusIndex:
         row = self.row_of.get(row_id or "")
         return None if row is None or self.row_sections is None else self.row_sections[row] or None
 
+    def family_of(self, row_id: str) -> str:
+        """Returns one id for all the rows that the target collapses into one hit. Any other id stands for itself."""
+        return self._families.get(row_id, (row_id,))[0]
+
+    def relatives(self, row_id: str) -> Sequence[str]:
+        """Returns the rows that may stand for this one, with itself."""
+        return self._families.get(row_id, (row_id,))
+
+    def shown_for(self, row_id: str) -> Sequence[str]:
+        """Returns those of its relatives that `--where` keeps, or else the row alone."""
+        relatives = self.relatives(row_id)
+        return [row for row in relatives if len(relatives) == 1 or self.row_of[row] in self._kept] or [row_id]
+
+    @cached_property
+    def collapses(self) -> bool:
+        return bool(self.corpus and self.corpus.source.collapse)
+
+    @cached_property
+    def _kept(self) -> Collection[int]:
+        return set(self.corpus.probed if self.corpus else ())
+
+    @cached_property
+    def _families(self) -> dict[str, list[str]]:
+        """A row with an empty cell is a family of its own."""
+        if not (self.corpus and self.corpus.source.collapse):
+            return {}
+        by_value: dict[str, list[str]] = {}
+        for value, row_id in sorted(
+            zip(self.corpus.required(self.corpus.source.collapse).texts, self.ids, strict=True)
+        ):
+            by_value.setdefault(value, []).append(row_id)
+        return {row_id: family for value, family in by_value.items() if value for row_id in family}
+
     def rows_with(self, key: int) -> list[int]:
         return list(map(int, np.flatnonzero(np.asarray(self.keys) == key)))
 

@@ -32,7 +32,7 @@ class Hits(Struct, frozen=True, gc=False, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Matcher:
-    """The row itself is always right. What else is right depends on `match`.
+    """The row itself is always right, and its family if the target collapses. What else is depends on `match`.
 
     - `id`: nothing else.
     - `row`: the id of any other row with the same words, which no query could tell from it.
@@ -72,6 +72,13 @@ class Matcher:
         """Returns the rank of the first right hit, from 1, or 0 if there is none."""
         if hits.ids and hits.ids[0] == wanted.row:
             return 1
+        rank = self._rank(wanted, hits)
+        if wanted.row is None or not self.index.collapses:
+            return rank
+        family = self.index.relatives(wanted.row)
+        return next((place for place, hit in enumerate(hits.ids[: rank or None], 1) if hit in family), rank)
+
+    def _rank(self, wanted: Wanted, hits: Hits) -> int:
         if self.match == "id" or (wanted.text is None and wanted.section is None):
             return hits.ids.index(wanted.row) + 1 if wanted.row is not None and wanted.row in hits.ids else 0
         has_words = self._has_words(wanted, hits.texts or {})

@@ -16,6 +16,7 @@ from searchproof.core.search import Hit
 
 PERSISTENCE = 0.9  # of the rank-biased overlap; the top ten carry 86% of the weight
 _MOST_MOVES = 6
+_SHOW_A_LIMIT = 3  # answers that all have the greatest length
 
 
 class Entry(NamedTuple):
@@ -52,6 +53,24 @@ def ranking_of(hits: Iterable[Hit]) -> list[Entry]:
 def may_be_capped(hits: int, k: int) -> bool:
     """Returns whether a list that is shorter than was asked for may have met the target's limit, and not ended."""
     return hits >= k and (hits == k or hits % 10 == 0)
+
+
+class ListEnds:
+    """Tells a list that has ended from one that met the target's own limit, by the lengths of all its answers."""
+
+    def __init__(self, lengths: Iterable[int] = ()) -> None:
+        self._lengths = Counter(lengths)
+
+    def note(self, hits: int) -> None:
+        self._lengths[hits] += 1
+
+    def has_ended(self, hits: int, depth: int, k: int) -> bool:
+        """`depth` hits were asked for, and `k` are a page. A list of suggestions may never be as long as that."""
+        if hits >= depth:
+            return False
+        if hits <= 1 or hits < max(self._lengths, default=0):
+            return True
+        return self._lengths[hits] < _SHOW_A_LIMIT and not may_be_capped(hits, k)
 
 
 def repeated_ids(ids: Sequence[str]) -> list[str]:

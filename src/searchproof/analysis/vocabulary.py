@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from searchproof.core.rng import SeededRng
 from searchproof.core.words import lower, terms
+from searchproof.files.context import made_once
 from searchproof.files.corpus import Corpus
 
 _MOST_ROWS, _MOST_CHARACTERS = 50_000, 8_000_000
@@ -55,6 +56,11 @@ class Vocabulary:
     @cached_property
     def words(self) -> list[str]:
         return sorted(self._holders)
+
+
+def vocabulary_of(corpus: Corpus) -> Vocabulary:
+    """Returns the vocabulary that the proofs of one run share."""
+    return made_once("vocabulary", corpus, lambda: Vocabulary(corpus))
 
 
 def folded_words(row: SampledRow) -> set[str]:

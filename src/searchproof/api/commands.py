@@ -22,6 +22,7 @@ COMMANDS = {
     "why": Command(general.WhySettings, "tools.why:why"),
     "questions": Command(general.QuestionsSettings, "tools.questions.command:questions"),
     "run": Command(general.RunSettings, "api.run:run", "run"),
+    "record": Command(general.RecordAllSettings, "api.record:record", "record"),
     "report": Command(general.ReportSettings, "api.report:report_again"),
     "trend": Command(general.TrendSettings, "tools.trend.command:trend"),
     "recall.roundtrip": Command(

@@ -1,19 +1,28 @@
 """`searchproof run`: the listed proofs, and the worst of their verdicts."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
 from msgspec import structs
 
+from searchproof.analysis.pending import PENDING, pending_gate, pending_message
 from searchproof.api.commands import COMMANDS
 from searchproof.api.execute import discard_stored_report, execute, keep_again
 from searchproof.api.paths import check_outputs, inputs_of
-from searchproof.config.common import Reporting
+from searchproof.config.common import AllowsLag, Reporting
+from searchproof.config.contract import CheckSettings
 from searchproof.config.general import RunSettings
-from searchproof.config.resolve import resolve_listed
+from searchproof.config.recall import RecallSettings
+from searchproof.config.resolve import baseline_in_recording, resolve_listed
+from searchproof.config.rules import RulesSettings
 from searchproof.core.errors import InputError, TargetError, did_you_mean
 from searchproof.core.gates import worst
-from searchproof.core.report import Finding, Report, Unfinished, Verdict
-from searchproof.core.wording import count, first_sentence
+from searchproof.core.report import Finding, Gate, Report, Unfinished, Verdict
+from searchproof.core.wording import count, first_sentence, listed
 from searchproof.diagnosis.diagnose import diagnosed_together
 from searchproof.files.ownership import replaces_an_input
+from searchproof.proofs.contract.store.golden import ROWS
 from searchproof.runner.collect import Stop
 from searchproof.runner.sessions import queries_sent
 
@@ -21,34 +30,53 @@ PROOFS = [name for name, command in COMMANDS.items() if command.proof]
 
 
 def run(settings: RunSettings) -> Report:
-    """A proof that cannot be carried out does not stop the others, and never hides one that failed."""
+    return run_planned(plan(settings))
+
+
+def plan(settings: RunSettings) -> dict[str, Reporting]:
+    """Returns the settings of each listed proof. They are all checked before the first starts, to save waiting."""
     for name in PROOFS:
         discard_stored_report(settings.out / name)
     _check_list(settings.proofs)
-    # Settings are checked for every proof before the first starts, so a slip costs no waiting.
     planned = resolve_listed(settings, list(dict.fromkeys(settings.proofs)))
     for own in planned.values():
         check_outputs(own)
         for path in filter(None, (settings.json, settings.junit, settings.markdown)):
             if path.resolve() in inputs_of(own):
                 raise replaces_an_input(path, "Name another file to write.")
+    if isinstance(rules := planned.get("rules"), RulesSettings):
+        stored = (own.dir / ROWS if isinstance(own, CheckSettings) else _baseline(own) for own in planned.values())
+        planned["rules"] = replace(rules, stored_by_others=tuple(str(path) for path in stored if path))
+    return planned
+
+
+def _baseline(settings: Reporting) -> Path | None:
+    return settings.baseline if isinstance(settings, RecallSettings) else None
+
+
+def run_planned(planned: Mapping[str, Reporting]) -> Report:
+    """A proof that cannot be carried out does not stop the others, and never hides one that failed."""
+    most_pending = max((own.max_pending for own in planned.values() if isinstance(own, AllowsLag)), default=0)
+    unrecorded = _unrecorded(planned)
     reports: list[Report] = []  # as the proofs made them, with their evidence
     refusals: list[InputError] = []
     with Stop() as stop:
         for name, own in planned.items():
             try:
-                reports.append(_carried_out(name, own))
+                reports.append(_with_no_recording(carried_out(name, own), unrecorded.get(name)))
             except (InputError, TargetError) as error:
                 reports.append(_not_carried_out(name, error))
                 if isinstance(error, InputError):
                     refusals.append(error)
-        report = _together(reports, interrupted=False)
+        report = _together(reports, most_pending, interrupted=False)
         for own, before, part in zip(planned.values(), reports, report.reports, strict=True):
             if part is not before:
                 keep_again(part, own)
     if stop.interrupted:
-        report = _together([*reports, *filter(None, [stop.report])], interrupted=True)
+        report = _together([*reports, *filter(None, [stop.report])], most_pending, interrupted=True)
     report = stop.conclude(report)
+    if unrecorded and all(part.ungated for part in report.reports if part.proof in unrecorded):
+        refusals.append(_nothing_recorded(unrecorded))
     if refusals and report.verdict is not Verdict.FAIL:
         raise Unfinished(refusals[0], report)
     return report
@@ -65,7 +93,33 @@ def _check_list(proofs: tuple[str, ...]) -> None:
             raise InputError(f'"{name}" is not a proof that run can list.', did_you_mean(name, PROOFS))
 
 
-def _carried_out(name: str, settings: Reporting) -> Report:
+def _unrecorded(planned: Mapping[str, Reporting]) -> dict[str, Path]:
+    """Returns the proofs whose baselines the recording lacks. Before the first recording, they run on their floors."""
+    paths = {name: baseline_in_recording(name, own) for name, own in planned.items()}
+    return {name: path for name, path in paths.items() if path and not path.exists()}
+
+
+def _with_no_recording(report: Report, lacking: Path | None) -> Report:
+    if lacking is None:
+        return report
+    message = f"Nothing was compared with an earlier day, since {lacking.parent} has no recording of it yet."
+    findings = [*report.findings, Finding("not-recorded", message)]
+    if lacking.parent.exists() and any(
+        lacking.parent.glob("*.json*")
+    ):  # the list of proofs has grown, or a file is lost
+        gate = Gate("recording", Verdict.INCONCLUSIVE, f"{lacking} is missing", findings=("not-recorded",))
+        report = structs.replace(report, gates=[*report.gates, gate], verdict=worst([report.verdict, gate.verdict]))
+    return structs.replace(report, findings=findings)
+
+
+def _nothing_recorded(unrecorded: Mapping[str, Path]) -> InputError:
+    return InputError(
+        f"{listed(unrecorded.values())} would be compared with, and nothing is recorded there, so no case could fail.",
+        "Record a day that you trust: searchproof record",
+    )
+
+
+def carried_out(name: str, settings: Reporting) -> Report:
     made: list[Report] = []
     kept = execute(name, settings, made.append)
     return structs.replace(made[0], provenance=kept.provenance)
@@ -80,15 +134,20 @@ def _not_carried_out(proof: str, error: InputError | TargetError) -> Report:
     )
 
 
-def _together(reports: list[Report], *, interrupted: bool) -> Report:
+def _together(reports: list[Report], most_pending: int, *, interrupted: bool) -> Report:
     findings, parts = diagnosed_together(reports, experiment=not interrupted)
-    verdict = worst(report.verdict for report in reports)
+    pending = next((finding for finding in findings if finding.kind == PENDING), None)
+    gates = [pending_gate(pending.ids, most_pending)] if pending else []
+    if pending:
+        findings[findings.index(pending)] = structs.replace(pending, message=pending_message(pending.ids))
+    verdict = worst([*(report.verdict for report in reports), *(gate.verdict for gate in gates)])
     headline = first_sentence(findings[0].message) if findings and verdict is not Verdict.PASS else _passed(reports)
     return Report(
         proof="run",
         target=", ".join(dict.fromkeys(report.target for report in reports if report.target)),
         verdict=verdict,
         headline=f"Interrupted after {count(len(reports), 'proof')}" if interrupted else headline,
+        gates=gates,
         metrics={"queries": queries_sent()},
         findings=findings,
         reports=parts,

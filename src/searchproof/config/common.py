@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 from searchproof.config.declare import flag_for, option, setting, settings
-from searchproof.config.values import Natural, convert, named_values, refuse_repeated_names
+from searchproof.config.values import Natural, Share, convert, named_values, refuse_repeated_names
 from searchproof.core.errors import InputError
 from searchproof.core.frameworks import as_search
 from searchproof.core.search import as_text
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 STDOUT = Path("-")
 
 _NAMES_OF_STDOUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
-RUN = "run"
+RUN, RECORD = "run", "record"
 
 TargetName = str | Callable[..., Any]
 Unused: TypeAlias = Iterator[tuple[str, str]]  # the name of a setting, and why it has no effect
@@ -183,12 +183,32 @@ class Reporting(Exporting):
         None, "Append this run's figures to a file, for searchproof trend.", "F", writes=r'\{"format": ?\d+, ?"proof":'
     )
 
+    recording: Path | None = None  # the folder that `[run]` names
+    is_recording: bool = False  # `record` runs it, and its files are to hold nothing of the clock
+    shares_snapshot: bool = False  # `record` keeps one snapshot of the corpus for all its proofs
+
     compares_days: ClassVar[bool] = False  # whether `live` means anything to this command
 
     @property
     def asks_to_track(self) -> bool:
         """Whether `track` was given for this very command. In the config, it may be meant for others."""
         return self._is_flag("track") and "track" not in self.used_elsewhere
+
+
+@settings
+class TrustsExport:
+    """A command that takes today's export for the truth."""
+
+    max_retired: Share = option(
+        0.2, "With --live: inconclusive if the export has shrunk by more than this share.", standby=True
+    )
+
+
+@settings
+class AllowsLag:
+    max_pending: Natural = option(
+        0, "With --live: how many rows that changed since the recording may not have reached the index.", standby=True
+    )
 
 
 @settings
@@ -206,6 +226,11 @@ class CorpusSettings(ReadsFiles):
     )
     group_field: str | None = setting(
         None, "The column that groups rows, such as a document or a product family.", "FIELD"
+    )
+    collapse: str | None = setting(
+        None,
+        "The target shows one hit for each value of this column, so any of those rows stands for the others.",
+        "FIELD",
     )
     index_field: tuple[str, ...] = option((), "A further column for the embedded engine.", "FIELD", commas=True)
     param_field: tuple[str, ...] = setting(
@@ -236,6 +261,7 @@ class CorpusSettings(ReadsFiles):
             self.where,
             self.param_field,
             self.encoding,
+            self.collapse,
         )
 
     def required_corpus(self) -> "CorpusSource":

@@ -6,7 +6,17 @@ from typing import Annotated, Any, ClassVar, Literal, cast
 
 from msgspec import Meta, Struct
 
-from searchproof.config.common import CorpusSettings, ReadsQueries, Reporting, Targeted, Unused, because, parse_headers
+from searchproof.config.common import (
+    AllowsLag,
+    CorpusSettings,
+    ReadsQueries,
+    Reporting,
+    Targeted,
+    TrustsExport,
+    Unused,
+    because,
+    parse_headers,
+)
 from searchproof.config.declare import option, setting, settings
 from searchproof.config.values import Depth, Positive, Share
 from searchproof.core.errors import InputError
@@ -142,7 +152,7 @@ class RecordSettings(ReplaySettings):
 
 
 @settings
-class CheckSettings(ReplaySettings):
+class CheckSettings(ReplaySettings, TrustsExport, AllowsLag):
     """Check that every recorded answer still holds."""
 
     strict: bool = setting(False, "Demand the same canonical bytes: no ties, no tolerance, and 1 is not 1.0.")
@@ -151,6 +161,8 @@ class CheckSettings(ReplaySettings):
         yield from super().unused()
         if self.strict and self._is_flag("live"):
             yield from because("--strict forgives nothing", "live")
+        if self.strict or not (self.live and self.corpus):
+            yield from because("it needs --live and a corpus", "max_retired", "max_pending")
 
 
 @settings

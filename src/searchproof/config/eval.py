@@ -11,6 +11,7 @@ from searchproof.config.common import (
     Reporting,
     Targeted,
     TargetName,
+    TrustsExport,
     Unused,
     because,
     parse_target,
@@ -56,7 +57,7 @@ def _parse_floors(values: list[Any], base: Path) -> tuple[tuple[str, float], ...
 
 
 @settings
-class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
+class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExport):
     """Score runs against relevance judgments or known answers, or compare two live targets.
 
     With QRELS and no RUN, the queries go to the target, and its run is saved and scored. With --against,
@@ -177,7 +178,14 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
         own = self.overridden_files.get("queries")
         return own is None or own.resolve() != self.queries.resolve()
 
+    @property
+    def can_be_recorded(self) -> bool:
+        """Whether it scores one target's answers, which a stored run can then be compared with."""
+        return self.gates_on_judgments and self.asks_target and self.against is None and not self.runs
+
     def unused(self) -> Unused:
+        if not (self.live and self.gates_on_judgments):
+            yield from because("it needs --live, and judgments or questions", "max_retired")
         if self.scores_passages:
             yield from because("--questions has the queries and their answers", "runs", "queries", "rel", "depth")
         elif self.qrels is None and self.against is None:
@@ -198,7 +206,7 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments):
             yield from because("it needs judgments", "measures", "rel", "depth", "by")
         if not self.compares_targets:
             gates = [name for name in _OVERLAP_GATES if self._is_flag(name) or not self._is_flag("qrels")]
-            if self.compares_runs:
+            if self.compares_runs or (self.recording and self.can_be_recorded):
                 gates = [name for name in gates if name != "max_newly_empty"]
             yield from because("it is for comparing the ids of two live targets, with --against and --queries", *gates)
         if not self.asks_target and not self.compares_targets:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from searchproof.config.common import RUN, CorpusSettings, Origin, Settings
+from searchproof.config.common import RECORD, RUN, CorpusSettings, Origin, Settings
 from searchproof.config.declare import Setting, declared, spellings
 from searchproof.config.values import unknown_key
 from searchproof.core.errors import InputError
@@ -28,7 +28,7 @@ class Config:
     def lookup(self, command: str, wanted: Setting, *, in_run: bool = False) -> tuple[Any, Origin] | None:
         """Returns a setting's value from the nearest table that has it. In a run, `[run]` is above the top level."""
         tables = lineage(command)
-        if in_run:
+        if in_run or command == RECORD:
             tables.insert(-1, RUN)
         for distance, table in enumerate(tables, 1):
             keys = self.tables.get(table, {})

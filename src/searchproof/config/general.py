@@ -5,8 +5,18 @@ from dataclasses import field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from searchproof.config.common import CorpusSettings, Exporting, ReadsQueries, Reporting, Targeted, Unused
-from searchproof.config.declare import setting, settings
+from searchproof.config.common import (
+    RUN,
+    AllowsLag,
+    CorpusSettings,
+    Exporting,
+    ReadsQueries,
+    Reporting,
+    Targeted,
+    TrustsExport,
+    Unused,
+)
+from searchproof.config.declare import option, setting, settings
 from searchproof.config.file import Config
 from searchproof.config.values import Count, Depth, Money, Natural, named_values, refuse_repeated_names
 from searchproof.core.errors import InputError
@@ -78,15 +88,28 @@ class QuestionsSettings(CorpusSettings, Reporting, ReadsQueries):
 
 
 @settings
-class RunSettings(Targeted, Reporting):
+class RunSettings(Targeted, Reporting, TrustsExport, AllowsLag):
     """Run the proofs listed in searchproof.toml, for one verdict."""
 
     proofs: tuple[str, ...] = setting((), "The proofs, such as recall.casual.", "A,B", commas=True)
+    recording: Path | None = option(None, "The folder for each baseline that has no key of its own.", "DIR")
     # What each proof's own settings are made from.
     given: Mapping[str, Any] = field(default_factory=dict)
     file: Config | None = None
 
     compares_days: ClassVar[bool] = True
+
+
+@settings
+class RecordAllSettings(RunSettings):
+    """Record all that the listed proofs compare with. It writes everything, or nothing."""
+
+    accept: bool = option(False, "Replace the recording even though today's search does not pass against it.")
+
+    @property
+    def lists_its_own_proofs(self) -> bool:
+        """Whether a flag lists the proofs, and the config has a list too."""
+        return self._is_flag("proofs") and bool(self.file and "proofs" in self.file.tables.get(RUN, ()))
 
 
 @settings

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from searchproof.config.cluster import Clustered
-from searchproof.config.common import Reporting, Targeted, Unused, because
+from searchproof.config.common import AllowsLag, Reporting, Targeted, TrustsExport, Unused, because
 from searchproof.config.declare import flag_for, option, setting, settings
 from searchproof.config.values import Count, Depth, Natural, Share, convert, named_values
 from searchproof.core.errors import InputError
@@ -36,7 +36,7 @@ def _parse_floors(floors: list[Any], base: Path) -> tuple[tuple[str, float], ...
 
 
 @settings
-class RecallSettings(Clustered, Targeted, Reporting):
+class RecallSettings(Clustered, Targeted, Reporting, TrustsExport, AllowsLag):
     sample: Count | None = setting(None, "Run this many cases, chosen by the seed.")
     sections: tuple[str, ...] = setting(
         (), "Probe only the rows in these sections.", "FIRST-LAST", commas=True, parse=_parse_sections
@@ -54,20 +54,21 @@ class RecallSettings(Clustered, Targeted, Reporting):
     baseline: Path | None = option(None, "Replay the queries stored here, and list what was lost and gained.")
     max_lost: Natural = option(0, "Fail if more cases than this are lost against the baseline.")
     fail_on_net_loss: bool = option(False, "Fail only if more cases are lost than gained, in place of --max-lost.")
-    max_retired: Share = option(
-        0.2, "With --live: inconclusive if a larger share of the baseline's rows has left the corpus.", standby=True
-    )
     resume: bool = option(False, "Finish the run in --out, and send only the queries that it lacks an answer to.")
 
     compares_days: ClassVar[bool] = True
 
     def unused(self) -> Unused:
-        if not self.baseline and not self.save_baseline:
+        if not (self.baseline or self.save_baseline or self.recording):
             yield from because(
-                "there is no --baseline to lose cases against", "max_lost", "fail_on_net_loss", "max_retired"
+                "there is no --baseline to lose cases against",
+                "max_lost",
+                "fail_on_net_loss",
+                "max_retired",
+                "max_pending",
             )
         elif not self.live:
-            yield from because("no case is retired without --live", "max_retired")
+            yield from because("it needs --live", "max_retired", "max_pending")
 
     @property
     def limits_lost(self) -> bool:

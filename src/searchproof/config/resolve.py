@@ -7,8 +7,10 @@ from typing import Any
 
 from searchproof.config.common import RUN, KnowsTargets, Origin, Reporting, Settings
 from searchproof.config.declare import declared, spellings
+from searchproof.config.eval import EvalSettings
 from searchproof.config.file import Config, lineage
 from searchproof.config.general import RunSettings
+from searchproof.config.recording import RECORDED_FILES
 from searchproof.config.rules import RulesSettings, loosened
 from searchproof.config.values import bare
 from searchproof.core.errors import InputError, did_you_mean
@@ -26,11 +28,11 @@ def resolve(command: str, given: Mapping[str, Any], config: Config) -> Settings:
 def resolve_listed(run: RunSettings, proofs: Sequence[str]) -> dict[str, Reporting]:
     """Returns the settings of the proofs that `run` lists. Each setting of `run` must be used by one of them."""
     assert run.file
-    shared = declared(RunSettings).keys() - {"json", "junit", "markdown", "out", "proofs", "verbose"}
+    shared = declared(RunSettings).keys() - {"json", "junit", "markdown", "out", "proofs", "verbose", "recording"}
     planned: dict[str, Reporting] = {}
     for proof in proofs:
         known = shared & declared(run.file.commands[proof]).keys()
-        settings = _read(proof, {name: run.given[name] for name in known & run.given.keys()}, run.file, in_run=True)
+        settings = _read(proof, {name: run.given[name] for name in known & run.given.keys()}, run.file, run)
         _refuse_unused(proof, settings, run.file, in_run=True)
         assert isinstance(settings, Reporting)
         planned[proof] = replace(settings, out=run.out / proof, json=None, junit=None, markdown=None)
@@ -51,8 +53,8 @@ def default_out(command: str) -> Path:
     return Path(".searchproof", command)
 
 
-def _read(command: str, given: Mapping[str, Any], config: Config, *, in_run: bool = False) -> Settings:
-    cls = config.commands[command]
+def _read(command: str, given: Mapping[str, Any], config: Config, run: RunSettings | None = None) -> Settings:
+    cls, in_run = config.commands[command], run is not None
     known, root = spellings(cls), config.path.parent
     values: dict[str, Any] = {}
     origins: dict[str, Origin] = {}
@@ -78,19 +80,46 @@ def _read(command: str, given: Mapping[str, Any], config: Config, *, in_run: boo
             values[name] = default_out(command)
         elif bare(wanted.type) is Path and wanted.default is not None:
             values[name] = root / wanted.default
+    values |= _of_other_commands(cls, values, config, run)
+    return _with_recorded_baseline(command, cls(**values, root=root, origins=origins, overridden_files=overridden))
+
+
+def _of_other_commands(cls: type, own: Mapping[str, Any], config: Config, run: RunSettings | None) -> dict[str, Any]:
+    """Returns what a command must know of the rules, and of the recording."""
+    values: dict[str, Any] = {}
     if issubclass(cls, KnowsTargets):
-        values["optional_params"] = values.get("filters") or _of_the_rules("filters", config)
+        values["optional_params"] = own.get("filters") or _of_the_rules("filters", config)
         every, skip = _of_the_rules("every", config), _of_the_rules("skip", config)
-        values["strict_params"] = tuple(
-            name for name in values.get("param_field", ()) if not loosened(name, every, skip)
-        )
-    return cls(**values, root=root, origins=origins, overridden_files=overridden)
+        values["strict_params"] = tuple(name for name in own.get("param_field", ()) if not loosened(name, every, skip))
+    if issubclass(cls, Reporting) and not issubclass(cls, RunSettings):
+        values["recording"] = run.recording if run else _of_another(RUN, RunSettings, "recording", config)
+    return values
+
+
+def baseline_in_recording(command: str, settings: Settings) -> Path | None:
+    """Returns the file in the recording that stands for the proof's baseline, whether or not it is there yet."""
+    if not (isinstance(settings, Reporting) and settings.recording and command in RECORDED_FILES):
+        return None
+    has_its_own = any(name in settings.origins for name in ("baseline", "save_baseline"))
+    if has_its_own or (isinstance(settings, EvalSettings) and not settings.can_be_recorded):
+        return None
+    return settings.recording / RECORDED_FILES[command]
+
+
+def _with_recorded_baseline(command: str, settings: Settings) -> Settings:
+    path = baseline_in_recording(command, settings)
+    recorded: dict[str, Any] = {"baseline": path} if path and path.exists() else {}
+    return replace(settings, **recorded)
 
 
 def _of_the_rules(name: str, config: Config) -> Any:
-    wanted = declared(RulesSettings)[name]
-    found = config.lookup("rules", wanted)
-    return wanted.read(found[0], config.path.parent, found[1].label) if found else ()
+    return _of_another("rules", RulesSettings, name, config) or ()
+
+
+def _of_another(command: str, cls: type[Settings], name: str, config: Config) -> Any:
+    wanted = declared(cls)[name]
+    found = config.lookup(command, wanted)
+    return wanted.read(found[0], config.path.parent, found[1].label) if found else None
 
 
 def _refuse_unused(command: str, settings: Settings, config: Config, *, in_run: bool = False) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from searchproof.config.common import ReadsQueries, Reporting, Targeted, Unused, because
+from searchproof.config.common import AllowsLag, ReadsQueries, Reporting, Targeted, Unused, because
 from searchproof.config.declare import option, setting, settings
 from searchproof.config.values import Count, Depth, Share, named_values
 from searchproof.core.errors import InputError, did_you_mean
@@ -19,6 +19,7 @@ BUILT_IN = (
     "filter-broken",
     "filter-incomplete",
     "paging-broken",
+    "collapse-broken",
 )
 EXPECTATIONS = ("first", "include", "never", "min_hits", "max_hits", "sorted_by")  # the columns of `cases`
 _TAKEN = (*BUILT_IN, *EXPECTATIONS, "max_empty", "error", "hits")
@@ -54,7 +55,7 @@ def loosened(param: str, every: Iterable[tuple[str, str]], skip: Collection[str]
 
 
 @settings
-class RulesSettings(Targeted, Reporting, ReadsQueries):
+class RulesSettings(Targeted, Reporting, ReadsQueries, AllowsLag):
     """Check that nothing is in the answers that must not be there."""
 
     queries: Path | None = setting(
@@ -75,6 +76,8 @@ class RulesSettings(Targeted, Reporting, ReadsQueries):
     sample: Count | None = setting(None, "Ask this many queries.  [default: a whole log, or 10,000 rows]")
     probes: Count = setting(25_000, "The most queries that look for a violation of one rule.")
 
+    stored_by_others: tuple[str, ...] = ()  # in a run: the files of its other proofs, which may hold a snapshot
+
     @property
     def flagged_filters(self) -> tuple[str, ...]:
         """The filters that another command would not learn from the config."""
@@ -82,7 +85,9 @@ class RulesSettings(Targeted, Reporting, ReadsQueries):
 
     def unused(self) -> Unused:
         yield from self.unused_without(self.queries)
+        if not (self.live and self.corpus):
+            yield from because("it needs --live and a corpus", "max_pending")
         if "paging-broken" in self.skip:
             yield from because("paging-broken is skipped", "paging")
-        if self.queries:
+        if self.queries and not self.max_pending:
             yield from because("it chooses the rows that queries are drawn from, and a log was given", "where")

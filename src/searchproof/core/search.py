@@ -1,5 +1,6 @@
 """What is asked of a target, and what it answers."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
 Vectors: TypeAlias = "NDArray[np.float32]"
 Distance: TypeAlias = Literal["cosine", "l2", "dot"]
 Match: TypeAlias = Literal["words", "row", "id"]  # which hits count as the wanted row: see `Matcher`
+
+_SORT_NAME = re.compile(r"sort|order", re.IGNORECASE)
+_BY_RELEVANCE = re.compile(r"\W*(relevan\w*|_?score|best\w*|default|none|false|null)?\W*(desc)?", re.IGNORECASE)
 
 
 class Query(Struct, frozen=True, gc=False):
@@ -108,3 +112,10 @@ def as_text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def asks_for_a_sort(params: Mapping[str, Any]) -> bool:
+    return any(
+        _SORT_NAME.search(name) and value is not None and not _BY_RELEVANCE.fullmatch(as_text(value))
+        for name, value in params.items()
+    )

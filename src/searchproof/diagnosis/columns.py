@@ -1,38 +1,16 @@
 """Slices by the corpus's own columns, and by the cases' parameters. Only numbers and dates have ranges."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from searchproof.core.filters import as_number
-from searchproof.core.search import as_text
+from searchproof.analysis.ordered import EMPTY, labels_of, position_of
 from searchproof.core.wording import clip
 from searchproof.diagnosis.slices import NO_VALUE, Numbers, Outcomes, Slice, best_groups, worst_ranges
 
-EMPTY = "(empty)"
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_UNORDERED = re.compile(r"(^|[_. ])(id|code|shard|tenant|category|zip|sku)$|(?-i:[a-z]Id)$", re.IGNORECASE)
 _MOST_VALUES = 20_000  # a column with more has no value that many rows share
 _LONGEST = 80
-
-
-def position_of(column: str, value: Any) -> float | str | None:
-    """Returns where a value lies in its column's order: a number, or a date. Returns None if it has no order."""
-    if isinstance(value, bool) or _UNORDERED.search(column):
-        return None
-    if isinstance(value, int | float):
-        return value if value == value else None
-    text = as_text(value).strip()
-    return text[:19] if _DATE.match(text) else as_number(text)
-
-
-def labels_of(value: Any) -> list[str]:
-    """Returns a cell's value as text, or each member of a list."""
-    members = value if isinstance(value, list) else [value]
-    labels = [as_text(member).strip() for member in members if member is not None and member == member]
-    return [label for label in labels if label] or [EMPTY]
 
 
 class CaseColumn:

@@ -11,13 +11,13 @@ from statistics import median
 from typing import Any, NamedTuple, TypeAlias
 
 from searchproof.analysis.corpus import CorpusIndex, index_of
+from searchproof.analysis.ordered import EMPTY, labels_of, position_of
 from searchproof.analysis.vocabulary import text_cells
 from searchproof.core.report import Finding
 from searchproof.core.rng import evenly
 from searchproof.core.stats import RARELY_BY_CHANCE, sign_p_value
 from searchproof.core.wording import clip
 from searchproof.core.words import words
-from searchproof.diagnosis.columns import EMPTY, labels_of, position_of
 from searchproof.files.corpus import Corpus
 
 Row: TypeAlias = Mapping[str, Any]

@@ -1,7 +1,7 @@
 """Puts a changed query to the target, and sees whether a failing case passes with it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -65,7 +65,8 @@ class Trials:
         if case.rows and not 0 < rank <= case.top:
             return False
         above = hits[: rank - 1] if case.rows else hits[: case.query.k]
-        return not any(hit.id in case.rivals for hit in above)
+        rivals = {row for rival in case.rivals for row in (self.index.relatives(rival) if case.rows else [rival])}
+        return not any(hit.id in rivals for hit in above)
 
     def passes(self, case: FailingCase, query: Query) -> bool:
         return self.passes_in(case, self.experiments.ask(query))
@@ -87,7 +88,7 @@ class Trials:
         if not rare:
             return False
         beside = [structs.replace(query, text=f"{text} {rare}") for text in (query.text, UNKNOWN_WORDS[0])]
-        return counts_for(row, *self.experiments.ask_all(beside))
+        return counts_for(self.index.relatives(row), *self.experiments.ask_all(beside))
 
     def texts_of(self, row: str) -> dict[str, str]:
         """Returns the row's text, and then its other text columns, the longest first."""
@@ -117,9 +118,9 @@ def is_plain(word: str) -> bool:
     return word.isascii() and word.isalpha() and len(word) > 3
 
 
-def counts_for(row: str, with_it: Answer, with_nonsense: Answer) -> bool:
+def counts_for(family: Collection[str], with_it: Answer, with_nonsense: Answer) -> bool:
     """Returns whether a word does for a row what a word that no row has does not: it finds it, or raises its score."""
-    found, other = (next((hit for hit in answer.hits if hit.id == row), None) for answer in (with_it, with_nonsense))
+    found, other = (next((hit for hit in answer.hits if hit.id in family), None) for answer in (with_it, with_nonsense))
     if found is None or other is None:
         return found is not None and with_nonsense.whole
     if found.score is None or other.score is None:

@@ -27,7 +27,9 @@ class BaselinePaths:
             return path
         if self.are_one:
             return None
-        raise InputError(f"the baseline {path} does not exist.", f"Make it first, with --save-baseline {path}")
+        raise InputError(
+            f"the baseline {path} does not exist.", f"Make it first, with searchproof record or --save-baseline {path}"
+        )
 
     def save_if_sound(self, report: Report, write: Callable[[Path], None], *, unfit: str | None) -> Report:
         """Saves the run if that was asked for. If it is `unfit`, or would hide a loss, the report says so instead."""

@@ -39,6 +39,7 @@ class CorpusSource:
     where: tuple[tuple[str, tuple[str, ...]], ...] = ()  # (field, its values), all of which hold; "field!" negates
     param_fields: tuple[str, ...] = ()
     encoding: str | None = None  # kept here, since another process may read the corpus
+    collapse: str | None = None  # the target shows one hit for each value of this column
 
 
 class Corpus:
@@ -136,6 +137,7 @@ def _read_corpus(source: CorpusSource) -> Corpus:
         "--id-field": [source.id_field],
         "--section-field": [source.section_field],
         "--group-field": [source.group_field],
+        "--collapse": [source.collapse],
         "--index-field": source.index_fields,
         "--param-field": source.param_fields,
         "--where": [name.removesuffix(_NOT) for name, _ in source.where],

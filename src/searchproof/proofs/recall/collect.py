@@ -2,17 +2,17 @@
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from msgspec import Struct, structs
 
 from searchproof.analysis.matching import TOP, Hits, Matcher
-from searchproof.analysis.ranking import may_be_capped
+from searchproof.analysis.ranking import ListEnds, may_be_capped
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_K
 from searchproof.core.search import Answer, Failure, Query, as_text
-from searchproof.proofs.recall.baseline.standing import CLEAR, Excuses, Standing, is_excused
+from searchproof.proofs.recall.baseline.standing import CLEAR, Standing, StandingReader, is_excused
 from searchproof.proofs.recall.cases.case import Case
 from searchproof.runner.session import Deep, confirm, usual_outcomes
 from searchproof.runner.sessions import SearchSession
@@ -45,10 +45,11 @@ class Collector:
     alike: Sequence[int]  # for each case, the rows that its words cannot tell apart
     matcher: Matcher
     k: int
-    excuses: Excuses
+    reader: StandingReader
     guarded: bytes  # for each case, whether to miss it would count against the baseline
     was_tied: bytes
     saving: bool = False
+    ends: ListEnds = field(default_factory=ListEnds)
 
     def records(self, session: SearchSession, numbers: Iterable[int]) -> Generator[CaseRecord, None, None]:
         """Yields a record for each of these cases. One that a baseline would count is confirmed, and comes last."""
@@ -108,13 +109,17 @@ class Collector:
         """Yields a record for each case. Those that need a deeper query come last."""
         cases, k = self.cases, self.k
         waiting: list[tuple[CaseRecord, int]] = []
+        short: list[CaseRecord] = []  # whether its list has ended is known only from the other answers
         with closing(session.ask(numbers, lambda n: Query(cases[n].query, k, cases[n].params))) as answers:
             for n, answer in answers:
                 record = self._record(n, answer)
                 if record.failure is None and (depth := self._next_depth(record, record.hits, k)):
                     waiting.append((record, depth))
+                elif self.reader.match and self.guarded[n] and not self.matcher.rank(record.case, record.hits):
+                    short.append(record)
                 else:
                     yield record
+        yield from (self._placed(record, record.hits, 0, k) for record in short)
 
         def hits_of(record: CaseRecord, deep: Deep[Answer]) -> Hits:
             return self.matcher.read(record.case, deep.answer.hits[: deep.depth])
@@ -124,23 +129,28 @@ class Collector:
             lambda record, depth: Query(record.case.query, depth, record.case.params),
             lambda record, deep: self._next_depth(record, hits_of(record, deep), deep.depth) > 0,
         )
-        yield from (self._with_deeper(record, deep.answer, hits_of(record, deep)) for record, deep in deeper)
+        yield from (self._with_deeper(record, deep, hits_of(record, deep)) for record, deep in deeper)
+
+    def _placed(self, record: CaseRecord, hits: Hits, rank: int, depth: int) -> CaseRecord:
+        has_ended = self.ends.has_ended(len(hits.ids), depth, self.k)
+        return structs.replace(record, standing=self.reader.standing(record.case, hits, rank, has_ended=has_ended))
 
     def _record(self, n: int, answer: Answer) -> CaseRecord:
         case, tier = self.cases[n], answer.meta.get("tier")
         hits = self.matcher.read(case, answer.hits[: self.k])
         tier = None if tier is None else as_text(tier)
         standing = CLEAR
+        self.ends.note(len(hits.ids))
         if self.saving or self.guarded[n]:
             rank = self.matcher.rank(case, hits)
-            if self.saving or rank > TOP:
-                standing = self.excuses.standing(hits, rank)
+            if rank > 1 or (rank and self.saving):
+                standing = self.reader.standing(case, hits, rank)
         return CaseRecord(n, case, hits, answer.latency_ms, tier, answer.trouble, standing=standing)
 
     def _next_depth(self, record: CaseRecord, hits: Hits, depth: int) -> int:
         """Returns how many hits to ask for next, or 0 if no deeper query is needed.
 
-        A right hit can be pushed off a full page in two ways. A tie, or new rows, may go on past the page, and
+        A right hit can be pushed off a full page in two ways. A tie, or rows that match as well, may go on past it, and
         then the depth grows tenfold. Or the row has identical copies: with 25 of them and k = 10, the depth is 35.
         """
         if len(hits.ids) < depth or depth == MAX_K:
@@ -148,7 +158,9 @@ class Collector:
         case, alike = record.case, self.alike[record.n]
         if self.guarded[record.n] and self.matcher.rank(case, hits):
             return 0
-        if self.guarded[record.n] and self.excuses.may_lie_deeper(hits, depth, was_tied=bool(self.was_tied[record.n])):
+        if self.guarded[record.n] and self.reader.may_lie_deeper(
+            case, hits, depth, was_tied=bool(self.was_tied[record.n])
+        ):
             deeper = 10 * depth
         elif alike > 1 and depth < self.k + alike and not self.matcher.accepts_any_alike(case):
             deeper = self.k + alike
@@ -156,17 +168,19 @@ class Collector:
             return 0
         return 0 if self.matcher.rank(case, hits) else min(MAX_K, deeper)
 
-    def _with_deeper(self, record: CaseRecord, answer: Answer, hits: Hits) -> CaseRecord:
-        if failure := answer.trouble:
+    def _with_deeper(self, record: CaseRecord, deep: Deep[Answer], hits: Hits) -> CaseRecord:
+        if failure := deep.answer.trouble:
             # Many targets refuse a large k, and then the first answer stands. But an outage must not cost a case.
             in_doubt = self.guarded[record.n] and not failure.is_a_refusal
-            return structs.replace(record, failure=failure) if in_doubt else record
+            return (
+                structs.replace(record, failure=failure) if in_doubt else self._placed(record, record.hits, 0, self.k)
+            )
         rank, seen = self.matcher.rank(record.case, hits), len(hits.ids)
         # A list that ends among the identical rows, at a round number, has met the target's page limit.
         cut_short = seen < self.alike[record.n] and (seen < self.k or may_be_capped(seen, self.k))
         above = rank - 1 if rank else seen
         buried = (rank > 0 or cut_short) and self.matcher.all_alike(record.case, hits, above)
-        return structs.replace(record, deeper=Deeper(rank, buried), standing=self.excuses.standing(hits, rank))
+        return self._placed(structs.replace(record, deeper=Deeper(rank, buried)), hits, rank, deep.depth)
 
 
 def spread_first(size: int) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """The three recall commands. Each makes a plan of cases, and gives it to the harness."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from searchproof.analysis.matching import TOP
 from searchproof.config.recall import CasualSettings, ChaosSettings, RoundtripSettings
 from searchproof.core.errors import InputError
 from searchproof.core.report import Report
-from searchproof.core.rng import SeededRng, sample
+from searchproof.core.rng import SeededRng
 from searchproof.core.wording import count
 from searchproof.files.ownership import replaces_an_input
 from searchproof.proofs.recall.cases.attack_files import (
@@ -23,18 +23,18 @@ from searchproof.proofs.recall.cases.attack_files import (
     write_attacks,
 )
 from searchproof.proofs.recall.cases.case import Case, Plan, first_words
-from searchproof.proofs.recall.cases.generated import generate
+from searchproof.proofs.recall.cases.generated import attacks_like, generate
 from searchproof.proofs.recall.cases.perturb import GENERATOR_VERSION
 from searchproof.proofs.recall.cases.perturb.keyboard import add_typos
 from searchproof.proofs.recall.cases.perturb.language import latin_language
 from searchproof.proofs.recall.cases.perturb.rules import Profile, load_profile, respell
 from searchproof.proofs.recall.cases.perturb.tokens import joined, tokens
-from searchproof.proofs.recall.cases.scope import open_index, rows_in_scope, rows_to_probe
+from searchproof.proofs.recall.cases.scope import chosen_among, open_index, rows_in_scope, rows_to_probe
 from searchproof.proofs.recall.explain.buckets import BEHAVIOR
 from searchproof.proofs.recall.harness import run_harness
 from searchproof.proofs.recall.run import Criteria
 
-_NEW_ROWS = 200  # probed beside a live baseline's cases
+_FRESH_ROWS = 200  # that are new since a live baseline, and as many that are edited, are probed beside its cases
 _FEWEST_CHANGED = 0.1  # below this share, the run would be a round trip under another name
 
 
@@ -51,12 +51,12 @@ def _roundtrip_plan(index: CorpusIndex, settings: RoundtripSettings, replayed: l
         typed, part = first_words(text, most) if most and index.lengths[row] > most else (text, False)
         return Case(typed, index.ids[row], typed, part)
 
-    def for_new_rows(is_new: Callable[[str], bool]) -> list[Case]:
-        rows = [row for row in rows_to_probe(index, settings, None)[0] if is_new(index.ids[row])]
-        return list(map(case_for, sample(rows, _NEW_ROWS, settings.seed, index.ids.__getitem__)))
+    def for_rows(ids: Set[str]) -> list[Case]:
+        most = settings.sample and max(settings.sample, _FRESH_ROWS)
+        return list(map(case_for, chosen_among(ids, index, settings, most)))
 
     if replayed:
-        return Plan(replayed, is_sample=settings.sample is not None, for_new_rows=for_new_rows)
+        return Plan(replayed, is_sample=settings.sample is not None, for_rows=for_rows)
     rows, wordless = rows_to_probe(index, settings, settings.sample)
     notes = [f"Left out, for having no words: {count(wordless, 'row')}."] if wordless else []
     is_sample = len(rows) == settings.sample and len(rows) + wordless < len(rows_in_scope(index, settings))
@@ -80,22 +80,20 @@ def casual_case(row_id: str, text: str, profile: Profile, *, seed: int, most_wor
 
 
 def _casual_plan(index: CorpusIndex, settings: CasualSettings, replayed: list[Case] | None) -> Plan:
-    if replayed:
-        return Plan(replayed, metrics=_rule_metrics(replayed))
     name = settings.profile or latin_language(index.texts)
-    profile = load_profile(name)
+    typed = partial(casual_case, seed=settings.seed, most_words=settings.max_words, typos=settings.typos)
+
+    def cases_for(rows: Sequence[int]) -> list[Case]:
+        profile = load_profile(name)
+        return [typed(index.ids[row], index.texts[row], profile) for row in rows]
+
+    def for_rows(ids: Set[str]) -> list[Case]:
+        return cases_for(chosen_among(ids, index, settings, _FRESH_ROWS))
+
+    if replayed:
+        return Plan(replayed, metrics=_rule_metrics(replayed), for_rows=for_rows)
     rows, wordless = rows_to_probe(index, settings, settings.sample)
-    cases = [
-        casual_case(
-            index.ids[row],
-            index.texts[row],
-            profile,
-            seed=settings.seed,
-            most_words=settings.max_words,
-            typos=settings.typos,
-        )
-        for row in rows
-    ]
+    cases = cases_for(rows)
     changes = _rule_metrics(cases)
     unchanged = changes["unchanged"]
     if len(cases) - unchanged < _FEWEST_CHANGED * len(cases):
@@ -141,8 +139,10 @@ def chaos(settings: ChaosSettings) -> Report:
             plan = from_files(attacks, paths, index, settings)
             if replayed:
                 plan = replaying(plan, replayed)
+        elif replayed:
+            plan = Plan(replayed, for_rows=partial(_attacks_on, index, settings, replayed))
         else:
-            plan = Plan(replayed) if replayed else generate(index, settings)
+            plan = generate(index, settings)
         if settings.save_attacks:
             write_attacks(settings.save_attacks, plan.cases)
         return plan
@@ -153,6 +153,10 @@ def chaos(settings: ChaosSettings) -> Report:
         top, section_tolerance=settings.section_tolerance, behavior_floors=dict(settings.min_by_behavior)
     )
     return run_harness("recall.chaos", settings, index, make_plan, criteria)
+
+
+def _attacks_on(index: CorpusIndex, settings: ChaosSettings, replayed: Sequence[Case], ids: Set[str]) -> list[Case]:
+    return attacks_like(replayed, chosen_among(ids, index, settings, _FRESH_ROWS), index, settings)
 
 
 def _refuse_overwriting(settings: ChaosSettings, paths: Sequence[Path]) -> None:

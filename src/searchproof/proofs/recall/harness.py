@@ -10,6 +10,8 @@ import msgspec
 from searchproof.analysis.churn import Churn
 from searchproof.analysis.corpus import CorpusIndex
 from searchproof.analysis.matching import TOP, Matcher
+from searchproof.analysis.query_match import QueryMatch
+from searchproof.analysis.ties import Ties
 from searchproof.config.recall import RecallSettings
 from searchproof.core.gates import nearly_all
 from searchproof.core.jsontext import to_json
@@ -19,14 +21,16 @@ from searchproof.core.search import Failure
 from searchproof.core.secrets import MASK
 from searchproof.core.wording import count, listed
 from searchproof.diagnosis.experiments import Experiments
-from searchproof.proofs.recall.baseline.file import Stamp
+from searchproof.proofs.recall.baseline.file import Baseline, Stamp
+from searchproof.proofs.recall.baseline.fresh import FreshGroup, absent_rows, fresh_cases
 from searchproof.proofs.recall.baseline.retired import retire
 from searchproof.proofs.recall.baseline.rules import baseline_to_replay, save_if_sound
-from searchproof.proofs.recall.baseline.standing import Excuses
+from searchproof.proofs.recall.baseline.standing import StandingReader
 from searchproof.proofs.recall.cases.case import Case, Plan, Planner
 from searchproof.proofs.recall.collect import CaseRecord, Collector, check_mapping, finds_anything, spread_first
 from searchproof.proofs.recall.explain.own_scores import own_text_faults
-from searchproof.proofs.recall.report.build import build_report, nothing_left
+from searchproof.proofs.recall.report.build import build_report
+from searchproof.proofs.recall.report.since import nothing_left
 from searchproof.proofs.recall.run import Criteria, RecallRun
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
 from searchproof.runner.collect import Stop, collect
@@ -57,14 +61,14 @@ def run_harness(
         plan = replace(plan, findings=[*plan.findings, _replayed(settings)])
     criteria.check_floors(plan.cases)
     churn = Churn(index.corpus, baseline.snapshot if baseline else None) if settings.live and index.corpus else None
-    retirement = None
+    retirement, groups = None, list[FreshGroup]()
     if baseline and churn:
         retirement = retire(baseline, index, churn)
-        baseline = baseline.keeping([n for n in range(len(baseline.cases)) if n not in retirement.reasons])
-        if not baseline.cases:
-            return nothing_left(stamp, retirement, settings.max_retired)
-        fresh = plan.for_new_rows(churn.is_new) if plan.for_new_rows and churn.then else []
+        baseline = retirement.what_is_left()
+        fresh, groups = fresh_cases(plan, baseline.cases, churn)
         plan = replace(plan, cases=baseline.cases + fresh)
+        if not plan.cases:
+            return nothing_left(stamp, retirement, churn, settings.max_retired)
     plan = _with_row_params(plan, index)
     matcher = Matcher(index, settings.match, settings.text_field, settings.section_field, criteria.section_tolerance)
     k, alike = max(settings.k, TOP), index.count_alike(plan.cases)
@@ -75,8 +79,9 @@ def run_harness(
             bytes(0 < rank <= TOP for rank in baseline.ranks) + new_rows,
             bytes(baseline.tied) + new_rows,
         )
-    excuses = Excuses(k, settings.live, churn=churn if churn and churn.then else None)
-    collector = Collector(plan.cases, alike, matcher, k, excuses, guarded, was_tied, settings.save_baseline is not None)
+    has_changed = bool(baseline) and settings.live and not _is_still(baseline, stamp, churn)
+    reader = StandingReader(k, QueryMatch(churn) if churn and has_changed else None)
+    collector = Collector(plan.cases, alike, matcher, k, reader, guarded, was_tied, settings.save_baseline is not None)
     ambiguous = sum(case.part and rows > 1 for case, rows in zip(plan.cases, alike, strict=True))
     run = RecallRun(
         settings=settings,
@@ -88,6 +93,8 @@ def run_harness(
         ambiguous=ambiguous,
         churn=churn,
         retirement=retirement,
+        fresh=groups,
+        data_has_changed=has_changed,
     )
     with Stop() as stop:
         run = _collect_results(run, spec, collector)
@@ -96,6 +103,11 @@ def run_harness(
     elif stop.failure:
         run.results.give_up(stop.failure)
     return save_if_sound(run, stop.conclude(build_report(run)))
+
+
+def _is_still(baseline: Baseline | None, now: Stamp, churn: Churn | None) -> bool:
+    """With no change of data, there is nothing for `live` to set aside."""
+    return bool(baseline and churn and (churn.is_still or baseline.stamp.dataset_sha256 == now.dataset_sha256))
 
 
 def _with_row_params(plan: Plan, index: CorpusIndex) -> Plan:
@@ -123,7 +135,7 @@ def _collect_results(run: RecallRun, spec: TargetSpec, collector: Collector) -> 
     """Fills in the run's results, first from the records that `--resume` keeps and then from the target."""
     settings, results, size = run.settings, run.results, len(collector.cases)
     with open_anywhere(spec, settings.cluster, collector.matcher.fields) as session:
-        collector = replace(collector, excuses=replace(collector.excuses, true_ties=session.traits.true_ties))
+        collector = replace(collector, reader=replace(collector.reader, ties=Ties(true_ties=session.traits.true_ties)))
 
         def records() -> Generator[CaseRecord, None, None]:
             pending = (n for n in spread_first(size) if results.ranks[n] == UNKNOWN)
@@ -147,6 +159,9 @@ def _collect_results(run: RecallRun, spec: TargetSpec, collector: Collector) -> 
         is_answering = not empty and not nearly_all(len(results.failures), size)
         if is_answering and run.criteria.types_own_text:
             run = replace(run, shown=own_text_faults(results, Experiments.unasked(session), run.baseline))
+        if is_answering and run.baseline and run.fresh:
+            absent = absent_rows(results, run.baseline, Experiments.unasked(session), settings.max_pending)
+            run = replace(run, absent=absent)
         facts = session.facts()
     notes = list(run.plan.notes)
     if kept:

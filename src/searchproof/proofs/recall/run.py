@@ -1,6 +1,6 @@
 """The state of one recall run: its criteria, and everything that its report is built from."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from searchproof.analysis.churn import Churn
@@ -8,6 +8,7 @@ from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.report import Finding
 from searchproof.proofs.recall.baseline.file import Baseline, Stamp
+from searchproof.proofs.recall.baseline.fresh import FreshGroup
 from searchproof.proofs.recall.baseline.retired import Retirement
 from searchproof.proofs.recall.cases.case import Case, Plan
 from searchproof.proofs.recall.scoring import Results
@@ -43,6 +44,9 @@ class RecallRun:
     ambiguous: int  # the number of cases whose words several rows hold
     churn: Churn | None = None  # with --live and a corpus
     retirement: Retirement | None = None
+    data_has_changed: bool = False  # since the baseline, as far as is known, and `live` allows for that
+    fresh: Sequence[FreshGroup] = ()
+    absent: Set[str] = frozenset()  # those of the fresh rows that are shown not to be indexed
     shown: Sequence[Finding] = ()  # the faults that rows show when they are asked for by their own text
     target: TargetSpec | None = None  # if it answered well enough for experiments
     finds_nothing: bool = False  # the target returned no hits, even for rows typed exactly

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from searchproof.analysis.checks import DUPLICATE_HITS, AnswerChecks, AnswerFault
+from searchproof.analysis.checks import DUPLICATE_HITS, UNKNOWN_IDS, AnswerChecks, AnswerFault
 from searchproof.analysis.matching import Hits, Matcher
 from searchproof.core.search import Failure
 from searchproof.diagnosis.slices import Mask, Numbers
@@ -151,5 +151,5 @@ class Results:
         for fault in self.checks.check(n, hits.ids, texts):
             if fault.kind == DUPLICATE_HITS:
                 self.repeated.setdefault(n, fault)
-            elif len(self.unknown) < _TEXTS_KEPT:
+            elif fault.kind == UNKNOWN_IDS and len(self.unknown) < _TEXTS_KEPT:
                 self.unknown.setdefault(fault.hit, n)

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from searchproof.analysis.corpus import CorpusIndex
 from searchproof.config.rules import EXPECTATIONS
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import parse_json
@@ -47,16 +48,18 @@ class RuleCase:
         """The rules that `violations` holds this case to."""
         return [name for name in DEMANDS if getattr(self, name) not in (None, [])]
 
-    def lacks(self, answer: Answer) -> Iterator[tuple[str, Violation]]:
+    def lacks(self, answer: Answer, index: CorpusIndex) -> Iterator[tuple[str, Violation]]:
+        """Any row of its family stands for a row that must be there. A ban is of the row alone."""
         query, ids = self.query, [hit.id for hit in answer.hits[: self.query.k]]
-        if self.first and not (ids and ids[0] in self.first):
+        families, pinned = list(map(index.family_of, ids)), set(map(index.family_of, self.first))
+        if self.first and not (ids and families[0] in pinned):
             wanted = " or ".join(self.first)
-            rank = next((rank for rank, hit in enumerate(ids, 1) if hit in self.first), None)
+            rank = next((rank for rank, hit in enumerate(families, 1) if hit in pinned), None)
             found = f"is at {rank}" if rank else "was not returned"
             detail = f"{wanted} must be first, and {found}"
             yield "first", Violation(query, ids[0], f"is first; {detail}") if ids else Violation(query, None, detail)
         for hit in self.include:
-            if hit not in ids:
+            if index.family_of(hit) not in families:
                 yield "include", Violation(query, hit, f"is not in the top {query.k}")
         distinct = len(set(ids))
         if self.min_hits is not None and distinct < self.min_hits:

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from searchproof.analysis.checks import DUPLICATE_HITS, STALE_TEXT, UNKNOWN_IDS, AnswerChecks
+from searchproof.analysis.checks import COLLAPSE_BROKEN, DUPLICATE_HITS, STALE_TEXT, UNKNOWN_IDS, AnswerChecks
 from searchproof.analysis.matching import text_of
 from searchproof.analysis.titles import Titles
 from searchproof.config.rules import RulesSettings
 from searchproof.core.fields import members
-from searchproof.core.search import Hit, Query, as_text
+from searchproof.core.search import Hit, Query, as_text, asks_for_a_sort
 from searchproof.core.wording import clip, listed
 from searchproof.diagnosis.cases import Undo
 from searchproof.proofs.rules.conditions import Condition
-from searchproof.proofs.rules.order import RisingScores, asks_for_a_sort, out_of_sort
+from searchproof.proofs.rules.order import RisingScores, out_of_sort
 from searchproof.proofs.rules.pages import BrokenPages
 from searchproof.proofs.rules.rows import ABSENT, HitRows
 from searchproof.proofs.rules.tally import Tallies, Violation
@@ -80,7 +80,7 @@ class Checks:
     def _check_hits(self, query: Query, hits: Sequence[Hit], ids: list[str]) -> None:
         tallies, field = self._tallies, self._text_field
         texts = [(hit.id, text) for hit in hits if hit.fields and (text := text_of(hit, field))]
-        for name in (UNKNOWN_IDS, DUPLICATE_HITS):
+        for name in tallies.keys() & {UNKNOWN_IDS, DUPLICATE_HITS, COLLAPSE_BROKEN}:
             tallies[name].checked += tallies[name].applies
         has_texts = bool(texts) and tallies[STALE_TEXT].applies
         tallies[STALE_TEXT].checked += has_texts and any(hit in self._rows.row_of for hit, _ in texts)

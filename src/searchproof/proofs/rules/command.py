@@ -3,16 +3,20 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeAlias
 
 from msgspec import structs
 
+from searchproof.analysis.churn import Churn, recorded_snapshot
 from searchproof.analysis.corpus import CorpusIndex, Wanted, index_of
 from searchproof.analysis.matching import Matcher
+from searchproof.analysis.pending import pending_findings, pending_rows
+from searchproof.analysis.snapshot import snapshot_in
 from searchproof.config.rules import RulesSettings
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.gates import nearly_all
-from searchproof.core.report import Report
+from searchproof.core.report import Finding, Report
 from searchproof.core.rng import evenly, sample
 from searchproof.core.search import Answer, Query
 from searchproof.files.corpus import Corpus, read_corpus
@@ -39,6 +43,15 @@ from searchproof.targets.spec import TargetSpec, target_spec
 
 _FIRST_LOOK = 40  # queries whose answers show whether the target's ids are the corpus's
 _EXPERIMENTS = 200  # queries
+_OF_STALE_ROWS = (
+    "unknown-ids",
+    "stale-text",
+    "filter-broken",
+    "filter-incomplete",
+    "sorted_by",
+    "collapse-broken",
+    "include",
+)
 _OWN_SORT = re.compile(r"\b(sort|sort_by|order_?by|order by)\b", re.IGNORECASE)
 
 
@@ -70,11 +83,13 @@ class _Run:
         self._sorts = {sort_column(by) for by in (settings.sorted_by, *(case.sorted_by for case in self._cases)) if by}
         self._index = index_of(corpus) if (corpus := self._read_corpus()) else CorpusIndex(None)
         self._rows = HitRows(self._index)
+        self._warnings: list[Finding] = []
         self._tallies = _tallies(settings, conditions, self._cases, self._index.corpus)
+        self._allow_for_lag()
         self._refuse_unknown_params()
         self.checks = Checks(settings, self._rows, conditions, self._tallies)
         self.outcome = RulesOutcome(
-            settings, spec.name, corpus, self._tallies, Counts(), EmptyAnswers(), self.checks.pages
+            settings, spec.name, corpus, self._tallies, Counts(), EmptyAnswers(), self.checks.pages, self._warnings
         )
 
     def ask_everything(self, client: RuleClient) -> None:
@@ -97,6 +112,7 @@ class _Run:
             self._probe(RuleProber(client, maker, traffic.queries, settings.probes, settings.seed))
 
     def report(self, target: TargetSpec | None) -> Report:
+        self._settle_lag()
         cases = RuleCases()
         report = build_report(self.outcome, cases)
         return structs.replace(report, evidence=cases.evidence(target, self._rows, self.checks, self._log))
@@ -114,6 +130,27 @@ class _Run:
         for column in filter(None, map(corpus.column, sorted(self._sorts))):
             column.require_order("sorted_by names")
         return corpus
+
+    def _allow_for_lag(self) -> None:
+        settings, corpus = self._settings, self._index.corpus
+        if not (settings.max_pending and settings.live and corpus):
+            return
+        stored = filter(None, (snapshot_in(Path(path)) for path in settings.stored_by_others))
+        snapshot = recorded_snapshot(settings.recording) or next(stored, None)
+        if snapshot is None:
+            message = "max_pending allows for nothing, since no recording says which rows have changed."
+            self._warnings.append(Finding("not-recorded", message))
+            return
+        has_changed = Churn(corpus, snapshot).has_changed
+        for tally in self._tallies.values():
+            tally.may_be_pending = has_changed if tally.condition or tally.name in _OF_STALE_ROWS else None
+
+    def _settle_lag(self) -> None:
+        held = [(tally, violation) for tally in self._tallies.values() for violation in tally.held]
+        pending = pending_rows({str(violation.hit) for _, violation in held}, self._settings.max_pending)
+        self._warnings.extend(pending_findings(pending))
+        for tally, violation in () if pending else held:
+            tally.count(violation)
 
     def _refuse_unknown_params(self) -> None:
         known = {name for query in self._log for name in query.params or ()}
@@ -190,12 +227,14 @@ class _Run:
                 self._tallies[name].checked += 1
             for name, violation in case.unwanted(answer):
                 self._tallies[name].add(violation)
-            if answer.whole and (lacks := list(case.lacks(answer))):  # what a partial answer lacks proves nothing
+            if answer.whole and (
+                lacks := list(case.lacks(answer, self._index))
+            ):  # what a partial answer lacks proves nothing
                 lacking.append((case, lacks))
 
         def otherwise(suspects: list[_Lacking]) -> list[tuple[_Lacking, bool]]:
             again = zip(suspects, list(client.ask("case", (case.query for case, _ in suspects))), strict=True)
-            return [(one, True) for one, answer in again if answer.whole and not any(one[0].lacks(answer))]
+            return [(one, True) for one, answer in again if answer.whole and not any(one[0].lacks(answer, self._index))]
 
         varying = []
         for (case, lacks), held in confirm(lacking, otherwise):
@@ -272,6 +311,8 @@ def _tallies(
     if corpus is None:
         for name in ("unknown-ids", "stale-text"):
             tallies[name].rule_out("there is no corpus")
+    if not (corpus and settings.collapse) and "collapse-broken" not in settings.skip:
+        del tallies["collapse-broken"]
     if settings.sorted_by:
         tallies["out-of-order"].rule_out("sorted_by decides the order")
     if not settings.filters and not settings.param_field:

@@ -164,7 +164,8 @@ class _FilterJudge:
         query, returned = group[0], _ids(answers[0].hits)
         if len(returned) >= min(query.k, self.page_limit):
             return []
-        lacking = [hit for hit in dict.fromkeys(self.matching(query, answers[1])) if hit not in returned]
+        shown = {row for hit in returned for row in self.rows.index.relatives(hit)}
+        lacking = [hit for hit in dict.fromkeys(self.matching(query, answers[1])) if hit not in shown]
         detail = f"matches and is found deeper, but the page has only {len(returned)} of {query.k} hits"
         names = " and ".join(name for name in query.params or () if name in self.filters) or None
         return [Violation(query, hit, detail, names) for hit in lacking[: query.k - len(returned)]]

@@ -1,21 +1,19 @@
 """The order of an answer: by a column that the user named, or else by score."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import Any
 
 from searchproof.analysis.ranking import rises
 from searchproof.core.fields import members
-from searchproof.core.search import Hit, Query, as_text
+from searchproof.core.search import Hit, Query
 from searchproof.core.wording import clip
 from searchproof.files.columns import CorpusColumn
 from searchproof.files.rows import cell_text
 from searchproof.proofs.rules.rows import HitRows
 from searchproof.proofs.rules.tally import RuleTally, Violation
 
-_SORT_NAME = re.compile(r"sort|order", re.IGNORECASE)
-_BY_RELEVANCE = re.compile(r"\W*(relevan\w*|_?score|best\w*|default|none|false|null)?\W*(desc)?", re.IGNORECASE)
 _MOST_KEPT = 500  # answers with a rising score
 _ENOUGH_STEPS = 10  # each agrees with a column by chance half of the time
 
@@ -40,13 +38,6 @@ def out_of_sort(query: Query, hits: Sequence[Hit], sorted_by: str, rows: HitRows
 
 def _filled(cell: Any) -> list[Any]:
     return [member for member in members(cell) if member is not None]
-
-
-def asks_for_a_sort(params: Mapping[str, Any]) -> bool:
-    return any(
-        _SORT_NAME.search(name) and value is not None and not _BY_RELEVANCE.fullmatch(as_text(value))
-        for name, value in params.items()
-    )
 
 
 class RisingScores:

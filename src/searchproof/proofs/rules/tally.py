@@ -1,6 +1,7 @@
 """What was checked against each rule, and what broke it."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -38,12 +39,22 @@ class RuleTally:
     ids: dict[str, None] = field(default_factory=dict)  # the offending hits, in the order met
     kept: list[Violation] = field(default_factory=list)  # the first violation by each of the first hits
     answers: list[Violation] = field(default_factory=list)  # the first violation in each answer
+    may_be_pending: Callable[[str], bool] | None = None  # whether the index may not have a hit's last change yet
+    held: list[Violation] = field(
+        default_factory=list
+    )  # the violations by such hits, until it is known how many they are
 
     @property
     def applies(self) -> bool:
         return self.not_checked is None
 
     def add(self, violation: Violation) -> None:
+        if self.may_be_pending and violation.hit is not None and self.may_be_pending(violation.hit):
+            self.held.append(violation)
+        else:
+            self.count(violation)
+
+    def count(self, violation: Violation) -> None:
         self.violations += 1
         if not self.answers or self.answers[-1].query is not violation.query:
             self.answers.append(violation)
@@ -80,5 +91,6 @@ def built_in_tallies() -> Tallies:
         "filter-broken": "every hit matches the query's filters",
         "filter-incomplete": "a filter leaves out no hit that matches it",
         "paging-broken": "pages neither overlap nor skip a hit",
+        "collapse-broken": "no answer has two hits of one family",
     }
     return {name: RuleTally(name, demand) for name, demand in demands.items()}

@@ -155,6 +155,7 @@ def _source(settings: InitSettings, sample: Sample, path: Path, text: str, row_i
         settings.where,
         settings.param_field,
         settings.encoding,
+        settings.collapse,
     )
 
 

@@ -18,23 +18,18 @@ from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.search import Failure
 from searchproof.core.wording import count, listed
 from searchproof.diagnosis.cases import Evidence
-from searchproof.files.corpus import CorpusSource, readable_corpus
+from searchproof.files.corpus import CorpusSource, read_corpus, readable_corpus
 from searchproof.files.queries import ListedQuery, read_queries
 from searchproof.proofs.contract.diff.compare import State
-from searchproof.proofs.contract.diff.doubts import (
-    churn_finding,
-    enough_left,
-    steady_hits,
-    varying_answers,
-    wide_tolerance,
-)
+from searchproof.proofs.contract.diff.doubts import churn_finding, recorded_hits, varying_answers, wide_tolerance
 from searchproof.proofs.contract.diff.findings import ChangeSummary
 from searchproof.proofs.contract.diff.replay import Checked, SuiteReplay
+from searchproof.proofs.contract.diff.today import Today
 from searchproof.proofs.contract.diff.verdict import Judge
 from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.endpoints.choosing import open_endpoints
 from searchproof.proofs.contract.endpoints.outage import EndpointHealth
-from searchproof.proofs.contract.store.golden import Meta, golden_name, open_golden, read_meta
+from searchproof.proofs.contract.store.golden import GoldenFile, Meta, golden_name, open_golden, read_meta
 from searchproof.proofs.contract.store.integrity import contract_faults, dataset_hash, file_faults, pin_faults
 from searchproof.proofs.contract.store.pending import PENDING_FORMAT, LastCheck, forget_pending, keep_pending
 from searchproof.proofs.contract.store.rows import open_churn
@@ -45,6 +40,7 @@ from searchproof.runner.log import read_records, unfinished
 
 if TYPE_CHECKING:
     from searchproof.analysis.churn import Churn
+    from searchproof.proofs.contract.commands.live_check import LiveCheck
 
 _JUDGED = (State.IDENTICAL, State.EQUIVALENT, State.CHANGED, State.ERROR)
 _SOMETIMES = (State.CHURNED, State.UNTOLD, State.FLAKY)  # counted only where they can occur, or did
@@ -60,23 +56,26 @@ class _CheckRun:
     faults: list[Finding]
     for_review: bool
     live: bool
-    churn: "Churn | None"
+    with_export: "LiveCheck | None"
     source: CorpusSource | None
     log: Callable[[], Iterable[ListedQuery]]
-    steady: Counter[bool] = field(default_factory=Counter)  # the recorded hits, by whether their rows are
     warnings: list[Finding] = field(default_factory=list)
     callers: dict[str, Caller] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
     health: EndpointHealth = field(default_factory=EndpointHealth)
     stop: Stop = field(default_factory=Stop)
 
+    @property
+    def churn(self) -> "Churn | None":
+        return self.with_export.churn if self.with_export else None
+
 
 def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
     suites, meta, db_sha256 = chosen_suites(settings), read_meta(settings.dir), dataset_hash(settings)
     live = settings.live and not settings.strict
     faults = contract_faults(settings, meta, db_sha256, live=live)
-    churn, log = open_churn(settings) if live else None, partial(_largest_log, suites, settings)
-    run = _CheckRun(meta, faults, for_review, live, churn, settings.corpus_source(), log)
+    with_export, log = _with_export(settings, meta) if live else None, partial(_largest_log, suites, settings)
+    run = _CheckRun(meta, faults, for_review, live, with_export, settings.corpus_source(), log)
     raw = settings.out / "records.jsonl"
     if for_review:
         forget_pending(settings)
@@ -91,9 +90,15 @@ def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
             total = sum(len(cases[name]) for name in run.callers)
             checked = _check_suites(settings, suites, cases, run)
             collect(checked, lambda _: None, path=raw, shape=Checked, description="checking", total=total)
+            for caller in run.callers.values() if with_export and not run.health.outages() else ():
+                assert with_export
+                with_export.weigh(caller)
         if run.stop.outage:
             raise run.stop.outage
-        report = run.stop.conclude(_report(run, _outcomes(run, raw)))
+        if with_export and settings.max_pending:
+            with_export.allow_for_lag(_outcomes(run, raw))
+        report = _report(run, _outcomes(run, raw))
+        report = run.stop.conclude(with_export.added_to(report) if with_export else report)
         if for_review:
             everything = len(run.callers) == len(settings.suites) and not report.metrics["errors"]
             complete = everything and not pin_faults(settings, db_sha256, "")
@@ -113,10 +118,32 @@ def _check_suites(
             if caller := run.callers.get(suite.name):
                 if not settings.strict:
                     run.warnings += wide_tolerance(suite, golden, live=run.live)
-                if run.churn:
-                    run.steady += steady_hits(suite, golden, run.churn)
-                judge = Judge(caller, settings.strict, run.live, run.churn)
+                judge = _judge(settings, caller, golden, run)
                 yield from SuiteReplay(judge, golden, run.health).check_all(cases[suite.name])
+
+
+def _with_export(settings: CheckSettings, meta: Meta) -> "LiveCheck | None":
+    if (churn := open_churn(settings, meta)) is None:
+        return None
+    from searchproof.proofs.contract.commands.live_check import LiveCheck  # data that holds still needs no numpy
+
+    return LiveCheck(settings, churn)
+
+
+def _judge(settings: CheckSettings, caller: Caller, golden: GoldenFile, run: _CheckRun) -> Judge:
+    judge = Judge(caller, settings.strict)
+    if settings.collapse and not settings.strict:
+        from searchproof.analysis.corpus import index_of
+
+        judge = replace(judge, family_of=index_of(read_corpus(settings.required_corpus())).family_of)
+    if not run.live:
+        return judge
+    hits = recorded_hits(caller.suite, golden)
+    if run.with_export:
+        run.with_export.recorded_hits |= hits.ids
+    return replace(
+        judge, today=run.with_export.today(caller.suite.name) if run.with_export else Today(), ends=hits.ends
+    )
 
 
 def _outcomes(run: _CheckRun, raw: Path) -> Iterator[Checked]:
@@ -126,6 +153,7 @@ def _outcomes(run: _CheckRun, raw: Path) -> Iterator[Checked]:
     if not run.callers or not path.exists():
         return
     for checked in read_records(path, Checked):
+        checked = run.with_export.but_for_lag(checked) if run.with_export else checked
         failure = outages[checked.suite].get(bytes(checked.args)) if checked.suite in outages else None
         yield Checked(checked.suite, checked.args, State.ERROR, failure=failure) if failure else checked
 
@@ -239,11 +267,4 @@ def _gates(run: _CheckRun, total: Counter[State], judged: int) -> list[Gate]:
         unchanged = structs.replace(unchanged, verdict=Verdict.INCONCLUSIVE, message=message)
     broken = run.faults or total[State.UNRECORDED] or total[State.ORPHANED]
     statement = f"the dataset, the cases and the golden files {'do not ' if broken else ''}belong together"
-    gates = [unchanged, Gate("whole", Verdict.FAIL if broken else Verdict.PASS, statement)]
-    if not run.steady:
-        return gates
-    steady = enough_left(run.steady)
-    if steady.verdict is not Verdict.PASS:  # with so much of the corpus changed, any ranking may move
-        gates[0] = structs.replace(unchanged, verdict=Verdict.INCONCLUSIVE) if changed else unchanged
-        return [steady, *gates]
-    return [*gates, steady]
+    return [unchanged, Gate("whole", Verdict.FAIL if broken else Verdict.PASS, statement)]

@@ -1,7 +1,9 @@
 """`contract record` sends every case twice, and writes the golden files if both answers agree."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from searchproof.config.contract import RecordSettings
 from searchproof.core.errors import InputError, TargetError
@@ -22,15 +24,21 @@ from searchproof.proofs.contract.store.golden import (
     GOLDEN_START,
     META,
     ROWS,
+    WEIGHTS,
     Meta,
     golden_files,
     golden_name,
+    open_golden,
     read_meta,
 )
 from searchproof.proofs.contract.store.integrity import dataset_hash, pin_faults
 from searchproof.proofs.contract.store.rows import open_churn, write_rows
 from searchproof.proofs.contract.suites.cases import label, read_cases
 from searchproof.proofs.contract.suites.suite import Suite, chosen_suites
+
+if TYPE_CHECKING:
+    from searchproof.analysis.churn import Churn
+    from searchproof.proofs.contract.weights.store import SuiteWeights
 
 
 def record(settings: RecordSettings) -> Report:
@@ -49,11 +57,10 @@ def record(settings: RecordSettings) -> Report:
         old = _existing_meta(settings, db_sha256)
         _refuse_foreign_files(settings, suites, old)
         keeps_others = bool(old and settings.only and old.files.keys() - {golden_name(name) for name in cases})
-        churn = open_churn(settings, since_recording=keeps_others)
-        # The suites that are kept were recorded on another day, so only what both days share is known to them all.
+        churn = open_churn(settings, old if keeps_others else None)
         snapshot = None
-        if churn and (churn.then or not keeps_others):
-            snapshot = write_rows(folder, churn.in_common())
+        if churn and (churn.then or not keeps_others) and not settings.shares_snapshot:
+            snapshot = write_rows(folder, churn)
         recordings, health = [], EndpointHealth(recording=True)
         target = public_url(str(settings.base if settings.endpoint == "base" else settings.dir))
         try:
@@ -81,8 +88,40 @@ def record(settings: RecordSettings) -> Report:
             return _nothing_written(target, Verdict.INCONCLUSIVE, why, _warnings(recordings))
         if unstable := [finding for recording in recordings for finding in recording.unstable]:
             return _nothing_written(target, Verdict.FAIL, "answers differ between two runs", unstable)
-        removed = _write(settings, recordings, snapshot, old, db_sha256)
-    return _written_report(settings, target, recordings, removed)
+        weights = _weigh(recordings, cases, churn) if churn else {}
+        beside = {ROWS: snapshot, WEIGHTS: _weights_file(folder, settings.dir if keeps_others else None, weights)}
+        recorded_rows = churn.now.digest if churn and settings.shares_snapshot else None
+        removed = _write(settings, recordings, beside, old, db_sha256, recorded_rows)
+    return _with_weights(_written_report(settings, target, recordings, removed), weights)
+
+
+def _weigh(recordings: list[Recording], cases: Mapping[str, list[bytes]], churn: "Churn") -> dict[str, "SuiteWeights"]:
+    from searchproof.proofs.contract.weights.probes import record_weights  # data that holds still needs no numpy
+
+    weights = {}
+    for recording in recordings:
+        caller, name = recording.caller, recording.caller.suite.name
+        if caller.suite.ranking and not caller.has_a_price:
+            with open_golden(recording.path.parent, name) as golden:
+                weights[name] = record_weights(caller, cases[name], golden, churn.corpus)
+    return weights
+
+
+def _weights_file(folder: Path, contract: Path | None, weights: Mapping[str, "SuiteWeights"]) -> Path | None:
+    """`contract` has the suites that are kept, if any are."""
+    if not (weights or (contract and (contract / WEIGHTS).exists())):
+        return None
+    from searchproof.proofs.contract.weights.store import read_weights, write_weights
+
+    return write_weights(folder, {**(read_weights(contract) if contract else {}), **weights})
+
+
+def _with_weights(report: Report, weights: Mapping[str, "SuiteWeights"]) -> Report:
+    if not weights:
+        return report
+    from searchproof.proofs.contract.weights.check import as_recorded, with_weights
+
+    return with_weights(report, [as_recorded(suite, own) for suite, own in weights.items()])
 
 
 def _own_caller(endpoints: Endpoints, suite: Suite) -> Caller:
@@ -124,9 +163,10 @@ def _warnings(recordings: list[Recording]) -> list[Finding]:
 def _write(
     settings: RecordSettings,
     recordings: list[Recording],
-    snapshot: Path | None,
+    beside: Mapping[str, Path | None],
     old: Meta | None,
     db_sha256: str | None,
+    recorded_rows: str | None,
 ) -> list[str]:
     """Commits the recordings. Returns the golden files that it deleted, whose suites have left the config."""
     folder, files = settings.dir, {recording.path.name: recording.records for recording in recordings}
@@ -135,13 +175,14 @@ def _write(
         files, flaky = old.files | files, old.flaky | flaky
     strays = [] if settings.only else sorted(golden_files(folder) - files.keys())
     removed = [name for name in strays if old and name in old.files]  # any other is not ours to delete
-    outdated = [ROWS] if old and snapshot is None and (folder / ROWS).exists() else []
-    written = [*(recording.path for recording in recordings), *filter(None, [snapshot])]
+    outdated = [name for name, path in beside.items() if old and path is None and (folder / name).exists()]
+    written = [*(recording.path for recording in recordings), *filter(None, beside.values())]
     fresh = [path for path in written if not _same_file(path, folder / path.name)]
     # With nothing new, even `tool_versions` stays, so that an upgrade alone leaves `git diff` empty.
-    is_same = old is not None and (old.files, old.db_sha256, old.unfinished) == (files, db_sha256, False)
+    is_same = old and (old.files, old.db_sha256, old.recorded_rows) == (files, db_sha256, recorded_rows)
+    is_same = old and is_same and not old.unfinished
     if fresh or removed or outdated or not is_same:
-        commit(folder, fresh, new_meta(db_sha256, files, flaky), remove=removed + outdated)
+        commit(folder, fresh, new_meta(db_sha256, files, flaky, recorded_rows), remove=removed + outdated)
     return removed
 
 

@@ -18,6 +18,7 @@ class ChangeKind(StrEnum):
     REMOVED = "removed"
     RETYPED = "retyped"
     CROSSED = "crossed"
+    UNMATCHED = "unmatched"
     EMPTIED = "emptied"
     REPEATED = "repeated"
     LOST = "lost"
@@ -44,6 +45,7 @@ WORDINGS = {
     ChangeKind.REMOVED: Wording("shape", "{path} was removed in {records}, a change of shape"),
     ChangeKind.RETYPED: Wording("shape", "{path} changed type from {how} in {records}, a change of shape"),
     ChangeKind.CROSSED: Wording("crossed", "another case's answer came back in {records}"),
+    ChangeKind.UNMATCHED: Wording("no-longer-matches", "a top hit no longer matches its query in {records}"),
     ChangeKind.EMPTIED: Wording("ranking", "{path} has no hits any more in {records}"),
     ChangeKind.REPEATED: Wording("ranking", "{path} has duplicate hits in {records}"),
     ChangeKind.LOST: Wording("ranking", "{path} lost hits in {records}"),

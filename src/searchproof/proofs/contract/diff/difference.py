@@ -39,6 +39,7 @@ class Leeway:
     true_ties: bool = False  # as the target says
     short: bool = False  # the hits' sort values are the adapter's, and are no part of the answer
     live: bool = False  # the order of a declared ranking is then judged elsewhere, and only its fields are compared
+    is_still: bool = False  # when live: the data has not changed, so it explains no new value
     steady_text: Callable[[str], str | None] = lambda _: ""  # when live: a row's text, or None if it has changed
 
 
@@ -72,7 +73,7 @@ class _Walk:
     @property
     def _data_moves(self) -> bool:
         """Whether prices, totals and facets may differ. They may in a live answer that has a ranking."""
-        return self.leeway.live and bool(self.declared)
+        return self.leeway.live and bool(self.declared) and not self.leeway.is_still
 
     def values(self, old: Any, new: Any, path: str) -> Iterator[Change]:
         if type_of(old) != type_of(new):
@@ -136,7 +137,7 @@ class _Walk:
             before, after = entries(old, self.rule), entries(new, self.rule)
             if before is not None and after is not None:
                 beyond = entries(self.tied, self.rule) if declared and old is self.declared[0] else None
-                if self._data_moves and declared:
+                if self.leeway.live and declared:
                     yield from self._live_hits(before, after, f"{path}[*]")
                     return
                 ties = self._ties(before, after) if declared and not self.strict else None
@@ -180,7 +181,11 @@ class _Walk:
         times = Counter((change.kind, change.path) for changes in by_hit for change in changes)
         for change in chain.from_iterable(by_hit):
             is_a_lack = change.kind in (ChangeKind.REMOVED, ChangeKind.RENAMED) or "null" in change.facts.values()
-            if not is_a_lack or times[change.kind, change.path] >= max(_FEWEST_LACKING, len(by_hit)):
+            if (
+                self.leeway.is_still
+                or not is_a_lack
+                or times[change.kind, change.path] >= max(_FEWEST_LACKING, len(by_hit))
+            ):
                 yield change
 
     def _rankings(

@@ -1,12 +1,12 @@
 """What weakens a check without being a change: answers that vary, a tolerance that is too wide, and churn."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from searchproof.analysis.ranking import ListEnds
 from searchproof.core.report import Finding, Gate, Verdict
-from searchproof.core.wording import count, percent
+from searchproof.core.wording import count
 from searchproof.proofs.contract.diff.compare import most_flaky
 from searchproof.proofs.contract.diff.replay import Checked
 from searchproof.proofs.contract.diff.verdict import near_ties
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from searchproof.analysis.churn import Churn
 
 _RECORDS_READ = 500
-_FEWEST_STEADY = 0.5  # of the recorded hits
 _MOST_IDS = 200
 
 
@@ -59,20 +58,19 @@ def varying_answers(flaky: Sequence[Checked], cases: int, flaky_before: int) -> 
     return gate.naming(finding.kind), finding
 
 
-def steady_hits(suite: Suite, records: Iterable[GoldenRecord], churn: "Churn") -> Counter[bool]:
-    """Counts the recorded hits by whether their rows are steady."""
-    if suite.ranking is None:
-        return Counter()
-    return Counter(churn.is_steady(hit.id) for record in records for hit in ranked(record, suite.ranking) or ())
+class RecordedHits(NamedTuple):
+    ids: set[str]  # of the pages
+    ends: ListEnds
 
 
-def enough_left(steady: Counter[bool]) -> Gate:
-    share = steady[True] / steady.total()
-    message = f"{percent(share)} of the recorded hits are rows that the corpus still has, with the same words"
-    if share >= _FEWEST_STEADY:
-        return Gate("steady", Verdict.PASS, message, share, _FEWEST_STEADY)
-    remedy = "Check that it is a whole export, with the target's ids. If it is, record again"
-    return Gate("steady", Verdict.INCONCLUSIVE, f"only {message}. {remedy}", share, _FEWEST_STEADY)
+def recorded_hits(suite: Suite, records: Iterable[GoldenRecord]) -> RecordedHits:
+    hits = RecordedHits(set(), ListEnds())
+    for record in records if suite.ranking else ():
+        assert suite.ranking
+        page = ranked(record, suite.ranking) or []
+        hits.ids.update(hit.id for hit in page)
+        hits.ends.note(len(page) + len(record.below or ()))
+    return hits
 
 
 def churn_finding(churn: "Churn | None", churned: int, untold: Sequence[Checked]) -> Iterator[Finding]:
@@ -93,7 +91,7 @@ def churn_finding(churn: "Churn | None", churned: int, untold: Sequence[Checked]
         return
     if untold:
         message = (
-            f"In {count(len(untold), 'record')} a top hit gave way to new rows or near ties, and the target would not "
+            f"In {count(len(untold), 'record')} a top hit gave way to others, and the target would not "
             "answer deeply enough to tell whether it is still found."
         )
         yield Finding("cannot-tell", message, ids, examples, data | {"reason": "too-shallow"})

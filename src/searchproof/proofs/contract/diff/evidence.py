@@ -69,7 +69,7 @@ def _traits(summary: ChangeSummary, corpus: Corpus | None, numbers: Sequence[int
 def _failing(case: ChangedCase) -> FailingCase:
     query = query_for(case.args)
     failing = partial(FailingCase, query, top=query.k, passed_before=True)
-    if case.kind in (ChangeKind.LOST, ChangeKind.EMPTIED):
+    if case.kind in (ChangeKind.UNMATCHED, ChangeKind.LOST, ChangeKind.EMPTIED):
         return failing(rows=tuple(case.gone))
     if case.kind in (ChangeKind.GAINED, ChangeKind.REORDERED):
         return (

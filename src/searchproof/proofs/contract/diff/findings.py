@@ -140,7 +140,7 @@ class ChangeSummary:
         group = self._groups[_GroupKey(checked.suite, change.kind, change.path, change.how)]
         self._count(group, checked.label, change.size, f"{checked.label}: {change.detail}", _hits_to_name(change))
         group.facts = change.facts
-        group.hits.update(change.gone if change.kind is ChangeKind.LOST else change.came)
+        group.hits.update(change.gone if change.kind in (ChangeKind.LOST, ChangeKind.UNMATCHED) else change.came)
         group.hint_counts.update(change.signs)
         group.hints.update(zip(change.signs, change.hints, strict=False))
         group.numbers.append(len(self.cases))
@@ -214,7 +214,7 @@ def _finding(key: _GroupKey, group: _Group, hint: str | None, titles: Titles) ->
     if key.kind is ChangeKind.DRIFT:
         data["max_difference"] = largest = max(group.worst)[0]
         message += f", by at most {largest:.3g}"
-    elif key.kind in (ChangeKind.LOST, ChangeKind.GAINED):
+    elif key.kind in (ChangeKind.UNMATCHED, ChangeKind.LOST, ChangeKind.GAINED):
         hits = group.hits.most_common()
         ids = [hit for hit, _ in hits[:_MOST_IDS]]
         data["hits"] = dict(hits[:_MOST_HITS_IN_DATA])

@@ -90,7 +90,7 @@ class SuiteReplay:
         def go_on(case: bytes, hits: list[Entry]) -> bool:
             return self._judge.should_go_deeper(self._record(case), waiting[case], hits)
 
-        for case, deep in search_deeper(self._caller, depths, go_on):
+        for case, deep in search_deeper(self._caller, depths, go_on, self._judge.ends):
             yield (
                 self._check(case, deep, None) if isinstance(deep, Failure) else self._check(case, waiting[case], deep)
             )[0]
@@ -121,13 +121,17 @@ class SuiteReplay:
 
     def _crossed(self, answer: GoldenRecord, changes: list[Change]) -> list[Change]:
         """Returns a change if the answer is, byte for byte, the one recorded for exactly one other case."""
-        if answer.refused or answer.result is UNSET or any(change.kind is ChangeKind.EMPTIED for change in changes):
+        if answer.refused or answer.result is UNSET or self._has_no_hits(answer, changes):
             return []
         result = canonical(answer.result)
         owner = self._owners.get(hash(result)) if len(result) >= _DISTINCTIVE_BYTES else None
         if owner is None or owner == bytes(answer.args) or self._ranked_alike(owner, bytes(answer.args)):
             return []
         return [Change(ChangeKind.CROSSED, "$", f"it is the answer recorded for {label(owner)}", twin=owner.decode())]
+
+    def _has_no_hits(self, answer: GoldenRecord, changes: list[Change]) -> bool:
+        rule = self._suite.ranking
+        return ranked(answer, rule) == [] if rule else any(change.kind is ChangeKind.EMPTIED for change in changes)
 
     def _ranked_alike(self, one: bytes, other: bytes) -> bool:
         """Two queries that had mostly the same hits, as "kettle" and "kettles" do, may rightly come to have all."""

@@ -1,28 +1,27 @@
 """Decides whether one answer holds to its record. Some decisions wait for a deeper answer."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from msgspec import structs
 
-from searchproof.analysis.ranking import Entry, may_be_capped
+from searchproof.analysis.ranking import Entry, ListEnds
 from searchproof.analysis.ties import NEAR_TIE, Ties
 from searchproof.config.contract import RankingRule
 from searchproof.core.secrets import any_remembered, hide
 from searchproof.proofs.contract.diff.changes import Change, ChangeKind
 from searchproof.proofs.contract.diff.compare import State, compare, leeway_for
 from searchproof.proofs.contract.diff.difference import Leeway, ranking_change
+from searchproof.proofs.contract.diff.families import FamilyOf, as_recorded, with_recorded_hits
 from searchproof.proofs.contract.diff.live import DeepAnswer, LiveComparison
+from searchproof.proofs.contract.diff.today import Today
 from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.endpoints.depth import DeepRanking, recorded_below
 from searchproof.proofs.contract.store.canonical import decode
 from searchproof.proofs.contract.store.golden import GoldenRecord
 from searchproof.proofs.contract.suites.answers import entries, hit_lists, ranked, ties_of
 
-if TYPE_CHECKING:
-    from searchproof.analysis.churn import Churn
-
-_FIRST_PAGE = {"offset": 0, "from": 0, "start": 0, "skip": 0, "page": 1}
+_DEEPEST = 500  # hits; a hit that is not among so many has fallen far, if it still matches
 
 
 class RecordOutcome(NamedTuple):
@@ -40,17 +39,25 @@ def near_ties(rule: RankingRule, *, true_ties: bool = False) -> Ties:
 class Judge:
     caller: Caller
     strict: bool = False
-    live: bool = False
-    churn: "Churn | None" = None
+    today: Today | None = None  # if the data is live
+    family_of: FamilyOf | None = None  # if the target collapses
+    ends: ListEnds = field(default_factory=ListEnds)
+
+    @property
+    def live(self) -> bool:
+        return self.today is not None
 
     def outcome(self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None = None) -> RecordOutcome:
         """Without `deep`, the state is the one that stands if no deeper answer can be had."""
-        leeway = leeway_for(self.caller, bytes(old.args))
+        leeway, rule = leeway_for(self.caller, bytes(old.args)), self.caller.suite.ranking
+        if self.family_of and rule:
+            new = with_recorded_hits(new, old, rule, self.family_of)
+            deep = deep and deep._replace(hits=as_recorded(deep.hits, old, rule, self.family_of))
         state, changes = self._compare(old, new, leeway)
         if state is State.IDENTICAL or self.strict:
             return RecordOutcome(state, changes, [])
-        if self.live:
-            return self._across_churn(old, new, deep, leeway, State.CHURNED if changes else state)
+        if self.today:
+            return self._across_churn(old, new, deep, self.today, leeway, State.CHURNED if changes else state)
         return RecordOutcome(state, changes, []) if changes else self._pushed_out(old, new, deep)
 
     def should_go_deeper(self, old: GoldenRecord, new: GoldenRecord, hits: list[Entry]) -> bool:
@@ -58,7 +65,7 @@ class Judge:
         rule, deep = self.caller.suite.ranking, DeepRanking(hits, is_whole=False)
         assert rule
         if self.live:
-            return any(comparison.may_be_deeper() for comparison in self._comparisons(old, new, deep)[:1])
+            return bool(self.outcome(old, new, deep).missing) and len(hits) < _DEEPEST
         page = ranked(new, rule)
         return bool(page and self._pushed_out(old, new, deep).missing and ties_of(rule).between(page[-1], hits[-1]))
 
@@ -84,19 +91,27 @@ class Judge:
         )
 
     def _across_churn(
-        self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None, leeway: Leeway, if_excused: State
+        self,
+        old: GoldenRecord,
+        new: GoldenRecord,
+        deep: DeepRanking | None,
+        today: Today,
+        leeway: Leeway,
+        if_excused: State,
     ) -> RecordOutcome:
         rule = self.caller.suite.ranking
-        _, changes = self._compare(old, new, replace(leeway, live=True, steady_text=self._steady_text))
+        _, changes = self._compare(
+            old, new, replace(leeway, live=True, is_still=today.is_still, steady_text=today.steady_text)
+        )
         if rule is None:
             return RecordOutcome(State.CHANGED if changes else if_excused, changes, [])
         before, after = ranked(old, rule) or [], ranked(new, rule) or []
-        if any(self._steady_text(hit.id) is None for hit in (*before, *after)):
+        if not today.is_still and not all(today.is_steady(hit.id) for hit in (*before, *after)):
             # Other hits may rightly bring another tier or suggestion, or a 404 where none is left.
             changes = [change for change in changes if change.kind is not ChangeKind.VALUE or "[*]" in change.path]
-            if new.status == 404 and all(self._steady_text(hit.id) is None for hit in before):
+            if new.status == 404 and not any(today.is_steady(hit.id) for hit in before):
                 changes = []
-        comparisons, untold = self._comparisons(old, new, deep), []
+        comparisons, untold = self._comparisons(old, new, deep, today), []
         for comparison in comparisons:
             judgment = comparison.judge(_path(rule))
             changes += judgment.changes
@@ -107,7 +122,9 @@ class Judge:
             return RecordOutcome(State.UNTOLD, [Change(ChangeKind.LOST, _path(rule), detail, gone=untold)], missing)
         return RecordOutcome(State.CHANGED if changes else if_excused, changes, missing)
 
-    def _comparisons(self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None) -> list[LiveComparison]:
+    def _comparisons(
+        self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None, today: Today
+    ) -> list[LiveComparison]:
         """Returns one for each declared list. Only the first list is known below its page."""
         suite, args = self.caller.suite, decode(old.args)
         rule, asked_for = suite.ranking, suite.page_size(args)
@@ -119,29 +136,23 @@ class Judge:
             if before is None or after is None:
                 break
             k = asked_for or max(len(before), len(after))
-            then = DeepAnswer(before, [], is_whole=len(before) < (asked_for or 1))
-            now = DeepAnswer(after, [], is_whole=len(after) < k)
+            then = DeepAnswer(before, [], self.ends.has_ended(len(before), asked_for or 1, k))
+            now = DeepAnswer(after, [], self.ends.has_ended(len(after), k, k))
             if not comparisons:
-                then = _with_recorded_depth(then, old, rule, k)
+                then = _with_recorded_depth(then, old, rule, k, self.ends)
                 now = DeepAnswer(after, deep.hits, deep.is_whole) if deep else now
-            near = near_ties(rule, true_ties=self.caller.true_ties)
-            comparisons.append(LiveComparison(then, now, k, near, self.churn, _is_first_page(args)))
+            near = (ties_of if today.is_still else near_ties)(rule, true_ties=self.caller.true_ties)
+            comparisons.append(LiveComparison(then, now, k, near, today, args))
         return comparisons
 
-    def _steady_text(self, row_id: str) -> str | None:
-        return "" if self.churn is None else self.churn.steady_text(row_id)
 
-
-def _with_recorded_depth(ranking: DeepAnswer, record: GoldenRecord, rule: RankingRule, k: int) -> DeepAnswer:
+def _with_recorded_depth(
+    ranking: DeepAnswer, record: GoldenRecord, rule: RankingRule, k: int, ends: ListEnds
+) -> DeepAnswer:
     below = recorded_below(record, rule)
     hits = len(ranking.page) + len(below)
-    has_ended = record.below is not None and hits < (record.depth or 0) and not may_be_capped(hits, k)
+    has_ended = record.below is not None and ends.has_ended(hits, record.depth or 0, k)
     return DeepAnswer(ranking.page, below, ranking.is_whole or has_ended)
-
-
-def _is_first_page(args: dict[str, Any]) -> bool:
-    given = args | (args["params"] if isinstance(args.get("params"), dict) else {})
-    return not any(type(given.get(name)) is int and given[name] > first for name, first in _FIRST_PAGE.items())
 
 
 def _path(rule: RankingRule) -> str:

@@ -39,6 +39,7 @@ class Caller(Session[bytes, GoldenRecord | Failure]):
     ) -> None:
         super().__init__(self._records, self._trouble_of, lambda failure: failure)
         self.name, self.suite, self.target = name, suite, target
+        self.has_a_price = isinstance(via, TargetSession) and via.traits.has_a_price
         if isinstance(via, TargetSession):
             self._via: TargetSession | Session[bytes, Sent[GoldenRecord]] = via
             self.true_ties = via.traits.true_ties

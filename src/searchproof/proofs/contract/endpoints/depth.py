@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from searchproof.analysis.ranking import Entry, may_be_capped, tied_beyond
+from searchproof.analysis.ranking import Entry, ListEnds, tied_beyond
 from searchproof.config.contract import RankingRule
 from searchproof.core.limits import MAX_K
 from searchproof.core.search import Failure
@@ -78,7 +78,7 @@ def recorded_below(record: GoldenRecord, rule: RankingRule) -> list[Entry]:
 
 
 def search_deeper(
-    caller: Caller, depths: Mapping[bytes, int], go_on: Callable[[bytes, list[Entry]], bool]
+    caller: Caller, depths: Mapping[bytes, int], go_on: Callable[[bytes, list[Entry]], bool], ends: ListEnds
 ) -> Iterator[tuple[bytes, DeepRanking | Failure | None]]:
     """Yields the deepest ranking that the target gave, None if it gave none, or the outage that prevented one.
 
@@ -102,7 +102,7 @@ def search_deeper(
             yield case, answer if isinstance(answer, Failure) and answer.outage else None
         else:
             k = caller.suite.page_size(decode(case)) or 1
-            yield case, DeepRanking(hits, is_whole=len(hits) < depth and not may_be_capped(len(hits), k))
+            yield case, DeepRanking(hits, is_whole=ends.has_ended(len(hits), depth, k))
 
 
 def _at_depth(case: bytes, rule: RankingRule, depth: int) -> bytes:

@@ -18,7 +18,7 @@ from searchproof.core.errors import InputError
 from searchproof.core.version import __version__
 from searchproof.files.locking import only_writer
 from searchproof.files.writing import atomic, disk_errors, write_json, write_text
-from searchproof.proofs.contract.store.golden import CONTRACT_FORMAT, META, ROWS, Meta, golden_files, read_meta
+from searchproof.proofs.contract.store.golden import CONTRACT_FORMAT, META, ROWS, WEIGHTS, Meta, golden_files, read_meta
 
 _STAGED = ".staged"
 _MARK = "unfinished.json"
@@ -46,7 +46,9 @@ def scratch_folder(out: Path) -> Iterator[Path]:
         yield Path(folder)
 
 
-def new_meta(db_sha256: str | None, files: Mapping[str, int], flaky: Mapping[str, int]) -> Meta:
+def new_meta(
+    db_sha256: str | None, files: Mapping[str, int], flaky: Mapping[str, int], recorded_rows: str | None
+) -> Meta:
     """Returns the contents of `_meta.json`. Nothing in it depends on the clock or the machine."""
     return Meta(
         format=CONTRACT_FORMAT,
@@ -55,6 +57,7 @@ def new_meta(db_sha256: str | None, files: Mapping[str, int], flaky: Mapping[str
         generator="searchproof contract record",
         tool_versions={"searchproof": __version__},
         flaky={name: cases for name, cases in sorted(flaky.items()) if cases},
+        recorded_rows=recorded_rows,
     )
 
 
@@ -79,7 +82,7 @@ def _finish_or_discard(folder: Path) -> None:
     """Completes a commit that has written its mark, and discards one that has not."""
     staged = folder / _STAGED
     if (staged / META).exists() and _is_marked(folder):
-        for name in sorted(golden_files(staged) | {path.name for path in staged.glob(ROWS)}):
+        for name in sorted(golden_files(staged) | {name for name in (ROWS, WEIGHTS) if (staged / name).exists()}):
             (staged / name).replace(folder / name)
         for removal in staged.glob("*" + _REMOVE):
             (folder / removal.stem).unlink(missing_ok=True)

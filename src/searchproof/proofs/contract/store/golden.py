@@ -17,6 +17,7 @@ from searchproof.proofs.contract.store.canonical import canonical, decode
 CONTRACT_FORMAT = 1
 META = "_meta.json"
 ROWS = "_rows.json"  # a live contract's snapshot of its corpus
+WEIGHTS = "_weights.json"  # and what its rankings followed
 GOLDEN_START = r'\A\{"args":'
 
 
@@ -27,6 +28,7 @@ class Meta(Struct, frozen=True, kw_only=True, omit_defaults=True):
     generator: str
     tool_versions: dict[str, str]
     flaky: dict[str, int] = {}  # by file: the cases that got an odd answer, of the two that each was asked for
+    recorded_rows: str | None = None  # in place of `_rows.json`, the digest of the snapshot in the recording
     unfinished: bool = False  # set while the files are being swapped: see `commit`
 
 

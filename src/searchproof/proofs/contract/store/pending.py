@@ -73,7 +73,7 @@ def keep_pending(
         with disk_errors(folder):
             (folder / ROWS).unlink(missing_ok=True)
         if differs and churn and churn.then:
-            write_rows(folder, churn.in_common())
+            write_rows(folder, churn)
         write_json(folder / _CHECK, last)
         if not differs:
             forget_reviewed(settings)

@@ -1,12 +1,13 @@
 """Reads a suite's cases. A case is the canonical JSON of its arguments, and those bytes also identify it."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import typed_cell
+from searchproof.core.search import asks_for_a_sort
 from searchproof.core.wording import clip, count, listed
 from searchproof.files.delimited import column_key
 from searchproof.files.queries import USUAL_COLUMNS, QueryColumns, read_queries
@@ -17,6 +18,7 @@ from searchproof.proofs.contract.suites.suite import Suite
 Numbered = Iterable[tuple[int, dict[str, Any]]]
 
 _USUAL_COLUMNS = ("q", "query", "text", "k")  # these help to find a header below a title
+_FIRST_PAGE = {"offset": 0, "from": 0, "start": 0, "skip": 0, "page": 1}
 
 
 def read_cases(suite: Suite, named: QueryColumns = USUAL_COLUMNS) -> list[bytes]:
@@ -48,9 +50,33 @@ def label(case: bytes) -> str:
 
 
 def query_of(case: bytes) -> str:
-    """Returns the case's query: the argument with a usual name, or else its longest text."""
-    texts = {name: value for name, value in decode(case).items() if isinstance(value, str)}
-    return next((texts[name] for name in _USUAL_COLUMNS if name in texts), max(texts.values(), key=len, default=""))
+    return query_in(decode(case))
+
+
+def query_in(args: Mapping[str, Any]) -> str:
+    return str(args.get(query_arg(args), ""))
+
+
+def query_arg(args: Mapping[str, Any]) -> str:
+    """Returns the argument that is the query: the one with a usual name, or else the longest text."""
+    texts = {name: value for name, value in args.items() if isinstance(value, str)}
+    longest = max(texts, key=lambda name: len(texts[name]), default="")
+    return next((name for name in _USUAL_COLUMNS if name in texts), longest)
+
+
+def params_of(args: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns all that a case gives besides its query."""
+    own = {name: value for name, value in args.items() if name not in (query_arg(args), "params")}
+    return own | (args["params"] if isinstance(args.get("params"), dict) else {})
+
+
+def is_first_page(args: Mapping[str, Any]) -> bool:
+    given = params_of(args)
+    return not any(type(given.get(name)) is int and given[name] > first for name, first in _FIRST_PAGE.items())
+
+
+def is_by_relevance(args: Mapping[str, Any]) -> bool:
+    return not asks_for_a_sort(params_of(args))
 
 
 def _check_arguments(suite: Suite, wanted: set[str], present: set[str]) -> None:

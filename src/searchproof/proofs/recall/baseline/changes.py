@@ -1,7 +1,8 @@
 """Compares a run with its baseline, and reports the cases that were lost or gained."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,14 @@ from searchproof.core.evidence import Cell, Table
 from searchproof.core.gates import ceiling_gate
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.rng import evenly
-from searchproof.core.stats import SIGNIFICANCE, is_more_often, is_too_flaky, sign_p_value
+from searchproof.core.stats import RARELY_BY_CHANCE, SIGNIFICANCE, binomial_p_value, is_too_flaky, sign_p_value
 from searchproof.core.wording import clip, count, listed, one_line
 from searchproof.diagnosis.slices import Mask, Numbers
 from searchproof.proofs.recall.baseline.file import Baseline, Stamp, guards_too_little
 from searchproof.proofs.recall.baseline.retired import GONE, changed_rows
 from searchproof.proofs.recall.baseline.standing import is_excused
 from searchproof.proofs.recall.explain.misses import case_numbers
-from searchproof.proofs.recall.explain.quoting import EXAMPLES, example, examples, location, rank_label, wanted_text
+from searchproof.proofs.recall.explain.quoting import EXAMPLES, example, location, rank_label, wanted_text
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
 
 _MOST_ROWS = 500  # in the table, for each kind of change
@@ -34,11 +35,14 @@ class BaselineChanges:
     baseline: Baseline
     results: Results
     live: bool
+    share_changed: float  # of today's rows
     guarded: Mask  # were in the top three
     lost: Mask
     gained: Mask
     fell: Mask  # lower than it was, but not lost
     slid: Mask  # those of `fell` that left the top three
+    passed: Mask  # the others of `fell` that hits which match less well have passed, on live data
+    rose: int  # cases that are higher than they were, and in the top three
     flaky: Mask
     excused: Mask
     in_doubt: int  # were in the top three, and now have no whole answer
@@ -49,7 +53,22 @@ class BaselineChanges:
 
     @property
     def is_net_loss(self) -> bool:
-        return bool((self.lost | self.slid).sum() > self.gained.sum()) and self.p_value < SIGNIFICANCE
+        return self._outnumber(self.lost | self.slid, int(self.gained.sum()), to_leave=True)
+
+    @property
+    def have_sunk(self) -> bool:
+        """Whether hits that match less well have passed many cases, even if within the top three."""
+        return bool(self.passed.any()) and self._outnumber(
+            self.lost | self.slid | self.passed, self.rose, to_leave=False
+        )
+
+    @property
+    def failing(self) -> Mask:
+        return self.lost | self.slid | (self.passed & self.have_sunk)
+
+    def but_for(self, pending: Collection[str]) -> "BaselineChanges":
+        waits = np.array([case.row in pending for case in self.results.cases]) if pending else np.False_
+        return replace(self, lost=self.lost & ~waits)
 
     def rank_to_regain(self, n: int) -> int:
         """Returns the rank at which a case would no longer count against the target."""
@@ -69,7 +88,7 @@ class BaselineChanges:
         if settings.fail_on_net_loss:
             statement = f"{count(lost, 'case')} lost against {path}, and {gained:,} gained"
             gates.append(self._ceiling("fail_on_net_loss", statement, gained))
-        if self.slid.any():
+        if self.slid.any() or self.have_sunk:
             gates.append(self._falls_gate())
         if self.flaky.any():
             gates.append(self._flaky_gate())
@@ -103,7 +122,7 @@ class BaselineChanges:
             message = f"{count(flaky, 'case')} missed, and came back when asked again: the answers vary."
             findings["flaky"] = self._finding("flaky", message, {"before": self._flaky_before})
         if excused:
-            why = "for a near tie, or for rows that are new" if self.live else "for hits with which they tie, as before"
+            why = "for rows that match as well" if self.live else "for hits with which they tie, as before"
             findings["excused"] = self._finding("excused", f"{count(excused, 'case')} made way {why}.", {})
         return findings
 
@@ -135,13 +154,23 @@ class BaselineChanges:
         return gate.naming("lost")
 
     def _falls_gate(self) -> Gate:
-        left, gained = int((self.lost | self.slid).sum()), int(self.gained.sum())
-        is_loss = self.is_net_loss
+        fell, is_loss = int((self.lost | self.slid | self.passed).sum()), self.is_net_loss or self.have_sunk
         statement = (
-            f"{count(left, 'case')} left the top three and {gained:,} entered it, "
-            f"which is {'a' if is_loss else 'no'} significant net loss (p = {self.p_value:.2g})"
+            f"{count(fell, 'case')} fell below hits that match less well and {self.rose:,} rose, "
+            f"which is {'a' if is_loss else 'no'} significant net loss"
         )
-        return Gate("falls", Verdict.FAIL if is_loss else Verdict.PASS, statement, left - gained).naming("lost", "fell")
+        verdict = Verdict.FAIL if is_loss else Verdict.PASS
+        return Gate("falls", verdict, statement, fell - self.rose).naming("lost", "fell")
+
+    def _outnumber(self, fallen: Mask, risen: int, *, to_leave: bool) -> bool:
+        """New rows only ever push old ones down, so as many falls are allowed as their share would bring by chance."""
+        ranks = np.bincount(np.asarray(self.baseline.ranks, np.int64).clip(0, TOP + 1), minlength=TOP + 1)
+        chances = {
+            rank: binomial_p_value(*((TOP + 1 - rank, TOP) if to_leave else (1, rank)), self.share_changed)
+            for rank in range(1, TOP + 1)
+        }
+        allowed = risen + round(sum(ranks[rank] * chance for rank, chance in chances.items()))
+        return bool(fallen.sum() > allowed) and sign_p_value(allowed, int(fallen.sum())) < RARELY_BY_CHANCE
 
     def _flaky_gate(self) -> Gate:
         flaky, before, cases = int(self.flaky.sum()), self._flaky_before, int(self.guarded.sum())
@@ -162,29 +191,31 @@ class BaselineChanges:
     def _finding(self, kind: str, message: str, data: dict[str, Any]) -> Finding:
         group, before = self._groups()[kind], self.baseline.ranks
         examples = [example(self.results, n, f", was {rank_label(before[n])}") for n in evenly(group, EXAMPLES)]
-        failing = np.flatnonzero(self.slid) if kind == "fell" and not self.is_net_loss else group
+        failing = group[self.failing[group]] if kind == "fell" and not self.is_net_loss else group
         data = {"cases": len(group), **data}
         return Finding(kind, message, self.results.names(group), examples, data, case_numbers(failing))
 
 
-def compare(baseline: Baseline, results: Results, *, live: bool) -> BaselineChanges:
-    """Sorts the cases that were in the top three, and are not now.
+def compare(baseline: Baseline, results: Results, *, live: bool, share_changed: float) -> BaselineChanges:
+    """Sorts the cases that were in the top three, and are not now. `live` says that the data has changed.
 
-    One that came back on another try is flaky. One that made way for its ties, or on live data for new rows, is
-    excused. On live data, one that is still on the page has only fallen. The rest are lost.
+    One that came back on another try is flaky. One that made way for its ties, or on live data for rows that match as
+    well, is excused. On live data, one that is still on the page has only fallen. The rest are lost.
     """
     after, size = np.asarray(results.ranks), len(results.cases)
-    before = np.pad(np.asarray(baseline.ranks), (0, size - len(baseline.ranks)))
-    was_tied = np.pad(np.asarray(baseline.tied, np.bool_), (0, size - len(baseline.ranks)), constant_values=True)
+    before = np.pad(np.asarray(baseline.ranks, np.int32), (0, size - len(baseline.ranks)), constant_values=UNKNOWN)
+    was_tied = np.pad(np.asarray(baseline.tied, np.bool_), (0, size - len(baseline.ranks)))
     was_in, is_in = (before > 0) & (before <= TOP), results.within(TOP)
-    lost, slid, flaky, excused = np.zeros((4, size), np.bool_)
-    for n in np.flatnonzero(was_in & ~is_in & results.answered).tolist():
+    lost, slid, flaky, excused, passed = np.zeros((5, size), np.bool_)
+    for n in np.flatnonzero(was_in & results.answered & (~is_in | (after > before))).tolist():
         rank, standing = results.at_best(n)
-        if n in results.came_back:
+        if is_in[n]:
+            passed[n] = live and standing.fair_rank > before[n]
+        elif n in results.came_back:
             flaky[n] = True
         elif is_excused(rank, standing, was_tied=was_tied[n]):
             excused[n] = True
-        elif live and rank and (rank - standing.arrivals <= results.k or (standing.tied_with_page and was_tied[n])):
+        elif live and 0 < (standing.fair_rank or rank) <= results.k:
             slid[n] = True
         else:
             lost[n] = True
@@ -192,42 +223,18 @@ def compare(baseline: Baseline, results: Results, *, live: bool) -> BaselineChan
         baseline,
         results,
         live,
+        share_changed,
         guarded=was_in,
         lost=lost,
         gained=is_in & ~was_in & (before != UNKNOWN) & ~was_tied,
         fell=slid | (was_in & is_in & (after > before)),
         slid=slid,
+        passed=passed,
+        rose=int((is_in & ((after < before) | (before == 0))).sum()),
         flaky=flaky,
         excused=excused,
         in_doubt=int(((was_in | (before == UNKNOWN)) & ~results.answered).sum()),
     )
-
-
-def new_rows_verdict(baseline: Baseline, results: Results) -> tuple[Gate, Finding | None] | None:
-    """Holds the rows that are new since the baseline to the standard of its own. Returns None if none was asked."""
-    old, is_asked = len(baseline.cases), results.answered
-    if not is_asked[old:].any():
-        return None
-    is_absent = is_asked & (np.asarray(results.ranks) == 0)
-    is_absent[list(results.came_back)] = False
-    absent, asked = old + np.flatnonzero(is_absent[old:]), int(is_asked[old:].sum())
-    others = int(is_absent[:old].sum()), int(is_asked[:old].sum())
-    statement = (
-        f"{len(absent):,} of {count(asked, 'row')} added since the baseline could not be found, "
-        f"against {others[0]:,} of {others[1]:,} older ones"
-    )
-    if not is_more_often(len(absent), asked, *others):
-        return Gate("new_rows", Verdict.PASS, statement, len(absent)), None
-    data = {"failed": len(absent), "cases": asked, "other_failed": others[0], "others": others[1]}
-    finding = Finding(
-        "new-rows-missing",
-        f"{statement}.",
-        results.names(absent),
-        examples(results, absent),
-        data,
-        case_numbers(absent),
-    )
-    return Gate("new_rows", Verdict.FAIL, statement, len(absent)).naming(finding.kind), finding
 
 
 def corpus_change(baseline: Baseline, now: Stamp, results: Results) -> Finding | None:
@@ -239,7 +246,7 @@ def corpus_change(baseline: Baseline, now: Stamp, results: Results) -> Finding |
     gone = sum(reason == GONE for reason in changed.values())
     return Finding(
         "corpus-changed",
-        f"The corpus has changed since {baseline.path} was saved on {then.date[:10]} "
+        f"The corpus has changed since {baseline.path} was saved{then.date and f' on {then.date[:10]}'} "
         f"(was {_corpus_label(then)}; now {_corpus_label(now)}). "
         f"Of the replayed cases, {gone:,} want a row that is gone and {len(changed) - gone:,} one that was reworded; "
         "new rows are not probed. Save the baseline again, or set live = true if the data is meant to change.",

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from searchproof.analysis.churn import Snapshot
 from searchproof.analysis.corpus import CorpusIndex
 from searchproof.analysis.matching import TOP
+from searchproof.analysis.snapshot import Snapshot, StoredSnapshot
 from searchproof.core.errors import InputError
 from searchproof.core.gates import nearly_all
 from searchproof.files.stored import check_format
@@ -18,7 +18,8 @@ from searchproof.files.writing import atomic
 from searchproof.proofs.recall.cases.case import Case
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
 
-BASELINE_FORMAT = 2  # the first did not ask a miss again, and marked a tie only below the top three
+# The first did not ask a miss again, and marked a tie only below the top three. The second kept each row's text twice.
+BASELINE_FORMAT = 3
 _ENOUGH_TO_GUARD = 10  # a baseline with this many passing cases is useful, however many others fail
 
 
@@ -28,7 +29,7 @@ class Stamp(msgspec.Struct, frozen=True):
     proof: str
     match: str
     target: str
-    date: str
+    date: str  # empty in a recording, so that recording again changes no byte
     git_commit: str | None
     dataset_sha256: str | None
     text_field: str
@@ -36,7 +37,9 @@ class Stamp(msgspec.Struct, frozen=True):
 
 class _StoredCase(msgspec.Struct, gc=False, omit_defaults=True):
     rank: int | None  # 0 if it was not found; None if it got no whole answer
-    case: Case
+    case: Case | None = None
+    row: str | None = None  # in place of a case that types this row's whole text
+    text: str | None = None  # that text, unless it is to be taken from each day's corpus
     tied: bool = False  # across the edge of the top three
     flaky: bool = False  # it missed, and then had this rank
 
@@ -49,7 +52,8 @@ class _Document(Stamp, frozen=True):
     format: int
     cases: list[msgspec.Raw]  # decoded one at a time, to keep a million of them small
     findings: dict[str, int] = {}
-    rows: str | None = None  # a snapshot of the corpus, if it was saved as live
+    rows: str | StoredSnapshot | None = None  # a snapshot of the corpus, if it was saved as live
+    recorded_rows: str | None = None  # in its place, the digest of the recording's snapshot
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Baseline:
     tied: bytearray
     flaky: bytearray | None  # None if that was not measured
     snapshot: Snapshot | None
+    recorded_rows: str | None
     findings: dict[str, int]  # the faults that the answers showed then, each with the number of its ids
 
     def keeping(self, numbers: Sequence[int]) -> "Baseline":
@@ -81,17 +86,41 @@ def guards_too_little(ranks: Sequence[int]) -> bool:
 
 
 def write_baseline(
-    path: Path, stamp: Stamp, results: Results, snapshot: Snapshot | None, findings: dict[str, int]
+    path: Path, stamp: Stamp, results: Results, snapshot: Snapshot | None, findings: dict[str, int], *, shared: bool
 ) -> None:
+    """A snapshot that is `shared` is kept by the recording, and is only named here."""
     encode = msgspec.json.Encoder().encode
     with atomic(path) as stream:
         heading = {"format": BASELINE_FORMAT} | msgspec.structs.asdict(stamp) | {"findings": findings}
+        heading |= {"recorded_rows": snapshot.digest} if snapshot and shared else {}
         stream.write(encode(heading)[:-1] + b',"cases":[')
         for n, case in enumerate(results.cases):
             rank, standing = results.at_best(n)
-            entry = _StoredCase(None if rank == UNKNOWN else rank, case, standing.tied, flaky=n in results.came_back)
+            entry = _StoredCase(None if rank == UNKNOWN else rank, tied=standing.tied, flaky=n in results.came_back)
+            if not _types_its_row(case, results.index) or (case.params and not snapshot):
+                entry.case = case
+            else:
+                entry.row, entry.text = case.row, None if snapshot else case.text
             stream.write((b",\n" if n else b"\n") + encode(entry))
-        stream.write(b'\n],"rows":' + encode(snapshot.encode()) + b"}\n" if snapshot else b"\n]}\n")
+        stream.write(b'\n],"rows":' + encode(snapshot.encode()) + b"}\n" if snapshot and not shared else b"\n]}\n")
+
+
+def _types_its_row(case: Case, index: CorpusIndex) -> bool:
+    return (
+        not case.origin
+        and case.query == index.text_of(case.row)
+        and case == Case(case.query, case.row, case.query, params=case.params)
+    )
+
+
+def _case_of(entry: _StoredCase, index: CorpusIndex) -> Case:
+    """A row that has left the corpus leaves a case with no query."""
+    if entry.case:
+        return _sharing_text(entry.case, index)
+    if entry.row is None:
+        raise ValueError("a case has neither a query nor a row")
+    text = entry.text or index.text_of(entry.row)
+    return _sharing_text(Case(text or "", entry.row, text), index)
 
 
 def read_baseline(path: Path, index: CorpusIndex) -> Baseline:
@@ -103,7 +132,7 @@ def read_baseline(path: Path, index: CorpusIndex) -> Baseline:
         check_format(msgspec.json.decode(data, type=_FormatOfBaseline).format, path, "recall baseline", BASELINE_FORMAT)
         document = msgspec.json.decode(data, type=_Document)
         for entry in map(msgspec.json.Decoder(_StoredCase).decode, document.cases):
-            cases.append(_sharing_text(entry.case, index))
+            cases.append(_case_of(entry, index))
             ranks.append(UNKNOWN if entry.rank is None else entry.rank)
             tied.append(entry.tied or (document.format == 1 and 0 < ranks[-1] <= TOP))  # it may have been
             flaky.append(entry.flaky)
@@ -116,9 +145,8 @@ def read_baseline(path: Path, index: CorpusIndex) -> Baseline:
     if not cases:
         raise InputError(f"the baseline {path} has no cases.", "Make it again with --save-baseline.")
     stamp = Stamp(*(getattr(document, name) for name in Stamp.__struct_fields__))
-    return Baseline(
-        path, stamp, cases, ranks, tied, flaky if document.format > 1 else None, snapshot, document.findings
-    )
+    measured = flaky if document.format > 1 else None
+    return Baseline(path, stamp, cases, ranks, tied, measured, snapshot, document.recorded_rows, document.findings)
 
 
 def _sharing_text(case: Case, index: CorpusIndex) -> Case:

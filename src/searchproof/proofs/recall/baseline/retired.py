@@ -1,14 +1,16 @@
-"""The cases of a baseline whose rows have left the corpus. On live data they are retired, and are not asked."""
+"""On live data, a case follows its row to another id. One whose row has left, or has other words, is retired."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from searchproof.analysis.churn import Churn
 from searchproof.analysis.corpus import CorpusIndex, words_key
-from searchproof.core.gates import SLACK
-from searchproof.core.report import Finding, Gate, Verdict
-from searchproof.core.wording import count, percent
+from searchproof.analysis.whole_export import ExportCheck, check_export
+from searchproof.core.report import Finding
+from searchproof.core.wording import count
 from searchproof.core.words import phrase
 from searchproof.proofs.recall.baseline.file import Baseline
 from searchproof.proofs.recall.cases.case import Case
@@ -21,16 +23,11 @@ class Retirement:
     baseline: Baseline  # with every case
     reasons: dict[int, str]  # by case number
 
-    def gate(self, most: float) -> Gate:
-        share = len(self.reasons) / len(self.baseline.cases)
-        message = (
-            f"{percent(share)} of the cases in {self.baseline.path} are retired ({len(self.reasons):,} of "
-            f"{len(self.baseline.cases):,}); the most allowed is {most * 100:g}%"
-        )
-        if share <= most + SLACK and share < 1:
-            return Gate("max_retired", Verdict.PASS, message, share, most)
-        remedy = "Check that the corpus is a whole export. If it is, delete the baseline and save it again"
-        return Gate("max_retired", Verdict.INCONCLUSIVE, f"{message}. {remedy}", share, most)
+    def what_is_left(self) -> Baseline:
+        return self.baseline.keeping([n for n in range(len(self.baseline.cases)) if n not in self.reasons])
+
+    def of_the_export(self, churn: Churn, max_retired: float) -> ExportCheck:
+        return check_export(churn, max_retired, {case.row for case in self.baseline.cases if case.row})
 
     def findings(self) -> list[Finding]:
         if not self.reasons:
@@ -39,7 +36,7 @@ class Retirement:
         return [
             Finding(
                 "retired",
-                f"{count(len(self.reasons), 'case')} retired, and not asked: the row is gone for {tally[GONE]:,}, "
+                f"{count(len(self.reasons), 'case')} retired: the row is gone for {tally[GONE]:,}, "
                 f"reworded for {tally[REWORDED]:,}, and left out by --where for {tally[LEFT_OUT]:,}.",
                 list(dict.fromkeys(self.baseline.cases[n].name for n in self.reasons)),
                 data={"cases": len(self.reasons)} | {name: tally[name] for name in (GONE, REWORDED, LEFT_OUT)},
@@ -48,6 +45,9 @@ class Retirement:
 
 
 def retire(baseline: Baseline, index: CorpusIndex, churn: Churn) -> Retirement:
+    moved = {n: row for n, case in enumerate(baseline.cases) if (row := _moved_to(case, index, churn))}
+    cases = [_in_row(case, moved[n], index) if n in moved else case for n, case in enumerate(baseline.cases)]
+    baseline = replace(baseline, cases=cases)
     reasons = changed_rows(baseline.cases, index)
     rowless = {n: case.text for n, case in enumerate(baseline.cases) if case.row is None and case.text}
     holders = index.count_holders(rowless.values())
@@ -57,9 +57,26 @@ def retire(baseline: Baseline, index: CorpusIndex, churn: Churn) -> Retirement:
             continue
         if not churn.is_kept(case.row):
             reasons[n] = LEFT_OUT
-        elif churn.is_reworded(case.row):
+        elif churn.is_reworded(case.row) and n not in moved:
             reasons[n] = REWORDED
     return Retirement(baseline, dict(sorted(reasons.items())))
+
+
+def _moved_to(case: Case, index: CorpusIndex, churn: Churn) -> str | None:
+    if case.row is None or churn.then:
+        return case.row and churn.moved_to(case.row)
+    if case.part or not case.text or index.text_of(case.row) == case.text:
+        return None
+    key = words_key(case.text)
+    holders = [index.ids[row] for row in index.rows_with(key)] if index.has_words(key) else []
+    return None if case.row in holders else min(holders, default=None)
+
+
+def _in_row(case: Case, row: str, index: CorpusIndex) -> Case:
+    """A case that takes its text from the corpus has that of whatever row now stands under its old id."""
+    if case.query == (index.text_of(case.row) or ""):
+        return Case(index.text_of(row) or "", row, index.text_of(row))
+    return structs.replace(case, row=row)
 
 
 def changed_rows(cases: Sequence[Case], index: CorpusIndex) -> dict[int, str]:

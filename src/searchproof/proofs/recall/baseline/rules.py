@@ -1,7 +1,11 @@
 """When a baseline may be compared with, and when a run may be saved as one."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
+from searchproof.analysis.churn import recorded_snapshot
 from searchproof.analysis.corpus import CorpusIndex
 from searchproof.config.recall import RecallSettings
 from searchproof.core.errors import InputError
@@ -26,6 +30,13 @@ def baseline_to_replay(settings: RecallSettings, now: Stamp, index: CorpusIndex)
             f"{path} was saved with --match {baseline.stamp.match}, so its ranks cannot be compared with these.",
             f"Give --match {baseline.stamp.match}, or save the baseline again.",
         )
+    if not (settings.live and index.corpus) and not all(case.query or case.params for case in baseline.cases):
+        raise InputError(
+            f"{path} was saved as live, so it takes each row's text from the corpus, and some rows have left it.",
+            "Give --live and the corpus, or save the baseline again.",
+        )
+    if settings.live and baseline.recorded_rows:
+        return replace(baseline, snapshot=recorded_snapshot(settings.recording, baseline.recorded_rows))
     return baseline
 
 
@@ -39,6 +50,8 @@ def save_if_sound(run: RecallRun, report: Report) -> Report:
     def write(path: Path) -> None:
         kinds = (*LASTING_KINDS, *OF_EMBEDDING)
         lasting = {finding.kind: len(finding.ids) for finding in report.findings if finding.kind in kinds}
-        write_baseline(path, run.stamp, results, run.churn.now() if run.churn else None, lasting)
+        snapshot = run.churn.now if run.churn else None
+        stamp = structs.replace(run.stamp, date="", git_commit=None) if run.settings.is_recording else run.stamp
+        write_baseline(path, stamp, results, snapshot, lasting, shared=run.settings.shares_snapshot)
 
     return BaselinePaths(run.settings.baseline, run.settings.save_baseline).save_if_sound(report, write, unfit=unfit)

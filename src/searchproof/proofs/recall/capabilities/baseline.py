@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from searchproof.core.provenance import timestamp
 from searchproof.files.baselines import refuse_another_proofs
 from searchproof.files.stored import read_stored
 from searchproof.files.writing import write_json
@@ -43,13 +42,13 @@ def read_baseline(path: Path) -> CapabilityBaseline:
     return read_stored(path, CapabilityBaseline, what="baseline of capabilities", newest=_FORMAT)
 
 
-def write_baseline(path: Path, target: str, style: Style, measured: Mapping[str, Measured]) -> None:
+def write_baseline(path: Path, target: str, date: str, style: Style, measured: Mapping[str, Measured]) -> None:
     stored = {
         name: StoredRate(found.pairs, len(found.working), found.limit, _keys(found.working), _keys(found.failing))
         for name, found in measured.items()
     }
     synonyms = [(pair.variant, pair.control) for pair in measured["synonyms"].working]
-    write_json(path, CapabilityBaseline(_FORMAT, PROOF, target, timestamp(), style.sentences, stored, synonyms))
+    write_json(path, CapabilityBaseline(_FORMAT, PROOF, target, date, style.sentences, stored, synonyms))
 
 
 def _keys(pairs: Iterable[Pair]) -> str:

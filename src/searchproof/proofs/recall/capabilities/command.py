@@ -6,11 +6,12 @@ from msgspec import structs
 
 from searchproof.analysis.corpus import Wanted, index_of
 from searchproof.analysis.matching import Matcher
-from searchproof.analysis.vocabulary import Vocabulary
+from searchproof.analysis.vocabulary import vocabulary_of
 from searchproof.config.recall import CapabilitiesSettings
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.evidence import Figure
 from searchproof.core.gates import conclude, error_finding, no_hits_gate, worst
+from searchproof.core.provenance import timestamp
 from searchproof.core.report import Report, Verdict
 from searchproof.core.search import Query
 from searchproof.core.stats import share_interval
@@ -39,7 +40,7 @@ def capabilities(settings: CapabilitiesSettings) -> Report:
     baseline = read_baseline(path) if (path := paths.to_compare()) else None
     synonyms = read_synonyms(settings.synonyms) if settings.synonyms else baseline.synonyms if baseline else []
     matcher = Matcher(index_of(corpus), "words" if settings.match == "words" else "row", settings.text_field)
-    maker = PairMaker(Vocabulary(corpus), settings.seed, Style())
+    maker = PairMaker(vocabulary_of(corpus), settings.seed, Style())
     pairs = _all_pairs(maker, synonyms)
     _refuse_impossible(settings, pairs)
     measured = {name: Measured(len(made)) for name, made in pairs.items()}
@@ -64,7 +65,9 @@ def capabilities(settings: CapabilitiesSettings) -> Report:
     is_unfit = result.verdict is Verdict.INCONCLUSIVE or not any(found.working for found in measured.values())
     return paths.save_if_sound(
         result,
-        lambda path: write_baseline(path, spec.name, maker.style, measured),
+        lambda path: write_baseline(
+            path, spec.name, "" if settings.is_recording else timestamp(), maker.style, measured
+        ),
         unfit="too few pairs were answered, or found their row" if is_unfit else None,
     )
 

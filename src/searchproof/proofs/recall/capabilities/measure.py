@@ -85,20 +85,26 @@ class PairClient:
         """If many rows count, any page may hold one of them, and so half of it must."""
         common = _COMMON * len(self.matcher.index.ids)
         are_many = len(rows) > common and common > _K / 2  # in a tiny corpus, half a page is more than they are
-        return sum(hit in rows for hit in hits) >= (len(hits) / 2 if are_many else 1)
+        return sum(self._stands_for(hit, rows) for hit in hits) >= (len(hits) / 2 if are_many else 1)
+
+    def _stands_for(self, hit: str, rows: Set[str]) -> bool:
+        return not rows.isdisjoint(self.matcher.index.relatives(hit))
 
     def _synonym_works(self, pair: Pair, *, again: bool) -> bool | None:
         """The first page may be full of rows that have the typed word itself, so this looks past it in two ways."""
-        row, words = str(pair.wanted.row), (pair.variant, pair.control, UNKNOWN_WORDS[0])
+        family, words = (
+            self.matcher.index.relatives(str(pair.wanted.row)),
+            (pair.variant, pair.control, UNKNOWN_WORDS[0]),
+        )
         queries = [Query(f"{word} {pair.beside}", _K, pair.params) for word in words if pair.beside]
         *beside, deep = self.ask([*queries, Query(pair.variant, _DEEP, pair.params)], again=again, may_refuse=True)
         if any(answer.trouble and not answer.trouble.is_a_refusal for answer in (*beside, deep)):
             return None
-        can_tell = bool(beside) and counts_for(row, beside[1], beside[2])
-        if can_tell and counts_for(row, beside[0], beside[2]):
+        can_tell = bool(beside) and counts_for(family, beside[1], beside[2])
+        if can_tell and counts_for(family, beside[0], beside[2]):
             return True
         has_ended = deep.whole and len(deep.hits) < _DEEP and not may_be_capped(len(deep.hits), _K)
-        is_deeper = any(hit.id in (pair.only or ()) for hit in deep.hits)
+        is_deeper = any(self._stands_for(hit.id, pair.only or set()) for hit in deep.hits)
         if has_ended:
             return is_deeper
         return False if can_tell else is_deeper or None

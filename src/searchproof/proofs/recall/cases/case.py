@@ -1,6 +1,6 @@
 """A case is a query, and what a right answer to it looks like."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -41,7 +41,7 @@ class Plan:
     findings: list[Finding] = field(default_factory=list)
     provenance: Mapping[str, Any] = field(default_factory=dict)
     is_sample: bool = True  # other cases might have been drawn
-    for_new_rows: Callable[[Callable[[str], bool]], list[Case]] | None = None  # given a test of a row's id
+    for_rows: Callable[[Set[str]], list[Case]] | None = None  # makes cases for rows that a baseline lacks, by their ids
 
 
 Planner: TypeAlias = Callable[[list[Case] | None], Plan]  # given a baseline's cases, it replays those

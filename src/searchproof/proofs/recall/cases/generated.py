@@ -148,3 +148,21 @@ def generate(index: CorpusIndex, settings: ChaosSettings) -> Plan:
         metrics={"skipped": skipped},
         provenance={"stack": settings.stack, "generator": GENERATOR_VERSION},
     )
+
+
+def attacks_like(
+    others: Sequence[Case], rows: Sequence[int], index: CorpusIndex, settings: ChaosSettings
+) -> list[Case]:
+    """Returns an attack on each row that one applies to, with the behaviours that the others have."""
+    generated = [case for case in others if not case.origin and case.behaviors and set(case.behaviors) <= set(NAMES)]
+    if not generated or not rows:
+        return []
+    names = sorted({name for case in generated for name in case.behaviors}, key=NAMES.index)
+    generator = AttackGenerator(settings.seed, latin_language(index.texts), names, len(generated[0].behaviors))
+    columns = [index.corpus.required(field).texts for field in settings.index_field] if index.corpus else []
+
+    def attack(row: int) -> Case | None:
+        name = SeededRng(settings.seed, index.ids[row], "behaviour").choice(names)
+        return generator.attack(index.ids[row], index.texts[row], [column[row] for column in columns], name)
+
+    return list(filter(None, map(attack, rows)))

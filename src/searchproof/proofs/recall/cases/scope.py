@@ -1,7 +1,7 @@
 """Which rows a run probes: those that `--where` and `--sections` select, or a sample of them."""
 
 from array import array
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 
 from searchproof.analysis.corpus import CorpusIndex, index_of
 from searchproof.config.recall import RecallSettings
@@ -34,6 +34,14 @@ def rows_to_probe(index: CorpusIndex, settings: RecallSettings, most: int | None
     if most is None or most >= len(rows):
         return rows, wordless
     return sample(rows, most, settings.seed, index.ids.__getitem__), wordless
+
+
+def chosen_among(ids: Set[str], index: CorpusIndex, settings: RecallSettings, most: int | None) -> list[int]:
+    """Returns a seeded sample of those of these rows that are in scope."""
+    rows = (
+        [row for row in rows_in_scope(index, settings) if index.ids[row] in ids and index.lengths[row]] if ids else []
+    )
+    return rows if most is None else sample(rows, most, settings.seed, index.ids.__getitem__)
 
 
 def open_index(source: CorpusSource, by: Collection[str]) -> CorpusIndex:

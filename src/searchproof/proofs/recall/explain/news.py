@@ -16,13 +16,12 @@ from searchproof.proofs.recall.scoring import Miss
 _ALWAYS_NEWS = ("error",)
 
 
-def left_the_top(misses: Misses, changes: BaselineChanges) -> Misses:
+def left_the_top(misses: Misses, changes: BaselineChanges, fresh: Sequence[int] = ()) -> Misses:
     """Returns the cases that a gate holds against the target, among those that could have been."""
     results = misses.results
-    is_new = np.arange(len(results.cases)) >= len(changes.baseline.cases)
-    return misses.narrowed(
-        changes.lost | changes.slid | (is_new & (np.asarray(results.ranks) == 0)), changes.guarded | is_new
-    )
+    failing, is_fresh = changes.failing.copy(), np.arange(len(results.cases)) >= len(changes.baseline.cases)
+    failing[list(fresh)] = True
+    return misses.narrowed(failing, changes.guarded | is_fresh)
 
 
 def with_news_first(
@@ -61,14 +60,14 @@ def with_news_first(
 def risen_rows(worse: Misses, changes: BaselineChanges) -> Finding | None:
     """Only a net loss is explained, since on live data a few cases fall every day."""
     results = worse.results
-    if not (changes.lost.any() or changes.is_net_loss):
+    if not (changes.lost.any() or changes.is_net_loss or changes.have_sunk):
         return None
     before = changes.baseline.ranks
     outranked = (n for n in worse.numbers.tolist() if results.causes[n] is Miss.OUTRANKED and results.cases[n].row)
     moves = [
         Overtaking(results.cases[n].query, str(results.cases[n].row), results.top_hits[n][0])
         for n in outranked
-        if n < len(before) and before[n] == 1 and not results.at_best(n)[1].arrivals
+        if n < len(before) and before[n] == 1 and not (changes.live and results.at_best(n)[1].fair_rank == 1)
     ]
     rose = what_rose(moves, results.index.corpus)
     return rose and structs.replace(rose, cases=case_numbers(worse.numbers))

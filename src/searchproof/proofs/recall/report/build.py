@@ -11,12 +11,9 @@ from searchproof.analysis.matching import TOP
 from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
 from searchproof.core.evidence import Figure, Interval
 from searchproof.core.gates import conclude, floor_in_interval, no_hits_gate, share_gate
-from searchproof.core.report import Finding, Gate, Report, Verdict
+from searchproof.core.report import Finding, Gate, Report
 from searchproof.core.stats import share_interval
 from searchproof.core.wording import count, percent
-from searchproof.proofs.recall.baseline.changes import compare, corpus_change, new_rows_verdict
-from searchproof.proofs.recall.baseline.file import Stamp
-from searchproof.proofs.recall.baseline.retired import Retirement
 from searchproof.proofs.recall.explain.buckets import BEHAVIOR, Breakdown, Bucket, breakdowns, weak_buckets
 from searchproof.proofs.recall.explain.evidence import evidence_of
 from searchproof.proofs.recall.explain.misses import Misses, case_numbers
@@ -24,6 +21,7 @@ from searchproof.proofs.recall.explain.news import left_the_top, with_news_first
 from searchproof.proofs.recall.explain.outcomes import by_cause, miss_findings
 from searchproof.proofs.recall.explain.own_scores import own_score_gates, own_score_metrics
 from searchproof.proofs.recall.report.metrics import bucket_metrics, pass_rates, tier_metrics
+from searchproof.proofs.recall.report.since import since_baseline
 from searchproof.proofs.recall.report.tables import (
     bucket_chart,
     bucket_table,
@@ -65,30 +63,24 @@ def build_report(run: RecallRun) -> Report:
         for breakdown in displayed
     ]
     tables += tier_table(tiers)
-    changes = compare(run.baseline, results, live=settings.live) if run.baseline else None
-    if run.baseline and changes:
-        changed = corpus_change(run.baseline, run.stamp, results)
-        findings = with_news_first(findings, changes, misses, run.shown)
-        if changed and not settings.live:
-            findings.insert(0, changed)
-        retired = len(run.retirement.reasons) if run.retirement else 0
-        metrics |= changes.metrics() | {"retired": retired, "corpus_changed": changed is not None}
-        gates += changes.gates(settings) + own_score_gates(list(run.shown))
+    changes, failing_fresh = None, list[int]()
+    if run.baseline:
+        since = since_baseline(run, run.baseline)
+        changes, failing_fresh = since.changes, since.failing_fresh
+        findings = [*since.leading, *with_news_first(findings, changes, misses, run.shown), *since.trailing]
+        metrics |= since.metrics
+        gates += since.gates + own_score_gates(list(run.shown))
         tables += changes.tables()
-        if new_rows := new_rows_verdict(run.baseline, results):
-            gates.append(new_rows[0])
-            findings[:0] = filter(None, new_rows[1:])
-        if run.retirement:
-            gates.append(run.retirement.gate(settings.max_retired))
-            place = len(findings) if gates[-1].verdict is Verdict.PASS else 0
-            findings[place:place] = run.retirement.findings()
-        elif settings.live:
-            message = "With no --corpus, a row that was withdrawn cannot be told from one that was lost."
-            findings.append(Finding("no-corpus", message))
     findings += plan.findings
     if plan.is_sample:
         findings += _floors_in_doubt(gates, intervals, all_breakdowns)
-    failing = left_the_top(misses, changes) if changes else misses if top == misses.top else Misses(results, top)
+    failing = (
+        left_the_top(misses, changes, failing_fresh)
+        if changes
+        else misses
+        if top == misses.top
+        else Misses(results, top)
+    )
     metrics["by"] = {breakdown.name: bucket_metrics(breakdown) for breakdown in all_breakdowns}
     if tiers:
         metrics["tiers"] = tiers
@@ -119,20 +111,6 @@ def _only_failing_cases(findings: Sequence[Finding], results: Results, top: int)
         return case_numbers(numbers[~passing[numbers]])
 
     return [structs.replace(one, cases=failing(one.cases)) if one.kind in list(Miss) else one for one in findings]
-
-
-def nothing_left(stamp: Stamp, retirement: Retirement, most: float) -> Report:
-    gate = retirement.gate(most)
-    return Report(
-        proof=stamp.proof,
-        target=stamp.target,
-        verdict=gate.verdict,
-        headline="Every case is retired, so none was asked",
-        gates=[gate],
-        metrics=dict.fromkeys(("cases", "lost", "gained", "fell", "flaky", "excused"), 0)
-        | {"retired": len(retirement.reasons)},
-        findings=retirement.findings(),
-    )
 
 
 def _floors_in_doubt(

@@ -1,0 +1,115 @@
+"""How well a row of today's export matches a query, whatever the engine.
+
+It tells the two ways in which data rightly moves a row. Others that match as well may pass it. And a query that the
+row does not match as typed may come to be read in another way.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from functools import cached_property, lru_cache
+from itertools import islice
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA, Prefix
+
+from searchproof.analysis.churn import Churn
+from searchproof.analysis.corpus import index_of
+from searchproof.analysis.vocabulary import text_cells, vocabulary_of
+from searchproof.core.words import without_accents, words
+
+_AS_TYPED, _SAME_STEM = 0.0, 0.5  # distances; one of 1 or more counts slips of the keyboard
+_STEM, _LONGEST_ENDING = 4, 3  # letters
+_ONE_SLIP_FROM, _TWO_SLIPS_FROM = 4, 8  # letters; engines allow about so many
+
+
+class QueryMatch:
+    def __init__(self, churn: Churn) -> None:
+        self._churn, self._index = churn, index_of(churn.corpus)
+        self._words_of = lru_cache(1 << 14)(self._read_words)
+
+    def count_worse(self, query: str, row: str, hits: Sequence[str], wanted: str | None, *, most: int) -> int:
+        """Counts the hits that match the query less well than the row, and lack a word that it stands for."""
+        reach = {word: self._distance(word, row) for word in folded(query)}
+        needed = max(1, sum(distance < math.inf for distance in reach.values()))
+        meant = set(folded(wanted or ""))
+
+        def is_worse(hit: str) -> bool:
+            if meant and meant <= self._words_of(hit):
+                return False
+            distances = ((self._distance(word, hit), own) for word, own in reach.items())
+            return sum(far <= max(own, _SAME_STEM) and far < math.inf for far, own in distances) < needed
+
+        return len(list(islice(filter(is_worse, hits), most)))
+
+    def holds(self, query: str, row: str) -> bool:
+        """Returns whether the row has every word of the query, but for its ending."""
+        return all(self._distance(word, row) <= _SAME_STEM for word in folded(query))
+
+    def is_read_otherwise(self, query: str, row: str, hits: Sequence[str]) -> bool:
+        """Returns whether today's data shows why a query no longer leads to a row that lacks some of its words.
+
+        Applications relax or respell a query only while nothing matches it as typed, and they respell it by the words
+        that the rows have.
+        """
+        typed = set(folded(query))
+        lacking = typed - self._words_of(row)
+        if not lacking:
+            return False
+        holds = self.holds(query, row)
+        closer = [
+            hit
+            for hit in hits
+            if len(typed - self._words_of(hit)) < len(lacking) or (not holds and self.holds(query, hit))
+        ]
+        if closer and not any(map(self._churn.is_steady, closer)):
+            return True
+        return any(self._has_another_reading(word, row) for word in lacking)
+
+    def _has_another_reading(self, word: str, row: str) -> bool:
+        """Returns whether a word that no steady row has is as near to a word of other rows as to one of this row."""
+        if self._distance(word, row) == math.inf or word in self._steady_words:
+            return False
+        held = self._words_of(row)
+        slips = _slips(word, held)
+        near = process.extract_iter(word, self._all_words, scorer=OSA.distance, score_cutoff=slips or 0)
+        return any(other not in held for other, _, _ in near)
+
+    def _distance(self, word: str, row: str) -> float:
+        held = self._words_of(row)
+        if word in held:
+            return _AS_TYPED
+        return _SAME_STEM if any(has_stem(other, word) for other in held) else _slips(word, held) or math.inf
+
+    def _read_words(self, row: str) -> frozenset[str]:
+        texts = text_cells(self._churn.corpus, self._index.cells_of(row)).values()
+        return frozenset(word for text in texts for word in folded(text))
+
+    @cached_property
+    def _all_words(self) -> list[str]:
+        return list(map(without_accents, vocabulary_of(self._churn.corpus).words))
+
+    @cached_property
+    def _steady_words(self) -> set[str]:
+        rows = vocabulary_of(self._churn.corpus).rows
+        steady = (row for row in rows if self._churn.is_steady(self._index.ids[row.number]))
+        return {word for row in steady for text in row.texts.values() for word in folded(text)}
+
+
+def _slips(word: str, held: Collection[str]) -> int | None:
+    """Returns by how many slips a word misses the nearest of these, unless no engine would allow so many."""
+    allowed = (len(word) >= _ONE_SLIP_FROM) + (len(word) >= _TWO_SLIPS_FROM)
+    nearest = process.extractOne(word, held, scorer=OSA.distance, score_cutoff=allowed)
+    return int(nearest[1]) if nearest else None
+
+
+def folded(text: str) -> list[str]:
+    return words(text if text.isascii() else without_accents(text))
+
+
+def has_stem(held: str, typed: str) -> bool:
+    """Returns whether a row's word starts with the typed one, or differs from it only in its ending."""
+    if held[0] != typed[0]:
+        return False
+    shared = Prefix.similarity(held, typed)
+    is_inflected = shared >= max(_STEM, len(typed) - _LONGEST_ENDING, len(held) - _LONGEST_ENDING) and typed.isalpha()
+    return shared == len(typed) or is_inflected
