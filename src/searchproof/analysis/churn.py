@@ -57,6 +57,9 @@ class Churn:
         moved = None if place is None else self._arrivals.get(int(self._texts_then[place]))
         return None if moved == row_id else moved
 
+    def changes(self) -> dict[str, list[str]]:
+        return {"new": self.new, "edited": self.edited}
+
     @cached_property
     def new(self) -> list[str]:
         return self._named(~self._known)

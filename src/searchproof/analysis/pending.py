@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from searchproof.core.kinds import kinds
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.wording import count, listed
 
@@ -15,12 +16,9 @@ def pending_rows(changed_and_failing: Collection[str], max_pending: int) -> set[
 
 def pending_findings(rows: Collection[str]) -> Iterator[Finding]:
     if rows:
-        yield Finding(PENDING, pending_message(rows), sorted(rows))
-
-
-def pending_message(rows: Collection[str]) -> str:
-    changed = count(len(rows), "row has", "rows have")
-    return f"{changed} changed since the recording, and may not have reached the index yet: {listed(sorted(rows), 10)}."
+        changed, named = count(len(rows), "row has", "rows have"), listed(sorted(rows), 10)
+        message = f"{changed} changed since the recording, and may not have reached the index yet: {named}."
+        yield Finding(PENDING, message, sorted(rows), data={"cases": len(rows), "next": kinds()[PENDING].next})
 
 
 def pending_gate(rows: Collection[str], max_pending: int) -> Gate:

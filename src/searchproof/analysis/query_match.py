@@ -5,9 +5,8 @@ row does not match as typed may come to be read in another way.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import islice
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
@@ -27,19 +26,20 @@ class QueryMatch:
         self._churn, self._index = churn, index_of(churn.corpus)
         self._words_of = lru_cache(1 << 14)(self._read_words)
 
-    def count_worse(self, query: str, row: str, hits: Sequence[str], wanted: str | None, *, most: int) -> int:
-        """Counts the hits that match the query less well than the row, and lack a word that it stands for."""
+    def worse_hits(self, query: str, row: str, hits: Iterable[str], wanted: str | None) -> Iterator[float]:
+        """Yields, for each hit that matches the query less well than the row, what share of the row's match it has.
+
+        A hit that has all the `wanted` words, for which the query stands, is as good as the row.
+        """
         reach = {word: self._distance(word, row) for word in folded(query)}
         needed = max(1, sum(distance < math.inf for distance in reach.values()))
         meant = set(folded(wanted or ""))
-
-        def is_worse(hit: str) -> bool:
-            if meant and meant <= self._words_of(hit):
-                return False
-            distances = ((self._distance(word, hit), own) for word, own in reach.items())
-            return sum(far <= max(own, _SAME_STEM) and far < math.inf for far, own in distances) < needed
-
-        return len(list(islice(filter(is_worse, hits), most)))
+        for hit in hits:
+            if not (meant and meant <= self._words_of(hit)):
+                distances = ((self._distance(word, hit), own) for word, own in reach.items())
+                matched = sum(far <= max(own, _SAME_STEM) and far < math.inf for far, own in distances)
+                if matched < needed:
+                    yield matched / needed
 
     def holds(self, query: str, row: str) -> bool:
         """Returns whether the row has every word of the query, but for its ending."""

@@ -41,7 +41,7 @@ def weight_finding(moved: MovedWeight, suite: str) -> Finding:
 def _change(moved: MovedWeight) -> str:
     _, before, now, scale = moved
     if abs(now) < min(FOLLOWED, abs(before) / 3):
-        return "no longer counts"
+        return "no longer counts" if abs(now) < FOLLOWED / 3 else "hardly counts any more"
     if abs(now) > abs(before) and scale < _SWAMPED:
         return "now outweighs everything else"
     if abs(before) < FOLLOWED / 2:

@@ -199,7 +199,7 @@ class Burial(NamedTuple):
 
 
 def burial(fit: Fit, reader: FeatureReader, lists: Iterable[RankedList], group: Set[str]) -> Burial | None:
-    """Returns how a group of rows ranks below all that it should, if it does.
+    """Returns how a group of rows mostly ranks below the rows that it should stand above, if it does.
 
     Only pairs count in which one row is no worse than the other in any feature that the ranking follows. Their order
     is known whatever the true shape of each boost is.
@@ -216,7 +216,7 @@ def burial(fit: Fit, reader: FeatureReader, lists: Iterable[RankedList], group: 
             pairs[side] += int(is_better[inside == side].sum())
             below[side] += int(is_below[inside == side].sum())
         rows.update(compress(hits, inside & is_below.any(axis=1)))
-    is_orderly = pairs[False] and nearly_all(pairs[False] - below[False], pairs[False])
-    if is_orderly and len(rows) >= _FEWEST_BURIED and nearly_all(below[True], pairs[True]):
+    is_orderly = nearly_all(pairs[False] - below[False], pairs[False])
+    if is_orderly and len(rows) >= _FEWEST_BURIED and 2 * below[True] > pairs[True]:
         return Burial(sorted(rows), below[True], pairs[True], below[False] / pairs[False])
     return None

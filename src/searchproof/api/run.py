@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from searchproof.analysis.pending import PENDING, pending_gate, pending_message
+from searchproof.analysis.pending import PENDING, pending_findings, pending_gate
 from searchproof.api.commands import COMMANDS
 from searchproof.api.execute import discard_stored_report, execute, keep_again
 from searchproof.api.paths import check_outputs, inputs_of
@@ -136,11 +136,12 @@ def _not_carried_out(proof: str, error: InputError | TargetError) -> Report:
 
 def _together(reports: list[Report], most_pending: int, *, interrupted: bool) -> Report:
     findings, parts = diagnosed_together(reports, experiment=not interrupted)
-    pending = next((finding for finding in findings if finding.kind == PENDING), None)
-    gates = [pending_gate(pending.ids, most_pending)] if pending else []
-    if pending:
-        findings[findings.index(pending)] = structs.replace(pending, message=pending_message(pending.ids))
-    verdict = worst([*(report.verdict for report in reports), *(gate.verdict for gate in gates)])
+    verdict, gates = worst(report.verdict for report in reports), []
+    pending = {row for report in reports for one in report.findings if one.kind == PENDING for row in one.ids}
+    if pending and verdict is Verdict.PASS:  # beside a fault, that may be why these rows fail too
+        gates.append(pending_gate(pending, most_pending))
+        findings[:0] = pending_findings(pending)
+        verdict = gates[0].verdict
     headline = first_sentence(findings[0].message) if findings and verdict is not Verdict.PASS else _passed(reports)
     return Report(
         proof="run",

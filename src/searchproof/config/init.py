@@ -1,11 +1,13 @@
 """Settings of `init`."""
 
-from searchproof.config.common import KnowsTargets, Reporting, parse_headers
+from pathlib import Path
+
+from searchproof.config.common import KnowsTargets, ReadsQueries, Reporting, Unused, parse_headers
 from searchproof.config.declare import setting, settings
 
 
 @settings
-class InitSettings(KnowsTargets, Reporting):
+class InitSettings(KnowsTargets, Reporting, ReadsQueries):
     """Look at a live target, and write searchproof.toml for it.
 
     Without --corpus, the index or table is read out into corpus.jsonl. Nothing is overwritten.
@@ -17,6 +19,11 @@ class InitSettings(KnowsTargets, Reporting):
     header: tuple[tuple[str, str], ...] = setting(
         (), "A header for each request, as in 'api-key: ${KEY}'.", "'NAME: VALUE'", parse=parse_headers
     )
+
+    queries: Path | None = setting(None, "A log of real queries. The top hits of each are then guarded.")
+
+    def unused(self) -> Unused:
+        yield from self.unused_without(self.queries)
 
     @property
     def named_columns(self) -> dict[str, str]:

@@ -22,7 +22,7 @@ BUILT_IN = (
     "collapse-broken",
 )
 EXPECTATIONS = ("first", "include", "never", "min_hits", "max_hits", "sorted_by")  # the columns of `cases`
-_TAKEN = (*BUILT_IN, *EXPECTATIONS, "max_empty", "error", "hits")
+RULE_NAMES = (*BUILT_IN, *EXPECTATIONS, "max_empty", "error", "hits")
 
 
 def _parse_conditions(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:
@@ -34,7 +34,7 @@ def _parse_conditions(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:
     for name, condition in pairs:
         if not name or not isinstance(condition, str) or not condition.strip():
             raise InputError(f'the rule "{name}" has no condition.', "Write it like in-stock='in_stock = true'.")
-        if name in _TAKEN or [other for other, _ in pairs].count(name) > 1:
+        if name in RULE_NAMES or [other for other, _ in pairs].count(name) > 1:
             raise InputError(f'"{name}" is already the name of a rule.', "Give your rule another name.")
     return tuple(pairs)
 

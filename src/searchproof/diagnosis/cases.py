@@ -1,6 +1,6 @@
 """What a proof tells the diagnosis about its failing cases. It is all that the diagnosis knows of any proof."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -27,6 +27,7 @@ class FailingCase(NamedTuple):
     error: str = ""  # with which it was refused; it then passes with any whole answer
     repeats_a_hit: bool = False  # it passes once no id is listed twice
     passed_before: bool = False
+    may_be_usual: bool = False  # it is new, and a sound engine fails some such cases, so its query is not repaired
     is_minimal: bool = False  # it is a passing query with one change, so there is nothing to shrink
 
     @property
@@ -58,6 +59,9 @@ class Evidence:
     traits: Callable[[Sequence[int]], list[Finding]] = lambda _: []  # what these cases share, and the others lack
     undo: Mapping[str, Undo] = field(default_factory=dict)  # by kind, for the causes that only this proof can judge
     count: Callable[[Sequence[int]], int] = len  # as people would count them: a record may fail in two ways
+    changes: Callable[[], Mapping[str, Collection[str]]] = (
+        dict  # the rows that are "new" and "edited" since a recording
+    )
     with_causes: Callable[[Sequence[Finding], Sequence[Finding]], list[Finding]] = _after_the_first
 
 

@@ -2,10 +2,11 @@
 
 1. A cache. It would spoil every other experiment, so none is made beside it.
 2. The causes that a proof has shown already: the case passes once one of them is undone.
-3. Rows that are not indexed.
-4. Rows that match the query, and are left out of its answer.
-5. The least change of the query that makes the case pass, confirmed on fresh queries.
-6. Words and symbols that the target drops.
+3. Rows for which another hit stands, since the answers are collapsed.
+4. Rows that are not indexed.
+5. Rows that match the query, and are left out of its answer.
+6. The least change of the query that makes the case pass, confirmed on fresh queries.
+7. Words and symbols that the target drops.
 """
 
 from collections import Counter
@@ -13,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from searchproof.analysis.collapse import LeftOut, collapsing_column, has_a_stand_in
 from searchproof.core.report import Finding
 from searchproof.core.rng import SeededRng
 from searchproof.core.search import Query
@@ -45,6 +47,8 @@ class Investigation:
         self._wanted = {row for case in cases.values() for row in case.rows}
         self._standings: dict[int, DeepPlace] = {}
         self._dropped: list[int] = []
+        self._collapsed_by: str | None = None
+        self._collapsed: list[int] = []
         self._examples: list[MinimalExample] = []
         self._repaired_by = Counter[Trait]()
         self._in_vain = Counter[str]()  # by step
@@ -58,6 +62,7 @@ class Investigation:
             for start in range(0, len(numbers), _AT_ONCE):
                 if self._experiments.left > kept:
                     self._try(numbers[start : start + _AT_ONCE])
+        self._name_the_collapse()
         self._name_absent_rows(missed)
         if dropped := [(self._cases[n], self._standings[n]) for n in self._dropped]:
             self._account(self._ledger.add(_dropped_matches(dropped)), self._dropped)
@@ -85,9 +90,10 @@ class Investigation:
     def _try(self, numbers: Sequence[int]) -> None:
         left = {n: self._cases[n] for n in numbers if not self._repair_as_before(n, self._cases[n])}
         self._experiments.ask_all([self._experiments.at_depth(case.query) for case in left.values() if not case.erred])
+        self._look_for_a_collapse([case for case in left.values() if case.rows and not case.erred])
         for n, case in left.items():
             is_open = not self._experiments.ask(case.query).whole if case.erred else self._look_at_the_answer(n, case)
-            if is_open and self._in_vain["repair"] < _PATIENCE:
+            if is_open and not case.may_be_usual and self._in_vain["repair"] < _PATIENCE:
                 self._in_vain["repair"] = 0 if self._repair(n, case) else self._in_vain["repair"] + 1
             self._ledger.tried.add(n)
 
@@ -103,6 +109,10 @@ class Investigation:
             if self._trials.passes_with(case, undo(case.query, standing.hits)):
                 self._account(account, [n])
                 return False
+        if self._is_collapsed_away(case, standing):
+            self._collapsed.append(n)
+            del self._open[n]
+            return False
         if case.is_minimal or not case.rows:
             return False
         self._standings[n] = standing
@@ -116,6 +126,32 @@ class Investigation:
         if is_dropped := self._is_dropped(case, standing):
             self._dropped.append(n)
         return not is_dropped
+
+    def _look_for_a_collapse(self, cases: Sequence[FailingCase]) -> None:
+        if self._collapsed_by or self._dropped or self._finder.tried:  # once is enough, since the cases are mixed
+            return
+        answered = [(case, standing) for case in cases if (standing := self._trials.standing(case))]
+        left_out = [_left_out(case, standing) for case, standing in answered if standing.hits and not standing.rank]
+        answers = [[hit.id for hit in standing.hits] for _, standing in answered]
+        self._collapsed_by = collapsing_column(self._trials.index, answers, left_out)
+
+    def _is_collapsed_away(self, case: FailingCase, standing: DeepPlace) -> bool:
+        index = self._trials.index
+        if not (self._collapsed_by and index.corpus and case.rows) or standing.rank:
+            return False
+        return has_a_stand_in(index, index.corpus.required(self._collapsed_by), _left_out(case, standing))
+
+    def _name_the_collapse(self) -> None:
+        if not self._collapsed:
+            return
+        column, cases = self._collapsed_by, [self._cases[n] for n in self._collapsed]
+        message = (
+            f"Answers are collapsed by {column}: they show one hit for each {column}. In {count(len(cases), 'case')}, "
+            f"the row is left out, and a hit with its {column} is there."
+        )
+        examples = [f'"{clip(case.query.text, 80)}" lacks {case.rows[0]}' for case in cases[:3]]
+        ids, data = list(dict.fromkeys(case.rows[0] for case in cases)), {"column": column, "cases": len(cases)}
+        self._account(self._ledger.add(Finding("collapsed", message, ids, examples, data)), self._collapsed)
 
     def _is_absent(self, row: str, case: FailingCase) -> bool:
         """The controls are asked once, since the finder remembers them."""
@@ -233,6 +269,10 @@ class Investigation:
         rows = known or [index.ids[row] for row in (index.corpus.probed if index.corpus else ())]
         rng = SeededRng("fresh rows")
         return list(dict.fromkeys(rng.choice(rows) for _ in range(min(10 * len(rows), 2000))))
+
+
+def _left_out(case: FailingCase, standing: DeepPlace) -> LeftOut:
+    return LeftOut(case.rows[0], [hit.id for hit in standing.hits])
 
 
 def _dropped_matches(shown: Sequence[tuple[FailingCase, DeepPlace]]) -> Finding:

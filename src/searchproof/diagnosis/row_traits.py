@@ -1,7 +1,7 @@
 """What some rows of a corpus share: a column's value, a stretch of the file, or a shard."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -113,15 +113,23 @@ class RowSlices:
         return np.fromiter((int(match[0]) if match else NO_VALUE for match in found), np.int64)
 
 
-def traits_of_rows(index: CorpusIndex, ids: Collection[str], others: Collection[str]) -> list[Finding]:
-    """Returns what these rows share, and the others lack."""
+def traits_of_rows(
+    index: CorpusIndex, ids: Collection[str], others: Collection[str], changes: Mapping[str, Collection[str]]
+) -> list[Finding]:
+    """Returns what these rows share, and the others lack. `changes` has the rows that are new, and those edited."""
     marked = {index.row_of[row] for row in ids if row in index.row_of}
     rows = np.array(sorted(marked.union(index.row_of[row] for row in others if row in index.row_of)), np.int64)
     outcomes = Outcomes(np.isin(rows, list(marked)), np.ones(len(rows), np.bool_))
-    return [
-        trait_finding(found, outcomes, "affected row", "rows")
-        for found in find_slices(outcomes, RowSlices(index, rows).families)
-    ]
+
+    def by_change(_: Outcomes) -> Iterator[Slice]:
+        groups = {**changes, " or ".join(changes): [row for group in changes.values() for row in group]}
+        for how, group in groups.items():
+            mask = np.isin(rows, [index.row_of[row] for row in group if row in index.row_of])
+            said = f"{how} since the recording"
+            yield Slice(f"is {said}", f"are {said}", mask, len(groups), {"by": "change", "value": how})
+
+    found = find_slices(outcomes, [by_change, *RowSlices(index, rows).families])
+    return [trait_finding(one, outcomes, "affected row", "rows") for one in found]
 
 
 def trait_finding(found: Slice, outcomes: Outcomes, noun: str, unit: str = "cases") -> Finding:

@@ -86,7 +86,8 @@ class _RunFindings:
         if index is None or not kind_of(account.finding).of_rows:
             return []
         returned = {row for own in evidence for row in own.returned()}
-        traits = traits_of_rows(index, account.finding.ids, returned)
+        changes = next(filter(None, (own.changes() for own in evidence)), {})
+        traits = traits_of_rows(index, account.finding.ids, returned, changes)
         is_absent = account.finding.kind == "not-indexed"
         return [Said(place, trait) for trait in traits if is_absent or is_perfect(trait.data)][:2]
 

@@ -1,11 +1,12 @@
 """Asks live targets the queries, and keeps what they ranked."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
 from msgspec import Struct, structs
 
+from searchproof.analysis.corpus import index_of
 from searchproof.analysis.ranking import Entry, entries_of, ranking_of, repeated_ids, with_ties_aligned
 from searchproof.analysis.ties import Ties
 from searchproof.analysis.titles import Titles
@@ -13,6 +14,7 @@ from searchproof.config.eval import EvalSettings
 from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Failure
+from searchproof.files.corpus import read_corpus
 from searchproof.files.queries import ListedQuery
 from searchproof.proofs.eval.judged.traps import duplicate_documents
 from searchproof.proofs.eval.measures.ordering import TOP
@@ -23,6 +25,8 @@ from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec, target_spec
 
 _DEEPER, _DEEPEST = 40, 200
+
+ReadSides = Callable[[Sequence[Answer]], Sequence[Answer]]
 
 
 class QueryRecord(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -72,7 +76,7 @@ def collect_answers(settings: EvalSettings, queries: Sequence[ListedQuery], k: i
     with Stop() as stop:
         path = settings.out / "answers.jsonl"
         collect(
-            _records(specs, queries, k, settings.k or TOP, titles),
+            _records(specs, queries, k, settings.k or TOP, titles, _by_family(settings)),
             records.append,
             path=path,
             shape=QueryRecord,
@@ -84,27 +88,41 @@ def collect_answers(settings: EvalSettings, queries: Sequence[ListedQuery], k: i
     return LiveAnswers([spec.name for spec in specs], queries, records, stop, titles)
 
 
+def _by_family(settings: EvalSettings) -> ReadSides:
+    """Where two targets show a family by different rows, the second's hit is taken for the first's."""
+    if not (settings.collapse and settings.against is not None):
+        return lambda sides: sides
+    family_of = index_of(read_corpus(settings.required_corpus())).family_of
+
+    def read(sides: Sequence[Answer]) -> Sequence[Answer]:
+        shown = {family_of(hit.id): hit.id for hit in reversed(sides[0].hits)}
+        hits = [structs.replace(hit, id=shown.pop(family_of(hit.id), hit.id)) for hit in sides[-1].hits]
+        return [*sides[:-1], structs.replace(sides[-1], hits=hits)]
+
+    return read
+
+
 def _records(
-    specs: Sequence[TargetSpec], queries: Sequence[ListedQuery], k: int, page: int, titles: Titles
+    specs: Sequence[TargetSpec], queries: Sequence[ListedQuery], k: int, page: int, titles: Titles, read: ReadSides
 ) -> Generator[QueryRecord, None, None]:
     with ExitStack() as stack:
         sessions = [stack.enter_context(open_session(spec)) for spec in specs]
         if len(sessions) > 1:
             targets = [session.target for session in sessions]
-            yield from stack.enter_context(closing(_paired_records(targets, queries, k, min(page, k), titles)))
+            yield from stack.enter_context(closing(_paired_records(targets, queries, k, min(page, k), titles, read)))
         else:
             answers = stack.enter_context(closing(sessions[0].ask(queries, lambda query: query.asking_for(k))))
             yield from (_record(query, [answer], k, titles) for query, answer in answers)
 
 
 def _paired_records(
-    targets: Sequence[Target], queries: Sequence[ListedQuery], k: int, page: int, titles: Titles
+    targets: Sequence[Target], queries: Sequence[ListedQuery], k: int, page: int, titles: Titles, read: ReadSides
 ) -> Generator[QueryRecord, None, None]:
     """Yields each query's record. If a tie runs past the end of both answers, they are asked for more hits."""
     session, ties = in_step(targets), Ties(true_ties=all(target.true_ties for target in targets))
     waiting = []
     with closing(session.ask(queries, lambda query: query.asking_for(k))) as paired:
-        for query, sides in paired:
+        for query, sides in ((query, read(sides)) for query, sides in paired):
             record = _record(query, sides, k, titles)
             if not record.failure and record.rankings[0] != record.rankings[1]:
                 record, may_go_on = _aligned(record, sides, k, page, ties)
@@ -114,12 +132,12 @@ def _paired_records(
             yield record
 
     def go_on(case: tuple[ListedQuery, QueryRecord], deep: Deep[Sequence[Answer]]) -> bool:
-        return deep.depth < _DEEPEST and _aligned(case[1], *deep, page, ties)[1]
+        return deep.depth < _DEEPEST and _aligned(case[1], read(deep.answer), deep.depth, page, ties)[1]
 
     for (_, record), (sides, depth) in session.ask_deeper(
         waiting, lambda case, depth: case[0].asking_for(depth), go_on
     ):
-        yield _aligned(record, sides, depth, page, ties)[0] if all(answer.whole for answer in sides) else record
+        yield _aligned(record, read(sides), depth, page, ties)[0] if all(answer.whole for answer in sides) else record
 
 
 def _aligned(

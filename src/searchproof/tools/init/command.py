@@ -7,17 +7,23 @@ from typing import Any
 
 from msgspec import structs
 
+from searchproof.analysis.weight_wording import weights_metric, weights_table
 from searchproof.config.file import DEFAULT_FILE
 from searchproof.config.init import InitSettings
 from searchproof.config.rules import BUILT_IN
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count
+from searchproof.files.corpus import read_corpus
+from searchproof.files.queries import read_queries
 from searchproof.files.writing import write_text
+from searchproof.runner.sessions import open_session
 from searchproof.targets.spec import EMBEDDED, TargetSpec, target_spec
 from searchproof.tools import RunCommand
 from searchproof.tools.init.config_text import config_toml, without_secrets
 from searchproof.tools.init.discovery import Discovery, discover
+from searchproof.tools.init.guess import Guess
+from searchproof.tools.init.ranking import look_at_the_ranking
 
 _NAME = "search"
 _RULES_SAMPLE = 100  # queries
@@ -30,9 +36,14 @@ def init(settings: InitSettings, run_command: RunCommand) -> Report:
     _refuse_to_overwrite(config, "Move it away, or name a new file with --config.")
     if settings.corpus is None:
         _refuse_to_overwrite(corpus, f"Use it with --corpus {corpus}, or move it away.")
-    found = Discovery(_spec(settings))
+    found = Discovery(_spec(settings), log=settings.queries)
+    if settings.queries:  # what `run` would refuse is refused now
+        read_queries(settings.queries, named=settings.query_columns)
+        found.log_columns = {"query_field": settings.query_field, "count_field": settings.count_field}
     try:
         discover(found, settings, corpus)
+        if found.match and found.match.found and not found.has_a_price:
+            _look_at_the_ranking(found)
         full_table = {"kind": found.spec.kind, **found.spec.table}
         table, variables = without_secrets(full_table)
         write_text(config, config_toml(_NAME, table, found, config.parent))
@@ -61,6 +72,15 @@ def init(settings: InitSettings, run_command: RunCommand) -> Report:
     return _report(found)
 
 
+def _look_at_the_ranking(found: Discovery) -> None:
+    assert found.corpus
+    with open_session(found.spec) as session:
+        collapse, found.weights = look_at_the_ranking(session, read_corpus(found.corpus))
+    if collapse:
+        found.corpus = replace(found.corpus, collapse=collapse)
+        found.guesses["collapse"] = Guess(collapse, f'The target shows one hit for each "{collapse}".')
+
+
 def _try_the_rules(run_command: RunCommand, given: Mapping[str, Any]) -> list[Finding]:
     """Returns the built-in rules that are broken today, so that the first run is no surprise."""
     try:
@@ -70,7 +90,7 @@ def _try_the_rules(run_command: RunCommand, given: Mapping[str, Any]) -> list[Fi
     return [
         structs.replace(broken, message=f"{broken.message} searchproof run will fail until it is mended, or skipped.")
         for broken in report.findings
-        if broken.kind in BUILT_IN
+        if broken.kind in BUILT_IN or "condition" in broken.data
     ]
 
 
@@ -103,6 +123,7 @@ def _report(found: Discovery) -> Report:
     match, written = found.match, found.written
     lost = match is not None and not match.found
     tried = f"; {match.found} of {count(match.asked, 'row')} tried came back" if match else ""
+    steps = "searchproof record, and then searchproof run" if match else "searchproof run"
     findings = list(found.warnings)
     if match and lost:
         doubt = "None of the rows that were typed came back, by id or by text. Does the target search this corpus?"
@@ -115,8 +136,9 @@ def _report(found: Discovery) -> Report:
         proof="init",
         target=found.spec.name,
         verdict=Verdict.INCONCLUSIVE if lost else Verdict.PASS,
-        headline=f"Wrote {' and '.join(map(str, written))}{tried}. Next: searchproof run",
-        metrics={"kind": found.spec.kind, "written": [str(path) for path in written]},
+        headline=f"Wrote {' and '.join(map(str, written))}{tried}. Next: {steps}",
+        metrics={"kind": found.spec.kind, "written": [str(path) for path in written]}
+        | ({"weights": weights_metric(found.weights)} if found.weights else {}),
         findings=findings,
-        tables=found.tables,
+        tables=[*found.tables, *([weights_table(found.weights)] if found.weights else [])],
     )

@@ -3,11 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from searchproof.config.rules import RULE_NAMES
+from searchproof.core.search import as_text
 from searchproof.core.secrets import NAMED_VALUE, URL_LOGIN, holds_a_password, is_credential, is_public, public_url
+from searchproof.files.corpus import Corpus, read_corpus
 from searchproof.tools.init.discovery import Discovery
 
 _COMMENTS = {
@@ -16,19 +19,18 @@ _COMMENTS = {
     "id_field": "what a hit is known by",
     "text_field": "what is typed",
     "section_field": "misses are grouped by it",
+    "collapse": "the target shows one hit for each value of it",
 }
 _TEXT_PROOFS = """\
 [run]
-proofs = ["recall.roundtrip", "recall.chaos", {capabilities}"rules"]  # for English prose, add "recall.casual"
+recording = "recording"  # searchproof record fills this folder; commit it
+proofs = ["recall.roundtrip", "recall.chaos", {capabilities}"rules"{contract}]  # for English prose, add "recall.casual"
 
 {match}[recall.roundtrip]  # each row's own text must bring it back
 sample = 1000  # remove this line to probe every row
 min_pass_at_3 = 0.9  # a low first floor: raise it to just under what you measure
 
 {required}[recall.chaos]  # the same rows, as people mistype them
-# To fail on any case that a change loses, run this once, commit the file, and switch the next line on:
-#   searchproof recall chaos --save-baseline chaos.json
-# baseline = "chaos.json"
 """
 _BY_ID = """\
 [recall]
@@ -52,10 +54,15 @@ fail_on_knee = true
 
 def config_toml(name: str, table: Mapping[str, Any], found: Discovery, folder: Path) -> str:
     corpus = found.corpus
-    parts = [f"# Written by searchproof init. Check its guesses, then: searchproof run\ntarget = {_toml(name)}\n"]
+    parts = [f"# Written by searchproof init. Check its guesses before you record.\ntarget = {_toml(name)}\n"]
     parts[0] += "live = true  # the data changes between runs; remove this line if it holds still\n"
+    log = found.log and _toml(_from(folder, found.log))
+    if log:
+        parts[0] += f"queries = {log}  # the site's log\n"
+        parts[0] += "".join(f"{key} = {_toml(column)}\n" for key, column in found.log_columns.items() if column)
     if corpus:
-        columns = {key: getattr(corpus, key) for key in ("id_field", "text_field", "section_field", "group_field")}
+        named = ("id_field", "text_field", "section_field", "group_field", "collapse")
+        columns = {key: getattr(corpus, key) for key in named}
         more = {
             "encoding": corpus.encoding,
             "index_field": list(corpus.index_fields),
@@ -70,7 +77,11 @@ def config_toml(name: str, table: Mapping[str, Any], found: Discovery, folder: P
             required = "[recall.capabilities]  # what works today must go on working\n"
             required += f"require = {_toml(found.capabilities)}\n\n"
         match = _BY_ID if found.match.id_column else ""
-        proofs = "\n" + _TEXT_PROOFS.format(match=match, capabilities=listed, required=required) + _rules(found)
+        contract = ', "contract.check"' if log else ""
+        proofs = _TEXT_PROOFS.format(match=match, capabilities=listed, required=required, contract=contract)
+        proofs = f"\n{proofs}{_rules(found)}"
+        if log:
+            proofs += f"\n[contract.suites.top]  # the top hits of real queries\nqueries = {log}\n"
     parts.append(_table(f"targets.{name}", table) + proofs)
     return "\n".join(parts)
 
@@ -81,10 +92,32 @@ def _rules(found: Discovery) -> str:
         lines.append('skip = ["unknown-ids"]  # remove this line once the corpus has every row')
     if found.facets:
         lines.append(f"# filters = {_toml(found.facets)}  # if the target filters by parameters of these names")
+    if found.corpus and found.corpus.where:
+        corpus = read_corpus(found.corpus)
+        own = [_condition(corpus, name, values) for name, values in found.corpus.where]
+        return "\n".join([*lines, "", "[rules.every]  # SQL conditions on every hit", *own, ""])
     lines.append("# [rules.every]  # SQL conditions on every hit")
     conditions = [f"{name} = true" for name in found.flags] or ["price > 0"]
     lines += [f"# {condition.split()[0]} = {_toml(condition)}" for condition in conditions]
     return "\n".join([*lines, ""])
+
+
+def _condition(corpus: Corpus, written: str, values: Sequence[str]) -> str:
+    """Returns the line of a rule that says what one `--where` does."""
+    column, is_negated = corpus.required(written.removesuffix("!")), written.endswith("!")
+    name = '"' + column.name.replace('"', '""') + '"'
+    name = column.name if re.fullmatch(r"[a-z]\w*_\w*", column.name) else name  # any other may be a word of SQL
+
+    def literal(value: str) -> str:
+        typed = column.typed(value)
+        return "'" + value.replace("'", "''") + "'" if isinstance(typed, str) or typed is None else as_text(typed)
+
+    tests = [f"{name} = {literal(value)}" if value else f"{name} IS NULL" for value in values]
+    sql = " OR ".join(tests)
+    if is_negated:  # an empty cell has none of the values
+        sql = f"NOT ({sql})" if "" in values else f"{name} IS NULL OR NOT ({sql})"
+    rule = re.sub(r"[^A-Za-z0-9]+", "-", column.name).strip("-").lower() or "where"
+    return f"{'not-' * is_negated}{rule}{'-rule' * (rule in RULE_NAMES)} = {_toml(sql)}"
 
 
 def without_secrets(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:

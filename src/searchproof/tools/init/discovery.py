@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from searchproof.analysis.weights import Fit
 from searchproof.config.init import InitSettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Table
@@ -28,6 +29,8 @@ class Discovery:
     """What is known so far."""
 
     spec: TargetSpec
+    log: Path | None = None
+    log_columns: dict[str, str | None] = field(default_factory=dict)
     guesses: Guesses = field(default_factory=dict)
     warnings: list[Finding] = field(default_factory=list)
     written: list[Path] = field(default_factory=list)
@@ -38,6 +41,7 @@ class Discovery:
     flags: list[str] = field(default_factory=list)  # columns of booleans, which might be rules
     has_a_price: bool = False
     capabilities: list[str] | None = None  # those that clearly work; None if they could not be told
+    weights: Fit | None = None
     tables: list[Table] = field(default_factory=list)
 
 

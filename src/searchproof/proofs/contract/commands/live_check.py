@@ -51,15 +51,27 @@ class LiveCheck:
         if self.recorded_hits and not is_weighed and not any(map(self.churn.is_steady, self.recorded_hits)):
             message = "no recorded hit is a row that the corpus still has with the same words, so none was compared"
             gates.append(Gate("steady", Verdict.INCONCLUSIVE, f"{message}. Check the ids, or record again"))
-        undo = next(({WEIGHT_CHANGED: check.undo} for check in self._weights if check.undo), {})
-        report = with_weights(report, self._weights)
+        weighed = [_with_its_cases(check, report) for check in self._weights]
+        reweighing = next((check.reweighing for check in weighed if check.reweighing), None)
+        undo = {WEIGHT_CHANGED: reweighing.undo} if reweighing else {}
+        report = with_weights(report, weighed)
         return structs.replace(
             report,
             verdict=worst([report.verdict, *(gate.verdict for gate in gates)]),
             gates=report.gates + gates,
             findings=[*findings, *report.findings, *pending_findings(self._pending)],
-            evidence=replace(report.evidence, undo=undo),
+            evidence=replace(report.evidence, undo=undo, changes=self.churn.changes),
         )
+
+
+def _with_its_cases(check: WeightsCheck, report: Report) -> WeightsCheck:
+    """A weight that has moved accounts for each record in which it lifts the hit that rose over the one that fell."""
+    if check.reweighing is None:
+        return check
+    cases = {n: report.evidence.case(n) for finding in report.findings for n in finding.cases}
+    swaps = {n: case for n, case in cases.items() if case and case.rows and case.rivals}
+    own = [n for n, case in swaps.items() if check.reweighing.favours(case.query.text, case.rivals[0], case.rows[0])]
+    return replace(check, findings=[structs.replace(finding, cases=own) for finding in check.findings])
 
 
 def _unmatched(checked: Checked) -> list[str]:

@@ -22,6 +22,7 @@ class ChangeKind(StrEnum):
     EMPTIED = "emptied"
     REPEATED = "repeated"
     LOST = "lost"
+    DEMOTED = "demoted"
     GAINED = "gained"
     REORDERED = "reordered"
     SHORTENED = "shortened"
@@ -49,6 +50,9 @@ WORDINGS = {
     ChangeKind.EMPTIED: Wording("ranking", "{path} has no hits any more in {records}"),
     ChangeKind.REPEATED: Wording("ranking", "{path} has duplicate hits in {records}"),
     ChangeKind.LOST: Wording("ranking", "{path} lost hits in {records}"),
+    ChangeKind.DEMOTED: Wording(
+        "ranking", "the first hit alone fell far in {records}, as when a pin is lost, and no change of data explains it"
+    ),
     ChangeKind.GAINED: Wording("ranking", "{path} gained hits in {records}"),
     ChangeKind.REORDERED: Wording("ranking", "{path} changed order in {records}"),
     ChangeKind.SHORTENED: Wording("value", "{path} is truncated in {records}"),

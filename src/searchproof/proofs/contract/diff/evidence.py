@@ -71,7 +71,7 @@ def _failing(case: ChangedCase) -> FailingCase:
     failing = partial(FailingCase, query, top=query.k, passed_before=True)
     if case.kind in (ChangeKind.UNMATCHED, ChangeKind.LOST, ChangeKind.EMPTIED):
         return failing(rows=tuple(case.gone))
-    if case.kind in (ChangeKind.GAINED, ChangeKind.REORDERED):
+    if case.kind in (ChangeKind.DEMOTED, ChangeKind.GAINED, ChangeKind.REORDERED):
         return (
             failing(rows=case.overtaken[:1], rivals=case.overtaken[1:])
             if case.overtaken

@@ -20,6 +20,7 @@ from searchproof.proofs.contract.diff.replay import Checked
 from searchproof.proofs.contract.diff.truncation import Truncations
 
 _SEVERITY = {kind: rank for rank, kind in enumerate(ChangeKind)}
+_OF_LOST_HITS = (ChangeKind.UNMATCHED, ChangeKind.LOST, ChangeKind.DEMOTED)
 _MOST_FINDINGS = 200
 _MOST_IDS = 200
 _MOST_ROWS = 2000
@@ -140,7 +141,7 @@ class ChangeSummary:
         group = self._groups[_GroupKey(checked.suite, change.kind, change.path, change.how)]
         self._count(group, checked.label, change.size, f"{checked.label}: {change.detail}", _hits_to_name(change))
         group.facts = change.facts
-        group.hits.update(change.gone if change.kind in (ChangeKind.LOST, ChangeKind.UNMATCHED) else change.came)
+        group.hits.update(change.gone if change.kind in _OF_LOST_HITS else change.came)
         group.hint_counts.update(change.signs)
         group.hints.update(zip(change.signs, change.hints, strict=False))
         group.numbers.append(len(self.cases))
@@ -214,7 +215,7 @@ def _finding(key: _GroupKey, group: _Group, hint: str | None, titles: Titles) ->
     if key.kind is ChangeKind.DRIFT:
         data["max_difference"] = largest = max(group.worst)[0]
         message += f", by at most {largest:.3g}"
-    elif key.kind in (ChangeKind.UNMATCHED, ChangeKind.LOST, ChangeKind.GAINED):
+    elif key.kind in (*_OF_LOST_HITS, ChangeKind.GAINED):
         hits = group.hits.most_common()
         ids = [hit for hit, _ in hits[:_MOST_IDS]]
         data["hits"] = dict(hits[:_MOST_HITS_IN_DATA])

@@ -10,7 +10,7 @@ Only the steady rows count: those that both days hold with the same words. Of th
 For example, with a margin of 0.05, "a 9.0, b 8.9, c 8.0, d 4.0" may become "x, b, a, c, d" if x is a new row. It may
 become "a, b, d, c" only if d has become more popular, and the ranking follows that. Today's scores are never compared
 with the recorded ones, since one new row moves every score of a BM25 index. If the data has not changed at all, the
-whole page is watched, and only ties excuse an order.
+whole page is watched, and only the margin excuses an order: scores may also follow the clock.
 """
 
 import math
@@ -100,9 +100,21 @@ class LiveComparison:
             sentences.append(
                 f"{hit.id} went from {self._place_then[hit.id] + 1} to {to}, below {rival.id}, which {was}"
             )
+        if self._is_a_lone_fall([hit for hit, _ in passed]):
+            change = self._change(ChangeKind.DEMOTED, path, sentences[0])
+            return [
+                structs.replace(change, came=[], gone=[passed[0][0].id], overtaken=(passed[0][0].id, passed[0][1].id))
+            ]
         came = list(dict.fromkeys(rival.id for _, rival in passed if rival.id not in self._then))
         change = self._change(ChangeKind.GAINED if came else ChangeKind.REORDERED, path, "; ".join(sentences))
         return [structs.replace(change, came=came, gone=[], overtaken=(passed[0][0].id, passed[0][1].id))]
+
+    def _is_a_lone_fall(self, fallen: Sequence[Entry]) -> bool:
+        """Returns whether the first hit left the page, while the others that were watched are no lower than before."""
+        first, others = self.old.page[0], self._watched[1:_WATCHED]
+        has_left = self._place_now.get(first.id, self.k) >= min(self.k, len(self._now) - 1)
+        stayed = all(self._place_now.get(hit.id, self.k) <= self._place_then[hit.id] for hit in others)
+        return fallen == [first] and has_left and bool(others) and stayed
 
     def _has_fallen(self, hit: Entry, overtakers: Sequence[Entry]) -> bool:
         if self.today.is_still or (not self._follows_what_moves and (self._scores_tell or self._sort_values_hold)):

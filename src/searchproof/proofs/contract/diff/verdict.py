@@ -141,7 +141,7 @@ class Judge:
             if not comparisons:
                 then = _with_recorded_depth(then, old, rule, k, self.ends)
                 now = DeepAnswer(after, deep.hits, deep.is_whole) if deep else now
-            near = (ties_of if today.is_still else near_ties)(rule, true_ties=self.caller.true_ties)
+            near = near_ties(rule, true_ties=self.caller.true_ties)
             comparisons.append(LiveComparison(then, now, k, near, today, args))
         return comparisons
 

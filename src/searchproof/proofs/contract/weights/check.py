@@ -16,7 +16,6 @@ from searchproof.core.gates import worst
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.search import Hit, Query
 from searchproof.core.wording import count, listed, percent
-from searchproof.diagnosis.cases import Undo
 from searchproof.proofs.contract.endpoints.callers import Caller
 from searchproof.proofs.contract.weights.probes import ask_probes, probes_for
 from searchproof.proofs.contract.weights.store import SuiteWeights
@@ -33,7 +32,7 @@ class WeightsCheck:
     gates: list[Gate] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
-    undo: Undo | None = None
+    reweighing: "Reweighing | None" = None  # if a weight has moved
 
 
 def check_weights(caller: Caller, recorded: SuiteWeights | None, churn: Churn) -> WeightsCheck:
@@ -60,8 +59,8 @@ def check_weights(caller: Caller, recorded: SuiteWeights | None, churn: Churn) -
         f"{suite}: the weight of {names} has moved" if findings else f"{suite}: no weight of the ranking has moved"
     )
     gate = Gate("weights", Verdict.FAIL if findings else Verdict.PASS, statement, len(findings), 0)
-    undo = _Reweighing(reader, before, now) if moved else None
-    return WeightsCheck(now, [gate.naming(WEIGHT_CHANGED)], findings, tables, undo)
+    reweighing = Reweighing(reader, before, now) if moved else None
+    return WeightsCheck(now, [gate.naming(WEIGHT_CHANGED)], findings, tables, reweighing)
 
 
 def as_recorded(suite: str, recorded: SuiteWeights | None) -> WeightsCheck:
@@ -109,28 +108,40 @@ def _buried_groups(
     caller: Caller, probes: Sequence[bytes], lists: list[RankedList], fit: Fit, reader: FeatureReader, churn: Churn
 ) -> Iterator[Finding]:
     """New and edited rows are too few to move a weight, so each group is held to the weights by itself."""
-    for name, rows in {"new rows": churn.new, "edited rows": churn.edited}.items():
+    for name, rows in churn.changes().items():
         further = [*{*probes_for(words_of_rows(churn.corpus, rows), probes, churn.corpus)}.difference(probes)]
         seen = [*lists, *ask_probes(caller, sorted(further), churn.corpus)[0]]
         if rows and (buried := burial(fit, reader, seen, set(rows))):
             message = (
-                f"The {name} are buried: {len(buried.rows):,} of them rank below older rows that are no better in "
+                f"The {name} rows are buried: {len(buried.rows):,} of them rank below other rows that are no better in "
                 f"anything that the ranking follows, in {buried.below:,} of {count(buried.pairs, 'pair')}. "
-                f"Among the other rows, {percent(buried.usual)} of such pairs are in that order."
+                f"Among the rest, {percent(buried.usual)} of such pairs are in that order."
             )
-            data = {"feature": name, "before": 0.0, "now": round(buried.usual - buried.below / buried.pairs, 3)}
+            data = {
+                "feature": f"{name} rows",
+                "before": 0.0,
+                "now": round(buried.usual - buried.below / buried.pairs, 3),
+            }
             yield Finding(WEIGHT_CHANGED, message, buried.rows, data=data | {"suite": caller.suite.name})
 
 
 @dataclass(frozen=True)
-class _Reweighing:
-    """Puts an answer in the order that the recorded weights would give it."""
+class Reweighing:
+    """What the weights that have moved did to an answer."""
 
     reader: FeatureReader
     before: Fit
     now: Fit
 
-    def __call__(self, query: Query, hits: Sequence[Hit]) -> list[Hit]:
+    def favours(self, query: str, risen: str, fallen: str) -> bool:
+        """Returns whether today's weights, beside the recorded ones, lift the one row against the other."""
+        if not {risen, fallen} <= self.reader.row_of.keys():
+            return False
+        lifts = self.reader.matrix(query, [risen, fallen]) @ (self.now.slopes - self.before.slopes)
+        return bool(lifts[0] > lifts[1])
+
+    def undo(self, query: Query, hits: Sequence[Hit]) -> list[Hit]:
+        """Returns the hits in the order that the recorded weights would give them."""
         rows = [hit for hit in hits if hit.id in self.reader.row_of]
         features = self.reader.matrix(query.text, [hit.id for hit in rows])
         standings = -np.log(np.arange(1, len(rows) + 1)) + features @ (self.before.slopes - self.now.slopes)

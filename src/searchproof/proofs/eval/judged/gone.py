@@ -1,39 +1,49 @@
-"""On live data, judgments of rows that have left the corpus count for neither side."""
+"""Today's corpus, as judgments and runs must meet it.
 
+On live data, a row that has left counts for neither side, and one that has moved to another id takes its judgments
+along. Where the target collapses, a judgment of any row is one of its family.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import polars as pl
 
+from searchproof.analysis.churn import Churn, recorded_snapshot
+from searchproof.analysis.corpus import index_of
+from searchproof.analysis.whole_export import ExportCheck, check_export, check_size
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
-from searchproof.core.report import Finding, Gate, Verdict
-from searchproof.core.wording import count, listed, percent
+from searchproof.core.report import Finding
+from searchproof.core.wording import count, listed
 from searchproof.files.corpus import read_corpus
 from searchproof.files.trec.qrels import beside_qrels
 from searchproof.files.trec.tables import Pairs
 
-_MOST_GONE = 0.5
-
-
-def too_many_gone(share: float, of_what: str) -> list[Gate]:
-    """Returns an inconclusive gate if so much is gone that the export itself may be broken."""
-    message = f"{percent(share)} of the {of_what}; is the corpus a whole export?"
-    return [Gate("gone", Verdict.INCONCLUSIVE, message, share, _MOST_GONE)] if share > _MOST_GONE else []
-
 
 @dataclass(frozen=True)
 class KeptRows:
-    """The ids that today's corpus has, and `--where` keeps."""
+    family_of: Callable[[str], str]
+    ids: pl.Series | None = None  # if the data is live: the families of the rows that `--where` keeps today
+    churn: Churn | None = None  # if there is a recording
 
-    ids: pl.Series
+    def of_todays_run(self, run: Pairs) -> Pairs:
+        return _renamed(run, self.family_of)
 
     def of_run(self, run: Pairs) -> Pairs:
         """A row that is gone gives up its place in a stored run, as it has in today's."""
-        return replace(run, frame=run.frame.filter(pl.col("doc").is_in(self.ids.implode())))
+        run = _renamed(run, self._name_today)
+        return run if self.ids is None else replace(run, frame=run.frame.filter(self._is_kept))
 
-    def of_judgments(self, qrels: Pairs) -> tuple[Pairs, list[Gate], list[Finding]]:
+    def of_judgments(self, qrels: Pairs, max_retired: float) -> tuple[Pairs, ExportCheck]:
         """Returns the judgments that are left. A query that has lost every relevant row leaves too."""
-        is_kept, is_relevant = pl.col("doc").is_in(self.ids.implode()), pl.col("value") > 0
+        named = _renamed(qrels, self._name_today)
+        if named is not qrels:
+            best = named.frame.group_by("query", "doc", maintain_order=True).agg(pl.col("value").max())
+            qrels = replace(qrels, frame=best)
+        if self.ids is None:
+            return qrels, ExportCheck([], [])
+        is_kept, is_relevant = self._is_kept, pl.col("value") > 0
         has_an_answer = (is_kept & is_relevant).any().over("query") | ~is_relevant.any().over("query")
         left, gone = qrels.frame.filter(is_kept & has_an_answer), qrels.frame.filter(~is_kept)
         if not left.height:
@@ -42,10 +52,12 @@ class KeptRows:
                 f"and it has {listed(self.ids[:3])}.",
                 "Name the corpus's column of those ids with --id-field, and check that it is a whole export.",
             )
+        judged = qrels.frame["doc"].n_unique()
+        export = check_size(judged - gone["doc"].n_unique(), judged, "rows that were judged", max_retired)
+        export = check_export(self.churn, max_retired, ()) if self.churn else export
         if not gone.height:
-            return qrels, [], []
+            return qrels, export
         dropped = sorted(set(qrels.frame["query"]) - set(left["query"]))
-        gates = too_many_gone(gone.height / qrels.frame.height, "judgments are of rows that are gone")
         finding = Finding(
             "gone-judgments",
             f"{count(gone.height, 'judgment')} left both sides, since the rows are gone. So did "
@@ -53,7 +65,20 @@ class KeptRows:
             gone["doc"].unique(maintain_order=True).to_list(),
             data={"judgments": gone.height, "queries": len(dropped)},
         )
-        return replace(qrels, frame=left), gates, [finding]
+        return replace(qrels, frame=left), ExportCheck(export.gates, [*export.findings, finding])
+
+    def _name_today(self, doc: str) -> str:
+        return self.family_of((self.churn and self.churn.moved_to(doc)) or doc)
+
+    @property
+    def _is_kept(self) -> pl.Expr:
+        assert self.ids is not None
+        return pl.col("doc").is_in(self.ids.implode())
+
+
+def _renamed(pairs: Pairs, name_of: Callable[[str], str]) -> Pairs:
+    names = {doc: name for doc in pairs.frame["doc"].unique() if (name := name_of(doc)) != doc}
+    return replace(pairs, frame=pairs.frame.with_columns(pl.col("doc").replace(names))) if names else pairs
 
 
 def kept_rows(settings: EvalSettings) -> KeptRows | None:
@@ -61,4 +86,9 @@ def kept_rows(settings: EvalSettings) -> KeptRows | None:
     if source is None:
         return None
     corpus = read_corpus(source)
-    return KeptRows(pl.Series([corpus.ids[row] for row in corpus.probed]))
+    family_of = index_of(corpus).family_of if source.collapse else str
+    if not settings.live:
+        return KeptRows(family_of)
+    snapshot = recorded_snapshot(settings.recording) if settings.baseline is not None else None
+    ids = pl.Series([family_of(corpus.ids[row]) for row in corpus.probed])
+    return KeptRows(family_of, ids, Churn(corpus, snapshot) if snapshot else None)

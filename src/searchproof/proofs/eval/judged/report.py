@@ -32,12 +32,12 @@ def score_runs(settings: EvalSettings) -> "tuple[Report, LiveAnswers | None]":
     measures, floors = measures_and_floors(settings, usual, FAMILIES)
     qrels = qrels_table(settings.qrels, settings.grade_field, dict(settings.grades))
     log = listed_queries(settings, qrels)
-    kept = kept_rows(settings) if settings.live else None
+    kept = kept_rows(settings) if settings.live or settings.collapse else None
     gates: list[Gate] = []
     remarks = [Finding("no-corpus", _NO_CORPUS)] if settings.live and not kept else []
     if kept:
         before = set(qrels.frame["query"].unique())
-        qrels, gates, remarks = kept.of_judgments(qrels)
+        qrels, (gates, remarks) = kept.of_judgments(qrels, settings.max_retired)
         dropped = before - set(qrels.frame["query"].unique())
         log = [query for query in log if query.id not in dropped]
     judgments = Judgments.of(qrels)

@@ -61,7 +61,7 @@ def gather_runs(
         sources.runs.append(run)
         sources.findings += traps.in_run(run, scorer, from_file=isinstance(source, Path))
     if live:
-        _add_live(sources, settings, listed, scorer)
+        _add_live(sources, settings, listed, scorer, kept)
     return sources
 
 
@@ -134,7 +134,13 @@ def _ids_are_line_numbers(listed: Sequence[ListedQuery]) -> bool:
     return all(query.id == str(number) for number, query in enumerate(listed, 1))
 
 
-def _add_live(sources: GatheredRuns, settings: EvalSettings, listed: list[ListedQuery], scorer: JudgedScorer) -> None:
+def _add_live(
+    sources: GatheredRuns,
+    settings: EvalSettings,
+    listed: list[ListedQuery],
+    scorer: JudgedScorer,
+    kept: KeptRows | None,
+) -> None:
     from searchproof.proofs.eval.collect import collect_answers  # scoring files needs no client
 
     needed = max(measure.k or _DEFAULT_DEPTH for measure in scorer.measures)
@@ -151,7 +157,9 @@ def _add_live(sources: GatheredRuns, settings: EvalSettings, listed: list[Listed
         keep_visible(scorer.judgments.frame["doc"])
     for side, name in enumerate(answers.names):
         run = run_of({record.id: hide(record.rankings[side]) for record in answers.records if not record.failure})
-        scored = scorer.score(unique_name(name, sources.names), run, answers.failures)
+        scored = scorer.score(
+            unique_name(name, sources.names), kept.of_todays_run(run) if kept else run, answers.failures
+        )
         if side == 0:
             sources.runs.append(scored)
         else:  # the `--against` target is the baseline

@@ -1,7 +1,7 @@
 """`eval --questions`: scores a target's passages, and those of a baseline or a second target, by the known answers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -23,15 +23,15 @@ from searchproof.core.search import Failure
 from searchproof.core.wording import SEARCHABLE, clip, count
 from searchproof.files.corpus import read_corpus
 from searchproof.files.questions import Question, read_questions
-from searchproof.proofs.eval.judged.gone import too_many_gone
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ordering import TOP
 from searchproof.proofs.eval.measures.passages import OF_ANSWERS, PASSAGE_FAMILIES, coverage, density
 from searchproof.proofs.eval.measures.ranks import Flags
 from searchproof.proofs.eval.measures.scoring import ScoredRun
 from searchproof.proofs.eval.passages.collect import PassageReader, Side, ask_targets
-from searchproof.proofs.eval.passages.documents import AnswerPresence, locate
+from searchproof.proofs.eval.passages.documents import locate
 from searchproof.proofs.eval.passages.findings import passage_findings
+from searchproof.proofs.eval.passages.gone import without_gone
 from searchproof.proofs.eval.passages.scoring import PassageRun, PassageScorer, PassageTally
 from searchproof.proofs.eval.passages.store import Ending, PassageRecord, read_run, too_shallow
 from searchproof.proofs.eval.runs.gates import measure_gate
@@ -52,7 +52,7 @@ def score_passages(settings: EvalSettings) -> Report:
     standings = locate(answers, [corpus.texts[row] for row in corpus.probed]) if corpus else {}
     gates, remarks = list[Gate](), list[Finding]()
     if settings.live:
-        questions, gates, remarks = _without_gone(questions, standings, has_corpus=corpus is not None)
+        questions, (gates, remarks) = without_gone(questions, standings, corpus, settings)
     scorer, floors = _scorer(settings, questions)
     before = None if settings.baseline is None else _baseline(settings.baseline, scorer)
     specs = [target_spec(name, settings) for name in (settings.target, *filter(None, [settings.against]))]
@@ -128,37 +128,6 @@ def _by_size(scorer: PassageScorer, is_rechunked: bool) -> list[str]:
         for measure in scorer.measures
         if measure.family.formula is density or (by_coverage_alone and measure.family.formula is not coverage)
     ]
-
-
-def _without_gone(
-    questions: list[Question], standings: Mapping[str, AnswerPresence], *, has_corpus: bool
-) -> tuple[list[Question], list[Gate], list[Finding]]:
-    """On live data, an answer that has left the documents counts for neither side."""
-    if not has_corpus:
-        message = "With no --corpus, an answer that has left the documents cannot be told, and counts as a miss."
-        return questions, [], [Finding("no-corpus", message)]
-    gone = {answer for answer, standing in standings.items() if standing is AnswerPresence.ABSENT}
-    if not gone:
-        return questions, [], []
-    left = []
-    for question in questions:
-        answers = tuple(answer for answer in question.answers if answer not in gone)
-        if answers or not question.answers:
-            left.append(replace(question, answers=answers))
-    if not left:
-        raise InputError(
-            "no answer is in any document of the corpus.",
-            "Check that it is a whole export, and that the answers are quoted word for word.",
-        )
-    dropped = len(questions) - len(left)
-    finding = Finding(
-        "gone-answers",
-        f"{count(len(gone), 'answer')} left both sides, being in no document now. So did "
-        f"{count(dropped, 'question')} with nothing left to find.",
-        [question.query.id for question in questions if not gone.isdisjoint(question.answers)],
-        data={"answers": len(gone), "questions": dropped},
-    )
-    return left, too_many_gone(len(gone) / len(standings), "answers are in no document"), [finding]
 
 
 def _baseline(path: Any, scorer: PassageScorer) -> Side:

@@ -41,6 +41,25 @@ class Sources:
         return _stem(hit.source) in self._stems or splitext(hit.source)[1] in extensions
 
 
+class Documents:
+    """The documents that a corpus has. A name matches as it does for `Sources`."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._by_stem: dict[str, list[str]] = {}
+        for name in map(_as_path, names):
+            self._by_stem.setdefault(_stem(name), []).append(name)
+
+    def __contains__(self, source: str) -> bool:
+        names = (_as_path(source), _as_path(document_of(source, None)))
+        return any(_is_same(name, own) for name in names for own in self._by_stem.get(_stem(name), ()))
+
+
+def document_of(row_id: str, source: str | None) -> str:
+    """An id that ends in a number may be a chunk's or a document's. It is a chunk's if a file's name comes first."""
+    document = _CHUNK_NUMBER.sub("", row_id)
+    return source or (document if "#" in row_id or splitext(document)[1] else row_id)
+
+
 def _names_of(hit: Retrieved) -> Iterator[str]:
     if hit.source is not None:
         yield _as_path(hit.source)

@@ -74,7 +74,7 @@ class BaselineChanges:
         """Returns the rank at which a case would no longer count against the target."""
         if self.fell[n] and not self.slid[n]:
             return self.baseline.ranks[n]
-        return self.results.k if self.live and not self.slid[n] else TOP
+        return self.results.k if self.live and not 0 < self.results.ranks[n] <= self.results.k else TOP
 
     def metrics(self) -> dict[str, Any]:
         return {kind: len(group) for kind, group in self._groups().items()} | {"p_value": self.p_value}
@@ -103,8 +103,7 @@ class BaselineChanges:
         page = f"top {self.results.k}" if self.live else "top three"
         findings = {}
         if lost:
-            entered = "the top three" if self.live else "it"
-            message = f"{count(lost, 'case')} left the {page}, and {gained:,} entered {entered}. {sign_test}"
+            message = f"{count(lost, 'case')} left the top three, and {gained:,} entered it. {sign_test}"
             data: dict[str, Any] = {"gained": gained, "p_value": self.p_value}
             if behaviors := Counter(name for n in groups["lost"].tolist() for name in self.results.cases[n].behaviors):
                 labels = [f"{clip(name, 40)} ({times:,})" for name, times in behaviors.most_common()]
@@ -200,7 +199,7 @@ def compare(baseline: Baseline, results: Results, *, live: bool, share_changed: 
     """Sorts the cases that were in the top three, and are not now. `live` says that the data has changed.
 
     One that came back on another try is flaky. One that made way for its ties, or on live data for rows that match as
-    well, is excused. On live data, one that is still on the page has only fallen. The rest are lost.
+    well, is excused. On live data, one that is still on the page has only fallen, unless it is buried. The rest are lost.
     """
     after, size = np.asarray(results.ranks), len(results.cases)
     before = np.pad(np.asarray(baseline.ranks, np.int32), (0, size - len(baseline.ranks)), constant_values=UNKNOWN)
@@ -215,7 +214,7 @@ def compare(baseline: Baseline, results: Results, *, live: bool, share_changed: 
             flaky[n] = True
         elif is_excused(rank, standing, was_tied=was_tied[n]):
             excused[n] = True
-        elif live and 0 < (standing.fair_rank or rank) <= results.k:
+        elif live and 0 < (standing.fair_rank or rank) <= results.k and not _is_buried(results, n, before[n]):
             slid[n] = True
         else:
             lost[n] = True
@@ -235,6 +234,11 @@ def compare(baseline: Baseline, results: Results, *, live: bool, share_changed: 
         excused=excused,
         in_doubt=int(((was_in | (before == UNKNOWN)) & ~results.answered).sum()),
     )
+
+
+def _is_buried(results: Results, n: int, rank_before: int) -> bool:
+    """A row that came first for its own text does not drift below several far weaker matches."""
+    return rank_before == 1 and results.cases[n].query == results.cases[n].text and results.at_best(n)[1].is_buried
 
 
 def corpus_change(baseline: Baseline, now: Stamp, results: Results) -> Finding | None:

@@ -36,7 +36,7 @@ def fresh_cases(plan: Plan, kept: Sequence[Case], churn: Churn) -> tuple[list[Ca
     cases, groups = list[Case](), []
     if plan.for_rows and churn.then:
         asked = {case.row for case in kept}
-        for name, rows in {"new": churn.new, "edited": churn.edited}.items():
+        for name, rows in churn.changes().items():
             start = len(kept) + len(cases)
             cases += plan.for_rows(set(rows) - asked)
             groups.append(FreshGroup(name, range(start, len(kept) + len(cases))))
@@ -102,13 +102,16 @@ class FreshRows:
     def _failing(self, group: FreshGroup) -> list[int]:
         """New rows are seldom popular, so they may do somewhat worse. Only their own text must get them on the page."""
         asked = len(self._answered(group))
+        absent = [n for n in self._answered(group) if self.results.cases[n].row in self.absent]
+        if absent and not self.types_own_text:  # of its other misses, many are what any row has
+            return absent
         if self._is_worse(below := self._misses(group, TOP), asked, TOP):
             missed_before, recorded = self._recorded_misses(TOP)
             if 2 * (asked - len(below)) / asked <= (recorded - missed_before) / recorded:
                 return below
         if self.types_own_text and self._is_worse(lost := self._misses(group, self.results.k), asked, self.results.k):
             return lost
-        return [n for n in self._answered(group) if self.results.cases[n].row in self.absent]
+        return absent
 
     def _is_worse(self, missed: Sequence[int], asked: int, top: int) -> bool:
         before, recorded = self._recorded_misses(top)

@@ -1,6 +1,7 @@
 """Where a case stands against the top three, and what may excuse its having left them."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from msgspec import Struct
 
@@ -9,12 +10,14 @@ from searchproof.analysis.query_match import QueryMatch
 from searchproof.analysis.ties import USUAL_TIES, Ties
 from searchproof.proofs.recall.cases.case import Case
 
+_FAR_WORSE = 0.5  # popularity may lift a row that lacks a word or two above a full match, but not one that lacks half
+
 
 class Standing(Struct, frozen=True, gc=False, omit_defaults=True):
     tied: bool = False  # its tie lies across the edge of the top three
-    fair_rank: int = (
-        0  # on data that has changed: its rank among the hits that match the query less well, if it has one
-    )
+    # The others are for data that has changed.
+    fair_rank: int = 0  # its rank among the hits that match the query less well; 0 if it has none
+    is_buried: bool = False  # a whole top three of hits with at most half of its match stands above it
 
 
 CLEAR = Standing()
@@ -29,12 +32,14 @@ class StandingReader:
     ties: Ties = USUAL_TIES
 
     def standing(self, case: Case, hits: Hits, rank: int, *, has_ended: bool = True) -> Standing:
-        tied, fair_rank = self._is_tied(hits, rank), self._fair_rank(case, hits, rank, has_ended)
-        return Standing(tied, fair_rank) if tied or fair_rank else CLEAR
+        tied = self._is_tied(hits, rank)
+        if (worse := self._worse_above(case, hits, rank, has_ended)) is None:
+            return Standing(tied) if tied else CLEAR
+        return Standing(tied, len(worse) + 1, sum(share <= _FAR_WORSE for share in worse) >= TOP)
 
     def may_lie_deeper(self, case: Case, hits: Hits, depth: int, *, was_tied: bool) -> bool:
         """Returns whether an excuse could be found past a full answer that lacks the case."""
-        if 0 < self._fair_rank(case, hits, 0, has_ended=False) <= self.k:
+        if (worse := self._worse_above(case, hits, 0, has_ended=False)) is not None and len(worse) < self.k:
             return True
         ranking = hits.ranking()
         return was_tied and self.ties.may_go_on(ranking, TOP, depth) and not self.ties.tell_nothing(ranking, depth)
@@ -50,16 +55,16 @@ class StandingReader:
             return ties.between(own, ranking[-1])
         return len(ranking) > TOP and ties.between(own, ranking[TOP])
 
-    def _fair_rank(self, case: Case, hits: Hits, rank: int, has_ended: bool) -> int:
-        """A row that the list has no room for stands at best just past its end."""
+    def _worse_above(self, case: Case, hits: Hits, rank: int, has_ended: bool) -> list[float] | None:
+        """Returns up to a page of them. A row that the list has no room for stands at best just past its end."""
         if self.match is None or case.row is None or rank == 1:
-            return 0
+            return None
         if not rank and self.match.is_read_otherwise(case.query, case.row, hits.ids):
-            return 1
+            return []
         if not rank and has_ended:
-            return 0
+            return None
         above = hits.ids[: rank - 1] if rank else hits.ids
-        return 1 + self.match.count_worse(case.query, case.row, above, case.text, most=self.k)
+        return list(islice(self.match.worse_hits(case.query, case.row, above, case.text), self.k))
 
 
 def is_excused(rank: int, standing: Standing, *, was_tied: bool) -> bool:

@@ -18,16 +18,14 @@ from searchproof.proofs.recall.explain.hints import same_answer, shared_answers
 from searchproof.proofs.recall.explain.misses import Misses
 from searchproof.proofs.recall.explain.news import risen_rows
 from searchproof.proofs.recall.explain.slices import slice_findings
+from searchproof.proofs.recall.run import RecallRun
 from searchproof.proofs.recall.scoring import Miss
-from searchproof.targets.spec import TargetSpec
 
 _PASSING_SAMPLE = 1000
 _FEWEST_ALIKE = 3  # two rows may well share the hits of a small corpus
 
 
-def evidence_of(
-    misses: Misses, changes: BaselineChanges | None, target: TargetSpec | None, cluster: str | None
-) -> Evidence:
+def evidence_of(misses: Misses, changes: BaselineChanges | None, run: RecallRun) -> Evidence:
     """`misses` are the cases that a gate would hold against the target, among those that it could."""
     results, index = misses.results, misses.results.index
 
@@ -39,8 +37,11 @@ def evidence_of(
         if failure:
             return FailingCase(query(n), error=failure.message) if failure.is_a_refusal else None
         rows = (own.row,) if own.row is not None and own.row in index.row_of else ()
-        top = changes.rank_to_regain(n) if changes else misses.top
-        return FailingCase(query(n), rows, top, wanted=own, passed_before=changes is not None)
+        top, is_fresh = (
+            changes.rank_to_regain(n) if changes else misses.top,
+            changes and n >= len(changes.baseline.cases),
+        )
+        return FailingCase(query(n), rows, top, wanted=own, passed_before=bool(changes), may_be_usual=bool(is_fresh))
 
     def traits(numbers: Sequence[int]) -> list[Finding]:
         mask = np.zeros_like(misses.mask)
@@ -56,13 +57,14 @@ def evidence_of(
     is_deaf = len(results.cases) >= _FEWEST_ALIKE and len(set(results.answer_keys)) == 1 and results.within(1).any()
     evidence = Evidence(
         case,
-        None if is_deaf else target,
+        None if is_deaf else run.target,
         results.matcher,
-        cluster,
+        run.settings.cluster,
         returned=lambda: compress(index.ids, results.checks.returned),
         passing=passing,
         twins=lambda: {n: query(owner) for n, owner in shared_answers(misses).items()},
         traits=traits,
+        changes=run.churn.changes if run.churn else dict,
     )
     return evidence if changes else replace(evidence, with_causes=_by_cases_explained)
 

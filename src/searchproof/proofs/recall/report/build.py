@@ -98,7 +98,7 @@ def build_report(run: RecallRun) -> Report:
         charts=miss_strip(misses) + [bucket_chart(breakdown) for breakdown in displayed],
         provenance=_provenance(run),
         ungated=not gates,
-        evidence=evidence_of(failing, changes, run.target, settings.cluster),
+        evidence=evidence_of(failing, changes, run),
     )
 
 
