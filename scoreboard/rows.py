@@ -15,7 +15,7 @@ _SPARE_IDS = 3  # a finding that lists everything names nothing
 # These say that something failed or changed, and not why. Any other finding of a run claims a cause.
 _SYMPTOMS = (
     *("unexplained", "lost", "fell", "gate", "never-found", "no-results"),
-    *("outranked", "ranking", "significant-loss", "error"),
+    *("outranked", "ranking", "no-longer-matches", "significant-loss", "error"),
 )
 
 
@@ -32,6 +32,8 @@ class Cause:
     names: tuple[str, ...] = ()  # ids that it must list, with few others
 
     def is_told_by(self, finding: Finding) -> bool:
+        if finding.kind == "weight-changed" and "what-rose" in self.kinds:
+            return self._is_the_weight(finding.data)
         listed = set(finding.ids)
         named = not self.names or (listed >= set(self.names) and len(listed) <= len(self.names) + _SPARE_IDS)
         facts = [finding.data, *finding.data.get("tiers", ())]  # each tier has its own slice
@@ -39,6 +41,15 @@ class Cause:
             all(name in each and each[name] == value for name, value in self.data.items()) for each in facts
         )
         return named and has_facts and (not self.kinds or finding.kind in self.kinds)
+
+    def _is_the_weight(self, moved: Mapping[str, Any]) -> bool:
+        """A weight that moved says what rose, and more: it must be that column's, and have moved that way."""
+        has_grown, wanted = moved["now"] > moved["before"], self.data
+        if wanted.get("by") == "field":
+            return (moved["feature"] if has_grown else moved.get("beside")) == wanted["to"]
+        if "value" in wanted:
+            return has_grown and moved["feature"] == f"{wanted['field']} = {wanted['value']}"
+        return moved["feature"] == wanted["field"] and has_grown == (wanted["direction"] == "higher")
 
     def __str__(self) -> str:
         facts = (f"{name}={value!r}" for name, value in self.data.items())

@@ -10,7 +10,7 @@ from scoreboard.rows import Cause, fault, lacks, told, trait, unchanged
 from scoreboard.shop.catalogue import Product, after, first_day
 from scoreboard.shop.engine import SYNONYMS, WEIGHTS, Build, Hit, Request
 
-ABSENT = [told("not-indexed"), told("new-rows-missing")]
+ABSENT = [told("not-indexed"), told("new-rows-missing"), told("edited-rows-missing")]
 _IN_STOCK = [product["id"] for product in first_day() if product["in_stock"]]
 _THREE = _IN_STOCK[20:900:400]
 _turns = count()

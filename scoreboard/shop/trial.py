@@ -19,10 +19,7 @@ from searchproof.render.terminal import print_report
 
 GUIDE = Path(__file__).parents[2] / "docs/guides/catalogue.md"
 _PROJECT, _CONFIG = "shop-project", "searchproof.toml"
-_OWN_FILES = {
-    "recall": {"capabilities": {"synonyms": "synonyms.txt"}},
-    "contract": {"suites": {"top": {"queries": "log.jsonl"}}},
-}
+_SYNONYMS = {"recall": {"capabilities": {"synonyms": "synonyms.txt"}}}
 
 
 def record(out: Path, name: str = _PROJECT, build: Build | None = None) -> None:
@@ -34,17 +31,15 @@ def record(out: Path, name: str = _PROJECT, build: Build | None = None) -> None:
     (project / "synonyms.txt").write_text("".join(f"{typed} => {meant}\n" for typed, meant in SYNONYMS.items()))
     given = {"config": project / _CONFIG, "out": project / "first"}
     columns = {"corpus": project / "products.jsonl", "param_field": "store", "where": "in_stock=true"}
+    columns["queries"] = project / "log.jsonl"
     run_command("init", given | columns | {"target": "python:scoreboard.shop.engine:search"}).assert_passed()
     written = tomllib.loads((project / _CONFIG).read_text(encoding="utf-8"))
     [block] = re.findall(r"```toml.*?\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
     added = {key: table for key, table in tomllib.loads(block).items() if key != "targets"}  # ours is a function
-    config = merged(merged(written, added), _OWN_FILES)
+    config = merged(merged(written, added), _SYNONYMS)
     write_config(project / _CONFIG, config)
     given["targets"] = _targets(project, build or Build(), after(0))
-    for harness, table in config["recall"].items():
-        if isinstance(table, dict) and "baseline" in table:
-            run_command(f"recall.{harness}", given | {"save_baseline": project / table["baseline"]}).assert_passed()
-    searchproof.contract_record(**given).assert_passed()
+    searchproof.record(**given).assert_passed()
 
 
 def try_row(row: Row, out: Path) -> Result:

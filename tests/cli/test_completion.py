@@ -28,7 +28,7 @@ def offered(line):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("re", ["report", "recall"]),
+        ("re", ["record", "report", "recall"]),
         ("recall c", ["casual", "chaos", "capabilities"]),
         ("query --ju", ["--junit"]),
         ("query --corpus ", ["<file>"]),

@@ -114,11 +114,11 @@ def test_every_setting_of_every_command_is_read_or_refused(monkeypatch):
 
     for name in ("contract.lock", "contract.verify-lock"):
         read[name].add("suites")  # a key under [contract], with no flag, that the other contract commands read
-    # `run` and `demo` hand their settings on to these commands; the tests below cover that.
+    # `run`, `record` and `demo` hand their settings on to these commands; the tests below cover that.
     unread = {
         name: sorted(declared(command.settings).keys() - read[name] - READ_ELSEWHERE.keys())
         for name, command in COMMANDS.items()
-        if name not in ("run", "demo")
+        if name not in ("run", "record", "demo")
     }
     assert {name: names for name, names in unread.items() if names} == {}
 

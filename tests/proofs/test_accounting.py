@@ -71,7 +71,17 @@ def test_answers_that_leave_out_matching_rows_are_not_blamed_on_the_rows_or_the_
         return list({hit["title"].split()[0]: hit for hit in reversed(hits)}.values())[::-1]
 
     report = run_after(shop(ranking=one_of_each_brand), [words[4].lower() for words in TITLES])
-    assert {finding.kind for finding in report.findings} - {"unexplained"} == {"matches-dropped"}
+    assert {finding.kind for finding in report.findings} - {"unexplained"} == {"collapsed"}
+    assert of_kind(report, "collapsed").data["column"] == "brand"
+
+
+def test_a_cut_of_the_candidates_before_they_are_ranked_is_named():
+    def the_first_indexed(hits):
+        kept = sorted(hit["id"] for hit in hits)[:11]
+        return [hit for hit in hits if hit["id"] in kept] if hits and hits[0]["score"] < 20 else hits
+
+    report = run_after(shop(ranking=the_first_indexed), [words[3].lower() for words in TITLES])
+    assert report.findings[0].kind == "matches-dropped"
 
 
 def test_two_faults_keep_their_own_cases_and_the_commoner_comes_first():

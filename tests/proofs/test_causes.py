@@ -48,7 +48,12 @@ def printed(report, **options):
 
 
 def test_rows_that_three_proofs_miss_are_one_finding_with_what_they_share():
-    report = run_after(lambda: without(lambda row: row["category"] == "garden"))
+    def a_day_later():
+        settings = without(lambda row: row["category"] == "garden")
+        write_jsonl("products.jsonl", [row | {"price": 1} for row in products()])
+        return settings
+
+    report = run_after(a_day_later)
     [incident] = report.findings
     assert (incident.kind, len(incident.data["proofs"]), len(incident.examples)) == ("not-indexed", 3, 3)
     assert set(incident.ids) == {row["id"] for row in products() if row["category"] == "garden"}

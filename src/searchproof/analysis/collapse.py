@@ -1,11 +1,13 @@
 """Notices that a target shows one hit for each value of a column, as `collapse` and `distinct` make it do."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from searchproof.analysis.corpus import CorpusIndex
 from searchproof.files.columns import CorpusColumn
 
+_NO_KEY = re.compile(r"\s|^\d+\.\d+$")
 _FEWEST_VALUES = 3  # for which another row stood in; one or two may have lost a row by chance
 
 
@@ -20,6 +22,7 @@ def collapsing_column(index: CorpusIndex, answers: Sequence[Sequence[str]], left
     """Returns the column of which no answer has a value twice, and by which a hit stands in for most left-out rows.
 
     What collapses by brand also shows one hit for each product, so the column that accounts for the most is taken.
+    Variants also share a price and a description, so of equals it is the one that looks like a key.
     """
     corpus = index.corpus
     if corpus is None:
@@ -29,7 +32,7 @@ def collapsing_column(index: CorpusIndex, answers: Sequence[Sequence[str]], left
         stood_in = [one.row for one in left_out if has_a_stand_in(index, column, one)]
         is_most = 2 * len(stood_in) > len(left_out) and len(set(_values(index, column, stood_in))) >= _FEWEST_VALUES
         if is_most and not any(_repeats(_values(index, column, dict.fromkeys(hits))) for hits in answers):
-            fitting[column.name] = len(stood_in), column.type.kind != "number", -len(set(column.texts))
+            fitting[column.name] = len(stood_in), not any(map(_NO_KEY.search, column.texts)), -len(set(column.texts))
     return max(fitting, key=fitting.__getitem__, default=None)
 
 

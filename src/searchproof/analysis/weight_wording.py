@@ -30,25 +30,29 @@ def weights_table(fit: Fit, before: Fit | None = None, *, suite: str = "") -> Ta
 
 
 def weight_finding(moved: MovedWeight, suite: str) -> Finding:
-    feature, before, now, _ = moved
-    message = f"{_subject(feature)} {_change(moved)}. Its weight in the ranking went from {before:.2f} to {now:.2f}."
+    feature, before, now, _, other = moved
+    beside = f", beside a match in `{other.column}`" if other else ""
+    message = (
+        f"{_subject(feature)} {_change(moved)}{beside}. Its weight in the ranking went from {before:.2f} to {now:.2f}."
+    )
     if abs(now) >= FOLLOWED and feature.kind != "match":
         message += f" What ranks higher: {_favoured(feature, now)}."
     data = {"feature": feature.name, "before": before, "now": now, "suite": suite}
+    data |= {"beside": other.name} if other else {}
     return Finding(WEIGHT_CHANGED, message, data=data)
 
 
 def _change(moved: MovedWeight) -> str:
-    _, before, now, scale = moved
+    _, before, now, scale, other = moved
     if abs(now) < min(FOLLOWED, abs(before) / 3):
         return "no longer counts" if abs(now) < FOLLOWED / 3 else "hardly counts any more"
-    if abs(now) > abs(before) and scale < _SWAMPED:
+    if abs(now) > abs(before) and scale < _SWAMPED and not other:
         return "now outweighs everything else"
     if abs(before) < FOLLOWED / 2:
         return "now counts, and did not before"
     if before * now < 0:
         return "now counts the other way"
-    times = now / (before * max(scale, _SWAMPED))
+    times = now / (before * (scale if other else max(scale, _SWAMPED)))
     return f"now counts {times:.2g} times as much" if times >= 1 else f"now counts only {times:.0%} as much"
 
 

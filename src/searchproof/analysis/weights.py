@@ -76,7 +76,8 @@ class MovedWeight(NamedTuple):
     feature: Feature
     before: float
     now: float
-    scale: float  # by which the weights that did not move have grown
+    scale: float  # by which the weights that did not move have grown, or else that of `beside`
+    beside: Feature | None = None  # a text column whose weight moved the other way
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,27 @@ def moved_weights(before: Fit, now: Fit) -> list[MovedWeight]:
         moved.append(min(candidates, key=lambda place: _doubt(before, then, today, rest, place)))
         rest[moved[-1]] = False
     scale = _scale(then, today, rest)
-    return [MovedWeight(before.features[place], float(then[place]), float(today[place]), scale) for place in moved]
+    weights = [
+        MovedWeight(*moving, scale) for moving in zip(before.features, then.tolist(), today.tolist(), strict=True)
+    ]
+    return _with_opposed_fields([weights[place] for place in moved], weights)
+
+
+def _with_opposed_fields(moved: Sequence[MovedWeight], every: Sequence[MovedWeight]) -> list[MovedWeight]:
+    """A boost multiplies the whole match, so to raise one field is the same as to lower another. Both are named."""
+    fields = [one for one in every if one.feature.kind == "match" and abs(one.now - one.before) >= FOLLOWED]
+    risen = max((one for one in fields if one.now > one.before), key=lambda one: one.now - one.before, default=None)
+    fallen = min((one for one in fields if one.now < one.before), key=lambda one: one.now - one.before, default=None)
+    if not (risen and fallen and (risen in moved or fallen in moved)):
+        return list(moved)
+
+    def beside(one: MovedWeight, other: MovedWeight) -> MovedWeight:
+        growth = max(other.now, FOLLOWED / 2) / max(other.before, FOLLOWED / 2)
+        return one._replace(scale=growth, beside=other.feature)
+
+    pair = [beside(fallen, risen), beside(risen, fallen)]
+    others = [one for one in moved if one not in (risen, fallen)]
+    return [*others[:1], *pair] if moved[0] in others else pair
 
 
 def _doubt(before: Fit, then: Matrix, today: Matrix, rest: NDArray[np.bool_], place: int) -> tuple[bool, bool, float]:

@@ -75,7 +75,9 @@ def run_planned(planned: Mapping[str, Reporting]) -> Report:
     if stop.interrupted:
         report = _together([*reports, *filter(None, [stop.report])], most_pending, interrupted=True)
     report = stop.conclude(report)
-    if unrecorded and all(part.ungated for part in report.reports if part.proof in unrecorded):
+    if unrecorded and all(
+        part.ungated and part.verdict is Verdict.PASS for part in report.reports if part.proof in unrecorded
+    ):
         refusals.append(_nothing_recorded(unrecorded))
     if refusals and report.verdict is not Verdict.FAIL:
         raise Unfinished(refusals[0], report)

@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 
 from searchproof.analysis.collapse import LeftOut, collapsing_column, has_a_stand_in
 from searchproof.core.report import Finding
@@ -52,15 +53,20 @@ class Investigation:
         self._examples: list[MinimalExample] = []
         self._repaired_by = Counter[Trait]()
         self._in_vain = Counter[str]()  # by step
+        self._kept = _KEPT_TO_CONFIRM * self._experiments.left
+
+    @property
+    def _may_go_on(self) -> bool:
+        return self._experiments.left > self._kept
 
     def run(self, twins: Mapping[int, Query], passing: Sequence[Query], missed: int) -> None:
         """`missed` is the number of rows that the failing cases lack, of which these cases may be a sample."""
-        kept, numbers = _KEPT_TO_CONFIRM * self._experiments.left, list(self._cases)
+        numbers = list(self._cases)
         with suppress(NoMoreExperiments):
             if self._find_a_cache(twins):
                 return
             for start in range(0, len(numbers), _AT_ONCE):
-                if self._experiments.left > kept:
+                if self._may_go_on:
                     self._try(numbers[start : start + _AT_ONCE])
         self._name_the_collapse()
         self._name_absent_rows(missed)
@@ -91,7 +97,7 @@ class Investigation:
         left = {n: self._cases[n] for n in numbers if not self._repair_as_before(n, self._cases[n])}
         self._experiments.ask_all([self._experiments.at_depth(case.query) for case in left.values() if not case.erred])
         self._look_for_a_collapse([case for case in left.values() if case.rows and not case.erred])
-        for n, case in left.items():
+        for n, case in takewhile(lambda _: self._may_go_on, left.items()):
             is_open = not self._experiments.ask(case.query).whole if case.erred else self._look_at_the_answer(n, case)
             if is_open and not case.may_be_usual and self._in_vain["repair"] < _PATIENCE:
                 self._in_vain["repair"] = 0 if self._repair(n, case) else self._in_vain["repair"] + 1
@@ -102,6 +108,9 @@ class Investigation:
         if (standing := self._trials.standing(case)) is None:
             return False
         self._returned.update(hit.id for hit in standing.hits)
+        if self._is_collapsed_away(case, standing):
+            self._collapsed.append(n)
+            return False
         if self._trials.passes_with(case, standing.hits):  # it comes and goes, or depends on k
             self._account(self._ledger.of_kind("unrepeatable", "flaky"), [n])
             return False
@@ -109,10 +118,6 @@ class Investigation:
             if self._trials.passes_with(case, undo(case.query, standing.hits)):
                 self._account(account, [n])
                 return False
-        if self._is_collapsed_away(case, standing):
-            self._collapsed.append(n)
-            del self._open[n]
-            return False
         if case.is_minimal or not case.rows:
             return False
         self._standings[n] = standing
@@ -137,9 +142,10 @@ class Investigation:
 
     def _is_collapsed_away(self, case: FailingCase, standing: DeepPlace) -> bool:
         index = self._trials.index
-        if not (self._collapsed_by and index.corpus and case.rows) or standing.rank:
+        if not (self._collapsed_by and index.corpus and case.rows):
             return False
-        return has_a_stand_in(index, index.corpus.required(self._collapsed_by), _left_out(case, standing))
+        left_out, column = _left_out(case, standing), index.corpus.required(self._collapsed_by)
+        return set(index.relatives(left_out.row)).isdisjoint(left_out.hits) and has_a_stand_in(index, column, left_out)
 
     def _name_the_collapse(self) -> None:
         if not self._collapsed:

@@ -125,8 +125,9 @@ def traits_of_rows(
         groups = {**changes, " or ".join(changes): [row for group in changes.values() for row in group]}
         for how, group in groups.items():
             mask = np.isin(rows, [index.row_of[row] for row in group if row in index.row_of])
+            one, many = ("is", "are") if how == "new" else ("was", "were")
             said = f"{how} since the recording"
-            yield Slice(f"is {said}", f"are {said}", mask, len(groups), {"by": "change", "value": how})
+            yield Slice(f"{one} {said}", f"{many} {said}", mask, len(groups), {"by": "change", "value": how})
 
     found = find_slices(outcomes, [by_change, *RowSlices(index, rows).families])
     return [trait_finding(one, outcomes, "affected row", "rows") for one in found]

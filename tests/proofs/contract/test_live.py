@@ -47,16 +47,17 @@ def test_what_churn_explains_is_counted_apart_and_passes():
 
 
 @pytest.mark.parametrize(("today", "change"), [
-    (without(FALLING, "r1"), "lost"),
+    (without(FALLING, "r1"), "unmatched"),
     (FALLING | {"r30": 11.0}, "reordered"),
     (FALLING | {"r60": 11.0}, "gained"),
     (FALLING | {"r79": 11.0}, "gained"),
-    ({}, "emptied"),
-    (dict(list(FALLING.items())[:5]), "lost"),
+    ({}, "unmatched"),
+    (dict(list(FALLING.items())[:5]), "unmatched"),
 ], ids=["vanished", "overtaken", "from below the recording", "never matched", "empty", "cut short"])  # fmt: skip
 def test_a_real_change_fails_though_the_row_has_a_new_price(today, change):
     report = checked(by_score(today), [row | {"price": -1} for row in ROWS])
-    assert (report.verdict, of_kind(report, "ranking").data["change"]) == ("fail", change)
+    kind = "no-longer-matches" if change == "unmatched" else "ranking"
+    assert (report.verdict, of_kind(report, kind).data["change"]) == ("fail", change)
 
 
 def test_the_margin_says_how_far_below_is_far():
@@ -90,9 +91,16 @@ def test_an_answer_may_be_empty_once_its_only_row_is_withdrawn():
     )
 
 
-def test_too_few_rows_left_is_inconclusive():
-    assert checked(by_score(FALLING), ROWS[8:]).verdict == "inconclusive"
-    assert checked(by_score(FALLING | {"r30": 11.0}), ROWS[8:]).verdict == "inconclusive"
+def test_a_contract_with_no_steady_hit_left_could_not_fail_and_is_inconclusive():
+    assert checked(by_score(FALLING), ROWS[8:]).verdict == "pass"
+    assert checked(by_score(FALLING), ROWS[10:]).verdict == "inconclusive"
+
+
+def test_a_gain_never_fails():
+    def few(query, k):
+        return [] if query == "query 0" else by_score(dict(list(FALLING.items())[:4]))(query, k)
+
+    assert checked(by_score(dict(list(FALLING.items())[:4]) | {"r70": 11.0}), before=few, queries=2).verdict == "pass"
 
 
 @pytest.mark.parametrize(("today", "verdict"), [
@@ -117,7 +125,7 @@ def test_recording_again_changes_no_byte_and_a_still_recording_drops_the_snapsho
     contract("record", **given(by_score(FALLING)))
     assert files() == before and len(golden("top")[0]["below"]) == 40
     contract("record", **given(by_score(FALLING), live=False))
-    assert files().keys() == before.keys() - {"_rows.json"}
+    assert files().keys() == before.keys() - {"_rows.json", "_weights.json"}
 
 
 def test_a_row_that_was_away_when_a_change_was_accepted_may_come_back():
@@ -149,6 +157,8 @@ def test_a_new_field_or_value_is_no_change_and_a_new_shape_or_text_is(today, ver
     settings = {"live": True, "corpus": write_jsonl("corpus.jsonl", ROWS)}
     cases = [{"q": "a", "k": 4}]
     contract("record", suites=suite(reply(), cases, ranking={}), **settings).assert_passed()
+    assert contract("check", suites=suite(today, cases, ranking={}), **settings).verdict == "fail"  # no row has changed
+    write_jsonl("corpus.jsonl", [row | {"price": 6} for row in ROWS])
     assert contract("check", suites=suite(today, cases, ranking={}), **settings).verdict == verdict
 
 

@@ -219,7 +219,8 @@ def test_on_live_data_an_answer_that_left_the_documents_counts_for_neither_side(
     baseline, left = saved(lexical(chunked(400, 120))), {name: DOCS[name] for name in ("a.md", "c.md")}
     today = {"target": lexical(chunked(400, 120, left)), "baseline": baseline, "corpus": save_docs(left)}
     assert evaluate(**today).verdict == "fail"
-    live = evaluate(**today, live=True)
+    assert evaluate(**today, live=True).verdict == "inconclusive"  # a third of the answers are gone
+    live = evaluate(**today, live=True, max_retired=0.4)
     assert (live.verdict, live.metrics["queries"]) == ("pass", 40)
 
 

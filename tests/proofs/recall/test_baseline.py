@@ -148,7 +148,7 @@ def test_one_file_follows_gains_but_a_retry_cannot_hide_a_loss():
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda text: text.replace('"format":2', '"format":3'), "newer searchproof"),
+        (lambda text: text.replace('"format":3', '"format":4'), "newer searchproof"),
         (lambda text: text[: len(text) // 2], "not a whole recall baseline"),
         (lambda text: text.replace("recall.roundtrip", "recall.casual"), "a baseline of recall.casual"),
         (lambda text: text.replace('"match":"words"', '"match":"id"'), "Give --match id"),

@@ -62,27 +62,61 @@ def test_too_many_retired_cases_are_inconclusive(kept, most, verdict):
     assert compared(ROWS[:kept], max_retired=most).verdict == verdict
 
 
-def test_a_corpus_with_none_of_the_baselines_rows_is_inconclusive():
-    report = compared([row | {"id": f"other-{row['id']}"} for row in ROWS], max_retired=1)
-    assert (report.verdict, report.metrics["retired"]) == ("inconclusive", 200)
+def test_a_row_that_moved_to_another_id_keeps_its_case():
+    rows = [row | {"id": f"other-{row['id']}"} for row in ROWS]
+    report = compared(rows)
+    assert (report.verdict, report.metrics["retired"], report.metrics["cases"]) == ("pass", 0, 200)
+    assert finding(compared(rows, engine(rows[1:])), "lost").ids == ["other-r0"]
 
 
-@pytest.mark.parametrize(("ranks", "verdict", "lost", "fell"), [
-    ({"r1": 7, "r2": 10}, "pass", 0, 2),
-    ({"r1": 11}, "fail", 1, 0),
-    ({f"r{n}": 5 for n in range(12)}, "fail", 0, 12),
-])  # fmt: skip
-def test_a_slide_within_the_page_fails_only_as_part_of_a_significant_net_loss(ranks, verdict, lost, fell):
-    report = compared(ROWS, at(ranks))
+def test_a_recording_outlives_all_its_rows():
+    rows = [row | {"price": 1, "in_stock": True} for row in made_up_rows(400)[200:]]
+    report = compared(rows)
+    assert (report.verdict, report.metrics["retired"], report.metrics["cases"]) == ("pass", 200, 200)
+    assert compared(rows, engine(rows[:150])).verdict == "fail"
+
+
+REPRICED = [row | {"price": -1} for row in ROWS]
+
+
+@pytest.mark.parametrize(("before", "after", "verdict", "lost", "fell"), [
+    ({"r1": 3, "r2": 2}, {"r1": 7, "r2": 10}, "pass", 0, 2),
+    ({"r1": 3}, {"r1": 11}, "fail", 1, 0),
+    ({}, {"r1": 4}, "fail", 1, 0),
+    ({f"r{n}": 3 for n in range(12)}, {f"r{n}": 5 for n in range(12)}, "fail", 0, 12),
+    ({}, {f"r{n}": 2 for n in range(50)}, "fail", 0, 50),
+], ids=["a few slide", "off the page", "buried", "many slide", "many are passed"])  # fmt: skip
+def test_a_slide_within_the_page_fails_if_it_is_far_or_common(before, after, verdict, lost, fell):
+    report = compared(REPRICED, at(after), before=at(before))
     assert (report.verdict, report.metrics["lost"], report.metrics["fell"]) == (verdict, lost, fell)
 
 
-def test_new_rows_may_come_first_and_ids_that_the_corpus_lacks_may_not():
-    new = [{"id": f"new{n}", "text": "!"} for n in range(20)]
-    pushed_down = at({f"r{n}": 15 for n in range(12)}, ids(new))
-    report = compared(ROWS + new, pushed_down)
-    assert (report.verdict, report.metrics["excused"]) == ("pass", 12)
-    assert compared(ROWS, pushed_down).metrics["lost"] == 12
+def test_with_no_change_of_data_live_is_as_strict_as_without():
+    assert compared(ROWS[::-1], at({"r1": 4}), before=at({"r1": 3})).metrics["lost"] == 1
+
+
+@pytest.mark.parametrize(("text", "verdict", "excused"), [(f"{ROWS[0]['text']} deluxe", "pass", 1), ("!", "fail", 0)])
+def test_new_rows_may_come_first_only_if_they_match_as_well(text, verdict, excused):
+    new = [{"id": f"new{n}", "text": text} for n in range(40)]
+    search = at({"r0": 35}, ids(new))
+    report = compared(ROWS + new, lambda query, k: search(query, k) if query in BY_TEXT else ids(new)[:k])
+    assert (report.verdict, report.metrics["excused"]) == (verdict, excused)
+
+
+@pytest.mark.parametrize("missing", [1, 20])
+def test_edited_rows_must_be_found_by_todays_words(missing):
+    rows = [row | {"text": f"{row['text']} pro"} for row in ROWS[:20]] + ROWS[20:]
+    assert compared(rows).verdict == "pass"
+    report = compared(rows, engine(rows[missing:]))
+    assert (report.verdict, set(finding(report, "edited-rows-missing").ids)) == ("fail", set(ids(rows[:missing])))
+
+
+def test_rows_that_are_new_may_be_hidden_as_often_as_the_recordings_were():
+    def public(rows):
+        return engine([row for n, row in enumerate(rows) if n % 10])
+
+    rows = ROWS + made_up_rows(240)[200:]
+    assert compared(rows, public(rows), before=public(ROWS)).verdict == "pass"
 
 
 def test_rows_that_are_new_since_the_baseline_must_be_found():
@@ -149,7 +183,7 @@ def test_a_floor_inside_a_samples_interval_is_named_with_the_cases_that_would_se
 
 
 def churn_of(rows):
-    then = Churn(read_corpus(CorpusSource(Path(corpus(ROWS)))), None).now()
+    then = Churn(read_corpus(CorpusSource(Path(corpus(ROWS)))), None).now
     return Churn(read_corpus(CorpusSource(Path(corpus(rows)))), Snapshot.decode(then.encode()))
 
 
@@ -167,10 +201,12 @@ def test_a_column_that_changes_in_every_row_sets_none_aside():
     assert churn_of([row | {"exported": "on Tuesday"} for row in ROWS]).counts()["steady"] == 200
 
 
-def test_what_is_stored_about_the_corpus_is_under_ten_bytes_a_row_and_damage_to_it_is_refused():
+def test_what_is_stored_about_the_corpus_is_a_few_bytes_a_row_with_no_text_and_damage_to_it_is_refused():
     compared(ROWS)
     stored = json.loads(Path("base.json").read_bytes())
-    assert len(stored["rows"]) < 10 * len(ROWS)
-    Path("base.json").write_text(json.dumps(stored | {"rows": stored["rows"][:-5]}))
+    assert len(stored["rows"]["packed"]) < 13 * len(ROWS)  # seven, and one each for the text and the price, in base64
+    assert not any(row["text"] in Path("base.json").read_text() for row in ROWS)
+    stored["rows"]["packed"] = stored["rows"]["packed"][:-8]
+    Path("base.json").write_text(json.dumps(stored))
     with pytest.raises(InputError, match="not a whole recall baseline"):
         recall_roundtrip(corpus="corpus.jsonl", target=engine(ROWS), baseline="base.json", live=True)

@@ -1,5 +1,6 @@
 """`searchproof init`: looks at a live target, and writes a config that `searchproof run` can use at once."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +28,8 @@ from searchproof.tools.init.ranking import look_at_the_ranking
 
 _NAME = "search"
 _RULES_SAMPLE = 100  # queries
+_ROWS_TYPED = 200
+_NEAR_THE_FLOOR = 0.95  # of so many rows; another sample could then fall under the usual floor
 _SURELY_WORKS = 0.75  # so far above what is required that chance cannot fail it
 
 
@@ -52,6 +55,7 @@ def init(settings: InitSettings, run_command: RunCommand) -> Report:
             given = {"config": config, "targets": {_NAME: full_table}, "out": settings.out / "rules"}
             found.warnings[:0] = _try_the_rules(run_command, given)
             if not found.has_a_price:
+                _set_the_floor(found, run_command("recall.roundtrip", given | _first_round_trip(settings)))
                 _try_the_capabilities(found, run_command, given | {"out": settings.out / "capabilities"})
                 write_text(config, config_toml(_NAME, table, found, config.parent))
     except BaseException as error:
@@ -92,6 +96,20 @@ def _try_the_rules(run_command: RunCommand, given: Mapping[str, Any]) -> list[Fi
         for broken in report.findings
         if broken.kind in BUILT_IN or "condition" in broken.data
     ]
+
+
+def _first_round_trip(settings: InitSettings) -> dict[str, Any]:
+    return {"sample": _ROWS_TYPED, "out": settings.out / "roundtrip"}
+
+
+def _set_the_floor(found: Discovery, round_trip: Report) -> None:
+    """Popular variants may rightly crowd a row out of the top three. Rows that are not found at all lower no floor."""
+    metrics, interval = round_trip.metrics, round_trip.intervals.get("pass_at_3")
+    unfound = (metrics["causes"]["never-found"] + metrics["causes"]["no-results"] + metrics["errors"]) / metrics[
+        "cases"
+    ]
+    if interval and metrics["pass_at_3"] + unfound < _NEAR_THE_FLOOR:
+        found.floor = min(found.floor, math.floor(20 * (interval.low + unfound)) / 20)
 
 
 def _try_the_capabilities(found: Discovery, run_command: RunCommand, given: Mapping[str, Any]) -> None:

@@ -28,7 +28,7 @@ proofs = ["recall.roundtrip", "recall.chaos", {capabilities}"rules"{contract}]  
 
 {match}[recall.roundtrip]  # each row's own text must bring it back
 sample = 1000  # remove this line to probe every row
-min_pass_at_3 = 0.9  # a low first floor: raise it to just under what you measure
+min_pass_at_3 = {floor:g}  # a low first floor: raise it to just under what you measure
 
 {required}[recall.chaos]  # the same rows, as people mistype them
 """
@@ -78,7 +78,9 @@ def config_toml(name: str, table: Mapping[str, Any], found: Discovery, folder: P
             required += f"require = {_toml(found.capabilities)}\n\n"
         match = _BY_ID if found.match.id_column else ""
         contract = ', "contract.check"' if log else ""
-        proofs = _TEXT_PROOFS.format(match=match, capabilities=listed, required=required, contract=contract)
+        proofs = _TEXT_PROOFS.format(
+            match=match, capabilities=listed, required=required, contract=contract, floor=found.floor
+        )
         proofs = f"\n{proofs}{_rules(found)}"
         if log:
             proofs += f"\n[contract.suites.top]  # the top hits of real queries\nqueries = {log}\n"

@@ -41,6 +41,7 @@ class Discovery:
     flags: list[str] = field(default_factory=list)  # columns of booleans, which might be rules
     has_a_price: bool = False
     capabilities: list[str] | None = None  # those that clearly work; None if they could not be told
+    floor: float = 0.9  # for the round trip
     weights: Fit | None = None
     tables: list[Table] = field(default_factory=list)
 

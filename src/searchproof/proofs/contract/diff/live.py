@@ -110,10 +110,10 @@ class LiveComparison:
         return [structs.replace(change, came=came, gone=[], overtaken=(passed[0][0].id, passed[0][1].id))]
 
     def _is_a_lone_fall(self, fallen: Sequence[Entry]) -> bool:
-        """Returns whether the first hit left the page, while the others that were watched are no lower than before."""
+        """Returns whether the first hit left the page, while the others that were watched are still on it."""
         first, others = self.old.page[0], self._watched[1:_WATCHED]
         has_left = self._place_now.get(first.id, self.k) >= min(self.k, len(self._now) - 1)
-        stayed = all(self._place_now.get(hit.id, self.k) <= self._place_then[hit.id] for hit in others)
+        stayed = all(self._place_now.get(hit.id, self.k) < self.k for hit in others)
         return fallen == [first] and has_left and bool(others) and stayed
 
     def _has_fallen(self, hit: Entry, overtakers: Sequence[Entry]) -> bool:

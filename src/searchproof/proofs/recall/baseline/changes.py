@@ -199,7 +199,8 @@ def compare(baseline: Baseline, results: Results, *, live: bool, share_changed: 
     """Sorts the cases that were in the top three, and are not now. `live` says that the data has changed.
 
     One that came back on another try is flaky. One that made way for its ties, or on live data for rows that match as
-    well, is excused. On live data, one that is still on the page has only fallen, unless it is buried. The rest are lost.
+    well, is excused. On live data, one that is still on the page has only fallen, unless it is buried.
+    The rest are lost.
     """
     after, size = np.asarray(results.ranks), len(results.cases)
     before = np.pad(np.asarray(baseline.ranks, np.int32), (0, size - len(baseline.ranks)), constant_values=UNKNOWN)
