@@ -51,6 +51,7 @@ class Fit(Struct, frozen=True):
     weights: list[Weight]
     explained: float  # the share of the variance of the ranks
     matching: float  # the share of the hits that hold a word of their query
+    hits: int
 
     @property
     def tells(self) -> bool:
@@ -195,7 +196,7 @@ def _solve(features: Sequence[Feature], spreads: Matrix, seen: _Observations) ->
         Weight(feature, float(f"{spread:.4g}"), round(weight, 3) + 0.0, round(error, 3))
         for feature, spread, weight, error in fitted
     ]
-    return Fit(stored, round(1 - unexplained, 3), round(seen.matching, 3))
+    return Fit(stored, round(1 - unexplained, 3), round(seen.matching, 3), hits)
 
 
 class Boosts:

@@ -216,7 +216,7 @@ def _report(reports: list[Report], written: list[Path]) -> Report:
         gates=[gate],
         metrics={"queries": queries_sent(), "written": list(map(str, written))},
         findings=[] if written else last.findings,
-        tables=[table for table in last.tables if last.metrics.get("weights") and table.title.startswith("What")],
+        tables=last.tables[1:] if last.metrics.get("weights") else [],  # its first only counts the records
         reports=reports,
     )
 

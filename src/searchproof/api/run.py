@@ -106,9 +106,7 @@ def _with_no_recording(report: Report, lacking: Path | None) -> Report:
         return report
     message = f"Nothing was compared with an earlier day, since {lacking.parent} has no recording of it yet."
     findings = [*report.findings, Finding("not-recorded", message)]
-    if lacking.parent.exists() and any(
-        lacking.parent.glob("*.json*")
-    ):  # the list of proofs has grown, or a file is lost
+    if any(lacking.parent.glob("*.json*")):  # the list of proofs has grown, or a file is lost
         gate = Gate("recording", Verdict.INCONCLUSIVE, f"{lacking} is missing", findings=("not-recorded",))
         report = structs.replace(report, gates=[*report.gates, gate], verdict=worst([report.verdict, gate.verdict]))
     return structs.replace(report, findings=findings)

@@ -240,8 +240,9 @@ def _evidence(run: _CheckRun, summary: ChangeSummary) -> tuple[Evidence, Finding
 
     is_of_hits = any(case.gone or case.came or case.overtaken for case in summary.cases)
     corpus = readable_corpus(run.source) if is_of_hits else None
-    evidence = evidence_of(summary, corpus, {} if run.stop.failure else run.callers)
-    return evidence, risen_hits(summary, corpus, range(len(summary.cases)))
+    is_weighed = bool(run.with_export and run.with_export.is_weighed)
+    evidence = evidence_of(summary, corpus, {} if run.stop.failure else run.callers, is_weighed=is_weighed)
+    return evidence, risen_hits(summary, None if is_weighed else corpus, range(len(summary.cases)))
 
 
 def _largest_log(suites: Iterable[Suite], settings: CheckSettings) -> list[ListedQuery]:

@@ -36,6 +36,10 @@ class LiveCheck:
         if caller.suite.ranking:
             self._weights.append(check_weights(caller, self._recorded.get(caller.suite.name), self.churn))
 
+    @property
+    def is_weighed(self) -> bool:
+        return any(check.gates for check in self._weights)
+
     def allow_for_lag(self, records: Iterable[Checked]) -> None:
         """An engine may take a row out while it applies a new price."""
         gone = {hit for checked in records for hit in _unmatched(checked) if self.churn.has_changed(hit)}
@@ -47,8 +51,7 @@ class LiveCheck:
 
     def added_to(self, report: Report) -> Report:
         gates, findings = check_export(self.churn, self._settings.max_retired, self.recorded_hits)
-        is_weighed = any(check.gates for check in self._weights)
-        if self.recorded_hits and not is_weighed and not any(map(self.churn.is_steady, self.recorded_hits)):
+        if self.recorded_hits and not self.is_weighed and not any(map(self.churn.is_steady, self.recorded_hits)):
             message = "no recorded hit is a row that the corpus still has with the same words, so none was compared"
             gates.append(Gate("steady", Verdict.INCONCLUSIVE, f"{message}. Check the ids, or record again"))
         weighed = [_with_its_cases(check, report) for check in self._weights]

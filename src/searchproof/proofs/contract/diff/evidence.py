@@ -20,7 +20,9 @@ from searchproof.proofs.contract.endpoints.callers import Caller, query_for
 from searchproof.proofs.contract.suites.cases import query_of
 
 
-def evidence_of(summary: ChangeSummary, corpus: Corpus | None, callers: Mapping[str, Caller]) -> Evidence:
+def evidence_of(
+    summary: ChangeSummary, corpus: Corpus | None, callers: Mapping[str, Caller], *, is_weighed: bool
+) -> Evidence:
     """Only a suite that searches a target can be asked other queries. Of several targets, the most changed is."""
     searching = {name: caller.target for name, caller in callers.items() if caller.target}
     changed = Counter(case.suite for case in summary.cases if case.suite in searching)
@@ -43,11 +45,12 @@ def evidence_of(summary: ChangeSummary, corpus: Corpus | None, callers: Mapping[
         passing=lambda: (query_for(args) for suite in askable for args in summary.unchanged[suite]),
         twins=twins,
         count=lambda numbers: len({(summary.cases[n].suite, summary.cases[n].args) for n in numbers}),
-        traits=lambda numbers: list(_traits(summary, corpus, numbers)),
+        traits=lambda numbers: list(_traits(summary, None if is_weighed else corpus, numbers)),
     )
 
 
 def risen_hits(summary: ChangeSummary, corpus: Corpus | None, numbers: Sequence[int]) -> Finding | None:
+    """With a corpus it compares columns. Where weights were fitted, they tell that better, so none is given."""
     cases = {number: summary.cases[number] for number in numbers}
     moves = (Overtaking(query_of(case.args), *case.overtaken) for case in cases.values() if case.overtaken)
     rose = what_rose(moves, corpus)

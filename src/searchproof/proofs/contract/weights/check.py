@@ -21,9 +21,10 @@ from searchproof.proofs.contract.weights.probes import ask_probes, probes_for
 from searchproof.proofs.contract.weights.store import SuiteWeights
 
 _MOST_UNANSWERED = 0.5  # of the probes
-_STILL_MATCHING = (
-    0.5  # of the share of the hits that held their word; with fewer, the hits are wrong and not their order
-)
+# Of the share of the hits that held their word. With fewer, the hits are wrong, and not their order.
+_STILL_MATCHING = 0.5
+# Of the hits that the probes had. A fit to fewer is of other rows, and its boosts differ for that reason alone.
+_SAME_HITS = 0.8
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ def check_weights(caller: Caller, recorded: SuiteWeights | None, churn: Churn) -
         held = f"{percent(now.matching)} of the hits for a word hold it, where {percent(before.matching)} did"
         return WeightsCheck(now, [Gate("weights", Verdict.FAIL, f"{suite}: {held}")], tables=tables)
     moved = _moved_whatever_the_rows(before, now, fit_again(before, reader, only_rows(lists, churn.is_steady)))
+    if moved and now.hits < _SAME_HITS * before.hits:
+        fewer = f"{suite}: its probes get {count(now.hits, 'hit')}, where they got {before.hits:,}"
+        if not (moved := [one for one in moved if one.feature.kind == "match" and abs(one.now) < FOLLOWED]):
+            return WeightsCheck(now, [Gate("weights", Verdict.FAIL, fewer)], tables=tables)
     findings = [weight_finding(one, suite) for one in moved]
     if not moved:
         findings += _buried_groups(caller, probes, lists, before, reader, churn)
