@@ -10,7 +10,16 @@ from searchproof.analysis.churn import Churn
 from searchproof.analysis.features import FeatureReader
 from searchproof.analysis.weight_probes import words_of_rows
 from searchproof.analysis.weight_wording import WEIGHT_CHANGED, weight_finding, weights_metric, weights_table
-from searchproof.analysis.weights import Fit, MovedWeight, RankedList, burial, fit_again, moved_weights, only_rows
+from searchproof.analysis.weights import (
+    FOLLOWED,
+    Fit,
+    MovedWeight,
+    RankedList,
+    burial,
+    fit_again,
+    moved_weights,
+    only_rows,
+)
 from searchproof.core.evidence import Table
 from searchproof.core.gates import worst
 from searchproof.core.report import Finding, Gate, Report, Verdict
