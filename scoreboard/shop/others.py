@@ -45,8 +45,7 @@ HARMLESS = [
     harmless("popularity-refreshed", "every view count is new, and some prices",
              Build(export=lambda rows: repriced(rows, random.Random(5)))),
     harmless("popularity-reset", "view counts start again, in another order",
-             Build(export=lambda rows: [row | {"views": 1 + zlib.crc32(row["id"].encode()) % 200} for row in rows]),
-             is_a_known_miss=True),  # it moves scores by more than the default margin
+             Build(export=lambda rows: [row | {"views": 1 + zlib.crc32(row["id"].encode()) % 200} for row in rows])),
     harmless("reindexed", "the same rows are indexed in another order", Build(rows=lambda rows: rows[::-1])),
     harmless("export-reordered", "the export is sorted by category",
              Build(export=lambda rows: sorted(rows, key=lambda row: row["category"]))),

@@ -61,11 +61,14 @@ def features_of(corpus: Corpus) -> list[Feature]:
     common.sort(key=lambda value: -value.rows)
     return [
         *(Feature("match", name) for name in texts[:_MOST_TEXTS]),
-        Feature("length"),
-        Feature("length", corpus.source.text_field),
+        *lengths_of(corpus),
         *(Feature("date" if ordered[name] else "number", name) for name in sorted(ordered)[:_MOST_NUMBERS]),
         *(Feature("value", value.column, value.value) for value in common[:_MOST_VALUES]),
     ]
+
+
+def lengths_of(corpus: Corpus) -> list[Feature]:
+    return [Feature("length"), Feature("length", corpus.source.text_field)]
 
 
 class FeatureReader:
@@ -87,6 +90,12 @@ class FeatureReader:
                 held = (self._words(self.row_of[row]).get(feature.column, {}) for row in rows)
                 matrix[:, place] = [sum(_match(word, one) for word in typed) / len(typed) for one in held]
         return matrix
+
+    def scatters(self) -> Matrix:
+        """Returns the standard deviation over the export of each number and date, and 0 for any other feature."""
+        rows = [row.number for row in vocabulary_of(self._corpus).rows]
+        readers = zip(self.features, self._readers, strict=True)
+        return np.array([np.std(list(map(read, rows))) if feature.moves else 0.0 for feature, read in readers])
 
     def _read_words(self, row: int) -> dict[str, dict[str, list[str]]]:
         """Returns each text column's words, by their first letters."""

@@ -1,5 +1,7 @@
 """A ranking's weights, for people: a table of them, and a finding for each that has moved."""
 
+from collections.abc import Sequence
+
 from searchproof.analysis.features import Feature
 from searchproof.analysis.weights import FOLLOWED, Fit, MovedWeight
 from searchproof.core.evidence import Cell, Table
@@ -14,8 +16,8 @@ def weights_metric(fit: Fit) -> dict[str, float]:
     return {one.feature.name: one.weight for one in sorted(fit.weights, key=lambda one: -abs(one.weight))}
 
 
-def weights_table(fit: Fit, before: Fit | None = None, *, suite: str = "") -> Table:
-    """Lists what either fit follows."""
+def weights_table(fit: Fit, before: Fit | None = None, *, suite: str = "", sides: Sequence[str] = ()) -> Table:
+    """Lists what either fit follows. `sides` are their names, that of `before` first."""
     fits = [before, fit] if before else [fit]
     shown = {one.feature: one.weight for each in reversed(fits) for one in each.followed}
     by_feature = [{one.feature: one.weight for one in each.weights} for each in fits]
@@ -25,7 +27,7 @@ def weights_table(fit: Fit, before: Fit | None = None, *, suite: str = "") -> Ta
     ]
     note = f"The export's columns explain {percent(max(0, fit.explained))} of the order of the hits."
     note += " A weight of 1 would decide it alone." if fit.tells else " That is too little to judge it by."
-    columns = ["feature", "what ranks higher", *(["recorded", "today"] if before else ["weight"])]
+    columns = ["feature", "what ranks higher", *(sides if before else ["weight"])]
     return Table(f"What the ranking follows{f' in {suite}' if suite else ''}", columns, rows, note)
 
 

@@ -18,12 +18,13 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from searchproof.analysis.corpus import index_of
-from searchproof.analysis.features import Feature, FeatureReader, Matrix
+from searchproof.analysis.features import Feature, FeatureReader, Matrix, lengths_of
 from searchproof.core.gates import nearly_all
 from searchproof.files.corpus import Corpus
 
 FOLLOWED = 0.1  # a smaller weight is within what a day's churn and the choice of queries move
 _LEAST_MOVE = 0.15  # harmless changes of data moved no weight by more than about half of this
+_MOST_DRAWN = 0.5  # of a weight, so that a boost which is lost on the day of a reset still shows
 _SURE = 4  # standard errors; there are many features, and a gate runs every day
 _EXPLAINS_ENOUGH = 0.2  # of the variance of the ranks
 _FEWEST_LISTS, _FEWEST_HITS = 15, 3
@@ -45,6 +46,7 @@ class Weight(Struct, frozen=True):
     spread: float  # its standard deviation within an answer, on the day of the recording
     weight: float
     error: float
+    scatter: float  # its standard deviation over the export of the fit's own day
 
 
 class Fit(Struct, frozen=True):
@@ -86,6 +88,7 @@ class _Observations:
     features: Matrix  # less the mean of each answer
     standings: Matrix
     matching: float
+    scatters: Matrix
 
 
 def first_fit(reader: FeatureReader, lists: Iterable[RankedList]) -> Fit | None:
@@ -99,7 +102,7 @@ def first_fit(reader: FeatureReader, lists: Iterable[RankedList]) -> Fit | None:
         products = seen.features[:, kept].T @ seen.features[:, place] / len(seen.standings)
         if not (np.abs(products) > _ALIKE * spreads[kept] * spreads[place]).any():
             kept.append(place)
-    seen = _Observations(seen.features[:, kept], seen.standings, seen.matching)
+    seen = _Observations(seen.features[:, kept], seen.standings, seen.matching, seen.scatters[kept])
     return _solve([reader.features[place] for place in kept], spreads[kept], seen) if kept else None
 
 
@@ -121,7 +124,15 @@ def moved_weights(before: Fit, now: Fit) -> list[MovedWeight]:
     then, today = (np.array([one.weight for one in fit.weights]) for fit in (before, now))
     errors = np.hypot([one.error for one in before.weights], [one.error for one in now.weights])
     rest, moved = errors * _SURE < 1, list[int]()  # a feature that hardly varies today cannot be measured
-    while rest.any() and (np.abs(today - then)[rest] >= np.maximum(_LEAST_MOVE, _SURE * errors)[rest]).any():
+    # Where a column's values draw together, as after a reset, the same boost moves a hit by more ranks.
+    drawn = [
+        np.log(one.scatter / other.scatter) if one.scatter * other.scatter else 0
+        for one, other in zip(before.weights, now.weights, strict=True)
+    ]
+    least = np.maximum(
+        np.maximum(_LEAST_MOVE, _SURE * errors), np.abs(then * np.clip(drawn, -_MOST_DRAWN, _MOST_DRAWN))
+    )
+    while rest.any() and (np.abs(today - then)[rest] >= least[rest]).any():
         if moved and _misfit(then, today, rest) < _LEAST_MOVE:
             break
         candidates = np.flatnonzero(rest & (np.abs(today - then) >= FOLLOWED)).tolist()
@@ -180,7 +191,9 @@ def _observe(reader: FeatureReader, lists: Iterable[RankedList]) -> _Observation
     if len(features) < _FEWEST_LISTS:
         return None
     together = np.concatenate(standings)
-    return _Observations(np.concatenate(features), together / together.std(), matching / len(together))
+    return _Observations(
+        np.concatenate(features), together / together.std(), matching / len(together), reader.scatters()
+    )
 
 
 def _solve(features: Sequence[Feature], spreads: Matrix, seen: _Observations) -> Fit:
@@ -191,10 +204,10 @@ def _solve(features: Sequence[Feature], spreads: Matrix, seen: _Observations) ->
     weights = inverse @ scaled.T @ seen.standings / hits
     unexplained = float(np.var(seen.standings - scaled @ weights))
     errors = np.sqrt(np.diag(inverse) * unexplained / hits)
-    fitted = zip(features, spreads.tolist(), weights.tolist(), errors.tolist(), strict=True)
+    fitted = zip(features, spreads.tolist(), weights.tolist(), errors.tolist(), seen.scatters.tolist(), strict=True)
     stored = [
-        Weight(feature, float(f"{spread:.4g}"), round(weight, 3) + 0.0, round(error, 3))
-        for feature, spread, weight, error in fitted
+        Weight(feature, float(f"{spread:.4g}"), round(weight, 3) + 0.0, round(error, 3), round(scatter, 3))
+        for feature, spread, weight, error, scatter in fitted
     ]
     return Fit(stored, round(1 - unexplained, 3), round(seen.matching, 3), hits)
 
@@ -220,13 +233,14 @@ class Burial(NamedTuple):
     usual: float  # that share among the other rows
 
 
-def burial(fit: Fit, reader: FeatureReader, lists: Iterable[RankedList], group: Set[str]) -> Burial | None:
+def burial(fit: Fit, corpus: Corpus, lists: Iterable[RankedList], group: Set[str]) -> Burial | None:
     """Returns how a group of rows mostly ranks below the rows that it should stand above, if it does.
 
     Only pairs count in which one row is no worse than the other in any feature that the ranking follows. Their order
-    is known whatever the true shape of each boost is.
+    is known whatever the true shape of each boost is. A longer text is worse, unless the fit has shown otherwise.
     """
-    signs = np.array([np.sign(one.weight) if one in fit.followed else 0 for one in fit.weights])
+    directions = dict.fromkeys(lengths_of(corpus), -1.0) | {one.feature: np.sign(one.weight) for one in fit.followed}
+    reader, signs = FeatureReader(corpus, list(directions)), np.array(list(directions.values()))
     pairs, below, rows = Counter[bool](), Counter[bool](), set[str]()  # by whether the better row is in the group
     for query, hits, ranks in lists:
         values, rank = reader.matrix(query, hits) * signs, np.array(ranks)

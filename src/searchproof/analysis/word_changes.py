@@ -19,6 +19,8 @@ WordChange: TypeAlias = Callable[[str], str | None]
 
 _INFLECTED = re.compile(r"([a-z]*[aeiou][a-z]*[^aeiouyw])(ing|ed)")
 _BARE = re.compile(r"[a-z]*[aeiou][a-z]*(?:[dkmpt]|[cs]h)")
+_LONG_WORD = 7  # letters
+_STEMMED_OFF = "sedy"  # without such a last letter, a stemmer would find the word
 _NOT_A_PREFIX = re.compile(r"[a-z]?(ing|ings|ed|es|ers?|ies|ions?|ations?|ments?|ness|able|ive|ful|ly|al|ic|ity|ize)")
 _FEWEST_STEMS = 10  # that share two endings, for those to be endings of the language
 _SHORTEST_STEM = 4
@@ -63,6 +65,13 @@ def start_only(word: str) -> str | None:
     ):
         return None
     return "".join(letters[:kept])
+
+
+def nearly_whole(word: str) -> str | None:
+    """Leaves out only the last letter, as someone who is still typing does. What is left is past any stem."""
+    letters = graphemes(word)
+    is_fit = len(letters) >= _LONG_WORD and word.isalpha() and lower(letters[-1]) not in _STEMMED_OFF
+    return "".join(letters[:-1]) if is_fit else None
 
 
 def in_brackets(word: str) -> str | None:

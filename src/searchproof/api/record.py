@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from msgspec import structs
 
 from searchproof.api.execute import execute
+from searchproof.api.review import review_of
 from searchproof.api.run import plan, run_planned
 from searchproof.config.common import CorpusSettings, Reporting
 from searchproof.config.contract import CheckSettings, RecordSettings
@@ -26,7 +27,7 @@ from searchproof.config.recording import RECORDED_FILES, RECORDED_ROWS
 from searchproof.config.resolve import baseline_in_recording
 from searchproof.core.errors import InputError
 from searchproof.core.gates import worst
-from searchproof.core.report import Finding, Gate, Report, Verdict
+from searchproof.core.report import Finding, Gate, Report, Unfinished, Verdict
 from searchproof.core.wording import count, listed
 from searchproof.files.corpus import CorpusSource, read_corpus
 from searchproof.files.ownership import may_replace, not_ours
@@ -60,12 +61,20 @@ def record(settings: RecordAllSettings) -> Report:
     source = _shared_corpus(settings, planned)
     rows = settings.recording / RECORDED_ROWS if source and settings.recording else None
     _refuse_foreign_files(baselines, rows)
-    if not settings.accept and (check := _check(planned, baselines, contract)) and check.verdict is not Verdict.PASS:
+    check = (
+        _check(planned, baselines, contract, accept=settings.accept)
+        if settings.markdown or not settings.accept
+        else None
+    )
+    review = review_of(check, settings, None) if check else None
+    if check and check.verdict is not Verdict.PASS and not settings.accept:
         headline = f"Nothing was written, since today's search does not pass against the recording. {check.headline}"
         refusal = Finding(
             "baseline-not-saved", f"The recording was kept. {_ACCEPT}", data={"reason": "would-hide-loss"}
         )
-        return structs.replace(check, proof="record", headline=headline, findings=[*check.findings, refusal])
+        return structs.replace(
+            check, proof="record", headline=headline, findings=[*check.findings, refusal], review=review
+        )
 
     reports: list[Report] = []
     with disk_errors(settings.out), TemporaryDirectory(prefix=".drafts-", dir=settings.out) as scratch:
@@ -86,7 +95,12 @@ def record(settings: RecordAllSettings) -> Report:
                     reports.append(_record_contract(contract, shares_snapshot=rows is not None))
         except _NotRecorded as refusal:
             return _report([*reports, refusal.report], [])
-    return _report(reports, [*drafts, *([contract.dir] if contract else [])])
+    report = _report(reports, [*drafts, *([contract.dir] if contract else [])])
+    return structs.replace(report, findings=list(map(_accepted, check.findings)), review=review) if check else report
+
+
+def _accepted(finding: Finding) -> Finding:
+    return structs.replace(finding, data={name: value for name, value in finding.data.items() if name != "next"})
 
 
 class _NotRecorded(Exception):
@@ -126,7 +140,7 @@ def _refuse_foreign_files(baselines: list[_Baseline], rows: Path | None) -> None
 
 
 def _check(
-    planned: Mapping[str, Reporting], baselines: list[_Baseline], contract: CheckSettings | None
+    planned: Mapping[str, Reporting], baselines: list[_Baseline], contract: CheckSettings | None, *, accept: bool
 ) -> Report | None:
     """Runs the proofs that have a recording, and the rules beside them. Returns None if none has one."""
     recorded = {
@@ -136,7 +150,14 @@ def _check(
         recorded["contract.check"] = contract
     if not recorded:
         return None
-    return run_planned({name: recorded.get(name, own) for name, own in planned.items() if name in (*recorded, "rules")})
+    try:
+        return run_planned(
+            {name: recorded.get(name, own) for name, own in planned.items() if name in (*recorded, "rules")}
+        )
+    except Unfinished:
+        if accept:  # a recording that can no longer be read is one reason to record again
+            return None
+        raise
 
 
 def _draft(baseline: _Baseline, scratch: Path, *, shares_snapshot: bool) -> tuple[Report, Path | None]:

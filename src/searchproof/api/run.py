@@ -10,9 +10,10 @@ from searchproof.analysis.pending import PENDING, pending_findings, pending_gate
 from searchproof.api.commands import COMMANDS
 from searchproof.api.execute import discard_stored_report, execute, keep_again
 from searchproof.api.paths import check_outputs, inputs_of
+from searchproof.api.review import review_of
 from searchproof.config.common import AllowsLag, Reporting
 from searchproof.config.contract import CheckSettings
-from searchproof.config.general import RunSettings
+from searchproof.config.general import ListsProofs, RunSettings
 from searchproof.config.recall import RecallSettings
 from searchproof.config.resolve import baseline_in_recording, resolve_listed
 from searchproof.config.rules import RulesSettings
@@ -25,15 +26,21 @@ from searchproof.files.ownership import replaces_an_input
 from searchproof.proofs.contract.store.golden import ROWS
 from searchproof.runner.collect import Stop
 from searchproof.runner.sessions import queries_sent
+from searchproof.targets.spec import target_spec
 
 PROOFS = [name for name, command in COMMANDS.items() if command.proof]
 
 
 def run(settings: RunSettings) -> Report:
-    return run_planned(plan(settings))
+    control = settings.chosen_control
+    report = run_planned(plan(settings))
+    if control is None:
+        return report
+    target = " against ".join(target_spec(name, settings).name for name in (settings.target, control))
+    return structs.replace(report, target=target, review=review_of(report, settings, control))
 
 
-def plan(settings: RunSettings) -> dict[str, Reporting]:
+def plan(settings: ListsProofs) -> dict[str, Reporting]:
     """Returns the settings of each listed proof. They are all checked before the first starts, to save waiting."""
     for name in PROOFS:
         discard_stored_report(settings.out / name)

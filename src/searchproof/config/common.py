@@ -316,6 +316,9 @@ class Targeted(KnowsTargets):
         "T",
         parse=parse_target,
     )
+    # In `run --against`:
+    control: TargetName | None = None  # it takes the place of any recording
+    allow_reorder: bool = False
 
     def flags_for_query(self, target: str) -> list[str]:
         """Returns the flags with which `searchproof query` reaches the same target, whose public name is given."""

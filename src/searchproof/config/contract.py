@@ -1,6 +1,7 @@
 """Settings of the contract commands."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, cast
 
@@ -62,6 +63,16 @@ def _parse_period(given: Any, _: Path) -> float:
     if not period or not float(period[1]):
         raise InputError(f'--every "{given}" is not a period.', "Write it like 30s, 15m, 6h or 1d.")
     return float(period[1]) * _SECONDS[period[2]]
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the rules' settings say of the site, from which a comparison with a control makes its own cases."""
+
+    queries: Path | None = None  # the log
+    filters: tuple[str, ...] = ()
+    sorts: tuple[tuple[str, str], ...] = ()
+    paging: bool = False
 
 
 @settings
@@ -156,6 +167,7 @@ class CheckSettings(ReplaySettings, TrustsExport, AllowsLag):
     """Check that every recorded answer still holds."""
 
     strict: bool = setting(False, "Demand the same canonical bytes: no ties, no tolerance, and 1 is not 1.0.")
+    site: Site = field(default_factory=Site)
 
     def unused(self) -> Unused:
         yield from super().unused()

@@ -13,8 +13,11 @@ from searchproof.config.common import (
     ReadsQueries,
     Reporting,
     Targeted,
+    TargetName,
     TrustsExport,
     Unused,
+    because,
+    parse_target,
 )
 from searchproof.config.declare import option, setting, settings
 from searchproof.config.file import Config
@@ -43,6 +46,9 @@ class QuerySettings(Targeted, Reporting):
     text: str | None = setting(None, "The query.", form="positional", may_be_empty=True)
     k: Depth = setting(10, "How many hits to ask for.")
     offset: Natural = setting(0, "How many hits to pass over, for a later page.")
+    against: TargetName | None = option(
+        None, "Ask this target too, and show the two answers side by side.", "T", parse=parse_target
+    )
     param: tuple[tuple[str, Any], ...] = setting(
         (), "A parameter of the query. With no value, it is left out of the request.", "NAME=VALUE", parse=_parse_params
     )
@@ -88,8 +94,8 @@ class QuestionsSettings(CorpusSettings, Reporting, ReadsQueries):
 
 
 @settings
-class RunSettings(Targeted, Reporting, TrustsExport, AllowsLag):
-    """Run the proofs listed in searchproof.toml, for one verdict."""
+class ListsProofs(Targeted, Reporting, TrustsExport, AllowsLag):
+    """A command that works on the proofs listed under `[run]`."""
 
     proofs: tuple[str, ...] = setting((), "The proofs, such as recall.casual.", "A,B", commas=True)
     recording: Path | None = option(None, "The folder for each baseline that has no key of its own.", "DIR")
@@ -101,7 +107,30 @@ class RunSettings(Targeted, Reporting, TrustsExport, AllowsLag):
 
 
 @settings
-class RecordAllSettings(RunSettings):
+class RunSettings(ListsProofs):
+    """Run the proofs listed in searchproof.toml, for one verdict."""
+
+    against: TargetName | None = option(
+        None, "Compare with this target, such as production, in place of any recording.", "T", parse=parse_target
+    )
+    allow_reorder: bool = option(False, "With --against: report a change of order alone, and pass.", standby=True)
+
+    @property
+    def chosen_control(self) -> TargetName | None:
+        """At the config's top level, `against` is for `eval` alone if that is listed."""
+        return self.against if self._is_chosen("against") or "eval" not in self.proofs else None
+
+    def unused(self) -> Unused:
+        if self.chosen_control is None:
+            yield from because("it needs --against", "allow_reorder")
+        else:
+            yield from because("--against compares with no earlier day", "max_retired", "max_pending")
+            if self._is_flag("recording"):
+                yield from because("--against takes its place", "recording")
+
+
+@settings
+class RecordAllSettings(ListsProofs):
     """Record all that the listed proofs compare with. It writes everything, or nothing."""
 
     accept: bool = option(False, "Replace the recording even though today's search does not pass against it.")

@@ -59,7 +59,7 @@ class RecallSettings(Clustered, Targeted, Reporting, TrustsExport, AllowsLag):
     compares_days: ClassVar[bool] = True
 
     def unused(self) -> Unused:
-        if not (self.baseline or self.save_baseline or self.recording):
+        if not (self.baseline or self.save_baseline or self.recording or self.control):
             yield from because(
                 "there is no --baseline to lose cases against",
                 "max_lost",

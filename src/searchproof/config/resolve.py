@@ -1,20 +1,22 @@
 """Makes a command's settings from its flags and the config, and refuses those that would have no effect."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from searchproof.config.common import RUN, KnowsTargets, Origin, Reporting, Settings
+from searchproof.config.common import RUN, KnowsTargets, Origin, Reporting, Settings, Targeted, TargetName
+from searchproof.config.contract import CheckSettings, Site
 from searchproof.config.declare import declared, spellings
 from searchproof.config.eval import EvalSettings
 from searchproof.config.file import Config, lineage
-from searchproof.config.general import RunSettings
+from searchproof.config.general import ListsProofs, RunSettings
 from searchproof.config.recording import RECORDED_FILES
-from searchproof.config.rules import RulesSettings, loosened
+from searchproof.config.rules import SORT, RulesSettings, loosened
 from searchproof.config.values import bare
 from searchproof.core.errors import InputError, did_you_mean
 
+_WITH_A_REFERENCE = (*RECORDED_FILES, "contract.check", "rules")
 _REMEDY = "Remove it, or give what it needs."
 
 
@@ -22,22 +24,26 @@ def resolve(command: str, given: Mapping[str, Any], config: Config) -> Settings:
     """Takes each setting from the first place that has it: what was given, the config, the default."""
     settings = _read(command, given, config)
     _refuse_unused(command, settings, config)
-    return replace(settings, given=given, file=config) if isinstance(settings, RunSettings) else settings
+    return replace(settings, given=given, file=config) if isinstance(settings, ListsProofs) else settings
 
 
-def resolve_listed(run: RunSettings, proofs: Sequence[str]) -> dict[str, Reporting]:
+def resolve_listed(run: ListsProofs, proofs: Sequence[str]) -> dict[str, Reporting]:
     """Returns the settings of the proofs that `run` lists. Each setting of `run` must be used by one of them."""
     assert run.file
-    shared = declared(RunSettings).keys() - {"json", "junit", "markdown", "out", "proofs", "verbose", "recording"}
+    shared = declared(ListsProofs).keys() - {"json", "junit", "markdown", "out", "proofs", "verbose", "recording"}
+    control = _control_of(run)
     planned: dict[str, Reporting] = {}
     for proof in proofs:
         known = shared & declared(run.file.commands[proof]).keys()
         settings = _read(proof, {name: run.given[name] for name in known & run.given.keys()}, run.file, run)
         _refuse_unused(proof, settings, run.file, in_run=True)
         assert isinstance(settings, Reporting)
+        settings = _without_a_recording(settings) if control and proof in _WITH_A_REFERENCE else settings
         planned[proof] = replace(settings, out=run.out / proof, json=None, junit=None, markdown=None)
+    if control and not planned.keys() & _WITH_A_REFERENCE:
+        raise InputError("none of the listed proofs compares with a control.", "List contract.check under [run].")
     for name, origin in run.origins.items():
-        if name not in shared or origin.table not in (None, RUN):
+        if name not in shared or origin.table not in (None, RUN) or name in dict(run.unused()):
             continue
         users = [proof for proof, settings in planned.items() if _uses(settings, name, origin.table)]
         if not users:
@@ -49,11 +55,27 @@ def resolve_listed(run: RunSettings, proofs: Sequence[str]) -> dict[str, Reporti
     return planned
 
 
+def _control_of(run: ListsProofs | None) -> TargetName | None:
+    return run.chosen_control if isinstance(run, RunSettings) else None
+
+
+def _without_a_recording(settings: Reporting) -> Reporting:
+    """Both sides have today's data, so there is no earlier day to compare with, or to make a baseline for.
+
+    The rules and `eval` still hold the target to an export that changes.
+    """
+    unused = ("baseline", "save_baseline", "cluster", "resume", "base", "command")
+    changes: dict[str, Any] = {name: None for name in unused if hasattr(settings, name)}
+    if not isinstance(settings, RulesSettings | EvalSettings):
+        changes |= {"live": False, "recording": None}
+    return replace(settings, **changes)
+
+
 def default_out(command: str) -> Path:
     return Path(".searchproof", command)
 
 
-def _read(command: str, given: Mapping[str, Any], config: Config, run: RunSettings | None = None) -> Settings:
+def _read(command: str, given: Mapping[str, Any], config: Config, run: ListsProofs | None = None) -> Settings:
     cls, in_run = config.commands[command], run is not None
     known, root = spellings(cls), config.path.parent
     values: dict[str, Any] = {}
@@ -84,15 +106,21 @@ def _read(command: str, given: Mapping[str, Any], config: Config, run: RunSettin
     return _with_recorded_baseline(command, cls(**values, root=root, origins=origins, overridden_files=overridden))
 
 
-def _of_other_commands(cls: type, own: Mapping[str, Any], config: Config, run: RunSettings | None) -> dict[str, Any]:
+def _of_other_commands(cls: type, own: Mapping[str, Any], config: Config, run: ListsProofs | None) -> dict[str, Any]:
     """Returns what a command must know of the rules, and of the recording."""
     values: dict[str, Any] = {}
     if issubclass(cls, KnowsTargets):
-        values["optional_params"] = own.get("filters") or _of_the_rules("filters", config)
+        filters, sorts = (own.get(name) or _of_the_rules(name, config) for name in ("filters", "sorts"))
+        values["optional_params"] = (*filters, *[SORT] * bool(sorts))
         every, skip = _of_the_rules("every", config), _of_the_rules("skip", config)
         values["strict_params"] = tuple(name for name in own.get("param_field", ()) if not loosened(name, every, skip))
-    if issubclass(cls, Reporting) and not issubclass(cls, RunSettings):
-        values["recording"] = run.recording if run else _of_another(RUN, RunSettings, "recording", config)
+    if issubclass(cls, Targeted) and isinstance(run, RunSettings) and (control := run.chosen_control):
+        values |= {"control": control, "allow_reorder": run.allow_reorder}
+        values |= {"against": control} if issubclass(cls, EvalSettings) else {}
+        if issubclass(cls, CheckSettings):
+            values["site"] = Site(**{field.name: _of_the_rules(field.name, config) for field in fields(Site)})
+    if issubclass(cls, Reporting) and not issubclass(cls, ListsProofs):
+        values["recording"] = run.recording if run else setting_of(RUN, ListsProofs, "recording", config)
     return values
 
 
@@ -101,7 +129,11 @@ def baseline_in_recording(command: str, settings: Settings) -> Path | None:
     if not (isinstance(settings, Reporting) and settings.recording and command in RECORDED_FILES):
         return None
     has_its_own = any(name in settings.origins for name in ("baseline", "save_baseline"))
-    if has_its_own or (isinstance(settings, EvalSettings) and not settings.can_be_recorded):
+    if (
+        has_its_own
+        or getattr(settings, "control", None)
+        or (isinstance(settings, EvalSettings) and not settings.can_be_recorded)
+    ):
         return None
     return settings.recording / RECORDED_FILES[command]
 
@@ -113,10 +145,10 @@ def _with_recorded_baseline(command: str, settings: Settings) -> Settings:
 
 
 def _of_the_rules(name: str, config: Config) -> Any:
-    return _of_another("rules", RulesSettings, name, config) or ()
+    return setting_of("rules", RulesSettings, name, config) or ()
 
 
-def _of_another(command: str, cls: type[Settings], name: str, config: Config) -> Any:
+def setting_of(command: str, cls: type[Settings], name: str, config: Config) -> Any:
     wanted = declared(cls)[name]
     found = config.lookup(command, wanted)
     return wanted.read(found[0], config.path.parent, found[1].label) if found else None

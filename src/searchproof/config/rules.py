@@ -7,7 +7,7 @@ from typing import Any
 
 from searchproof.config.common import AllowsLag, ReadsQueries, Reporting, Targeted, Unused, because
 from searchproof.config.declare import option, setting, settings
-from searchproof.config.values import Count, Depth, Share, named_values
+from searchproof.config.values import Count, Depth, Share, named_values, refuse_repeated_names
 from searchproof.core.errors import InputError, did_you_mean
 
 BUILT_IN = (
@@ -21,6 +21,7 @@ BUILT_IN = (
     "paging-broken",
     "collapse-broken",
 )
+SORT = "sort"  # the optional parameter whose values `sorts` lists
 EXPECTATIONS = ("first", "include", "never", "min_hits", "max_hits", "sorted_by")  # the columns of `cases`
 RULE_NAMES = (*BUILT_IN, *EXPECTATIONS, "max_empty", "error", "hits")
 
@@ -36,6 +37,19 @@ def _parse_conditions(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:
             raise InputError(f'the rule "{name}" has no condition.', "Write it like in-stock='in_stock = true'.")
         if name in RULE_NAMES or [other for other, _ in pairs].count(name) > 1:
             raise InputError(f'"{name}" is already the name of a rule.', "Give your rule another name.")
+    return tuple(pairs)
+
+
+def _parse_sorts(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:
+    def split(pair: str) -> tuple[str, str]:
+        value, _equals, column = pair.rpartition("=")
+        return value or column, column
+
+    pairs = named_values(given, split)
+    for value, column in pairs:
+        if not isinstance(column, str) or not column.strip(" +-"):
+            raise InputError(f'the sort "{value}" names no column.', 'Write it like sorts = { new = "-added" }.')
+    refuse_repeated_names((value for value, _ in pairs), "--sorts")
     return tuple(pairs)
 
 
@@ -68,6 +82,13 @@ class RulesSettings(Targeted, Reporting, ReadsQueries, AllowsLag):
     filters: tuple[str, ...] = setting(
         (), "Optional parameters that filter by the corpus column of that name.", "A,B", commas=True
     )
+    sorts: tuple[tuple[str, str], ...] = setting(
+        (),
+        "A value of the optional parameter sort, and its column; minus is descending.",
+        "VALUE=COLUMN",
+        commas=True,
+        parse=_parse_sorts,
+    )
     paging: bool | None = setting(None, "The target takes an offset.  [default: checked if it is known to]")
     sorted_by: str | None = setting(None, "Every answer is sorted by this column; minus is descending.", "COLUMN")
     max_empty: Share | None = option(None, "Fail if a larger share of the traffic gets no hits.")
@@ -81,7 +102,7 @@ class RulesSettings(Targeted, Reporting, ReadsQueries, AllowsLag):
     @property
     def flagged_filters(self) -> tuple[str, ...]:
         """The filters that another command would not learn from the config."""
-        return self.filters if self._is_flag("filters") else ()
+        return (*self.filters * self._is_flag("filters"), *[SORT] * self._is_flag("sorts"))
 
     def unused(self) -> Unused:
         yield from self.unused_without(self.queries)

@@ -118,3 +118,11 @@ class Comparison(Struct, frozen=True):
     rankings: list[Ranking]
     note: str = ""
     rivals: bool = False  # the rankings are no before and after, so no hit is gone or new
+
+
+class Review(Struct, frozen=True):
+    """What a colleague needs in order to approve a change, beside its causes."""
+
+    sentence: str  # what changed, and for what share of searches
+    comparisons: list[Comparison] = []  # the queries whose change weighs most
+    commands: list[tuple[str, str]] = []  # that say whether it is better, each after what it needs

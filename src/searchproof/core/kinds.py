@@ -28,6 +28,7 @@ class FindingKind(Struct, frozen=True, forbid_unknown_fields=True):
     of_rows: bool = False  # its ids are rows that it has befallen, so what they share may say why
     key: tuple[str, ...] = ()  # two findings of this kind are one if they agree in these keys of their data
     joins: str | None = None  # the kind that another proof has for the same fault
+    spoilt_by: tuple[str, ...] = ()  # beside a cause of one of these kinds, its measurement shows nothing of its own
     cause_hints: tuple[str, ...] = ()  # with one of these as its `hint`, a symptom is direct evidence of a cause
 
 

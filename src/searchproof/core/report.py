@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, json, structs
 
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Chart, Comparison, Figure, Interval, Table
+from searchproof.core.evidence import Chart, Comparison, Figure, Interval, Review, Table
 from searchproof.core.jsontext import to_json
 
 SUMMARY_FORMAT = 1
@@ -80,6 +80,7 @@ class Report(Struct, frozen=True, kw_only=True):
     charts: list[Chart] = []
     comparisons: list[Comparison] = []
     comparisons_left_out: int = 0
+    review: Review | None = None  # of a change, where the answers from before it are known
     provenance: dict[str, Any] = {}
     reports: list["Report"] = []  # the proofs that `run` or `demo` ran
     ungated: bool = False  # it measured something, and no gate was set on it

@@ -83,6 +83,20 @@ class Failure(Struct, frozen=True, gc=False, omit_defaults=True):
         return not self.outage and self.kind != "partial"
 
 
+class Total(Struct, frozen=True, gc=False, omit_defaults=True):
+    """How many hits a reply says that there are, and how the engine means that."""
+
+    hits: int
+    relation: Literal["exact", "at-least", "at-most", "estimate"] = "exact"
+
+    def __str__(self) -> str:
+        words = {"exact": "", "at-least": "at least ", "at-most": "at most ", "estimate": "about "}
+        return f"{words[self.relation]}{self.hits:,}"
+
+
+Facets: TypeAlias = dict[str, dict[str, int]]  # by facet, the count of each value
+
+
 class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     """A target's reply to one query: whole, partial or failed."""
 
@@ -92,6 +106,10 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     latency_ms: float = 0.0  # closed-loop, so it cannot sign off a latency
     cost: Cost = Cost()
     meta: dict[str, Any] = {}  # the reply's `tier`, `sources_ok` and `cached`, where it has them
+    total: Total | None = None
+    facets: Facets | None = None
+    unread: tuple[tuple[str, str], ...] = ()  # a `total` or `facets` that the reply seems to have, and its path
+    control: "Answer | None" = None  # the control's answer at the same moment, in a session that has one
 
     @property
     def whole(self) -> bool:

@@ -16,6 +16,7 @@ _UNSPACED_CHARACTER = regex.compile(_UNSPACED)
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}еЕ]\p{Mn}*)\p{Mn}")
 _TURKISH = frozenset("İıĞğŞş")
 _GRAPHEME = regex.compile(r"\X")
+_SYMBOL = regex.compile(r"[\p{P}\p{S}]")
 
 
 def words(text: str) -> list[str]:
@@ -75,3 +76,7 @@ def graphemes(text: str) -> list[str]:
 def start_of(text: str, most: int = 300) -> str:
     """Returns as much of a row as is typed to find it. A long one is cut at a space."""
     return text if len(text) <= most else text[:most].rsplit(" ", 1)[0]
+
+
+def symbols_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_SYMBOL.findall(text)))

@@ -82,6 +82,10 @@ class Ledger:
         lost = (account for account in self.accounts if account.finding.kind == "capability-lost")
         return {account.finding.data["capability"]: account for account in lost}
 
+    @property
+    def has_different_data(self) -> bool:
+        return any(account.finding.data.get("different_data") for account in self.accounts)
+
     def evidence(self, place: int) -> Evidence | None:
         evidence: Evidence | None = self.reports[place].evidence
         return evidence

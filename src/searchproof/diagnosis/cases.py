@@ -1,12 +1,13 @@
 """What a proof tells the diagnosis about its failing cases. It is all that the diagnosis knows of any proof."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from searchproof.core.report import Finding
-from searchproof.core.search import Hit, Query
-from searchproof.files.queries import ListedQuery
+from searchproof.core.search import Answer, Hit, Query
+from searchproof.files.queries import ListedQuery, weights_of
 
 if TYPE_CHECKING:
     from searchproof.analysis.corpus import Wanted
@@ -28,6 +29,7 @@ class FailingCase(NamedTuple):
     repeats_a_hit: bool = False  # it passes once no id is listed twice
     passed_before: bool = False
     may_be_usual: bool = False  # it is new, and a sound engine fails some such cases, so its query is not repaired
+    gained: tuple[str, ...] = ()  # hits that the reference had nowhere in its answer
     is_minimal: bool = False  # it is a passing query with one change, so there is nothing to shrink
 
     @property
@@ -38,6 +40,13 @@ class FailingCase(NamedTuple):
     def can_be_tried(self) -> bool:
         """Whether an answer alone shows if it passes. For a changed score or field, it does not."""
         return bool(self.rows or self.rivals or self.erred or self.repeats_a_hit)
+
+
+class Difference(NamedTuple):
+    """How the target's answer to a query differs from the control's."""
+
+    how: Literal["error", "lost", "gained", "order", "reply"]
+    rows: Sequence[str] = ()  # that were lost or gained
 
 
 def _after_the_first(findings: Sequence[Finding], causes: Sequence[Finding]) -> list[Finding]:
@@ -59,12 +68,24 @@ class Evidence:
     traits: Callable[[Sequence[int]], list[Finding]] = lambda _: []  # what these cases share, and the others lack
     undo: Mapping[str, Undo] = field(default_factory=dict)  # by kind, for the causes that only this proof can judge
     count: Callable[[Sequence[int]], int] = len  # as people would count them: a record may fail in two ways
-    changes: Callable[[], Mapping[str, Collection[str]]] = (
-        dict  # the rows that are "new" and "edited" since a recording
-    )
+    changes: Callable[[], Mapping[str, Collection[str]]] = dict  # the "new" and "edited" rows since a recording
+    has_changed: Callable[[str], bool] | None = None  # whether a row was added, edited or removed since then
+    # With a control: how the first so many hits differ, given both sides' deeper answer to the second query.
+    difference: Callable[[int, Query, Answer], Difference | None] | None = None
+    title_of: Callable[[str], str] = lambda _: ""  # of a hit that may be in no corpus
     with_causes: Callable[[Sequence[Finding], Sequence[Finding]], list[Finding]] = _after_the_first
 
 
 def search_key(text: str, params: Mapping[str, object] | None) -> tuple[str, str]:
     """Returns what is equal for one search in a log and in a case."""
     return text, repr(sorted(params.items())) if params else ""
+
+
+def traffic_of(log: Iterable[ListedQuery]) -> dict[tuple[str, str], float]:
+    """Returns each search's share of a log, by its `search_key`."""
+    counts = defaultdict[tuple[str, str], float](float)
+    for query in log:
+        counts[search_key(query.text, query.params)] += query.count
+    weights = weights_of(list(counts.values()))
+    total = sum(weights)
+    return {key: weight / total for key, weight in zip(counts, weights, strict=True)}

@@ -15,10 +15,9 @@ from searchproof.core.report import Finding
 from searchproof.core.search import Query
 from searchproof.core.stats import is_more_often
 from searchproof.core.wording import clip, count, listed
-from searchproof.core.words import lower
+from searchproof.core.words import lower, symbols_in
 from searchproof.diagnosis.cases import FailingCase
 from searchproof.diagnosis.features import what_all_have
-from searchproof.diagnosis.repairs import symbols_in
 from searchproof.diagnosis.trials import DeepPlace, Trials
 
 _DIGITS = re.compile(r"\d+")

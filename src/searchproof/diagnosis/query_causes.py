@@ -178,12 +178,13 @@ def _finding(traits: Sequence[Trait], examples: Sequence[MinimalExample]) -> Fin
 
 
 def _described(example: MinimalExample) -> str:
-    failing, passing = (_quoted(query) for query in (example.repair.failing, example.repair.passing))
+    failing, passing = (quoted_query(query) for query in (example.repair.failing, example.repair.passing))
     if example.case.erred:
         return f"{failing} fails ({one_line(example.case.error, 100)}), and {passing} is answered"
     return f"{failing} does not find {example.case.rows[0]}, and {passing} does"
 
 
-def _quoted(query: Query) -> str:
+def quoted_query(query: Query) -> str:
     params = (f" with {name}={clip(str(value), 30)}" for name, value in (query.params or {}).items())
-    return f'"{one_line(query.text, 120)}"{"".join(params)}'
+    page = f" from hit {query.offset + 1:,}" if query.offset else ""
+    return f'"{one_line(query.text, 120)}"{"".join(params)}{page}'

@@ -8,20 +8,18 @@ costs three or four tries. For example, "OpenSSH-server tool" may pass as "opens
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-import regex
 from msgspec import structs
 
 from searchproof.core.fields import members
 from searchproof.core.filters import matches
 from searchproof.core.search import Query
-from searchproof.core.words import lower, terms, words
+from searchproof.core.words import lower, symbols_in, terms, words
 from searchproof.diagnosis.cases import FailingCase
 from searchproof.diagnosis.spelling import in_the_case_of, respelling
 from searchproof.diagnosis.trials import Trials
 
 _MOST_WORDS = 24  # of a query, which bounds the tries; any further ones are left out together
 _KEPT_WORDS = 3  # the rarest of a query, each of which is tried alone
-_SYMBOL = regex.compile(r"[\p{P}\p{S}]")
 
 
 class Trait(NamedTuple):
@@ -94,10 +92,6 @@ def neutral_edits(query: Query) -> list[Edit]:
     """Returns the edits that say nothing of which row is meant: a space for each symbol, and lower case."""
     edits = [Edit(Trait("character", symbol)) for symbol in symbols_in(query.text)]
     return edits + [Edit(Trait("capitals"))] * (lower(query.text) != query.text)
-
-
-def symbols_in(text: str) -> list[str]:
-    return list(dict.fromkeys(_SYMBOL.findall(text)))
 
 
 def _attempts(trials: Trials, case: FailingCase, may_drop: bool, may_respell: bool) -> Iterator[list[Edit]]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from itertools import chain, islice, zip_longest
 
 import numpy as np
@@ -16,10 +17,13 @@ from searchproof.core.rng import SeededRng, evenly
 from searchproof.diagnosis.accounts import Ledger, numbered, own_numbers, union
 from searchproof.diagnosis.cases import Evidence, FailingCase
 from searchproof.diagnosis.experiments import BUDGET, SMALL_BUDGET, Experiments
+from searchproof.diagnosis.held_rows import HeldRows
 from searchproof.diagnosis.investigation import Investigation
+from searchproof.diagnosis.least_difference import Shrinker
 from searchproof.diagnosis.slices import Numbers
 from searchproof.diagnosis.trials import Trials
-from searchproof.runner.sessions import open_anywhere, session_left_open
+from searchproof.runner.sessions import open_anywhere, open_session, session_left_open
+from searchproof.targets.spec import TargetSpec
 
 
 def investigate(ledger: Ledger) -> None:
@@ -52,17 +56,17 @@ def _investigate(
     failed = [cases for place, cases in open_cases if ledger.reports[place].verdict is not Verdict.PASS]
     passed = [cases for place, cases in open_cases if ledger.reports[place].verdict is Verdict.PASS]
     budget = budget if failed else min(budget, SMALL_BUDGET)
-    cases = dict(islice(_in_turn(ledger, failed or passed, budget), budget))
-    if not cases and not twins:
+    cases = dict(islice((pair for pair in _in_turn(ledger, failed or passed, budget) if pair[1].can_be_tried), budget))
+    beside = next((own.target for own in proofs.values() if failed and own.target and own.target.control), None)
+    if not cases and not twins and not beside:
         return
     lead = max(proofs.values(), key=lambda own: bool(own.matcher and own.matcher.index.corpus))
     matcher = lead.matcher or Matcher(CorpusIndex(None))
     assert lead.target
 
     with ExitStack() as stack:
-        session = session_left_open(lead.target) or stack.enter_context(
-            open_anywhere(lead.target, lead.cluster, matcher.fields)
-        )
+        spec = replace(lead.target, control=None) if lead.target.control else lead.target  # production is spared
+        session = session_left_open(spec) or stack.enter_context(open_anywhere(spec, lead.cluster, matcher.fields))
         trials = Trials(Experiments.unasked(session, budget), matcher)
         returned = {row for own in proofs.values() for row in own.returned()}
         passing = [query for own in proofs.values() for query in own.passing()]
@@ -71,11 +75,31 @@ def _investigate(
         unfit = [n for group in failed for n in evenly(group, budget) if n not in cases and len(cases) < budget]
         ledger.to_try = union([ledger.to_try, np.setdiff1d(union(failed), unfit)])
         Investigation(trials, ledger, cases, returned).run(twins, passing, missed)
+    if beside and not ledger.of_kind("cache"):
+        _ask_the_control(ledger, beside, matcher, proofs, failed)
+
+
+def _ask_the_control(
+    ledger: Ledger, spec: TargetSpec, matcher: Matcher, proofs: dict[int, Evidence], failed: Sequence[Numbers]
+) -> None:
+    """Rows that only one side holds would make any query seem a cause, so those are looked for first."""
+    assert spec.control
+    comparing = next((own for own in proofs.values() if own.difference), None)
+    with open_session(spec) as session:
+        both, control = (Experiments.unasked(one, BUDGET) for one in (session, session.of_the_control()))
+        title_of = comparing.title_of if comparing else lambda row: matcher.index.text_of(row) or ""
+        sides = {spec.name: both, spec.control.name: control}
+        HeldRows(sides, matcher, title_of, ledger).compare(dict(islice(_in_turn(ledger, failed, BUDGET), BUDGET)))
+        if comparing is None or comparing.difference is None or ledger.has_different_data:
+            return
+        left = [np.setdiff1d(group, ledger.accounted()) for group in failed]
+        shrinker = Shrinker(Trials(both, matcher), comparing.difference, ledger, (spec.name, spec.control.name))
+        shrinker.run(dict(islice(_in_turn(ledger, left, BUDGET), BUDGET)))
 
 
 def _in_turn(ledger: Ledger, groups: Sequence[Numbers], most: int) -> Iterator[tuple[int, FailingCase]]:
     """Yields a case of each symptom in turn, each in an order of chance, so that any start speaks for them all."""
     shuffled = [SeededRng("experiments").shuffled(evenly(group, most)) for group in groups]
     for number in dict.fromkeys(chain.from_iterable(zip_longest(*shuffled))):
-        if number is not None and (case := ledger.case(number)) and case.can_be_tried:
+        if number is not None and (case := ledger.case(number)):
             yield number, case

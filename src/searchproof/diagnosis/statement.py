@@ -1,7 +1,8 @@
 """The findings of a run: each cause with the cases that it accounts for, in order of harm, and then what is left."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -13,10 +14,9 @@ from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.rng import evenly
 from searchproof.core.wording import clip, count, percent
 from searchproof.diagnosis.accounts import Account, Ledger, Said, identity, numbered, own_numbers, places_of, union
-from searchproof.diagnosis.cases import search_key
+from searchproof.diagnosis.cases import search_key, traffic_of
 from searchproof.diagnosis.row_traits import traits_of_rows
 from searchproof.diagnosis.slices import Numbers, is_perfect
-from searchproof.files.queries import ListedQuery, weights_of
 
 _EXAMPLES = 3
 _TOLD = 2  # traits, and further symptoms, in the message of what is unexplained; its evidence has them all
@@ -31,18 +31,30 @@ class _RunFindings:
         self._ledger, self._reports = ledger, ledger.reports
         self._unpassed = {n for n, report in enumerate(self._reports) if report.verdict is not Verdict.PASS}
         evidence = {place: ledger.evidence(place) for place in range(len(self._reports))}
-        self._logs = {place: log for place, own in evidence.items() if own and (log := _searches(own.log()))}
+        logs = {place: list(own.log()) for place, own in evidence.items() if own}
+        self._logs = [place for place, log in logs.items() if log]
+        self._shares = traffic_of(max(logs.values(), key=lambda log: sum(query.count for query in log), default=()))
 
     def findings(self) -> list[Finding]:
-        causes = {account: self._of_cause(account) for account in self._causes()}
+        accounts = self._causes()
+        if behind := self._behind_the_export(accounts):
+            message = f"The index is behind the export: it lacks new rows, and keeps old ones. {behind.finding.message}"
+            behind.finding = structs.replace(behind.finding, message=message)
+        causes = {account: self._of_cause(account) for account in accounts}
         leaks = union(account.cases for account in causes if kind_of(account.finding).forbidden)
 
-        def harm(account: Account) -> tuple[bool, float, int, bool]:
+        def harm(account: Account) -> tuple[bool, bool, float, int, bool]:
             """Of two that do the same harm, the one that an experiment found is what brings the other about."""
             is_a_leak = kind_of(account.finding).forbidden or bool(np.isin(account.taken, leaks).any())
             data = causes[account].data
             affected = min(data["cases"], len(causes[account].ids) or data["cases"])  # one row may fail many cases
-            return is_a_leak, data.get("traffic", 0), affected, not account.parts
+            return (
+                bool(data.get("different_data")) or account is behind,
+                is_a_leak,
+                data.get("traffic", 0),
+                affected,
+                not account.parts,
+            )
 
         by_harm = sorted(causes, key=harm, reverse=True)
         deciding = [causes[account] for account in by_harm if self._decides(account)]
@@ -61,7 +73,19 @@ class _RunFindings:
             if is_explained or (not len(follower.cases) and any(map(self._decides, shared))):
                 max(shared, key=shared.__getitem__).followers += follower.parts
                 accounts.remove(follower)
+        for spoilt in list(accounts):
+            if by := next((one for one in accounts if one.finding.kind in kind_of(spoilt.finding).spoilt_by), None):
+                by.followers += spoilt.parts
+                accounts.remove(spoilt)
+                self._ledger.accounts.remove(spoilt)  # so that its cases are open again
         return accounts
+
+    def _behind_the_export(self, causes: Collection[Account]) -> Account | None:
+        """Returns the cause of the absent rows, if they and the rows of another cause have all changed of late."""
+        evidence = filter(None, map(self._ledger.evidence, range(len(self._reports))))
+        has_changed = next((own.has_changed for own in evidence if own.has_changed), None)
+        late = [one for one in causes if has_changed and one.finding.ids and all(map(has_changed, one.finding.ids))]
+        return next((one for one in late if one.finding.kind == "not-indexed" and len(late) > 1), None)
 
     def _decides(self, account: Account) -> bool:
         """Returns whether it is the cause of something in a proof that did not pass."""
@@ -224,18 +248,11 @@ class _RunFindings:
         """Returns the share of the log's searches that are among the cases. Of several logs, the largest counts."""
         if not self._logs:
             return None
-        log = max(self._logs.values(), key=lambda searches: sum(searches.values()))
         numbers = (n for place in self._logs for n in numbered(place, own_numbers(cases, place)).tolist())
         asked = (case.query for case in map(self._ledger.case, numbers) if case)
         touched = {search_key(query.text, query.params) for query in asked}
-        return min(1.0, sum(log[key] for key in touched & log.keys()) / sum(log.values()))
-
-
-def _searches(log: Iterable[ListedQuery]) -> dict[tuple[str, str], float]:
-    counts = defaultdict[tuple[str, str], float](float)
-    for query in log:
-        counts[search_key(query.text, query.params)] += query.count
-    return dict(zip(counts, weights_of(list(counts.values())), strict=True))
+        shares = [self._shares[key] for key in touched & self._shares.keys()]
+        return 1.0 if len(shares) == len(self._shares) else math.fsum(shares)
 
 
 def _distinct(left: Sequence[tuple[Said, Numbers]]) -> Iterator[tuple[Said, Numbers]]:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import starmap
 
-from searchproof.core.evidence import Table
+from searchproof.core.evidence import Comparison, Ranked, Table
 from searchproof.core.report import Finding, Report, Verdict
+from searchproof.core.wording import clip, one_line
 from searchproof.render.format import descendants, headline, literal, more, numeric_columns, text_rows, title
 from searchproof.render.size_budget import fit, fit_evenly, size
 
@@ -13,6 +15,7 @@ MAX_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
 
 _BADGES = {Verdict.PASS: "✅ PASS", Verdict.FAIL: "❌ FAIL", Verdict.INCONCLUSIVE: "⚠️ INCONCLUSIVE"}
 _FINDINGS, _EXAMPLES, _ROWS, _DETAIL_ROWS, _LONGEST_TEXT = 10, 5, 100, 10, 500
+_CAUSES, _LONGEST_TITLE = 5, 60  # in a review
 _FOR_NOTES = 300  # bytes for saying what was left out
 
 # GitHub acts on these even when they are escaped, and only a code span stops it: a query must not page anyone.
@@ -26,7 +29,44 @@ _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "`": "&#96;", "\\": "&#92;"
 
 
 def markdown(report: Report) -> str:
-    return _report(report, MAX_BYTES, "##") + "\n"
+    is_a_review = report.review is not None and bool(report.reports)
+    return (_review(report) if is_a_review else _report(report, MAX_BYTES, "##")) + "\n"
+
+
+def _review(report: Report) -> str:
+    """Only what a colleague needs in order to approve a change. The rest is in the HTML report."""
+    review = report.review
+    assert review
+    blocks = [f"## {_BADGES[report.verdict]}: {_text(title(report))}", _text(review.sentence)]
+    if report.findings:
+        findings = (_finding(finding, examples=1) for finding in report.findings[:_CAUSES])
+        blocks += ["**Causes**", _list(findings, len(report.findings), "finding", MAX_BYTES // 4)]
+    if review.comparisons:
+        columns = ["Query", *(_text(side.name.capitalize()) for side in review.comparisons[0].rankings)]
+        rows = list(map(_before_and_after, review.comparisons))
+        blocks += [
+            "**The queries whose change weighs most**",
+            _grid(columns, [False] * len(columns), rows, len(rows), MAX_BYTES // 2),
+        ]
+    if review.comparisons or report.verdict is Verdict.FAIL:
+        commands = (f"{_text(needs)}:\n\n    {one_line(literal(command), 1000)}" for needs, command in review.commands)
+        blocks += ["**Is it better?**", *commands]
+    blocks.append(_folded("Each proof's verdict", _verdicts(report, MAX_BYTES // 10)))
+    return "\n\n".join(blocks)
+
+
+def _before_and_after(comparison: Comparison) -> list[str]:
+    """A hit that the other side lacks is bold."""
+    ids = [{hit.id for hit in side.hits} for side in comparison.rankings]
+    shared = set.intersection(*ids)
+
+    def line(rank: int, hit: Ranked) -> str:
+        name = _text(clip(hit.title.strip() or hit.id, _LONGEST_TITLE))
+        return f"{rank}. {name}" if hit.id in shared or comparison.rivals else f"{rank}. **{name}**"
+
+    sides = ("<br>".join(starmap(line, enumerate(side.hits, 1))) or "no hits" for side in comparison.rankings)
+    query = "<br>".join(_text(clip(text, 2 * _LONGEST_TITLE)) for text in (comparison.title, comparison.note) if text)
+    return [query, *sides]
 
 
 def _report(report: Report, budget: int, level: str) -> str:
@@ -69,12 +109,12 @@ def _verdicts(report: Report, budget: int) -> str:
     return _grid(["Proof", "Target", "Verdict", "Result"], [False] * 4, rows, len(rows), budget)
 
 
-def _finding(finding: Finding) -> str:
+def _finding(finding: Finding, examples: int = _EXAMPLES) -> str:
     lines = [f"- {_text(f'{finding.kind}: {finding.message}')}"]
     lines += [f"  - **Next:** {_text(finding.next_step)}"] if finding.next_step else []
-    lines += [f"  - {_text(example)}" for example in finding.examples[:_EXAMPLES]]
-    if len(finding.examples) > _EXAMPLES:
-        lines.append(f"  - and {more(len(finding.examples) - _EXAMPLES, 'example')}")
+    lines += [f"  - {_text(example)}" for example in finding.examples[:examples]]
+    if len(finding.examples) > examples:
+        lines.append(f"  - and {more(len(finding.examples) - examples, 'example')}")
     return "\n".join(lines)
 
 

@@ -35,6 +35,7 @@ class Session(Generic[Q, A]):
         """`send` gives every case an answer, `trouble` says why one is not whole, and `failed` makes such a one."""
         self._send, self._trouble, self._failed = send, trouble, failed
         self.sent = 0
+        self.sides = 1  # the targets that each request goes to
 
     def ask(self, cases: Iterable[C], request: Callable[[C], Q]) -> Generator[tuple[C, A], None, None]:
         """Yields every case with its answer, in order. Once the target is given up on, that is a failure."""

@@ -1,7 +1,7 @@
 """Opens a session with a target, with several in step, or with any call; and counts a command's queries."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Awaitable, Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from searchproof.core.search import Answer, Failure, Query
 from searchproof.runner.closed_loop import Sent, send_all
 from searchproof.runner.retry import following_on
-from searchproof.runner.search import search_all, search_in_step
+from searchproof.runner.search import search_all, search_in_step, search_with_control
 from searchproof.runner.session import Send, Session
 from searchproof.targets.fanout import shared_limits
 from searchproof.targets.opening import open_target
@@ -31,13 +31,29 @@ class SearchSession(Session[Query, Answer]):
         self.traits = traits
         self.facts = facts  # about the workers, for the report's provenance
 
+    def of_the_control(self) -> "SearchSession":
+        """Returns a session that gives the control's answers. It asks through this one, to keep to its pace."""
+
+        def send(cases: Iterable[Any], query: Callable[[Any], Query]) -> Generator[tuple[Any, Answer], None, None]:
+            with closing(self.ask(cases, query)) as answered:
+                yield from ((case, answer.control or answer) for case, answer in answered)
+
+        return SearchSession(send, self.traits)
+
 
 class TargetSession(SearchSession):
     """A session with a target that is open in this process."""
 
-    def __init__(self, target: Target, *, in_order: bool = True) -> None:
-        self.target, self._retry_policy = target, following_on(target.options)
-        super().__init__(partial(search_all, target, in_order=in_order, retry_policy=self._retry_policy), target.traits)
+    def __init__(self, target: Target, control: Target | None = None, *, in_order: bool = True) -> None:
+        """With a control, each query goes to both, within the limits of both."""
+        self.target, self.control = target, control
+        self._retry_policy = policy = following_on(shared_limits([target, control]) if control else target.options)
+        send, traits = partial(search_all, target, in_order=in_order, retry_policy=policy), target.traits
+        if control:
+            send = partial(search_with_control, target, control, retry_policy=policy)
+            traits = Traits(traits.true_ties and control.true_ties, traits.has_a_price or control.traits.has_a_price)
+        super().__init__(send, traits)
+        self.sides = 2 if control else 1
         _counted(self)
 
     @property
@@ -53,7 +69,9 @@ def in_step(targets: Sequence[Target]) -> Session[Query, Sequence[Answer]]:
     def trouble(answers: Sequence[Answer]) -> Failure | None:
         return next((answer.trouble for answer in answers if answer.trouble), None)
 
-    return _counted(Session(send, trouble, lambda failure: [_failed(failure)]))
+    session = Session(send, trouble, lambda failure: [_failed(failure)] * len(targets))
+    session.sides = len(targets)
+    return _counted(session)
 
 
 def _failed(failure: Failure) -> Answer:
@@ -76,7 +94,7 @@ class CommandSessions:
 
     @property
     def sent(self) -> int:
-        return self.sent_within + sum(session.sent for session in self.opened)
+        return self.sent_within + sum(session.sent * session.sides for session in self.opened)
 
     def close_the_kept(self) -> None:
         self.kept = None
@@ -107,7 +125,8 @@ def queries_sent() -> int:
 @contextmanager
 def open_session(spec: TargetSpec) -> Iterator[TargetSession]:
     with _new_stack(spec) as stack:
-        session = TargetSession(stack.enter_context(open_target(spec)))
+        target = stack.enter_context(open_target(spec))
+        session = TargetSession(target, stack.enter_context(open_target(spec.control)) if spec.control else None)
         yield session
         _keep(spec, session, stack)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from searchproof.core.search import Answer, Query
+from searchproof.targets.counts import CountsReader
 from searchproof.targets.hits import HitReader
 from searchproof.targets.options import LocalOptions
 from searchproof.targets.process import LineProcess
@@ -19,7 +20,7 @@ class CommandOptions(LocalOptions, frozen=True, kw_only=True):
 @contextmanager
 def open_command(spec: TargetSpec) -> Iterator[Target]:
     options = spec.options(CommandOptions)
-    reader = HitReader(options.fields, options.hits)
+    reader = HitReader(options.fields, options.hits, CountsReader(options))
     with LineProcess(options.command, spec.root) as process:
 
         async def search(query: Query) -> Answer:
@@ -27,4 +28,4 @@ def open_command(spec: TargetSpec) -> Iterator[Target]:
             offset = {"offset": query.offset} if query.offset else {}
             return reader.reply(await process.ask({"query": query.text, "k": query.k, **params, **offset}))
 
-        yield Target(spec.name, options, text=search, pages=None)
+        yield Target(spec.name, options, text=search, pages=None, has_counts=True)

@@ -78,4 +78,4 @@ def _for_engine(query: Query, own_offset: bool) -> Query:
 
 def _page(query: Query, own_offset: bool, answer: Answer) -> Answer:
     start = 0 if own_offset else query.offset
-    return structs.replace(answer, hits=answer.hits[start : start + query.k])
+    return structs.replace(answer, hits=answer.hits[start : start + query.k], total=None)  # it depends on k

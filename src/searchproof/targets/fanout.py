@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import structs
+
 from searchproof.core.errors import TargetError
 from searchproof.core.loop import shared_loop
 from searchproof.core.search import Answer, Query
 from searchproof.core.threads import in_thread
 from searchproof.targets.failures import timed_out
-from searchproof.targets.options import Limits
+from searchproof.targets.options import Limits, within_all
 from searchproof.targets.protocols import Target, is_async
 
 _GRACE_S = 0.5  # lets a target's own time-out come first, since that one names it
@@ -42,14 +44,9 @@ def stays_on_this_thread(target: Target) -> bool:
 
 def shared_limits(targets: Sequence[Target]) -> Limits:
     """Returns limits for asking them all at once, which respect each one's own."""
-    options = [target.options for target in targets]
+    limits = within_all([target.options for target in targets])
     in_turn = sum(target.options.timeout_s for target in targets if stays_on_this_thread(target))
-    return Limits(
-        timeout_s=max(in_turn, *(limits.timeout_s for limits in options)) + _GRACE_S,
-        concurrency=min(limits.concurrency for limits in options),
-        retries=max(limits.retries for limits in options),
-        max_qps=min((limits.max_qps for limits in options if limits.max_qps), default=None),
-    )
+    return structs.replace(limits, timeout_s=max(in_turn, limits.timeout_s) + _GRACE_S)
 
 
 async def _search(target: Target, query: Query) -> Answer | TargetError:

@@ -14,6 +14,7 @@ from searchproof.core.imports import load_function
 from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.wording import clip, listed
+from searchproof.targets.counts import CountsReader
 from searchproof.targets.failures import raised
 from searchproof.targets.hits import HitReader
 from searchproof.targets.options import LocalOptions
@@ -34,11 +35,11 @@ def open_function(spec: TargetSpec) -> Iterator[Target]:
     offset = parameters.get("offset")
     if offset and offset.default is Parameter.empty:
         function = _from_the_start(function)
-    search = _searching(function, HitReader(options.fields))
+    search = _searching(function, HitReader(options.fields, counts=CountsReader(options)))
     takes_any = any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values())
     unless_named = None if takes_any else False  # `**params` might ignore an offset
     text = partial(_without_params, search, spec.name) if isinstance(function, Retriever) else search
-    yield Target(spec.name, options, text=text, vectors=search, pages=True if offset else unless_named)
+    yield Target(spec.name, options, text=text, vectors=search, pages=True if offset else unless_named, has_counts=True)
 
 
 def _without_params(search: Callable[[Query], Answer], name: str, query: Query) -> Answer:

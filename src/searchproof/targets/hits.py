@@ -14,6 +14,7 @@ from searchproof.core.frameworks import hit_fields, id_from_text
 from searchproof.core.jsonpath import finder
 from searchproof.core.search import Answer, Hit, as_text
 from searchproof.core.wording import clip, encodable, listed
+from searchproof.targets.counts import CountsReader
 from searchproof.targets.http.outline import Outline
 
 _META = ("tier", "sources_ok", "cached")
@@ -25,8 +26,8 @@ _OF_A_PASSAGE = frozenset(("text", "source", "score"))
 class HitReader:
     """`fields` maps our name for a field to the target's: a key, a dotted path or a JSONPath."""
 
-    def __init__(self, fields: Mapping[str, str], hits: str = "$.results") -> None:
-        self._path, self._find_hits = hits, finder(hits)
+    def __init__(self, fields: Mapping[str, str], hits: str = "$.results", counts: CountsReader | None = None) -> None:
+        self._path, self._find_hits, self._counts = hits, finder(hits), counts
         self._mapped = [(ours, theirs, finder(_as_path(theirs))) for ours, theirs in fields.items()]
 
     def id_path(self) -> str:
@@ -47,11 +48,12 @@ class HitReader:
         found = self._find_hits(document)
         if not found and document.get("error"):
             raise TargetError("bad-reply", f"the target answered with an error: {clip(str(document['error']))}")
-        return Answer(
+        answer = Answer(
             self.hits(self._rows(found, document)),
             partial="the reply is marked partial" if document.get("partial") else None,
             meta={key: document[key] for key in _META if key in document},
         )
+        return self._counts.added_to(answer, document) if self._counts else answer
 
     def hits(self, rows: Iterable[Any]) -> list[Hit]:
         hits = [Hit(row) if type(row) is str else self._hit(row) for row in rows]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from searchproof.core.errors import InputError
 from searchproof.targets.connections import with_concurrency
 from searchproof.targets.embedding import with_embedding
 from searchproof.targets.kinds import opener
@@ -16,6 +17,11 @@ from searchproof.targets.spec import TargetSpec
 @contextmanager
 def open_target(spec: TargetSpec) -> Iterator[Target]:
     with opener(spec.kind)(spec) as opened:
+        if (opened.options.total or opened.options.facets) and not opened.has_counts:
+            raise InputError(
+                f"the target {spec.name} has total or facets, but no reply in which to look for them.",
+                "Remove them, or reach it through a URL with {query} in it.",
+            )
         target = _within_caps(opened, spec)
         if target.options.embed:
             target = with_embedding(target, target.options.embed, spec.root)

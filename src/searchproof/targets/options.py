@@ -1,6 +1,6 @@
 """The keys that every `[targets.NAME]` table may have. Each kind adds its own in a subclass."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -17,8 +17,20 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_qps: Positive | None = None
 
 
+def within_all(several: Sequence[Limits]) -> Limits:
+    """Returns limits for a request that goes to several targets at once."""
+    return Limits(
+        timeout_s=max(limits.timeout_s for limits in several),
+        concurrency=min(limits.concurrency for limits in several),
+        retries=max(limits.retries for limits in several),
+        max_qps=min((limits.max_qps for limits in several if limits.max_qps), default=None),
+    )
+
+
 class TargetOptions(Limits, frozen=True, kw_only=True):
     fields: dict[str, str] = {}  # our name for a hit's field, to the target's name or a JSONPath
+    total: str | None = None  # the JSONPath of the reply's number of hits
+    facets: str | None = None  # and of its facets
     cost_per_query: float | None = None
     require_sources: list[str] | None = None
     embed: str | None = None

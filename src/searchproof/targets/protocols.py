@@ -95,6 +95,7 @@ class Target:
     placeholders: Placeholders | None = None  # of the user's own template
     pages: bool | None = False  # whether it takes an offset; None if only the user can know
     true_ties: bool = False  # its hits' scores and sort values are all that decides their order
+    has_counts: bool = False  # it reads the keys `total` and `facets`
     surcharge: Callable[[int], float] = lambda k: 0.0  # on `cost_per_query`, for a query that asks for k hits
 
     @property

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from searchproof.config.common import KnowsTargets, TargetName
+from searchproof.config.common import KnowsTargets, Targeted, TargetName
 from searchproof.config.environment import expand, remember_secrets
 from searchproof.config.values import convert
 from searchproof.core.errors import InputError, did_you_mean
@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 EMBEDDED = "embedded"
 # These hold queries and paths, not the way to reach a target, so `${...}` in them is plain text.
-_NOT_EXPANDED = ("fields", "hits", "function", "sql")
+_NOT_EXPANDED = ("fields", "hits", "total", "facets", "function", "sql")
+_OF_A_REPLY = ("fields", "hits", "total", "facets", "true_ties")
 _SCHEMES = {"postgresql": "postgres", "postgres": "postgres", "redis": "redis", "rediss": "redis"}
 
 
@@ -38,6 +39,7 @@ class TargetSpec:
     defined: Mapping[str, Mapping[str, Any]]  # the config's targets, for one that is made of others
     optional: tuple[str, ...] = ()  # parameters that a query may leave out
     any_replica: bool = False  # the engine chooses the replica for each search, as it does for users
+    control: "TargetSpec | None" = None  # every query goes to it too, at the same moment
 
     def options(self, shape: type[T]) -> T:
         """Returns the table as this kind's options, with its secrets filled in."""
@@ -53,7 +55,7 @@ class TargetSpec:
         remember_secrets({key: part for key, part in table.items() if key not in _NOT_EXPANDED})
         if kind == "http" and _is_bare_server(table):
             kind = "serve"
-        return replace(self, name=label, kind=kind, table=table)
+        return replace(self, name=label, kind=kind, table=table, control=None)
 
 
 def target_spec(name: TargetName | None, settings: KnowsTargets) -> TargetSpec:
@@ -68,6 +70,27 @@ def target_spec(name: TargetName | None, settings: KnowsTargets) -> TargetSpec:
     corpus = settings.corpus_source()
     embedded = TargetSpec(EMBEDDED, EMBEDDED, {}, settings.root, corpus, settings.targets, settings.optional_params)
     return embedded if name is None else embedded.sibling(name)
+
+
+def control_spec(target: TargetSpec, settings: Targeted) -> TargetSpec | None:
+    """Returns the control of `run --against`. One that the config lacks is read as the target is, if of its kind."""
+    if settings.control is None:
+        return None
+    control = target.sibling(settings.control) if settings.control != EMBEDDED else target_spec(EMBEDDED, settings)
+    if (control.name, control.table) == (target.name, target.table):
+        raise InputError(
+            f"{target.name} is both the target and the control, so nothing could differ.",
+            "Name the changed search with --target, and production with --against.",
+        )
+    if control.name in target.defined or control.kind != target.kind:
+        return control
+    return replace(
+        control, table={key: target.table[key] for key in _OF_A_REPLY if key in target.table} | {**control.table}
+    )
+
+
+def with_control(target: TargetSpec, settings: Targeted) -> TargetSpec:
+    return replace(target, control=control_spec(target, settings)) if settings.control else target
 
 
 def _describe(name: TargetName, defined: Mapping[str, Mapping[str, Any]]) -> tuple[str, dict[str, Any]]:

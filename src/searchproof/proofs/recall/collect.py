@@ -1,6 +1,6 @@
 """Sends each case to the target and makes its raw record. Every figure is computed from the records and the corpus."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -46,10 +46,11 @@ class Collector:
     matcher: Matcher
     k: int
     reader: StandingReader
-    guarded: bytes  # for each case, whether to miss it would count against the baseline
-    was_tied: bytes
+    guarded: bytes | bytearray  # for each case, whether to miss it would count against the baseline
+    was_tied: bytes | bytearray
     saving: bool = False
     ends: ListEnds = field(default_factory=ListEnds)
+    note_control: Callable[[CaseRecord], None] | None = None  # gets the control's record first, and sets those two
 
     def records(self, session: SearchSession, numbers: Iterable[int]) -> Generator[CaseRecord, None, None]:
         """Yields a record for each of these cases. One that a baseline would count is confirmed, and comes last."""
@@ -66,6 +67,8 @@ class Collector:
         """A case in second or third place may be there only because a hit above it failed to come."""
         if self.saving:
             return record.failure is None and self.matcher.rank(record.case, record.hits) != 1
+        if self.note_control and record.failure:
+            return record.failure.is_a_refusal
         return bool(self.guarded[record.n]) and self._is_miss(record)
 
     def _confirmed(self, session: SearchSession, doubtful: list[CaseRecord]) -> Iterator[CaseRecord]:
@@ -76,13 +79,16 @@ class Collector:
         def otherwise(records: list[CaseRecord]) -> Iterator[tuple[CaseRecord, CaseRecord]]:
             for record, later in again(records):
                 is_unknown = later.failure and later.failure.outage and self.guarded[record.n] and self._is_miss(record)
-                if is_unknown or not (later.failure or self._agree(record, later)):
+                is_answered_now = record.failure and not later.failure
+                if is_unknown or is_answered_now or not (later.failure or self._agree(record, later)):
                     yield record, later
 
         varying = []
         for record, later in list(confirm(doubtful, otherwise)):
             if later is None:
                 yield record
+            elif record.failure:
+                yield later
             elif later.failure:  # an outage must not cost a case
                 yield structs.replace(record, failure=later.failure)
             elif self.guarded[record.n] or not self.saving:
@@ -137,6 +143,10 @@ class Collector:
 
     def _record(self, n: int, answer: Answer) -> CaseRecord:
         case, tier = self.cases[n], answer.meta.get("tier")
+        if answer.control and self.note_control:
+            hits = self.matcher.read(case, answer.control.hits[: self.k])
+            standing = self.reader.standing(case, hits, self.matcher.rank(case, hits))
+            self.note_control(CaseRecord(n, case, hits, failure=answer.control.trouble, standing=standing))
         hits = self.matcher.read(case, answer.hits[: self.k])
         tier = None if tier is None else as_text(tier)
         standing = CLEAR
@@ -215,7 +225,9 @@ def finds_anything(session: SearchSession, collector: Collector, target: str) ->
     sampled = collector.cases[:: max(1, len(collector.cases) // _MAPPING_CHECKS)]
     texts = [(case, index.text_of(case.row) or case.text) for case in sampled]
     exact = [Case(text, case.row, text, params=case.params) for case, text in texts if text and text != case.query]
-    probe = replace(collector, cases=exact, alike=[1] * len(exact), guarded=bytes(len(exact)), saving=False)
+    probe = replace(
+        collector, cases=exact, alike=[1] * len(exact), guarded=bytes(len(exact)), saving=False, note_control=None
+    )
     records = list(check_mapping(probe.records(session, range(len(exact))), collector.matcher, target))
     return any(record.hits.ids for record in records)
 

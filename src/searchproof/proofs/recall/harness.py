@@ -21,29 +21,32 @@ from searchproof.core.search import Failure
 from searchproof.core.secrets import MASK
 from searchproof.core.wording import count, listed
 from searchproof.diagnosis.experiments import Experiments
+from searchproof.proofs.recall.baseline.control import ControlBaseline
 from searchproof.proofs.recall.baseline.file import Baseline, Stamp
 from searchproof.proofs.recall.baseline.fresh import FreshGroup, absent_rows, fresh_cases
 from searchproof.proofs.recall.baseline.retired import retire
-from searchproof.proofs.recall.baseline.rules import baseline_to_replay, save_if_sound
+from searchproof.proofs.recall.baseline.rules import baseline_to_replay, lasting_faults, save_if_sound
 from searchproof.proofs.recall.baseline.standing import StandingReader
 from searchproof.proofs.recall.cases.case import Case, Plan, Planner
 from searchproof.proofs.recall.collect import CaseRecord, Collector, check_mapping, finds_anything, spread_first
+from searchproof.proofs.recall.explain.hints import hint_findings
+from searchproof.proofs.recall.explain.misses import Misses
 from searchproof.proofs.recall.explain.own_scores import own_text_faults
 from searchproof.proofs.recall.report.build import build_report
 from searchproof.proofs.recall.report.since import nothing_left
 from searchproof.proofs.recall.run import Criteria, RecallRun
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
 from searchproof.runner.collect import Stop, collect
-from searchproof.runner.sessions import open_anywhere
+from searchproof.runner.sessions import SearchSession, open_anywhere
 from searchproof.targets.fingerprint import fingerprint
-from searchproof.targets.spec import TargetSpec, target_spec
+from searchproof.targets.spec import TargetSpec, target_spec, with_control
 
 
 def run_harness(
     proof: str, settings: RecallSettings, index: CorpusIndex, make_plan: Planner, criteria: Criteria
 ) -> Report:
     """Runs the plan's cases against the target, and explains the outcome."""
-    spec = target_spec(settings.target, settings)
+    spec = with_control(target_spec(settings.target, settings), settings)
     facts, sha256 = provenance(settings.root), index.corpus.sha256 if index.corpus else None
     stamp = Stamp(
         proof=proof,
@@ -80,8 +83,14 @@ def run_harness(
             bytes(baseline.tied) + new_rows,
         )
     has_changed = bool(baseline) and settings.live and not _is_still(baseline, stamp, churn)
-    reader = StandingReader(k, QueryMatch(churn) if churn and has_changed else None)
+    reader = StandingReader(
+        k, QueryMatch(churn) if churn and has_changed else None, in_any_order=settings.allow_reorder
+    )
     collector = Collector(plan.cases, alike, matcher, k, reader, guarded, was_tied, settings.save_baseline is not None)
+    control = ControlBaseline(spec.control.name, stamp, Results(plan.cases, matcher, k)) if spec.control else None
+    if control:
+        baseline = control.baseline
+        collector = replace(collector, guarded=control.guarded, was_tied=control.tied, note_control=control.note)
     ambiguous = sum(case.part and rows > 1 for case, rows in zip(plan.cases, alike, strict=True))
     run = RecallRun(
         settings=settings,
@@ -97,7 +106,7 @@ def run_harness(
         data_has_changed=has_changed,
     )
     with Stop() as stop:
-        run = _collect_results(run, spec, collector)
+        run = _collect_results(run, spec, collector, control)
     if stop.interrupted:
         run.results.give_up(Failure("interrupted", "the run was interrupted; give --resume to finish it."))
     elif stop.failure:
@@ -131,7 +140,9 @@ def _replayed(settings: RecallSettings) -> Finding:
     return Finding("replayed", f"{message} To run other cases, save the baseline again.", data={"flags": flags})
 
 
-def _collect_results(run: RecallRun, spec: TargetSpec, collector: Collector) -> RecallRun:
+def _collect_results(
+    run: RecallRun, spec: TargetSpec, collector: Collector, control: ControlBaseline | None
+) -> RecallRun:
     """Fills in the run's results, first from the records that `--resume` keeps and then from the target."""
     settings, results, size = run.settings, run.results, len(collector.cases)
     with open_anywhere(spec, settings.cluster, collector.matcher.fields) as session:
@@ -157,6 +168,8 @@ def _collect_results(run: RecallRun, spec: TargetSpec, collector: Collector) -> 
         )
         empty = results.answered.any() and not results.any_hits and not finds_anything(session, collector, spec.name)
         is_answering = not empty and not nearly_all(len(results.failures), size)
+        if is_answering and control and control.results.answered.any():
+            run = _with_the_faults_of(control, run, session.of_the_control())
         if is_answering and run.criteria.types_own_text:
             run = replace(run, shown=own_text_faults(results, Experiments.unasked(session), run.baseline))
         if is_answering and run.baseline and run.fresh:
@@ -168,6 +181,14 @@ def _collect_results(run: RecallRun, spec: TargetSpec, collector: Collector) -> 
         notes.append(f"Kept from the earlier run: {count(kept, 'case')}.")
     plan = replace(run.plan, notes=notes, provenance={**run.plan.provenance, **facts})
     return replace(run, plan=plan, target=spec if is_answering else None, finds_nothing=bool(empty))
+
+
+def _with_the_faults_of(control: ControlBaseline, run: RecallRun, session: SearchSession) -> RecallRun:
+    """What the control's answers show too is no news."""
+    faults = hint_findings(Misses(control.results, run.criteria.top))
+    if run.criteria.types_own_text:
+        faults += own_text_faults(control.results, Experiments.unasked(session), None)
+    return replace(run, baseline=replace(control.baseline, findings=lasting_faults(faults)))
 
 
 def _can_reuse(record: CaseRecord) -> bool:

@@ -15,8 +15,8 @@ from searchproof.analysis.pending import pending_findings, pending_rows
 from searchproof.analysis.snapshot import snapshot_in
 from searchproof.config.rules import RulesSettings
 from searchproof.core.errors import InputError, did_you_mean
-from searchproof.core.gates import nearly_all
-from searchproof.core.report import Finding, Report
+from searchproof.core.gates import nearly_all, worst
+from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.rng import evenly, sample
 from searchproof.core.search import Answer, Query
 from searchproof.files.corpus import Corpus, read_corpus
@@ -39,10 +39,11 @@ from searchproof.runner.progress import progress
 from searchproof.runner.session import confirm
 from searchproof.runner.sessions import open_session
 from searchproof.targets.protocols import Target
-from searchproof.targets.spec import TargetSpec, target_spec
+from searchproof.targets.spec import TargetSpec, control_spec, target_spec
 
 _FIRST_LOOK = 40  # queries whose answers show whether the target's ids are the corpus's
 _EXPERIMENTS = 200  # queries
+_OF_THE_CONTROL = 20  # queries for each broken rule; an experiment needs ten to tell a fault from chance
 _OF_STALE_ROWS = (
     "unknown-ids",
     "stale-text",
@@ -57,19 +58,29 @@ _OWN_SORT = re.compile(r"\b(sort|sort_by|order_?by|order by)\b", re.IGNORECASE)
 
 def rules(settings: RulesSettings) -> Report:
     spec = replace(target_spec(settings.target, settings), any_replica=True)
+    control = control_spec(spec, settings)
+    run, stop = _held_to_the_rules(settings, spec, "records.jsonl")
+    if stop.failure:
+        run.outcome.counts.failures.append((Query("the remaining queries"), stop.failure))
+    gates = run.ask_the_control(control) if control and not stop.failure else []
+    report = run.report(None if stop.failure else spec)
+    verdict = worst([report.verdict, *(gate.verdict for gate in gates)])
+    return stop.conclude(structs.replace(report, gates=report.gates + gates, verdict=verdict))
+
+
+def _held_to_the_rules(
+    settings: RulesSettings, spec: TargetSpec, file: str, only: Sequence[Query] | None = None
+) -> tuple["_Run", Stop]:
     run = _Run(settings, spec, [Condition(name, sql) for name, sql in settings.every])
-    path = settings.out / "records.jsonl"
     with (
         Stop() as stop,
         open_session(spec) as session,
-        record_log(path, RuleRecord) as log,
+        record_log(settings.out / file, RuleRecord) as log,
         progress("rules") as advance,
     ):
-        run.ask_everything(RuleClient(session, run.checks, log, run.outcome.counts, advance))
-    if stop.failure:
-        run.outcome.counts.failures.append((Query("the remaining queries"), stop.failure))
+        run.ask_everything(RuleClient(session, run.checks, log, run.outcome.counts, advance), only)
     run.checks.conclude(target_sorts=bool(_OWN_SORT.search(repr(dict(spec.table)))))
-    return stop.conclude(run.report(None if stop.failure else spec))
+    return run, stop
 
 
 _Lacking: TypeAlias = tuple[RuleCase, list[tuple[str, Violation]]]  # a case, and what its first answer lacked
@@ -84,6 +95,7 @@ class _Run:
         self._index = index_of(corpus) if (corpus := self._read_corpus()) else CorpusIndex(None)
         self._rows = HitRows(self._index)
         self._warnings: list[Finding] = []
+        self._asked_first: list[Query] = []
         self._tallies = _tallies(settings, conditions, self._cases, self._index.corpus)
         self._allow_for_lag()
         self._refuse_unknown_params()
@@ -92,15 +104,19 @@ class _Run:
             settings, spec.name, corpus, self._tallies, Counts(), EmptyAnswers(), self.checks.pages, self._warnings
         )
 
-    def ask_everything(self, client: RuleClient) -> None:
+    def ask_everything(self, client: RuleClient, only: Sequence[Query] | None) -> None:
+        """With `only`, those queries stand for the traffic, and no violation is looked for beyond them."""
         settings, counts = self._settings, self.outcome.counts
         self._settle_paging(client.target)
         maker = self._row_queries(client.target)
-        if self._log or not self._index.corpus:
+        if only is not None:
+            traffic = Traffic(list(only), [1.0] * len(only))
+        elif self._log or not self._index.corpus:
             traffic = from_log(self._log, settings.k, settings.sample, settings.seed)
         else:
             traffic = from_corpus(maker, settings.sample, settings.seed)
         sizes = self._ask_traffic(client, traffic)
+        self._asked_first = traffic.queries[:_OF_THE_CONTROL]
         if self._rows.corpus:
             self.outcome.warnings.extend(ids_in_no_row(self._cases, self._rows.row_of))
         varying = self._ask_cases(client)
@@ -108,8 +124,22 @@ class _Run:
             return
         self._refuse_unknown_columns()
         self._experiment(client, _fullest(traffic.queries, sizes, settings), varying, maker.required)
-        if self._rows.row_of:
+        if self._rows.row_of and only is None:
             self._probe(RuleProber(client, maker, traffic.queries, settings.probes, settings.seed))
+
+    def ask_the_control(self, control: TargetSpec) -> list[Gate]:
+        """It is production, so it gets only a few queries: those that broke each rule. Returns a gate if it is out."""
+        broken = [violation for tally in self._tallies.values() for violation in tally.answers[:_OF_THE_CONTROL]]
+        queries = [structs.replace(violation.query, offset=0) for violation in broken] or self._asked_first
+        run, stop = _held_to_the_rules(self._settings, control, "control.jsonl", queries)
+        if stop.interrupted:
+            raise KeyboardInterrupt
+        if stop.failure or nearly_all(len(run.outcome.counts.failures), run.outcome.counts.asked):
+            why = (stop.failure or run.outcome.counts.failures[0][1]).message
+            return [Gate("control", Verdict.INCONCLUSIVE, f"the control, {control.name}, did not answer: {why}")]
+        too = [name for name, tally in run._tallies.items() if tally.violations or tally.held]
+        self.outcome = replace(self.outcome, control=control.name, broken_by_the_control=too)
+        return []
 
     def report(self, target: TargetSpec | None) -> Report:
         self._settle_lag()
@@ -139,7 +169,7 @@ class _Run:
         snapshot = recorded_snapshot(settings.recording) or next(stored, None)
         if snapshot is None:
             message = "max_pending allows for nothing, since no recording says which rows have changed."
-            self._warnings.append(Finding("not-recorded", message))
+            self._warnings += [] if settings.control else [Finding("not-recorded", message)]
             return
         has_changed = Churn(corpus, snapshot).has_changed
         for tally in self._tallies.values():

@@ -1,11 +1,11 @@
 """From the tallies to a `Report`. Each violation is shown with a command that repeats it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from searchproof.config.rules import BUILT_IN, RulesSettings
+from searchproof.config.rules import BUILT_IN, SORT, RulesSettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Cell, Figure, Table
 from searchproof.core.gates import ceiling_gate, conclude, error_finding, nearly_all, no_hits_gate
@@ -66,6 +66,8 @@ class RulesOutcome:
     empty: EmptyAnswers
     pages: BrokenPages
     warnings: list[Finding] = field(default_factory=list)
+    control: str | None = None  # its name, if it was asked the queries that broke a rule
+    broken_by_the_control: Collection[str] = ()
 
 
 def build_report(outcome: RulesOutcome, cases: RuleCases) -> Report:
@@ -167,6 +169,15 @@ def _finding(tally: RuleTally, outcome: RulesOutcome, cases: list[int]) -> Findi
         reasons = ", ".join(f"{reason.replace('-', ' ')} ({times:,})" for reason, times in tally.reasons.most_common())
         message += f" {'The filter' if tally.name.startswith('filter-') else 'How'}: {reasons}."
     data: dict[str, Any] = tally.metrics() | ({"reasons": dict(tally.reasons)} if tally.reasons else {})
+    if tally.name.startswith(("filter-", "sort-")):
+        named = (
+            [SORT] if tally.name.startswith("sort-") else [name for one in tally.reasons for name in one.split(" and ")]
+        )
+        data["parameters"] = list(dict.fromkeys(named))
+    if outcome.control and tally.name in outcome.broken_by_the_control:
+        message += f" The control, {outcome.control}, breaks it too."
+    if outcome.control:
+        data["control_too"] = tally.name in outcome.broken_by_the_control
     if tally.condition:
         data["condition"] = tally.condition
     data["examples"] = [

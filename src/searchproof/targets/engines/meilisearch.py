@@ -7,7 +7,7 @@ from typing import Any
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.fields import value_at
 from searchproof.core.filters import BOUNDS, is_range
-from searchproof.core.search import Answer, Distance, Query, VectorQuery, as_text
+from searchproof.core.search import Answer, Distance, Query, Total, VectorQuery, as_text
 from searchproof.core.templates import fill_json, placeholders
 from searchproof.core.wording import listed
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
@@ -115,7 +115,13 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         hits = self.hits((row.get(key), score, row) for row, score in zip(rows, scores, strict=True))
         if self._sort_fields:
             hits = self.sorted_by(hits, [[value_at(row, field) for field in self._sort_fields] for row in rows])
-        return Answer(hits, partial)
+        return self.counts.added_to(Answer(hits, partial), reply, self._total(reply))
+
+    def _total(self, reply: Any) -> Total | None:
+        """It counts only for a request that names a page, and then no further than `maxTotalHits`."""
+        if "totalHits" in reply:
+            return Total(reply["totalHits"], "exact" if reply["totalHits"] < self._most_hits else "at-least")
+        return Total(reply["estimatedTotalHits"], "estimate") if "estimatedTotalHits" in reply else None
 
     def count(self) -> int:
         return int(self.call("GET", f"{self.collection_url}/stats")["numberOfDocuments"])

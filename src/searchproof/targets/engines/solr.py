@@ -6,7 +6,7 @@ from typing import Any
 
 from searchproof.core.errors import InputError
 from searchproof.core.fields import members
-from searchproof.core.search import Answer, Query, as_text
+from searchproof.core.search import Answer, Query, Total, as_text
 from searchproof.core.templates import fill_json
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, TextOptions
@@ -142,7 +142,7 @@ class Solr(RestEngine[TextOptions]):
         if rows := _rows(reply):
             self.require_ids()
         found = ((row.get(key), row.get("score"), _document(row)) for row in rows)
-        return Answer(self.hits(found), _why_partial(reply))
+        return self.counts.added_to(Answer(self.hits(found), _why_partial(reply)), reply, _total(reply))
 
     def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         key, cursor = self.schema.id_field, "*"
@@ -169,6 +169,15 @@ def _rows(reply: Mapping[str, Any]) -> Any:
     if "groups" not in grouped:  # group.format=simple, or group.query
         return grouped["doclist"]["docs"]
     return [group["doclist"]["docs"][0] for group in grouped["groups"]]
+
+
+def _total(reply: Mapping[str, Any]) -> Total | None:
+    """Groups are counted only if `group.ngroups` asks for that."""
+    if "grouped" in reply:
+        [grouped] = reply["grouped"].values()
+        return Total(grouped["ngroups"]) if "ngroups" in grouped else Total(grouped["matches"], "at-most")
+    found = reply["response"]
+    return Total(found["numFound"], "exact" if found.get("numFoundExact", True) else "at-least")
 
 
 def _document(row: Mapping[str, Any]) -> dict[str, Any]:

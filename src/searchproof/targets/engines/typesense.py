@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.jsontext import parse_json
-from searchproof.core.search import Answer, Query, as_text
+from searchproof.core.search import Answer, Query, Total, as_text
 from searchproof.core.templates import fill_json
 from searchproof.targets.engines.base.engine import Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, TextOptions
@@ -78,7 +78,9 @@ class Typesense(RestEngine[TextOptions]):
             raise Response(result.get("code", 500), str(result["error"]).encode()).error()
         rows = [group["hits"][0] for group in result["grouped_hits"]] if "grouped_hits" in result else result["hits"]
         found = ((row["document"].get("id"), _score(row), row["document"]) for row in rows)
-        return Answer(self.hits(found), "the search was cut off" if result.get("search_cutoff") else None)
+        answer = Answer(self.hits(found), "the search was cut off" if result.get("search_cutoff") else None)
+        # It tries typos and drops words only until a page is full, so what it finds depends on the page.
+        return self.counts.added_to(answer, result, Total(result["found"], "estimate") if "found" in result else None)
 
     def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         try:

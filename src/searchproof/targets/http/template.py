@@ -7,6 +7,7 @@ from typing import Any, Literal
 from searchproof.core.errors import InputError
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.templates import fill_json, fill_url, json_without, placeholders, url_without
+from searchproof.targets.counts import CountsReader
 from searchproof.targets.engines.base.syntax import lucene_words
 from searchproof.targets.hits import HitReader
 from searchproof.targets.http.client import HttpClient, HttpOptions
@@ -29,7 +30,7 @@ def open_template(spec: TargetSpec) -> Iterator[Target]:
     options = spec.options(TemplateOptions)
     body = read_template(options.body, spec.name)
     method = (options.method or ("GET" if body is None else "POST")).upper()
-    reader = HitReader(options.fields, options.hits)
+    reader = HitReader(options.fields, options.hits, CountsReader(options))
     still_needed = placeholders([url_without(options.url, spec.optional), json_without(body, spec.optional)])
     wanted = Placeholders([options.url, body], spec.name, set(spec.optional) - still_needed)
     if options.escape and "query" not in placeholders([options.url, body]):
@@ -51,4 +52,4 @@ def open_template(spec: TargetSpec) -> Iterator[Target]:
     with HttpClient(options) as client:
         search = HttpSearch(client, build, read, reader.outline)
         text, vectors = (None, search) if wanted.vector else (search, None)
-        yield Target(spec.name, options, text, vectors, placeholders=wanted, pages=wanted.pages)
+        yield Target(spec.name, options, text, vectors, placeholders=wanted, pages=wanted.pages, has_counts=True)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from msgspec import structs
 
 from searchproof.analysis.churn import Churn
 from searchproof.analysis.pending import pending_findings, pending_rows
-from searchproof.analysis.weight_wording import WEIGHT_CHANGED
-from searchproof.analysis.whole_export import check_export
+from searchproof.analysis.whole_export import ExportCheck, check_export
 from searchproof.config.contract import CheckSettings
 from searchproof.core.gates import worst
 from searchproof.core.report import Gate, Report, Verdict
@@ -17,8 +17,10 @@ from searchproof.proofs.contract.diff.compare import State
 from searchproof.proofs.contract.diff.replay import Checked
 from searchproof.proofs.contract.diff.today import TodaysExport
 from searchproof.proofs.contract.endpoints.callers import Caller
-from searchproof.proofs.contract.weights.check import WeightsCheck, check_weights, with_weights
+from searchproof.proofs.contract.weights.check import WeightsCheck, check_weights, with_weights_as_causes
 from searchproof.proofs.contract.weights.store import read_weights
+
+_OF_ORDER = (ChangeKind.REORDERED, ChangeKind.GAINED)
 
 
 class LiveCheck:
@@ -40,41 +42,43 @@ class LiveCheck:
     def is_weighed(self) -> bool:
         return any(check.gates for check in self._weights)
 
+    @property
+    def weights_moved(self) -> bool:
+        return any(check.reweighing for check in self._weights)
+
     def allow_for_lag(self, records: Iterable[Checked]) -> None:
         """An engine may take a row out while it applies a new price."""
         gone = {hit for checked in records for hit in _unmatched(checked) if self.churn.has_changed(hit)}
         self._pending = pending_rows(gone, self._settings.max_pending)
 
-    def but_for_lag(self, checked: Checked) -> Checked:
+    def but_for_the_data(self, checked: Checked) -> Checked:
+        """Sets aside the rows that lag. And in an export that has shrunk much, every word has another weight."""
         waits = self._pending and (gone := _unmatched(checked)) and self._pending.issuperset(gone)
-        return Checked(checked.suite, checked.args, State.CHURNED) if waits else checked
+        is_an_order = checked.state is State.CHANGED and all(one.kind in _OF_ORDER for one in checked.changes)
+        is_the_datas = waits or (is_an_order and self._has_shrunk)
+        return Checked(checked.suite, checked.args, State.CHURNED) if is_the_datas else checked
+
+    @cached_property
+    def _export(self) -> ExportCheck:
+        return check_export(self.churn, self._settings.max_retired, self.recorded_hits)
+
+    @property
+    def _has_shrunk(self) -> bool:
+        return any(finding.kind == "export-shrank" for finding in self._export.findings)
 
     def added_to(self, report: Report) -> Report:
-        gates, findings = check_export(self.churn, self._settings.max_retired, self.recorded_hits)
+        gates, findings = [*self._export.gates], self._export.findings
         if self.recorded_hits and not self.is_weighed and not any(map(self.churn.is_steady, self.recorded_hits)):
             message = "no recorded hit is a row that the corpus still has with the same words, so none was compared"
             gates.append(Gate("steady", Verdict.INCONCLUSIVE, f"{message}. Check the ids, or record again"))
-        weighed = [_with_its_cases(check, report) for check in self._weights]
-        reweighing = next((check.reweighing for check in weighed if check.reweighing), None)
-        undo = {WEIGHT_CHANGED: reweighing.undo} if reweighing else {}
-        report = with_weights(report, weighed)
+        report = with_weights_as_causes(report, self._weights)
         return structs.replace(
             report,
             verdict=worst([report.verdict, *(gate.verdict for gate in gates)]),
             gates=report.gates + gates,
             findings=[*findings, *report.findings, *pending_findings(self._pending)],
-            evidence=replace(report.evidence, undo=undo, changes=self.churn.changes),
+            evidence=replace(report.evidence, changes=self.churn.changes, has_changed=self.churn.has_changed),
         )
-
-
-def _with_its_cases(check: WeightsCheck, report: Report) -> WeightsCheck:
-    """A weight that has moved accounts for each record in which it lifts the hit that rose over the one that fell."""
-    if check.reweighing is None:
-        return check
-    cases = {n: report.evidence.case(n) for finding in report.findings for n in finding.cases}
-    swaps = {n: case for n, case in cases.items() if case and case.rows and case.rivals}
-    own = [n for n, case in swaps.items() if check.reweighing.favours(case.query.text, case.rivals[0], case.rows[0])]
-    return replace(check, findings=[structs.replace(finding, cases=own) for finding in check.findings])
 
 
 def _unmatched(checked: Checked) -> list[str]:

@@ -25,6 +25,8 @@ class ChangeKind(StrEnum):
     DEMOTED = "demoted"
     GAINED = "gained"
     REORDERED = "reordered"
+    TOTAL = "total"
+    FACET = "facet"
     SHORTENED = "shortened"
     LENGTH = "length"
     VALUE = "value"
@@ -55,6 +57,8 @@ WORDINGS = {
     ),
     ChangeKind.GAINED: Wording("ranking", "{path} gained hits in {records}"),
     ChangeKind.REORDERED: Wording("ranking", "{path} changed order in {records}"),
+    ChangeKind.TOTAL: Wording("total-changed", "the total changed in {records}"),
+    ChangeKind.FACET: Wording("facet-changed", "the counts of the facet {how} changed in {records}"),
     ChangeKind.SHORTENED: Wording("value", "{path} is truncated in {records}"),
     ChangeKind.LENGTH: Wording("value", "{path} changed length in {records}"),
     ChangeKind.VALUE: Wording("value", "{path} changed in {records}"),
@@ -100,6 +104,7 @@ class Change(Struct, frozen=True, omit_defaults=True, gc=False):
     gone: list[str] = []  # the ids that left a ranking
     came: list[str] = []  # the ids that entered it
     overtaken: tuple[str, str] | None = None  # the highest hit that fell, and the hit that took its place
+    hit: str = ""  # whose field has changed
     twin: str = ""  # the case whose recorded answer came back
     cut: Truncation | None = None
     before: list[Ranked] = []

@@ -24,6 +24,7 @@ class State(StrEnum):
     ERROR = "errors"
     CHURNED = "churned"  # a change of data explains the difference
     UNTOLD = "untold"  # it might, but that cannot be told
+    REORDERED = "reordered"  # only its order differs from the control's, and that is allowed
     FLAKY = "flaky"  # it differed, and held when asked again
     UNRECORDED = "unrecorded"  # a case with no record
     ORPHANED = "orphaned"  # a record with no case

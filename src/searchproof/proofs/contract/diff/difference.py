@@ -222,7 +222,7 @@ class _Walk:
         for change in changes:
             rescored = change.kind is ChangeKind.DRIFT and _dotted(change.path) == score
             if not (rescored and score_ties):
-                of_hit = structs.replace(change, detail=f"{old.id}: {change.detail}")
+                of_hit = structs.replace(change, detail=f"{old.id}: {change.detail}", hit=old.id)
                 if rescored:
                     yield of_hit.with_hints([hints.RESCORED])
                 elif change.kind is ChangeKind.VALUE:

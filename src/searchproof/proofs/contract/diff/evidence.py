@@ -44,6 +44,7 @@ def evidence_of(
         returned=lambda: summary.present,
         passing=lambda: (query_for(args) for suite in askable for args in summary.unchanged[suite]),
         twins=twins,
+        title_of=summary.title_of,
         count=lambda numbers: len({(summary.cases[n].suite, summary.cases[n].args) for n in numbers}),
         traits=lambda numbers: list(_traits(summary, None if is_weighed else corpus, numbers)),
     )
@@ -71,7 +72,8 @@ def _traits(summary: ChangeSummary, corpus: Corpus | None, numbers: Sequence[int
 
 def _failing(case: ChangedCase) -> FailingCase:
     query = query_for(case.args)
-    failing = partial(FailingCase, query, top=query.k, passed_before=True)
+    gained = tuple(case.came) if case.kind in (ChangeKind.GAINED, ChangeKind.UNMATCHED) else ()
+    failing = partial(FailingCase, query, top=query.k, passed_before=True, gained=gained)
     if case.kind in (ChangeKind.UNMATCHED, ChangeKind.LOST, ChangeKind.EMPTIED):
         return failing(rows=tuple(case.gone))
     if case.kind in (ChangeKind.DEMOTED, ChangeKind.GAINED, ChangeKind.REORDERED):

@@ -6,7 +6,9 @@ from copy import deepcopy
 from msgspec import structs
 
 from searchproof.analysis.ranking import Entry
+from searchproof.config.common import CorpusSettings
 from searchproof.config.contract import RankingRule
+from searchproof.files.corpus import read_corpus
 from searchproof.proofs.contract.endpoints.depth import recorded_below
 from searchproof.proofs.contract.store.golden import GoldenRecord
 from searchproof.proofs.contract.suites.answers import hit_lists, ranked
@@ -20,7 +22,7 @@ def as_recorded(hits: Sequence[Entry], old: GoldenRecord, rule: RankingRule, fam
     known = [*recorded_below(old, rule), *(ranked(old, rule) or ())]
     absent = {family_of(hit.id): hit for hit in known if hit.id not in present}
     recorded = {hit.id for hit in known}
-    return [hit if hit.id in recorded else _for(hit, absent.pop(family_of(hit.id), None)) for hit in hits]
+    return [hit if hit.id in recorded else _for(hit, absent.pop(family_of(hit.id), None), rule) for hit in hits]
 
 
 def with_recorded_hits(new: GoldenRecord, old: GoldenRecord, rule: RankingRule, family_of: FamilyOf) -> GoldenRecord:
@@ -33,8 +35,17 @@ def with_recorded_hits(new: GoldenRecord, old: GoldenRecord, rule: RankingRule, 
     return new
 
 
-def _for(hit: Entry, relative: Entry | None) -> Entry:
+def _for(hit: Entry, relative: Entry | None, rule: RankingRule) -> Entry:
     """Of a hit below the page, only the id and the score were recorded."""
     if relative is None:
         return hit
-    return hit._replace(id=relative.id, hit=hit.hit if relative.hit is None else relative.hit)
+    own = hit.hit | {rule.id: relative.id} if isinstance(hit.hit, dict) and rule.id in hit.hit else hit.hit
+    return hit._replace(id=relative.id, hit=own if relative.hit is None else relative.hit)
+
+
+def families_of(settings: CorpusSettings) -> FamilyOf | None:
+    if not settings.collapse:
+        return None
+    from searchproof.analysis.corpus import index_of  # a check with no families needs no numpy
+
+    return index_of(read_corpus(settings.required_corpus())).family_of

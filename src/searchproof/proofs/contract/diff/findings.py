@@ -71,10 +71,12 @@ class ChangedCase(NamedTuple):
 class ChangeSummary:
     """Takes checked cases one at a time, and keeps only as much as a report can show."""
 
-    def __init__(self, titles: Titles, examples: int = 3, *, every_case: bool = False) -> None:
+    def __init__(
+        self, titles: Titles, examples: int = 3, *, every_case: bool = False, reference: str = "recorded"
+    ) -> None:
         """Set `every_case` if the unchanged cases will be added too. They show what sets the changed ones apart."""
         self._titles, self._examples, self._every_case = titles, examples, every_case
-        self._changed_rankings = 0
+        self._reference, self._changed_rankings = reference, 0
         self._groups: defaultdict[_GroupKey, _Group] = defaultdict(_Group)
         self._unmatched: defaultdict[tuple[str, State], _Group] = defaultdict(_Group)
         self._rows: list[list[Cell]] = []
@@ -124,6 +126,9 @@ class ChangeSummary:
             found.append(Finding("more", message, data={"groups": left_out}))
         return found
 
+    def title_of(self, hit: str) -> str:
+        return self._titles.of(hit)
+
     def tables(self) -> list[Table]:
         if not self._rows:
             return []
@@ -159,7 +164,7 @@ class ChangeSummary:
             self._changed_rankings += 1
             for hit in (*change.after, *change.before):
                 self._titles.note(hit.id, hit.title)
-            sides = [Ranking("recorded", change.before), Ranking("now", change.after)]
+            sides = [Ranking(self._reference, change.before), Ranking("now", change.after)]
             entry = (change.size, -next(self._arrival), Comparison(checked.label, sides, change.detail))
             _keep_greatest(self._rankings, entry, _MOST_COMPARISONS)
 

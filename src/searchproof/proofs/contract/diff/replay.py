@@ -4,12 +4,14 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import cached_property
 
-from msgspec import UNSET, Raw, Struct
+from msgspec import UNSET, Raw, Struct, structs
 
 from searchproof.analysis.ranking import Entry
+from searchproof.analysis.titles import title_in
+from searchproof.core.evidence import Ranked
 from searchproof.core.search import Failure
 from searchproof.proofs.contract.diff.changes import Change, ChangeKind
-from searchproof.proofs.contract.diff.compare import State, most_flaky
+from searchproof.proofs.contract.diff.compare import State
 from searchproof.proofs.contract.diff.verdict import Judge
 from searchproof.proofs.contract.endpoints.depth import DeepRanking, depth_of, search_deeper
 from searchproof.proofs.contract.endpoints.outage import EndpointHealth
@@ -19,9 +21,9 @@ from searchproof.proofs.contract.suites.answers import ranked, without_ignored
 from searchproof.proofs.contract.suites.cases import label, query_of
 from searchproof.runner.session import confirm
 
-_DIFFERENT = (State.CHANGED, State.UNTOLD)
+_DIFFERENT = (State.CHANGED, State.UNTOLD, State.REORDERED)
 _HOLDS = (State.IDENTICAL, State.EQUIVALENT, State.CHURNED)
-_FEWEST_ASKED_AGAIN = 200
+_TOP = 10  # hits of each side that a review compares
 _DISTINCTIVE_BYTES = 40  # a shorter answer, such as `true`, may well be another case's by chance
 
 
@@ -35,6 +37,7 @@ class Checked(Struct, frozen=True, omit_defaults=True, gc=False):
     before: str | None = None  # the golden line, where it no longer holds
     after: GoldenRecord | None = None  # what would take its place
     failure: Failure | None = None
+    tops: tuple[list[Ranked], list[Ranked]] | None = None  # the first hits before and now, if it differs
 
     @property
     def label(self) -> str:
@@ -49,29 +52,35 @@ class SuiteReplay:
     def check_all(self, cases: list[bytes]) -> Generator[Checked, None, None]:
         """Yields a record for each case. The changed ones come last, since they are asked again."""
         changed: list[Checked] = []
-        most = 0 if self._judge.strict else max(_FEWEST_ASKED_AGAIN, most_flaky(len(cases)))
+        most = self._judge.most_to_confirm(len(cases))
         with closing(self._check_each(cases, is_first_try=True)) as first_tries:
             for checked in first_tries:
                 if checked.state in _DIFFERENT and len(changed) < most:
                     changed.append(checked)
                 else:
-                    yield checked
-        yield from self._ask_again(changed)
+                    yield self._with_its_twin(checked)
+        yield from map(self._with_its_twin, self._ask_again(changed))
         known = set(cases)
         for case in self._golden.offsets:
             if case not in known:
                 yield Checked(self._suite.name, Raw(case), State.ORPHANED, before=self._line(case))
 
     def _ask_again(self, changed: list[Checked]) -> Iterator[Checked]:
-        """A case that holds on another try is flaky."""
+        """A case that holds on another try is flaky, unless it was the control that answered otherwise."""
 
-        def otherwise(suspects: list[Checked]) -> Iterator[tuple[Checked, bool]]:
+        def otherwise(suspects: list[Checked]) -> Iterator[tuple[Checked, Checked]]:
             first = {bytes(checked.args): checked for checked in suspects}
             with closing(self._check_each(list(first), is_first_try=False)) as tries:
-                yield from ((first[bytes(again.args)], True) for again in tries if again.state in _HOLDS)
+                for again in tries:
+                    odd = first[bytes(again.args)]
+                    if again.state in _HOLDS or (again.state is State.REORDERED and odd.state is State.CHANGED):
+                        yield odd, again
 
         for odd, held in confirm(changed, otherwise):
-            yield Checked(odd.suite, odd.args, State.FLAKY, odd.changes) if held else odd
+            if held and not self._golden.has_varied(bytes(odd.args)):
+                yield Checked(odd.suite, odd.args, State.FLAKY, odd.changes)
+            else:
+                yield held or odd
 
     def _check_each(self, cases: list[bytes], *, is_first_try: bool) -> Generator[Checked, None, None]:
         waiting: dict[bytes, GoldenRecord] = {}
@@ -81,7 +90,7 @@ class SuiteReplay:
                 if is_first_try:
                     self._health.add(self._caller, case, answer, self._golden.record)
                 checked, is_missing_a_hit = self._check(case, answer, None)
-                depth = depth_of(self._suite, case, live=self._judge.live) if is_missing_a_hit else None
+                depth = depth_of(self._suite, case, live=self._judge.always_looks_deeper) if is_missing_a_hit else None
                 if depth and isinstance(answer, GoldenRecord):
                     waiting[case], depths[case] = answer, depth
                 else:
@@ -98,18 +107,29 @@ class SuiteReplay:
     def _check(self, case: bytes, answer: GoldenRecord | Failure, deep: DeepRanking | None) -> tuple[Checked, bool]:
         """Returns the outcome, and whether a deeper answer could alter it."""
         name, args, line = self._suite.name, Raw(case), self._golden.line(case)
-        if line is None:
+        if line is None and not (isinstance(answer, Failure) and self._caller.note_control):
             after = answer if isinstance(answer, GoldenRecord) else None
             return Checked(name, args, State.UNRECORDED, after=after), False
         if isinstance(answer, Failure):
             return Checked(name, args, State.ERROR, failure=answer), False
         if line == canonical(answer):
             return Checked(name, args, State.IDENTICAL), False
-        state, changes, missing = self._judge.outcome(self._record(case), answer, deep)
+        old = self._record(case)
+        state, changes, missing = self._judge.outcome(old, answer, deep)
+        tops = None if state in (State.IDENTICAL, State.EQUIVALENT) else (self._top(old), self._top(answer))
         if state is not State.CHANGED:
-            return Checked(name, args, state, changes), bool(missing)
-        changes = self._crossed(answer, changes) + changes
-        return Checked(name, args, state, changes, self._line(case), answer), bool(missing)
+            return Checked(name, args, state, changes, tops=tops), bool(missing)
+        return Checked(name, args, state, changes, self._line(case), answer, tops=tops), bool(missing)
+
+    def _top(self, record: GoldenRecord) -> list[Ranked]:
+        hits = ranked(record, self._suite.ranking) if self._suite.ranking else None
+        return [Ranked(hit.id, title=title_in(hit.hit)) for hit in (hits or [])[:_TOP]]
+
+    def _with_its_twin(self, checked: Checked) -> Checked:
+        crossed = (
+            self._crossed(checked.after, checked.changes) if checked.state is State.CHANGED and checked.after else []
+        )
+        return structs.replace(checked, changes=crossed + checked.changes) if crossed else checked
 
     def _record(self, case: bytes) -> GoldenRecord:
         old = self._golden.record(case)

@@ -10,7 +10,7 @@ from searchproof.analysis.ties import NEAR_TIE, Ties
 from searchproof.config.contract import RankingRule
 from searchproof.core.secrets import any_remembered, hide
 from searchproof.proofs.contract.diff.changes import Change, ChangeKind
-from searchproof.proofs.contract.diff.compare import State, compare, leeway_for
+from searchproof.proofs.contract.diff.compare import State, compare, leeway_for, most_flaky
 from searchproof.proofs.contract.diff.difference import Leeway, ranking_change
 from searchproof.proofs.contract.diff.families import FamilyOf, as_recorded, with_recorded_hits
 from searchproof.proofs.contract.diff.live import DeepAnswer, LiveComparison
@@ -21,7 +21,8 @@ from searchproof.proofs.contract.store.canonical import decode
 from searchproof.proofs.contract.store.golden import GoldenRecord
 from searchproof.proofs.contract.suites.answers import entries, hit_lists, ranked, ties_of
 
-_DEEPEST = 500  # hits; a hit that is not among so many has fallen far, if it still matches
+_FEWEST_ASKED_AGAIN = 200
+DEEPEST = 500  # hits; a hit that is not among so many has fallen far, if it still matches
 
 
 class RecordOutcome(NamedTuple):
@@ -47,6 +48,15 @@ class Judge:
     def live(self) -> bool:
         return self.today is not None
 
+    @property
+    def always_looks_deeper(self) -> bool:
+        """Whether a suite needs no `record_depth` for that."""
+        return self.live
+
+    def most_to_confirm(self, cases: int) -> int:
+        """Past this many differences, a suite has failed whether they are real or come and go."""
+        return 0 if self.strict else max(_FEWEST_ASKED_AGAIN, most_flaky(cases))
+
     def outcome(self, old: GoldenRecord, new: GoldenRecord, deep: DeepRanking | None = None) -> RecordOutcome:
         """Without `deep`, the state is the one that stands if no deeper answer can be had."""
         leeway, rule = leeway_for(self.caller, bytes(old.args)), self.caller.suite.ranking
@@ -65,7 +75,7 @@ class Judge:
         rule, deep = self.caller.suite.ranking, DeepRanking(hits, is_whole=False)
         assert rule
         if self.live:
-            return bool(self.outcome(old, new, deep).missing) and len(hits) < _DEEPEST
+            return bool(self.outcome(old, new, deep).missing) and len(hits) < DEEPEST
         page = ranked(new, rule)
         return bool(page and self._pushed_out(old, new, deep).missing and ties_of(rule).between(page[-1], hits[-1]))
 
@@ -84,7 +94,7 @@ class Judge:
         found = {hit.id for hit in (*after, *(deep.hits if deep else ()))}
         if not rule or not (missing := [hit.id for hit in before if hit.id not in found]):
             return RecordOutcome(State.EQUIVALENT, [], [])
-        change = ranking_change(before, after, ties_of(rule), _path(rule))
+        change = ranking_change(before, after, ties_of(rule), path_of(rule))
         detail = f"{change.detail}; {missing[0]} is not found deeper, among its ties"
         return RecordOutcome(
             State.CHANGED, [structs.replace(change, kind=ChangeKind.LOST, gone=missing, detail=detail)], missing
@@ -113,13 +123,13 @@ class Judge:
                 changes = []
         comparisons, untold = self._comparisons(old, new, deep, today), []
         for comparison in comparisons:
-            judgment = comparison.judge(_path(rule))
+            judgment = comparison.judge(path_of(rule))
             changes += judgment.changes
             untold += judgment.untold
         missing = comparisons[0].sought() if comparisons else []
         if untold and not changes:
             detail = f"{untold[0]} is missing"
-            return RecordOutcome(State.UNTOLD, [Change(ChangeKind.LOST, _path(rule), detail, gone=untold)], missing)
+            return RecordOutcome(State.UNTOLD, [Change(ChangeKind.LOST, path_of(rule), detail, gone=untold)], missing)
         return RecordOutcome(State.CHANGED if changes else if_excused, changes, missing)
 
     def _comparisons(
@@ -139,14 +149,14 @@ class Judge:
             then = DeepAnswer(before, [], self.ends.has_ended(len(before), asked_for or 1, k))
             now = DeepAnswer(after, [], self.ends.has_ended(len(after), k, k))
             if not comparisons:
-                then = _with_recorded_depth(then, old, rule, k, self.ends)
+                then = with_recorded_depth(then, old, rule, k, self.ends)
                 now = DeepAnswer(after, deep.hits, deep.is_whole) if deep else now
             near = near_ties(rule, true_ties=self.caller.true_ties)
             comparisons.append(LiveComparison(then, now, k, near, today, args))
         return comparisons
 
 
-def _with_recorded_depth(
+def with_recorded_depth(
     ranking: DeepAnswer, record: GoldenRecord, rule: RankingRule, k: int, ends: ListEnds
 ) -> DeepAnswer:
     below = recorded_below(record, rule)
@@ -155,5 +165,5 @@ def _with_recorded_depth(
     return DeepAnswer(ranking.page, below, ranking.is_whole or has_ended)
 
 
-def _path(rule: RankingRule) -> str:
+def path_of(rule: RankingRule) -> str:
     return rule.hits.removesuffix("[*]")

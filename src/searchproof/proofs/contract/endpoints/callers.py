@@ -1,24 +1,26 @@
 """Sends cases to a function, a port or a target, and turns each reply into a record. `http.py` does so for HTTP."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from types import CoroutineType
 from typing import Any, TypeVar
 
-from msgspec import Raw
+from msgspec import Raw, structs
 
 from searchproof.core.errors import TargetError
 from searchproof.core.loop import wait
 from searchproof.core.search import Answer, Failure, Query
 from searchproof.core.secrets import hide, redact
 from searchproof.core.wording import encodable
-from searchproof.proofs.contract.store.canonical import as_json, decode, json_excerpt
+from searchproof.proofs.contract.store.canonical import as_json, canonical, decode, json_excerpt
 from searchproof.proofs.contract.store.golden import GoldenRecord
-from searchproof.proofs.contract.suites.answers import SORT, ranked, select, without_ignored
+from searchproof.proofs.contract.suites.answers import ranked, select, without_ignored
+from searchproof.proofs.contract.suites.replies import ranking_only, whole_reply
 from searchproof.proofs.contract.suites.suite import Suite
 from searchproof.runner.closed_loop import Sent
 from searchproof.runner.session import Session
-from searchproof.runner.sessions import TargetSession, call_session
+from searchproof.runner.sessions import SearchSession, call_session
 from searchproof.targets.failures import CRASHED, raised
 from searchproof.targets.options import Limits
 from searchproof.targets.process import LineProcess
@@ -35,23 +37,29 @@ class Caller(Session[bytes, GoldenRecord | Failure]):
     """A session that answers one suite's cases, with their records or with the failures that prevented them."""
 
     def __init__(
-        self, name: str, suite: Suite, via: tuple[Call, Limits] | TargetSession, target: TargetSpec | None = None
+        self, name: str, suite: Suite, via: tuple[Call, Limits] | SearchSession, target: TargetSpec | None = None
     ) -> None:
         super().__init__(self._records, self._trouble_of, lambda failure: failure)
         self.name, self.suite, self.target = name, suite, target
-        self.has_a_price = isinstance(via, TargetSession) and via.traits.has_a_price
-        if isinstance(via, TargetSession):
-            self._via: TargetSession | Session[bytes, Sent[GoldenRecord]] = via
+        self.note_control: Callable[[GoldenRecord], None] | None = None  # gets the control's answer to each case first
+        self.has_a_price = isinstance(via, SearchSession) and via.traits.has_a_price
+        if isinstance(via, SearchSession):
+            self._via: SearchSession | Session[bytes, Sent[GoldenRecord]] = via
             self.true_ties = via.traits.true_ties
         else:
             self._via = call_session(*via)
             self.true_ties = bool(getattr(via[1], "true_ties", False))  # a deploy's options may say so
 
+    def of_the_control(self) -> "Caller":
+        """For a suite of queries. It asks through the same session, to keep to its pace."""
+        assert isinstance(self._via, SearchSession)
+        return Caller(self.name, self.suite, self._via.of_the_control())
+
     def _records(self, items: Iterable[C], case: Callable[[C], bytes]) -> Answered[C]:
-        if isinstance(self._via, TargetSession):
+        if isinstance(self._via, SearchSession):
             with closing(self._via.ask(items, lambda item: query_for(case(item)))) as answers:
                 for item, answer in answers:
-                    yield item, self._redacted(_ranking_record(case(item), answer))
+                    yield item, self._redacted(record_of(case(item), answer, self.suite))
         else:
             with closing(self._via.ask(items, case)) as outcomes:
                 for item, outcome in outcomes:
@@ -68,6 +76,11 @@ class Caller(Session[bytes, GoldenRecord | Failure]):
         assert answer is not None
         if isinstance(answer, Failure):
             return answer
+        if answer.control and self.note_control:
+            self.note_control(self._hidden(answer.control))
+        return self._hidden(structs.replace(answer, control=None) if answer.control else answer)
+
+    def _hidden(self, answer: GoldenRecord) -> GoldenRecord:
         return hide(without_ignored(answer, self.suite), in_prose=answer.refused)
 
 
@@ -119,15 +132,44 @@ def _raised(case: bytes, error: BaseException) -> GoldenRecord:
 
 def query_for(case: bytes) -> Query:
     args = decode(case)
-    return Query(args["query"], args["k"], args.get("params"))
+    return Query(args["query"], args["k"], args.get("params"), args.get("offset", 0))
 
 
-def _ranking_record(case: bytes, answer: Answer) -> GoldenRecord | Failure:
-    """Records only ids, scores and sort values, so that any kind of target can be checked against the short form."""
-    failure = answer.trouble
-    if failure is None:
-        hits = [{"id": hit.id, "score": hit.score} | ({SORT: hit.sort} if hit.sort else {}) for hit in answer.hits]
-        return GoldenRecord(Raw(case), as_json({"results": hits}))
+def case_for(query: Query) -> bytes:
+    optional = {"params": query.params, "offset": query.offset}
+    return canonical({"query": query.text, "k": query.k} | {name: part for name, part in optional.items() if part})
+
+
+def beside_a_control(call: Call, of_control: Call) -> Call:
+    """Returns a call that asks two deploys at the same moment."""
+
+    async def both(case: bytes) -> GoldenRecord:
+        asked: list[Any] = [of_control(case), call(case)]
+        control, own = await asyncio.gather(*asked)
+        return structs.replace(own, control=control)  # type: ignore[no-any-return]
+
+    return both
+
+
+def record_of(case: bytes, answer: Answer, suite: Suite) -> GoldenRecord | Failure:
+    """Records only ids, scores and sort values, so that any kind of target can be checked against the short form.
+
+    Beside a control nothing is stored, and the data is the same, so there the whole reply is compared.
+    """
+    if answer.control is None:
+        return _error_record(case, answer.trouble) if answer.trouble else GoldenRecord(Raw(case), ranking_only(answer))
+    control, own = (
+        _error_record(case, side.trouble) if side.trouble else GoldenRecord(Raw(case), whole_reply(side, case, suite))
+        for side in (answer.control, answer)
+    )
+    if isinstance(control, Failure):
+        return control
+    if isinstance(own, Failure):  # such as a crash, which is never recorded, and is still a change
+        own = GoldenRecord(Raw(case), error=own.message) if own.is_a_refusal else own
+    return own if isinstance(own, Failure) else structs.replace(own, control=control)
+
+
+def _error_record(case: bytes, failure: Failure) -> GoldenRecord | Failure:
     if failure.outage:
         return failure
     if failure.kind == "bad-reply":

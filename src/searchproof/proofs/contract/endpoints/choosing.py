@@ -11,12 +11,12 @@ from searchproof.config.environment import expand, remember_secrets
 from searchproof.core.errors import InputError
 from searchproof.core.imports import load_function
 from searchproof.core.secrets import public_url
-from searchproof.proofs.contract.endpoints.callers import Caller, function_call, port_call
+from searchproof.proofs.contract.endpoints.callers import Call, Caller, beside_a_control, function_call, port_call
 from searchproof.proofs.contract.suites.suite import Suite
 from searchproof.runner.sessions import open_session
-from searchproof.targets.options import Limits, LocalOptions
+from searchproof.targets.options import Limits, LocalOptions, within_all
 from searchproof.targets.process import LineProcess
-from searchproof.targets.spec import TargetSpec, target_spec
+from searchproof.targets.spec import TargetSpec, control_spec, target_spec
 
 _HTTP_KINDS = ("http", "serve")
 
@@ -26,11 +26,14 @@ class Endpoints:
 
     def __init__(self, settings: ReplaySettings, stack: ExitStack) -> None:
         self._settings, self._stack = settings, stack
+        self.control_name: str | None = None
         self._processes: dict[str, LineProcess] = {}
 
     def callers(self, suites: Sequence[Suite]) -> dict[str, Caller | None]:
         """Returns each suite's caller at the endpoint that the settings name, or None if it cannot run there."""
         settings = self._settings
+        if settings.control:
+            return {suite.name: self._beside_the_control(suite) for suite in suites}
         if settings.endpoint == "own":
             return {suite.name: self.own(suite) for suite in suites}
         if settings.endpoint == "command":
@@ -44,6 +47,19 @@ class Endpoints:
                 "A suite needs queries for that, or an http route and a target that is a plain URL. See also --base.",
             )
         return {suite.name: callers[suite.name] or self.own(suite) for suite in suites}
+
+    def _beside_the_control(self, suite: Suite) -> Caller | None:
+        """A suite that only calls a function or a port cannot be put to another target."""
+        settings = self._settings
+        name = settings.target if settings.endpoint == "target" else suite.target or settings.target
+        target = self._spec(name)
+        control = control_spec(target, settings)
+        assert control
+        self.control_name = control.name
+        if suite.short:
+            return self._search(suite, replace(target, control=control))
+        can_be_asked = suite.route and target.kind in _HTTP_KINDS and control.kind in _HTTP_KINDS
+        return self._deploy(suite, target, control) if can_be_asked else None
 
     def _at_command(self, suite: Suite) -> Caller | None:
         assert self._settings.command
@@ -81,7 +97,14 @@ class Endpoints:
         call = port_call(self._processes[command], suite)
         return Caller(f"command:{public_url(command)}", suite, (call, self._local_limits()))
 
-    def _deploy(self, suite: Suite, spec: TargetSpec) -> Caller:
+    def _deploy(self, suite: Suite, spec: TargetSpec, control: TargetSpec | None = None) -> Caller:
+        call, limits = self._http_call(suite, spec)
+        if control:
+            of_control, its_limits = self._http_call(suite, control)
+            call, limits = beside_a_control(call, of_control), within_all([limits, its_limits])
+        return Caller(spec.name, suite, (call, limits))
+
+    def _http_call(self, suite: Suite, spec: TargetSpec) -> tuple[Call, Limits]:
         # An in-process check should not wait for the HTTP client to load.
         from searchproof.proofs.contract.endpoints.http import connection_options, http_call
         from searchproof.targets.http.client import HttpClient
@@ -91,8 +114,7 @@ class Endpoints:
             raise InputError(f"--base {spec.name} has no URL.", "Give a URL, or the name of a target that has one.")
         options = connection_options(spec)
         client = self._stack.enter_context(HttpClient(options))
-        call = http_call(client, suite.route, suite.http_select, ranked=suite.ranking is not None)
-        return Caller(spec.name, suite, (call, options))
+        return http_call(client, suite.route, suite.http_select, ranked=suite.ranking is not None), options
 
     def _search(self, suite: Suite, spec: TargetSpec) -> Caller:
         session = self._stack.enter_context(open_session(spec))

@@ -52,12 +52,18 @@ def look_deeper(
     cut_off = ((record, depth) for record, depth in depths if depth and _may_be_cut_off(record, suite, depth, live))
     with closing(caller.ask(cut_off, lambda pair: _at_depth(bytes(pair[0].args), rule, pair[1]))) as answers:
         for (record, depth), answer in answers:
-            page, beyond = ranked(record, rule) or [], None
-            deep = ranked(answer, rule) if isinstance(answer, GoldenRecord) else None
-            if deep and len(deep) > len(page):
-                tied = [entry.hit for entry in tied_beyond(page, deep, ties_of(rule))]
-                beyond = Beyond(depth, tied, _below(page, deep) if live else None)
+            beyond = None if isinstance(answer, Failure) else beyond_of(record, answer, depth, rule, with_below=live)
             yield bytes(record.args), answer, beyond
+
+
+def beyond_of(
+    record: GoldenRecord, deeper: GoldenRecord, depth: int, rule: RankingRule, *, with_below: bool
+) -> Beyond | None:
+    page, deep = ranked(record, rule) or [], ranked(deeper, rule) or []
+    if len(deep) <= len(page):
+        return None
+    tied = [entry.hit for entry in tied_beyond(page, deep, ties_of(rule))]
+    return Beyond(depth, tied, _below(page, deep) if with_below else None)
 
 
 def with_beyond(record: GoldenRecord, beyond: Beyond | None) -> GoldenRecord:

@@ -45,6 +45,7 @@ class GoldenRecord(Struct, frozen=True, omit_defaults=True, gc=False):
     tied: list[Any] = []  # hits beyond the cut-off that tie with the last one
     below: list[Any] | None = None  # on live data: each further hit's id, score and sort values, down to the depth
     unreadable: str | None = None  # why this answer cannot be recorded; it is never set in a golden file
+    control: "GoldenRecord | None" = None  # the control's answer, until a `Caller` has handed it on
 
     @property
     def refused(self) -> bool:
@@ -83,6 +84,10 @@ class GoldenFile:
     def record(self, case: bytes) -> GoldenRecord | None:
         line = self.line(case)
         return None if line is None else structs.replace(parse_record(line), args=Raw(case))
+
+    def has_varied(self, case: bytes) -> bool:
+        """Returns whether the reference itself gave two answers to the case. A file never does."""
+        return False
 
     def __iter__(self) -> Iterator[GoldenRecord]:
         return filter(None, map(self.record, self.offsets))

@@ -1,7 +1,7 @@
 """Validates the config's suites, and fills in their defaults."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,8 @@ class Suite:
     short: bool = False  # the short form, which records a target's rankings for a list of queries
     target: Any = None
     k: int = _USUAL_K
+    # Beside a control: for each of the rules' `sorts`, a row's value in its column.
+    sort_values: Mapping[str, Callable[[str], Any]] = field(default_factory=dict)
 
     def page_size(self, args: Mapping[str, Any]) -> int | None:
         """Returns how many hits a case asks for, if it says."""
@@ -70,7 +72,7 @@ def _suite(name: str, table: SuiteTable) -> Suite:
     if table.record_depth and table.ranking and table.ranking.record_depth not in (None, table.record_depth):
         raise InputError(f"the suite {name} has two values of record_depth.", "Keep the one in its ranking.")
     if table.queries:
-        return _short_form(name, table, table.queries, ignore)
+        return short_form(name, table, table.queries, ignore)
     if table.cases is None or table.target or table.k:
         raise InputError(
             f"the suite {name} has no queries file, which target and k need."
@@ -105,7 +107,7 @@ def _suite(name: str, table: SuiteTable) -> Suite:
     )
 
 
-def _short_form(name: str, table: SuiteTable, queries: Path, ignore: tuple[str, ...]) -> Suite:
+def short_form(name: str, table: SuiteTable, queries: Path, ignore: tuple[str, ...]) -> Suite:
     if mixed := [key for key in _LONG_FORM_KEYS if getattr(table, key) is not None]:
         raise InputError(
             f"the suite {name} has queries, which do not go with {listed(mixed)}.",

@@ -1,7 +1,7 @@
 """Fits a suite's weights again, and says which have moved since the recording."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from msgspec import structs
@@ -43,9 +43,11 @@ class WeightsCheck:
     findings: list[Finding] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     reweighing: "Reweighing | None" = None  # if a weight has moved
+    before: Fit | None = None  # the control's
 
 
-def check_weights(caller: Caller, recorded: SuiteWeights | None, churn: Churn) -> WeightsCheck:
+def check_weights(caller: Caller, recorded: SuiteWeights | None, churn: Churn, control: str = "") -> WeightsCheck:
+    """`recorded` are the weights of the recording, or those of the named control."""
     suite, corpus = caller.suite.name, churn.corpus
     before = recorded.fit if recorded else None
     if recorded is None or before is None or not before.tells:
@@ -56,7 +58,9 @@ def check_weights(caller: Caller, recorded: SuiteWeights | None, churn: Churn) -
     if now is None or unanswered > _MOST_UNANSWERED * len(probes):
         statement = f"{suite}: too few of {count(len(probes), 'probe')} got hits to tell what the ranking follows"
         return WeightsCheck(gates=[Gate("weights", Verdict.INCONCLUSIVE, statement)])
-    tables = [weights_table(now, before, suite=suite)]
+    tables = [
+        weights_table(now, before, suite=suite, sides=(control, caller.name) if control else ("recorded", "today"))
+    ]
     if now.matching < _STILL_MATCHING * before.matching:
         held = f"{percent(now.matching)} of the hits for a word hold it, where {percent(before.matching)} did"
         return WeightsCheck(now, [Gate("weights", Verdict.FAIL, f"{suite}: {held}")], tables=tables)
@@ -64,10 +68,12 @@ def check_weights(caller: Caller, recorded: SuiteWeights | None, churn: Churn) -
     if moved and now.hits < _SAME_HITS * before.hits:
         fewer = f"{suite}: its probes get {count(now.hits, 'hit')}, where they got {before.hits:,}"
         if not (moved := [one for one in moved if one.feature.kind == "match" and abs(one.now) < FOLLOWED]):
-            return WeightsCheck(now, [Gate("weights", Verdict.FAIL, fewer)], tables=tables)
+            return WeightsCheck(
+                now, [Gate("weights", Verdict.FAIL, fewer, findings=("no-longer-matches",))], tables=tables
+            )
     findings = [weight_finding(one, suite) for one in moved]
     if not moved:
-        findings += _buried_groups(caller, probes, lists, before, reader, churn)
+        findings += _buried_groups(caller, probes, lists, before, churn)
     names = listed(finding.data["feature"] for finding in findings)
     statement = (
         f"{suite}: the weight of {names} has moved" if findings else f"{suite}: no weight of the ranking has moved"
@@ -101,6 +107,25 @@ def with_weights(report: Report, checks: Sequence[WeightsCheck]) -> Report:
     )
 
 
+def with_weights_as_causes(report: Report, checks: Sequence[WeightsCheck]) -> Report:
+    """For a check, whose report has evidence."""
+    reweighing = next((check.reweighing for check in checks if check.reweighing), None)
+    evidence = replace(report.evidence, undo={WEIGHT_CHANGED: reweighing.undo} if reweighing else {})
+    return structs.replace(
+        with_weights(report, [_with_its_cases(check, report) for check in checks]), evidence=evidence
+    )
+
+
+def _with_its_cases(check: WeightsCheck, report: Report) -> WeightsCheck:
+    """A weight that has moved accounts for each record in which it lifts the hit that rose over the one that fell."""
+    if check.reweighing is None:
+        return check
+    cases = {n: report.evidence.case(n) for finding in report.findings for n in finding.cases}
+    swaps = {n: case for n, case in cases.items() if case and case.rows and case.rivals}
+    own = [n for n, case in swaps.items() if check.reweighing.favours(case.query.text, case.rivals[0], case.rows[0])]
+    return replace(check, findings=[structs.replace(finding, cases=own) for finding in check.findings])
+
+
 def _unweighed(suite: str, recorded: SuiteWeights | None) -> Finding:
     if recorded is None:
         reason, why = "not-recorded", "the contract has no weights. Record it again to have them checked"
@@ -119,13 +144,13 @@ def _moved_whatever_the_rows(before: Fit, now: Fit, of_steady_rows: Fit | None) 
 
 
 def _buried_groups(
-    caller: Caller, probes: Sequence[bytes], lists: list[RankedList], fit: Fit, reader: FeatureReader, churn: Churn
+    caller: Caller, probes: Sequence[bytes], lists: list[RankedList], fit: Fit, churn: Churn
 ) -> Iterator[Finding]:
     """New and edited rows are too few to move a weight, so each group is held to the weights by itself."""
     for name, rows in churn.changes().items():
         further = [*{*probes_for(words_of_rows(churn.corpus, rows), probes, churn.corpus)}.difference(probes)]
         seen = [*lists, *ask_probes(caller, sorted(further), churn.corpus)[0]]
-        if rows and (buried := burial(fit, reader, seen, set(rows))):
+        if rows and (buried := burial(fit, churn.corpus, seen, set(rows))):
             message = (
                 f"The {name} rows are buried: {len(buried.rows):,} of them rank below other rows that are no better in "
                 f"anything that the ranking follows, in {buried.below:,} of {count(buried.pairs, 'pair')}. "

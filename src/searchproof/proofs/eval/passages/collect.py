@@ -125,8 +125,7 @@ def _answers(sessions: Sequence[TargetSession], scorer: PassageScorer) -> Iterat
             yield from ((n, [answer]) for n, answer in alone)
         return
     with closing(in_step([session.target for session in sessions]).ask(numbers, query)) as paired:
-        for n, answers in paired:
-            yield n, answers if len(answers) == len(sessions) else [answers[0]] * len(sessions)  # one failure for both
+        yield from paired
 
 
 def _record(scorer: PassageScorer, n: int, answer: Answer, reader: PassageReader) -> PassageRecord:

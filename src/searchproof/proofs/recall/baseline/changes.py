@@ -1,7 +1,7 @@
 """Compares a run with its baseline, and reports the cases that were lost or gained."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from msgspec import structs
 from searchproof.analysis.matching import TOP
 from searchproof.config.recall import RecallSettings
 from searchproof.core.evidence import Cell, Table
-from searchproof.core.gates import ceiling_gate
+from searchproof.core.gates import ceiling_gate, nearly_all
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.rng import evenly
 from searchproof.core.stats import RARELY_BY_CHANCE, SIGNIFICANCE, binomial_p_value, is_too_flaky, sign_p_value
@@ -80,7 +80,7 @@ class BaselineChanges:
         return {kind: len(group) for kind, group in self._groups().items()} | {"p_value": self.p_value}
 
     def gates(self, settings: RecallSettings) -> list[Gate]:
-        lost, gained, path = int(self.lost.sum()), int(self.gained.sum()), self.baseline.path
+        lost, gained, path = int(self.lost.sum()), int(self.gained.sum()), self.baseline.name
         gates = []
         if settings.limits_lost:
             statement = f"{count(lost, 'case')} lost against {path}; the most allowed is {settings.max_lost:,}"
@@ -92,6 +92,8 @@ class BaselineChanges:
             gates.append(self._falls_gate())
         if self.flaky.any():
             gates.append(self._flaky_gate())
+        if self.baseline.is_a_control:
+            gates += self._errors_gate()
         return gates
 
     def findings(self) -> dict[str, Finding]:
@@ -122,6 +124,8 @@ class BaselineChanges:
             findings["flaky"] = self._finding("flaky", message, {"before": self._flaky_before})
         if excused:
             why = "for rows that match as well" if self.live else "for hits with which they tie, as before"
+            if not self.live and any(self.results.at_best(n)[1].fair_rank for n in groups["excused"].tolist()):
+                why = "for other hits, and are still found"
             findings["excused"] = self._finding("excused", f"{count(excused, 'case')} made way {why}.", {})
         return findings
 
@@ -147,10 +151,18 @@ class BaselineChanges:
         lost, unknown = int(self.lost.sum()), count(self.in_doubt, "case")
         gate = ceiling_gate(name, statement, most, observed=lost, at_worst=lost + self.in_doubt, unknown=unknown)
         if gate.verdict is Verdict.PASS and guards_too_little(self.baseline.ranks):
-            path = self.baseline.path
-            message = f"hardly a case of {path} was in the top three, so hardly any could be lost; save it again"
+            message = f"hardly a case of {self.baseline.name} was in the top three, so hardly any could be lost"
+            message += "" if self.baseline.is_a_control else "; save it again"
             return structs.replace(gate, verdict=Verdict.INCONCLUSIVE, message=message)
         return gate.naming("lost")
+
+    def _errors_gate(self) -> Iterator[Gate]:
+        """An error is a change if the control answered at that moment. To refuse nearly everything is an outage."""
+        failures, ranks = self.results.failures, self.baseline.ranks
+        refused = sum(failure.is_a_refusal and ranks[n] != UNKNOWN for n, failure in failures.items())
+        if refused and not nearly_all(len(failures), len(ranks)):
+            statement = f"{count(refused, 'case')} got an error, where {self.baseline.name} answered"
+            yield Gate("errors", Verdict.FAIL, statement, refused, 0, ("error",))
 
     def _falls_gate(self) -> Gate:
         fell, is_loss = int((self.lost | self.slid | self.passed).sum()), self.is_net_loss or self.have_sunk

@@ -67,6 +67,11 @@ class Baseline:
     snapshot: Snapshot | None
     recorded_rows: str | None
     findings: dict[str, int]  # the faults that the answers showed then, each with the number of its ids
+    is_a_control: bool = False  # it was asked beside the target, and is in no file
+
+    @property
+    def name(self) -> str:
+        return self.stamp.target if self.is_a_control else str(self.path)
 
     def keeping(self, numbers: Sequence[int]) -> "Baseline":
         """Returns the baseline with only these cases."""

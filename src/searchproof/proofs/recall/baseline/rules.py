@@ -1,5 +1,6 @@
 """When a baseline may be compared with, and when a run may be saved as one."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from searchproof.analysis.corpus import CorpusIndex
 from searchproof.config.recall import RecallSettings
 from searchproof.core.errors import InputError
 from searchproof.core.gates import TOLERATED_ERRORS
-from searchproof.core.report import Report
+from searchproof.core.report import Finding, Report
 from searchproof.diagnosis.embedding import OF_EMBEDDING
 from searchproof.files.baselines import BaselinePaths, refuse_another_proofs
 from searchproof.proofs.recall.baseline.file import Baseline, Stamp, guards_too_little, read_baseline, write_baseline
@@ -40,6 +41,11 @@ def baseline_to_replay(settings: RecallSettings, now: Stamp, index: CorpusIndex)
     return baseline
 
 
+def lasting_faults(findings: Iterable[Finding]) -> dict[str, int]:
+    """Returns what a baseline keeps of its own faults: the number of ids that each has."""
+    return {finding.kind: len(finding.ids) for finding in findings if finding.kind in (*LASTING_KINDS, *OF_EMBEDDING)}
+
+
 def save_if_sound(run: RecallRun, report: Report) -> Report:
     results, unfit = run.results, None
     if run.settings.save_baseline is None:
@@ -48,10 +54,10 @@ def save_if_sound(run: RecallRun, report: Report) -> Report:
         unfit = "a baseline taken in an outage, or with hardly a right answer, could not show a loss. Mend that first"
 
     def write(path: Path) -> None:
-        kinds = (*LASTING_KINDS, *OF_EMBEDDING)
-        lasting = {finding.kind: len(finding.ids) for finding in report.findings if finding.kind in kinds}
         snapshot = run.churn.now if run.churn else None
         stamp = structs.replace(run.stamp, date="", git_commit=None) if run.settings.is_recording else run.stamp
-        write_baseline(path, stamp, results, snapshot, lasting, shared=run.settings.shares_snapshot)
+        write_baseline(
+            path, stamp, results, snapshot, lasting_faults(report.findings), shared=run.settings.shares_snapshot
+        )
 
     return BaselinePaths(run.settings.baseline, run.settings.save_baseline).save_if_sound(report, write, unfit=unfit)

@@ -10,6 +10,7 @@ from searchproof.analysis.query_match import QueryMatch
 from searchproof.analysis.ties import USUAL_TIES, Ties
 from searchproof.proofs.recall.cases.case import Case
 
+_DEEPEST = 1000  # hits; a row that was in the top three, and is not among so many, is as good as lost
 _FAR_WORSE = 0.5  # popularity may lift a row that lacks a word or two above a full match, but not one that lacks half
 
 
@@ -30,15 +31,20 @@ class StandingReader:
     k: int
     match: QueryMatch | None = None  # if the data has changed since the baseline
     ties: Ties = USUAL_TIES
+    in_any_order: bool = False  # a row that is found at all stands as well as before
 
     def standing(self, case: Case, hits: Hits, rank: int, *, has_ended: bool = True) -> Standing:
         tied = self._is_tied(hits, rank)
+        if self.in_any_order and rank > TOP:
+            return Standing(tied, 1)
         if (worse := self._worse_above(case, hits, rank, has_ended)) is None:
             return Standing(tied) if tied else CLEAR
         return Standing(tied, len(worse) + 1, sum(share <= _FAR_WORSE for share in worse) >= TOP)
 
     def may_lie_deeper(self, case: Case, hits: Hits, depth: int, *, was_tied: bool) -> bool:
         """Returns whether an excuse could be found past a full answer that lacks the case."""
+        if self.in_any_order:
+            return depth < _DEEPEST
         if (worse := self._worse_above(case, hits, 0, has_ended=False)) is not None and len(worse) < self.k:
             return True
         ranking = hits.ranking()

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from searchproof.files.baselines import refuse_another_proofs
 from searchproof.files.stored import read_stored
-from searchproof.files.writing import write_json
 from searchproof.proofs.recall.capabilities.measure import Measured
 from searchproof.proofs.recall.capabilities.pairs import Pair, Style
 
@@ -42,13 +41,13 @@ def read_baseline(path: Path) -> CapabilityBaseline:
     return read_stored(path, CapabilityBaseline, what="baseline of capabilities", newest=_FORMAT)
 
 
-def write_baseline(path: Path, target: str, date: str, style: Style, measured: Mapping[str, Measured]) -> None:
+def baseline_of(target: str, date: str, style: Style, measured: Mapping[str, Measured]) -> CapabilityBaseline:
     stored = {
         name: StoredRate(found.pairs, len(found.working), found.limit, _keys(found.working), _keys(found.failing))
         for name, found in measured.items()
     }
     synonyms = [(pair.variant, pair.control) for pair in measured["synonyms"].working]
-    write_json(path, CapabilityBaseline(_FORMAT, PROOF, target, date, style.sentences, stored, synonyms))
+    return CapabilityBaseline(_FORMAT, PROOF, target, date, style.sentences, stored, synonyms)
 
 
 def _keys(pairs: Iterable[Pair]) -> str:

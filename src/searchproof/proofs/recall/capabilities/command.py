@@ -1,6 +1,6 @@
 """`recall capabilities`: makes the pairs, asks them, and compares the rates with what is required or was stored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import structs
 
@@ -19,8 +19,9 @@ from searchproof.diagnosis.cases import Evidence, FailingCase
 from searchproof.files.baselines import BaselinePaths
 from searchproof.files.corpus import read_corpus
 from searchproof.files.synonyms import read_synonyms
+from searchproof.files.writing import write_json
 from searchproof.proofs.recall.capabilities import limits, report
-from searchproof.proofs.recall.capabilities.baseline import PROOF, CapabilityBaseline, read_baseline, write_baseline
+from searchproof.proofs.recall.capabilities.baseline import PROOF, CapabilityBaseline, baseline_of, read_baseline
 from searchproof.proofs.recall.capabilities.columns import FIELD, column_pairs
 from searchproof.proofs.recall.capabilities.gates import judge
 from searchproof.proofs.recall.capabilities.measure import Measured, PairClient
@@ -28,14 +29,15 @@ from searchproof.proofs.recall.capabilities.pairs import SENTENCE, Pair, PairMak
 from searchproof.runner.collect import Stop
 from searchproof.runner.progress import tracked
 from searchproof.runner.sessions import open_session
-from searchproof.targets.spec import TargetSpec, target_spec
+from searchproof.targets.spec import TargetSpec, target_spec, with_control
 
 _PILOT = 20  # controls by which a style is tried
 _GOOD_ENOUGH, _CLEARLY_MORE = 0.75, 1.3
 
 
 def capabilities(settings: CapabilitiesSettings) -> Report:
-    spec, corpus = target_spec(settings.target, settings), read_corpus(settings.required_corpus())
+    spec = with_control(target_spec(settings.target, settings), settings)
+    corpus = read_corpus(settings.required_corpus())
     paths = BaselinePaths(settings.baseline, settings.save_baseline)
     baseline = read_baseline(path) if (path := paths.to_compare()) else None
     synonyms = read_synonyms(settings.synonyms) if settings.synonyms else baseline.synonyms if baseline else []
@@ -46,28 +48,32 @@ def capabilities(settings: CapabilitiesSettings) -> Report:
     measured = {name: Measured(len(made)) for name, made in pairs.items()}
     client = PairClient(matcher)
     with Stop() as stop, open_session(spec) as client.session:
-        maker = _in_a_style_that_works(maker, client, spec.name, baseline)
+        reference = client.of_the_control() if spec.control else client
+        maker = _in_a_style_that_works(maker, reference, (spec.control or spec).name, baseline)
         # One word says too little of a column or a long text for a dense retriever, even one that finds rows by it.
-        is_dense = limits.answers_anything(client, maker.params_of(maker.rows[0]) if maker.rows else None)
+        is_dense = limits.answers_anything(reference, maker.params_of(maker.rows[0]) if maker.rows else None)
         for_texts = maker.in_style(maker.style._replace(sentences=True)) if is_dense else maker
         if for_texts.style != Style():
             pairs = _all_pairs(maker, synonyms) | column_pairs(for_texts)
-        for name, made in tracked(pairs.items(), PROOF, len(pairs)):
-            measured[name] = client.measure(made)
-        measured["long-queries"] = limits.long_queries(maker, client)
-        _measure_long_texts(measured, for_texts, client)
+
+        def as_the_control_is(name: str) -> CapabilityBaseline:
+            return baseline_of(name, "", maker.style, dict(_measured(pairs, maker, for_texts, reference)))
+
+        measured.update(_measured(pairs, maker, for_texts, client))
+        baseline = as_the_control_is(spec.control.name) if spec.control else baseline
         for name in [name for name in measured if baseline or paths.saved or name in settings.require]:
             before = baseline.capabilities.get(name) if baseline else None
             measured[name] = client.confirmed(measured[name], set(before.failed.split() if before else ()))
+        if spec.control:  # what was asked again was asked of both
+            baseline = as_the_control_is(spec.control.name)
     result = _report(settings, spec, measured, maker.style, client, baseline, stop)
     untried = report.untried_synonyms(synonyms, pairs["synonyms"])
     result = stop.conclude(structs.replace(result, findings=[*result.findings, *untried]))
     is_unfit = result.verdict is Verdict.INCONCLUSIVE or not any(found.working for found in measured.values())
+    date = "" if settings.is_recording else timestamp()
     return paths.save_if_sound(
         result,
-        lambda path: write_baseline(
-            path, spec.name, "" if settings.is_recording else timestamp(), maker.style, measured
-        ),
+        lambda path: write_json(path, baseline_of(spec.name, date, maker.style, measured)),
         unfit="too few pairs were answered, or found their row" if is_unfit else None,
     )
 
@@ -120,12 +126,18 @@ def _found(client: PairClient, pairs: list[Pair], *, control: bool) -> float:
     return round(found.count(True) / max(1, len(found)), 1)  # one miss by chance must not decide
 
 
-def _measure_long_texts(measured: dict[str, Measured], maker: PairMaker, client: PairClient) -> None:
-    columns = {name: found for name, found in measured.items() if name.startswith(FIELD)}
-    searched = [
-        name.removeprefix(FIELD) for name, found in columns.items() if len(found.working) >= report.FEWEST_PAIRS
-    ]
-    measured["long-texts"] = texts = limits.long_texts(maker, client, searched)
+def _measured(
+    pairs: Mapping[str, list[Pair]], maker: PairMaker, for_texts: PairMaker, client: PairClient
+) -> Iterator[tuple[str, Measured]]:
+    """Yields each capability as soon as it is measured, so that an outage loses only the rest."""
+    columns = {}
+    for name, made in tracked(pairs.items(), PROOF, len(pairs)):
+        yield name, (found := client.measure(made))
+        if name.startswith(FIELD):
+            columns[name.removeprefix(FIELD)] = found
+    yield "long-queries", limits.long_queries(maker, client)
+    searched = [name for name, found in columns.items() if len(found.working) >= report.FEWEST_PAIRS]
+    yield "long-texts", (texts := limits.long_texts(for_texts, client, searched))
     if len(texts.failing) > len(texts.working):  # a word that is cut off says nothing about its column
         for found in columns.values():
             found.failing = [pair for pair in found.failing if pair.place <= (texts.limit or SENTENCE)]

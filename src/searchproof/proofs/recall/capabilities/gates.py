@@ -120,9 +120,7 @@ def _since_baseline(measured: Mapping[str, Measured], baseline: CapabilityBaseli
         if before.working >= (1 if name == "synonyms" else 2 * FEWEST_PAIRS)
     ]
     if not had:
-        return Gate(
-            "baseline", Verdict.INCONCLUSIVE, "nothing worked in the baseline, so nothing could fall; save it again"
-        )
+        return Gate("baseline", Verdict.INCONCLUSIVE, f"nothing worked for {baseline.target}, so nothing could fall")
     now = {name: measured.get(name, Measured()) for name in had}
     if untold := [name for name, found in now.items() if not is_told(name, found) or found.unknown > found.pairs / 4]:
         return Gate("baseline", Verdict.INCONCLUSIVE, f"too few pairs are left to tell about {listed(untold, 10)}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 from searchproof.analysis.matching import Matcher
@@ -44,6 +45,13 @@ class PairClient:
         self.matcher = matcher
         self.answers: dict[str, Answer] = {}
         self.failures: list[tuple[str, Failure]] = []
+        self._is_of_the_control = False
+
+    def of_the_control(self) -> "PairClient":
+        """Returns a client that reads the control's side of the same answers, so that no query is sent twice."""
+        other = copy(self)
+        other._is_of_the_control = True
+        return other
 
     def ask(self, queries: Sequence[Query], *, again: bool = False, may_refuse: bool = False) -> list[Answer]:
         """Returns an answer to each query. Raises once the target has been given up on."""
@@ -57,7 +65,7 @@ class PairClient:
         answers = [self.answers[repr(query)] for query in queries]
         if len(new) > 2 and all(answer.failure and answer.failure.outage for answer in answers):
             raise TargetError.of(self.failures[-1][1])
-        return answers
+        return [answer.control or answer for answer in answers] if self._is_of_the_control else answers
 
     def finds(self, pairs: Sequence[Pair], *, control: bool, again: bool = False) -> list[bool | None]:
         """Returns whether each pair's control, or its variant, finds the row. It is None where that is not known.

@@ -65,6 +65,7 @@ def evidence_of(misses: Misses, changes: BaselineChanges | None, run: RecallRun)
         twins=lambda: {n: query(owner) for n, owner in shared_answers(misses).items()},
         traits=traits,
         changes=run.churn.changes if run.churn else dict,
+        has_changed=run.churn.has_changed if run.churn and run.churn.then else None,
     )
     return evidence if changes else replace(evidence, with_causes=_by_cases_explained)
 

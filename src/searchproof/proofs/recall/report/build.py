@@ -152,7 +152,7 @@ def _provenance(run: RecallRun) -> dict[str, Any]:
     if run.baseline:
         then = run.baseline.stamp
         before = {"date": then.date, "git_commit": then.git_commit, "dataset_sha256": then.dataset_sha256}
-        facts["baseline"] = {"path": str(run.baseline.path), "target": then.target} | before
+        facts["baseline"] = {"path": run.baseline.name, "target": then.target} | before
     return facts | dict(run.plan.provenance)
 
 

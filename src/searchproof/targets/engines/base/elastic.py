@@ -6,6 +6,7 @@ import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, ClassVar
 
 import msgspec
@@ -13,7 +14,7 @@ import msgspec
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.fields import members, value_at
 from searchproof.core.filters import is_range
-from searchproof.core.search import Answer, Distance, Query
+from searchproof.core.search import Answer, Distance, Query, Total
 from searchproof.core.templates import fill_json
 from searchproof.core.wording import clip, listed
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
@@ -31,6 +32,7 @@ from searchproof.targets.http.outline import Outline
 from searchproof.targets.protocols import Items
 from searchproof.targets.spec import TargetSpec
 
+_NOT_A_COUNT_OF_HITS = re.compile(r"'(collapse|knn|neural\w*|hybrid|retriever|rank|terminate_after|search_pipeline)':")
 _PARSED = {"query_string", "simple_query_string", "wildcard", "regexp"}
 _CLUSTER_TROUBLES = ("skipped", "partial", "failed")
 _TEXT_TYPES = ("text", "match_only_text", "search_as_you_type")
@@ -187,7 +189,22 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         hits = self.hits((row["_id"], convert(row.get("_score")), row.get("_source", {})) for row in rows)
         if rows and "sort" in rows[0]:
             hits = self.sorted_by(hits, [_sort_values(row) for row in rows])
-        return Answer(hits, _why_partial(reply))
+        return self.counts.added_to(Answer(hits, _why_partial(reply)), reply, self._total(reply["hits"].get("total")))
+
+    def _total(self, total: Any) -> Total | None:
+        """It counts rows before they are collapsed. Where neighbours are searched for, it depends on k."""
+        if not isinstance(total, dict):
+            return None
+        is_whole = total["relation"] == "eq"
+        if self._counts_other_things:
+            return Total(
+                total["value"], "at-most" if is_whole and self._counts_other_things == {"collapse"} else "estimate"
+            )
+        return Total(total["value"], "exact" if is_whole else "at-least")
+
+    @cached_property
+    def _counts_other_things(self) -> set[str]:
+        return set(_NOT_A_COUNT_OF_HITS.findall(repr([self.template, self.url_parameters])))
 
     def knows_sort_key(self) -> bool:
         return True

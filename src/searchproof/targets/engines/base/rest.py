@@ -14,6 +14,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Answer, Query, VectorQuery
 from searchproof.core.secrets import from_environment
 from searchproof.core.templates import fill_json, fill_url, json_without, placeholders
+from searchproof.targets.counts import CountsReader
 from searchproof.targets.engines.base.engine import SLOW_S, Engine
 from searchproof.targets.engines.base.vectors import VectorEngine
 from searchproof.targets.http.client import HttpClient, HttpOptions
@@ -65,6 +66,7 @@ class RestEngine(Engine, Generic[Options]):
     def __init__(self, spec: TargetSpec) -> None:
         self.options = options = spec.options(self.options_type)
         super().__init__(spec, options)
+        self.counts = CountsReader(options)
         refuse_second_key(options.api_key, options.headers, self.key_in[0])
         self.client = self.closing.enter_context(HttpClient(options, self.key_header(spec.kind, options.api_key)))
         address, _, query = self.client.url.partition("?")
@@ -154,6 +156,7 @@ class RestEngine(Engine, Generic[Options]):
             placeholders=self.placeholders,
             pages=self._pages(),
             true_ties=self.knows_sort_key(),
+            has_counts=text,
         )
 
     def knows_sort_key(self) -> bool:

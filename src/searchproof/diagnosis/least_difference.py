@@ -1,0 +1,209 @@
+"""Shrinks a query on which the target and its control differ, until it is the least one on which they still do.
+
+What the least query cannot do without is its trait. For example, "C++ compiler" with sort=new may shrink to "c++",
+and the two agree on "c": the trait is the plus sign. Cases with one trait have one cause.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec import structs
+
+from searchproof.core.kinds import kind_of
+from searchproof.core.report import Finding
+from searchproof.core.search import Answer, Query
+from searchproof.core.wording import clip, count, listed
+from searchproof.core.words import lower, symbols_in, terms, without_accents
+from searchproof.diagnosis.accounts import Account, Ledger
+from searchproof.diagnosis.cases import Difference, FailingCase
+from searchproof.diagnosis.experiments import NoMoreExperiments
+from searchproof.diagnosis.features import character_name
+from searchproof.diagnosis.query_causes import quoted_query
+from searchproof.diagnosis.spelling import DIFFERENCES, respelling
+from searchproof.diagnosis.trials import Trials
+
+Oracle = Callable[[int, Query, Answer], Difference | None]
+_PATIENCE = 25  # cases in a row of one kind of difference that have no trait
+# Of the least queries that differ in one way. A simpler query may well get the same order by chance.
+_LEAST_SHARE = {"order": 0.5, "reply": 0.5, "lost": 0.1, "gained": 0.1, "error": 0.0}
+_RULES = {"page": ("paging-broken",), "parameter": ("filter-broken", "filter-incomplete", "sort-broken")}
+_CAPABILITIES = {
+    "capitals": ("case",),
+    "accents": ("accents",),
+    "character": ("symbols", "punctuation"),
+    "quotes": ("phrases",),
+    "words": ("extra-words", "all-words", "word-order", "long-queries"),
+    "synonym": ("synonyms",),
+    "word": ("stop-words", "digits", "long-texts"),
+}
+
+
+class Trait(NamedTuple):
+    by: str
+    value: str = ""
+
+
+class Least(NamedTuple):
+    query: Query
+    difference: Difference
+    trait: Trait | None = None
+    without: Query | None = None  # the query less its trait, on which the two do not differ so
+
+
+class Shrinker:
+    def __init__(self, trials: Trials, oracle: Oracle, ledger: Ledger, names: tuple[str, str]) -> None:
+        """The trials' answers hold the control's. `names` are the target's and the control's."""
+        self._trials, self._oracle, self._ledger, self._names = trials, oracle, ledger, names
+        self._least: dict[int, Least] = {}
+        self._in_vain = Counter[str]()
+
+    def run(self, cases: Mapping[int, FailingCase]) -> None:
+        with suppress(NoMoreExperiments):
+            for n, case in cases.items():
+                self._shrink(n, case.query)
+        groups: defaultdict[tuple[Trait, str], dict[int, Least]] = defaultdict(dict)
+        for n, least in self._least.items():
+            if least.trait:
+                groups[Trait("character") if least.trait.by == "character" else least.trait, least.difference.how][
+                    n
+                ] = least
+        tried = Counter[str](how for _, how in {(repr(one.query), one.difference.how) for one in self._least.values()})
+        for (trait, how), group in groups.items():
+            examples = list({repr(least.query): least for least in group.values()}.values())
+            if known := self._known_cause(trait, how):
+                known.take(group)
+            elif trait.by != "word" and len(examples) >= max(min(2, tried[how]), _LEAST_SHARE[how] * tried[how]):
+                self._ledger.add(_finding(trait, how, examples, len(group), self._names)).take(group)
+
+    def _shrink(self, n: int, query: Query) -> None:
+        if (difference := self._difference(query)) is None:
+            return
+        self._ledger.tried.add(n)
+        if of_its_rows := self._cause_of_rows(difference.rows):
+            of_its_rows.take([n])
+        elif self._in_vain[difference.how] < _PATIENCE:
+            self._least[n] = least = self._least_of(query, difference)
+            self._in_vain[difference.how] = 0 if least.trait else self._in_vain[difference.how] + 1
+
+    def _least_of(self, query: Query, difference: Difference) -> Least:
+        needed: list[tuple[Trait, Query]] = []
+        for trait, simpler in self._simpler(query):
+            found = self._difference(simpler)
+            if found and found.how == difference.how:
+                return self._least_of(simpler, found)
+            if self._is_answered(simpler):
+                needed.append((trait, simpler))
+        if not needed:
+            return Least(query, difference, self._trait_of_a_word(query.text, difference))
+        return Least(query, difference, *needed[0])
+
+    def _simpler(self, query: Query) -> Iterator[tuple[Trait, Query]]:
+        """Yields each query with one thing less. Of several that the least query needs, the first is its trait."""
+        text, words, params = query.text, query.text.split(), query.params or {}
+        if query.offset:
+            yield Trait("page"), structs.replace(query, offset=0)
+        for name in params:
+            others = {other: value for other, value in params.items() if other != name}
+            yield Trait("parameter", name), structs.replace(query, params=others or None)
+        simpler = [(Trait("quotes"), text.replace('"', ""))] if text.count('"') == 2 else []
+        simpler += [(Trait("character", symbol), text.replace(symbol, " ")) for symbol in symbols_in(text)]
+        simpler += [(Trait("capitals"), lower(text)), (Trait("accents"), without_accents(text))]
+        if len(words) > 1:
+            halves = [words[: len(words) // 2], words[len(words) // 2 :]]
+            fewer = [[*words[:place], *words[place + 1 :]] for place in range(len(words)) if len(words) > 2]
+            simpler += [(Trait("words"), " ".join(part)) for part in (*halves, *fewer)]
+        for trait, changed in simpler:
+            if (changed := " ".join(changed.split())) and changed != " ".join(words):
+                yield trait, structs.replace(query, text=changed)
+
+    def _trait_of_a_word(self, word: str, difference: Difference) -> Trait | None:
+        """One plain word has nothing to leave out. Its trait is how it stands in the rows that only one side finds."""
+        traits = Counter(self._relation(word, row) for row in difference.rows if row in self._trials.index.row_of)
+        return traits.most_common(1)[0][0] if traits else None
+
+    def _relation(self, word: str, row: str) -> Trait:
+        texts = {name: [lower(own) for own in terms(text)] for name, text in self._trials.texts_of(row).items()}
+        holding = [name for name, words in texts.items() if word in words]
+        if holding:
+            is_of_a_column = len(holding) == 1 and len(texts) > 1
+            return Trait("column", holding[0]) if is_of_a_column else Trait("word")
+        near = respelling(word, [own for words in texts.values() for own in words])
+        return Trait("spelling", near.difference) if near else Trait("synonym")
+
+    def _difference(self, query: Query) -> Difference | None:
+        answer, depth = self._trials.experiments.ask_deeply(query)
+        return self._oracle(query.k, structs.replace(query, k=depth), answer) if answer.control else None
+
+    def _is_answered(self, query: Query) -> bool:
+        """A parameter that cannot be left off is no trait."""
+        control = self._trials.experiments.ask_deeply(query).answer.control
+        return control is not None and control.whole
+
+    def _cause_of_rows(self, rows: Sequence[str]) -> Account | None:
+        """A leak, or a row that is not indexed, accounts for a case that differs in no other row."""
+        of_rows = (
+            one for one in self._ledger.accounts if kind_of(one.finding).forbidden or kind_of(one.finding).of_rows
+        )
+        return next((one for one in of_rows if rows and set(one.finding.ids).issuperset(rows)), None)
+
+    def _known_cause(self, trait: Trait, how: str) -> Account | None:
+        if how == "error":
+            return self._ledger.of_kind("query-error")
+        names = {"spelling": [trait.value], "column": [f"field:{trait.value}", "long-texts"]}.get(trait.by)
+        for account in self._ledger.accounts:
+            kind, data = account.finding.kind, account.finding.data
+            if data.get("capability") in (names or _CAPABILITIES.get(trait.by, ())):
+                return account
+            if kind in _RULES.get(trait.by, ()) and (not trait.value or trait.value in data.get("parameters", ())):
+                return account
+        return None
+
+
+def _finding(trait: Trait, how: str, examples: Sequence[Least], cases: int, names: tuple[str, str]) -> Finding:
+    examples = sorted(examples, key=lambda least: len(least.query.text))
+    words = listed((f'"{clip(least.query.text, 30)}"' for least in examples), 6)
+    characters = list(dict.fromkeys(least.trait.value for least in examples if least.trait))
+    message = f"{_sentence(trait, how, characters, *names)}, in {count(cases, 'case')}: {words}."
+    if trait.by == "words" and how in ("lost", "gained"):
+        message += f" That is what an operator of {'AND' if how == 'lost' else 'OR'} would do."
+    data = {"by": trait.by, "value": trait.value, "how": how, "cases": cases}
+    data |= {"characters": characters} if trait.by == "character" else {}
+    ids = list(dict.fromkeys(row for least in examples for row in least.difference.rows))
+    return Finding("differs-with", message, ids, list(map(_example, examples[:3])), data)
+
+
+def _sentence(trait: Trait, how: str, characters: Sequence[str], target: str, control: str) -> str:
+    finder, other = (target, control) if how == "gained" else (control, target)
+    by_a_word = {
+        "spelling": f"a word that differs from the row's by {DIFFERENCES.get(trait.value)}",
+        "synonym": "a word that the row lacks, as a synonym does",
+        "column": f"a word of the field `{trait.value}` alone",
+    }
+    if trait.by in by_a_word:
+        return f"{finder} finds rows by {by_a_word[trait.by]}, and {other} does not"
+    when = {
+        "page": "on later pages",
+        "parameter": f"with the parameter `{trait.value}`",
+        "quotes": "on a phrase in quotes",
+        "character": "on queries with "
+        + listed(map(character_name, characters if trait.by == "character" else ()), 6, " or "),
+        "capitals": "on queries with capitals",
+        "accents": "on words with accents",
+        "words": "on queries of several words",
+    }
+    what = {
+        "error": f"{target} fails",
+        "lost": f"{target} loses rows",
+        "gained": f"{target} finds more rows",
+        "order": "the order is another",
+        "reply": "the counts or fields are others",
+    }
+    return f"The two differ only {when[trait.by]}, where {what[how]}"
+
+
+def _example(least: Least) -> str:
+    rows = "".join(f": {row} is {least.difference.how}" for row in least.difference.rows[:1])
+    agreeing = f", and {quoted_query(least.without)} does not" if least.without else ""
+    return f"{quoted_query(least.query)} differs{agreeing}{rows}"

@@ -1,0 +1,182 @@
+"""`contract.check` in `run --against`: the suites, the log and probes of its own, each put to both sides in step."""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from msgspec import structs
+
+from searchproof.analysis.churn import Churn
+from searchproof.analysis.corpus import index_of
+from searchproof.analysis.weight_wording import weights_metric
+from searchproof.config.contract import CheckSettings, SuiteTable
+from searchproof.core.errors import InputError
+from searchproof.core.gates import nearly_all, worst
+from searchproof.core.report import Finding, Gate, Report, Verdict
+from searchproof.core.wording import count, listed
+from searchproof.files.corpus import Corpus, read_corpus
+from searchproof.files.queries import ListedQuery, merge_repeats
+from searchproof.files.writing import disk_errors
+from searchproof.proofs.contract.commands.check_report import (
+    CheckRun,
+    build_report,
+    largest_log,
+    nothing_to_ask,
+    outcomes_of,
+)
+from searchproof.proofs.contract.control.answers import ControlAnswers
+from searchproof.proofs.contract.control.judge import OF_ORDER, ControlJudge, difference
+from searchproof.proofs.contract.control.probes import probes
+from searchproof.proofs.contract.diff.changes import ChangeKind
+from searchproof.proofs.contract.diff.families import families_of
+from searchproof.proofs.contract.diff.replay import Checked, SuiteReplay
+from searchproof.proofs.contract.endpoints.callers import Caller, case_for
+from searchproof.proofs.contract.endpoints.choosing import open_endpoints
+from searchproof.proofs.contract.suites.cases import read_cases
+from searchproof.proofs.contract.suites.suite import Suite, chosen_suites, short_form
+from searchproof.proofs.contract.weights.check import WeightsCheck, check_weights, with_weights_as_causes
+from searchproof.proofs.contract.weights.probes import record_weights
+from searchproof.runner.collect import collect
+
+LOG, PROBES = "(log)", "(probes)"  # no suite of the user's can have such a name
+_OF_A_VALUE = (ChangeKind.VALUE, ChangeKind.DRIFT, ChangeKind.SHORTENED, ChangeKind.NORMALISED)
+_OF_A_HIT = "$.results[*]."
+
+
+def check_against(settings: CheckSettings) -> Report:
+    return _ControlCheck(settings).report()
+
+
+class _ControlCheck:
+    def __init__(self, settings: CheckSettings) -> None:
+        self._settings, source = settings, settings.corpus_source()
+        self._corpus = read_corpus(source) if source else None
+        self._suites = _with_the_log(settings)
+        self._cases = {suite.name: read_cases(suite, settings.query_columns) for suite in self._suites}
+        log = largest_log(self._suites, settings)
+        self._add_probes(log)
+        self._run = CheckRun(source, lambda: log)
+        self._refused = 0  # by the control
+        self._is_reordered = False
+        self._compared: set[str] = set()  # hits
+        self._with_other_values: defaultdict[str, dict[str, None]] = defaultdict(dict)  # hits, by the field's path
+
+    def report(self) -> Report:
+        run, raw, weights = self._run, self._settings.out / "records.jsonl", list[WeightsCheck]()
+        with open_endpoints(self._settings) as endpoints, run.stop:
+            callers = endpoints.callers(self._suites)
+            run.callers = {name: caller for name, caller in callers.items() if caller}
+            run.skipped = [name for name, caller in callers.items() if not caller]
+            run.control = endpoints.control_name
+            if not run.callers:
+                raise nothing_to_ask(run)
+            total = sum(len(self._cases[name]) for name in run.callers)
+            collect(self._checked(), self._note, path=raw, shape=Checked, description="comparing", total=total)
+            if self._is_reordered and not run.health.outages():
+                weights += self._weighed()
+        if run.stop.outage:
+            raise run.stop.outage
+        run.is_weighed = any(check.gates for check in weights)
+        report = with_weights_as_causes(build_report(run, outcomes_of(run, raw)), weights)
+        gates = [*report.gates, *self._gate_on_the_control(report.metrics["records"])]
+        before = next((check.before for check in weights), None)
+        oracle = partial(difference, self._judge(run.callers[PROBES], {})) if PROBES in run.callers else None
+        report = structs.replace(
+            report,
+            verdict=worst(gate.verdict for gate in gates),
+            gates=gates,
+            metrics=report.metrics | {"control_weights": weights_metric(before) if before else {}},
+            findings=list(map(self._as_data, report.findings)),
+            evidence=replace(report.evidence, difference=oracle),
+        )
+        return run.stop.conclude(report)
+
+    def _add_probes(self, log: Sequence[ListedQuery]) -> None:
+        """They take their page size and their ignored fields from the suites of queries."""
+        settings, short = self._settings, [suite for suite in self._suites if suite.short]
+        if settings.only or (self._suites and not short and settings.target is None):
+            return
+        like = short[0] if short else short_form(PROBES, SuiteTable(), Path(), ())
+        ignore = tuple(dict.fromkeys(path for suite in short for path in suite.ignore))
+        commonest = [query.asking_for(like.k) for query in sorted(merge_repeats(log), key=lambda query: -query.count)]
+        asked = {case for suite in short for case in self._cases[suite.name]}
+        made = dict.fromkeys(map(case_for, probes(settings.site, commonest, self._corpus, like.k, settings.seed)))
+        if cases := [case for case in made if case not in asked]:
+            self._suites.append(replace(like, name=PROBES, ignore=ignore))
+            self._cases[PROBES] = cases
+        if not self._suites:
+            raise InputError("there is nothing to ask the two targets.", "Give a corpus, a log as queries, or a suite.")
+        sort_values = _sort_values(settings, self._corpus)
+        self._suites = [replace(suite, sort_values=sort_values) for suite in self._suites]
+
+    def _checked(self) -> Generator[Checked, None, None]:
+        for name, caller in self._run.callers.items():
+            with disk_errors(self._settings.out), TemporaryFile(dir=self._settings.out) as scratch:
+                answers = ControlAnswers(caller.suite, self._cases[name], scratch)
+                caller.note_control, judge = answers.note, self._judge(caller, answers.varying)
+                yield from SuiteReplay(judge, answers, self._run.health).check_all(self._cases[name])
+                caller.note_control = None
+            self._refused += len(answers.refused)
+            self._run.flaky_before += 2 * sum(map(bool, answers.varying.values()))
+            self._compared |= judge.compared
+
+    def _judge(self, caller: Caller, varying: Mapping[bytes, set[str]]) -> ControlJudge:
+        settings = self._settings
+        return ControlJudge(
+            caller, family_of=families_of(settings), allow_reorder=settings.allow_reorder, varying=varying
+        )
+
+    def _note(self, checked: Checked) -> None:
+        for change in checked.changes if checked.tops else ():
+            self._is_reordered |= change.kind in OF_ORDER
+            if change.hit and change.kind in _OF_A_VALUE:
+                self._with_other_values[change.path][change.hit] = None
+
+    def _weighed(self) -> Iterator[WeightsCheck]:
+        caller = next((caller for caller in self._run.callers.values() if caller.suite.short), None)
+        if caller is None or self._corpus is None or caller.has_a_price:
+            return
+        of_control = record_weights(caller.of_the_control(), self._cases[caller.suite.name], (), self._corpus)
+        if of_control.fit and of_control.fit.tells:
+            check = check_weights(caller, of_control, Churn(self._corpus, None), str(self._run.control))
+            # Here every change of order is seen in the records, so the weights only say why.
+            gates = [structs.replace(gate, verdict=Verdict.PASS, findings=()) for gate in check.gates]
+            yield replace(check, gates=gates, before=of_control.fit)
+
+    def _gate_on_the_control(self, cases: int) -> Iterator[Gate]:
+        if nearly_all(self._refused, cases):
+            message = f"{self._run.control} refused {self._refused:,} of {count(cases, 'case')}, so it is no reference"
+            yield Gate("control", Verdict.INCONCLUSIVE, message)
+
+    def _as_data(self, finding: Finding) -> Finding:
+        """A column of the corpus that differs in only some of the rows is other data, and not other code."""
+        path = finding.data.get("path", "")
+        rows, column = list(self._with_other_values.get(path, ())), path.removeprefix(_OF_A_HIT)
+        if not (rows and self._corpus and self._corpus.column(column)) or 2 * len(rows) > len(self._compared):
+            return finding
+        message = (
+            f"The two hold different data: `{column}` differs in {len(rows):,} of the "
+            f"{count(len(self._compared), 'row')} compared: {listed(rows)}."
+        )
+        data = {"by": column, "rows": len(rows), "different_data": True}
+        return Finding("different-data", message, rows, finding.examples, data, finding.cases)
+
+
+def _with_the_log(settings: CheckSettings) -> list[Suite]:
+    suites, log = chosen_suites(settings) if settings.suites else [], settings.site.queries
+    if log is None or settings.only or any(suite.short and suite.source.resolve() == log.resolve() for suite in suites):
+        return suites
+    return [short_form(LOG, SuiteTable(), log, ()), *suites]
+
+
+def _sort_values(settings: CheckSettings, corpus: Corpus | None) -> dict[str, Callable[[str], Any]]:
+    def reader(name: str) -> Callable[[str], Any]:
+        assert corpus
+        values, row_of = corpus.required(name.strip().lstrip("+-"), "--sorts").values, index_of(corpus).row_of
+        return lambda hit: values[row_of[hit]] if hit in row_of else hit
+
+    return {value: reader(column) for value, column in settings.site.sorts} if corpus else {}
