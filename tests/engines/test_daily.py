@@ -100,7 +100,6 @@ def test_ten_days_and_an_import_pass_and_a_lost_boost_fails_with_its_cause(site,
     causes = []
     for change in ({"by_sales": False}, {"title": 1}):
         report = searchproof.run(**shop.settings(**change))
-        print(report.findings, report.reports[-1].tables[-1].rows)
         causes += [(report.verdict, finding.kind, finding.data.get("feature")) for finding in report.findings[:1]]
     assert not failures, "\n".join(failures)
     assert causes == [("fail", "weight-changed", "sales"), ("fail", "weight-changed", "title")]

@@ -7,7 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchproof.analysis.ordered import ordered_columns
-from searchproof.analysis.snapshot import OTHER_BITS, OWN_BITS, Keys, Snapshot, id_hash, read_snapshot, todays_rows
+from searchproof.analysis.snapshot import (
+    OTHER_BITS,
+    OWN_BITS,
+    Keys,
+    Snapshot,
+    cell_hashes,
+    id_hash,
+    read_snapshot,
+    todays_rows,
+)
 from searchproof.config.recording import RECORDED_ROWS
 from searchproof.core.errors import InputError
 from searchproof.files.context import made_once
@@ -45,6 +54,13 @@ class Churn:
         if row_id in self._place:
             return not self._untouched[self._place[row_id]]
         return self._place_then(row_id) is not None
+
+    def had(self, row_id: str, column: str, value: object) -> bool:
+        """Returns whether the row seems to have had this value. Only a byte of each number and date is kept."""
+        place, columns = self._place_then(row_id), list(self._then.columns)
+        if place is None or column not in columns[1:]:
+            return place is not None and self.has_changed(row_id)
+        return bool(self._then.cells[columns.index(column)][place] == cell_hashes([value])[0])
 
     def has_moved(self, column: str) -> bool:
         """Returns whether some row has another number or date in the column."""

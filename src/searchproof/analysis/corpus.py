@@ -72,6 +72,11 @@ class CorpusIndex:
         return [row for row in relatives if len(relatives) == 1 or self.row_of[row] in self._kept] or [row_id]
 
     @cached_property
+    def is_of_sentences(self) -> bool:
+        """Whether a hit is a chunk, which stands for every row that it holds."""
+        return bool(self.corpus and self.corpus.source.by_sentence)
+
+    @cached_property
     def collapses(self) -> bool:
         return bool(self.corpus and self.corpus.source.collapse)
 

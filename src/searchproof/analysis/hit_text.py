@@ -2,11 +2,12 @@
 
 import html
 import re
+from collections.abc import Set
 from contextlib import suppress
 from enum import StrEnum
 
 from searchproof.analysis.corpus import CorpusIndex, words_key
-from searchproof.core.words import phrase
+from searchproof.core.words import phrase, words
 
 _HIGHLIGHT = re.compile(r"</?(?:em|b|i|u|mark|strong|span|hi|hl|font)\b[^<>]*>|\*\*|__/?\w+-highlight__|[\x02\x03]")
 _ELLIPSIS = re.compile(r"…|\.{3}")
@@ -24,10 +25,10 @@ class TextDifference(StrEnum):
 def difference(text: str, row: int, index: CorpusIndex) -> TextDifference | None:
     """Returns None if the text has the row's words. Case, punctuation and highlighting are no difference."""
     true = index.texts[row]
-    plain = _plain(text)
+    plain = without_marks(text)
     if index.keys[row] in (words_key(text), words_key(plain)):
         return None
-    found, whole = phrase(plain), phrase(_plain(true))
+    found, whole = phrase(plain), phrase(without_marks(true))
     if found == whole:
         return None
     if index.has_words(words_key(plain)) and found not in whole:
@@ -40,7 +41,7 @@ def difference(text: str, row: int, index: CorpusIndex) -> TextDifference | None
     return TextDifference.LONGER if whole in found else TextDifference.OTHER
 
 
-def _plain(text: str) -> str:
+def without_marks(text: str) -> str:
     return html.unescape(_HIGHLIGHT.sub("", text))
 
 
@@ -57,3 +58,24 @@ def _is_mis_decoded(text: str, true: str) -> bool:
 
 def _ascii_only(text: str) -> str:
     return text.encode("ascii", errors="replace").decode()
+
+
+def foreign_words(snippet: str, held: Set[str], letters: str) -> list[str]:
+    """Returns the words of a snippet that its row lacks. `held` are the row's words, and `letters` those joined.
+
+    A snippet may be cut inside a word at either end of a fragment. A word that is marked was not cut.
+    """
+    foreign = []
+    for fragment in _ELLIPSIS.split(snippet):
+        own = words(without_marks(fragment))
+        marks = [mark.span() for mark in _HIGHLIGHT.finditer(fragment)]
+        starts_marked = bool(marks) and not words(fragment[: marks[0][0]])
+        ends_marked = bool(marks) and not words(fragment[marks[-1][1] :])
+        lacking = [(place, word) for place, word in enumerate(own) if word not in held]
+        if lacking and not (starts_marked or ends_marked) and "".join(own) in letters:
+            continue  # cut at an end, or marked inside a word by signs that are not known here
+        for place, word in lacking:
+            is_an_end = not place and not starts_marked and any(whole.endswith(word) for whole in held)
+            is_a_start = place == len(own) - 1 and not ends_marked and any(whole.startswith(word) for whole in held)
+            foreign += [] if is_an_end or is_a_start else [word]
+    return foreign

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from searchproof.analysis.corpus import CorpusIndex, Wanted, words_key
+from searchproof.analysis.passages import Passage, held
 from searchproof.core.errors import InputError
 from searchproof.core.search import Hit, Match
 from searchproof.core.urls import on_domain, page_key
@@ -110,7 +111,7 @@ class Matcher:
         if any(hit in self.index.row_of for hit in hits.ids):
             return True
         texts = hits.texts.values() if hits.texts and self.match == "words" else ()
-        return any(self.index.rows_with(words_key(text)) for text in texts)
+        return any(self.index.is_of_sentences or self.index.rows_with(words_key(text)) for text in texts)
 
     def refuse_foreign_ids(self, answers: Sequence[Hits], target: str) -> None:
         """Raises if these answers have hits, and none is a row. To go on would report 0% for a wrong setting."""
@@ -141,6 +142,9 @@ class Matcher:
         return has_words
 
     def _holds_words(self, wanted: Wanted) -> Callable[[str], bool]:
+        if self.index.is_of_sentences:  # a chunker may cut it anywhere, and then one of the two chunks has half
+            sentence = Passage(wanted.text or self.index.text_of(wanted.row) or "")
+            return lambda text: 2 * held(sentence, [Passage(text)]).size >= sentence.size - 1
         if wanted.part:
             spaced = f" {phrase(wanted.text or '')} "
             return lambda text: spaced in f" {phrase(text)} "

@@ -145,7 +145,7 @@ def _todays_rows(corpus: Corpus) -> TodaysRows:
     names = [corpus.source.text_field, *sorted(ordered_columns(corpus))]
     cells = np.zeros((min(len(names), _MOST_COLUMNS), len(rows)), np.uint8)
     for place, name in enumerate(names):
-        cells[min(place, _MOST_COLUMNS - 1)] ^= _cell_hashes(corpus.required(name).written)[rows]
+        cells[min(place, _MOST_COLUMNS - 1)] ^= cell_hashes(corpus.required(name).written)[rows]
     hashed_ids = (keys[order] >> np.uint64(OWN_BITS + OTHER_BITS)).tolist()
     labelled = (name for name in sorted(corpus.names) if name not in (*names, corpus.id_field))
     values = [value for name in labelled for value in _common_values(corpus, name, rows, hashed_ids)]
@@ -158,7 +158,7 @@ def _checksum(corpus: Corpus) -> int:
     return sum(zlib.crc32(ascii(row).encode()) for row in rows)
 
 
-def _cell_hashes(cells: Sequence[Any]) -> Cells:
+def cell_hashes(cells: Sequence[Any]) -> Cells:
     checksums = (zlib.crc32(as_text(cell).encode(errors="surrogatepass")) for cell in cells)
     return np.fromiter(checksums, np.uint32, len(cells)).astype(np.uint8)
 

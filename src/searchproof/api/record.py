@@ -16,7 +16,7 @@ from msgspec import structs
 
 from searchproof.api.execute import execute
 from searchproof.api.review import review_of
-from searchproof.api.run import plan, run_planned
+from searchproof.api.run import plan, run_planned, unchecked_in
 from searchproof.config.common import CorpusSettings, Reporting
 from searchproof.config.contract import CheckSettings, RecordSettings
 from searchproof.config.declare import declared
@@ -96,7 +96,8 @@ def record(settings: RecordAllSettings) -> Report:
         except _NotRecorded as refusal:
             return _report([*reports, refusal.report], [])
     report = _report(reports, [*drafts, *([contract.dir] if contract else [])])
-    return structs.replace(report, findings=list(map(_accepted, check.findings)), review=review) if check else report
+    accepted = map(_accepted, check.findings) if check and settings.accept else ()
+    return structs.replace(report, findings=[*accepted, *unchecked_in(planned)], review=review)
 
 
 def _accepted(finding: Finding) -> Finding:
@@ -202,7 +203,10 @@ def _copy(draft: Path, path: Path, replacing: ExitStack) -> None:
 
 def _record_contract(check: CheckSettings, *, shares_snapshot: bool) -> Report:
     shared = {field.name: getattr(check, field.name) for field in fields(RecordSettings)}
-    report = execute("contract.record", replace(RecordSettings(**shared), shares_snapshot=shares_snapshot, track=None))
+    report = execute(
+        "contract.record",
+        replace(RecordSettings(**shared), is_recording=True, shares_snapshot=shares_snapshot, track=None),
+    )
     if report.verdict is not Verdict.PASS:
         raise _NotRecorded(report)
     return report

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from searchproof.analysis.pending import PENDING, pending_findings, pending_gate
+from searchproof.analysis.reply_parts import parts_of, unchecked_parts
 from searchproof.api.commands import COMMANDS
 from searchproof.api.execute import discard_stored_report, execute, keep_again
 from searchproof.api.paths import check_outputs, inputs_of
@@ -25,7 +26,7 @@ from searchproof.diagnosis.diagnose import diagnosed_together
 from searchproof.files.ownership import replaces_an_input
 from searchproof.proofs.contract.store.golden import ROWS
 from searchproof.runner.collect import Stop
-from searchproof.runner.sessions import queries_sent
+from searchproof.runner.sessions import first_answers, queries_sent
 from searchproof.targets.spec import target_spec
 
 PROOFS = [name for name, command in COMMANDS.items() if command.proof]
@@ -33,7 +34,8 @@ PROOFS = [name for name, command in COMMANDS.items() if command.proof]
 
 def run(settings: RunSettings) -> Report:
     control = settings.chosen_control
-    report = run_planned(plan(settings))
+    report = run_planned(planned := plan(settings))
+    report = structs.replace(report, findings=[*report.findings, *unchecked_in(planned)])
     if control is None:
         return report
     target = " against ".join(target_spec(name, settings).name for name in (settings.target, control))
@@ -89,6 +91,14 @@ def run_planned(planned: Mapping[str, Reporting]) -> Report:
     if refusals and report.verdict is not Verdict.FAIL:
         raise Unfinished(refusals[0], report)
     return report
+
+
+def unchecked_in(planned: Mapping[str, Reporting]) -> list[Finding]:
+    """Returns the parts of the replies so far that none of these proofs checks. A control's are compared whole."""
+    rules, contract, parts = planned.get("rules"), planned.get("contract.check"), parts_of(first_answers())
+    is_compared = isinstance(contract, CheckSettings) and contract.control is not None
+    skipped = rules.skip if isinstance(rules, RulesSettings) else ("snippet-damaged",) if is_compared else None
+    return list(unchecked_parts(parts, skipped))
 
 
 def _check_list(proofs: tuple[str, ...]) -> None:

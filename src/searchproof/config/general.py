@@ -55,6 +55,11 @@ class QuerySettings(Targeted, Reporting):
 
     selects_rows: ClassVar[bool] = False
 
+    @property
+    def chosen_control(self) -> TargetName | None:
+        """At the config's top level, `against` is for the commands that give a verdict."""
+        return self.against if "against" in self.origins and self.origins["against"].table != "" else None
+
 
 @settings
 class WhySettings(Targeted, Reporting):

@@ -20,6 +20,12 @@ BUILT_IN = (
     "filter-incomplete",
     "paging-broken",
     "collapse-broken",
+    "total-wrong",
+    "facet-wrong",
+    "sort-broken",
+    "stale-field",
+    "snippet-damaged",
+    "query-error",
 )
 SORT = "sort"  # the optional parameter whose values `sorts` lists
 EXPECTATIONS = ("first", "include", "never", "min_hits", "max_hits", "sorted_by")  # the columns of `cases`
@@ -73,7 +79,7 @@ class RulesSettings(Targeted, Reporting, ReadsQueries, AllowsLag):
     """Check that nothing is in the answers that must not be there."""
 
     queries: Path | None = setting(
-        None, "The queries to ask, such as a log.  [default: drawn from the corpus]", rows=True
+        None, "Queries to ask, such as a log, beside those that are drawn from the corpus.", rows=True
     )
     cases: Path | None = setting(None, "Single queries, each with what its answer must or must not have.", rows=True)
     every: tuple[tuple[str, str], ...] = setting(
@@ -89,12 +95,15 @@ class RulesSettings(Targeted, Reporting, ReadsQueries, AllowsLag):
         commas=True,
         parse=_parse_sorts,
     )
+    shown: tuple[str, ...] = setting((), "Fields of a hit that must equal its row's.", "A,B", commas=True)
     paging: bool | None = setting(None, "The target takes an offset.  [default: checked if it is known to]")
     sorted_by: str | None = setting(None, "Every answer is sorted by this column; minus is descending.", "COLUMN")
     max_empty: Share | None = option(None, "Fail if a larger share of the traffic gets no hits.")
     skip: tuple[str, ...] = setting((), "Built-in rules to leave out.", "A,B", commas=True, parse=_parse_skip)
     k: Depth = setting(10, "How many hits to ask for.")
-    sample: Count | None = setting(None, "Ask this many queries.  [default: a whole log, or 10,000 rows]")
+    sample: Count | None = setting(
+        None, "Ask this many queries of the log, and as many rows.  [default: all of it, and 10,000]"
+    )
     probes: Count = setting(25_000, "The most queries that look for a violation of one rule.")
 
     stored_by_others: tuple[str, ...] = ()  # in a run: the files of its other proofs, which may hold a snapshot
@@ -110,5 +119,7 @@ class RulesSettings(Targeted, Reporting, ReadsQueries, AllowsLag):
             yield from because("it needs --live and a corpus", "max_pending")
         if "paging-broken" in self.skip:
             yield from because("paging-broken is skipped", "paging")
-        if self.queries and not self.max_pending:
-            yield from because("it chooses the rows that queries are drawn from, and a log was given", "where")
+        if "stale-field" in self.skip:
+            yield from because("stale-field is skipped", "shown")
+        elif not self.corpus:
+            yield from because("there is no corpus to compare the hits with", "shown")

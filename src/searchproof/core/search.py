@@ -29,6 +29,9 @@ class Query(Struct, frozen=True, gc=False):
         """An empty query with parameters is a browse page: it asks for all that the parameters select."""
         return bool(self.params) and not self.text.strip()
 
+    def with_params(self, params: Mapping[str, Any]) -> "Query":
+        return Query(self.text, self.k, {**(self.params or {}), **params}, self.offset)
+
 
 # The steps from a document to a value in it: a key, a place in a list, or None for every member of a list.
 Route: TypeAlias = tuple[str | int | None, ...]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from searchproof.analysis.corpus import CorpusIndex
+from searchproof.analysis.matching import text_of
 from searchproof.analysis.ties import USUAL_TIES
 from searchproof.core.report import Finding
 from searchproof.core.rng import evenly
@@ -99,7 +100,8 @@ class RowFinder:
         if USUAL_TIES.between(hits[0], hits[-1]):
             return False
         typed = set(words(text))
-        has_lesser = any(not typed.issubset(words(self._index.text_of(hit.id) or text)) for hit in hits)
+        texts = (self._index.text_of(hit.id) or text_of(hit, self._trials.matcher.text_field) or text for hit in hits)
+        has_lesser = any(not typed.issubset(words(own)) for own in texts)
         return has_lesser and len(hits) >= (PAGE if len(typed) == 1 else _ROOMY)
 
 

@@ -45,8 +45,8 @@ class FailingCase(NamedTuple):
 class Difference(NamedTuple):
     """How the target's answer to a query differs from the control's."""
 
-    how: Literal["error", "lost", "gained", "order", "reply"]
-    rows: Sequence[str] = ()  # that were lost or gained
+    how: Literal["error", "repeated", "lost", "gained", "order", "reply"]
+    rows: Sequence[str] = ()  # that were lost or gained; beside a count, those that only one side has further down
 
 
 def _after_the_first(findings: Sequence[Finding], causes: Sequence[Finding]) -> list[Finding]:

@@ -5,9 +5,9 @@ and the two agree on "c": the trait is the plus sign. Cases with one trait have 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -21,13 +21,15 @@ from searchproof.diagnosis.cases import Difference, FailingCase
 from searchproof.diagnosis.experiments import NoMoreExperiments
 from searchproof.diagnosis.features import character_name
 from searchproof.diagnosis.query_causes import quoted_query
-from searchproof.diagnosis.spelling import DIFFERENCES, respelling
+from searchproof.diagnosis.spelling import DIFFERENCES, Respelling, bridged_by, respelling
 from searchproof.diagnosis.trials import Trials
 
 Oracle = Callable[[int, Query, Answer], Difference | None]
 _PATIENCE = 25  # cases in a row of one kind of difference that have no trait
 # Of the least queries that differ in one way. A simpler query may well get the same order by chance.
 _LEAST_SHARE = {"order": 0.5, "reply": 0.5, "lost": 0.1, "gained": 0.1, "error": 0.0}
+_OF_ONE_WORD = ("spelling", "synonym", "column")
+_OF_QUERIES = ("differs-with", "query-words", "ignored-in-query")
 _RULES = {"page": ("paging-broken",), "parameter": ("filter-broken", "filter-incomplete", "sort-broken")}
 _CAPABILITIES = {
     "capitals": ("case",),
@@ -70,33 +72,46 @@ class Shrinker:
                     n
                 ] = least
         tried = Counter[str](how for _, how in {(repr(one.query), one.difference.how) for one in self._least.values()})
-        for (trait, how), group in groups.items():
+        for (trait, how), group in sorted(groups.items(), key=lambda pair: -len(pair[1])):
             examples = list({repr(least.query): least for least in group.values()}.values())
             if known := self._known_cause(trait, how):
                 known.take(group)
-            elif trait.by != "word" and len(examples) >= max(min(2, tried[how]), _LEAST_SHARE[how] * tried[how]):
+            elif self._may_be_new(trait) and len(examples) >= max(min(2, tried[how]), _LEAST_SHARE[how] * tried[how]):
                 self._ledger.add(_finding(trait, how, examples, len(group), self._names)).take(group)
+
+    def _may_be_new(self, trait: Trait) -> bool:
+        """Beside a lost capability, one word that fails in some other way is likely to be its doing too."""
+        return trait.by != "word" and not (trait.by in _OF_ONE_WORD and self._ledger.lost_capabilities)
 
     def _shrink(self, n: int, query: Query) -> None:
         if (difference := self._difference(query)) is None:
             return
         self._ledger.tried.add(n)
-        if of_its_rows := self._cause_of_rows(difference.rows):
+        if difference.how == "repeated":
+            if repeats := self._ledger.of_kind("duplicate-hits", "collapse-broken"):
+                repeats.take([n])
+        elif of_its_rows := self._cause_of_rows(difference.rows):
             of_its_rows.take([n])
-        elif self._in_vain[difference.how] < _PATIENCE:
+        elif self._in_vain[difference.how] < _PATIENCE and not self._ledger.has_different_data:
             self._least[n] = least = self._least_of(query, difference)
             self._in_vain[difference.how] = 0 if least.trait else self._in_vain[difference.how] + 1
 
     def _least_of(self, query: Query, difference: Difference) -> Least:
-        needed: list[tuple[Trait, Query]] = []
+        needed, unclear = list[tuple[Trait, Query]](), set[Trait]()
         for trait, simpler in self._simpler(query):
             found = self._difference(simpler)
             if found and found.how == difference.how:
                 return self._least_of(simpler, found)
-            if self._is_answered(simpler):
+            if found and (trait.by == "words" or found.how != "order"):  # it differs anyway, so this shows nothing
+                unclear.add(trait)
+            elif self._is_answered(simpler):
                 needed.append((trait, simpler))
+        if unclear and not (needed := [pair for pair in needed if pair[0] not in unclear]):
+            return Least(query, difference)
         if not needed:
-            return Least(query, difference, self._trait_of_a_word(query.text, difference))
+            return Least(
+                query, difference, None if difference.how == "reply" else self._trait_of_a_word(query, difference)
+            )
         return Least(query, difference, *needed[0])
 
     def _simpler(self, query: Query) -> Iterator[tuple[Trait, Query]]:
@@ -118,19 +133,39 @@ class Shrinker:
             if (changed := " ".join(changed.split())) and changed != " ".join(words):
                 yield trait, structs.replace(query, text=changed)
 
-    def _trait_of_a_word(self, word: str, difference: Difference) -> Trait | None:
-        """One plain word has nothing to leave out. Its trait is how it stands in the rows that only one side finds."""
-        traits = Counter(self._relation(word, row) for row in difference.rows if row in self._trials.index.row_of)
-        return traits.most_common(1)[0][0] if traits else None
+    def _trait_of_a_word(self, query: Query, difference: Difference) -> Trait | None:
+        """One plain word has nothing to leave out. Its trait is how it stands in a row that only one side finds.
 
-    def _relation(self, word: str, row: str) -> Trait:
-        texts = {name: [lower(own) for own in terms(text)] for name, text in self._trials.texts_of(row).items()}
-        holding = [name for name, words in texts.items() if word in words]
-        if holding:
-            is_of_a_column = len(holding) == 1 and len(texts) > 1
-            return Trait("column", holding[0]) if is_of_a_column else Trait("word")
-        near = respelling(word, [own for words in texts.values() for own in words])
+        Another of the row's words must bear that out, or the row may be lost whatever is typed.
+        """
+        word, rows = (
+            query.text,
+            {row: self._words_of(row) for row in difference.rows if row in self._trials.index.row_of},
+        )
+        if not rows:
+            return None
+        row = max(rows, key=lambda row: any(word in words for words in rows[row].values()))
+        texts = rows[row]
+        everywhere = [own for words in texts.values() for own in words]
+
+        def differs_on(others: Iterable[str]) -> bool | None:
+            other = next(iter(self._trials.by_rarity(own for own in others if own != word and len(own) > 2)), None)
+            found = other and self._difference(structs.replace(query, text=other))
+            return None if other is None else bool(found and row in found.rows)
+
+        if holding := [name for name, words in texts.items() if word in words]:
+            elsewhere = {own for name, words in texts.items() if name != holding[0] for own in words}
+            is_of_a_column = len(holding) == 1 and differs_on(elsewhere) is False
+            alone = (own for own in texts[holding[0]] if own not in elsewhere)
+            return Trait("column", holding[0]) if is_of_a_column and differs_on(alone) is not False else Trait("word")
+        longer = (Respelling(own, "stemming") for own in everywhere if own.startswith(word))
+        near = respelling(word, everywhere) or next(longer, None)
+        if differs_on([near.own] if near else everywhere):
+            return None
         return Trait("spelling", near.difference) if near else Trait("synonym")
+
+    def _words_of(self, row: str) -> dict[str, list[str]]:
+        return {name: [lower(word) for word in terms(text)] for name, text in self._trials.texts_of(row).items()}
 
     def _difference(self, query: Query) -> Difference | None:
         answer, depth = self._trials.experiments.ask_deeply(query)
@@ -151,19 +186,29 @@ class Shrinker:
     def _known_cause(self, trait: Trait, how: str) -> Account | None:
         if how == "error":
             return self._ledger.of_kind("query-error")
-        names = {"spelling": [trait.value], "column": [f"field:{trait.value}", "long-texts"]}.get(trait.by)
+        names = {"spelling": bridged_by(trait.value), "column": [f"field:{trait.value}", "long-texts"]}.get(trait.by)
         for account in self._ledger.accounts:
             kind, data = account.finding.kind, account.finding.data
             if data.get("capability") in (names or _CAPABILITIES.get(trait.by, ())):
+                return account
+            if kind in _OF_QUERIES and _is_of(trait, data):
                 return account
             if kind in _RULES.get(trait.by, ()) and (not trait.value or trait.value in data.get("parameters", ())):
                 return account
         return None
 
 
+def _is_of(trait: Trait, data: Mapping[str, Any]) -> bool:
+    """Returns whether a finding about queries names this trait. One that loses rows by it may also gain others."""
+    if trait.by == "spelling":
+        return data.get("difference") == trait.value or (data["by"], data.get("value")) == trait
+    same = {"synonym": ("synonym", "extra-word"), "word": ("word", "own-word")}.get(trait.by, (trait.by,))
+    return data["by"] in same and data.get("value", trait.value) == trait.value
+
+
 def _finding(trait: Trait, how: str, examples: Sequence[Least], cases: int, names: tuple[str, str]) -> Finding:
     examples = sorted(examples, key=lambda least: len(least.query.text))
-    words = listed((f'"{clip(least.query.text, 30)}"' for least in examples), 6)
+    words = listed(dict.fromkeys(f'"{clip(least.query.text, 30)}"'.replace('""', '"') for least in examples), 6)
     characters = list(dict.fromkeys(least.trait.value for least in examples if least.trait))
     message = f"{_sentence(trait, how, characters, *names)}, in {count(cases, 'case')}: {words}."
     if trait.by == "words" and how in ("lost", "gained"):
@@ -204,6 +249,7 @@ def _sentence(trait: Trait, how: str, characters: Sequence[str], target: str, co
 
 
 def _example(least: Least) -> str:
-    rows = "".join(f": {row} is {least.difference.how}" for row in least.difference.rows[:1])
+    how, rows = least.difference
+    named = f": {rows[0]} is {how}" if rows and how != "reply" else ""
     agreeing = f", and {quoted_query(least.without)} does not" if least.without else ""
-    return f"{quoted_query(least.query)} differs{agreeing}{rows}"
+    return f"{quoted_query(least.query)} differs{agreeing}{named}"

@@ -51,7 +51,7 @@ class _Tendency(NamedTuple):
 
 
 def what_rose(overtakings: Iterable[Overtaking], corpus: Corpus | None) -> Finding | None:
-    moves = list(overtakings)
+    moves = list({move[1:]: move for move in overtakings}.values())  # one swap may show in many forms of a query
     if len(moves) < _FEWEST_PAIRS:
         return None
     [(hit, times)] = Counter(move.rose for move in moves).most_common(1)

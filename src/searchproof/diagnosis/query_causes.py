@@ -16,7 +16,7 @@ from searchproof.diagnosis.cases import FailingCase
 from searchproof.diagnosis.experiments import NoMoreExperiments
 from searchproof.diagnosis.features import character_name, what_all_have
 from searchproof.diagnosis.repairs import Repair, Trait
-from searchproof.diagnosis.spelling import DIFFERENCES
+from searchproof.diagnosis.spelling import DIFFERENCES, bridged_by
 from searchproof.diagnosis.trials import PAGE, Trials, is_plain
 from searchproof.runner.session import confirm
 
@@ -136,7 +136,7 @@ def capabilities_behind(repair: Repair, texts: Mapping[str, str]) -> Iterator[st
                 yield from ["digits"] * any(map(str.isdigit, word))
             yield "long-texts"
         elif trait.by == "spelling":
-            yield trait.value
+            yield from bridged_by(trait.value)
         elif trait.by != "parameter":
             yield {"character": "punctuation", "capitals": "case", "extra-word": "extra-words"}[trait.by]
 

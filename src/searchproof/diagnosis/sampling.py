@@ -90,7 +90,7 @@ def _ask_the_control(
         title_of = comparing.title_of if comparing else lambda row: matcher.index.text_of(row) or ""
         sides = {spec.name: both, spec.control.name: control}
         HeldRows(sides, matcher, title_of, ledger).compare(dict(islice(_in_turn(ledger, failed, BUDGET), BUDGET)))
-        if comparing is None or comparing.difference is None or ledger.has_different_data:
+        if comparing is None or comparing.difference is None:
             return
         left = [np.setdiff1d(group, ledger.accounted()) for group in failed]
         shrinker = Shrinker(Trials(both, matcher), comparing.difference, ledger, (spec.name, spec.control.name))

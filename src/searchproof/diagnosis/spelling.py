@@ -35,6 +35,11 @@ def respelling(typed: str, row_words: Iterable[str]) -> Respelling | None:
     return min(found, key=lambda near: (order.index(near.difference), OSA.distance(typed, near.own)), default=None)
 
 
+def bridged_by(difference: str) -> list[str]:
+    """Returns the capabilities that may have found a row in spite of this difference. "cable" starts "cables"."""
+    return [difference, "prefixes"] if difference == "stemming" else [difference]
+
+
 def in_the_case_of(model: str, word: str) -> str:
     return word.upper() if model.isupper() else word.capitalize() if model.istitle() else lower(word)
 

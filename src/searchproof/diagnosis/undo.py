@@ -12,6 +12,7 @@ from searchproof.diagnosis.accounts import Account, Ledger
 from searchproof.diagnosis.cases import FailingCase, Undo
 from searchproof.diagnosis.trials import Trials
 
+_ANY_WORD_WILL_DO = (("capability-lost", "all-words"), ("capability-gained", "extra-words"))
 _STEM = 4  # letters by which a query's word matches a row's, whatever their endings
 
 
@@ -37,7 +38,7 @@ def _undo_of(finding: Finding, trials: Trials) -> Undo | None:
             return [Hit(index.ids[row]) for row in rows if 0 <= row < len(index.ids)]
 
         return shifted_back
-    if finding.kind == "capability-gained" and finding.data["capability"] == "extra-words":
+    if (finding.kind, finding.data.get("capability")) in _ANY_WORD_WILL_DO:
 
         @cache
         def stems(row: str) -> set[str]:

@@ -16,7 +16,7 @@ from searchproof.core.wording import count, listed
 from searchproof.files.columns import CorpusColumn
 from searchproof.files.context import assume, made_once, reading_files
 from searchproof.files.delimited import column_key
-from searchproof.files.documents import document_rows, folder_sha256
+from searchproof.files.documents import document_rows, folder_sha256, sentence_rows
 from searchproof.files.rows import Row, cell_text, has_types, missing_column, read_rows, refuse_duplicate_ids
 from searchproof.files.text import sha256
 
@@ -40,6 +40,7 @@ class CorpusSource:
     param_fields: tuple[str, ...] = ()
     encoding: str | None = None  # kept here, since another process may read the corpus
     collapse: str | None = None  # the target shows one hit for each value of this column
+    by_sentence: bool = False  # the rows of a folder are its sentences, and not its documents
 
 
 class Corpus:
@@ -262,7 +263,7 @@ def _rows_with(column: CorpusColumn, wanted: str) -> list[int]:
 
 def corpus_rows(source: CorpusSource, columns: Iterable[str]) -> Iterator[Row]:
     if source.path.is_dir():
-        return document_rows(source.path)
+        return sentence_rows(source.path) if source.by_sentence else document_rows(source.path)
     text = source.text_field
     rows = read_rows(source.path, [*_ID_COLUMNS, *columns], line_column=text, one_of=[text])
     return _with_variants(source, rows)

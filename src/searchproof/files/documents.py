@@ -2,18 +2,24 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterator
 from html.parser import HTMLParser
 from pathlib import Path
 
 from searchproof.core.errors import InputError
 from searchproof.core.wording import listed
+from searchproof.core.words import phrase, start_of
 from searchproof.files.rows import Row
 from searchproof.files.text import read_text, sha256
 
 _HTML = (".html", ".htm")
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", *_HTML)
 _UNSEEN = ("script", "style", "template", "svg")
+_NOT_PROSE = re.compile(r"(?ms)\A---\n.*?^---$|^(```|~~~).*?^\1|<!--.*?-->|^[ \t]*(?:#+ [^\n]*|[-*+>] |\d+\. )")
+_SENTENCE = re.compile(r"\w(?:[^.!?。！？\n]|[.!?](?!\s|\Z)|\n(?!\s*\n))*[.!?。！？]?")
+_MARKUP = re.compile(r"[][<>`|{}]|://")
+_FEWEST_WORDS, _LONGEST_SENTENCE = 5, 200  # the second is in characters
 _BLOCK = re.compile(r"p|div|br|hr|h[1-6]|li|t[rdh]|d[td]|pre|title|section|article|blockquote|nav|header|footer")
 
 
@@ -39,6 +45,30 @@ def document_rows(folder: Path) -> Iterator[Row]:
         if path.suffix.lower() in _HTML:
             text = _VisibleText.of(text)
         yield Row(path, 1, {"id": name, "text": text, "folder": name.partition("/")[0] if "/" in name else ""})
+
+
+def sentence_rows(folder: Path) -> Iterator[Row]:
+    """Yields each sentence of plain prose that stands only once, with its document and how far into that it is.
+
+    Its id comes from its words, so it stays the same when the text around it is edited.
+    """
+    documents = [(row, list(_sentences(row.values["text"]))) for row in document_rows(folder)]
+    times = Counter(phrase(text) for _, sentences in documents for _, text in sentences)
+    for row, sentences in documents:
+        name, size = row.values["id"], len(row.values["text"])
+        for start, text in sentences:
+            if times[words := phrase(text)] == 1:
+                own = {"id": f"{name}#{hashlib.sha256(words.encode(errors='replace')).hexdigest()[:8]}", "text": text}
+                yield Row(row.path, 1, row.values | own | {"document": name, "percent_in": 100 * start // size})
+
+
+def _sentences(text: str) -> Iterator[tuple[int, str]]:
+    """Code, tables and front matter are left out, since a pipeline may rightly drop them."""
+    prose = _NOT_PROSE.sub(lambda part: "\n" * len(part[0]), text)
+    for found in _SENTENCE.finditer(prose):
+        sentence = start_of(" ".join(found[0].split()), _LONGEST_SENTENCE)
+        if len(phrase(sentence).split()) >= _FEWEST_WORDS and not _MARKUP.search(sentence):
+            yield found.start(), sentence
 
 
 def folder_sha256(folder: Path) -> str:

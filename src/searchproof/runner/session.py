@@ -20,6 +20,7 @@ Send: TypeAlias = Callable[[Iterable[Any], Callable[[Any], Q]], Generator[tuple[
 
 FURTHER_TRIES = 4  # an engine that is wrong once in ten is wrong five times in a row once in 100,000
 _FEW = 10  # suspects, all of which may be wrong twice by chance; of more, some would have held by then
+_FIRST_FEW = 10
 _TRIES_FOR_THE_USUAL, _MOST_ODD = 8, 2  # an answer that comes three times in four is the usual one
 
 
@@ -35,6 +36,7 @@ class Session(Generic[Q, A]):
         """`send` gives every case an answer, `trouble` says why one is not whole, and `failed` makes such a one."""
         self._send, self._trouble, self._failed = send, trouble, failed
         self.sent = 0
+        self.first_answers: list[A] = []  # which show what a reply is made of
         self.sides = 1  # the targets that each request goes to
 
     def ask(self, cases: Iterable[C], request: Callable[[C], Q]) -> Generator[tuple[C, A], None, None]:
@@ -42,6 +44,8 @@ class Session(Generic[Q, A]):
         with closing(self._send(cases, request)) as answered:
             for pair in answered:
                 self.sent += 1
+                if self.sent <= _FIRST_FEW:
+                    self.first_answers.append(pair[1])
                 yield pair
 
     def experiment(self, cases: Iterable[C], request: Callable[[C], Q]) -> Generator[tuple[C, A], None, None]:

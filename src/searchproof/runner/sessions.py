@@ -91,6 +91,12 @@ class CommandSessions:
     kept: tuple[TargetSpec, SearchSession] | None = None
     closing: ExitStack = field(default_factory=ExitStack)
     sent_within: int = 0  # by the commands that it ran
+    answers_within: list[Answer] = field(default_factory=list)
+
+    @property
+    def first_answers(self) -> list[Answer]:
+        own = (answer for session in self.opened for answer in session.first_answers if isinstance(answer, Answer))
+        return [*self.answers_within, *own]
 
     @property
     def sent(self) -> int:
@@ -115,11 +121,17 @@ def command_sessions() -> Iterator[CommandSessions]:
         _command.reset(token)
         if outer:
             outer.sent_within += own.sent
+            outer.answers_within += own.first_answers
 
 
 def queries_sent() -> int:
     """Returns how many requests this command has sent so far. Retries and a ramp's load are not among them."""
     return command.sent if (command := _command.get()) else 0
+
+
+def first_answers() -> list[Answer]:
+    """Returns the first few answers of each session that this command has opened."""
+    return command.first_answers if (command := _command.get()) else []
 
 
 @contextmanager

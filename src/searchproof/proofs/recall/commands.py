@@ -30,6 +30,7 @@ from searchproof.proofs.recall.cases.perturb.language import latin_language
 from searchproof.proofs.recall.cases.perturb.rules import Profile, load_profile, respell
 from searchproof.proofs.recall.cases.perturb.tokens import joined, tokens
 from searchproof.proofs.recall.cases.scope import chosen_among, open_index, rows_in_scope, rows_to_probe
+from searchproof.proofs.recall.cases.sentences import rows_to_type
 from searchproof.proofs.recall.explain.buckets import BEHAVIOR
 from searchproof.proofs.recall.harness import run_harness
 from searchproof.proofs.recall.run import Criteria
@@ -40,9 +41,11 @@ _FEWEST_CHANGED = 0.1  # below this share, the run would be a round trip under a
 
 def roundtrip(settings: RoundtripSettings) -> Report:
     """Types each row's own text, and checks that the row comes back."""
-    index = open_index(settings.required_corpus(), settings.by)
+    index = open_index(rows_to_type(settings), settings.by)
     make_plan = partial(_roundtrip_plan, index, settings)
-    return run_harness("recall.roundtrip", settings, index, make_plan, Criteria(types_own_text=True))
+    return run_harness(
+        "recall.roundtrip", settings, index, make_plan, Criteria(types_own_text=not index.is_of_sentences)
+    )
 
 
 def _roundtrip_plan(index: CorpusIndex, settings: RoundtripSettings, replayed: list[Case] | None) -> Plan:

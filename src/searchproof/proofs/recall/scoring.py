@@ -69,6 +69,8 @@ class Results:
             self.first_by_id[n] = hits.ids[0] == case.row
         else:
             self._add_miss(record, rank)
+        if rank and self.index.is_of_sentences and case.row in self.index.row_of:
+            self.checks.returned[self.index.row_of[case.row]] = True
         self._add_standing(record)
         self._add_score(n, hits.scores, rank)
         if record.tier is not None:

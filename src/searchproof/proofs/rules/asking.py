@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from searchproof.analysis.ranking import ListEnds
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Failure, Query
-from searchproof.proofs.rules.checks import Checks
 from searchproof.runner.log import RecordLog
 from searchproof.runner.sessions import TargetSession
 
@@ -31,13 +31,14 @@ class RuleClient:
     def __init__(
         self,
         session: TargetSession,
-        checks: Checks,
+        check: Callable[[Query, Answer, str | None], None],
         log: RecordLog[RuleRecord],
         counts: Counts,
         advance: Callable[[int], None],
     ) -> None:
         self.target, self._session = session.target, session
-        self._checks, self._log, self._counts, self._advance = checks, log, counts, advance
+        self.ends = ListEnds()
+        self._check, self._log, self._counts, self._advance = check, log, counts, advance
 
     def ask(self, purpose: str, queries: Iterable[Query], *, may_refuse: bool = False) -> Iterator[Answer]:
         """Yields an answer for each query, in order. Raises once the target has been given up on.
@@ -67,7 +68,9 @@ class RuleClient:
         self._advance(1)
         counts.asked += 1
         counts.with_hits += bool(answer.hits)
+        if answer.hits:
+            self.ends.note(len(answer.hits))
         if trouble and (trouble.outage or not may_refuse):
             counts.failures.append((query, trouble))
         if answer.failure is None:
-            self._checks.check(query, answer.hits, sorted_by)
+            self._check(query, answer, sorted_by)

@@ -9,19 +9,27 @@ from searchproof.analysis.matching import text_of
 from searchproof.analysis.titles import Titles
 from searchproof.config.rules import RulesSettings
 from searchproof.core.fields import members
-from searchproof.core.search import Hit, Query, as_text, asks_for_a_sort
+from searchproof.core.search import Answer, Hit, Query, as_text, asks_for_a_sort
 from searchproof.core.wording import clip, listed
 from searchproof.diagnosis.cases import Undo
+from searchproof.proofs.rules.chunks import ChunkChecks
 from searchproof.proofs.rules.conditions import Condition
-from searchproof.proofs.rules.order import RisingScores, out_of_sort
+from searchproof.proofs.rules.order import RisingScores, out_of_sort, sort_column
 from searchproof.proofs.rules.pages import BrokenPages
+from searchproof.proofs.rules.reply import ReplyChecks
 from searchproof.proofs.rules.rows import ABSENT, HitRows
 from searchproof.proofs.rules.tally import Tallies, Violation
+from searchproof.targets.spec import TargetSpec
 
 
 class Checks:
     def __init__(
-        self, settings: RulesSettings, rows: HitRows, conditions: Sequence[Condition], tallies: Tallies
+        self,
+        settings: RulesSettings,
+        spec: TargetSpec,
+        rows: HitRows,
+        conditions: Sequence[Condition],
+        tallies: Tallies,
     ) -> None:
         self._rows, self._conditions, self._tallies = rows, conditions, tallies
         self._sorted_by = settings.sorted_by
@@ -29,10 +37,18 @@ class Checks:
         self.pages = BrokenPages(tallies, Titles(rows.index.corpus))
         self._rising = RisingScores(tallies["out-of-order"])
         self.answers, self._text_field = AnswerChecks[Query](rows.index), settings.text_field
+        self.reply = ReplyChecks(settings, spec, rows, tallies, self._is_forbidden)
+        self.chunks: ChunkChecks | None = None  # if the hits are parts of the corpus's documents
 
-    def check(self, query: Query, hits: Sequence[Hit], sorted_by: str | None = None) -> None:
-        self._count_violations(query, hits, sorted_by)
-        self.pages.note(query, hits)
+    def check(self, query: Query, answer: Answer, sorted_by: str | None = None) -> None:
+        self._count_violations(query, answer.hits, sorted_by)
+        self.reply.check(query, answer)
+        if self.chunks:
+            self.chunks.check(query, answer.hits)
+        self.pages.note(query, answer.hits)
+
+    def _is_forbidden(self, query: Query, hit: Hit) -> bool:
+        return any(not undo(query, [hit]) for undo in self.undoing().values())
 
     def _count_violations(self, query: Query, hits: Sequence[Hit], sorted_by: str | None) -> None:
         tallies, params = self._tallies, query.params or {}
@@ -61,6 +77,9 @@ class Checks:
         if self._tallies[STALE_TEXT].applies:
             for query, fault in self.answers.stale_texts():
                 self._tallies[STALE_TEXT].add(Violation(query, *fault[1:]))
+        if self.chunks:
+            self.chunks.conclude()
+        self.reply.conclude()
 
     def undoing(self) -> dict[str, Undo]:
         """Returns, for each rule that forbids hits, what would be left of an answer that kept it."""
@@ -85,15 +104,15 @@ class Checks:
         has_texts = bool(texts) and tallies[STALE_TEXT].applies
         tallies[STALE_TEXT].checked += has_texts and any(hit in self._rows.row_of for hit, _ in texts)
         for fault in self.answers.check(query, ids, texts if has_texts else ()):
-            if tallies[fault.kind].applies:
+            if tallies[fault.kind].applies and not (self.chunks and fault.kind == UNKNOWN_IDS):
                 tallies[fault.kind].add(Violation(query, *fault[1:]))
 
     def _check_order(self, query: Query, hits: Sequence[Hit], sorted_by: str | None) -> None:
         if sorted_by:
             tally = self._tallies["sorted_by"]
             tally.checked += 1
-            for violation in out_of_sort(query, hits, sorted_by, self._rows):
-                tally.add(violation)
+            for _, hit, detail in out_of_sort(hits, sorted_by, self._rows.column(hits, sort_column(sorted_by))):
+                tally.add(Violation(query, hit.id, detail))
             return
         tally = self._tallies["out-of-order"]
         if len(hits) < 2 or hits[0].score is None or tally.not_checked:
@@ -117,7 +136,7 @@ class Checks:
 
     def _can_be_judged(self, hit: Hit, condition: Condition) -> bool:
         """A hit with no row and no such fields breaks `unknown-ids`. To blame this rule too would be a false cause."""
-        if hit.id in self._rows.row_of or not self._tallies["unknown-ids"].applies:
+        if hit.id in self._rows.row_of or self.chunks or not self._tallies["unknown-ids"].applies:
             return True
         return all(self._rows.value(hit, name) is not ABSENT for name in condition.columns)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -25,14 +26,17 @@ from searchproof.proofs.rules import experiments
 from searchproof.proofs.rules.asking import Counts, RuleClient, RuleRecord
 from searchproof.proofs.rules.cases import DEMANDS, RuleCase, ids_in_no_row, read_cases
 from searchproof.proofs.rules.checks import Checks
+from searchproof.proofs.rules.chunks import ChunkChecks
 from searchproof.proofs.rules.conditions import Condition
 from searchproof.proofs.rules.evidence import RuleCases
+from searchproof.proofs.rules.filters import check_far_down, check_filters
 from searchproof.proofs.rules.order import sort_column
 from searchproof.proofs.rules.probes import RuleProber
 from searchproof.proofs.rules.queries import RowQueries, Traffic, common_params, from_corpus, from_log
 from searchproof.proofs.rules.report import EmptyAnswers, RulesOutcome, build_report
 from searchproof.proofs.rules.rows import HitRows
 from searchproof.proofs.rules.tally import RuleTally, Tallies, Violation, built_in_tallies
+from searchproof.proofs.rules.typed import check_typed_queries
 from searchproof.runner.collect import Stop
 from searchproof.runner.log import record_log
 from searchproof.runner.progress import progress
@@ -52,6 +56,10 @@ _OF_STALE_ROWS = (
     "sorted_by",
     "collapse-broken",
     "include",
+    "facet-wrong",
+    "sort-broken",
+    "stale-field",
+    "snippet-damaged",
 )
 _OWN_SORT = re.compile(r"\b(sort|sort_by|order_?by|order by)\b", re.IGNORECASE)
 
@@ -78,7 +86,7 @@ def _held_to_the_rules(
         record_log(settings.out / file, RuleRecord) as log,
         progress("rules") as advance,
     ):
-        run.ask_everything(RuleClient(session, run.checks, log, run.outcome.counts, advance), only)
+        run.ask_everything(RuleClient(session, run.checks.check, log, run.outcome.counts, advance), only)
     run.checks.conclude(target_sorts=bool(_OWN_SORT.search(repr(dict(spec.table)))))
     return run, stop
 
@@ -92,6 +100,7 @@ class _Run:
         self._log = read_queries(settings.queries, named=settings.query_columns) if settings.queries else []
         self._cases = read_cases(settings.cases, settings.k) if settings.cases else []
         self._sorts = {sort_column(by) for by in (settings.sorted_by, *(case.sorted_by for case in self._cases)) if by}
+        self._sorts |= {sort_column(by) for _, by in settings.sorts}
         self._index = index_of(corpus) if (corpus := self._read_corpus()) else CorpusIndex(None)
         self._rows = HitRows(self._index)
         self._warnings: list[Finding] = []
@@ -99,7 +108,7 @@ class _Run:
         self._tallies = _tallies(settings, conditions, self._cases, self._index.corpus)
         self._allow_for_lag()
         self._refuse_unknown_params()
-        self.checks = Checks(settings, self._rows, conditions, self._tallies)
+        self.checks = Checks(settings, spec, self._rows, conditions, self._tallies)
         self.outcome = RulesOutcome(
             settings, spec.name, corpus, self._tallies, Counts(), EmptyAnswers(), self.checks.pages, self._warnings
         )
@@ -109,12 +118,7 @@ class _Run:
         settings, counts = self._settings, self.outcome.counts
         self._settle_paging(client.target)
         maker = self._row_queries(client.target)
-        if only is not None:
-            traffic = Traffic(list(only), [1.0] * len(only))
-        elif self._log or not self._index.corpus:
-            traffic = from_log(self._log, settings.k, settings.sample, settings.seed)
-        else:
-            traffic = from_corpus(maker, settings.sample, settings.seed)
+        traffic = self._traffic(maker) if only is None else Traffic(list(only), [1.0] * len(only), only)
         sizes = self._ask_traffic(client, traffic)
         self._asked_first = traffic.queries[:_OF_THE_CONTROL]
         if self._rows.corpus:
@@ -123,9 +127,18 @@ class _Run:
         if not counts.with_hits or nearly_all(len(counts.failures), counts.asked):
             return
         self._refuse_unknown_columns()
-        self._experiment(client, _fullest(traffic.queries, sizes, settings), varying, maker.required)
+        chosen = _fullest(traffic.queries, sizes, settings)
+        self._experiment(client, chosen, traffic.broad, varying, maker.required)
         if self._rows.row_of and only is None:
-            self._probe(RuleProber(client, maker, traffic.queries, settings.probes, settings.seed))
+            self._probe(RuleProber(client, maker, traffic.queries, settings))
+
+    def _traffic(self, maker: RowQueries) -> Traffic:
+        settings = self._settings
+        log = from_log(self._log, settings.k, settings.sample, settings.seed)
+        if not self._index.corpus or (self._log and not maker.can_type):
+            return log
+        own = from_corpus(maker, settings.sample, settings.seed)
+        return log.beside(own) if self._log else own
 
     def ask_the_control(self, control: TargetSpec) -> list[Gate]:
         """It is production, so it gets only a few queries: those that broke each rule. Returns a gate if it is out."""
@@ -143,6 +156,7 @@ class _Run:
 
     def report(self, target: TargetSpec | None) -> Report:
         self._settle_lag()
+        self.checks.reply.name_what_was_seen(lambda: self._churn)
         cases = RuleCases()
         report = build_report(self.outcome, cases)
         return structs.replace(report, evidence=cases.evidence(target, self._rows, self.checks, self._log))
@@ -158,20 +172,25 @@ class _Run:
         for name in settings.filters:
             corpus.required(name, "--filters")
         for column in filter(None, map(corpus.column, sorted(self._sorts))):
-            column.require_order("sorted_by names")
+            column.require_order("a sort names")
         return corpus
 
-    def _allow_for_lag(self) -> None:
+    @cached_property
+    def _churn(self) -> Churn | None:
         settings, corpus = self._settings, self._index.corpus
-        if not (settings.max_pending and settings.live and corpus):
-            return
         stored = filter(None, (snapshot_in(Path(path)) for path in settings.stored_by_others))
-        snapshot = recorded_snapshot(settings.recording) or next(stored, None)
-        if snapshot is None:
+        snapshot = (recorded_snapshot(settings.recording) or next(stored, None)) if settings.live and corpus else None
+        return Churn(corpus, snapshot) if corpus and snapshot else None
+
+    def _allow_for_lag(self) -> None:
+        settings = self._settings
+        if not (settings.max_pending and settings.live and self._index.corpus):
+            return
+        if self._churn is None:
             message = "max_pending allows for nothing, since no recording says which rows have changed."
             self._warnings += [] if settings.control else [Finding("not-recorded", message)]
             return
-        has_changed = Churn(corpus, snapshot).has_changed
+        has_changed = self._churn.has_changed
         for tally in self._tallies.values():
             tally.may_be_pending = has_changed if tally.condition or tally.name in _OF_STALE_ROWS else None
 
@@ -221,6 +240,7 @@ class _Run:
         first = evenly(range(len(queries)), _FIRST_LOOK)
         looked = list(client.send(queries[number] for number in first))
         self._settle_ids([answer for _, answer in looked], client.target.name)
+        self.checks.reply.look_at([answer for _, answer in looked])
         for condition in self._conditions:
             condition.load(self._rows.corpus)
         rest = sorted(set(range(len(queries))).difference(first))
@@ -235,6 +255,11 @@ class _Run:
         """If no hit is a row, the ids are of another kind, and to report each hit as unknown would be a false cause."""
         corpus, hits = self._index.corpus, [hit for answer in answers for hit in answer.hits]
         if corpus is None or len({hit.id for hit in hits}) < 3 or any(hit.id in self._index.row_of for hit in hits):
+            return
+        chunks = ChunkChecks(corpus, self._settings.text_field, self._tallies) if corpus.source.path.is_dir() else None
+        if chunks and chunks.are_of_the_documents(hits):
+            self.checks.chunks = chunks
+            self._rows.forget_corpus()
             return
         matcher = Matcher(self._index, text_field=self._settings.text_field)
         read = matcher.read(Wanted(""), hits)
@@ -283,7 +308,7 @@ class _Run:
             if self._tallies[condition.name].checked
             for name in condition.columns
         ]
-        for user, name in [*wanted, *(("sorted_by", name) for name in self._sorts)]:
+        for user, name in [*wanted, *(("a sort", name) for name in self._sorts)]:
             if not rows.in_corpus(name) and name not in rows.supplied:
                 known = rows.corpus.names if rows.corpus else []
                 remedy = did_you_mean(name, known) if known else "Give a corpus that has it, with the target's ids."
@@ -293,7 +318,12 @@ class _Run:
                 )
 
     def _experiment(
-        self, client: RuleClient, queries: Sequence[Query], varying: Sequence[Query], required: Collection[str]
+        self,
+        client: RuleClient,
+        queries: Sequence[Query],
+        broad: Sequence[Query],
+        varying: Sequence[Query],
+        required: Collection[str],
     ) -> None:
         settings, tallies = self._settings, self._tallies
         if tallies["unrepeatable"].applies:
@@ -303,11 +333,15 @@ class _Run:
                 tallies[name].rule_out("answers vary by themselves, so two of them cannot be compared")
         if tallies["paging-broken"].applies:
             experiments.check_paging(client, queries, tallies["paging-broken"])
+        is_exact = not tallies["unrepeatable"].violations and not client.target.options.embed
         if settings.filters or settings.param_field:
             optional = [name for name in settings.filters if name not in required and name not in settings.param_field]
-            experiments.check_filters(
-                client, queries, optional, self._rows, tallies["filter-incomplete"], settings.seed
-            )
+            tally, pages = tallies["filter-incomplete"], tallies["paging-broken"].applies
+            if check_filters(client, queries, optional, self._rows, tally, settings.seed) and optional:
+                check_far_down(client, broad or queries, optional, self._rows, tally, pages=pages)
+        self.checks.reply.experiment(client, queries, is_exact=is_exact)
+        if tallies["query-error"].applies:
+            check_typed_queries(client, queries, tallies["query-error"])
 
     def _probe(self, prober: RuleProber) -> None:
         settings, tallies = self._settings, self._tallies

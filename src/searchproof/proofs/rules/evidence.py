@@ -60,4 +60,4 @@ class RuleCases:
             elif rule == "filter-broken":
                 name, value = str(case.reason), rows.value(Hit(str(case.hit)), str(case.reason))
                 if value not in (ABSENT, None) and not isinstance(value, list):
-                    yield number, structs.replace(case.query, params={**(case.query.params or {}), name: value})
+                    yield number, case.query.with_params({name: value})

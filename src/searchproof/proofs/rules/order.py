@@ -22,18 +22,19 @@ def sort_column(sorted_by: str) -> str:
     return sorted_by.strip().lstrip("+-")
 
 
-def out_of_sort(query: Query, hits: Sequence[Hit], sorted_by: str, rows: HitRows) -> Iterator[Violation]:
-    """Yields each hit that belongs above the one before it. Engines put an empty value at either end.
+def out_of_sort(hits: Sequence[Hit], sorted_by: str, column: CorpusColumn) -> Iterator[tuple[Hit, Hit, str]]:
+    """Yields each pair of neighbours in the wrong order, and what is said of the second.
 
-    They sort a list by its least member, its greatest or one between, so any of its members may stand for it.
+    Engines put an empty value at either end. They sort a list by its least member, its greatest or one between,
+    so any of its members may stand for it.
     """
-    column, direction = rows.column(hits, sort_column(sorted_by)), 1 if sorted_by.strip().startswith("-") else -1
-    column.require_order("sorted_by names")
+    direction = 1 if sorted_by.strip().startswith("-") else -1
+    column.require_order("a sort names")
     cells = [(hit, held) for hit, cell in zip(hits, column.values, strict=True) if (held := _filled(cell))]
-    for (_, above), (hit, below) in pairwise(cells):
+    for (first, above), (hit, below) in pairwise(cells):
         if all(_compare(one, other) == direction for one, other in product(below, above)):
             shown, before = (clip(cell_text(cell), 40) for cell in (below, above))
-            yield Violation(query, hit.id, f"has {column.name} {shown}, and comes after {before}")
+            yield first, hit, f"has {column.name} {shown}, and comes after {before}"
 
 
 def _filled(cell: Any) -> list[Any]:

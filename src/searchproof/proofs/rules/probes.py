@@ -8,18 +8,24 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from msgspec import structs
+
+from searchproof.analysis.word_changes import start_only, with_a_typo
+from searchproof.config.rules import SORT, RulesSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.rng import SeededRng, sample
 from searchproof.core.search import Query
-from searchproof.core.words import start_of
+from searchproof.core.wording import listed
+from searchproof.core.words import start_of, terms
 from searchproof.files.rows import cell_text
 from searchproof.proofs.rules.asking import RuleClient
 from searchproof.proofs.rules.conditions import Condition
 from searchproof.proofs.rules.queries import RowQueries
-from searchproof.proofs.rules.tally import Probed, RuleTally
+from searchproof.proofs.rules.tally import Probed, RuleTally, Seen
 
 _MOST_CHOICES = 1000  # sets of parameters under which a row may be asked for
 _SPARE_CHOICES = 20  # tried beyond those needed, since some of them allow the row
+_OF_EACH_PATH = 100  # rows; a path that forgets a filter shows nearly all of them
 _MOST_LISTED = 200_000  # documents read out of the target
 
 Params = Mapping[str, Any]
@@ -30,8 +36,16 @@ class RuleProber:
     client: RuleClient
     maker: RowQueries
     traffic: Sequence[Query]
-    budget: int  # queries for one rule
-    seed: int
+    settings: RulesSettings
+
+    @property
+    def budget(self) -> int:
+        """The queries for one rule."""
+        return self.settings.probes
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed
 
     def probe_condition(self, condition: Condition, tally: RuleTally) -> None:
         rows = self.maker.typable(range(len(self.maker.index.ids)))
@@ -41,7 +55,9 @@ class RuleProber:
             )
             return
         forbidden = condition.failing_rows(rows, {})
-        self._ask(len(forbidden), ([self.maker.typing(row)] for row in self._within_budget(forbidden)), tally)
+        by_row = {row: [self.maker.typing(row)] for row in self._within_budget(forbidden)}
+        self._ask(len(forbidden), by_row.values(), tally)
+        self._ask_by_each_path(by_row, tally)
 
     def probe_filter(self, name: str, tally: RuleTally, *, once: bool) -> None:
         """Asks for each row under values that it does not have: under one of them, or as many as the budget allows."""
@@ -89,8 +105,53 @@ class RuleProber:
             return [self.maker.typing(row, params) for params in islice(forbidding, each_row)]
 
         if choices:
-            by_row = list(filter(None, map(queries_for, chosen)))
-            self._ask(len(by_row) + len(rows) - len(chosen), by_row, tally)
+            by_row = {row: queries for row in chosen if (queries := queries_for(row))}
+            self._ask(len(by_row) + len(rows) - len(chosen), by_row.values(), tally)
+            self._ask_by_each_path(by_row, tally)
+
+    def _ask_by_each_path(self, by_row: Mapping[int, Sequence[Query]], tally: RuleTally) -> None:
+        """An application may filter on its main path, and forget to in a fallback, under a sort or with a filter."""
+        probed, ids = tally.probed, self.maker.index.ids
+        assert probed
+        rows = sample(list(by_row), _OF_EACH_PATH, self.seed, key=ids.__getitem__)
+        left = self.budget - sum(map(len, by_row.values()))
+        paths = [(ids[row], *path) for row in rows for path in self._paths(row, by_row[row][0])][: max(0, left)]
+        shown_when_typed = self._came_back([(ids[row], by_row[row][0]) for row in rows]) if tally.violations else set()
+        leaks = dict.fromkeys(
+            name
+            for (row, name, _), answer in zip(
+                paths, list(self.client.ask("probe", (query for *_, query in paths), may_refuse=True)), strict=True
+            )
+            if row not in shown_when_typed and any(hit.id == row for hit in answer.hits)
+        )
+        probed.queries += len(paths)
+        if leaks and tally.violations and not shown_when_typed:
+            sentence = f"Rows that must not be shown come back only {listed(leaks, 6, ' or ')}."
+            tally.seen = Seen("one-path", sentence, {"paths": list(leaks)})
+
+    def _came_back(self, typed: Sequence[tuple[str, Query]]) -> set[str]:
+        answers = list(self.client.ask("probe", (query for _, query in typed)))
+        return {
+            row for (row, _), answer in zip(typed, answers, strict=True) if any(hit.id == row for hit in answer.hits)
+        }
+
+    def _paths(self, row: int, query: Query) -> Iterator[tuple[str, Query]]:
+        """Yields the row's query as each path of an application would get it, with the path's name."""
+        corpus, words, params = self.maker.index.corpus, terms(query.text), query.params or {}
+        assert corpus
+        if word := max(filter(with_a_typo, words), key=len, default=None):
+            yield "with a typo", structs.replace(query, text=query.text.replace(word, with_a_typo(word) or word))
+        if word := next((word for word in reversed(words) if start_only(word)), None):
+            yield (
+                "by the start of a word",
+                structs.replace(query, text=query.text[: query.text.rindex(word)] + str(start_only(word))),
+            )
+        for value, _ in self.settings.sorts:
+            yield f"with {SORT}={value}", query.with_params({SORT: value})
+        for name, value in corpus.params_of(
+            row, [name for name in self.settings.filters if name not in params]
+        ).items():
+            yield f"with the filter {name}", query.with_params({name: value})
 
     def _choices(self, names: Sequence[str]) -> list[Params]:
         """Returns the distinct values of these parameters that the traffic and the corpus have."""

@@ -34,6 +34,12 @@ class RowQueries:
         params = self.params(row) | dict(instead) if instead else self.params(row)
         return Query(start_of(self.index.texts[row]), self.k, params or None)
 
+    @property
+    def can_type(self) -> bool:
+        """Whether a query that is made from a row has every parameter that the target needs."""
+        assert self.index.corpus
+        return {*self.required} <= {*self.carried, *self.constant} and bool(self.typable(self.index.corpus.probed))
+
     def typable(self, rows: Iterable[int]) -> list[int]:
         """Returns the rows that have a word to type, and a value for each parameter that must be sent."""
         assert self.index.corpus
@@ -46,6 +52,11 @@ class RowQueries:
 class Traffic:
     queries: list[Query]
     weights: list[float]  # how often each is asked; 0 for one that is there only to fill pages
+    broad: Sequence[Query] = ()  # the corpus's commonest words, which are among the queries
+
+    def beside(self, own: "Traffic") -> "Traffic":
+        """Returns a log with the queries that were drawn from the corpus. Only the log's are traffic."""
+        return Traffic(self.queries + own.queries, self.weights + [0.0] * len(own.queries), own.broad)
 
 
 def from_log(log: Sequence[ListedQuery], k: int, most: int | None, seed: int) -> Traffic:
@@ -63,7 +74,7 @@ def from_corpus(maker: RowQueries, most: int | None, seed: int) -> Traffic:
     if len(rows) > (most or _DRAWN):
         rows = sample(rows, most or _DRAWN, seed, key=index.ids.__getitem__)
     broad = _broad_queries(maker, sample(rows, 10 * _BROAD, seed, key=index.ids.__getitem__))
-    return Traffic([*map(maker.typing, rows), *broad], [1.0] * len(rows) + [0.0] * len(broad))
+    return Traffic([*map(maker.typing, rows), *broad], [1.0] * len(rows) + [0.0] * len(broad), broad)
 
 
 def common_params(log: Sequence[ListedQuery]) -> dict[str, Any]:

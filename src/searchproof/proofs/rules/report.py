@@ -25,6 +25,8 @@ _IN_DATA = 20
 _NOTHING_TO_CHECK = {
     "stale-text": "the hits carry no text",
     "out-of-order": "no answer has two scored hits in the order of relevance",
+    "total-wrong": "no answer has a total that is said to be exact",
+    "facet-wrong": "no facet is a filter, or a column of the corpus",
     "filter-broken": "no query has a filter",
     "filter-incomplete": "no query with hits has a filter",
 }
@@ -163,12 +165,15 @@ def _empty_tally(empty: EmptyAnswers, gate: Gate) -> RuleTally:
 
 def _finding(tally: RuleTally, outcome: RulesOutcome, cases: list[int]) -> Finding:
     message = f"The rule that {tally.demand} is broken in {count(len(tally.answers), 'answer')}."
+    if tally.seen:
+        message = f"{tally.seen.sentence} {message}"
     if tally.ids:
         message += f" It concerns {count(len(tally.ids), 'hit')}: {listed(tally.ids)}."
-    if tally.reasons:
+    if tally.reasons and not (tally.seen and len(tally.reasons) == 1 and not tally.name.startswith("filter-")):
         reasons = ", ".join(f"{reason.replace('-', ' ')} ({times:,})" for reason, times in tally.reasons.most_common())
         message += f" {'The filter' if tally.name.startswith('filter-') else 'How'}: {reasons}."
     data: dict[str, Any] = tally.metrics() | ({"reasons": dict(tally.reasons)} if tally.reasons else {})
+    data |= {"seen": tally.seen.name, **tally.seen.facts} if tally.seen else {}
     if tally.name.startswith(("filter-", "sort-")):
         named = (
             [SORT] if tally.name.startswith("sort-") else [name for one in tally.reasons for name in one.split(" and ")]

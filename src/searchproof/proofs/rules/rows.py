@@ -31,6 +31,14 @@ class HitRows:
         row, column = self.row_of.get(hit.id), self.in_corpus(name)
         return column.params[row] if column and row is not None else self._own_value(hit, name)
 
+    def shown_value(self, hit: Hit, name: str) -> Any:
+        """Returns the value that a user sees, which is the hit's own if it has one."""
+        return own if (own := self._own_value(hit, name)) is not ABSENT else self.value(hit, name)
+
+    def shown_column(self, hits: Sequence[Hit], name: str) -> CorpusColumn:
+        own = [self._own_value(hit, name) for hit in hits]
+        return self.column(hits, name) if any(value is ABSENT for value in own) else CorpusColumn(name, own)
+
     def matches(self, hit: Hit, name: str, wanted: Any, *, any_case: bool = False) -> bool | None:
         """Returns whether the hit matches a filter, or None if it has no such value."""
         row, column = self.row_of.get(hit.id), self.in_corpus(name)

@@ -1,10 +1,11 @@
 """What was checked against each rule, and what broke it."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from searchproof.core.gates import nearly_all
 from searchproof.core.search import Query
 
 _MOST_KEPT = 200
@@ -15,6 +16,14 @@ class Violation(NamedTuple):
     hit: str | None  # None if the answer as a whole is at fault
     detail: str
     reason: str | None = None  # a lasting name for the way in which it broke the rule
+
+
+class Seen(NamedTuple):
+    """What all the violations of a rule have in common."""
+
+    name: str  # findings give it as `data["seen"]`, so it never changes
+    sentence: str
+    facts: Mapping[str, Any] = {}
 
 
 @dataclass
@@ -40,9 +49,8 @@ class RuleTally:
     kept: list[Violation] = field(default_factory=list)  # the first violation by each of the first hits
     answers: list[Violation] = field(default_factory=list)  # the first violation in each answer
     may_be_pending: Callable[[str], bool] | None = None  # whether the index may not have a hit's last change yet
-    held: list[Violation] = field(
-        default_factory=list
-    )  # the violations by such hits, until it is known how many they are
+    held: list[Violation] = field(default_factory=list)  # the violations by such hits, until they have been counted
+    seen: Seen | None = None
 
     @property
     def applies(self) -> bool:
@@ -64,6 +72,10 @@ class RuleTally:
             self.kept.append(violation)
         if violation.hit is not None:
             self.ids[violation.hit] = None
+
+    def all_are(self, reason: str) -> bool:
+        """Returns whether nearly every violation is of this way."""
+        return nearly_all(self.reasons[reason], self.violations)
 
     def rule_out(self, reason: str) -> None:
         """Marks the rule as one that cannot apply. The first reason stands."""
@@ -92,5 +104,11 @@ def built_in_tallies() -> Tallies:
         "filter-incomplete": "a filter leaves out no hit that matches it",
         "paging-broken": "pages neither overlap nor skip a hit",
         "collapse-broken": "no answer has two hits of one family",
+        "total-wrong": "the total is the number of hits",
+        "facet-wrong": "a facet's count is what choosing its value gives",
+        "sort-broken": "a sort orders the same rows by its column",
+        "stale-field": "a shown field equals its row's",
+        "snippet-damaged": "a snippet is made of its row's words",
+        "query-error": "what people type gets an answer",
     }
     return {name: RuleTally(name, demand) for name, demand in demands.items()}

@@ -1,4 +1,4 @@
-"""Runs every proof on the embedded engines, then shows that a broken copy is caught."""
+"""Runs every proof on the embedded engines, then shows that a broken copy and a bad change are caught."""
 
 import shutil
 from pathlib import Path
@@ -13,7 +13,7 @@ from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.queries import read_queries
 from searchproof.files.writing import disk_errors, write_text
 from searchproof.tools import RunCommand
-from searchproof.tools.demo.engines import CORPUS, DROPPED, LEAKED
+from searchproof.tools.demo.engines import CORPUS, CUTS_AT, DROPPED, LEAKED
 
 _PREPARATIONS = ("contract.record", "bakeoff.collect", "bakeoff.blind", "bakeoff.judge")
 _OWN_CONFIG = r"\A# The demo's project"
@@ -31,10 +31,12 @@ def demo(settings: DemoSettings, run_command: RunCommand) -> Report:
         run_step(name, f"preparation/{name}")
     sound = run_step("run", "sound")
     broken = run_step("run", "broken", target="broken", proofs=_PROOFS_OF_BROKEN_COPY)
+    sides = {"target": "pull-request", "against": "production", "markdown": settings.out / "review.md"}
+    change = run_step("run", "change", proofs=["contract.check"], **sides)
     gates = [Gate("sound", sound.verdict, f"the sound engine's proofs: {sound.headline}")]
-    gates += [_caught(broken.reports), _leak_caught(broken.reports[-1])]
+    gates += [_caught(broken.reports), _leak_caught(broken.reports[-1]), _change_caught(change)]
     verdict = worst(gate.verdict for gate in gates)
-    outcome = "The sound engine passes, and the broken one is caught" if verdict is Verdict.PASS else "It went wrong"
+    outcome = "The sound engine passes, and the broken ones are caught" if verdict is Verdict.PASS else "It went wrong"
     return Report(
         proof="demo",
         target="embedded",
@@ -43,6 +45,7 @@ def demo(settings: DemoSettings, run_command: RunCommand) -> Report:
         gates=gates,
         reports=[
             *sound.reports,
+            structs.replace(change, proof="a change", review=None),
             structs.replace(
                 broken, proof="broken copy", target=f"the engine without {listed(DROPPED)}, and with {LEAKED}"
             ),
@@ -78,3 +81,10 @@ def _leak_caught(rules: Report) -> Gate:
     named = [hit for finding in rules.findings if finding.kind == "unknown-ids" for hit in finding.ids]
     message = f"the rules named these hits as ones that must not be returned: {listed(named) or 'none'}"
     return Gate("leak", Verdict.PASS if named == [LEAKED] else Verdict.FAIL, message)
+
+
+def _change_caught(run: Report) -> Gate:
+    named = [sign for finding in run.findings[:1] for sign in finding.data.get("characters", ())]
+    message = f"against production, with no recording, the least queries that differ have: {listed(named) or 'nothing'}"
+    is_caught = run.verdict is Verdict.FAIL and named == [CUTS_AT]
+    return Gate("change", Verdict.PASS if is_caught else Verdict.FAIL, message)

@@ -1,4 +1,4 @@
-"""The demo's two other targets: a broken copy of the embedded engine, and a rival for the bake-off."""
+"""The demo's other targets: a broken copy of the embedded engine, a change to it, and a rival for the bake-off."""
 
 import sqlite3
 from functools import cache
@@ -11,18 +11,35 @@ from searchproof.reference.verse.engine import VerseEngine
 
 CORPUS = Path(__file__).with_name("psalms_and_proverbs.jsonl.gz")
 DROPPED = ("Psa23:1", "Psa90:12", "Prv25:11")
+CUTS_AT = "'"
 LEAKED, _LEAKED_TEXT = "Draft1", "A soft answer turneth away wrath: this draft was never to be published."
 
 
 def broken(query: str, k: int) -> list[dict[str, object]]:
-    found = _broken_engine().search(query, k)
-    return [{"id": match.id, "score": match.score, "text": match.text} for match in found.results]
+    return _hits(_broken_engine(), query, k)
+
+
+def production(query: str, k: int) -> list[dict[str, object]]:
+    return _hits(_sound_engine(), query, k)
+
+
+def pull_request(query: str, k: int) -> list[dict[str, object]]:
+    return production(query.partition(CUTS_AT)[0], k)
 
 
 def plain_fts5(query: str, k: int) -> list[dict[str, object]]:
     every_word = " ".join(f'"{word}"' for word in words(query)) or '""'
     rows = _fts5().execute("SELECT id, text FROM verses(?) ORDER BY rank LIMIT ?", (every_word, k))
     return [{"id": verse, "text": text} for verse, text in rows]
+
+
+def _hits(engine: VerseEngine, query: str, k: int) -> list[dict[str, object]]:
+    return [{"id": match.id, "score": match.score, "text": match.text} for match in engine.search(query, k).results]
+
+
+@cache
+def _sound_engine() -> VerseEngine:
+    return VerseEngine(read_corpus(CorpusSource(CORPUS)))
 
 
 @cache

@@ -24,6 +24,7 @@ from searchproof.tools import RunCommand
 from searchproof.tools.init.config_text import config_toml, without_secrets
 from searchproof.tools.init.discovery import Discovery, discover
 from searchproof.tools.init.guess import Guess
+from searchproof.tools.init.parameters import try_the_parameters
 from searchproof.tools.init.ranking import look_at_the_ranking
 
 _NAME = "search"
@@ -46,6 +47,7 @@ def init(settings: InitSettings, run_command: RunCommand) -> Report:
     try:
         discover(found, settings, corpus)
         if found.match and found.match.found and not found.has_a_price:
+            _try_the_parameters(found)
             _look_at_the_ranking(found)
         full_table = {"kind": found.spec.kind, **found.spec.table}
         table, variables = without_secrets(full_table)
@@ -74,6 +76,14 @@ def init(settings: InitSettings, run_command: RunCommand) -> Report:
         message = f"The config holds no secret: set {name} to {meaning} before a run."
         found.warnings.append(Finding("secret", message, data={"variable": name}))
     return _report(found)
+
+
+def _try_the_parameters(found: Discovery) -> None:
+    assert found.corpus
+    facts = try_the_parameters(found.spec, read_corpus(found.corpus), found.facets)
+    found.spec, found.rules = facts.spec, facts.rules
+    found.guesses |= facts.guesses
+    found.warnings += facts.warnings
 
 
 def _look_at_the_ranking(found: Discovery) -> None:
@@ -105,9 +115,8 @@ def _first_round_trip(settings: InitSettings) -> dict[str, Any]:
 def _set_the_floor(found: Discovery, round_trip: Report) -> None:
     """Popular variants may rightly crowd a row out of the top three. Rows that are not found at all lower no floor."""
     metrics, interval = round_trip.metrics, round_trip.intervals.get("pass_at_3")
-    unfound = (metrics["causes"]["never-found"] + metrics["causes"]["no-results"] + metrics["errors"]) / metrics[
-        "cases"
-    ]
+    causes = metrics["causes"]
+    unfound = (causes["never-found"] + causes["no-results"] + metrics["errors"]) / metrics["cases"]
     if interval and metrics["pass_at_3"] + unfound < _NEAR_THE_FLOOR:
         found.floor = min(found.floor, math.floor(20 * (interval.low + unfound)) / 20)
 

@@ -92,7 +92,8 @@ def _rules(found: Discovery) -> str:
     lines = ["", "[rules]  # what must never be in an answer", "sample = 1000"]
     if not found.corpus_is_whole:
         lines.append('skip = ["unknown-ids"]  # remove this line once the corpus has every row')
-    if found.facets:
+    lines += [f"{key} = {_toml(value)}" for key, value in found.rules.items()]
+    if found.facets and "filters" not in found.rules:
         lines.append(f"# filters = {_toml(found.facets)}  # if the target filters by parameters of these names")
     if found.corpus and found.corpus.where:
         corpus = read_corpus(found.corpus)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from searchproof.analysis.weights import Fit
 from searchproof.config.init import InitSettings
@@ -43,6 +44,7 @@ class Discovery:
     capabilities: list[str] | None = None  # those that clearly work; None if they could not be told
     floor: float = 0.9  # for the round trip
     weights: Fit | None = None
+    rules: dict[str, Any] = field(default_factory=dict)  # the keys for `[rules]` that were tried, and work
     tables: list[Table] = field(default_factory=list)
 
 

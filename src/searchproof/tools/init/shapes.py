@@ -20,7 +20,24 @@ from searchproof.tools.init.columns import ID_NAMES, TEXT_NAMES, by_name, is_id_
 from searchproof.tools.init.guess import Guess, Guesses, field_guess
 
 _QUERY_NAMES = ("q", "query", "search", "text", "term", "keyword", "keywords", "s")
-_DEPTH_NAMES = ("k", "limit", "size", "n", "rows", "count", "per_page", "top_k")
+DEPTH_NAMES = (
+    "k",
+    "limit",
+    "size",
+    "n",
+    "rows",
+    "count",
+    "per_page",
+    "top_k",
+    "page_size",
+    "pageSize",
+    "perPage",
+    "hitsPerPage",
+    "num",
+    "max_results",
+    "top",
+    "take",
+)
 _LIST_NAMES = ("results", "hits", "items", "docs", "documents", "matches", "products", "records", "data")
 _NOT_HITS = re.compile("facet|agg|suggest|error|warning|link|filter|related|ads|banner", re.IGNORECASE)
 _SCORE_NAME = re.compile("score|relevan|similar|weight|bm25", re.IGNORECASE)
@@ -64,7 +81,7 @@ def _ways_to_ask(table: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     address, _, query = table["url"].partition("?")
     pairs = [pair for pair in query.split("&") if pair]
     given = {unquote_plus(pair.partition("=")[0]): pair for pair in pairs}
-    kept = [f"{name}={{k}}" if name in _DEPTH_NAMES else pair for name, pair in given.items()]
+    kept = [f"{name}={{k}}" if name in DEPTH_NAMES else pair for name, pair in given.items()]
     bare = re.fullmatch(r"\w+://[^/]+/?", address)
     for url in [address.rstrip("/") + "/search", address] if bare else [address]:
         for name in sorted(_QUERY_NAMES, key=lambda name: name not in given):

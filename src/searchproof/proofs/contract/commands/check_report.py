@@ -91,7 +91,7 @@ def nothing_to_ask(run: CheckRun) -> InputError:
 
 def build_report(run: CheckRun, records: Iterable[Checked]) -> Report:
     titles = Titles(run.source)
-    summary = ChangeSummary(titles, every_case=True, reference=run.control or "recorded")
+    summary = ChangeSummary(titles, every_case=True, control=run.control)
     changes_seen = ChangesSeen(titles, with_churn=run.weights_moved)
     failures: list[tuple[str, Failure]] = []
     tallies: dict[str, Counter[State]] = {name: Counter() for name in run.callers}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from searchproof.analysis.reply_parts import RULE_OF, parts_of
 from searchproof.config.contract import RecordSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.evidence import Cell, Table
@@ -35,6 +36,7 @@ from searchproof.proofs.contract.store.integrity import dataset_hash, pin_faults
 from searchproof.proofs.contract.store.rows import open_churn, write_rows
 from searchproof.proofs.contract.suites.cases import label, read_cases
 from searchproof.proofs.contract.suites.suite import Suite, chosen_suites
+from searchproof.runner.sessions import first_answers
 
 if TYPE_CHECKING:
     from searchproof.analysis.churn import Churn
@@ -206,6 +208,9 @@ def _written_report(settings: RecordSettings, target: str, recordings: list[Reco
     findings = _warnings(recordings)
     if settings.live and not settings.corpus:
         findings += churn_finding(None, 0, [])
+    for part in () if settings.is_recording else parts_of(first_answers()):  # `record` knows what else is run
+        message = f"A suite of queries keeps only ids and scores, so here the replies' {part} would go unchecked."
+        findings.append(Finding("not-checked", f"{message} The rule {RULE_OF[part]} is for that.", data={"part": part}))
     if removed:
         findings.append(
             Finding(

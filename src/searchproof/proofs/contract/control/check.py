@@ -42,7 +42,7 @@ from searchproof.proofs.contract.weights.check import WeightsCheck, check_weight
 from searchproof.proofs.contract.weights.probes import record_weights
 from searchproof.runner.collect import collect
 
-LOG, PROBES = "(log)", "(probes)"  # no suite of the user's can have such a name
+_LOG, _PROBES = "(log)", "(probes)"  # no suite of the user's can have such a name
 _OF_A_VALUE = (ChangeKind.VALUE, ChangeKind.DRIFT, ChangeKind.SHORTENED, ChangeKind.NORMALISED)
 _OF_A_HIT = "$.results[*]."
 
@@ -84,7 +84,7 @@ class _ControlCheck:
         report = with_weights_as_causes(build_report(run, outcomes_of(run, raw)), weights)
         gates = [*report.gates, *self._gate_on_the_control(report.metrics["records"])]
         before = next((check.before for check in weights), None)
-        oracle = partial(difference, self._judge(run.callers[PROBES], {})) if PROBES in run.callers else None
+        oracle = partial(difference, self._judge(self._searching, {})) if self._searching else None
         report = structs.replace(
             report,
             verdict=worst(gate.verdict for gate in gates),
@@ -96,18 +96,17 @@ class _ControlCheck:
         return run.stop.conclude(report)
 
     def _add_probes(self, log: Sequence[ListedQuery]) -> None:
-        """They take their page size and their ignored fields from the suites of queries."""
-        settings, short = self._settings, [suite for suite in self._suites if suite.short]
-        if settings.only or (self._suites and not short and settings.target is None):
-            return
-        like = short[0] if short else short_form(PROBES, SuiteTable(), Path(), ())
-        ignore = tuple(dict.fromkeys(path for suite in short for path in suite.ignore))
-        commonest = [query.asking_for(like.k) for query in sorted(merge_repeats(log), key=lambda query: -query.count)]
-        asked = {case for suite in short for case in self._cases[suite.name]}
-        made = dict.fromkeys(map(case_for, probes(settings.site, commonest, self._corpus, like.k, settings.seed)))
-        if cases := [case for case in made if case not in asked]:
-            self._suites.append(replace(like, name=PROBES, ignore=ignore))
-            self._cases[PROBES] = cases
+        """They join the first suite of queries, so that a change which shows in both is one finding."""
+        settings = self._settings
+        if not any(suite.short for suite in self._suites) and (settings.target or not self._suites):
+            self._suites.append(short_form(_PROBES, SuiteTable(), Path(), ()))
+        if suite := next((suite for suite in self._suites if suite.short), None):
+            by_count = sorted(merge_repeats(log), key=lambda query: -query.count)
+            made = probes(
+                settings.site, [query.asking_for(suite.k) for query in by_count], self._corpus, suite.k, settings.seed
+            )
+            self._cases[suite.name] = list(dict.fromkeys([*self._cases.get(suite.name, ()), *map(case_for, made)]))
+        self._suites = [suite for suite in self._suites if self._cases[suite.name]]
         if not self._suites:
             raise InputError("there is nothing to ask the two targets.", "Give a corpus, a log as queries, or a suite.")
         sort_values = _sort_values(settings, self._corpus)
@@ -136,8 +135,12 @@ class _ControlCheck:
             if change.hit and change.kind in _OF_A_VALUE:
                 self._with_other_values[change.path][change.hit] = None
 
+    @property
+    def _searching(self) -> Caller | None:
+        return next((caller for caller in self._run.callers.values() if caller.suite.short), None)
+
     def _weighed(self) -> Iterator[WeightsCheck]:
-        caller = next((caller for caller in self._run.callers.values() if caller.suite.short), None)
+        caller = self._searching
         if caller is None or self._corpus is None or caller.has_a_price:
             return
         of_control = record_weights(caller.of_the_control(), self._cases[caller.suite.name], (), self._corpus)
@@ -170,7 +173,7 @@ def _with_the_log(settings: CheckSettings) -> list[Suite]:
     suites, log = chosen_suites(settings) if settings.suites else [], settings.site.queries
     if log is None or settings.only or any(suite.short and suite.source.resolve() == log.resolve() for suite in suites):
         return suites
-    return [short_form(LOG, SuiteTable(), log, ()), *suites]
+    return [short_form(_LOG, SuiteTable(), log, ()), *suites]
 
 
 def _sort_values(settings: CheckSettings, corpus: Corpus | None) -> dict[str, Callable[[str], Any]]:

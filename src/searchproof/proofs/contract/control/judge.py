@@ -16,7 +16,7 @@ from searchproof.diagnosis.cases import Difference
 from searchproof.proofs.contract.control.answers import with_the_deeper
 from searchproof.proofs.contract.diff.changes import Change, ChangeKind
 from searchproof.proofs.contract.diff.compare import State, leeway_for
-from searchproof.proofs.contract.diff.families import as_recorded, with_recorded_hits
+from searchproof.proofs.contract.diff.families import FamilyOf, as_recorded, with_recorded_hits
 from searchproof.proofs.contract.diff.hints import RESCORED
 from searchproof.proofs.contract.diff.live import DeepAnswer
 from searchproof.proofs.contract.diff.verdict import DEEPEST, Judge, RecordOutcome, path_of, with_recorded_depth
@@ -106,6 +106,8 @@ class ControlJudge(Judge):
         now = DeepAnswer(after, *deep) if deep else DeepAnswer(after, [], self.ends.has_ended(len(after), k, k))
         moved = moved or next(iter(self._pushed_out(old, new, deep).changes), None)
         gone, came = _not_in(now, before), _not_in(then, after)
+        if moved and self.family_of and _repeats(after, self.family_of) > _repeats(before, self.family_of):
+            return [structs.replace(moved, kind=ChangeKind.REPEATED), *others], []
         missing = [*([] if now.is_whole else gone), *([] if then.is_whole else came)]
         if moved is None:
             return others + counts, missing
@@ -137,11 +139,20 @@ def difference(judge: ControlJudge, k: int, deeper: Query, answer: Answer) -> Di
     first = changes[0]
     if first.kind in (ChangeKind.OUTCOME, ChangeKind.UNREADABLE):
         return Difference("error")
+    if first.kind is ChangeKind.REPEATED:
+        return Difference("repeated")
     if first.kind is ChangeKind.UNMATCHED:
         return Difference("lost", first.gone)
     if first.kind is ChangeKind.GAINED and not deeper.offset:
         return Difference("gained", first.came)
-    return Difference("order" if first.kind in _OF_RANKING else "reply")
+    before = ranked(deep.control, suite.ranking) or []
+    are_whole = ranking.is_whole and judge.ends.has_ended(len(before), deeper.k, k)
+    of_one_side = sorted({hit.id for hit in before} ^ {hit.id for hit in hits}) if are_whole else []
+    return Difference("order") if first.kind in _OF_RANKING else Difference("reply", of_one_side)
+
+
+def _repeats(hits: Sequence[Entry], family_of: FamilyOf) -> int:
+    return len(hits) - len({family_of(hit.id) for hit in hits})
 
 
 def _not_in(answer: DeepAnswer, hits: Sequence[Entry]) -> list[str]:

@@ -40,7 +40,7 @@ def _as_typed(queries: Sequence[Query]) -> Iterator[Query]:
 
 def _sorted(queries: Sequence[Query], site: Site) -> Iterator[Query]:
     for value, _ in site.sorts:
-        yield from (structs.replace(query, params={**(query.params or {}), SORT: value}) for query in queries)
+        yield from (query.with_params({SORT: value}) for query in queries)
 
 
 def _later_pages(queries: Sequence[Query]) -> Iterator[Query]:
@@ -98,7 +98,7 @@ class _RowProbes:
                 word = max(self._words(row), key=self._vocabulary.holders, default="")
                 if word and (value := self._corpus.params_of(row.number, [name])):
                     query = self._query(word, row.number)
-                    yield structs.replace(query, params={**(query.params or {}), **value})
+                    yield query.with_params(value)
 
     def _with_symbols(self) -> Iterator[Query]:
         by_symbol: defaultdict[str, dict[str, int]] = defaultdict(dict)

@@ -12,6 +12,7 @@ from searchproof.core.report import Finding
 from searchproof.core.search import Query
 from searchproof.diagnosis.cases import Evidence, FailingCase
 from searchproof.diagnosis.movers import Overtaking, what_rose
+from searchproof.diagnosis.row_traits import traits_of_rows
 from searchproof.files.corpus import Corpus
 from searchproof.proofs.contract.diff.changes import ChangeKind
 from searchproof.proofs.contract.diff.findings import ChangedCase, ChangeSummary
@@ -46,7 +47,7 @@ def evidence_of(
         twins=twins,
         title_of=summary.title_of,
         count=lambda numbers: len({(summary.cases[n].suite, summary.cases[n].args) for n in numbers}),
-        traits=lambda numbers: list(_traits(summary, None if is_weighed else corpus, numbers)),
+        traits=lambda numbers: list(_traits(summary, corpus, numbers, is_weighed=is_weighed)),
     )
 
 
@@ -62,16 +63,23 @@ def _is_of(rose: Finding, case: ChangedCase) -> bool:
     return case.overtaken is not None and (rose.kind != "dominant-hit" or case.overtaken[1] in rose.ids)
 
 
-def _traits(summary: ChangeSummary, corpus: Corpus | None, numbers: Sequence[int]) -> Iterator[Finding]:
-    yield from filter(None, [risen_hits(summary, corpus, numbers)])
+def _traits(
+    summary: ChangeSummary, corpus: Corpus | None, numbers: Sequence[int], *, is_weighed: bool
+) -> Iterator[Finding]:
     cases = [summary.cases[number] for number in numbers]
-    for suite, unchanged in summary.unchanged.items():
+    if summary.control and corpus:  # with the same data on both sides, it is the change that singles these rows out
+        fallen = {row for case in cases for row in (case.overtaken or case.gone)[:1]}
+        yield from traits_of_rows(index_of(corpus), fallen, summary.present, {})[:1]
+    yield from filter(None, [risen_hits(summary, None if is_weighed else corpus, numbers)])
+    for suite, unchanged in summary.unchanged.items() if not summary.control else ():
         changed = dict.fromkeys(case.args for case in cases if case.suite == suite)
         yield from filter(None, [slice_finding(suite, list(changed), unchanged)])
 
 
 def _failing(case: ChangedCase) -> FailingCase:
     query = query_for(case.args)
+    if query.offset:  # no edit of the query says anything about its page
+        return FailingCase(query)
     gained = tuple(case.came) if case.kind in (ChangeKind.GAINED, ChangeKind.UNMATCHED) else ()
     failing = partial(FailingCase, query, top=query.k, passed_before=True, gained=gained)
     if case.kind in (ChangeKind.UNMATCHED, ChangeKind.LOST, ChangeKind.EMPTIED):

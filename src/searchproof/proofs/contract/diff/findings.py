@@ -72,11 +72,11 @@ class ChangeSummary:
     """Takes checked cases one at a time, and keeps only as much as a report can show."""
 
     def __init__(
-        self, titles: Titles, examples: int = 3, *, every_case: bool = False, reference: str = "recorded"
+        self, titles: Titles, examples: int = 3, *, every_case: bool = False, control: str | None = None
     ) -> None:
         """Set `every_case` if the unchanged cases will be added too. They show what sets the changed ones apart."""
         self._titles, self._examples, self._every_case = titles, examples, every_case
-        self._reference, self._changed_rankings = reference, 0
+        self.control, self._changed_rankings = control, 0
         self._groups: defaultdict[_GroupKey, _Group] = defaultdict(_Group)
         self._unmatched: defaultdict[tuple[str, State], _Group] = defaultdict(_Group)
         self._rows: list[list[Cell]] = []
@@ -164,7 +164,7 @@ class ChangeSummary:
             self._changed_rankings += 1
             for hit in (*change.after, *change.before):
                 self._titles.note(hit.id, hit.title)
-            sides = [Ranking(self._reference, change.before), Ranking("now", change.after)]
+            sides = [Ranking(self.control or "recorded", change.before), Ranking("now", change.after)]
             entry = (change.size, -next(self._arrival), Comparison(checked.label, sides, change.detail))
             _keep_greatest(self._rankings, entry, _MOST_COMPARISONS)
 
@@ -183,7 +183,8 @@ class ChangeSummary:
         return key.kind is ChangeKind.CROSSED and self._groups[key].records < len(self._changed[key.suite])
 
     def _slices(self) -> Iterator[Finding]:
-        for suite, changed in self._changed.items():
+        """Beside a control, the least queries that differ say more."""
+        for suite, changed in () if self.control else self._changed.items():
             if len(changed) >= _FEWEST_FOR_CAUSE and self.unchanged[suite]:
                 from searchproof.proofs.contract.diff.slices import slice_finding  # a check that passes needs no numpy
 

@@ -98,6 +98,7 @@ def write_baseline(
     with atomic(path) as stream:
         heading = {"format": BASELINE_FORMAT} | msgspec.structs.asdict(stamp) | {"findings": findings}
         heading |= {"recorded_rows": snapshot.digest} if snapshot and shared else {}
+        heading |= {"by_sentence": True} if results.index.is_of_sentences else {}
         stream.write(encode(heading)[:-1] + b',"cases":[')
         for n, case in enumerate(results.cases):
             rank, standing = results.at_best(n)

@@ -185,4 +185,6 @@ def _report(
 
 def _as_a_case(pair: Pair) -> FailingCase:
     query, rows = Query(pair.variant, params=pair.params), (str(pair.wanted.row),)
+    if pair.excluded:
+        return FailingCase(Query(pair.excluded, params=pair.params), rivals=rows, passed_before=True, is_minimal=True)
     return FailingCase(query, rows, pair.k, wanted=pair.wanted, passed_before=True, is_minimal=True)

@@ -19,6 +19,11 @@ from searchproof.proofs.recall.capabilities.report import FEWEST_PAIRS, MEANINGS
 
 _LEAST_CHANGE = 0.2  # of the pairs; a smaller one is no change in what the engine can do
 _TURNED_BY_DATA = 0.1  # of the pairs at most, as new rows push theirs off the page
+_OPPOSITES = {"all-words": "extra-words", "extra-words": "all-words"}  # to gain the one is to lose the other
+_SO = {
+    "all-words": "So a row need no longer match every word, as when the operator is OR.",
+    "phrases": "So a phrase in quotes no longer matches as one.",
+}
 _SHORTER = 0.8  # a limit is found only roughly where few of the words are rare
 
 
@@ -37,9 +42,8 @@ def judge(
         fallen = {name: pairs for name, now in told.items() if (pairs := _stopped(name, now, baseline)) is not None}
         lost |= fallen
         unmet.append(_since_baseline(measured, baseline, list(fallen)))
-        risen = [
-            name for name, now in told.items() if name != "synonyms" and _change(stored[name], now, len(stored)) > 0
-        ]
+        rising = (name for name in told if name != "synonyms" and _OPPOSITES.get(name) not in fallen)
+        risen = [name for name in rising if _change(stored[name], told[name], len(stored)) > 0]
 
     findings, pairs = [], list[Pair]()
     for name, failing in lost.items():
@@ -82,11 +86,14 @@ def _change(before: StoredRate, now: Measured, tests: int) -> int:
     same = (worked | failed) & (works | fails)
     if len(same) < max(FEWEST_PAIRS, now.pairs / 2):
         return _change_of_rate(before, now, tests)
-    stopped, started = len(worked & fails), len(failed & works)
-    turned, could_turn = (stopped, worked & same) if stopped > started else (started, failed & same)
-    is_significant = binomial_p_value(turned, len(could_turn), _TURNED_BY_DATA) * tests < SIGNIFICANCE
-    is_large = abs(started - stopped) >= _LEAST_CHANGE * len(same)
-    return (1 if started > stopped else -1) if is_significant and is_large else 0
+
+    def is_a_change(turned: int, could_turn: int) -> bool:
+        is_significant = binomial_p_value(turned, could_turn, _TURNED_BY_DATA) * tests < SIGNIFICANCE
+        return is_significant and turned >= _LEAST_CHANGE * len(same)
+
+    if is_a_change(len(worked & fails), len(worked & same)):  # pairs that have started to work do not make up for it
+        return -1
+    return int(is_a_change(len(failed & works), len(failed & same)))
 
 
 def _change_of_rate(before: StoredRate, now: Measured, tests: int) -> int:
@@ -139,12 +146,17 @@ def _lost(name: str, now: Measured, before: StoredRate | None, stopped: Sequence
         data["synonyms"] = [[pair.variant, pair.control] for pair in stopped]
         message = "synonyms: " + listed(f'"{pair.variant}" does not find "{pair.control}"' for pair in stopped) + "."
         message += f" {len(now.working):,} of {count(now.pairs, 'pair')} work."
-    examples = [
-        f'"{clip(pair.control, 80)}" finds its row, and "{clip(pair.variant, 80)}" does not'
-        for pair in stopped[:3]
-        if not pair.is_compared
-    ]
+    message += f" {_SO[name]}" if name in _SO else ""
+    examples = [_example(pair) for pair in stopped[:3] if not pair.is_compared]
     return Finding("capability-lost", message, examples=examples, data=data, cases=list(cases))
+
+
+def _example(pair: Pair) -> str:
+    if pair.excluded:
+        return f"{clip(pair.variant, 80)} should find its row, and {clip(pair.excluded, 80)} should not"
+    if pair.unlike:
+        return f'"{clip(pair.variant, 80)}" should find its row, and get another answer than "{clip(pair.unlike, 80)}"'
+    return f'"{clip(pair.control, 80)}" finds its row, and "{clip(pair.variant, 80)}" does not'
 
 
 def _gained(name: str, now: Measured, before: StoredRate) -> Finding:

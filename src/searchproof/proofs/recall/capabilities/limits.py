@@ -10,11 +10,11 @@ from typing import Any
 
 from searchproof.analysis.corpus import Wanted
 from searchproof.analysis.vocabulary import SampledRow
-from searchproof.core.search import Answer, Query
+from searchproof.core.search import Query
 from searchproof.core.words import lower
 from searchproof.diagnosis.embedding import peak_length
 from searchproof.diagnosis.trials import UNKNOWN_WORDS
-from searchproof.proofs.recall.capabilities.measure import Measured, PairClient
+from searchproof.proofs.recall.capabilities.measure import Measured, PairClient, signature
 from searchproof.proofs.recall.capabilities.pairs import PAIRS, RARE, SENTENCE, START, Pair, PairMaker
 
 LONG_QUERY = 48  # words
@@ -172,10 +172,4 @@ def _counts(client: PairClient, pair: Pair, filler: Sequence[str], *, at_the_sta
     without, longer = client.ask([Query(" ".join(words), 10, pair.params) for words in (filler, with_it)])
     if any(answer.trouble and not answer.trouble.is_a_refusal for answer in (without, longer)):
         return None
-    return longer.whole and _signature(without) != _signature(longer)
-
-
-def _signature(answer: Answer) -> list[object]:
-    """Returns what an answer is, apart from the order of its ties."""
-    scores = [hit.score for hit in answer.hits]
-    return list(scores) if len(set(scores)) > 1 else [*scores, *sorted(hit.id for hit in answer.hits)]
+    return longer.whole and signature(without) != signature(longer)

@@ -78,6 +78,8 @@ class PairClient:
             hits = self.matcher.read(pair.wanted, answer.hits[: _K if control else pair.k])
             if answer.trouble and not answer.trouble.is_a_refusal:
                 found.append(None)
+            elif pair.any_hit and not control:
+                found.append(bool(hits.ids))
             elif pair.only is not None and not control and any(hit in self.matcher.index.row_of for hit in hits.ids):
                 found.append(self._is_more_than_chance(pair.only, hits.ids))
             else:
@@ -87,7 +89,18 @@ class PairClient:
         doubtful = [n for n, pair in enumerate(pairs) if found[n] is False and pair.beside is not None]
         for n in doubtful:
             found[n] = self._synonym_works(pairs[n], again=again)
+        further = {n: text for n, pair in enumerate(pairs) if found[n] and (text := pair.excluded or pair.unlike)}
+        answers = self.ask([Query(text, _K, pairs[n].params) for n, text in further.items()], again=again)
+        for n, answer in zip(further, answers, strict=True):
+            found[n] = self._tells_apart(pairs[n], self.ask([queries[n]])[0], answer)
         return found
+
+    def _tells_apart(self, pair: Pair, variant: Answer, further: Answer) -> bool | None:
+        if further.trouble:
+            return False if further.trouble.is_a_refusal else None
+        if pair.unlike:
+            return signature(variant) != signature(further)
+        return not self.matcher.rank(pair.wanted, self.matcher.read(pair.wanted, further.hits[:_K]))
 
     def _is_more_than_chance(self, rows: Set[str], hits: Sequence[str]) -> bool:
         """If many rows count, any page may hold one of them, and so half of it must."""
@@ -144,3 +157,9 @@ class PairClient:
             elif is_found:
                 measured.failing.append(replace(pair, control=pair.variant, variant=pair.control))
         return measured
+
+
+def signature(answer: Answer) -> list[object]:
+    """Returns what an answer is, apart from the order of its ties."""
+    scores = [hit.score for hit in answer.hits]
+    return list(scores) if len(set(scores)) > 1 else [*scores, *sorted(hit.id for hit in answer.hits)]

@@ -1,11 +1,12 @@
 """Makes each capability's minimal pairs from the corpus. Each depends only on the seed and its row."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from copy import copy
-from dataclasses import dataclass
-from functools import partial
-from itertools import chain
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 from searchproof.analysis import word_changes
@@ -15,11 +16,14 @@ from searchproof.analysis.vocabulary import SampledRow, Vocabulary, folded_words
 from searchproof.analysis.word_changes import WordChange
 from searchproof.core.jsontext import digest
 from searchproof.core.rng import SeededRng
-from searchproof.core.words import lower, phrase, terms
+from searchproof.core.words import is_unspaced, lower, phrase, terms
 
 PAIRS = 40
 _ENOUGH = 15  # pairs of the surer kind, with which no weaker ones are added
 _ROWS_TRIED = 20_000
+_OF_A_STOP_WORD = 0.3  # of the rows; a short word that more of them have is no subject of theirs
+_SYMBOLS = "+#.@$"
+_NAME_WITH_A_SYMBOL = re.compile(r"[^\W\d]\w*[+#]+|[.#@$][^\W\d]\w+")
 RARE = 5  # rows that hold a word
 SENTENCE = 12  # words
 START = 4  # letters that two words share if a stemmer or typo tolerance could take one for the other
@@ -44,6 +48,9 @@ class Pair:
     k: int = 10  # the hits among which the variant must find the row
     beside: str | None = None  # a rare word of the row, which brings it up among the many that a synonym finds
     is_compared: bool = False  # its variant is judged by whether the answer changes, and not by the row
+    any_hit: bool = False  # its variant is a word of so many rows that any hit will do
+    excluded: str | None = None  # a further query, which must not find the row
+    unlike: str | None = None  # a further query, which must not get the variant's answer
 
     @property
     def key(self) -> str:
@@ -53,8 +60,8 @@ class Pair:
         )[:8]
 
 
-def _chunks(text: str) -> list[str]:
-    return [chunk.strip(".,;:()") for chunk in text.split()]
+def _chunks(text: str, edges: str = ".,;:()") -> list[str]:
+    return [chunk.strip(edges) for chunk in text.split()]
 
 
 def _stem(spaced: str) -> str:
@@ -88,6 +95,8 @@ class PairMaker:
 
     def by_capability(self) -> dict[str, list[Pair]]:
         endings = word_changes.other_endings(self.vocabulary.words)
+        starts = self._changing([self._telling_start])
+        longer = self._first(map(self._with_another_word, self.rows, self.rows[1:] + self.rows[:1]))
         return {
             "case": self._changing([word_changes.other_case], may_be_a_word=True, either_way=True),
             "accents": self._changing(
@@ -95,9 +104,13 @@ class PairMaker:
             ),
             "stemming": self._changing(endings),
             "typos": self.with_typos(),
-            "prefixes": self._changing([self._telling_start]),
+            "prefixes": [*starts, *islice(filter(None, map(self._typed_further, starts)), PAIRS // 2)],
             "word-order": self._first(map(self._reordered, self.rows)),
-            "extra-words": self._first(map(self._with_another_word, self.rows, self.rows[1:] + self.rows[:1])),
+            "extra-words": longer,
+            "all-words": [replace(pair, variant=pair.control, excluded=pair.variant) for pair in longer],
+            "stop-words": [*self._first(map(self._with_a_stop_word, self.rows)), *self._by_common_words()],
+            "phrases": self._first(map(self._quoted, self.rows)),
+            "symbols": self._first(map(self._with_its_symbol, self.rows)),
             "punctuation": self._changing([word_changes.in_brackets]),
             "digits": self.surest([partial(self._by_a_number, split) for split in (_chunks, terms)]),
             "model-numbers": self._first(map(self._by_a_model, self.rows)),
@@ -200,6 +213,67 @@ class PairMaker:
         return (
             start if start and self.vocabulary.holders_of_start(start) <= self.vocabulary.holders(word) + RARE else None
         )
+
+    def _typed_further(self, pair: Pair) -> Pair | None:
+        """Its control is the short start, so that typo tolerance alone does not pass for a search by prefix."""
+        longer = word_changes.nearly_whole(pair.control) if " " not in pair.control else None
+        is_fit = longer and longer != pair.variant and not self.vocabulary.holders(longer)
+        return replace(pair, control=pair.variant, variant=longer) if longer and is_fit else None
+
+    def _with_a_stop_word(self, row: SampledRow) -> Pair | None:
+        control, held = " ".join(self._window(row, 2)), folded_words(row)
+        word = next((word for word in self._stop_words if word not in held), None)
+        if not (control and word):
+            return None
+        return Pair(control, f"{word} {control}", self._holding(row, control), self.params_of(row))
+
+    def _by_common_words(self) -> Iterator[Pair]:
+        """A list of stop words that is too long leaves a search for one of the commonest words with nothing."""
+        for word in () if self.style.sentences else self._commonest[: PAIRS // 2]:
+            if row := next((row for row in self.rows if word in map(lower, self.own(row))), None):
+                control = " ".join(self._window(row, 2))
+                yield Pair(control, word, self._holding(row, control), self.params_of(row), any_hit=True)
+
+    @cached_property
+    def _commonest(self) -> list[str]:
+        words = (word for word in self.vocabulary.words if word.isalpha() and not is_unspaced(word) and len(word) > 1)
+        common = (word for word in words if self.vocabulary.holders(word) > RARE)
+        return sorted(common, key=lambda word: (-self.vocabulary.holders(word), word))
+
+    @cached_property
+    def _stop_words(self) -> Sequence[str]:
+        """Prose shows its own. Titles have too few, and people type English ones at those."""
+        most = _OF_A_STOP_WORD * len(self.vocabulary.rows)
+        return [word for word in self._commonest[:5] if len(word) <= 3 and self.vocabulary.holders(word) > most] or [
+            "the",
+            "of",
+        ]
+
+    def _quoted(self, row: SampledRow) -> Pair | None:
+        """Two neighbours in quotes must find the row, and the same two the other way round must not."""
+        text = f" {phrase(' '.join(row.texts.values()))} "
+        neighbours = pairwise(map(self.typed, row.texts.get(self.text_field, "").split()[:100]))
+        plain = (
+            two for two in neighbours if all(word.isalpha() and len(word) > 2 and not is_unspaced(word) for word in two)
+        )
+        fit = [two for two in plain if f" {phrase(' '.join(two[::-1]))} " not in text]
+        if not fit:
+            return None
+        one, other = min(fit, key=lambda two: min(map(self.vocabulary.holders, two)))
+        control = f"{one} {other}"
+        return Pair(
+            control, f'"{control}"', self._holding(row, control), self.params_of(row), excluded=f'"{other} {one}"'
+        )
+
+    def _with_its_symbol(self, row: SampledRow) -> Pair | None:
+        """A name such as C++ or .NET must find its row, and not be read as C or NET."""
+        name = next(filter(_NAME_WITH_A_SYMBOL.fullmatch, _chunks(row.texts.get(self.text_field, ""), ",;:()")), None)
+        rare = next((word for word in self.by_rarity(self.own(row)[:100]) if name and word not in name), None)
+        if not (name and rare):
+            return None
+        control, bare = self.typed(rare), self.typed(name.strip(_SYMBOLS))
+        variant = f"{self.typed(name)} {control}"
+        return Pair(control, variant, self._holding(row, control), self.params_of(row), unlike=f"{bare} {control}")
 
     def _window(self, row: SampledRow, size: int) -> list[str]:
         """Returns a few words in a row, which hold the rarest."""

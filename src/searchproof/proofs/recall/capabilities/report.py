@@ -20,6 +20,10 @@ MEANINGS = {
     "prefixes": "the start of a word",
     "word-order": "words in another order",
     "extra-words": "a query with an extra word",
+    "all-words": "only the query with no extra word",
+    "stop-words": "a query with a stop word, or of one common word,",
+    "phrases": "only the phrase in its own order",
+    "symbols": "a name with its symbol, such as C++,",
     "punctuation": "a word in punctuation",
     "digits": "a number",
     "model-numbers": "a model number joined or split",
@@ -82,7 +86,7 @@ def failing_pairs(measured: Mapping[str, Measured]) -> list[Table]:
         [
             name,
             clip(pair.control, SEARCHABLE),
-            clip(pair.variant, SEARCHABLE),
+            clip(_shown(pair) if pair.excluded or pair.unlike else pair.variant, SEARCHABLE),
             pair.wanted.row,
             one_line(pair.wanted.text or "", 300),
         ]
@@ -124,6 +128,8 @@ def _answer(name: str, measured: Measured) -> str:
 
 def _shown(pair: Pair) -> str:
     """Returns the words in which the two queries differ."""
+    if further := pair.excluded or pair.unlike:
+        return f"{clip(pair.variant, 30)}, but not {clip(further, 30)}"
     control, variant = pair.control.split(), pair.variant.split()
     old, new = (
         " ".join(word for word in one if word not in other) for one, other in ((control, variant), (variant, control))
