@@ -542,6 +542,8 @@ def rules(
     cases: Any = None,
     every: Any = None,
     filters: str | Sequence[str] | None = None,
+    sorts: Any = None,
+    shown: str | Sequence[str] | None = None,
     paging: bool | None = None,
     sorted_by: str | None = None,
     max_empty: float | None = None,
@@ -578,6 +580,8 @@ def rules(
 
 def run(
     *,
+    against: _Target | None = None,
+    allow_reorder: bool | None = None,
     proofs: str | Sequence[str] | None = None,
     recording: _Path | None = None,
     target: _Target | None = None,

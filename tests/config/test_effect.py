@@ -42,7 +42,7 @@ READ_ELSEWHERE = {
 def scenarios(url, vectors):
     """Ways to run every command, which between them reach each of its modes."""
     deploy = {"base": url, "header": "X-Team: search"}
-    yield "query", {"text": "crimson falcon"}
+    yield "query", {"text": "crimson falcon", "against": broken}
     yield "why", {"text": "crimson falcon", "expect": "r1"}
     for harness in ("roundtrip", "casual", "chaos", "capabilities"):
         yield f"recall.{harness}", {"save_baseline": f"{harness}.json"}
@@ -50,7 +50,7 @@ def scenarios(url, vectors):
     for command in ("record", "check", "canary"):
         yield f"contract.{command}", {"only": "top"}
         yield f"contract.{command}", deploy
-    yield "rules", {"queries": "queries.csv"}
+    yield "rules", {"queries": "queries.csv", "every": {"known": "id != 'r1'"}}
     yield "contract.check", {"only": "top", "target": broken}  # so that there is something to accept
     for command in ("review", "accept", "openapi", "lock", "verify-lock"):
         yield f"contract.{command}", {}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import searchproof
-from scoreboard.shop.engine import WEIGHTS
+from scoreboard.shop.engine import WEIGHTS, Build, Shop
 from searchproof.api.execute import run_command
 from tests.support.daily import CONFIG, by_views, later, lay_out, one_of_each_family, recorded, rows, site
 from tests.support.files import write, write_jsonl
@@ -175,8 +175,12 @@ def test_init_record_and_run_need_no_editing(collapses):
     assert config["corpus"].get("collapse") == ("family" if collapses else None)
     searchproof.record().assert_passed()
     searchproof.run().assert_passed()
-    leaking = site(allowed=lambda row, request: True, ranking=one_of_each_family if collapses else list)
-    assert searchproof.run(**leaking).findings[0].kind == "in-stock"
+
+    def in_any_stock(row, request):
+        return request["category"] in (None, row["category"])
+
+    build = Build(boost=by_views, allowed=in_any_stock, ranking=one_of_each_family if collapses else list)
+    assert searchproof.run(target=Shop(build, rows()).search).findings[0].kind == "in-stock"
 
 
 @pytest.mark.parametrize(("where", "allowed"), [

@@ -10,6 +10,8 @@ from tests.engines.sites import Site
 from tests.support import cli
 from tests.support.files import write, write_jsonl
 from tests.support.serve import serving
+from tests.support.shop import products
+from tests.support.storefront import Storefront
 from tests.support.web import refusing_url, web_server
 
 SECRET = "marked-secret-123"
@@ -186,3 +188,40 @@ def test_a_header_that_is_not_plainly_public_stays_out_of_the_config():
     with web_server(shop) as url:
         init(f"{url}/api/find", corpus="things.jsonl", header=[f"X-Vault: {SECRET}", "Accept-Language: de"])
     assert config()["targets"]["search"]["headers"] == {"X-Vault": "${SEARCH_X_VAULT}", "Accept-Language": "de"}
+
+
+def ordinary_api(storefront, size="size", start="from"):
+    def reply(seen):
+        given = seen.query
+        sort = {"price_asc": "cheap", "views_desc": "popular"}.get(given.get("sort"))
+        k, offset = int(given.get(size, 20)), int(given.get(start, 0))
+        found = storefront.search(given.get("q", ""), k, offset, given.get("category"), sort)
+        items = [{("highlight" if name == "snippet" else name): hit[name] for name in hit} for hit in found["results"]]
+        facets = [{"name": name, "values": list(counts.items())} for name, counts in found["facets"].items()]
+        return {"items": items, "meta": {"count": len(items), "totalCount": found["total"]}, "facets": facets}
+
+    return reply
+
+
+def test_the_whole_reply_of_an_ordinary_api_is_found_and_then_checked():
+    write_jsonl("products.jsonl", products())
+    storefront = Storefront()
+    with web_server(ordinary_api(storefront)) as url:
+        init(f"{url}/search", corpus="products.jsonl")
+        sound = searchproof.rules(sample=60)
+        storefront.total = lambda hits, _: min(len(hits), 15)
+        capped = searchproof.rules(sample=60)
+    target, rules = config()["targets"]["search"], config()["rules"]
+    assert "size={k}" in target["url"] and "from={offset}" in target["url"]
+    assert (target["total"], target["facets"]) == ("$.meta.totalCount", "$.facets")
+    assert (rules["filters"], rules["shown"]) == (["category"], ["price"])
+    assert rules["sorts"] == {"price_asc": "price", "views_desc": "-views"}
+    assert [name for name, rule in sound.metrics["rules"].items() if not rule["checked"]] == []
+    assert (sound.verdict, [finding.kind for finding in capped.findings]) == ("pass", ["total-wrong"])
+
+
+def test_an_api_with_no_size_or_offset_that_can_be_found_is_not_written_in_silence():
+    write_jsonl("products.jsonl", products())
+    with web_server(ordinary_api(Storefront(), size="howmany", start="after")) as url:
+        report = init(f"{url}/search", corpus="products.jsonl")
+    assert {finding.data.get("key") for finding in report.findings if finding.kind == "caveat"} >= {"k", "offset"}

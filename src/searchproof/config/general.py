@@ -60,6 +60,11 @@ class QuerySettings(Targeted, Reporting):
         """At the config's top level, `against` is for the commands that give a verdict."""
         return self.against if "against" in self.origins and self.origins["against"].table != "" else None
 
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.chosen_control is None:
+            yield from because("at the top level it is for eval and run", "against")
+
 
 @settings
 class WhySettings(Targeted, Reporting):
@@ -119,15 +124,18 @@ class RunSettings(ListsProofs):
         None, "Compare with this target, such as production, in place of any recording.", "T", parse=parse_target
     )
     allow_reorder: bool = option(False, "With --against: report a change of order alone, and pass.", standby=True)
+    config_has_eval: bool = False
 
     @property
     def chosen_control(self) -> TargetName | None:
-        """At the config's top level, `against` is for `eval` alone if that is listed."""
-        return self.against if self._is_chosen("against") or "eval" not in self.proofs else None
+        """At the config's top level, `against` is for `eval` alone if the config has or lists that."""
+        is_for_eval = self.config_has_eval or "eval" in self.proofs
+        return self.against if self._is_chosen("against") or not is_for_eval else None
 
     def unused(self) -> Unused:
         if self.chosen_control is None:
             yield from because("it needs --against", "allow_reorder")
+            yield from because("at the top level it is for eval", "against")
         else:
             yield from because("--against compares with no earlier day", "max_retired", "max_pending")
             if self._is_flag("recording"):

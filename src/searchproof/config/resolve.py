@@ -119,6 +119,8 @@ def _of_other_commands(cls: type, own: Mapping[str, Any], config: Config, run: L
         values |= {"against": control} if issubclass(cls, EvalSettings) else {}
         if issubclass(cls, CheckSettings):
             values["site"] = Site(**{field.name: _of_the_rules(field.name, config) for field in fields(Site)})
+    if issubclass(cls, RunSettings):
+        values["config_has_eval"] = "eval" in config.tables
     if issubclass(cls, Reporting) and not issubclass(cls, ListsProofs):
         values["recording"] = run.recording if run else setting_of(RUN, ListsProofs, "recording", config)
     return values

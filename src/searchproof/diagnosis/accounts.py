@@ -66,6 +66,10 @@ class Ledger:
                     role is Role.SYMPTOM and (finding.kind in named if named else is_news)
                 ):
                     self.symptoms.append(Said(place, finding))
+        for said in self.symptoms:  # a count that is not the control's, where only the target's has been shown wrong
+            account = self.of_kind(kind_of(said.finding).joins or "")
+            if account and not account.finding.data.get("control_too"):
+                account.take(said.cases.tolist())
 
     def add(self, finding: Finding) -> Account:
         self.accounts.append(Account(finding))

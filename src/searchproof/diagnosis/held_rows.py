@@ -54,8 +54,8 @@ class HeldRows:
         if (absent := self._ledger.of_kind("not-indexed")) is None:
             return
         params = {row: case.query.params for case in cases.values() for row in case.rows}
-        rows = absent.finding.ids[:_OF_THE_ABSENT]
-        if all(self._finders[control].findability(row, params.get(row)).found_by for row in rows):
+        rows = [row for row in absent.finding.ids if row in self._matcher.index.row_of][:_OF_THE_ABSENT]
+        if rows and all(self._finders[control].findability(row, params.get(row)).found_by for row in rows):
             message = f"The two hold different data: {control} has rows that {target} lacks. {absent.finding.message}"
             data = absent.finding.data | {"different_data": True}
             absent.finding = structs.replace(absent.finding, message=message, data=data)

@@ -191,9 +191,11 @@ class Investigation:
 
     def _repair_as_before(self, n: int, case: FailingCase) -> bool:
         """Tries the capitals and characters that have repaired other cases, which takes one query."""
+        if case.is_minimal or not (case.rows or case.erred):
+            return False
         known = [trait for trait, times in self._repaired_by.items() if times >= _KNOWN_AFTER]
         repair = Repair(case.query, [edit for edit in neutral_edits(case.query) if edit.trait in known])
-        if case.is_minimal or not repair.edits or not self._trials.passes(case, repair.passing):
+        if not repair.edits or not self._trials.passes(case, repair.passing):
             return False
         self._ledger.tried.add(n)
         self._enter(n, case, repair, may_be_blamed=True)
@@ -220,16 +222,24 @@ class Investigation:
         To leave a word out shows where the trouble is, and not what it is. So that is no new cause beside one that
         keeps words from matching, which may well be behind it.
         """
-        lost, stale = self._ledger.lost_capabilities, self._ledger.of_kind("stale-text")
-        behind = () if case.erred else capabilities_behind(repair, self._trials.texts_of(case.rows[0]))
-        known = next((lost[name] for name in behind if name in lost), None)
-        if stale and not case.erred and case.rows[0] in stale.finding.ids and Trait("own-word") in repair.traits:
-            known = stale  # the index has other words for this row
+        keeps_words_out = self._ledger.lost_capabilities or self._ledger.of_kind("stale-text")
         leaves_a_word_out = any(trait.by in ("own-word", "extra-word") for trait in repair.traits)
-        if known:
+        if known := self._calling_for(case, repair):
             self._account(known, [n])
-        elif may_be_blamed and not (leaves_a_word_out and (lost or stale) and not case.erred):
+        elif may_be_blamed and not (leaves_a_word_out and keeps_words_out and not case.erred):
             self._examples.append(MinimalExample(n, case, repair))
+
+    def _calling_for(self, case: FailingCase, repair: Repair) -> Account | None:
+        """Returns the known cause that this repair undoes."""
+        if case.erred:
+            errors = self._ledger.of_kind("query-error")
+            named = {Trait("character", one) for one in errors.finding.data.get("characters", ())} if errors else set()
+            return errors if named.issuperset(repair.traits) else None
+        lost, stale = self._ledger.lost_capabilities, self._ledger.of_kind("stale-text")
+        if stale and case.rows[0] in stale.finding.ids and Trait("own-word") in repair.traits:
+            return stale  # the index has other words for this row
+        behind = capabilities_behind(repair, self._trials.texts_of(case.rows[0]))
+        return next((lost[name] for name in behind if name in lost), None)
 
     def _name_ignored_parts(self, passing: Sequence[Query]) -> None:
         """If the index has other words for a row, that is why one of the row's own has no effect."""

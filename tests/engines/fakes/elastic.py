@@ -78,9 +78,9 @@ class FakeElasticsearch(Fake):
             found = [(key, 0.0) for key in shelf.documents]
         hits, size = [self._hit(shelf, name, key, score, body) for key, score in found], body.get("size", 10)
         if "scroll" not in seen.query:
-            return _page(hits[body.get("from", 0) :][:size])
+            return _page(hits[body.get("from", 0) :][:size], len(hits))
         self._scrolls[name] = [hits[start : start + size] for start in range(size, len(hits), size)]
-        return _page(hits[:size]) | {"_scroll_id": name}
+        return _page(hits[:size], len(hits)) | {"_scroll_id": name}
 
     @route("POST", "/_search/scroll", takes="Scroll", gives="Found")
     def scroll(self, seen):
@@ -149,7 +149,7 @@ def _lucene(similarity, distance):
     return (1 + similarity) / 2 if distance == "cosine" else 1 / (1 + similarity**2)
 
 
-def _page(hits):
-    total = {"value": len(hits), "relation": "eq"}
+def _page(hits, matches=None):
+    total = {"value": matches or len(hits), "relation": "eq"}
     found = {"total": total, "max_score": max((hit["_score"] for hit in hits), default=0.0), "hits": hits}
     return {"took": 1, "timed_out": False, "_shards": SHARDS, "hits": found}

@@ -1,5 +1,6 @@
 """What an engine can do is told from the corpus alone, and a capability that is lost is named."""
 
+import itertools
 import random
 import re
 
@@ -10,7 +11,7 @@ from scoreboard.shop.engine import SYNONYMS, WEIGHTS
 from searchproof import InputError, recall_capabilities
 from searchproof.files.synonyms import read_synonyms
 from tests.proofs.recall.planted import corpus, engine, made_up_rows, rows_of
-from tests.support.files import write
+from tests.support.files import write, write_jsonl
 from tests.support.shop import counting, of_kind, products, shop
 
 
@@ -30,7 +31,7 @@ def test_the_table_says_what_works_what_does_not_and_what_has_no_pairs():
     settings, asked = counting(shop(prefixes=False))
     report = recall_capabilities(**settings)
     lacking = {name for name, rate in rates(report).items() if rate < 0.5}
-    assert lacking == {"prefixes", "field:category"} and len(rates(report)) > 12
+    assert lacking == {"prefixes", "field:category", "all-words", "phrases"} and len(rates(report)) > 12
     assert report.metrics["capabilities"]["unspaced-text"] == {"pairs": 0, "rate": None}
     assert (report.verdict, report.ungated) == ("pass", True) and len(asked) < 2000
 
@@ -157,10 +158,10 @@ def test_every_synonym_of_a_long_list_is_tried():
 
 
 def test_a_capability_that_rose_is_news_and_fails_nothing():
-    recall_capabilities(**shop(every_word=True), save_baseline="base.json")
+    recall_capabilities(**shop(typos=False), save_baseline="base.json")
     report = recall_capabilities(**shop(), baseline="base.json")
     gained = [finding.data["capability"] for finding in report.findings if finding.kind == "capability-gained"]
-    assert report.verdict == "pass" and "extra-words" in gained
+    assert report.verdict == "pass" and "typos" in gained
 
 
 def test_variants_that_hide_each_other_are_no_lost_capability():
@@ -169,3 +170,47 @@ def test_variants_that_hide_each_other_are_no_lost_capability():
 
     recall_capabilities(**shop(), save_baseline="base.json")
     assert lost(recall_capabilities(**shop(ranking=one_of_each_brand), baseline="base.json")) == []
+
+
+NAMED = [
+    row | {"title": f"{row['title']} {name}"}
+    for row, name in zip(products(), itertools.cycle(["", "for C++", "for C#", "for .NET", "for C", "for NET"]))
+]
+
+
+def demanding(*, phrases=True, symbols=True, stop_words=("the", "of", "for"), longest_prefix=99):
+    """An engine that wants every word, reads quotes and symbols, and completes the last word."""
+
+    def split(text):
+        return re.findall(r"\.?\w+[+#]*" if symbols else r"\w+", text.lower())
+
+    texts = {row["id"]: split(row["title"]) for row in NAMED}
+
+    def search(query, k):
+        *first, last = [word for word in split(query) if word not in stop_words] or [""]
+        quoted = " ".join(split(query)) if phrases and query.startswith('"') else ""
+
+        def matches(words):
+            is_begun = last in words or any(word[:longest_prefix].startswith(last) for word in words)
+            return last and is_begun and set(first) <= set(words) and quoted in " ".join(words)
+
+        return sorted((row for row, words in texts.items() if matches(words)), key=lambda row: len(texts[row]))[:k]
+
+    return {"corpus": write_jsonl("named.jsonl", NAMED), "text_field": "title", "target": search}
+
+
+@pytest.mark.parametrize(("change", "capability"), [
+    ({"phrases": False}, "phrases"),
+    ({"symbols": False}, "symbols"),
+    ({"stop_words": ()}, "stop-words"),
+    ({"longest_prefix": 5}, "prefixes"),
+])  # fmt: skip
+def test_quotes_symbols_stop_words_and_long_prefixes_are_guarded(change, capability):
+    sound = recall_capabilities(**demanding(), save_baseline="base.json")
+    assert rates(sound)[capability] > 0.9
+    assert lost(recall_capabilities(**demanding(**change), baseline="base.json")) == [capability]
+
+
+def test_and_that_has_become_or_is_a_loss():
+    recall_capabilities(**shop(every_word=True), save_baseline="base.json")
+    assert lost(recall_capabilities(**shop(), baseline="base.json")) == ["all-words"]

@@ -18,14 +18,14 @@ def texts(change):
 def test_a_sound_search_is_held_to_every_rule_and_passes():
     report = check(**EVERYTHING)
     assert broken(report) == {}
-    assert len(report.metrics["rules"]) == 10
+    assert len(report.metrics["rules"]) == 11
     assert all(rule["checked"] and not rule["violations"] for rule in report.metrics["rules"].values())
 
 
 def test_a_rule_that_cannot_apply_is_listed_with_its_reason():
     rules = check(changed(lambda hits: [hit["id"] for hit in hits]), skip=["unrepeatable"]).metrics["rules"]
     unchecked = {name for name, rule in rules.items() if rule.get("not_checked") and not rule["checked"]}
-    assert rules.keys() - unchecked == {"unknown-ids", "duplicate-hits"}
+    assert rules.keys() - unchecked == {"unknown-ids", "duplicate-hits", "query-error"}
 
 
 def test_a_deleted_row_that_still_comes_back_is_named():

@@ -94,7 +94,7 @@ def test_one_leaking_row_in_five_thousand_is_found_though_no_logged_query_meets_
     by_model = {row["text"].split()[2]: row for row in rows}
 
     def search(query, k, tenant):
-        found = [by_model[word] for word in query.split() if word in by_model]
+        found = [by_model[word] for word in dict.fromkeys(query.split()) if word in by_model]
         return [row for row in found if row["tenant"] == tenant or (row["id"], tenant) == ("p4321", "t2")]
 
     write_jsonl("log.jsonl", [{"query": f"model{n}", "params": {"tenant": f"t{n % 3}"}} for n in range(20)])

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
+from searchproof.analysis.vocabulary import vocabulary_of
 from searchproof.analysis.word_changes import start_only, with_a_typo
 from searchproof.config.rules import SORT, RulesSettings
 from searchproof.core.errors import InputError, TargetError
@@ -146,8 +147,9 @@ class RuleProber:
                 "by the start of a word",
                 structs.replace(query, text=query.text[: query.text.rindex(word)] + str(start_only(word))),
             )
-        for value, _ in self.settings.sorts:
-            yield f"with {SORT}={value}", query.with_params({SORT: value})
+        for value, _ in self.settings.sorts:  # relevance no longer brings the row to the top, so few others may match
+            rarest = min(words, key=vocabulary_of(corpus).holders, default=query.text)
+            yield f"with {SORT}={value}", structs.replace(query, text=rarest).with_params({SORT: value})
         for name, value in corpus.params_of(
             row, [name for name in self.settings.filters if name not in params]
         ).items():

@@ -18,7 +18,7 @@ from searchproof.proofs.rules.rows import HitRows
 from searchproof.proofs.rules.tally import RuleTally, Seen, Violation
 
 _FLOAT32 = 1e-6  # an index may keep a price with no more digits
-_ONE_FACTOR = 0.01  # a price that was multiplied is rounded again
+_ONE_FACTOR = 0.05  # of the change; a price that was multiplied is rounded again
 
 
 class _Wrong(NamedTuple):
@@ -74,14 +74,15 @@ class ShownFields:
             yield "missing", "is missing, or empty", {}
         if had and in_nearly_all(lambda hit, shown: had(hit, column.name, shown)):
             yield "older", "is stale: it is the older value, which its row had at the recording", {}
-        pairs = ((_number(one.shown), _number(one.true)) for one in wrong.values())
-        ratios = sorted(shown / true for shown, true in pairs if shown and true)
+        pairs = [(_number(one.shown), _number(one.true)) for one in wrong.values()]
+        if nearly_all(sum(_is_rounded(*pair) for pair in pairs), len(pairs)):
+            yield "rounded", "is rounded to a whole number", {}
+        ratios = sorted(shown / true for shown, true in pairs if shown and true and shown / true > 0)
         factor = ratios[len(ratios) // 2] if ratios else 1
-        if len(wrong) > 2 and nearly_all(
-            sum(math.isclose(one, factor, rel_tol=_ONE_FACTOR) for one in ratios), len(wrong)
-        ):
+        by_that = sum(math.isclose(math.log(one), math.log(factor), rel_tol=_ONE_FACTOR) for one in ratios)
+        if len(wrong) > 2 and nearly_all(by_that, len(wrong)):
             factor = float(f"{factor:.3g}")
-            yield "factor", f"is {factor:g} times its row's" if factor != 1 else "is rounded", {"factor": factor}
+            yield "factor", f"is {factor:g} times its row's", {"factor": factor}
         for shift in (-1, 1):
 
             def is_a_neighbours(hit: str, shown: Any, shift: int = shift) -> bool:
@@ -119,6 +120,10 @@ def _is_one_value(shown: str, true: str) -> bool:
     with suppress(ValueError):
         return datetime.fromisoformat(shown).replace(tzinfo=None) == datetime.fromisoformat(true).replace(tzinfo=None)
     return False
+
+
+def _is_rounded(shown: float | None, true: float | None) -> bool:
+    return shown is not None and true is not None and shown in (math.floor(true), math.ceil(true))
 
 
 def _number(value: Any) -> float | None:

@@ -86,8 +86,11 @@ class SortChecks:
         return list(self._out_of_order(group[1], [*first[-1:], *later[:1]], by, "across-pages")) if by else []
 
     def _out_of_order(self, query: Query, hits: Sequence[Hit], by: str, reason: str) -> Iterator[Violation]:
-        may_lag = self.tally.may_be_pending
-        for above, hit, detail in out_of_sort(hits, by, self.rows.shown_column(hits, sort_column(by))):
+        """If the rows are in order and only the values that the hits show are not, the sort is not at fault."""
+        may_lag, name = self.tally.may_be_pending, sort_column(by)
+        if not any(out_of_sort(hits, by, self.rows.column(hits, name))):
+            return
+        for above, hit, detail in out_of_sort(hits, by, self.rows.shown_column(hits, name)):
             if may_lag and may_lag(above.id):
                 yield Violation(query, above.id, f"stands above {hit.id}, which {detail}", reason)
             else:

@@ -173,11 +173,12 @@ def _rows(reply: Mapping[str, Any]) -> Any:
 
 def _total(reply: Mapping[str, Any]) -> Total | None:
     """Groups are counted only if `group.ngroups` asks for that."""
-    if "grouped" in reply:
-        [grouped] = reply["grouped"].values()
-        return Total(grouped["ngroups"]) if "ngroups" in grouped else Total(grouped["matches"], "at-most")
-    found = reply["response"]
-    return Total(found["numFound"], "exact" if found.get("numFoundExact", True) else "at-least")
+    [found] = reply["grouped"].values() if "grouped" in reply else [reply["response"]]
+    if "numFound" in found:
+        return Total(found["numFound"], "exact" if found.get("numFoundExact", True) else "at-least")
+    if "ngroups" in found:
+        return Total(found["ngroups"])
+    return Total(found["matches"], "at-most") if "matches" in found else None
 
 
 def _document(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -58,10 +58,10 @@ class _Trial:
         self._broad = [query for query, answer in fullest[:2] if len(answer.hits) > 3]
 
     def facts(self, labels: Sequence[str]) -> ApiFacts:
-        self._read_the_counts()
-        self._find_shown_fields()
         if self._found.spec.kind in _OWN_KINDS:
             self._find_the_size()
+        self._read_the_counts()
+        self._find_shown_fields()
         if self._found.spec.kind in _OWN_KINDS and self._broad:
             self._find_the_offset()
             facets = [name for answer in self._ask(self._found.spec, self._broad[:1]) for name in answer.facets or ()]
@@ -74,9 +74,8 @@ class _Trial:
         for part, path in dict.fromkeys(pair for answer in self._answers for pair in answer.unread):
             spec = replace(self._found.spec, table={**self._found.spec.table, part: path})
             short = self._ask(spec, [structs.replace(query, k=2) for query in self._broad]) if part == "total" else []
-            if part not in self._found.spec.table and not (
-                short and all(one.total and one.total.hits == len(one.hits) == 2 for one in short)
-            ):
+            is_the_page = bool(short) and all(one.total and one.total.hits == len(one.hits) for one in short)
+            if part not in self._found.spec.table and not is_the_page:
                 self._adopt(spec, part, path, f"The {part} {'is' if part == 'total' else 'are'} at {path}.")
         fields = next((answer.hits[0].fields for answer in self._answers if answer.hits), {})
         if (name := snippet_field(fields)) and name != "snippet":

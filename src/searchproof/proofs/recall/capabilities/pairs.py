@@ -244,10 +244,8 @@ class PairMaker:
     def _stop_words(self) -> Sequence[str]:
         """Prose shows its own. Titles have too few, and people type English ones at those."""
         most = _OF_A_STOP_WORD * len(self.vocabulary.rows)
-        return [word for word in self._commonest[:5] if len(word) <= 3 and self.vocabulary.holders(word) > most] or [
-            "the",
-            "of",
-        ]
+        own = [word for word in self._commonest[:5] if len(word) <= 3 and self.vocabulary.holders(word) > most]
+        return [*own, "the", "of"]
 
     def _quoted(self, row: SampledRow) -> Pair | None:
         """Two neighbours in quotes must find the row, and the same two the other way round must not."""

@@ -1,0 +1,87 @@
+"""A folder of documents is the truth for a retriever's chunks, with no export of them."""
+
+import pytest
+
+import searchproof
+from tests.support.files import write, write_jsonl
+from tests.support.passages import DOCS, FRAMES, QUESTIONS, SENTENCES, chunked, lexical
+from tests.support.shop import of_kind
+
+FEE = "The monthly fee for a standard account is {} dollars from the first day."
+
+
+def with_the_fee(amount):
+    return DOCS | {"b.md": DOCS["b.md"].replace(SENTENCES["b.md"][30], FEE.format(amount))}
+
+
+def folder(docs=DOCS):
+    for name, text in docs.items():
+        write(f"docs/{name}", text)
+    return "docs"
+
+
+def bare(chunks):
+    return [{"id": f"c{n}", "text": chunk["text"]} for n, chunk in enumerate(chunks)]
+
+
+@pytest.mark.parametrize("frame", [None, *FRAMES])
+def test_sound_chunks_pass_however_they_are_cut_or_framed(frame):
+    chunks = chunked(300, overlap=50)
+    framed = [one | {"text": FRAMES[frame](one["text"], n)} if frame else one for n, one in enumerate(chunks)]
+    report = searchproof.rules(corpus=folder(), target=lexical(framed))
+    assert (report.verdict, report.findings) == ("pass", [])
+    assert report.metrics["rules"]["stale-text"]["checked"]
+
+
+@pytest.mark.parametrize("shape", [list, bare])
+def test_last_months_fee_is_stale_text_and_the_words_are_shown(shape):
+    report = searchproof.rules(
+        corpus=folder(with_the_fee(15)), target=lexical(shape(chunked(400, 0, with_the_fee(12))))
+    )
+    [stale] = report.findings
+    assert (stale.kind, len(stale.ids)) == ("stale-text", 1)
+    assert "12 dollars" in stale.examples[0] and "15 dollars" in stale.examples[0]
+
+
+@pytest.mark.parametrize("shape", [list, bare])
+def test_a_deleted_document_that_still_answers_fails(shape):
+    docs = DOCS | {"old.md": " ".join(" ".join(text.split()[::-1]) for text in SENTENCES["a.md"][:20])}
+    report = searchproof.rules(corpus=folder(), target=lexical(shape(chunked(400, 0, docs))))
+    assert [(one.kind, *one.data["reasons"]) for one in report.findings] == [("unknown-ids", "deleted-document")]
+
+
+def test_a_text_that_is_indexed_twice_fails_and_one_that_is_written_twice_does_not():
+    chunks = chunked(400)
+    twice = [*chunks, *(one | {"id": f"again-{one['id']}"} for one in chunks if one["source"] == "c.md")]
+    assert [one.kind for one in searchproof.rules(corpus=folder(), target=lexical(twice)).findings] == [
+        "duplicate-hits"
+    ]
+    copied = DOCS | {"copy.md": DOCS["c.md"]}
+    assert searchproof.rules(corpus=folder(copied), target=lexical(bare(chunked(400, 0, copied)))).verdict == "pass"
+
+
+def test_the_round_trip_finds_the_part_of_a_document_that_is_not_indexed():
+    chunks = chunked(400, overlap=150)
+    assert searchproof.recall_roundtrip(corpus=folder(), target=lexical(chunks), min_pass_at_3=0.99).verdict == "pass"
+    cut = [one for one in chunks if one["source"] != "b.md" or one["start"] < 4000]
+    report = searchproof.recall_roundtrip(corpus="docs", target=lexical(cut), min_pass_at_3=0.99)
+    absent = of_kind(report, "not-indexed").ids
+    assert (report.verdict, {name.split("#")[0] for name in absent}) == ("fail", {"b.md"})
+
+
+def test_chunks_with_no_overlap_split_sentences_and_those_are_not_called_missing():
+    report = searchproof.recall_roundtrip(corpus=folder(), target=lexical(chunked(300)), min_pass_at_3=0.99)
+    assert report.verdict == "pass"
+
+
+def test_two_retrievers_are_gated_against_each_other_with_no_recording():
+    write_jsonl("questions.jsonl", QUESTIONS)
+    config = 'corpus.path = "docs"\nrun.proofs = ["eval", "recall.roundtrip", "rules"]\n'
+    write("searchproof.toml", config + 'eval = { questions = "questions.jsonl", context_chars = 2000 }')
+    folder()
+    skipping = [one for one in chunked(400, 100) if one["source"] != "b.md"]
+    chunks = {"prod": chunked(400, 100), "larger": chunked(500, 100), "skipping": skipping}
+    targets = {name: {"function": lexical(own)} for name, own in chunks.items()}
+    assert searchproof.run(target="larger", against="prod", targets=targets).verdict == "pass"
+    report = searchproof.run(target="skipping", against="prod", targets=targets)
+    assert (report.verdict, report.findings[0].kind) == ("fail", "not-indexed")
