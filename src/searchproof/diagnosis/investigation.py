@@ -15,6 +15,8 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
 
+from msgspec import structs
+
 from searchproof.analysis.collapse import LeftOut, collapsing_column, has_a_stand_in
 from searchproof.core.report import Finding
 from searchproof.core.rng import SeededRng
@@ -76,9 +78,19 @@ class Investigation:
             self._examples = [one for one in self._examples if one.case.erred or one.repair.is_neutral]
         with suppress(NoMoreExperiments):
             for finding, shown in confirmed_causes(self._examples, self._trials, self._other_rows):
-                self._account(self._ledger.add(finding), shown)
+                self._account(self._with_the_known_errors(finding) or self._ledger.add(finding), shown)
             self._name_ignored_parts(passing)
         self._name_the_crowded_out()
+
+    def _with_the_known_errors(self, finding: Finding) -> Account | None:
+        """Further characters that make a query fail are the same fault as those which a rule has met."""
+        known = self._ledger.of_kind("query-error")
+        if not (known and known.parts and finding.kind == "query-error" and "characters" in finding.data):
+            return None
+        characters = list(dict.fromkeys([*known.finding.data["characters"], *finding.data["characters"]]))
+        message, data = f"{known.finding.message} {finding.message}", known.finding.data | {"characters": characters}
+        known.finding = structs.replace(known.finding, message=message, data=data)
+        return known
 
     def _find_a_cache(self, twins: Mapping[int, Query]) -> bool:
         suspects = {n: case for n in twins if (case := self._ledger.case(n)) and case.query.text}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from searchproof.analysis.corpus import CorpusIndex
+from searchproof.core.gates import nearly_all
 from searchproof.core.report import Finding
 from searchproof.core.wording import count, percent
 from searchproof.diagnosis.columns import CaseColumn, columns_of
@@ -130,6 +131,10 @@ def traits_of_rows(
             yield Slice(f"{one} {said}", f"{many} {said}", mask, len(groups), {"by": "change", "value": how})
 
     found = find_slices(outcomes, [by_change, *RowSlices(index, rows).families])
+    # A column such as a date may part the rows more cleanly. That all of them have changed points at the indexer.
+    if not any(one.facts["by"] == "change" for one in found):
+        changed = find_slices(outcomes, [by_change])[:1]
+        found[:0] = [one for one in changed if nearly_all(outcomes.facts(one)["failed"], len(marked))]
     return [trait_finding(one, outcomes, "affected row", "rows") for one in found]
 
 

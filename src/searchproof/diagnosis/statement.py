@@ -150,10 +150,15 @@ class _RunFindings:
         return is_first and unexplained >= explained
 
     def _what_is_left(self, left: Sequence[tuple[Said, Numbers]]) -> Iterator[str]:
-        """A symptom speaks for itself if none of it was accounted for. Of the others, the rest is counted by kind."""
+        """A symptom speaks for itself if none of it was accounted for. Of the others, the rest is counted by kind.
+
+        So is one that may follow from a cause which was shown in its proof, since its own words would suggest another.
+        """
         told: dict[tuple[int, str], Numbers | None] = {}
+        explained = places_of(self._ledger.accounted())
         for said, cases in _distinct(left):
-            if len(cases) == len(said.cases):
+            may_follow = len(cases) and kind_of(said.finding).may_follow and said.place in explained
+            if len(cases) == len(said.cases) and not may_follow:
                 told[said.place, said.finding.message] = None
             else:
                 key = said.place, kind_of(said.finding).means
