@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -130,10 +131,10 @@ def traits_of_rows(
             said = f"{how} since the recording"
             yield Slice(f"{one} {said}", f"{many} {said}", mask, len(groups), {"by": "change", "value": how})
 
-    found = find_slices(outcomes, [by_change, *RowSlices(index, rows).families])
+    found = list(find_slices(outcomes, [by_change, *RowSlices(index, rows).families]))
     # A column such as a date may part the rows more cleanly. That all of them have changed points at the indexer.
     if not any(one.facts["by"] == "change" for one in found):
-        changed = find_slices(outcomes, [by_change])[:1]
+        changed = islice(find_slices(outcomes, [by_change]), 1)
         found[:0] = [one for one in changed if nearly_all(outcomes.facts(one)["failed"], len(marked))]
     return [trait_finding(one, outcomes, "affected row", "rows") for one in found]
 
