@@ -12,9 +12,10 @@ import searchproof
 from scoreboard.shop.engine import WEIGHTS, Build
 from searchproof.api.execute import run_command
 from tests.support.shop import of_kind, products
-from tests.support.storefront import CONFIG, DAILY, Storefront, counted, lay_out
+from tests.support.storefront import CONFIG, DAILY, Storefront, counted, in_order, lay_out
 
 CONTRACT_ALONE = re.sub(r"run\.proofs = .*", 'run.proofs = ["contract.check"]', CONFIG)
+WITH_THE_RULES = CONTRACT_ALONE.replace('["contract.check"]', '["rules", "contract.check"]')
 
 
 def against(changed, control=None, config=CONFIG, rows=None, **settings):
@@ -119,8 +120,13 @@ def test_a_changed_count_or_a_field_that_has_gone_fails_even_if_a_new_order_may_
     assert (report.verdict, kind in kinds(report.reports[0])) == ("fail", True)
 
 
-def test_a_wrong_total_is_one_finding_though_two_proofs_meet_it():
-    assert kinds(against(Storefront(total=lambda hits, _: min(len(hits), 15)))) == ["total-wrong"]
+@pytest.mark.parametrize(("steps", "kind"), [
+    ({"total": lambda hits, _: min(len(hits), 15)}, "total-wrong"),
+    ({"hit": lambda hit: hit | {"price": 100 * hit["price"]}}, "stale-field"),
+    ({"page": lambda hits, sort, page: in_order(hits, sort)[bool(page.start) :][page]}, "paging-broken"),
+], ids=["total", "price", "pages"])  # fmt: skip
+def test_a_fault_is_one_finding_though_two_proofs_meet_it(steps, kind):
+    assert kinds(against(Storefront(**steps), config=WITH_THE_RULES)) == [kind]
 
 
 def test_an_error_that_only_the_target_gives_is_one_finding():
@@ -129,7 +135,7 @@ def test_an_error_that_only_the_target_gives_is_one_finding():
             raise ValueError("cannot parse")
         return query
 
-    report = against(built(query=parsed))
+    report = against(built(query=parsed), config=WITH_THE_RULES)
     assert (report.verdict, kinds(report)) == ("fail", ["query-error"])
 
 
@@ -153,8 +159,8 @@ def test_a_lost_hit_is_no_new_order():
 
 def test_a_rule_that_the_control_breaks_too_still_fails_and_says_so():
     dear = Storefront(hit=lambda hit: hit | {"price": 100 * hit["price"]})
-    assert of_kind(against(dear, dear), "stale-field").data["control_too"] is True
-    assert of_kind(against(dear), "stale-field").data["control_too"] is False
+    assert of_kind(against(dear, dear, WITH_THE_RULES), "stale-field").data["control_too"] is True
+    assert of_kind(against(dear, config=WITH_THE_RULES), "stale-field").data["control_too"] is False
 
 
 def test_an_outage_of_the_control_is_inconclusive():

@@ -66,10 +66,7 @@ class Ledger:
                     role is Role.SYMPTOM and (finding.kind in named if named else is_news)
                 ):
                     self.symptoms.append(Said(place, finding))
-        for said in self.symptoms:  # a count that is not the control's, where only the target's has been shown wrong
-            account = self.of_kind(kind_of(said.finding).joins or "")
-            if account and not account.finding.data.get("control_too"):
-                account.take(said.cases.tolist())
+        self._account_for_fields()
 
     def add(self, finding: Finding) -> Account:
         self.accounts.append(Account(finding))
@@ -113,6 +110,15 @@ class Ledger:
         for said in (*self.symptoms, *(part for account in followers for part in account.parts)):
             if len(cases := np.setdiff1d(said.cases, settled)):
                 yield said.place, cases
+
+    def _account_for_fields(self) -> None:
+        """A field is not the control's because it is wrong, if a rule has shown that of the target alone."""
+        ruled = (one for one in self.accounts if one.finding.data.get("control_too") is False)
+        wrong = {one.finding.data["field"]: one for one in ruled if "field" in one.finding.data}
+        for place, report in enumerate(self.reports):
+            for finding in report.findings:
+                if "path" in finding.data and (account := wrong.get(finding.data.get("field"))):
+                    account.take(numbered(place, finding.cases).tolist())
 
     def _open_account(self, said: Said) -> None:
         account = next((one for one in self.accounts if identity(one.finding) == identity(said.finding)), None)

@@ -74,9 +74,10 @@ class Shrinker:
         tried = Counter[str](how for _, how in {(repr(one.query), one.difference.how) for one in self._least.values()})
         for (trait, how), group in sorted(groups.items(), key=lambda pair: -len(pair[1])):
             examples = list({repr(least.query): least for least in group.values()}.values())
+            fewest = 2 if self._ledger.accounts else min(2, tried[how])  # beside another cause, one may be its doing
             if known := self._known_cause(trait, how):
                 known.take(group)
-            elif self._may_be_new(trait) and len(examples) >= max(min(2, tried[how]), _LEAST_SHARE[how] * tried[how]):
+            elif self._may_be_new(trait) and len(examples) >= max(fewest, _LEAST_SHARE[how] * tried[how]):
                 self._ledger.add(_finding(trait, how, examples, len(group), self._names)).take(group)
 
     def _may_be_new(self, trait: Trait) -> bool:
@@ -189,6 +190,8 @@ class Shrinker:
         names = {"spelling": bridged_by(trait.value), "column": [f"field:{trait.value}", "long-texts"]}.get(trait.by)
         for account in self._ledger.accounts:
             kind, data = account.finding.kind, account.finding.data
+            if kind == "capability-gained" and (how != "gained" or trait.by == "word"):
+                continue
             if data.get("capability") in (names or _CAPABILITIES.get(trait.by, ())):
                 return account
             if kind in _OF_QUERIES and _is_of(trait, data):

@@ -22,6 +22,7 @@ from searchproof.proofs.rules.tally import RuleTally, Tallies, Violation
 
 _EXAMPLES = 3
 _IN_DATA = 20
+_FIELDS = {"total-wrong": "total", "facet-wrong": "facets", "snippet-damaged": "snippet"}
 _NOTHING_TO_CHECK = {
     "stale-text": "the hits carry no text",
     "out-of-order": "no answer has two scored hits in the order of relevance",
@@ -174,6 +175,7 @@ def _finding(tally: RuleTally, outcome: RulesOutcome, cases: list[int]) -> Findi
         message += f" {'The filter' if tally.name.startswith('filter-') else 'How'}: {reasons}."
     data: dict[str, Any] = tally.metrics() | ({"reasons": dict(tally.reasons)} if tally.reasons else {})
     data |= {"seen": tally.seen.name, **tally.seen.facts} if tally.seen else {}
+    data |= {"field": _FIELDS[tally.name]} if tally.name in _FIELDS else {}
     if tally.name.startswith(("filter-", "sort-")):
         named = (
             [SORT] if tally.name.startswith("sort-") else [name for one in tally.reasons for name in one.split(" and ")]

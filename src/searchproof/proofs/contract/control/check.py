@@ -1,5 +1,6 @@
 """`contract.check` in `run --against`: the suites, the log and probes of its own, each put to both sides in step."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -45,6 +46,7 @@ from searchproof.runner.collect import collect
 _LOG, _PROBES = "(log)", "(probes)"  # no suite of the user's can have such a name
 _OF_A_VALUE = (ChangeKind.VALUE, ChangeKind.DRIFT, ChangeKind.SHORTENED, ChangeKind.NORMALISED)
 _OF_A_HIT = "$.results[*]."
+_FIELD = re.compile(rf"{re.escape(_OF_A_HIT)}(.+)|\$\.(total|facets)")
 
 
 def check_against(settings: CheckSettings) -> Report:
@@ -90,7 +92,7 @@ class _ControlCheck:
             verdict=worst(gate.verdict for gate in gates),
             gates=gates,
             metrics=report.metrics | {"control_weights": weights_metric(before) if before else {}},
-            findings=list(map(self._as_data, report.findings)),
+            findings=[self._as_data(_with_its_field(finding)) for finding in report.findings],
             evidence=replace(report.evidence, difference=oracle),
         )
         return run.stop.conclude(report)
@@ -167,6 +169,12 @@ class _ControlCheck:
         )
         data = {"by": column, "rows": len(rows), "different_data": True}
         return Finding("different-data", message, rows, finding.examples, data, finding.cases)
+
+
+def _with_its_field(finding: Finding) -> Finding:
+    """Names the part of the reply that differs, as the rules of the whole reply name it."""
+    named = _FIELD.match(finding.data.get("path", ""))
+    return structs.replace(finding, data=finding.data | {"field": named[1] or named[2]}) if named else finding
 
 
 def _with_the_log(settings: CheckSettings) -> list[Suite]:

@@ -98,8 +98,8 @@ class ControlJudge(Judge):
             return others + counts, []
         self.in_another_order.add(bytes(old.args))
         others = [one for one in others if one.kind in _OF_SHAPE]  # a field may hold the hit's rank
-        if not is_first_page(args):
-            return [*filter(None, [moved]), *others], []
+        if not is_first_page(args):  # what a first page's change would hint at, a later one's does not
+            return [*([structs.replace(moved, hints=[])] if moved else []), *others], []
         k = suite.page_size(args) or max(len(before), len(after))
         then = DeepAnswer(before, [], self.ends.has_ended(len(before), k, k))
         then = with_recorded_depth(then, old, suite.ranking, k, self.ends)
