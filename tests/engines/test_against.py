@@ -72,7 +72,7 @@ def against(site, rows, changed):
     ({"without": "synonyms"}, "synonyms"),
     ({"operator": "and"}, "extra-words"),
     ({"keyword": "category"}, "field:category"),
-    ({"fields": ["title", "brand", "category^3"]}, "category"),
+    ({"fields": ["title", "brand", "category^3"]}, "title"),
 ], ids=["another analyser", "no folding", "no synonyms", "operator and", "a keyword", "inverted boosts"])  # fmt: skip
 def test_each_change_fails_with_its_cause_first(site, rows, change, cause):
     report = against(site, rows, indexed(site, rows, **change))

@@ -33,11 +33,11 @@ KEYS = {
     },
     "solr": {
         "body": {"q": "{query}", "defType": "edismax", "qf": "title", "fq": "{!term f=category}{category}"}
-        | {"facet": "true", "facet.field": "category", "facet.mincount": 1, "sort": "price {sort}"},
+        | {"facet": "true", "facet.field": "category", "facet.mincount": 1, "sort": "{sort}"},
         "facets": "$.facet_counts",
     },
 }
-WAYS = {"meilisearch": ("price:asc", "price:desc"), "opensearch": ("asc", "desc"), "solr": ("asc", "desc")}
+WAYS = {"meilisearch": ("price:asc", "price:desc"), "opensearch": ("asc", "desc"), "solr": ("price asc", "price desc")}
 
 
 class Solr(Index):

@@ -12,8 +12,9 @@ from searchproof.core.errors import InputError
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
-# A placeholder alone, or in one equality such as `brand = '{brand}'`. A longer filter has other conditions to keep.
-_ONE_CONDITION = re.compile(rf"""(?:[\w.]+ ?(?::=|:|=) ?)?['"`]?{_PLACEHOLDER.pattern}['"`]?""")
+# A placeholder alone, or in one equality such as `brand = '{brand}'` or Solr's `{!term f=brand}{brand}`.
+# A longer filter has other conditions to keep.
+_ONE_CONDITION = re.compile(rf"""(?:\{{![^{{}}]*\}})?(?:[\w.]+ ?(?::=|:|=) ?)?['"`]?{_PLACEHOLDER.pattern}['"`]?""")
 
 
 def placeholders(template: object) -> set[str]:

@@ -61,7 +61,7 @@ class Investigation:
     def _may_go_on(self) -> bool:
         return self._experiments.left > self._kept
 
-    def run(self, twins: Mapping[int, Query], passing: Sequence[Query], missed: int) -> None:
+    def run(self, twins: Mapping[int, Query], passing: Sequence[Query], missed: int, control: Trials | None) -> None:
         """`missed` is the number of rows that the failing cases lack, of which these cases may be a sample."""
         numbers = list(self._cases)
         with suppress(NoMoreExperiments):
@@ -77,7 +77,7 @@ class Investigation:
             # Then an answer that ends without a row does not show that the query's words miss it.
             self._examples = [one for one in self._examples if one.case.erred or one.repair.is_neutral]
         with suppress(NoMoreExperiments):
-            for finding, shown in confirmed_causes(self._examples, self._trials, self._other_rows):
+            for finding, shown in confirmed_causes(self._examples, self._trials, self._other_rows, control):
                 self._account(self._with_the_known_errors(finding) or self._ledger.add(finding), shown)
             self._name_ignored_parts(passing)
         self._name_the_crowded_out()
@@ -250,7 +250,9 @@ class Investigation:
         lost, stale = self._ledger.lost_capabilities, self._ledger.of_kind("stale-text")
         if stale and case.rows[0] in stale.finding.ids and Trait("own-word") in repair.traits:
             return stale  # the index has other words for this row
-        behind = capabilities_behind(repair, self._trials.texts_of(case.rows[0]))
+        behind = list(capabilities_behind(repair, self._trials.texts_of(case.rows[0])))
+        if all(trait.by != "parameter" for trait in repair.traits) and len(case.query.text.split()) > 1:
+            behind.append("extra-words")  # once every word must match, so must the one that was mended
         return next((lost[name] for name in behind if name in lost), None)
 
     def _name_ignored_parts(self, passing: Sequence[Query]) -> None:

@@ -38,14 +38,17 @@ class MinimalExample(NamedTuple):
 
 
 def confirmed_causes(
-    examples: Sequence[MinimalExample], trials: Trials, other_rows: Sequence[str]
+    examples: Sequence[MinimalExample], trials: Trials, other_rows: Sequence[str], control: Trials | None
 ) -> Iterator[tuple[Finding, list[int]]]:
-    """Yields each cause with its cases. An example counts for its first trait, and only if all its traits hold up."""
+    """Yields each cause with its cases. An example counts for its first trait, and only if all its traits hold up.
+
+    A weakness that the `control` shares is not what has changed.
+    """
     by_trait: defaultdict[tuple[bool, Trait], list[MinimalExample]] = defaultdict(list)
     for example in sorted(examples, key=lambda example: len(example.repair.traits)):
         for trait in example.repair.traits:
             by_trait[example.case.erred, trait].append(example)
-    fresh, confirmed = _FreshQueries(trials, other_rows), set()
+    fresh, confirmed = _FreshQueries(trials, other_rows, control), set()
     with suppress(NoMoreExperiments):
         for key, own in sorted(by_trait.items(), key=lambda pair: -len(pair[1])):
             if _hold_again(own[:_FEWEST_FRESH], trials) and fresh.confirm(key[1], own):
@@ -77,8 +80,8 @@ def _hold_again(examples: Sequence[MinimalExample], trials: Trials) -> bool:
 class _FreshQueries:
     """Makes pairs of queries from rows that no failing case wants, with a trait and without."""
 
-    def __init__(self, trials: Trials, rows: Sequence[str]) -> None:
-        self._trials, self._rows = trials, rows[:_ROWS_READ]
+    def __init__(self, trials: Trials, rows: Sequence[str], control: Trials | None) -> None:
+        self._trials, self._rows, self._control = trials, rows[:_ROWS_READ], control
 
     def confirm(self, trait: Trait, examples: Sequence[MinimalExample]) -> bool:
         """A trait that cannot be put into another row's query must have shown in a second case."""
@@ -89,7 +92,10 @@ class _FreshQueries:
         counted = [(case, query) for case, query in pairs if self._trials.passes(case, case.query)]
         if len(counted) < _FEWEST_FRESH:
             return len({example.case.query.text for example in examples}) > 1
-        return 2 * sum(not self._trials.passes(case, query) for case, query in counted) > len(counted)
+        failing = [(case, query) for case, query in counted if not self._trials.passes(case, query)]
+        if self._control:
+            failing = [(case, query) for case, query in failing if self._control.passes(case, query)]
+        return 2 * len(failing) > len(counted)
 
     def _pairs(self, trait: Trait, word: str, like: FailingCase) -> Iterator[tuple[FailingCase, Query]]:
         corpus, give = self._trials.index.corpus, _giving(trait, word, erred=like.erred)

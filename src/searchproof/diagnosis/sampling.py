@@ -22,7 +22,8 @@ from searchproof.diagnosis.investigation import Investigation
 from searchproof.diagnosis.least_difference import Shrinker
 from searchproof.diagnosis.slices import Numbers
 from searchproof.diagnosis.trials import Trials
-from searchproof.runner.sessions import open_anywhere, open_session, session_left_open
+from searchproof.runner.sessions import TargetSession, open_anywhere, open_session, session_left_open
+from searchproof.targets.opening import open_target
 from searchproof.targets.spec import TargetSpec
 
 
@@ -74,7 +75,9 @@ def _investigate(
         missed = len({row for case in cases.values() for row in case.rows}) + unsampled
         unfit = [n for group in failed for n in evenly(group, budget) if n not in cases and len(cases) < budget]
         ledger.to_try = union([ledger.to_try, np.setdiff1d(union(failed), unfit)])
-        Investigation(trials, ledger, cases, returned).run(twins, passing, missed)
+        other = TargetSession(stack.enter_context(open_target(beside.control))) if beside and beside.control else None
+        control = Trials(Experiments.unasked(other), matcher) if other else None
+        Investigation(trials, ledger, cases, returned).run(twins, passing, missed, control)
     if beside and not ledger.of_kind("cache"):
         _ask_the_control(ledger, beside, matcher, proofs, failed)
 

@@ -152,12 +152,12 @@ class _RunFindings:
     def _what_is_left(self, left: Sequence[tuple[Said, Numbers]]) -> Iterator[str]:
         """A symptom speaks for itself if none of it was accounted for. Of the others, the rest is counted by kind.
 
-        So is one that may follow from a cause which was shown in its proof, since its own words would suggest another.
+        So is one that may follow from a cause which has been shown, since its own words would suggest another.
         """
         told: dict[tuple[int, str], Numbers | None] = {}
-        explained = places_of(self._ledger.accounted())
+        has_a_cause = any(map(self._decides, self._ledger.accounts))
         for said, cases in _distinct(left):
-            may_follow = len(cases) and kind_of(said.finding).may_follow and said.place in explained
+            may_follow = has_a_cause and len(cases) and kind_of(said.finding).may_follow
             if len(cases) == len(said.cases) and not may_follow:
                 told[said.place, said.finding.message] = None
             else:

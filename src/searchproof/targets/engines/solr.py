@@ -122,7 +122,9 @@ class Solr(RestEngine[TextOptions]):
 
     def request(self, body: dict[str, Any], k: int) -> Request:
         json_api = {key: part for key, part in body.items() if key in _JSON_API}
-        params = {key: part for key, part in body.items() if key not in _JSON_API}
+        if not isinstance(json_api.get("facet", {}), dict):  # `facet = true` is the plain parameter
+            del json_api["facet"]
+        params = {key: part for key, part in body.items() if key not in json_api}
         needed = {"rows": k, "fl": "*,score", "wt": "json", "omitHeader": "false"}  # the header says what is partial
         if "fields" in body:
             del needed["fl"]

@@ -20,8 +20,10 @@ from searchproof.proofs.recall.capabilities.report import FEWEST_PAIRS, MEANINGS
 _LEAST_CHANGE = 0.2  # of the pairs; a smaller one is no change in what the engine can do
 _TURNED_BY_DATA = 0.1  # of the pairs at most, as new rows push theirs off the page
 _OPPOSITES = {"all-words": "extra-words", "extra-words": "all-words"}  # to gain the one is to lose the other
+_FOLLOWS = {"stop-words": "extra-words"}  # a stop word that is not dropped is one more extra word
 _SO = {
     "all-words": "So a row need no longer match every word, as when the operator is OR.",
+    "extra-words": "So a row must now match every word, as when the operator is AND.",
     "phrases": "So a phrase in quotes no longer matches as one.",
 }
 _SHORTER = 0.8  # a limit is found only roughly where few of the words are rare
@@ -40,7 +42,7 @@ def judge(
     if baseline:
         told = {name: now for name, now in measured.items() if name in stored and is_told(name, now)}
         fallen = {name: pairs for name, now in told.items() if (pairs := _stopped(name, now, baseline)) is not None}
-        lost |= fallen
+        lost |= {name: pairs for name, pairs in fallen.items() if _FOLLOWS.get(name) not in fallen}
         unmet.append(_since_baseline(measured, baseline, list(fallen)))
         rising = (name for name in told if name != "synonyms" and _OPPOSITES.get(name) not in fallen)
         risen = [name for name in rising if _change(stored[name], told[name], len(stored)) > 0]
