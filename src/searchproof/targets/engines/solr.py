@@ -108,6 +108,8 @@ class Solr(RestEngine[TextOptions]):
         return body | self.url_parameters | {"fq": filters + ([own] if isinstance(own, str) else own)}
 
     def fill_string(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+        if path[-1] == "sort":  # it is no query, so Solr would not take an escape out of it
+            return fill_json(text, values)
         if re.match(_VERBATIM + r"\}", text) or re.search(rf"{_VERBATIM}\${re.escape(path[-1])}\b", str(self.template)):
             return fill_json(text, values)
 

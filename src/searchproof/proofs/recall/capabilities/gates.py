@@ -42,13 +42,15 @@ def judge(
     if baseline:
         told = {name: now for name, now in measured.items() if name in stored and is_told(name, now)}
         fallen = {name: pairs for name, now in told.items() if (pairs := _stopped(name, now, baseline)) is not None}
-        lost |= {name: pairs for name, pairs in fallen.items() if _FOLLOWS.get(name) not in fallen}
+        lost |= fallen
         unmet.append(_since_baseline(measured, baseline, list(fallen)))
         rising = (name for name in told if name != "synonyms" and _OPPOSITES.get(name) not in fallen)
         risen = [name for name in rising if _change(stored[name], told[name], len(stored)) > 0]
 
     findings, pairs = [], list[Pair]()
     for name, failing in lost.items():
+        if _FOLLOWS.get(name) in lost:
+            continue
         findings.append(
             _lost(name, measured[name], stored.get(name), failing, range(len(pairs), len(pairs) + len(failing)))
         )
