@@ -24,6 +24,10 @@ def broken(query, k):
     return ["r0"]
 
 
+def swept(query, k, x):
+    return sound(query, k)[x:]
+
+
 def search(seen):
     return {"results": sound(seen.query["q"], 10)}
 
@@ -67,6 +71,10 @@ def scenarios(url, vectors):
     yield "truth", {"output": "truth.jsonl", "items": 50, "dim": 4}
     yield "truth", {"output": "truth.jsonl", "existing": True, "target": vectors}
     yield "eval", {"qrels": "qrels.txt", "queries": "queries.csv", "against": broken}
+    yield (
+        "eval",
+        {"queries": "queries.csv", "grader": "openai:m", "base_url": url, "sweep": {"x": [1, 2]}, "target": swept},
+    )
     yield "questions", {"output": "written.jsonl", "model": "openai:m", "base_url": url}
     yield "recall.roundtrip", {"track": "history.jsonl"}
     yield "trend", {"track": "history.jsonl"}

@@ -74,8 +74,8 @@ def test_a_new_behaviour_makes_attacks(extended):
 def test_a_new_measure_is_scored_with_a_cut_off(extended):
     write("qrels.txt", "q 0 a 3\nq 0 c 2\nq 0 d 1\n")
     write("run.txt", "".join(f"q Q0 {doc} {rank} {-rank} tag\n" for rank, doc in enumerate("abcd", 1)))
-    runs = extended("eval", "qrels.txt", "run.txt", "-m", "DCG@3")["metrics"]["runs"]
-    assert runs == {"run.txt": {"DCG@3": 3 + 2 / 2}}
+    runs = extended("eval", "qrels.txt", "run.txt", "-m", "CG@3")["metrics"]["runs"]
+    assert runs == {"run.txt": {"CG@3": 3 + 2}}
 
 
 def test_every_path_in_the_tour_exists():

@@ -36,7 +36,6 @@ from searchproof.proofs.contract.store.golden import META
 from searchproof.runner.sessions import queries_sent
 
 _START_OF_ROWS = r'\A\{\s*"format": ?\d+,\s*"rows"'
-_START_OF_A_RUN = r'\A(\{"format":\d+,"kind":"passages"|\{"query_id":|\S+ Q0 \S+ \d+ \d+ searchproof)'
 _ACCEPT = "If today's search is right, give --accept."
 
 
@@ -115,11 +114,9 @@ def _has_a_baseline(proof: str, settings: Reporting) -> bool:
 
 def _baseline(proof: str, settings: Reporting) -> _Baseline:
     assert isinstance(settings, RecallSettings | CapabilitiesSettings | EvalSettings)
-    path = settings.baseline or getattr(settings, "save_baseline", None) or baseline_in_recording(proof, settings)
+    path = settings.baseline or settings.save_baseline or baseline_in_recording(proof, settings)
     if not isinstance(path, Path):
         raise InputError(f"{proof} has no file for its baseline.", 'Put recording = "recording" under [run].')
-    if isinstance(settings, EvalSettings):
-        return _Baseline(proof, settings, path, _START_OF_A_RUN)
     return _Baseline(proof, settings, path, declared(type(settings))["save_baseline"].writes or "")
 
 
@@ -163,27 +160,11 @@ def _check(
 
 def _draft(baseline: _Baseline, scratch: Path, *, shares_snapshot: bool) -> tuple[Report, Path | None]:
     """Returns the proof's report, and its new baseline unless the run was unfit to be one."""
-    draft, modes = scratch / baseline.proof, {"is_recording": True, "shares_snapshot": shares_snapshot}
+    draft = scratch / f"{baseline.proof}{baseline.path.suffix}"
+    modes = {"is_recording": True, "shares_snapshot": shares_snapshot}
     comparing = dict.fromkeys(("baseline", "max_loss", "fail_on_loss", "max_newly_empty", "track"))
     report = execute(baseline.proof, _with(baseline.settings, save_baseline=draft, **comparing, **modes))
-    if baseline.proof == "eval" and report.verdict is not Verdict.INCONCLUSIVE and not report.metrics.get("errors"):
-        [saved] = report.provenance["saved"].values()
-        _as_named(Path(saved), draft, baseline)
     return report, draft if draft.exists() else None
-
-
-def _as_named(saved: Path, draft: Path, baseline: _Baseline) -> None:
-    """A run of ids is read by its file's suffix, so it is written in the form that the baseline's name has."""
-    from searchproof.files.trec.runs import read_run, run_suffix, write_run  # only `eval` needs polars
-
-    assert isinstance(baseline.settings, EvalSettings)
-    if baseline.settings.scores_passages:
-        shutil.copyfile(saved, draft)
-        return
-    run = replace(read_run(saved, ""), tag="searchproof")
-    suffix = ".jsonl" if ".jsonl" in (baseline.path.suffix, run_suffix(run)) else ".txt"
-    write_run(draft.with_suffix(suffix), run)
-    draft.with_suffix(suffix).replace(draft)
 
 
 def _draft_of_rows(source: CorpusSource, scratch: Path) -> Path:

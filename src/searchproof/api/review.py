@@ -13,6 +13,7 @@ from searchproof.core.report import Report
 from searchproof.core.secrets import public_url
 
 _QUERIES, _HITS = 10, 5
+_GRADER = "cross-encoder:cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 def review_of(run: Report, settings: ListsProofs, control: object) -> Review:
@@ -44,6 +45,5 @@ def _commands(settings: ListsProofs, control: object) -> Iterator[tuple[str, str
         yield "With the config's judgments", shlex.join(["searchproof", "eval", *sides])
         return
     log = ["--queries", str(setting_of("eval", EvalSettings, "queries", settings.file) or "QUERIES")]
-    yield "With judgments", shlex.join(["searchproof", "eval", "JUDGMENTS", *sides, *log])
-    contenders = ["--contenders", f"{target},{before}"]
-    yield "With none, judge them blind", shlex.join(["searchproof", "bakeoff", "collect", *config, *contenders, *log])
+    yield "With a click log, or judgments", shlex.join(["searchproof", "eval", "CLICKS", *sides, *log])
+    yield "With neither", shlex.join(["searchproof", "eval", *sides, *log, "--grader", _GRADER])

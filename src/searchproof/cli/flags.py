@@ -39,7 +39,7 @@ def _option(setting: Setting) -> click.Option:
         flags,
         type=_type(setting),
         multiple=True,
-        callback=None if setting.repeats else _one_value,
+        callback=None if setting.repeats or setting.several else _one_value,
         metavar=metavar,
         help=setting.described,
         shell_complete=COMPLETERS.get(setting.name),

@@ -24,6 +24,7 @@ class Setting:
     commas: bool = False  # "a,b" is a list of two
     # Replaces conversion by type. Takes the value as given, and the folder that its paths are relative to.
     parse: Callable[[Any, Path], Any] | None = None
+    several: bool = False  # it takes one value, or a list of them, and `parse` gets either
     gate: bool = False  # an empty table or list of these is refused, since it would check nothing
     standby: bool = False  # as a key, it may wait for the flag that needs it, as a header waits for --base
     may_be_empty: bool = False
@@ -50,7 +51,7 @@ class Setting:
 
     def read(self, value: Any, base: Path, label: str) -> Any:
         """Returns the setting's value from what was given. `label` is how the user spelt it, for messages."""
-        values = list(value) if self.repeats and isinstance(value, list | tuple | range) else [value]
+        values = list(value) if (self.repeats or self.several) and isinstance(value, list | tuple | range) else [value]
         if not self.may_be_empty and any(isinstance(part, str) and not part.strip(", ") for part in values):
             raise InputError(f"{label} is empty.", "Give it a value, and check the variable that was meant to fill it.")
         if self.repeats:

@@ -1,11 +1,14 @@
 """Settings of judged evaluation."""
 
 import os
+import re
 from collections.abc import Mapping
+from itertools import islice, product
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from searchproof.config.common import (
+    Origin,
     ReadsJudgments,
     ReadsQueries,
     Reporting,
@@ -17,11 +20,65 @@ from searchproof.config.common import (
     parse_target,
 )
 from searchproof.config.declare import option, setting, settings
-from searchproof.config.values import Count, Depth, Positive, Share, convert, named_values
-from searchproof.core.errors import InputError
+from searchproof.config.values import (
+    Count,
+    Depth,
+    Money,
+    Port,
+    Positive,
+    Share,
+    convert,
+    named_values,
+    refuse_repeated_names,
+)
+from searchproof.core.errors import InputError, did_you_mean
+from searchproof.core.jsontext import typed_text
+from searchproof.core.search import as_text
 
 _LIVE_LOSS = 0.005  # new rows are unjudged, and push judged ones down by about this much
 _OVERLAP_GATES = ("min_rbo", "max_top_changed", "max_newly_empty", "max_movers")
+_GRADERS = ("cross-encoder:MODEL", "openai:MODEL", "anthropic:MODEL", "human", "python:module:function")
+_MOST_CONFIGURATIONS = 200
+_START_OF_A_RUN = re.compile(r'\{"format": ?\d+, ?"kind": ?"passages"|\{"query_id":.*"rank":|\S+\s+Q0(\s+\S+){3}')
+
+
+class Contender(NamedTuple):
+    """One of the live configurations that are compared."""
+
+    target: TargetName | None
+    params: Mapping[str, Any] = {}  # that are added to every query
+    name: str | None = None  # if the target's own will not do
+
+
+def _parse_targets(value: Any, base: Path) -> Any:
+    """Returns one target, or a tuple of contenders."""
+    if isinstance(value, Mapping):
+        return tuple(Contender(parse_target(target, base), name=str(name)) for name, target in value.items())
+    targets = [parse_target(one, base) for one in (value if isinstance(value, list | tuple) else [value])]
+    return targets[0] if len(targets) == 1 else tuple(map(Contender, targets))
+
+
+def _parse_sweep(given: list[Any], _: Path) -> tuple[tuple[str, tuple[Any, ...]], ...]:
+    def split(text: str) -> tuple[str, list[Any]]:
+        name, _, values = text.partition("=")
+        return name, [typed_text(value.strip()) for value in values.split(",") if value.strip()]
+
+    pairs = named_values(given, split)
+    refuse_repeated_names((name for name, _ in pairs), "--sweep")
+    for name, values in pairs:
+        if not (name and isinstance(values, list | tuple | range) and values):
+            raise InputError(f'--sweep "{name}" has no values to try.', "Write it like --sweep boost=1,2,4.")
+    return tuple((name, tuple({repr(value): value for value in values}.values())) for name, values in pairs)
+
+
+def _parse_grader(value: Any, base: Path) -> TargetName:
+    if callable(value):
+        return value  # type: ignore[no-any-return]
+    grader = convert(value, str, base, "--grader")
+    kind, _, argument = grader.partition(":")
+    if not any(form.partition(":")[0] == kind and (argument or ":" not in form) for form in _GRADERS):
+        raise InputError(f'"{grader}" is not a grader.', did_you_mean(grader, _GRADERS))
+    return grader
 
 
 def _parse_source(value: Any, base: Path) -> Any:
@@ -62,16 +119,30 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
 
     With QRELS and no RUN, the queries go to the target, and its run is saved and scored. With --against,
     it also shows how much two targets' answers differ. With --questions, hits are scored by their text.
+    A click log may stand for QRELS, and with --grader none is needed.
     """
 
-    qrels: Any = setting(None, "The judgments: a file or a BEIR folder.", form="positional", parse=_parse_source)
+    qrels: Any = setting(
+        None, "The judgments or a click log: a file or a BEIR folder.", form="positional", parse=_parse_source
+    )
     runs: tuple[tuple[str | None, Any], ...] = option(
         (), "The runs to score. The others are compared with the first.", "RUN", form="positional", parse=_parse_runs
+    )
+    target: Any = option(
+        None,
+        "What to score: a name from the config, a URL, KIND+URL or python:module:function. Repeat it to choose one.",
+        "T",
+        parse=_parse_targets,
+        several=True,
+    )
+    sweep: tuple[tuple[str, tuple[Any, ...]], ...] = option(
+        (), "Try each of these values as a parameter of the target, and choose one.", "NAME=A,B,C", parse=_parse_sweep
     )
     measures: tuple[str, ...] = option(
         (),
         "A measure, such as nDCG@10, 'AP(rel=2)' or map.  "
-        "[default: nDCG@10, AP, RR, P@10, R@100; for --questions, Coverage@5 and others]",
+        "[default: nDCG@10, AP, RR, P@10, R@100; for clicks, Clicks@10; with --grader, DCG@10; "
+        "for --questions, Coverage@5 and others]",
         "M",
         aliases=("m", "measure"),
         parse=lambda values, _: tuple(map(str, values)),
@@ -82,6 +153,11 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
         (), "Fail if a run scores under this.", "M=X", parse=_parse_floors, gate=True
     )
     baseline: Any = option(None, "A run to compare with. A significant loss fails.", "RUN", parse=_parse_source)
+    save_baseline: Path | None = option(
+        None,
+        "Save the target's run here, as a later --baseline.",
+        writes=r'\A(\{"format":\d+,"kind":"passages"|\{"query_id":|\S+ Q0 \S+ \d+ \d+ searchproof)',
+    )
     fail_on_loss: bool | None = option(None, "Fail on a significant loss to the first run.")
     max_loss: Share | None = option(None, "The loss in a measure that is tolerated.  [default: 0; 0.005 when live]")
     weighted: bool = setting(False, "Weigh each query by its count in --queries.")
@@ -90,6 +166,18 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
     )
     per_query: bool = option(False, "Show each query's values too.", aliases=("q",))
     format: Literal["table", "csv", "trec"] = option("table", "What to print; trec is trec_eval's three columns.")
+
+    conversion_weight: Money = setting(0, "With a click log: how many further clicks a conversion is worth.", "X")
+    grader: TargetName | None = option(
+        None, f"Grades the hits that have no grade: {', '.join(_GRADERS)}.", "G", parse=_parse_grader
+    )
+    max_grades: Count | None = option(None, "Grade at most this many hits, the weightiest first.")
+    show_field: tuple[str, ...] = option((), "A further column for the grader, such as a price.", "FIELD", commas=True)
+    port: Port = option(0, "The port of the human grader's page; 0 picks a free one.", standby=True)
+    base_url: str | None = option(None, "A language model's server, if not the provider's own.", "URL", standby=True)
+    input_price: Money | None = option(None, "What a million tokens sent to the model cost.", standby=True)
+    output_price: Money | None = option(None, "What a million tokens from the model cost.", standby=True)
+    judge_timeout_s: Count = option(120, "How long a model or a function may take over one hit.", standby=True)
 
     questions: Path | None = setting(
         None, "In place of QRELS: questions with their verbatim answers, their source, or both.", rows=True
@@ -111,6 +199,36 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
 
     selects_rows: ClassVar[bool] = False
     compares_days: ClassVar[bool] = True
+
+    @property
+    def contenders(self) -> list[Contender]:
+        """Each target with each combination of the sweep's values."""
+        targets = self.target if isinstance(self.target, tuple) else [Contender(self.target)]
+        names = [name for name, _ in self.sweep]
+        combinations = [dict(zip(names, values, strict=True)) for values in product(*dict(self.sweep).values())]
+        if len(targets) * len(combinations) > _MOST_CONFIGURATIONS:
+            raise InputError(
+                f"--sweep makes over {_MOST_CONFIGURATIONS} configurations.", "Try fewer values at a time."
+            )
+        return [target._replace(params=params) for target, params in product(targets, combinations)]
+
+    @property
+    def is_choosing(self) -> bool:
+        """Whether live configurations contend, each asked by itself. The gates then hold for the one that is chosen."""
+        return self.asks_target and (bool(self.sweep) or isinstance(self.target, tuple))
+
+    def name_of(self, contender: Contender, target: str) -> str:
+        params = " ".join(f"{name}={as_text(value)}" for name, value in contender.params.items())
+        is_the_only_target = params and not isinstance(self.target, tuple)
+        return params if is_the_only_target else f"{contender.name or target} {params}".strip()
+
+    @property
+    def grader_kind(self) -> str | None:
+        return "python" if callable(self.grader) else self.grader and self.grader.partition(":")[0]
+
+    @property
+    def _has_grades(self) -> bool:
+        return self.qrels is not None or self.grader is not None
 
     @property
     def tolerated_loss(self) -> float:
@@ -137,8 +255,8 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
     @property
     def compares_runs(self) -> bool:
         """Whether a judged run is compared with another."""
-        sides = len(self.runs) + self.asks_target + (self.baseline is not None)
-        return self.gates_on_judgments and (self.names_a_baseline if self.scores_passages else sides > 1)
+        sides = len(self.runs) + self.asks_target + self.is_choosing
+        return self.gates_on_judgments and (self.names_a_baseline or sides > 1)
 
     @property
     def asks_target(self) -> bool:
@@ -146,20 +264,21 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
 
         A target at the config's top level is there for other proofs, and is asked only if there is no run.
         """
-        if not self.runs or self.qrels is None or self.scores_passages:
+        if not self.runs or not (self._has_grades or self.scores_passages):
             return True
-        tables = {self.origins[name].table for name in ("target", "against") if name in self.origins}
+        tables = {self.origins[name].table for name in ("target", "against", "sweep") if name in self.origins}
         return None in tables or (any(tables) and not self._is_flag("runs"))
 
     @property
     def compares_targets(self) -> bool:
         """Whether the overlap of two live targets is measured."""
-        return self.against is not None and not self.scores_passages and (self.asks_target or self._replays_a_log)
+        is_a_pair = self.against is not None and not (self.scores_passages or self.is_choosing)
+        return is_a_pair and (self.asks_target or self._replays_a_log)
 
     @property
     def scores_runs(self) -> bool:
         """Whether judged figures are given. A query log never meets the judgments of the config's own queries."""
-        if self.qrels is None or self.scores_passages:
+        if not self._has_grades or self.scores_passages:
             return False
         return not (
             self._replays_a_log and (self.runs or self.baseline is not None or "queries" in self.overridden_files)
@@ -172,7 +291,7 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
     @property
     def _replays_a_log(self) -> bool:
         """Whether flags ask to compare two targets on other queries than the config's. Its judged gates then rest."""
-        if not (self._is_flag("against") and self._is_flag("queries")) or self._is_flag("qrels"):
+        if not (self._is_flag("against") and self._is_flag("queries")) or self._is_flag("qrels") or self.grader:
             return False
         assert self.queries
         own = self.overridden_files.get("queries")
@@ -181,14 +300,31 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
     @property
     def can_be_recorded(self) -> bool:
         """Whether it scores one target's answers, which a stored run can then be compared with."""
-        return self.gates_on_judgments and self.asks_target and self.against is None and not self.runs
+        is_alone = self.against is None and not self.runs and not self.is_choosing
+        return self.gates_on_judgments and self.asks_target and is_alone
+
+    def _unused_by_the_grades(self) -> Unused:
+        if not (self.gates_on_judgments and self.asks_target):
+            yield from because("it needs a live target, and judgments, clicks or a grader", "sweep", "save_baseline")
+        if self.qrels is None or not self.scores_runs:
+            yield from because("no judgments are read", "grade_field", "grades", "conversion_weight")
+        kind = None if self.scores_passages else self.grader_kind
+        if kind is None:
+            yield from because("it needs --grader", "max_grades", "show_field")
+        if kind != "human":
+            yield from because("the grader is not human", "port")
+        if kind not in ("openai", "anthropic"):
+            yield from because("the grader is no language model", "base_url", "input_price", "output_price")
+        if kind not in ("openai", "anthropic", "python"):
+            yield from because("the grader is no language model or function", "judge_timeout_s")
 
     def unused(self) -> Unused:
         if not (self.live and self.gates_on_judgments):
             yield from because("it needs --live, and judgments or questions", "max_retired")
+        yield from self._unused_by_the_grades()
         if self.scores_passages:
-            yield from because("--questions has the queries and their answers", "runs", "queries", "rel", "depth")
-        elif self.qrels is None and self.against is None:
+            yield from because("--questions has the queries and their answers", "queries", "rel", "depth", "grader")
+        elif not self._has_grades and self.against is None:
             return  # there is nothing to do, and the command says so
         else:
             if self.qrels is not None:
@@ -196,8 +332,6 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
             yield from because("it needs --questions", "context_chars")
         is_beir = isinstance(self.qrels, Path) and self.qrels.is_dir() and self.asks_target
         yield from self.unused_without(self.queries or self.scores_passages or is_beir)
-        if not self.scores_runs:
-            yield from because("no judgments are read", "grade_field", "grades")
         if not self.gates_on_judgments:
             yield from because("it needs judgments", "runs", "min", "baseline", "fail_on_loss", "max_loss")
         elif not self.gates_on_loss:
@@ -212,3 +346,16 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
         if not self.asks_target and not self.compares_targets:
             yield from because("run files are scored, and no target is asked; --depth cuts a run", "k")
             yield "against", f"{self.origins['runs'].label} names run files; to ask a target too, put it under [eval]"
+
+
+def with_runs_alone(values: dict[str, Any], origins: dict[str, Origin]) -> None:
+    """With questions or a grader no judgments are needed, so the first file on the command line may be a run."""
+    first = values.get("qrels")
+    if not (isinstance(first, Path) and origins["qrels"].table is None and values.keys() & {"questions", "grader"}):
+        return
+    from searchproof.files.formats import container_of  # `--help` imports this module, and reads no file
+    from searchproof.files.text import read_lines
+
+    is_text = first.is_file() and container_of(first) not in ("parquet", "spreadsheet")
+    if is_text and _START_OF_A_RUN.match("".join(islice(read_lines(first), 1))):
+        values["runs"], origins["runs"] = ((None, values.pop("qrels")), *values.get("runs", ())), origins.pop("qrels")

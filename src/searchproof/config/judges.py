@@ -10,17 +10,19 @@ class JudgeKind:
     function: str  # from `Session` to `Marks`
     form: str  # how it is written; a colon means that something must follow, and F is a file
     automatic: bool = False  # free to run again, as on the uncut lists
-    model: bool = False
+    model: bool = False  # a language model, behind an API
+    model_labelled: bool = False  # its scores are no person's, nor made from any
 
 
 JUDGES = {
     "expected": JudgeKind("expected:judge", "expected", automatic=True),
-    "human": JudgeKind("human.server:judge", "human"),
+    "human": JudgeKind("human:judge", "human"),
     "file": JudgeKind("file:judge", "file:F"),
     "qrels": JudgeKind("qrels:judge", "qrels:F", automatic=True),
-    "python": JudgeKind("function:judge", "python:module:function", automatic=True),
-    "openai": JudgeKind("model:judge", "openai:MODEL", model=True),
-    "anthropic": JudgeKind("model:judge", "anthropic:MODEL", model=True),
+    "python": JudgeKind("function:judge", "python:module:function", automatic=True, model_labelled=True),
+    "cross-encoder": JudgeKind("cross_encoder:judge", "cross-encoder:MODEL", automatic=True, model_labelled=True),
+    "openai": JudgeKind("model:judge", "openai:MODEL", model=True, model_labelled=True),
+    "anthropic": JudgeKind("model:judge", "anthropic:MODEL", model=True, model_labelled=True),
 }
 FORMS = ", ".join(kind.form for kind in JUDGES.values())
 

@@ -8,7 +8,7 @@ from typing import Any
 from searchproof.config.common import RUN, KnowsTargets, Origin, Reporting, Settings, Targeted, TargetName
 from searchproof.config.contract import CheckSettings, Site
 from searchproof.config.declare import declared, spellings
-from searchproof.config.eval import EvalSettings
+from searchproof.config.eval import EvalSettings, with_runs_alone
 from searchproof.config.file import Config, lineage
 from searchproof.config.general import ListsProofs, RunSettings
 from searchproof.config.recording import RECORDED_FILES
@@ -102,6 +102,8 @@ def _read(command: str, given: Mapping[str, Any], config: Config, run: ListsProo
             values[name] = default_out(command)
         elif bare(wanted.type) is Path and wanted.default is not None:
             values[name] = root / wanted.default
+    if issubclass(cls, EvalSettings):
+        with_runs_alone(values, origins)
     values |= _of_other_commands(cls, values, config, run)
     return _with_recorded_baseline(command, cls(**values, root=root, origins=origins, overridden_files=overridden))
 

@@ -170,3 +170,13 @@ def holm(p_values: Sequence[float]) -> list[float]:
         highest = max(highest, min(1.0, p_values[index] * (len(p_values) - place)))
         corrected[index] = highest
     return corrected
+
+
+def weighted_mean_interval(values: NDArray[np.float64], weights: NDArray[np.float64]) -> Interval:
+    """Student's interval for a weighted mean, where each value is one measurement whatever its weight."""
+    n = len(values)
+    if n < 2:
+        return mean_interval(values, (-1.0, 1.0))
+    mean = float(np.average(values, weights=weights))
+    half = _student(n - 1) * math.sqrt(n / (n - 1) * np.sum((weights * (values - mean)) ** 2)) / float(weights.sum())
+    return Interval(mean - half, mean + half, n)

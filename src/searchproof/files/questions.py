@@ -34,6 +34,10 @@ class Question:
     sources: tuple[str, ...]
     is_model_written: bool = False
 
+    @property
+    def has_no_answer(self) -> bool:
+        return not self.answers and not self.sources
+
 
 def read_questions(path: Path, tags: Collection[str] = (), named: QueryColumns = USUAL_COLUMNS) -> list[Question]:
     known = [*ANSWER_COLUMNS, *_SOURCE_COLUMNS, "origin", "synthesizer_name", "reference", *tags]
@@ -43,10 +47,12 @@ def read_questions(path: Path, tags: Collection[str] = (), named: QueryColumns =
     questions = []
     for query, row in zip(queries, rows, strict=True):
         answers, sources = answers_in(row, typed=typed), _texts(row, _SOURCE_COLUMNS, typed)
-        if not answers and not sources:
+        is_meant_to_have_none = row.values.get("answers") in ([], "[]")
+        if not (answers or sources or is_meant_to_have_none):
             raise InputError(
                 f"{row.where} has no answers and no source (it has: {listed(row.values, 12)}).",
-                'Give it "answers", a list of passages as the documents have them, or "source", the name of one.',
+                'Give it "answers", a list of passages as the documents have them, or "source", the name of one. '
+                'For a question that has no answer, write "answers": [].',
             )
         by_a_model = row.text("origin") == MODEL_WRITTEN or bool(row.text("synthesizer_name"))
         questions.append(Question(query, answers, sources, by_a_model))

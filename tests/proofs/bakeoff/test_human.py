@@ -13,7 +13,7 @@ import pytest
 
 import searchproof
 from searchproof import InputError
-from searchproof.proofs.bakeoff.judges.human import server
+from searchproof.runner.grading_page import server
 from tests.support.bakeoff import blinded, finding, hit, label_of, number, stored
 from tests.support.browser import chromium, new_page
 from tests.support.web import free_port, web_server

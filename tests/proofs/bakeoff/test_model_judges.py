@@ -7,7 +7,7 @@ import pytest
 
 import searchproof
 from searchproof import InputError
-from searchproof.proofs.bakeoff.judges.model import read_grade
+from searchproof.runner.models.grades import read_grade
 from tests.support.bakeoff import blinded, data_of, everything_written, finding, hit, kinds
 from tests.support.files import write
 from tests.support.web import refusing_url, web_server

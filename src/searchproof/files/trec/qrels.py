@@ -1,5 +1,6 @@
 """Relevance judgments: a grade for each judged pair of query and document."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from searchproof.files.delimited import BLANKS, column_key
 from searchproof.files.trec.columns import Columns
 from searchproof.files.trec.reading import read_pairs
 from searchproof.files.trec.tables import Pairs, TableLayout
+from searchproof.files.writing import write_text
 
 _LAYOUT = TableLayout(
     holds="judgments",
@@ -33,6 +35,7 @@ _LAYOUT = TableLayout(
     remedy='Judgments come before runs, and are lines like "q1 0 doc7 2" or a table headed query_id, doc_id, grade.',
     ordered=False,
 )
+GRADE_COLUMNS = _LAYOUT.values
 _LARGEST_GRADE = 1e9
 
 
@@ -73,6 +76,16 @@ def qrels_table(source: Any, field: str | None = None, words: Mapping[str, float
             "Keep one grade for each pair, such as the median of its judges' grades.",
         )
     return replace(pairs, frame=frame)
+
+
+def write_qrels(path: Path, grades: Mapping[str, Mapping[str, float]]) -> None:
+    """Writes TREC's four columns, or a table if an id would not fit in them."""
+    rows = [(query, doc, round(grade, 6)) for query, own in grades.items() for doc, grade in own.items()]
+    if any(re.search(r"\s|^[#{\[]", name) for row in rows for name in row[:2]):
+        table = pl.DataFrame(rows, schema=["query_id", "doc_id", "grade"], orient="row")
+        write_text(path, table.write_csv(separator="\t"))
+    else:
+        write_text(path, "".join(f"{query} 0 {doc} {grade:g}\n" for query, doc, grade in rows))
 
 
 def beside_qrels(source: Any, stem: str) -> Path | None:

@@ -51,9 +51,9 @@ def run_suffix(run: Pairs) -> str:
 
 
 def write_run(path: Path, run: Pairs) -> None:
-    """Writes a run whose rows are in order, in the form that the path's suffix names."""
+    """Writes a run whose rows are in order, as JSON lines if the path's suffix or the run's ids call for that."""
     rank, score = pl.int_range(1, pl.len() + 1).over("query"), pl.col("value").cast(pl.Int64)
-    if path.suffix == ".jsonl":
+    if ".jsonl" in (path.suffix, run_suffix(run)):
         text = run.frame.select(query_id="query", doc_id="doc", rank=rank, score=score).write_ndjson()
     else:
         lines = run.frame.select("query", q0=pl.lit("Q0"), doc="doc", rank=rank, score=score, tag=pl.lit(run.tag))

@@ -18,9 +18,9 @@ from searchproof.files.trec.grades import as_numbers, usual_grades
 
 QUERY_IDS = ("query_id", "qid", "q_id", "queryid", "topic_id", "topic")
 QUERY_TEXTS = ("query", "query_text")
-_DOC_IDS = ("doc_id", "docid", "docno", "corpus_id", "document_id", "passage_id", "pid", "product_id")
+DOC_IDS = ("doc_id", "docid", "docno", "corpus_id", "document_id", "passage_id", "pid", "product_id")
 _LISTS = ("results", "hits", "docs", "doc_ids")  # a record that holds all of one query's documents
-_DOCS = (*_DOC_IDS, "doc", "document", *_LISTS, "id", "url")
+_DOCS = (*DOC_IDS, "doc", "document", *_LISTS, "id", "url")
 _LAST_RESORTS = ("score", "esci_label", "gain")  # one of these is the grade only where no other column could be
 
 

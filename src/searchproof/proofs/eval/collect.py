@@ -1,8 +1,10 @@
 """Asks live targets the queries, and keeps what they ranked."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import median
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -10,7 +12,7 @@ from searchproof.analysis.corpus import index_of
 from searchproof.analysis.ranking import Entry, entries_of, ranking_of, repeated_ids, with_ties_aligned
 from searchproof.analysis.ties import Ties
 from searchproof.analysis.titles import Titles
-from searchproof.config.eval import EvalSettings
+from searchproof.config.eval import Contender, EvalSettings
 from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Failure
@@ -18,9 +20,11 @@ from searchproof.files.corpus import read_corpus
 from searchproof.files.queries import ListedQuery
 from searchproof.proofs.eval.judged.traps import duplicate_documents
 from searchproof.proofs.eval.measures.ordering import TOP
+from searchproof.proofs.eval.measures.scoring import Spending
 from searchproof.runner.collect import Stop, collect
 from searchproof.runner.session import Deep
 from searchproof.runner.sessions import in_step, open_session
+from searchproof.targets.conditions import priced
 from searchproof.targets.protocols import Target
 from searchproof.targets.spec import TargetSpec, target_spec
 
@@ -40,6 +44,41 @@ class QueryRecord(Struct, frozen=True, omit_defaults=True, gc=False):
     aligned: list[str] | None = None  # the second ranking with its ties in the first's order, if that is another
 
 
+class HitNotes(Titles):
+    """The hits' titles, and for a grader their fields."""
+
+    def __init__(self, settings: EvalSettings) -> None:
+        super().__init__(settings.corpus_source())
+        self._keeps_fields = settings.grader is not None
+        self.fields: dict[str, Mapping[str, Any]] = {}
+
+    def note_answer(self, answer: Answer) -> None:
+        self.note_all(answer.hits[: 2 * TOP])
+        if self._keeps_fields:
+            self.fields.update((hit.id, hit.fields) for hit in answer.hits if hit.fields)
+
+
+@dataclass
+class Meter:
+    """What one target's answers have taken so far."""
+
+    _latencies: list[float] = field(default_factory=list)
+    _money: float = 0.0
+
+    def add(self, answer: Answer, target: Target) -> None:
+        if answer.whole:
+            self._latencies.append(answer.latency_ms)
+            self._money += priced(answer, target).cost.money
+
+    @property
+    def spending(self) -> Spending | None:
+        return Spending(median(self._latencies), self._money / len(self._latencies)) if self._latencies else None
+
+
+def with_params(query: ListedQuery, params: Mapping[str, Any]) -> ListedQuery:
+    return replace(query, params={**(query.params or {}), **params}) if params else query
+
+
 @dataclass(frozen=True)
 class LiveAnswers:
     """What one live target, or two, ranked for each query."""
@@ -48,7 +87,8 @@ class LiveAnswers:
     queries: Sequence[ListedQuery] = field(repr=False)
     records: list[QueryRecord] = field(repr=False)  # one for each query, in their order
     stop: Stop
-    titles: Titles
+    titles: HitNotes
+    spending: Spending | None = None  # of a target that was asked by itself
 
     @property
     def failures(self) -> list[tuple[str, Failure]]:
@@ -64,28 +104,46 @@ class LiveAnswers:
 
 
 def collect_answers(settings: EvalSettings, queries: Sequence[ListedQuery], k: int) -> LiveAnswers:
-    """Sends every query, and returns a record for each.
+    """Sends every query to the target, and in step to the one that it is compared against."""
+    specs = [target_spec(name, settings) for name in (settings.target, *filter(None, [settings.against]))]
+    return _collected(settings, specs, queries, k, HitNotes(settings), "answers.jsonl")
 
-    After an outage or Ctrl-C, the record says why it has no answer.
-    """
-    specs = [target_spec(settings.target, settings)]
-    if settings.against is not None:
-        specs.append(target_spec(settings.against, settings))
-    records: list[QueryRecord] = []
-    titles = Titles(settings.corpus_source())
+
+def collect_in_turn(
+    settings: EvalSettings, contenders: Sequence[Contender], queries: Sequence[ListedQuery], k: int
+) -> Iterator[LiveAnswers]:
+    """Asks each contender by itself, so that its latency is its own. After Ctrl-C, the rest are left out."""
+    specs, titles = [target_spec(one.target, settings) for one in contenders], HitNotes(settings)
+    for number, (contender, spec) in enumerate(zip(contenders, specs, strict=True), 1):
+        own = [with_params(query, contender.params) for query in queries]
+        answers = _collected(settings, [spec], own, k, titles, f"answers-{number}.jsonl")
+        yield replace(answers, names=[settings.name_of(contender, spec.name)])
+        if answers.stop.interrupted:
+            return
+
+
+def _collected(
+    settings: EvalSettings,
+    specs: Sequence[TargetSpec],
+    queries: Sequence[ListedQuery],
+    k: int,
+    titles: HitNotes,
+    file: str,
+) -> LiveAnswers:
+    """Returns a record for each query. After an outage or Ctrl-C, the record says why it has no answer."""
+    records, meter = list[QueryRecord](), Meter()
     with Stop() as stop:
-        path = settings.out / "answers.jsonl"
         collect(
-            _records(specs, queries, k, settings.k or TOP, titles, _by_family(settings)),
+            _records(specs, queries, k, settings.k or TOP, titles, _by_family(settings), meter),
             records.append,
-            path=path,
+            path=settings.out / file,
             shape=QueryRecord,
             description="Asking",
             total=len(queries),
         )
     by_id = {record.id: record for record in records}
     records = [by_id.get(query.id) or QueryRecord(query.id, query.text, failure=stop.failure) for query in queries]
-    return LiveAnswers([spec.name for spec in specs], queries, records, stop, titles)
+    return LiveAnswers([spec.name for spec in specs], queries, records, stop, titles, meter.spending)
 
 
 def _by_family(settings: EvalSettings) -> ReadSides:
@@ -103,7 +161,13 @@ def _by_family(settings: EvalSettings) -> ReadSides:
 
 
 def _records(
-    specs: Sequence[TargetSpec], queries: Sequence[ListedQuery], k: int, page: int, titles: Titles, read: ReadSides
+    specs: Sequence[TargetSpec],
+    queries: Sequence[ListedQuery],
+    k: int,
+    page: int,
+    titles: HitNotes,
+    read: ReadSides,
+    meter: Meter,
 ) -> Generator[QueryRecord, None, None]:
     with ExitStack() as stack:
         sessions = [stack.enter_context(open_session(spec)) for spec in specs]
@@ -112,11 +176,13 @@ def _records(
             yield from stack.enter_context(closing(_paired_records(targets, queries, k, min(page, k), titles, read)))
         else:
             answers = stack.enter_context(closing(sessions[0].ask(queries, lambda query: query.asking_for(k))))
-            yield from (_record(query, [answer], k, titles) for query, answer in answers)
+            for query, answer in answers:
+                meter.add(answer, sessions[0].target)
+                yield _record(query, [answer], k, titles)
 
 
 def _paired_records(
-    targets: Sequence[Target], queries: Sequence[ListedQuery], k: int, page: int, titles: Titles, read: ReadSides
+    targets: Sequence[Target], queries: Sequence[ListedQuery], k: int, page: int, titles: HitNotes, read: ReadSides
 ) -> Generator[QueryRecord, None, None]:
     """Yields each query's record. If a tie runs past the end of both answers, they are asked for more hits."""
     session, ties = in_step(targets), Ties(true_ties=all(target.true_ties for target in targets))
@@ -159,12 +225,12 @@ def _starting_with(names: Sequence[str], hits: Sequence[Entry]) -> list[Entry]:
     return first + list(by_name.values())
 
 
-def _record(query: ListedQuery, sides: Sequence[Answer], k: int, titles: Titles) -> QueryRecord:
+def _record(query: ListedQuery, sides: Sequence[Answer], k: int, titles: HitNotes) -> QueryRecord:
     if trouble := next((answer.trouble for answer in sides if not answer.whole), None):
         return QueryRecord(query.id, query.text, failure=trouble)
     rankings, repeats = [], []
     for side, answer in enumerate(sides):
-        titles.note_all(answer.hits[: 2 * TOP])
+        titles.note_answer(answer)
         ids = [hit.id for hit in answer.hits[:k]]
         if duplicates := repeated_ids(ids):
             # A run cannot list a document twice, so a repeat keeps its place under a name that nothing judges.

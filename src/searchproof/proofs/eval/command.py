@@ -1,13 +1,22 @@
 """`searchproof eval`: scores runs against judgments or known answers, compares two live targets, or both at once."""
 
+import shutil
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
 from msgspec import structs
 
 from searchproof.analysis.titles import Titles
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.gates import worst
-from searchproof.core.report import Report
+from searchproof.core.report import Report, Verdict
 from searchproof.core.secrets import hide
+from searchproof.files.baselines import BaselinePaths
+from searchproof.files.clicks import is_click_log
+from searchproof.files.trec.runs import read_run, write_run
+from searchproof.files.writing import atomic
 from searchproof.proofs.eval.judged.report import score_runs
 from searchproof.runner.progress import notice
 
@@ -16,13 +25,18 @@ def evaluate(settings: EvalSettings) -> Report:
     if not (settings.scores_runs or settings.compares_targets or settings.scores_passages):
         raise InputError(
             "no judgments were given.",
-            "Run: searchproof eval QRELS RUN, or give --questions F. "
+            "Run: searchproof eval QRELS RUN, or give a click log, --questions F or --grader G. "
             "With no judgments: searchproof eval --target A --against B --queries F.",
         )
     if settings.format == "trec" and (settings.scores_passages or not settings.gates_on_judgments):
         raise InputError("--format trec needs judgments.", "Use --format csv.")
     if settings.gates_on_judgments and settings.asks_target and settings.against and settings.baseline is not None:
         raise InputError("--baseline and --against each name what to compare with.", "Keep one of them.")
+    if isinstance(settings.target, tuple) and not settings.gates_on_judgments:
+        raise InputError("nothing says which of these targets is the best.", "Give judgments, clicks or --grader.")
+    paths = BaselinePaths(settings.baseline if isinstance(settings.baseline, Path) else None, settings.save_baseline)
+    if paths.are_one and paths.to_compare() is None:
+        settings = replace(settings, baseline=None)
     if settings.scores_passages:
         from searchproof.proofs.eval.passages.command import score_passages  # scoring files needs no client
 
@@ -32,11 +46,34 @@ def evaluate(settings: EvalSettings) -> Report:
     if report.plain is not None:  # stdout has only the values, so the findings go to stderr
         for line in report.remarks():
             notice(hide(line), always=True)
-    return report
+    is_unfit = report.verdict is Verdict.INCONCLUSIVE or report.metrics.get("errors")
+    unfit = "the run is inconclusive, or some queries got no whole answer" if is_unfit else None
+    return paths.save_if_sound(report, partial(_save_the_run, settings, report), unfit=unfit)
+
+
+def _save_the_run(settings: EvalSettings, report: Report, path: Path) -> None:
+    """A run of ids is read by its file's suffix, so it is written in the form that this name has."""
+    saved = report.provenance["saved"]
+    source = Path(
+        saved[report.metrics["best_run"]]
+        if settings.is_choosing and "best_run" in report.metrics
+        else next(iter(saved.values()))
+    )
+    if settings.scores_passages:
+        with atomic(path) as copy, source.open("rb") as run:
+            shutil.copyfileobj(run, copy)
+    else:
+        write_run(path, replace(read_run(source, ""), tag="searchproof"))
 
 
 def _by_ids(settings: EvalSettings) -> Report:
-    judged, answers = score_runs(settings) if settings.scores_runs else (None, None)
+    judged, answers = None, None
+    if settings.scores_runs and (settings.grader or (not settings.grade_field and is_click_log(settings.qrels))):
+        from searchproof.proofs.eval.estimated.command import score_by_estimates  # scoring files needs no client
+
+        judged, answers = score_by_estimates(settings)
+    elif settings.scores_runs:
+        judged, answers = score_runs(settings)
     if settings.compares_targets:
         from searchproof.proofs.eval.drift.report import ask_both, compare_targets  # scoring files needs no client
 

@@ -20,12 +20,13 @@ from searchproof.proofs.bakeoff.blind.leaks import VENDORS, check_anonymous, lea
 from searchproof.proofs.bakeoff.blind.lists import cut_to_same_length, uncut_pack
 from searchproof.proofs.bakeoff.collect.answers import check_protocol
 from searchproof.proofs.bakeoff.collect.contenders import contenders_by_name
-from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE, rubric_for
+from searchproof.proofs.bakeoff.judges.rubric import rubric_for
 from searchproof.proofs.bakeoff.judges.sheet import is_filled, write_sheet
 from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.private import PrivateFiles
 from searchproof.proofs.bakeoff.store.protocol import protocol_warnings
 from searchproof.proofs.bakeoff.store.records import Dump, Key, Manifest, Pack, Shuffle, results_digest
+from searchproof.runner.models.grades import TOP_GRADE
 
 _LABELS = string.ascii_uppercase
 _STORED_START, _PACK_START = r'"format": ?\d', r"\A\[\s*\["

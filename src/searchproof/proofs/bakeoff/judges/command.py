@@ -126,7 +126,10 @@ def _report(done: list[tuple[JudgingSession, Marks]], manifest: Manifest, stored
         due = [listing for listing in session.listings() if listing.topic.id not in marks.declined]
         scored = sum(listing.pack in marks.scores.get(listing.topic.id, ()) for listing in due)
         counts = {"scored": scored, "unjudged": len(due) - scored, "declined_queries": len(marks.declined)}
-        metrics[session.judge] = counts | {"model_labelled": kind_of(session.judge).model, "usage": marks.usage}
+        metrics[session.judge] = counts | {
+            "model_labelled": kind_of(session.judge).model_labelled,
+            "usage": marks.usage,
+        }
         rows.append([session.judge, *counts.values()])
         findings += _findings(session.judge, marks)
     # A judge who stopped before the first grade has no file, and is no more done than one who stopped after it.

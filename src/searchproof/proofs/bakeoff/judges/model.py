@@ -1,21 +1,12 @@
-"""The judges `openai:MODEL` and `anthropic:MODEL`: what a model is told, and the strict reading of its grade."""
-
-from contextlib import suppress
+"""The judges `openai:MODEL` and `anthropic:MODEL`: what a model is told of each list."""
 
 import msgspec
 
-from searchproof.core.jsontext import parse_json
-from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE, Rubric
+from searchproof.proofs.bakeoff.judges.rubric import Rubric
 from searchproof.proofs.bakeoff.judges.session import JudgingSession, Listing, Marks
 from searchproof.runner.models.client import ask_model
+from searchproof.runner.models.grades import SCHEMA, TOP_GRADE, read_grade
 from searchproof.runner.models.providers import Task, open_model
-
-SCHEMA = {
-    "type": "object",
-    "properties": {"grade": {"type": "integer", "enum": list(range(TOP_GRADE + 1))}},
-    "required": ["grade"],
-    "additionalProperties": False,
-}
 
 
 def judge(session: JudgingSession) -> Marks:
@@ -48,15 +39,6 @@ def instructions(rubric: Rubric) -> str:
             'Answer with JSON alone, as {"grade": N}.',
         ]
     )
-
-
-def read_grade(text: str) -> int | None:
-    """Returns the grade if the text is the JSON that was asked for. A digit in prose, as in "Error 503", is none."""
-    with suppress(ValueError):
-        answer = parse_json(text)
-        if isinstance(answer, dict) and type(answer.get("grade")) is int and 0 <= answer["grade"] <= TOP_GRADE:
-            return int(answer["grade"])
-    return None
 
 
 def _prompt(listing: Listing) -> str:

@@ -8,8 +8,6 @@ from searchproof.core.errors import InputError
 from searchproof.files.text import read_text
 from searchproof.proofs.bakeoff.store.records import Topic
 
-TOP_GRADE = 3
-
 
 @dataclass(frozen=True)
 class Rubric:

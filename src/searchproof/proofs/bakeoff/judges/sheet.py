@@ -11,9 +11,9 @@ from searchproof.core.wording import clip, listed
 from searchproof.files.rows import Row, missing_column, read_rows
 from searchproof.files.sanitize import spreadsheet_safe
 from searchproof.files.writing import write_text
-from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE
 from searchproof.proofs.bakeoff.store.protocol import OPEN
 from searchproof.proofs.bakeoff.store.records import Topic
+from searchproof.runner.models.grades import TOP_GRADE
 
 _COLUMNS = ("query_id", "query", "expected", "position", "shuffle", "pack", "grade", "score")
 _ID_COLUMNS = ("query_id", "id", "qid")

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE
 from searchproof.proofs.bakeoff.store.records import JudgeScores
+from searchproof.runner.models.grades import TOP_GRADE
 
 
 @dataclass(frozen=True)

@@ -158,5 +158,5 @@ def _judges(contest: Contest) -> Iterator[Finding]:
         if pair.kappa is not None and max(pair.kappa, pair.kappa_yes_no or 0) < _POOR_KAPPA:
             message = f"{' and '.join(pair.judges)} agree little better than chance (kappa {pair.kappa:.2f})."
             yield Finding("judges-disagree", message, data={"judges": list(pair.judges), "kappa": pair.kappa})
-    if models := [judge.judge for judge in contest.frozen.judges if kind_of(judge.judge).model]:
+    if models := [judge.judge for judge in contest.frozen.judges if kind_of(judge.judge).model_labelled]:
         yield Finding("model-labelled", f"The scores of {listed(models)} are model-labelled.", data={"judges": models})

@@ -51,7 +51,7 @@ class Contest:
 
     @property
     def model_labelled(self) -> bool:
-        return any(kind_of(judge.judge).model for judge in self.frozen.judges)
+        return any(kind_of(judge.judge).model_labelled for judge in self.frozen.judges)
 
     @cached_property
     def scores(self) -> dict[str, list[float]]:

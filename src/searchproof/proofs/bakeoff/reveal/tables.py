@@ -78,7 +78,7 @@ def _judges(contest: Contest) -> Table:
         columns += ["tokens", Column("cost", "money")]
     rows: list[list[Cell]] = []
     for judge in contest.frozen.judges:
-        name = f"{judge.judge} (model-labelled)" if kind_of(judge.judge).model else judge.judge
+        name = f"{judge.judge} (model-labelled)" if kind_of(judge.judge).model_labelled else judge.judge
         row: list[Cell] = [name, sum(map(len, judge.scores.values()))]
         for label in (contest.contenders[contender].label for contender in contest.standings):
             given = [by_pack[label] for by_pack in judge.scores.values() if label in by_pack]

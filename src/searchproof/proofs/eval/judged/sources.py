@@ -1,16 +1,17 @@
 """Gathers the runs to be scored, from files, from Python and from live targets, and gives each a name."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from searchproof.config.eval import EvalSettings
+from searchproof.config.eval import Contender, EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_K
 from searchproof.core.report import Finding
+from searchproof.core.search import Failure
 from searchproof.core.secrets import any_remembered, hide, keep_visible
 from searchproof.files.formats import container_of
 from searchproof.files.ownership import beside_inputs
@@ -20,10 +21,10 @@ from searchproof.files.text import read_lines
 from searchproof.files.trec.qrels import beside_qrels
 from searchproof.files.trec.runs import read_run, run_of, run_suffix, write_run
 from searchproof.files.trec.tables import Pairs
-from searchproof.proofs.eval.judged import traps
 from searchproof.proofs.eval.judged.gone import KeptRows
+from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ordering import TOP
-from searchproof.proofs.eval.measures.scoring import JudgedRun, JudgedScorer
+from searchproof.proofs.eval.measures.scoring import Spending
 from searchproof.proofs.eval.runs.report import unique_name
 
 if TYPE_CHECKING:
@@ -32,37 +33,81 @@ if TYPE_CHECKING:
 _DEFAULT_DEPTH = 100  # hits asked for when a measure has no cut-off
 
 
-@dataclass
-class GatheredRuns:
-    """The scored runs, and what was learnt while gathering them."""
+class GivenRun(NamedTuple):
+    name: str
+    pairs: Pairs
+    failures: Sequence[tuple[str, Failure]] = ()
+    from_file: bool = False
+    is_baseline: bool = False  # it goes before the runs that came earlier
+    spending: Spending | None = None
+    params: Mapping[str, Any] | None = None
 
-    runs: list[JudgedRun] = field(default_factory=list)  # the baseline first
-    texts: dict[str, str] = field(default_factory=dict)
+
+@dataclass
+class RunSources:
+    """Gives the runs one at a time, since each may be large, and keeps what was learnt on the way."""
+
+    settings: EvalSettings
+    kept: KeptRows | None
     findings: list[Finding] = field(default_factory=list)
     saved: dict[str, str] = field(default_factory=dict)  # where each live run was written
     answers: "LiveAnswers | None" = None
+    _names: list[str] = field(default_factory=list)
 
-    @property
-    def names(self) -> list[str]:
-        return [run.name for run in self.runs]
+    def runs(self, listed: Sequence[ListedQuery], k: int, judged_ids: Iterable[str]) -> Iterator[GivenRun]:
+        """Files come first, so that a mistake in one is found before any query is sent."""
+        settings, kept = self.settings, self.kept
+        for name, source in _named_runs(settings, settings.asks_target):
+            own = self._unique(name)
+            yield GivenRun(
+                own, (kept.of_run if kept else _as_it_is)(read_run(source, name)), (), isinstance(source, Path)
+            )
+        for answers, side, stem, params in self._live(listed, k) if settings.asks_target else ():
+            if any_remembered():
+                keep_visible(judged_ids)
+            run = run_of({record.id: hide(record.rankings[side]) for record in answers.records if not record.failure})
+            # A run with errors gets another name, so that it never replaces a complete one.
+            path = beside_inputs(settings.out / f"{stem}{'.partial' * bool(answers.failures)}{run_suffix(run)}")
+            write_run(path, run)
+            self.saved[name := self._unique(answers.names[side])] = str(path)
+            pairs = kept.of_todays_run(run) if kept else run
+            yield GivenRun(name, pairs, answers.failures, False, stem == "against", answers.spending, params)
+
+    def _live(
+        self, listed: Sequence[ListedQuery], k: int
+    ) -> "Iterator[tuple[LiveAnswers, int, str, Mapping[str, Any] | None]]":
+        """Yields the answers that hold each live run, its side in them, its file's stem, and its parameters."""
+        from searchproof.proofs.eval.collect import collect_answers, collect_in_turn  # scoring files needs no client
+
+        settings = replace(self.settings, corpus=self.settings.corpus or beside_qrels(self.settings.qrels, "corpus"))
+        if not settings.is_choosing:
+            self.answers = collect_answers(settings, listed, k)
+            self.findings[:0] = self.answers.findings()
+            yield from (
+                (self.answers, side, stem, None)
+                for side, stem in enumerate(["run", "against"][: len(self.answers.names)])
+            )
+            return
+        contenders = {f"run-{number}": one for number, one in enumerate(settings.contenders, 1)}
+        contenders = ({"against": Contender(settings.against)} if settings.against else {}) | contenders
+        asked = collect_in_turn(settings, list(contenders.values()), listed, k)
+        for (stem, contender), answers in zip(contenders.items(), asked, strict=False):
+            self.answers = answers
+            self.findings += answers.findings()
+            yield answers, 0, stem, contender.params
+
+    def _unique(self, name: str) -> str:
+        self._names.append(unique_name(name, self._names))
+        return self._names[-1]
 
 
-def gather_runs(
-    settings: EvalSettings, qrels: Pairs, scorer: JudgedScorer, listed: list[ListedQuery], kept: KeptRows | None
-) -> GatheredRuns:
-    live = settings.asks_target
-    sources = GatheredRuns(texts=dict(qrels.texts))
-    sources.texts |= {query.id: query.text for query in listed}
-    # Files come first, so that a mistake in one is found before any query is sent.
-    for name, source in _named_runs(settings, live):
-        pairs = read_run(source, name)
-        run = scorer.score(unique_name(name, sources.names), kept.of_run(pairs) if kept else pairs)
-        del pairs  # the next run may be as large
-        sources.runs.append(run)
-        sources.findings += traps.in_run(run, scorer, from_file=isinstance(source, Path))
-    if live:
-        _add_live(sources, settings, listed, scorer, kept)
-    return sources
+def _as_it_is(run: Pairs) -> Pairs:
+    return run
+
+
+def depth_to_ask(settings: EvalSettings, measures: Sequence[Measure], uncut: int = _DEFAULT_DEPTH) -> int:
+    needed = max(measure.k or uncut for measure in measures)
+    return settings.k or min(settings.depth or max(needed, TOP), MAX_K)
 
 
 def _named_runs(settings: EvalSettings, live: bool) -> list[tuple[str, Any]]:
@@ -132,44 +177,3 @@ def _refuse_other_numbering(path: Path, listed: Sequence[ListedQuery], judged: s
 
 def _ids_are_line_numbers(listed: Sequence[ListedQuery]) -> bool:
     return all(query.id == str(number) for number, query in enumerate(listed, 1))
-
-
-def _add_live(
-    sources: GatheredRuns,
-    settings: EvalSettings,
-    listed: list[ListedQuery],
-    scorer: JudgedScorer,
-    kept: KeptRows | None,
-) -> None:
-    from searchproof.proofs.eval.collect import collect_answers  # scoring files needs no client
-
-    needed = max(measure.k or _DEFAULT_DEPTH for measure in scorer.measures)
-    k = settings.k or min(settings.depth or max(needed, TOP), MAX_K)
-    answers = collect_answers(
-        replace(settings, corpus=settings.corpus or beside_qrels(settings.qrels, "corpus")), listed, k
-    )
-    sources.answers = answers
-    sources.findings[:0] = answers.findings()
-    asked = {query.id for query in listed}
-    if unasked := [query for query in scorer.judgments.queries if query not in asked]:
-        sources.findings.append(traps.unasked_queries(unasked))
-    if any_remembered():
-        keep_visible(scorer.judgments.frame["doc"])
-    for side, name in enumerate(answers.names):
-        run = run_of({record.id: hide(record.rankings[side]) for record in answers.records if not record.failure})
-        scored = scorer.score(
-            unique_name(name, sources.names), kept.of_todays_run(run) if kept else run, answers.failures
-        )
-        if side == 0:
-            sources.runs.append(scored)
-        else:  # the `--against` target is the baseline
-            sources.runs.insert(0, scored)
-        sources.findings += traps.in_run(scored, scorer, from_file=False, unasked=set(unasked))
-        # A run with errors gets another name, so that it never replaces a complete one.
-        stem = ("against" if side else "run") + (".partial" if answers.failures else "")
-        path = beside_inputs(settings.out / f"{stem}{run_suffix(run)}")
-        write_run(path, run)
-        sources.saved[scored.name] = str(path)
-    if deeper := [measure.name for measure in scorer.measures if (measure.k or 0) > k]:
-        message = f"{k:,} hits were asked for, which is fewer than {', '.join(deeper)} can use. Raise --k."
-        sources.findings.append(Finding("shallow-run", message, data={"k": k, "measures": deeper}))

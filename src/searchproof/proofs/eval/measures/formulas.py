@@ -34,6 +34,7 @@ class Family:
     trec: tuple[str, str] = ("", "")  # trec_eval's names for it, without and with a cut-off
     overall: Callable[[Floats], float] = _mean
     quality: bool = True  # a mean of which more is better, so that runs are compared by it
+    highest: float = 1.0  # that a query's value can be
 
 
 @dataclass(frozen=True)
@@ -55,23 +56,34 @@ class Measure:
         return self.family.overall is _mean
 
     def of(self, run: JudgedRanks, ideal: JudgedRanks) -> Floats:
-        return self.family.formula(run.top(self.k), ideal, self)
+        return self.family.formula(
+            (run.judged_only() if self.params.get("judged_only") else run).top(self.k), ideal, self
+        )
 
     def overall(self, values: Floats) -> float:
         return float(self.family.overall(values))
 
 
-def ndcg(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
-    def gain(grade: Floats) -> Floats:
-        gains = grade
-        if m["gains"]:
-            gains = np.select([grade == listed for listed in m["gains"]], [*m["gains"].values()], grade)
-        gains = np.maximum(gains, 0)
-        return np.exp2(_check_grades(gains, 900, m, "Use linear gain.")) - 1 if m["dcg"] == "exp-log2" else gains
+def dcg(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
+    return run.total(_gains(run.grade, m) / np.log2(run.rank + 1))
 
-    gains = gain(ideal.grade)
+
+def ndcg(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
+    gains = _gains(ideal.grade, m)
     best = JudgedRanks(ideal.query, ideal.rank, gains[np.lexsort((-gains, ideal.query))], ideal.lengths).top(m.k)
-    return ratio(run.total(gain(run.grade) / np.log2(run.rank + 1)), best.total(best.grade / np.log2(best.rank + 1)))
+    return ratio(dcg(run, ideal, m), best.total(best.grade / np.log2(best.rank + 1)))
+
+
+def _gains(grades: Floats, m: Measure) -> Floats:
+    if m["gains"]:
+        grades = np.select([grades == listed for listed in m["gains"]], [*m["gains"].values()], grades)
+    gains = np.maximum(grades, 0)
+    return np.exp2(_check_grades(gains, 900, m, "Use linear gain.")) - 1 if m["dcg"] == "exp-log2" else gains
+
+
+def expected_clicks(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
+    """A grade is the chance of a click in the first place, and `attention` is what each place has of that."""
+    return run.total(run.grade * np.take(m["attention"], run.rank - 1, mode="clip"))
 
 
 def average_precision(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
@@ -156,27 +168,33 @@ def num_rel_ret(run: JudgedRanks, ideal: JudgedRanks, m: Measure) -> Floats:
 
 
 _REL = {"rel": 1}
+_CONDENSED = {"judged_only": False}  # as with trec_eval -J, the hits that have no grade give up their places
+_GAINS = {"dcg": "log2", "gains": {}}
 _COUNT: dict[str, Any] = {"overall": np.sum, "quality": False}
 
 FAMILIES = {
-    "nDCG": Family(ndcg, {"dcg": "log2", "gains": {}}, trec=("ndcg", "ndcg_cut")),
-    "AP": Family(average_precision, _REL, trec=("map", "map_cut")),
+    "nDCG": Family(ndcg, _GAINS | _CONDENSED, trec=("ndcg", "ndcg_cut")),
+    "DCG": Family(dcg, _GAINS | _CONDENSED, highest=np.inf),
+    "AP": Family(average_precision, _REL | _CONDENSED, trec=("map", "map_cut")),
     "GMAP": Family(average_precision, _REL, trec=("gm_map", ""), overall=_geometric_mean, quality=False),
-    "RR": Family(reciprocal_rank, _REL, trec=("recip_rank", "")),
-    "P": Family(precision, _REL, "required", trec=("", "P")),
-    "R": Family(recall, _REL, trec=("set_recall", "recall")),
-    "Rprec": Family(r_precision, _REL, trec=("Rprec", "")),
+    "RR": Family(reciprocal_rank, _REL | _CONDENSED, trec=("recip_rank", "")),
+    "P": Family(precision, _REL | _CONDENSED, "required", trec=("", "P")),
+    "R": Family(recall, _REL | _CONDENSED, trec=("set_recall", "recall")),
+    "Rprec": Family(r_precision, _REL | _CONDENSED, trec=("Rprec", "")),
     "Bpref": Family(bpref, _REL, trec=("bpref", "")),
-    "Success": Family(success, _REL, trec=("", "success")),
+    "Success": Family(success, _REL | _CONDENSED, trec=("", "success")),
     "Judged": Family(judged, quality=False),
     "ERR": Family(expected_reciprocal_rank, {"max_rel": 4}),
     "RBP": Family(rank_biased_precision, {"p": 0.8, "rel": None}),
-    "IPrec": Family(interpolated_precision, _REL | {"trec_eval": 10}, "recall", trec=("", "iprec_at_recall")),
+    "IPrec": Family(
+        interpolated_precision, _REL | _CONDENSED | {"trec_eval": 10}, "recall", trec=("", "iprec_at_recall")
+    ),
     "NumQ": Family(num_q, trec=("num_q", ""), **_COUNT),
     "NumRet": Family(num_ret, {"rel": None}, trec=("num_ret", ""), **_COUNT),
     "NumRel": Family(num_rel, _REL, trec=("num_rel", ""), **_COUNT),
     "NumRelRet": Family(num_rel_ret, _REL, trec=("num_rel_ret", ""), **_COUNT),
 }
+CLICK_FAMILIES = {"Clicks": Family(expected_clicks, highest=np.inf)}
 
 
 def ratio(numerator: Floats, denominator: ArrayLike) -> Floats:

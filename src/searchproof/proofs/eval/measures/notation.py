@@ -11,14 +11,14 @@ from msgspec import Meta
 
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.wording import clip, listed
-from searchproof.proofs.eval.measures.formulas import FAMILIES, Family, Measure
+from searchproof.proofs.eval.measures.formulas import CLICK_FAMILIES, FAMILIES, Family, Measure
 from searchproof.proofs.eval.measures.passages import PASSAGE_FAMILIES
 
 DEFAULT = ("nDCG@10", "AP", "RR", "P@10", "R@100")
 OFFICIAL = "official"  # what trec_eval prints when no measure is named
 
 _OFFICIAL = "num_q num_ret num_rel num_rel_ret map gm_map Rprec bpref recip_rank iprec_at_recall P"
-_SPELLINGS = {name.lower(): name for name in (*FAMILIES, *PASSAGE_FAMILIES)} | {
+_SPELLINGS = {name.lower(): name for name in (*FAMILIES, *CLICK_FAMILIES, *PASSAGE_FAMILIES)} | {
     "map": "AP",
     "mrr": "RR",
     "precision": "P",
@@ -35,6 +35,7 @@ _PARAMS: dict[str, tuple[Any, str]] = {
     "dcg": (Literal["log2", "exp-log2"], "log2 or exp-log2"),
     "gains": (dict[float, Annotated[float, Meta(ge=0, le=1e9)]], "a gain for each grade, like {1:1,2:10}"),
     "trec_eval": (Literal[9, 10], "9 or 10"),
+    "judged_only": (bool, "True or False"),
 }
 
 
@@ -96,7 +97,7 @@ def _parse(text: str, rel: float, families: Mapping[str, Family]) -> Measure:
         raise InputError(f'"{clip(text, 80)}" is not a measure.', f"{hint} Write it like nDCG@10 or 'AP(rel=2)@100'.")
     name = _SPELLINGS[match[1].lower()]
     if name not in families:
-        needs = "--questions" if name in PASSAGE_FAMILIES else "judgments of ids"
+        needs = "judgments of ids" if name in FAMILIES else "a click log" if name in CLICK_FAMILIES else "--questions"
         raise InputError(f"{name} needs {needs}.", f"These can be given here: {listed(families, 20)}.")
     family = families[name]
     given = _params(text, name, family, ",".join(filter(None, (match[2], match[4]))))
@@ -125,7 +126,8 @@ def _params(text: str, name: str, family: Family, written: str) -> dict[str, Any
         shape, wanted = _PARAMS[key]
         try:
             # A shell strips the quotes from dcg='exp-log2'.
-            params[key] = msgspec.convert(value if value[:1].isalpha() else ast.literal_eval(value), shape)
+            is_a_word = value[:1].isalpha() and shape is not bool
+            params[key] = msgspec.convert(value if is_a_word else ast.literal_eval(value.capitalize()), shape)
         except (ValueError, SyntaxError, TypeError, RecursionError, msgspec.ValidationError):
             raise InputError(f'"{text}": {key} cannot be "{value}".', f"It must be {wanted}.") from None
     return params
@@ -134,4 +136,4 @@ def _params(text: str, name: str, family: Family, written: str) -> dict[str, Any
 def _format_param(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ",".join(f"{_format_param(grade)}:{_format_param(gain)}" for grade, gain in value.items()) + "}"
-    return repr(value) if isinstance(value, str) else f"{value:.15g}"
+    return repr(value) if isinstance(value, str | bool) else f"{value:.15g}"

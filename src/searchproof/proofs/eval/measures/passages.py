@@ -15,9 +15,12 @@ class PassageRanks(JudgedRanks):
 
     gained: Floats  # characters of the answers that it holds, and no hit above it does
     size: Floats  # all its characters
+    completed: Floats  # the share of the answers that are whole with it, and not without
 
     def where(self, kept: Flags) -> Self:
-        return replace(super().where(kept), gained=self.gained[kept], size=self.size[kept])
+        return replace(
+            super().where(kept), gained=self.gained[kept], size=self.size[kept], completed=self.completed[kept]
+        )
 
 
 def coverage(run: PassageRanks, ideal: PassageRanks, m: Measure) -> Floats:
@@ -41,11 +44,27 @@ def precision(run: PassageRanks, ideal: PassageRanks, m: Measure) -> Floats:
     return ratio(run.total(run.grade), m.k or 0)
 
 
+def ndcg(run: PassageRanks, ideal: PassageRanks, m: Measure) -> Floats:
+    """Each character of the answers counts by the rank that first has it. At best, the first hit has them all."""
+    return np.where(ideal.gained > 0, ratio(run.total(run.gained / np.log2(run.rank + 1)), ideal.gained), np.nan)
+
+
+def recall(run: PassageRanks, ideal: PassageRanks, m: Measure) -> Floats:
+    return np.where(ideal.gained > 0, np.minimum(run.total(run.completed), 1), np.nan)
+
+
+def abstains(run: PassageRanks, ideal: PassageRanks, m: Measure) -> Floats:
+    return np.where(run.lengths == 0, 1.0, 0.0)
+
+
 PASSAGE_FAMILIES = {
     "Coverage": Family(coverage),
     "Density": Family(density),
     "Success": Family(success),
     "RR": Family(reciprocal_rank),
     "P": Family(precision, at="required"),
+    "nDCG": Family(ndcg),
+    "R": Family(recall),
+    "Abstains": Family(abstains),
 }
-OF_ANSWERS = (coverage, density)  # these do not apply to a question that has only a source
+OF_ANSWERS = (coverage, density, ndcg, recall)  # these do not apply to a question that has only a source

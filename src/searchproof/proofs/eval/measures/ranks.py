@@ -31,6 +31,11 @@ class JudgedRanks:
     def top(self, k: int | None) -> Self:
         return self if k is None else replace(self.where(self.rank <= k), lengths=np.minimum(self.lengths, k))
 
+    def judged_only(self) -> Self:
+        """As in trec_eval, a negative grade stands for a document that was never judged."""
+        judged = self.relevant(0)
+        return replace(judged, rank=judged.nth(), lengths=judged.total().astype(np.int64))
+
     def relevant(self, rel: float) -> Self:
         return self.where(self.grade >= rel)
 

@@ -1,8 +1,8 @@
 """A run's value for each measure and query."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,13 @@ from searchproof.proofs.eval.measures.ordering import Judgments, RankedRun, rank
 from searchproof.proofs.eval.measures.ranks import Flags, Floats, Ints, JudgedRanks
 
 
+class Spending(NamedTuple):
+    """What a live target's answers took."""
+
+    median_ms: float
+    money: float  # for each query; 0 if it has no price
+
+
 @dataclass(frozen=True, kw_only=True)
 class ScoredRun:
     name: str
@@ -25,6 +32,8 @@ class ScoredRun:
     meets_judgments: bool  # some hit of it could have scored
     weights: Floats | None = None
     tag: str = ""
+    spending: Spending | None = None
+    params: Mapping[str, Any] | None = None  # of a sweep
 
     def overall(self, measure: Measure) -> Any:
         value = self.overall_of(measure, self.values[measure.name])
@@ -38,7 +47,7 @@ class ScoredRun:
 
     def interval(self, measure: Measure, group: Flags | None = None) -> Interval:
         counted, weights = self._counted(self.values[measure.name], group)
-        return mean_interval(counted, times=weights)
+        return mean_interval(counted, (0.0, measure.family.highest), times=weights)
 
     def _counted(self, values: Floats, group: Flags | None) -> tuple[Floats, Floats | None]:
         kept = ~np.isnan(values) if group is None else group & ~np.isnan(values)
@@ -54,6 +63,9 @@ class Scorer:
     weights: Floats | None = None  # how often each query is asked, if the means are over the traffic
     noun: str = "query"
 
+    # Whether the grades are themselves measured. Their error is then a query's own, however often it is asked.
+    has_estimates: ClassVar[bool] = False
+
     @property
     def compared(self) -> list[Measure]:
         return [measure for measure in self.measures if measure.family.quality]
@@ -66,6 +78,13 @@ class Scorer:
         """Returns the run's values as if each query that erred had been answered perfectly."""
         values = run.values[measure.name]
         return np.where(run.erred & ~np.isnan(values), self._perfect(measure), values) if run.erred.any() else values
+
+    def extremes(self, measure: Measure, run: ScoredRun, baseline: ScoredRun, sign: int) -> Iterator[Floats]:
+        """Yields the differences under each reading of the grades that is still plausible, if there are several.
+
+        What is not known counts for the run if `sign` is 1, and against it if that is -1.
+        """
+        yield from ()
 
     def _perfect(self, measure: Measure) -> Floats | float:
         return 1.0

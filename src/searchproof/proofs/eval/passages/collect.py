@@ -1,9 +1,10 @@
 """Asks live targets the questions. Each answer is saved and scored as it comes, and then the experiments are made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from searchproof.analysis.matching import text_of
 from searchproof.core.errors import InputError
@@ -14,6 +15,7 @@ from searchproof.core.wording import encodable, listed
 from searchproof.diagnosis.embedding import SAMPLED, Indexed, OwnText
 from searchproof.diagnosis.experiments import Experiments
 from searchproof.files.corpus import Corpus
+from searchproof.proofs.eval.collect import Meter, with_params
 from searchproof.proofs.eval.passages.scoring import PassageScorer, PassageTally
 from searchproof.proofs.eval.passages.store import PassageRecord, Retrieved, RunWriter, writing_run
 from searchproof.proofs.eval.passages.unretrieved import Unretrieved, ask_by_answers
@@ -26,7 +28,7 @@ SOURCE = "source"
 _HITS_CHECKED = 200  # if none of so many has a text, a setting is wrong
 
 
-@dataclass
+@dataclass(eq=False)
 class Side:
     """One run: its credit, its file, and what experiments showed of its target."""
 
@@ -36,6 +38,8 @@ class Side:
     faults: list[Finding] = field(default_factory=list)
     unretrieved: Unretrieved | None = None
     retrieves_rows: bool = False  # the corpus is this target's own chunks
+    params: Mapping[str, Any] | None = None  # of a sweep
+    meter: Meter = field(default_factory=Meter)
 
 
 class PassageReader:
@@ -62,15 +66,15 @@ class PassageReader:
 
 
 def ask_targets(
-    out: Path,
     specs: Sequence[TargetSpec],
-    tallies: Sequence[PassageTally],
+    sides: Sequence[Side],
     reader: PassageReader,
     before: PassageTally | None,
-) -> tuple[list[Side], Stop]:
-    """Returns a side for each target. After an outage or Ctrl-C, each question that is left has that as its failure."""
-    scorer = tallies[0].scorer
-    sides = [Side(tally, out / name) for tally, name in zip(tallies, ("run.jsonl", "against.jsonl"), strict=False)]
+    *,
+    experiment: bool,
+) -> Stop:
+    """Fills each target's side. After an outage or Ctrl-C, each question that is left has that as its failure."""
+    scorer = sides[0].tally.scorer
     with ExitStack() as files:
         writers = [files.enter_context(writing_run(side.path)) for side in sides]
         with Stop() as stop, ExitStack() as opened:
@@ -78,7 +82,7 @@ def ask_targets(
             samples = _collect(sessions, sides, writers, reader)
             for session, side, writer, sample in zip(sessions, sides, writers, samples, strict=True):
                 side.retrieves_rows = all(map(reader.is_a_row, sample))
-                if not nearly_all(len(side.tally.failures), len(scorer.queries)):
+                if experiment and not nearly_all(len(side.tally.failures), len(scorer.queries)):
                     experiments = Experiments.unasked(session)
                     side.faults = OwnText(experiments, reader.is_own).faults(sample)
                     if side is sides[0]:
@@ -91,7 +95,7 @@ def ask_targets(
                 side.tally.add(n, record)
     for side, writer in zip(sides, writers, strict=True):
         side.path = writer.path
-    return sides, stop
+    return stop
 
 
 def _collect(
@@ -101,11 +105,11 @@ def _collect(
     scorer = sides[0].tally.scorer
     size = len(scorer.questions)
     samples: list[dict[str, Indexed]] = [{} for _ in sides]
-    for n, answers in tracked(_answers(sessions, scorer), "Asking", size):
+    for n, answers in tracked(_answers(sessions, sides[0]), "Asking", size):
         for side, writer, sample, answer in zip(sides, writers, samples, answers, strict=True):
             record = _record(scorer, n, answer, reader)
             writer.add(record)
-            side.tally.add(n, record)
+            side.tally.add(n, record, [hit.score for hit in answer.hits])
             if side.tally.textless == side.tally.hits > 0 and (side.tally.hits >= _HITS_CHECKED or n == size - 1):
                 _refuse_textless(scorer, side.tally.name, answer)
             if n % max(1, size // (4 * SAMPLED)) == 0:
@@ -115,14 +119,18 @@ def _collect(
     return [list(sample.values()) for sample in samples]
 
 
-def _answers(sessions: Sequence[TargetSession], scorer: PassageScorer) -> Iterator[tuple[int, Sequence[Answer]]]:
+def _answers(sessions: Sequence[TargetSession], first: Side) -> Iterator[tuple[int, Sequence[Answer]]]:
+    scorer = first.tally.scorer
+
     def query(n: int) -> Query:
-        return scorer.questions[n].query.asking_for(scorer.k)
+        return with_params(scorer.questions[n].query, first.params or {}).asking_for(scorer.k)
 
     numbers = range(len(scorer.questions))
     if len(sessions) == 1:
         with closing(sessions[0].ask(numbers, query)) as alone:
-            yield from ((n, [answer]) for n, answer in alone)
+            for n, answer in alone:
+                first.meter.add(answer, sessions[0].target)
+                yield n, [answer]
         return
     with closing(in_step([session.target for session in sessions]).ask(numbers, query)) as paired:
         yield from paired

@@ -12,9 +12,9 @@ import numpy as np
 from msgspec import structs
 
 from searchproof.analysis.passages import answer_in
-from searchproof.config.eval import EvalSettings
+from searchproof.config.eval import Contender, EvalSettings
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Ranked
+from searchproof.core.evidence import Axis, Chart, Ranked, Series
 from searchproof.core.gates import TOLERATED_ERRORS
 from searchproof.core.jsontext import digest
 from searchproof.core.limits import MAX_K
@@ -25,7 +25,7 @@ from searchproof.files.corpus import read_corpus
 from searchproof.files.questions import Question, read_questions
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ordering import TOP
-from searchproof.proofs.eval.measures.passages import OF_ANSWERS, PASSAGE_FAMILIES, coverage, density
+from searchproof.proofs.eval.measures.passages import OF_ANSWERS, PASSAGE_FAMILIES, abstains, coverage, density
 from searchproof.proofs.eval.measures.ranks import Flags
 from searchproof.proofs.eval.measures.scoring import ScoredRun
 from searchproof.proofs.eval.passages.collect import PassageReader, Side, ask_targets
@@ -34,9 +34,11 @@ from searchproof.proofs.eval.passages.findings import passage_findings
 from searchproof.proofs.eval.passages.gone import without_gone
 from searchproof.proofs.eval.passages.scoring import PassageRun, PassageScorer, PassageTally
 from searchproof.proofs.eval.passages.store import Ending, PassageRecord, read_run, too_shallow
+from searchproof.proofs.eval.passages.thresholds import threshold_tables, thresholds_of
 from searchproof.proofs.eval.runs.gates import measure_gate
 from searchproof.proofs.eval.runs.report import ScoredRuns, compare_runs, measures_and_floors, unique_name, weights_for
-from searchproof.targets.spec import target_spec
+from searchproof.runner.collect import Stop
+from searchproof.targets.spec import TargetSpec, target_spec
 
 _HITS_FOR_A_CONTEXT = 100
 _AROUND_AN_ANSWER = 120  # characters
@@ -54,23 +56,27 @@ def score_passages(settings: EvalSettings) -> Report:
     if settings.live:
         questions, (gates, remarks) = without_gone(questions, standings, corpus, settings)
     scorer, floors = _scorer(settings, questions)
-    before = None if settings.baseline is None else _baseline(settings.baseline, scorer)
-    specs = [target_spec(name, settings) for name in (settings.target, *filter(None, [settings.against]))]
-    tallies: list[PassageTally] = []
-    for spec in specs:
-        taken = [tally.name for tally in (*tallies, *([before.tally] if before else []))]
-        tallies.append(PassageTally(unique_name(spec.name, taken), scorer))
-    compared_with = before.tally if before else next(iter(tallies[1:]), None)
-    live, stop = ask_targets(settings.out, specs, tallies, PassageReader(corpus, settings.text_field), compared_with)
-    side, before = live[0], before or next(iter(live[1:]), None)
-    runs = [one.tally.scored(one.path, is_baseline=one is before) for one in (before, side) if one]
+    given = [(None, settings.baseline)] * (settings.baseline is not None) + list(settings.runs)
+    stored: list[Side] = []
+    for name, path in given:
+        stored.append(_stored(path, name, scorer, stored))
+    live, stop = _live_sides(settings, scorer, stored, PassageReader(corpus, settings.text_field))
+    against = [one for one in live if one.path.stem.startswith("against")]
+    sides = [*against, *stored, *(one for one in live if one not in against)]
+    before = sides[0] if len(sides) > 1 else None
+    runs = [
+        replace(one.tally.scored(one.path, is_baseline=one is before), spending=one.meter.spending, params=one.params)
+        for one in sides
+    ]
+    best = max(runs[1:] or runs, key=lambda run: np.nan_to_num(run.overall(scorer.measures[0])))
+    side = next(one for one in sides if one.tally.name == best.name)  # the findings are of this one
     if before and (added := _lacked_by(before.tally)).any():
         # A floor is for every question, and a comparison is for those that both sides were asked.
-        gates += [measure_gate(runs[-1], measure, floor, scorer) for measure, floor in floors]
+        gates += [measure_gate(best, measure, floor, scorer) for measure, floor in floors]
         gates += _too_many_added(added, before.tally.name)
         scorer, runs, floors = scorer.only(~added), [run.only(~added) for run in runs], []
         questions = list(scorer.questions)
-    is_rechunked = before is not None and side.tally.has_other_chunks(before.tally)
+    is_rechunked = before is not None and any(one.tally.has_other_chunks(before.tally) for one in sides)
     scored = ScoredRuns(
         scorer=scorer if settings.measures else replace(scorer, undeciding=_by_size(scorer, is_rechunked)),
         runs=runs,
@@ -86,7 +92,37 @@ def score_passages(settings: EvalSettings) -> Report:
     report = compare_runs(settings, scored)
     # An id may name another text after a change of chunking, so no hit is shown as gone, new or moved.
     comparisons = [structs.replace(comparison, rivals=True) for comparison in report.comparisons]
-    return stop.conclude(structs.replace(report, comparisons=comparisons))
+    thresholds = {one.tally.name: found for one in live if (found := thresholds_of(one.tally))}
+    curves = [Series(run.name, run.curve) for run in runs if run.curve]
+    chart = Chart("Coverage by the size of the context", "lines", curves, Axis("characters"), Axis("Coverage"))
+    report = structs.replace(
+        report,
+        comparisons=comparisons,
+        metrics=report.metrics | ({"thresholds": thresholds} if thresholds else {}),
+        tables=[*report.tables, *threshold_tables(thresholds)],
+        charts=[*report.charts, *[chart] * bool(curves)],
+    )
+    return stop.conclude(report)
+
+
+def _live_sides(
+    settings: EvalSettings, scorer: PassageScorer, stored: Sequence[Side], reader: PassageReader
+) -> tuple[list[Side], Stop]:
+    """A target is asked in step with the one that it is compared against. Contenders are asked in turn."""
+    named = {f"run-{n}" if settings.is_choosing else "run": one for n, one in enumerate(settings.contenders, 1)}
+    named |= {"against": Contender(settings.against)} if settings.against else {}
+    specs, sides, stop = list[TargetSpec](), list[Side](), Stop()
+    for stem, contender in named.items() if settings.asks_target else ():
+        specs.append(target_spec(contender.target, settings))
+        name = unique_name(settings.name_of(contender, specs[-1].name), [one.tally.name for one in (*stored, *sides)])
+        sides.append(Side(PassageTally(name, scorer), settings.out / f"{stem}.jsonl", params=contender.params or None))
+    if not settings.is_choosing:
+        before = next((one.tally for one in (*stored, *sides[1:])), None)
+        return sides, ask_targets(specs, sides, reader, before, experiment=True) if sides else stop
+    for asked, (spec, side) in enumerate(zip(specs, sides, strict=True), 1):
+        if (stop := ask_targets([spec], [side], reader, None, experiment=False)).interrupted:
+            return sides[:asked], stop
+    return sides, stop
 
 
 def _scorer(settings: EvalSettings, questions: list[Question]) -> tuple[PassageScorer, list[tuple[Measure, float]]]:
@@ -95,7 +131,11 @@ def _scorer(settings: EvalSettings, questions: list[Question]) -> tuple[PassageS
     cut = "" if settings.context_chars else at  # a cut by count would undo the equal context
     usual = [f"Coverage{cut}", f"Density{cut}"] if has_answers else []
     usual += [f"Success{cut}", f"RR{cut}", *([] if has_answers else [f"P{at}"])]
+    lacking = [question.has_no_answer for question in questions]
+    usual = [*usual * (not all(lacking)), *["Abstains"] * any(lacking)]
     measures, floors = measures_and_floors(settings, usual, PASSAGE_FAMILIES)
+    if not any(lacking) and any(measure.family.formula is abstains for measure in measures):
+        raise InputError("Abstains needs questions that have no answer.", 'Add some, with "answers": [].')
     if not has_answers and (needy := [measure for measure in measures if measure.family.formula in OF_ANSWERS]):
         raise InputError(
             f"{needy[0].name} needs answers, and the questions have only sources.", "Use Success@5, RR or P@5."
@@ -122,18 +162,19 @@ def _by_size(scorer: PassageScorer, is_rechunked: bool) -> list[str]:
     Smaller chunks always have more Density. Between two sizes, what counts hits is no fairer: the first of two small
     hits that hold an answer would have been part of one large one.
     """
-    by_coverage_alone = is_rechunked and all(question.answers for question in scorer.questions)
+    by_coverage_alone = is_rechunked and all(one.answers or one.has_no_answer for one in scorer.questions)
     return [
         measure.name
         for measure in scorer.measures
-        if measure.family.formula is density or (by_coverage_alone and measure.family.formula is not coverage)
+        if measure.family.formula is density
+        or (by_coverage_alone and measure.family.formula not in (coverage, abstains))
     ]
 
 
-def _baseline(path: Any, scorer: PassageScorer) -> Side:
+def _stored(path: Any, name: str | None, scorer: PassageScorer, others: Sequence[Side]) -> Side:
     if not isinstance(path, Path):
-        raise InputError("a baseline of passages must be a file.", "Give the run.jsonl that an earlier run saved.")
-    side = Side(PassageTally(path.name, scorer), path)
+        raise InputError("a run of passages must be a file.", "Give the run.jsonl that an earlier run saved.")
+    side = Side(PassageTally(unique_name(name or path.name, [one.tally.name for one in others]), scorer), path)
     for n, record in _by_question(path, scorer):
         if isinstance(record, Ending):
             side.known_faults = record.faults

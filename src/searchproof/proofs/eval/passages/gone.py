@@ -38,7 +38,7 @@ def without_gone(
         return replace(question, answers=answers, sources=() if has_moved else question.sources)
 
     pairs = [(question, today(question)) for question in questions]
-    left = [now for was, now in pairs if now.answers or (now.sources and not was.answers)]
+    left = [now for was, now in pairs if now.answers or (now.sources and not was.answers) or was.has_no_answer]
     if not left:
         raise InputError(
             "no answer is in any document of the corpus.",

@@ -11,16 +11,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from searchproof.analysis.passages import Passage, distinct_answers, held, within_context
+from searchproof.core.evidence import Point
 from searchproof.core.search import Failure
 from searchproof.files.questions import Question
 from searchproof.proofs.eval.measures.formulas import Measure
-from searchproof.proofs.eval.measures.passages import PassageRanks
-from searchproof.proofs.eval.measures.ranks import Flags, positions_in_groups
+from searchproof.proofs.eval.measures.passages import PassageRanks, abstains
+from searchproof.proofs.eval.measures.ranks import Flags, Floats, positions_in_groups
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 from searchproof.proofs.eval.passages.documents import Sources
 from searchproof.proofs.eval.passages.store import PassageRecord, Retrieved
 
 _OTHER_SIZE = 1.3
+_CURVE_POINTS = 20
 _passage = lru_cache(maxsize=4096)(Passage)  # the same chunks come back for many questions
 
 
@@ -30,6 +32,7 @@ class Credit(NamedTuple):
     relevant: list[bool]
     gained: list[int]
     sizes: list[int]
+    completed: list[float]
     split: list[str]  # the answers of which hits hold pieces, and none the whole
     missed: list[str]  # the answers of which they hold nothing
 
@@ -64,7 +67,18 @@ class PassageScorer(Scorer):
             sum(answer.size for answer in distinct_answers(question.answers).values()) for question in self.questions
         ]
         ones, gained = np.ones(len(sizes), np.int64), np.array(sizes, np.float64)
-        return PassageRanks(np.arange(len(sizes)), ones, ones.astype(np.float64), ones, gained, gained)
+        return PassageRanks(
+            np.arange(len(sizes)), ones, ones.astype(np.float64), ones, gained, gained, ones.astype(np.float64)
+        )
+
+    @cached_property
+    def unanswerable(self) -> Flags:
+        return np.array([question.has_no_answer for question in self.questions], np.bool_)
+
+    def values(self, measure: Measure, ranks: PassageRanks, erred: Flags) -> Floats:
+        """`Abstains` is of the questions that have no answer, and every other measure is of the rest."""
+        applies = self.unanswerable == (measure.family.formula is abstains)
+        return np.where(applies, measure.of(ranks, self.ideal) * ~erred, np.nan)
 
     def only(self, kept: Flags) -> Self:
         """Returns the scorer of just these questions."""
@@ -93,16 +107,21 @@ class PassageScorer(Scorer):
     def credit(self, question: Question, hits: Sequence[Retrieved]) -> Credit:
         shown = list(self.within_context(hits[: self.depth]))
         passages = [_passage(text) for _, text in shown]
-        credit = Credit([False] * len(shown), [0] * len(shown), [passage.size for passage in passages], [], [])
-        if not question.answers:
+        credit = Credit(
+            [False] * len(shown), [0] * len(shown), [passage.size for passage in passages], [0.0] * len(shown), [], []
+        )
+        if question.sources and not question.answers:
             credit.relevant[:] = (self.sources.has(hit, question.sources) for hit, _ in shown)
-        for text, answer in distinct_answers(question.answers).items():
+        answers = distinct_answers(question.answers)
+        for text, answer in answers.items():
             found = held(answer, passages)
             if foreign := [n for n in found.gains if self.sources.is_from_another(shown[n][0], question.sources)]:
                 found = held(answer, [_passage("") if n in foreign else one for n, one in enumerate(passages)])
             for place, gain in found.gains.items():
                 credit.relevant[place] = True
                 credit.gained[place] += gain
+            if found.gains and sum(found.gains.values()) >= answer.size:
+                credit.completed[max(found.gains)] += 1 / len(answers)
             if not found.gains:
                 credit.missed.append(text)
             elif not found.in_one and answer not in _passage(shown[-1][0].text or ""):  # that cut is the context's
@@ -120,6 +139,10 @@ class PassageTally:
     def __init__(self, name: str, scorer: PassageScorer) -> None:
         self.name, self.scorer = name, scorer
         self._relevant, self._gained, self._sizes, self._order = bytearray(), array("i"), array("i"), array("q")
+        self._completed = array("f")
+        self.best_scores: dict[
+            int, float
+        ] = {}  # by question: of its first relevant hit or, if it has no answer, of any
         self.lengths = np.zeros(len(scorer.queries), np.int64)
         self.seen = np.zeros(len(scorer.queries), np.bool_)
         self.failures: dict[int, Failure] = {}
@@ -129,7 +152,7 @@ class PassageTally:
         self.hits = self.textless = self.characters = 0
         self.knows_a_source = False
 
-    def add(self, n: int, record: PassageRecord) -> None:
+    def add(self, n: int, record: PassageRecord, scores: Sequence[float | None] = ()) -> None:
         self.seen[n] = True
         if record.failure:
             self.failures[n] = record.failure
@@ -141,10 +164,14 @@ class PassageTally:
         self._relevant += bytes(credit.relevant)
         self._gained.extend(credit.gained)
         self._sizes.extend(credit.sizes)
+        self._completed.extend(credit.completed)
+        counted = scores if scorer.questions[n].has_no_answer else compress(scores, credit.relevant)
+        if (best := max((score for score in counted if score is not None), default=None)) is not None:
+            self.best_scores[n] = best
         for by_question, answers in (self.split, credit.split), (self.missed, credit.missed):
             if answers:
                 by_question[n] = answers
-        if scorer.runs_short(hits):
+        if scorer.runs_short(hits) and not scorer.questions[n].has_no_answer:
             self.short.append(n)
         self.hits += len(hits)
         self.characters += sum(len(hit.text or "") for hit in hits)
@@ -168,24 +195,42 @@ class PassageTally:
         query = np.repeat(order, self.lengths[order])
         rank = positions_in_groups(query) + 1
         grade, gained, size = (np.asarray(values, np.float64) for values in (self._relevant, self._gained, self._sizes))
-        ranks = PassageRanks(query, rank, grade, self.lengths, gained, size)
+        ranks = PassageRanks(query, rank, grade, self.lengths, gained, size, np.asarray(self._completed, np.float64))
         erred = np.zeros(len(self.lengths), np.bool_)
         erred[list(self.failures)] = True
         could_score = self.knows_a_source or (self.textless < self.hits and scorer.ideal.gained.any())
         return PassageRun(
             name=self.name,
-            values={measure.name: measure.of(ranks, scorer.ideal) for measure in scorer.measures},
+            values={measure.name: scorer.values(measure, ranks, erred) for measure in scorer.measures},
             erred=erred,
-            lengths=self.lengths,
+            lengths=np.where(scorer.unanswerable, 0, self.lengths),  # to find nothing for those is no loss
             meets_judgments=self.has_credit if is_baseline else bool(could_score),
             weights=scorer.weights,
             path=path,
+            curve=_coverage_by_context(ranks, scorer.ideal),
         )
+
+
+def _coverage_by_context(run: PassageRanks, ideal: PassageRanks) -> list[Point]:
+    """A hit that the context cuts is credited by the share of it that fits. The curve ends with the median list."""
+    asked = ideal.gained > 0
+    if not asked.any() or not len(run.query):
+        return []
+    ends = run.size.cumsum()
+    before = ends - run.size - (ends - run.size)[np.arange(len(ends)) - (run.rank - 1)]
+    points = []
+    for characters in np.linspace(0, np.median(run.total(run.size)[asked]), _CURVE_POINTS + 1)[1:].round():
+        fits = np.clip((characters - before) / np.maximum(run.size, 1), 0, 1)
+        points.append(
+            Point(float(characters), float((run.total(run.gained * fits)[asked] / ideal.gained[asked]).mean()))
+        )
+    return points
 
 
 @dataclass(frozen=True, kw_only=True)
 class PassageRun(ScoredRun):
     path: Path  # of the file that has its hits
+    curve: list[Point]  # its Coverage, by the characters of context
 
     def only(self, kept: Flags) -> Self:
         """Returns the run of just these questions."""

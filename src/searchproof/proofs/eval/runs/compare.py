@@ -1,15 +1,23 @@
 """Tests whether each run differs from the baseline. The tests are paired by query, with Holm's correction."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from searchproof.core.evidence import Interval
-from searchproof.core.stats import SIGNIFICANCE, holm, mean_interval, paired_p_value, repeated_p_value
+from searchproof.core.stats import (
+    SIGNIFICANCE,
+    holm,
+    mean_interval,
+    paired_p_value,
+    repeated_p_value,
+    weighted_mean_interval,
+)
 from searchproof.proofs.eval.measures.formulas import Measure
-from searchproof.proofs.eval.measures.ranks import Floats
+from searchproof.proofs.eval.measures.ranks import Flags, Floats
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 
 
@@ -23,6 +31,9 @@ class PairedDifference:
     p_value: float
     p_holm: float
     weights: Floats | None = None
+    is_estimated: bool = False  # see `Scorer.has_estimates`
+    is_in_doubt: bool = False  # under some plausible reading of the grades, it is not significant this way
+    may_be_a_loss: bool = False  # under some such reading, it is a significant loss
 
     @property
     def paired(self) -> Floats:
@@ -39,7 +50,11 @@ class PairedDifference:
     @cached_property
     def interval(self) -> Interval:
         """If every query moved alike, those that were not seen are taken to move no further, either way."""
-        reach = abs(self.mean) if len(self.paired) > 1 and self.mean and not np.ptp(self.paired) else 1.0
+        is_even = len(self.paired) > 1 and not np.ptp(self.paired)
+        if self.is_estimated and self._times is not None and not is_even:
+            return weighted_mean_interval(self.paired, self._times)
+        highest = self.measure.family.highest if len(self.paired) > 1 and not is_even else max(1.0, abs(self.mean))
+        reach = abs(self.mean) if is_even and self.mean else highest
         return mean_interval(self.paired, (-reach, reach), times=self._times)
 
     @property
@@ -50,7 +65,12 @@ class PairedDifference:
     @property
     def significant(self) -> bool:
         """Whether the test says so, and the interval, as it is printed, leaves out zero."""
-        return self.p_holm <= SIGNIFICANCE and not round(self.interval.low, 4) <= 0 <= round(self.interval.high, 4)
+        is_clear = self.p_holm <= SIGNIFICANCE and not self.is_in_doubt
+        return is_clear and not round(self.interval.low, 4) <= 0 <= round(self.interval.high, 4)
+
+    @property
+    def outcome(self) -> Literal["better", "worse", "unclear"]:
+        return "unclear" if not self.significant else "worse" if self.mean < 0 else "better"
 
     @property
     def is_loss(self) -> bool:
@@ -75,6 +95,7 @@ class PairedTests:
     baseline: ScoredRun
     candidates: Sequence[ScoredRun]
     seed: int
+    only: Flags | None = None  # the queries to test on, if not all
 
     def as_answered(self) -> list[PairedDifference]:
         """Tests the queries that both sides answered, since an outage is not a loss."""
@@ -95,17 +116,37 @@ class PairedTests:
     def _tested(self, subtract: Callable[[ScoredRun, Measure], Floats]) -> list[PairedDifference]:
         pairs = [(run, measure) for run in self.candidates for measure in self.scorer.compared]
         # Rounding keeps the last bits of a sum from counting as a win.
-        all_deltas = [subtract(run, measure).round(12) for run, measure in pairs]
+        kept = True if self.only is None else self.only
+        all_deltas = [np.where(kept, subtract(run, measure).round(12), np.nan) for run, measure in pairs]
         p_values = [self._p_value(deltas) for deltas in all_deltas]
+        weights, is_estimated = self.scorer.weights, self.scorer.has_estimates
         return [
-            PairedDifference(run, measure, deltas, p_value, p_holm, self.scorer.weights)
+            self._doubted(PairedDifference(run, measure, deltas, p_value, p_holm, weights, is_estimated))
             for (run, measure), deltas, p_value, p_holm in zip(pairs, all_deltas, p_values, holm(p_values), strict=True)
         ]
+
+    def _doubted(self, difference: PairedDifference) -> PairedDifference:
+        """A gain must hold with all that is unknown counted against the run, and a loss with it counted for it."""
+
+        def signs(favour: int) -> set[float]:
+            found = set()
+            for extreme in self.scorer.extremes(difference.measure, difference.run, self.baseline, favour):
+                deltas = np.where(np.isnan(difference.deltas), np.nan, extreme.round(12))
+                is_significant = self._p_value(deltas) <= SIGNIFICANCE
+                found.add(np.sign(replace(difference, deltas=deltas).mean) if is_significant else 0)
+            return found
+
+        if not (at_worst := signs(-1)):
+            return difference
+        is_in_doubt = at_worst != {1} if difference.mean > 0 else signs(1) != {-1}
+        return replace(difference, is_in_doubt=is_in_doubt, may_be_a_loss=-1 in at_worst)
 
     def _p_value(self, deltas: Floats) -> float:
         answered, weights = ~np.isnan(deltas), self.scorer.weights
         if weights is None:
             return paired_p_value(deltas[answered], self.seed)
+        if self.scorer.has_estimates:
+            return paired_p_value(deltas[answered] * weights[answered], self.seed)
         return repeated_p_value(deltas[answered], weights[answered])
 
 

@@ -56,6 +56,9 @@ def loss_gates(tests: PairedTests, differences: Sequence[PairedDifference], tole
             )
         elif not run.meets_judgments:
             verdict, statement = Verdict.INCONCLUSIVE, f"has no hit that could score, to compare with {baseline.name}"
+        elif any(one.run is run and one.may_be_a_loss and one.is_in_doubt for one in differences):
+            verdict = Verdict.INCONCLUSIVE
+            statement = f"may lose to {baseline.name}: that depends on what is not known of the grades"
         elif lower := [drop for drop in differences if drop.run is run and is_untestable_drop(drop)]:
             verdict = Verdict.INCONCLUSIVE
             statement = f"is below {baseline.name} on too few queries for any loss to be significant: {lower[0]}"

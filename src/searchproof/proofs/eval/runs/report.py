@@ -1,11 +1,12 @@
 """Compares scored runs with each other and with their floors, and gives the verdict."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
@@ -21,6 +22,7 @@ from searchproof.proofs.eval.measures.notation import parse_measures
 from searchproof.proofs.eval.measures.ranks import Floats
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 from searchproof.proofs.eval.runs import tables
+from searchproof.proofs.eval.runs.choice import Choice
 from searchproof.proofs.eval.runs.compare import PairedDifference, PairedTests, too_few_for_significance
 from searchproof.proofs.eval.runs.gates import loss_gates, measure_gate
 from searchproof.proofs.eval.runs.traffic import NewlyEmpty, TrafficBreakdown, judged_weights, reversed_by_weight
@@ -42,6 +44,8 @@ class ScoredRuns:
     gates: Sequence[Gate]
     findings: Sequence[Finding]
     provenance: Mapping[str, Any]
+    # Adds what only this kind of grades can say of the differences.
+    explained: Callable[[Report, Sequence[PairedDifference]], Report] = lambda report, _: report
 
 
 def measures_and_floors(
@@ -51,7 +55,7 @@ def measures_and_floors(
     asked = settings.min if settings.gates_on_judgments else ()
     floors = [(measure, floor) for name, floor in asked for measure in parse_measures([name], settings.rel, families)]
     for measure, floor in floors:
-        if floor < 0 or (floor > 1 and not measure.is_count):
+        if floor < 0 or (floor > measure.family.highest and not measure.is_count):
             raise InputError(f"{measure.name} cannot be {floor:g}.", "Give a floor from 0 to 1, such as 0.35.")
     names = [*(settings.measures or usual), *(measure.name for measure, _ in floors)]
     return parse_measures(names, settings.rel, families), floors
@@ -77,25 +81,28 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
     scorer, runs = scored.scorer, scored.runs
     tests = PairedTests(scorer, runs[0], runs[1:], settings.seed)
     differences = tests.as_answered()
+    has_a_choice = differences and (settings.is_choosing or len(runs) > 2)
+    choice = Choice.among(tests, baseline_contends=not settings.names_a_baseline) if has_a_choice else None
+    gated = [choice.run] if choice and settings.is_choosing else runs[1:] if settings.names_a_baseline else runs
     intervals = {
         f"{run.name} {measure.name}": run.interval(measure)
         for run, measure in product(runs, scorer.measures)
         if measure.is_mean
     }
     gates, remarks = list(scored.gates), list[Finding]()
-    for run, (measure, floor) in product(runs[1:] if settings.names_a_baseline else runs, scored.floors):
+    for run, (measure, floor) in product(gated, scored.floors):
         gates.append(measure_gate(run, measure, floor, scorer))
-        if measure.is_mean and not settings.weighted:
+        if measure.is_mean and scorer.weights is None:
             spread = float(np.nanstd(run.values[measure.name]))
             remarks += filter(None, [floor_in_interval(gates[-1], intervals[f"{run.name} {measure.name}"], spread)])
-    gates += _loss_gates(settings, tests, differences)
+    gates += _loss_gates(settings, tests, differences, gated)
     weights = judged_weights(scored.log, scorer.queries)
     # Two live targets are compared for this by their overlap, over every query that was asked.
     emptied = [] if settings.compares_targets else [NewlyEmpty(run, runs[0], weights) for run in runs[1:]]
     if settings.max_newly_empty is not None and settings.gates_on_judgments:
-        gates += [empty.gate(settings.max_newly_empty) for empty in emptied]
+        gates += [empty.gate(settings.max_newly_empty) for empty in emptied if _is_among(empty.run, gated)]
     by_traffic = [finding for empty in emptied for finding in empty.findings(scorer.queries)]
-    if weights is not None and not settings.weighted:
+    if weights is not None and scorer.weights is None and not settings.is_choosing:
         weighted = replace(tests, scorer=replace(scorer, weights=weights)).as_answered()
         by_traffic[:0] = reversed_by_weight(differences, weighted, scorer.queries)
     breakdowns = [TrafficBreakdown(column, scored.log, tests) for column in settings.by]
@@ -111,7 +118,7 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
     else:
         comparisons, worth_showing = tables.weakest_queries(runs[-1], scorer, scored.texts, scored.top_hits)
     write_text(settings.out / "per-query.csv", script_output.as_csv(runs, scorer, per_query=True))
-    return Report(
+    report = Report(
         proof="eval",
         target=", ".join(run.name for run in runs),
         verdict=_verdict(gates, runs, asked_a_target=settings.asks_target),
@@ -122,7 +129,7 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
         figures=figures,
         findings=[
             *by_traffic,
-            *_significance_findings(tests, differences),
+            *(() if settings.is_choosing else _significance_findings(tests, differences)),
             *(finding for breakdown in breakdowns for finding in breakdown.findings(differences)),
             *scored.findings,
             *remarks,
@@ -140,6 +147,28 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
         ungated=not gates,
         plain=script_output.for_scripts(runs, scorer, settings),
     )
+    report = scored.explained(report, differences)
+    return _with_the_choice(report, choice, differences, leads=settings.is_choosing) if choice else report
+
+
+def _with_the_choice(report: Report, choice: Choice, differences: Sequence[PairedDifference], *, leads: bool) -> Report:
+    """If it `leads`, its table stands for the others, which are left to the page."""
+    metrics = report.metrics | choice.metrics()
+    if not leads:
+        return structs.replace(report, metrics=metrics, charts=[*report.charts, choice.chart()])
+    gain = [one for one in _significance_findings(choice.tests, differences) if one.data.get("run") == choice.run.name]
+    return structs.replace(
+        report,
+        headline=choice.sentence,
+        metrics=metrics,
+        findings=[choice.finding(), *(one for one in gain if one.kind == "significant-loss"), *report.findings],
+        tables=[choice.table(differences), *(structs.replace(table, detail=True) for table in report.tables)],
+        charts=[choice.chart(), *report.charts],
+    )
+
+
+def _is_among(run: ScoredRun, runs: Sequence[ScoredRun]) -> bool:
+    return any(run is other for other in runs)
 
 
 def _means(runs: Sequence[ScoredRun], scorer: Scorer, intervals: Mapping[str, Interval]) -> dict[str, Figure]:
@@ -162,7 +191,9 @@ def _verdict(gates: Sequence[Gate], runs: Sequence[ScoredRun], *, asked_a_target
     return worst([verdict, Verdict.INCONCLUSIVE]) if unmeasured else verdict
 
 
-def _loss_gates(settings: EvalSettings, tests: PairedTests, differences: Sequence[PairedDifference]) -> list[Gate]:
+def _loss_gates(
+    settings: EvalSettings, tests: PairedTests, differences: Sequence[PairedDifference], gated: Sequence[ScoredRun]
+) -> list[Gate]:
     if not settings.gates_on_loss:
         return []
     if not tests.candidates:
@@ -170,7 +201,8 @@ def _loss_gates(settings: EvalSettings, tests: PairedTests, differences: Sequenc
         raise InputError(f"{flag} has nothing to compare with.", "Give --baseline RUN, or a second run.")
     if not differences:
         raise InputError("none of these measures can show a loss.", "Add one that does, such as -m nDCG@10.")
-    return loss_gates(tests, differences, settings.tolerated_loss)
+    gates = zip(tests.candidates, loss_gates(tests, differences, settings.tolerated_loss), strict=True)
+    return [gate for run, gate in gates if _is_among(run, gated)]
 
 
 def _metrics(tests: PairedTests, differences: Sequence[PairedDifference], *, per_query: bool) -> dict[str, Any]:
@@ -185,6 +217,7 @@ def _metrics(tests: PairedTests, differences: Sequence[PairedDifference], *, per
     for difference in differences:
         metrics["comparisons"][difference.run.name][difference.measure.name] = {
             **_statistics(difference),
+            "outcome": difference.outcome,
             **dict(zip(("wins", "ties", "losses"), difference.tally, strict=True)),
             "movers": {
                 queries[position]: float(difference.deltas[position]) for position in difference.movers()[:_MOVERS]

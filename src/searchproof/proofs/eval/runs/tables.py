@@ -19,6 +19,7 @@ from searchproof.core.evidence import (
     Series,
     Table,
 )
+from searchproof.core.stats import SIGNIFICANCE
 from searchproof.core.wording import SEARCHABLE, one_line, score
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
@@ -59,7 +60,7 @@ def headline(runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[Pa
         return f"The runs cannot be compared over {cases}"
     [leading] = _leading(differences)
     before, after = (_figure(mean(run, leading.measure)) for run in runs)
-    return f"{leading.measure.name} went from {before} to {after} over {cases}: {_outcome(leading)}"
+    return f"{leading.measure.name} went from {before} to {after} over {cases}: {outcome_of(leading)}"
 
 
 def scores(
@@ -196,10 +197,11 @@ def _label(scorer: Scorer, position: int, texts: Mapping[str, str]) -> str:
     return query if texts.get(query, query) == query else f"{query}: {texts[query]}"
 
 
-def _outcome(difference: PairedDifference) -> str:
-    if not difference.significant:
-        return "no clear difference"
-    return "worse" if difference.mean < 0 else "better"
+def outcome_of(difference: PairedDifference) -> str:
+    if difference.significant:
+        return difference.outcome
+    is_open = difference.is_in_doubt and (difference.may_be_a_loss or difference.p_holm <= SIGNIFICANCE)
+    return "unclear" if is_open else "no clear difference"
 
 
 def _figure(value: float) -> str:
@@ -212,4 +214,4 @@ def _measure_columns(scorer: Scorer) -> list[Column]:
 
 def _difference_row(difference: PairedDifference) -> list[Cell]:
     statistics: list[Cell] = [difference.mean, difference.interval, difference.p_holm, *difference.tally]
-    return [difference.run.name, difference.measure.name, *statistics, _outcome(difference)]
+    return [difference.run.name, difference.measure.name, *statistics, outcome_of(difference)]

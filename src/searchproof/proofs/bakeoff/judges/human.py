@@ -1,13 +1,20 @@
-"""What the grading page shows and saves. The page knows a list only by its column, and never by its pack."""
+"""The judge `human`: what the grading page shows and saves. It never learns a list's pack."""
 
 import uuid
 from typing import Any
 
 from searchproof.core.rng import SeededRng
-from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE
-from searchproof.proofs.bakeoff.judges.session import JudgingSession
+from searchproof.proofs.bakeoff.judges.session import JudgingSession, Marks
 from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.records import Grid, JudgeScores
+from searchproof.runner.grading_page.server import serve_until_stopped
+from searchproof.runner.models.grades import TOP_GRADE
+
+
+def judge(session: JudgingSession) -> Marks:
+    state = JudgingState(session)
+    interrupted = serve_until_stopped(state, session.settings.port)
+    return Marks(state.scores, interrupted=interrupted, saved=True)
 
 
 class JudgingState:
@@ -15,9 +22,7 @@ class JudgingState:
         self._session, self._folder = session, Folder(session.settings.dir)
         self._shuffle, self._rubric = self._folder.shuffle(), session.rubric
         self.scores = self._stored()
-        self.run = (
-            uuid.uuid4().hex
-        )  # a tab that was left open from an earlier run has another, and cannot stop this one
+        self.run = uuid.uuid4().hex
 
     def overview(self) -> dict[str, Any]:
         return {
@@ -30,7 +35,6 @@ class JudgingState:
         }
 
     def done(self) -> list[bool]:
-        """Returns, for each query, whether every list that needs a grade has one."""
         return [
             all(label in self.scores.get(topic.id, ()) for label, pack in self._session.packs.items() if pack[index])
             for index, topic in enumerate(self._session.topics)
@@ -45,7 +49,6 @@ class JudgingState:
         return {"query": topic.query, "expected": topic.expected, "lists": lists}
 
     def save(self, page_id: str, index: int, column: int, grade: int) -> None:
-        """Stores one grade. Raises `LookupError` for a list that this judge's page never showed."""
         label = self._columns(index)[column]
         if page_id != self._page_id() or not self._session.packs[label][index]:
             raise LookupError

@@ -4,6 +4,7 @@ import sys
 import threading
 import webbrowser
 from importlib.resources import files
+from typing import Any, Protocol
 
 import msgspec
 from aiohttp import web
@@ -12,9 +13,7 @@ from aiohttp.typedefs import Handler
 from searchproof.config.values import Natural
 from searchproof.core.errors import InputError
 from searchproof.core.loop import wait
-from searchproof.proofs.bakeoff.judges.human.state import JudgingState
-from searchproof.proofs.bakeoff.judges.rubric import TOP_GRADE
-from searchproof.proofs.bakeoff.judges.session import JudgingSession, Marks
+from searchproof.runner.models.grades import TOP_GRADE
 from searchproof.runner.progress import notice
 
 _HOST = "127.0.0.1"
@@ -31,21 +30,40 @@ _HEADERS = {
 }
 
 
+class GradingState(Protocol):
+    """What the page shows and saves. It knows a list only by its column."""
+
+    run: str  # a tab that was left open from an earlier run has another, and cannot stop this one
+
+    def overview(self) -> dict[str, Any]:
+        """Returns the `judge`, the `sitting`, the `run`, the `question`, the `grades` and what is `done`."""
+
+    def done(self) -> list[bool]:
+        """Returns, for each query, whether every list that needs a grade has one."""
+
+    def query(self, index: int) -> dict[str, Any]:
+        """Returns the `query`, what is `expected`, and the `lists`, each with its `hits` and its `grade`."""
+
+    def save(self, page_id: str, index: int, column: int, grade: int) -> None:
+        """Stores one grade. Raises `LookupError` for a list that this page never showed."""
+
+
 class _Click(msgspec.Struct):
-    sitting: str  # see `JudgingState._page_id`
+    sitting: str  # a page that was left open from another has its columns in another order
     query: Natural
     column: Natural
     grade: Natural
 
 
 class _StopRequest(msgspec.Struct):
-    run: str | None = None  # see `JudgingState.run`
+    run: str | None = None
 
 
-def judge(session: JudgingSession) -> Marks:
-    state, stopped = JudgingState(session), threading.Event()
+def serve_until_stopped(state: GradingState, port: int) -> bool:
+    """Returns whether Ctrl-C ended it while grades were still owed."""
+    stopped = threading.Event()
     runner = web.AppRunner(_application(state, stopped), access_log=None, shutdown_timeout=1)
-    url = wait(_start(runner, session.settings.port))
+    url = wait(_start(runner, port))
     interrupted = False
     try:
         notice(f"Judge at {url}\nEach grade is saved as it is given. Stop on the page, or with Ctrl-C.", always=True)
@@ -57,7 +75,7 @@ def judge(session: JudgingSession) -> Marks:
         interrupted = not all(state.done())
     finally:
         wait(runner.cleanup())
-    return Marks(state.scores, interrupted=interrupted, saved=True)
+    return interrupted
 
 
 async def _start(runner: web.AppRunner, port: int) -> str:
@@ -70,7 +88,7 @@ async def _start(runner: web.AppRunner, port: int) -> str:
     return f"http://{_HOST}:{runner.addresses[0][1]}/"
 
 
-def _application(state: JudgingState, stopped: threading.Event) -> web.Application:
+def _application(state: GradingState, stopped: threading.Event) -> web.Application:
     async def file(request: web.Request) -> web.Response:
         name, kind = _FILES[request.path]
         return web.Response(body=files(__package__).joinpath(name).read_bytes(), content_type=kind, charset="utf-8")

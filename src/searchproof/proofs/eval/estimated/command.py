@@ -1,0 +1,194 @@
+"""`eval` with a click log or a grader: gathers the runs, has the gaps graded, and hands them over to be compared."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from msgspec import structs
+
+from searchproof.analysis.clicks import Grades
+from searchproof.analysis.titles import Titles
+from searchproof.config.eval import EvalSettings
+from searchproof.core.evidence import Ranked
+from searchproof.core.gates import error_finding
+from searchproof.core.report import Finding, Interrupted, Report
+from searchproof.core.wording import count, listed
+from searchproof.files.corpus import read_corpus
+from searchproof.files.ownership import beside_inputs
+from searchproof.files.trec.qrels import beside_qrels, write_qrels
+from searchproof.files.trec.tables import Pairs
+from searchproof.proofs.eval.collect import LiveAnswers
+from searchproof.proofs.eval.estimated import findings, readings
+from searchproof.proofs.eval.estimated.gaps import Gap, Rankings, differing_hits, to_grade
+from searchproof.proofs.eval.estimated.graders import ToGrade, grade, grader_name
+from searchproof.proofs.eval.estimated.hits import hits_for_a_grader
+from searchproof.proofs.eval.estimated.scoring import EstimatedScorer
+from searchproof.proofs.eval.estimated.sources import Known, what_is_known
+from searchproof.proofs.eval.judged.gone import kept_rows
+from searchproof.proofs.eval.judged.sources import GivenRun, RunSources, depth_to_ask
+from searchproof.proofs.eval.measures.formulas import CLICK_FAMILIES, FAMILIES
+from searchproof.proofs.eval.measures.ordering import TOP
+from searchproof.proofs.eval.measures.scoring import ScoredRun
+from searchproof.proofs.eval.runs.report import ScoredRuns, compare_runs, measures_and_floors, weights_for
+
+
+@dataclass
+class _Grading:
+    asked: list[Gap] = field(default_factory=list)
+    given: Grades = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    metrics: dict[str, object] = field(default_factory=dict)
+    interrupted: bool = False
+
+
+def score_by_estimates(settings: EvalSettings) -> tuple[Report, LiveAnswers | None]:
+    """Returns the report, and the live targets' answers if any were asked."""
+    kept = kept_rows(settings) if settings.live or settings.collapse else None
+    known, sources = what_is_known(settings, kept), RunSources(settings, kept)
+    usual, families = ("Clicks", FAMILIES | CLICK_FAMILIES) if known.clicks else ("DCG", FAMILIES)
+    measures, floors = measures_and_floors(settings, [f"{usual}@{settings.k or TOP}"], families)
+    depth = min(depth_to_ask(settings, measures, TOP), max(measure.k or settings.k or TOP for measure in measures))
+    traffic, texts = known.traffic, {query.id: query.text for query in known.log}
+    given, rankings = list[GivenRun](), dict[str, Rankings]()
+    for run in sources.runs(known.log, depth, [doc for own in known.grades.values() for doc in own]):
+        given.insert(0 if run.is_baseline else len(given), run)
+        rankings[run.name] = _rankings(run, traffic, min(depth, settings.depth or depth))
+    is_stopped = sources.answers is not None and sources.answers.stop.interrupted
+    grading = _Grading()
+    if settings.grader and not is_stopped:
+        grading = _graded(settings, known, rankings, sources.answers, every_hit=len(given) == 1 or bool(floors))
+    scorer = EstimatedScorer(
+        queries=list(traffic),
+        measures=measures,
+        weights=np.array(list(traffic.values())) if known.clicks else weights_for(settings, known.log, list(traffic)),
+        readings=readings.of_clicks(known.clicks, grading.asked, grading.given)
+        if known.clicks
+        else readings.of_judgments(known.grades, grading.asked, grading.given),
+        rankings=rankings,
+    )
+    runs = [_scored(scorer, run, known, has_a_grader=bool(settings.grader)) for run in given]
+    useless = (
+        [] if known.grades else list(findings.nothing_useful(rankings[runs[-1].name], grading.given, traffic, texts))
+    )
+    titles = sources.answers.titles if sources.answers else Titles(settings.corpus_source())
+    scored = ScoredRuns(
+        scorer=scorer,
+        runs=runs,
+        floors=floors,
+        log=known.log,
+        texts=texts,
+        top_hits=partial(_top_hits, scorer),
+        saved=sources.saved,
+        gates=[],
+        findings=[
+            *sources.findings,
+            *(_never_met(run.name, rankings[run.name], known) for run in runs[:1] if not run.meets_judgments),
+            *(finding for finding, _ in useless),
+            *grading.findings,
+            *([findings.position_bias(known.clicks)] if known.clicks else []),
+        ],
+        provenance={"qrels": str(settings.qrels) if isinstance(settings.qrels, Path) else None},
+        explained=findings.Doubts(scorer, traffic, texts, titles).added_to,
+    )
+    report = compare_runs(settings, scored)
+    report = structs.replace(
+        report, metrics=report.metrics | grading.metrics, tables=[*report.tables, *(table for _, table in useless)]
+    )
+    if grading.interrupted:
+        raise Interrupted(report)
+    return report, sources.answers
+
+
+def _rankings(run: GivenRun, queries: Mapping[str, float], depth: int) -> Rankings:
+    """Returns each query's first hits, in trec_eval's order."""
+    ordered = _in_order(run.pairs).group_by("query", maintain_order=True).agg(pl.col("doc").head(depth))
+    hits, erred = dict(ordered.iter_rows()), dict(run.failures)
+    return {query: hits.get(query, []) for query in queries if query not in erred}
+
+
+def _in_order(run: Pairs) -> pl.DataFrame:
+    return run.frame.sort("value", "doc", descending=True).unique(["query", "doc"], keep="first", maintain_order=True)
+
+
+def _scored(scorer: EstimatedScorer, run: GivenRun, known: Known, *, has_a_grader: bool) -> ScoredRun:
+    rankings = scorer.rankings[run.name]
+    hits = ((query, doc) for query, docs in rankings.items() for doc in docs)
+    return ScoredRun(
+        name=run.name,
+        values={measure.name: scorer.values(measure, run.name) for measure in scorer.measures},
+        erred=np.array([query not in rankings for query in scorer.queries]),
+        lengths=np.array([len(rankings.get(query, ())) for query in scorer.queries], np.int64),
+        meets_judgments=any(has_a_grader or doc in known.grades[query] for query, doc in hits),
+        weights=scorer.weights,
+        tag=run.pairs.tag,
+        spending=run.spending,
+        params=run.params,
+    )
+
+
+def _graded(
+    settings: EvalSettings,
+    known: Known,
+    rankings: Mapping[str, Rankings],
+    answers: LiveAnswers | None,
+    *,
+    every_hit: bool,
+) -> _Grading:
+    asked = to_grade(differing_hits(list(rankings.values()), known.traffic, every_hit=every_hit), known.grades)
+    source = replace(settings, corpus=settings.corpus or beside_qrels(settings.qrels, "corpus")).corpus_source()
+    ids, fields = list(dict.fromkeys(gap.doc for gap in asked)), answers.titles.fields if answers else {}
+    hits = hits_for_a_grader(
+        ids, read_corpus(source) if source else None, fields, settings.text_field, settings.show_field
+    )
+    due, texts = (
+        [gap for gap in asked if gap.doc in hits][: settings.max_grades],
+        {one.id: one.text for one in known.log},
+    )
+    graded, name = grade([ToGrade(texts[gap.query], hits[gap.doc]) for gap in due], settings), grader_name(settings)
+    grading = _Grading(asked, interrupted=graded.interrupted)
+    for n, value in sorted(graded.grades.items()):
+        grading.given.setdefault(due[n].query, {})[due[n].doc] = value
+    write_qrels(path := beside_inputs(settings.out / "grades.txt"), grading.given)
+    is_a_model = settings.grader_kind != "human"
+    facts = {"grader": name, "graded": len(graded.grades), "ungraded": len(asked) - len(graded.grades)}
+    grading.metrics = {"grading": facts | {"model_labelled": is_a_model, "usage": graded.usage}}
+    if graded.failures:
+        error = error_finding([(due[n].query, failure) for n, failure in graded.failures.items()])
+        grading.findings.append(structs.replace(error, kind="unjudged", message=f"{name}: {error.message}"))
+    if is_a_model:
+        message = (
+            f"The grades of {count(len(graded.grades), 'hit')} are model-labelled, by {name}, and are saved as {path}. "
+            "The intervals leave out that model's own error."
+            + (f" This run took {graded.usage}." if graded.usage else "")
+        )
+        grading.findings += findings.own_orders(rankings, grading.given, name) if len(rankings) > 1 else ()
+        grading.findings.append(Finding("model-labelled", message, data=facts))
+    grading.findings += findings.agreement(
+        known.grades, grading.given, name, "the clicks" if known.clicks else "the judgments"
+    )
+    return grading
+
+
+def _never_met(name: str, rankings: Rankings, known: Known) -> Finding:
+    own = [doc for docs in rankings.values() for doc in docs][:3]
+    logged = [doc for docs in known.grades.values() for doc in docs][:3]
+    message = f"No hit of {name} is in the log for its query. Ids compare as text: look for a prefix, or another field."
+    examples = [f"the run has: {listed(own) or 'none of the queries'}", f"the log has: {listed(logged)}"]
+    data = {"run": name, "id_kind": "document" if own else "query", "run_ids": own, "judged_ids": logged}
+    return Finding("ids-never-meet", message, examples=examples, data=data)
+
+
+def _top_hits(scorer: EstimatedScorer, run: ScoredRun, positions: Sequence[int]) -> list[list[Ranked]]:
+    reading = scorer.readings[0]
+
+    def ranked(query: str, doc: str) -> Ranked:
+        value = reading.grades.get(query, {}).get(doc)
+        return (
+            Ranked(doc, "no grade") if value is None else Ranked(doc, f"grade {value:.2f}", value >= reading.relevant)
+        )
+
+    queries = (scorer.queries[position] for position in positions)
+    return [[ranked(query, doc) for doc in scorer.rankings[run.name].get(query, ())[:TOP]] for query in queries]
