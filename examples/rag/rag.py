@@ -25,12 +25,12 @@ class Index:
     def dense(self, query, k, tenant=None):
         return self._best(self.vectors @ embed(query), k, tenant)
 
-    def hybrid(self, query, k, tenant=None):
-        """Fuses the dense and the BM25 ranking by reciprocal rank."""
+    def hybrid(self, query, k, tenant=None, weight=0.5):
+        """Fuses the dense and the BM25 ranking by reciprocal rank. `weight` is the dense one's share."""
         fused = np.zeros(len(self.rows))
-        for scores in (self.vectors @ embed(query), self._bm25(query)):
+        for share, scores in ((weight, self.vectors @ embed(query)), (1 - weight, self._bm25(query))):
             top = [number for number in self._ranked(scores, tenant)[:_FUSED_DEPTH] if scores[number] > 0]
-            fused[top] += 1 / (_FUSION_K + 1 + np.arange(len(top)))
+            fused[top] += share / (_FUSION_K + 1 + np.arange(len(top)))
         return self._best(fused, k, tenant)
 
     def _bm25(self, query):

@@ -67,6 +67,10 @@ def readers_project(verses, server):
         "questions.jsonl", [{"question": text, "answers": [text], "origin": "model-written"} for _, text in asked]
     )
     write("log.csv", "query,count\n" + "".join(f'"{text}",3\n' for _, text in asked))
+    write(
+        "clicks.csv",
+        "query,id,position,impressions,clicks\n" + "".join(f'"{text}",{row},1,9,4\n' for row, text in asked),
+    )
     write("qrels.txt", "".join(f"{row} 0 {row} 2\n" for row, _ in asked))
     for run in ("run.txt", "new.txt", "old.txt"):
         write(run, "".join(f"{row} Q0 {row} 1 1.0 tag\n" for row, _ in asked))

@@ -57,6 +57,10 @@ def test_the_example_decides_a_change_and_names_each_fault(data):
         return summary["verdict"], [one["kind"] for one in summary["findings"] if not one["data"].get("known")]
 
     assert compared("hybrid", "small")[0] == "pass"
+    sweep = ["--target", "hybrid", "--sweep", "weight=0,0.25,0.5,0.75,1", "--against", "small", "--json", "-"]
+    swept = searchproof("eval", "--questions", data / "passages/questions.jsonl", *sweep, env=env).summary
+    print(swept["headline"], swept["metrics"]["runs"])
+    assert (swept["verdict"], swept["metrics"]["best"]["weight"] < 1) == ("pass", True)
     assert "significant-gain" not in compared("large", "small")[1]
     causes = {"truncated": "text-truncated", "mismatched": "embedded-differently", "backwards": "out-of-order"}
     for fault, cause in causes.items():
