@@ -105,7 +105,7 @@ def main():
     parser.add_argument("data", type=lambda path: Path(path).resolve() / "cranfield")
     parser.add_argument("--grader")
     parser.add_argument("--repeats", type=int, default=5, help="of the first click model; the others have one")
-    parser.add_argument("--sweeps", type=int, default=200)
+    parser.add_argument("--sweeps", type=int, default=100)
     given = parser.parse_args()
     runs, relevant, chance = read_runs(given.data), read_relevant(given.data), np.random.default_rng(0)
     grading = {

@@ -75,7 +75,7 @@ def test_both_sides_are_asked_in_step():
     ({"weights": {"title": 3.0, "brand": 1.0, "maker": 0.5}}, "field:description"),
 ])  # fmt: skip
 def test_a_capability_that_only_the_control_has_is_the_cause(build, capability):
-    report = against(built(**build))
+    report = against(built(**build), config=CONTRACT_ALONE.replace("contract.check", "recall.capabilities"))
     assert report.verdict == "fail"
     assert capability in [finding.data.get("capability") for finding in report.findings[:3]]
 
@@ -194,7 +194,7 @@ def assert_is_a_review(report, text):
 
 
 def test_the_review_fits_a_comment_and_names_hits_by_title():
-    report = against(built(boost=by_price), markdown="review.md")
+    report = against(built(boost=by_price), config=CONTRACT_ALONE, markdown="review.md")
     assert_is_a_review(report, Path("review.md").read_text())
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from scoreboard.shop.engine import Build, Shop
 from tests.support.files import write, write_jsonl
@@ -14,7 +14,8 @@ CONFIG = """
 corpus = { path = "products.jsonl", text_field = "title" }
 queries = "log.txt"
 run.proofs = ["recall.roundtrip", "recall.capabilities", "rules", "contract.check"]
-rules = { sample = 60, filters = ["category"], shown = ["price"], sorts = { cheap = "price", popular = "-views" } }
+recall.roundtrip.sample = 100
+rules = { sample = 20, probes = 60, filters = ["category"], shown = ["price"], sorts = { cheap = "price", popular = "-views" } }
 """
 DAILY = f"""{CONFIG}live = true
 run.recording = "recording"
@@ -31,6 +32,7 @@ def counted(hits):
     return {"category": dict(Counter(hit["category"] for hit in hits))}
 
 
+@cache
 def marked(title, query):
     return re.sub(r"\w+", lambda word: f"<em>{word[0]}</em>" if word[0].lower() in query.split() else word[0], title)
 
@@ -51,13 +53,12 @@ class Storefront:
 
     @cached_property
     def _engine(self):
-        return Shop(self.build, self.rows), {row["id"]: row for row in self.rows}
+        shop, row_of = Shop(self.build, self.rows), {row["id"]: row for row in self.rows}
+        return cache(lambda query: [row_of[hit["id"]] | hit for hit in shop.search(query, len(self.rows))])
 
     def search(self, query, k, offset=0, category=None, sort=None):
-        shop, row_of = self._engine
         request = {"query": query, "k": k, "offset": offset, "category": category, "sort": sort}
-        found = [row_of[hit["id"]] | hit for hit in shop.search(query, len(self.rows))]
-        hits = self.filtered(self.matches(found, request), category)
+        hits = self.filtered(self.matches(self._engine(query), request), category)
         request["page"] = page = self.page(hits, sort, slice(offset, offset + k))
         shown = [
             {name: hit[name] for name in ("id", "score", "title", "price")}

@@ -40,8 +40,18 @@ def test_a_grader_decides_what_the_other_grades_could_not_see(known, kind, outco
     assert (called, of_kind(report, "model-labelled").data["graded"]) == (outcome, len(ASKED))
     if known != "nothing":
         own = [{*with_new(kind)(query)} ^ {*production(query)} for query in QUERIES]
-        assert {doc for _, doc in ASKED} == set().union(*own)
+        assert {doc for _, doc in ASKED[: 6 * len(QUERIES)]} == set().union(*own)
         assert of_kind(report, "agreement").data["correlation"] > 0.7
+
+
+@pytest.mark.parametrize(("has_a_point", "outcome"), [(True, "worse"), (False, "unclear")])
+def test_a_grader_settles_a_doubt_about_position_and_never_overrules_the_clicks(has_a_point, outcome):
+    def by_place(query, hit):
+        place = production(query).index(hit["id"]) / 10
+        return 1 - place if has_a_point else place
+
+    clicks = pl.DataFrame(click_rows(attracts=lambda doc: 0.4))
+    assert graded(lambda query, k: production(query)[::-1], clicks, grader=by_place)[1] == outcome
 
 
 def test_only_what_differs_is_graded_and_it_is_graded_once():

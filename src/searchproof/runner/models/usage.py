@@ -18,3 +18,15 @@ class Usage(Struct, frozen=True):
         if self.money is None:
             return f"{spent}; --input-price and --output-price make that a cost"
         return f"{spent}, costing {money(self.money)}"
+
+
+def total_usage(earlier: Usage | None, now: Usage | None) -> Usage | None:
+    if earlier is None or now is None:
+        return now or earlier
+    costs = [usage.money for usage in (earlier, now) if usage.money is not None]
+    return Usage(
+        earlier.calls + now.calls,
+        earlier.input_tokens + now.input_tokens,
+        earlier.output_tokens + now.output_tokens,
+        sum(costs) if costs else None,
+    )

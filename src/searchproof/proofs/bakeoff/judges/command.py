@@ -23,7 +23,7 @@ from searchproof.proofs.bakeoff.judges.tally import tally
 from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.protocol import protocol_warnings
 from searchproof.proofs.bakeoff.store.records import Grid, JudgeScores, Manifest, Shuffle
-from searchproof.runner.models.usage import Usage
+from searchproof.runner.models.usage import total_usage
 
 
 def judge(settings: JudgeSettings) -> Report:
@@ -83,7 +83,7 @@ def _store(folder: Folder, shuffle: Shuffle, name: str, marks: Marks) -> None:
         return
     with folder.locked():
         earlier = folder.scores_of(name, shuffle)
-        usage = _total_usage(earlier.usage if earlier else None, marks.usage)
+        usage = marks.usage and total_usage(earlier.usage if earlier else None, marks.usage)
         if earlier and (marks.interrupted or marks.failures) and _lists(marks.scores) < _lists(earlier.scores):
             folder.save_scores(structs.replace(earlier, usage=usage))
             marks.kept_earlier = True
@@ -103,18 +103,6 @@ def _store(folder: Folder, shuffle: Shuffle, name: str, marks: Marks) -> None:
 
 def _lists(scores: Grid) -> int:
     return sum(map(len, scores.values()))
-
-
-def _total_usage(earlier: Usage | None, now: Usage | None) -> Usage | None:
-    if earlier is None or now is None:
-        return now
-    costs = [usage.money for usage in (earlier, now) if usage.money is not None]
-    return Usage(
-        earlier.calls + now.calls,
-        earlier.input_tokens + now.input_tokens,
-        earlier.output_tokens + now.output_tokens,
-        sum(costs) if costs else None,
-    )
 
 
 def _report(done: list[tuple[JudgingSession, Marks]], manifest: Manifest, stored: dict[Path, JudgeScores]) -> Report:

@@ -15,6 +15,7 @@ from searchproof.config.eval import EvalSettings
 from searchproof.core.evidence import Ranked
 from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding, Interrupted, Report
+from searchproof.core.stats import SIGNIFICANCE
 from searchproof.core.wording import count, listed
 from searchproof.files.corpus import read_corpus
 from searchproof.files.ownership import beside_inputs
@@ -32,7 +33,9 @@ from searchproof.proofs.eval.judged.sources import GivenRun, RunSources, depth_t
 from searchproof.proofs.eval.measures.formulas import CLICK_FAMILIES, FAMILIES
 from searchproof.proofs.eval.measures.ordering import TOP
 from searchproof.proofs.eval.measures.scoring import ScoredRun
+from searchproof.proofs.eval.runs.compare import PairedDifference, PairedTests
 from searchproof.proofs.eval.runs.report import ScoredRuns, compare_runs, measures_and_floors, weights_for
+from searchproof.runner.models.usage import Usage, total_usage
 
 
 @dataclass
@@ -42,6 +45,8 @@ class _Grading:
     findings: list[Finding] = field(default_factory=list)
     metrics: dict[str, object] = field(default_factory=dict)
     interrupted: bool = False
+    usage: Usage | None = None
+    is_whole: bool = False  # every hit that has a text was graded
 
 
 def score_by_estimates(settings: EvalSettings) -> tuple[Report, LiveAnswers | None]:
@@ -56,20 +61,28 @@ def score_by_estimates(settings: EvalSettings) -> tuple[Report, LiveAnswers | No
     for run in sources.runs(known.log, depth, [doc for own in known.grades.values() for doc in own]):
         given.insert(0 if run.is_baseline else len(given), run)
         rankings[run.name] = _rankings(run, traffic, min(depth, settings.depth or depth))
-    is_stopped = sources.answers is not None and sources.answers.stop.interrupted
-    grading = _Grading()
-    if settings.grader and not is_stopped:
-        grading = _graded(settings, known, rankings, sources.answers, every_hit=len(given) == 1 or bool(floors))
-    scorer = EstimatedScorer(
-        queries=list(traffic),
-        measures=measures,
-        weights=np.array(list(traffic.values())) if known.clicks else weights_for(settings, known.log, list(traffic)),
-        readings=readings.of_clicks(known.clicks, grading.asked, grading.given)
-        if known.clicks
-        else readings.of_judgments(known.grades, grading.asked, grading.given),
-        rankings=rankings,
-    )
-    runs = [_scored(scorer, run, known, has_a_grader=bool(settings.grader)) for run in given]
+    traffic_weights = np.array(list(traffic.values()))
+    weights = traffic_weights if known.clicks else weights_for(settings, known.log, list(traffic))
+
+    def scored_by(grading: _Grading) -> tuple[EstimatedScorer, list[ScoredRun]]:
+        read = _readings(known, grading)
+        scorer = EstimatedScorer(
+            queries=list(traffic), measures=measures, weights=weights, readings=read, rankings=rankings
+        )
+        return scorer, [_scored(scorer, run, known, has_a_grader=bool(settings.grader)) for run in given]
+
+    grading, answers = _Grading(), sources.answers
+    if settings.grader and not (answers and answers.stop.interrupted):
+        differing = differing_hits(list(rankings.values()), traffic, every_hit=len(given) == 1 or bool(floors))
+        grading = _graded(settings, known, rankings, answers, to_grade(differing, known.grades))
+        by_clicks = _differences(*scored_by(grading), settings.seed) if known.clicks and grading.is_whole else []
+        if any(one.is_in_doubt and one.paired.any() for one in by_clicks):
+            # What is left to doubt is the position bias, which a grader does not have. So it gets the moved hits too.
+            further = _graded(settings, known, rankings, answers, differing, grading)
+            pairs = zip(by_clicks, _differences(*scored_by(further), settings.seed), strict=True)
+            is_at_odds = any(one.p_holm <= SIGNIFICANCE and one.mean * other.mean < 0 for one, other in pairs)
+            grading = replace(further, asked=grading.asked) if is_at_odds else further
+    scorer, runs = scored_by(grading)
     useless = (
         [] if known.grades else list(findings.nothing_useful(rankings[runs[-1].name], grading.given, traffic, texts))
     )
@@ -100,6 +113,16 @@ def score_by_estimates(settings: EvalSettings) -> tuple[Report, LiveAnswers | No
     if grading.interrupted:
         raise Interrupted(report)
     return report, sources.answers
+
+
+def _readings(known: Known, grading: _Grading) -> list[readings.Reading]:
+    if known.clicks:
+        return readings.of_clicks(known.clicks, grading.asked, grading.given)
+    return readings.of_judgments(known.grades, grading.asked, grading.given)
+
+
+def _differences(scorer: EstimatedScorer, runs: Sequence[ScoredRun], seed: int) -> list[PairedDifference]:
+    return PairedTests(scorer, runs[0], runs[1:], seed).as_answered()
 
 
 def _rankings(run: GivenRun, queries: Mapping[str, float], depth: int) -> Rankings:
@@ -134,42 +157,35 @@ def _graded(
     known: Known,
     rankings: Mapping[str, Rankings],
     answers: LiveAnswers | None,
-    *,
-    every_hit: bool,
+    asked: list[Gap],
+    earlier: _Grading | None = None,
 ) -> _Grading:
-    asked = to_grade(differing_hits(list(rankings.values()), known.traffic, every_hit=every_hit), known.grades)
+    """Has the grader grade those of the hits that it has not graded `earlier`."""
+    earlier, texts = earlier or _Grading(), {query.id: query.text for query in known.log}
     source = replace(settings, corpus=settings.corpus or beside_qrels(settings.qrels, "corpus")).corpus_source()
     ids, fields = list(dict.fromkeys(gap.doc for gap in asked)), answers.titles.fields if answers else {}
-    hits = hits_for_a_grader(
-        ids, read_corpus(source) if source else None, fields, settings.text_field, settings.show_field
-    )
-    due, texts = (
-        [gap for gap in asked if gap.doc in hits][: settings.max_grades],
-        {one.id: one.text for one in known.log},
-    )
+    corpus = read_corpus(source) if source else None
+    hits = hits_for_a_grader(ids, corpus, fields, settings.text_field, settings.show_field)
+    due = [gap for gap in asked if gap.doc in hits and gap.doc not in earlier.given.get(gap.query, ())]
+    wanted, due = len(due), due[: settings.max_grades and settings.max_grades - sum(map(len, earlier.given.values()))]
     graded, name = grade([ToGrade(texts[gap.query], hits[gap.doc]) for gap in due], settings), grader_name(settings)
-    grading = _Grading(asked, interrupted=graded.interrupted)
+    usage, given = total_usage(earlier.usage, graded.usage), {query: dict(own) for query, own in earlier.given.items()}
     for n, value in sorted(graded.grades.items()):
-        grading.given.setdefault(due[n].query, {})[due[n].doc] = value
-    write_qrels(path := beside_inputs(settings.out / "grades.txt"), grading.given)
-    is_a_model = settings.grader_kind != "human"
-    facts = {"grader": name, "graded": len(graded.grades), "ungraded": len(asked) - len(graded.grades)}
-    grading.metrics = {"grading": facts | {"model_labelled": is_a_model, "usage": graded.usage}}
+        given.setdefault(due[n].query, {})[due[n].doc] = value
+    write_qrels(path := beside_inputs(settings.out / "grades.txt"), given)
+    number, is_a_model = sum(map(len, given.values())), settings.grader_kind != "human"
+    facts = {"grader": name, "graded": number, "ungraded": len(asked) - number}
+    metrics: dict[str, object] = {"grading": facts | {"model_labelled": is_a_model, "usage": usage}}
+    found = list(findings.agreement(known.grades, given, name, "the clicks" if known.clicks else "the judgments"))
     if graded.failures:
         error = error_finding([(due[n].query, failure) for n, failure in graded.failures.items()])
-        grading.findings.append(structs.replace(error, kind="unjudged", message=f"{name}: {error.message}"))
+        found.insert(0, structs.replace(error, kind="unjudged", message=f"{name}: {error.message}"))
     if is_a_model:
-        message = (
-            f"The grades of {count(len(graded.grades), 'hit')} are model-labelled, by {name}, and are saved as {path}. "
-            "The intervals leave out that model's own error."
-            + (f" This run took {graded.usage}." if graded.usage else "")
-        )
-        grading.findings += findings.own_orders(rankings, grading.given, name) if len(rankings) > 1 else ()
-        grading.findings.append(Finding("model-labelled", message, data=facts))
-    grading.findings += findings.agreement(
-        known.grades, grading.given, name, "the clicks" if known.clicks else "the judgments"
-    )
-    return grading
+        message = f"The grades of {count(number, 'hit')} are model-labelled, by {name}, and are saved as {path}."
+        message += " The intervals leave out that model's own error." + (f" This run took {usage}." if usage else "")
+        found[:0] = findings.own_orders(rankings, given, name) if len(rankings) > 1 else ()
+        found.append(Finding("model-labelled", message, data=facts))
+    return _Grading(asked, given, found, metrics, graded.interrupted, usage, len(graded.grades) == wanted)
 
 
 def _never_met(name: str, rankings: Rankings, known: Known) -> Finding:

@@ -67,12 +67,13 @@ def _scaled(grades: Grades, offset: float, slope: float) -> Grades:
 
 
 def _merged(known: Grades, asked: Collection[Gap], given: Grades) -> Grades:
-    """A hit that the grader was due and did not grade has no grade, since its rivals have theirs from the grader."""
+    """A hit that the grader was due has its grade or none, since its rivals have theirs from the grader."""
     merged = {query: dict(own) for query, own in known.items()}
     for gap in asked:
-        merged.get(gap.query, {}).pop(gap.doc, None)
-    for query, own in given.items():
-        merged.setdefault(query, {}).update(own)
+        own = merged.setdefault(gap.query, {})
+        own.pop(gap.doc, None)
+        if gap.doc in given.get(gap.query, ()):
+            own[gap.doc] = given[gap.query][gap.doc]
     return merged
 
 
