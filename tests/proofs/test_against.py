@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,19 +15,21 @@ from searchproof.api.execute import run_command
 from tests.support.shop import of_kind, products
 from tests.support.storefront import CONFIG, DAILY, Storefront, counted, in_order, lay_out
 
+ROWS = products()[::3]
+shop = partial(Storefront, rows=ROWS)
 CONTRACT_ALONE = re.sub(r"run\.proofs = .*", 'run.proofs = ["contract.check"]', CONFIG)
 WITH_THE_RULES = CONTRACT_ALONE.replace('["contract.check"]', '["rules", "contract.check"]')
 
 
 def against(changed, control=None, config=CONFIG, rows=None, **settings):
-    lay_out(config, rows)
-    tables = [one if isinstance(one, dict) else one.table() for one in (changed, control or Storefront())]
+    lay_out(config, rows or ROWS)
+    tables = [one if isinstance(one, dict) else one.table() for one in (changed, control or shop())]
     targets = dict(zip(["staging", "prod"], tables, strict=True))
     return searchproof.run(target="staging", against="prod", targets=targets, **settings)
 
 
 def built(**build):
-    return Storefront(build=Build(**build))
+    return shop(build=Build(**build))
 
 
 def kinds(report):
@@ -34,7 +37,7 @@ def kinds(report):
 
 
 def test_the_same_system_passes_and_nothing_is_recorded():
-    report = against(Storefront())
+    report = against(shop())
     assert (report.verdict, report.findings) == ("pass", [])
     assert {path.name for path in Path().iterdir() if not path.name.startswith(".")} == {
         "searchproof.toml", "products.jsonl", "log.txt"
@@ -42,14 +45,14 @@ def test_the_same_system_passes_and_nothing_is_recorded():
 
 
 def without_boost(rows=None):
-    return Storefront(rows=rows or products(), build=Build(boost=lambda row: 1))
+    return shop(rows=rows or ROWS, build=Build(boost=lambda row: 1))
 
 
 @pytest.mark.parametrize(("changed", "control"), [
-    (Storefront(hit=lambda hit: hit | {"score": 3 * hit["score"]}), None),
-    (Storefront(hit=lambda hit: hit | {"badge": "new"}), None),
-    (without_boost(products()[::-1]).table(true_ties=True), without_boost().table(true_ties=True)),
-    (Storefront(), Storefront(matches=lambda hits, request: [] if request["query"] == "kettle" else hits)),
+    (shop(hit=lambda hit: hit | {"score": 3 * hit["score"]}), None),
+    (shop(hit=lambda hit: hit | {"badge": "new"}), None),
+    (without_boost(ROWS[::-1]).table(true_ties=True), without_boost().table(true_ties=True)),
+    (shop(), shop(matches=lambda hits, request: [] if request["query"] == "kettle" else hits)),
 ], ids=["rescaled", "a field more", "ties in another order", "hits in place of none"])  # fmt: skip
 def test_what_no_user_would_notice_passes(changed, control):
     assert against(changed, control, CONTRACT_ALONE).verdict == "pass"
@@ -57,14 +60,14 @@ def test_what_no_user_would_notice_passes(changed, control):
 
 def test_a_difference_that_does_not_show_again_passes():
     calls = itertools.count()
-    writing = Storefront(matches=lambda hits, _: hits[1:] if next(calls) == 7 else hits)
+    writing = shop(matches=lambda hits, _: hits[1:] if next(calls) == 7 else hits)
     assert against(writing, config=CONTRACT_ALONE).verdict == "pass"
 
 
 def test_both_sides_are_asked_in_step():
     """The data changes all the time here, and both sides share it."""
     calls = itertools.count()
-    live = Storefront(matches=lambda hits, _: hits[next(calls) // 400 % 2 :])
+    live = shop(matches=lambda hits, _: hits[next(calls) // 400 % 2 :])
     assert against(live, live, CONTRACT_ALONE).verdict == "pass"
 
 
@@ -91,22 +94,22 @@ def test_a_query_is_shrunk_to_the_character_that_makes_the_difference():
     ({"filtered": lambda hits, category: hits}, "parameter", "category"),
 ])  # fmt: skip
 def test_a_difference_that_the_log_never_meets_is_looked_for(steps, by, value):
-    cause = against(Storefront(**steps), config=CONTRACT_ALONE).findings[0]
+    cause = against(shop(**steps), config=CONTRACT_ALONE).findings[0]
     assert (cause.kind, cause.data["by"], cause.data["value"]) == ("differs-with", by, value)
 
 
 def test_rows_that_only_the_control_has_come_first_with_what_they_share():
-    report = against(Storefront(rows=[row for row in products() if row["category"] != "audio"]))
-    cause, audio = report.findings[0], {row["id"] for row in products() if row["category"] == "audio"}
+    report = against(shop(rows=[row for row in ROWS if row["category"] != "audio"]))
+    cause, audio = report.findings[0], {row["id"] for row in ROWS if row["category"] == "audio"}
     assert (report.verdict, cause.data["different_data"], set(cause.ids) <= audio) == ("fail", True, True)
     assert [one["data"]["value"] for one in cause.data["evidence"] if one["kind"] == "shared-trait"][:1] == ["audio"]
     assert {"differs-with", "weight-changed", "capability-lost"}.isdisjoint(kinds(report))
 
 
 def test_rows_that_only_the_target_has_are_other_data_and_not_other_code():
-    report = against(Storefront(), Storefront(rows=products()[20:]))
+    report = against(shop(), shop(rows=ROWS[20:]))
     cause = report.findings[0]
-    assert (cause.kind, set(cause.ids) <= {row["id"] for row in products()[:20]}) == ("different-data", True)
+    assert (cause.kind, set(cause.ids) <= {row["id"] for row in ROWS[:20]}) == ("different-data", True)
     assert {"differs-with", "weight-changed"}.isdisjoint(kinds(report))
 
 
@@ -116,7 +119,7 @@ def test_rows_that_only_the_target_has_are_other_data_and_not_other_code():
     ({"hit": lambda hit: {name: value for name, value in hit.items() if name != "price"}}, "shape"),
 ])  # fmt: skip
 def test_a_changed_count_or_a_field_that_has_gone_fails_even_if_a_new_order_may_pass(steps, kind):
-    report = against(Storefront(**steps), config=CONTRACT_ALONE, allow_reorder=True)
+    report = against(shop(**steps), config=CONTRACT_ALONE, allow_reorder=True)
     assert (report.verdict, kind in kinds(report.reports[0])) == ("fail", True)
 
 
@@ -126,7 +129,7 @@ def test_a_changed_count_or_a_field_that_has_gone_fails_even_if_a_new_order_may_
     ({"page": lambda hits, sort, page: in_order(hits, sort)[bool(page.start) :][page]}, "paging-broken"),
 ], ids=["total", "price", "pages"])  # fmt: skip
 def test_a_fault_is_one_finding_though_two_proofs_meet_it(steps, kind):
-    assert kinds(against(Storefront(**steps), config=WITH_THE_RULES)) == [kind]
+    assert kinds(against(shop(**steps), config=WITH_THE_RULES)) == [kind]
 
 
 def test_an_error_that_only_the_target_gives_is_one_finding():
@@ -158,7 +161,7 @@ def test_a_lost_hit_is_no_new_order():
 
 
 def test_a_rule_that_the_control_breaks_too_still_fails_and_says_so():
-    dear = Storefront(hit=lambda hit: hit | {"price": 100 * hit["price"]})
+    dear = shop(hit=lambda hit: hit | {"price": 100 * hit["price"]})
     assert of_kind(against(dear, dear, WITH_THE_RULES), "stale-field").data["control_too"] is True
     assert of_kind(against(dear, config=WITH_THE_RULES), "stale-field").data["control_too"] is False
 
@@ -167,20 +170,20 @@ def test_an_outage_of_the_control_is_inconclusive():
     def down(query, k, **params):
         raise ConnectionError("refused")
 
-    report = against(Storefront(), {"function": down})
+    report = against(shop(), {"function": down})
     assert (report.verdict, {part.verdict for part in report.reports}) == ("inconclusive", {"inconclusive"})
 
 
 def test_a_target_cannot_be_its_own_control():
-    lay_out()
+    lay_out(rows=ROWS)
     with pytest.raises(searchproof.InputError, match="prod"):
-        searchproof.run(target="prod", against="prod", targets={"prod": Storefront().table()})
+        searchproof.run(target="prod", against="prod", targets={"prod": shop().table()})
 
 
 def test_allow_reorder_needs_a_control():
-    lay_out()
+    lay_out(rows=ROWS)
     with pytest.raises(searchproof.InputError, match="--allow-reorder"):
-        searchproof.run(target="prod", allow_reorder=True, targets={"prod": Storefront().table()})
+        searchproof.run(target="prod", allow_reorder=True, targets={"prod": shop().table()})
 
 
 def assert_is_a_review(report, text):
@@ -201,13 +204,13 @@ def test_the_review_fits_a_comment_and_names_hits_by_title():
 def test_an_accepted_change_gets_the_same_review():
     lay_out(DAILY)
     searchproof.record(target="shop", targets={"shop": Storefront().table()}).assert_passed()
-    changed = {"target": "shop", "targets": {"shop": built(boost=by_price).table()}}
+    changed = {"target": "shop", "targets": {"shop": Storefront(build=Build(boost=by_price)).table()}}
     report = searchproof.record(**changed, accept=True, markdown="review.md")
     assert_is_a_review(report, Path("review.md").read_text())
 
 
 def test_the_control_keeps_to_its_max_qps():
-    times, sound = [], Storefront(rows=products()[:12])
+    times, sound = [], shop(rows=ROWS[:12])
 
     def timed(query, k):
         times.append(time.monotonic())
@@ -219,8 +222,8 @@ def test_the_control_keeps_to_its_max_qps():
 
 
 def test_query_shows_two_answers_side_by_side():
-    lay_out()
-    targets = {"staging": built(boost=by_price).table(), "prod": Storefront().table()}
+    lay_out(rows=ROWS)
+    targets = {"staging": built(boost=by_price).table(), "prod": shop().table()}
     settings = {"text": "steel", "target": "staging", "against": "prod", "targets": targets}
     [comparison] = run_command("query", settings).comparisons
     expected = {name: table["function"]("steel", 10)["results"] for name, table in targets.items()}

@@ -15,7 +15,11 @@ corpus = { path = "products.jsonl", text_field = "title" }
 queries = "log.txt"
 run.proofs = ["recall.roundtrip", "recall.capabilities", "rules", "contract.check"]
 recall.roundtrip.sample = 100
-rules = { sample = 20, probes = 60, filters = ["category"], shown = ["price"], sorts = { cheap = "price", popular = "-views" } }
+rules.sample = 20
+rules.probes = 60
+rules.filters = ["category"]
+rules.shown = ["price"]
+rules.sorts = { cheap = "price", popular = "-views" }
 """
 DAILY = f"""{CONFIG}live = true
 run.recording = "recording"

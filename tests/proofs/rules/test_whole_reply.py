@@ -61,7 +61,7 @@ def test_wrong_facets_are_named(facets, how):
 
 
 def test_a_facet_that_is_no_filter_is_held_to_the_hits():
-    config = CONFIG.replace('filters = ["category"], ', "")
+    config = CONFIG.replace('rules.filters = ["category"]', "")
     assert check(config=config).verdict == "pass"
     assert seen(check(config=config, facets=lambda hits, _: counted(products()))) == {"facet-wrong": "constant"}
 
