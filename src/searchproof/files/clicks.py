@@ -87,7 +87,8 @@ def is_click_log(source: Any) -> bool:
         names = {column_key(name) for row in islice(_rows(source), 1) for name in row.values}
     except InputError:  # the reader of judgments says what is wrong with it
         return False
-    has_grades = not names.isdisjoint(set(GRADE_COLUMNS) - {"score"})
+    grades = names.intersection(GRADE_COLUMNS)
+    has_grades = bool(grades - {"score"} or (grades and names.isdisjoint(_COLUMNS["position"])))  # or an engine's score
     return bool(names & {_ACTION, _HITS}) or (not names.isdisjoint(_COLUMNS["clicks"]) and not has_grades)
 
 

@@ -128,8 +128,9 @@ def test_a_log_that_cannot_be_corrected_is_refused(text, cause):
         searchproof.evaluate(write("log.jsonl" if text[0] == "{" else "log.csv", text), {"a": ["b"]})
 
 
-def test_judgments_that_have_a_column_of_clicks_are_still_judgments():
-    qrels = write("qrels.csv", "query,doc_id,grade,clicks\na,b,2,40\n")
+@pytest.mark.parametrize("grade", ["grade", "score"])
+def test_judgments_that_have_a_column_of_clicks_are_still_judgments(grade):
+    qrels = write("qrels.csv", f"query,doc_id,{grade},clicks\na,b,2,40\n")
     assert searchproof.evaluate(qrels, {"a": ["c", "b"]}, measures="RR").metrics["runs"]["run"] == {"RR": 0.5}
 
 
