@@ -110,7 +110,7 @@ def test_streams_that_cannot_be_written_leave_a_true_status(words, status, strea
 @pytest.mark.parametrize(
     "words",
     [
-        "eval --target python:app:a --target python:app:b",
+        "query x --target python:app:a --target python:app:b",
         "eval --against python:app:a --against=python:app:b",
         "recall roundtrip --min-pass-at-1 1 --min-pass-at-1 0",
         "query x --param tenant=a --param tenant=b",
