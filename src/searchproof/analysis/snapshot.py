@@ -149,13 +149,8 @@ def _todays_rows(corpus: Corpus) -> TodaysRows:
     hashed_ids = (keys[order] >> np.uint64(OWN_BITS + OTHER_BITS)).tolist()
     labelled = (name for name in sorted(corpus.names) if name not in (*names, corpus.id_field))
     values = [value for name in labelled for value in _common_values(corpus, name, rows, hashed_ids)]
-    snapshot = Snapshot(keys[order], len(rows), _checksum(corpus), names[:_MOST_COLUMNS], cells, values)
+    snapshot = Snapshot(keys[order], len(rows), corpus.checksum, names[:_MOST_COLUMNS], cells, values)
     return TodaysRows(snapshot, [corpus.ids[row] for row in rows])
-
-
-def _checksum(corpus: Corpus) -> int:
-    rows = zip(*(corpus.required(name).cells for name in sorted(corpus.names)), strict=True)
-    return sum(zlib.crc32(ascii(row).encode()) for row in rows)
 
 
 def cell_hashes(cells: Sequence[Any]) -> Cells:

@@ -14,6 +14,7 @@ from searchproof.files.corpus import Corpus
 
 DEPTH = 30
 _WORDS, _WORDS_OF_A_GROUP = 300, 60
+MOST_PROBES = _WORDS + 2 * _WORDS_OF_A_GROUP  # with those for the new and the edited rows
 _FEWEST_HOLDERS = 5
 _STOP_WORD = 0.3  # of the rows; a word that more of them have is likely to be ignored
 

@@ -13,7 +13,10 @@ class Command:
     python_name: str | None = None
     proof: bool = False  # whether `run` may list it
     runs_commands: bool = False  # whether its function also takes a way to run other commands
+    need: str | None = None  # the function that says how many queries it would send
 
+
+_RECALL_NEED, _CONTRACT_NEED = "proofs.recall.budget:need", "proofs.contract.commands.budget:need"
 
 COMMANDS = {
     "demo": Command(general.DemoSettings, "tools.demo.command:demo", runs_commands=True),
@@ -26,20 +29,33 @@ COMMANDS = {
     "report": Command(general.ReportSettings, "api.report:report_again"),
     "trend": Command(general.TrendSettings, "tools.trend.command:trend"),
     "recall.roundtrip": Command(
-        recall.RoundtripSettings, "proofs.recall.commands:roundtrip", "recall_roundtrip", proof=True
+        recall.RoundtripSettings, "proofs.recall.commands:roundtrip", "recall_roundtrip", proof=True, need=_RECALL_NEED
     ),
-    "recall.casual": Command(recall.CasualSettings, "proofs.recall.commands:casual", "recall_casual", proof=True),
-    "recall.chaos": Command(recall.ChaosSettings, "proofs.recall.commands:chaos", "recall_chaos", proof=True),
+    "recall.casual": Command(
+        recall.CasualSettings, "proofs.recall.commands:casual", "recall_casual", proof=True, need=_RECALL_NEED
+    ),
+    "recall.chaos": Command(
+        recall.ChaosSettings, "proofs.recall.commands:chaos", "recall_chaos", proof=True, need=_RECALL_NEED
+    ),
     "recall.capabilities": Command(
         recall.CapabilitiesSettings,
         "proofs.recall.capabilities.command:capabilities",
         "recall_capabilities",
         proof=True,
+        need="proofs.recall.capabilities.budget:need",
     ),
-    "rules": Command(rules.RulesSettings, "proofs.rules.command:rules", "rules", proof=True),
-    "contract.record": Command(contract.RecordSettings, "proofs.contract.commands.record:record", "contract_record"),
+    "rules": Command(
+        rules.RulesSettings, "proofs.rules.command:rules", "rules", proof=True, need="proofs.rules.budget:need"
+    ),
+    "contract.record": Command(
+        contract.RecordSettings, "proofs.contract.commands.record:record", "contract_record", need=_CONTRACT_NEED
+    ),
     "contract.check": Command(
-        contract.CheckSettings, "proofs.contract.commands.check:check", "contract_check", proof=True
+        contract.CheckSettings,
+        "proofs.contract.commands.check:check",
+        "contract_check",
+        proof=True,
+        need=_CONTRACT_NEED,
     ),
     "contract.review": Command(contract.ReviewSettings, "proofs.contract.commands.review:review"),
     "contract.accept": Command(contract.AcceptSettings, "proofs.contract.commands.accept:accept"),
@@ -59,7 +75,9 @@ COMMANDS = {
     ),
     "knee": Command(knee.KneeSettings, "proofs.knee.command:knee", "knee", proof=True),
     "truth": Command(knee.TruthSettings, "proofs.knee.truth:truth"),
-    "eval": Command(eval.EvalSettings, "proofs.eval.command:evaluate", "evaluate", proof=True),
+    "eval": Command(
+        eval.EvalSettings, "proofs.eval.command:evaluate", "evaluate", proof=True, need="proofs.eval.command:need"
+    ),
     "serve": Command(serve.ServeSettings, "reference.server:serve"),
 }
 

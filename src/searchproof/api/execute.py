@@ -49,10 +49,11 @@ def execute(name: str, settings: Settings, leave_evidence: Callable[[Report], ob
         function = partial(function, run_command=run_command)
 
     def carry_out(settings: Settings) -> Report:
-        from searchproof.diagnosis.diagnose import diagnosed  # `--help` imports this module
+        from searchproof.api.budget import saying_the_cost  # `--help` imports this module
+        from searchproof.diagnosis.diagnose import diagnosed
         from searchproof.runner.sessions import command_sessions
 
-        with command_sessions():
+        with command_sessions(), saying_the_cost(name, settings):
             report: Report = function(settings)
             if leave_evidence is None:
                 return report and diagnosed(report)  # `serve` makes no report

@@ -11,9 +11,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from msgspec import structs
 
+from searchproof.api.budget import budgeted, needs_of, share_for_the_first
 from searchproof.api.execute import execute
 from searchproof.api.review import review_of
 from searchproof.api.run import plan, run_planned, unchecked_in
@@ -33,7 +35,7 @@ from searchproof.files.corpus import CorpusSource, read_corpus
 from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.writing import atomic, disk_errors
 from searchproof.proofs.contract.store.golden import META
-from searchproof.runner.sessions import queries_sent
+from searchproof.runner.budget import Need, allowance, least_of
 
 _START_OF_ROWS = r'\A\{\s*"format": ?\d+,\s*"rows"'
 _ACCEPT = "If today's search is right, give --accept."
@@ -47,6 +49,11 @@ class _Baseline:
     start: str  # a pattern for the start of such a file
 
 
+class _Needs(NamedTuple):
+    to_check: dict[str, Need]  # today's search against the old recording
+    to_make: dict[str, Need]
+
+
 def record(settings: RecordAllSettings) -> Report:
     planned = plan(settings)
     baselines = [_baseline(name, own) for name, own in planned.items() if _has_a_baseline(name, own)]
@@ -57,14 +64,26 @@ def record(settings: RecordAllSettings) -> Report:
             f"none of the listed proofs compares with a recording: {listed(planned)}.",
             "List recall.roundtrip, contract.check or eval under [run].",
         )
-    source = _shared_corpus(settings, planned)
+    to_check = _to_check(planned, baselines, contract) if settings.markdown or not settings.accept else {}
+    to_make = {one.proof: _for_a_draft(one.settings) for one in baselines}
+    to_make |= {"contract.record": _for_recording(contract)} if contract else {}
+    needs = _Needs(needs_of(to_check), needs_of(to_make))
+    with budgeted(settings.budget, [*needs.to_check.values(), *needs.to_make.values()], ()):
+        return _record(settings, planned, baselines, to_check, needs)
+
+
+def _record(
+    settings: RecordAllSettings,
+    planned: Mapping[str, Reporting],
+    baselines: list[_Baseline],
+    to_check: Mapping[str, Reporting],
+    needs: _Needs,
+) -> Report:
+    source, contract = _shared_corpus(settings, planned), planned.get("contract.check")
     rows = settings.recording / RECORDED_ROWS if source and settings.recording else None
     _refuse_foreign_files(baselines, rows)
-    check = (
-        _check(planned, baselines, contract, accept=settings.accept)
-        if settings.markdown or not settings.accept
-        else None
-    )
+    with share_for_the_first([_in_all(needs.to_check), _in_all(needs.to_make)]):
+        check = _check(to_check, needs.to_check, accept=settings.accept)
     review = review_of(check, settings, None) if check else None
     if check and check.verdict is not Verdict.PASS and not settings.accept:
         headline = f"Nothing was written, since today's search does not pass against the recording. {check.headline}"
@@ -78,8 +97,9 @@ def record(settings: RecordAllSettings) -> Report:
     reports: list[Report] = []
     with disk_errors(settings.out), TemporaryDirectory(prefix=".drafts-", dir=settings.out) as scratch:
         drafts = {}
-        for baseline in baselines:
-            report, draft = _draft(baseline, Path(scratch), shares_snapshot=rows is not None)
+        for place, baseline in enumerate(baselines):
+            with share_for_the_first(list(needs.to_make.values())[place:]):
+                report, draft = _draft(baseline, Path(scratch), shares_snapshot=rows is not None)
             reports.append(report)
             if draft is None or not (report.verdict is Verdict.PASS or settings.accept):
                 return _report(reports, [])
@@ -90,11 +110,11 @@ def record(settings: RecordAllSettings) -> Report:
             with ExitStack() as replacing:
                 for path, draft in drafts.items():
                     _copy(draft, path, replacing)
-                if contract:
+                if isinstance(contract, CheckSettings):
                     reports.append(_record_contract(contract, shares_snapshot=rows is not None))
         except _NotRecorded as refusal:
             return _report([*reports, refusal.report], [])
-    report = _report(reports, [*drafts, *([contract.dir] if contract else [])])
+    report = _report(reports, [*drafts, *([contract.dir] if isinstance(contract, CheckSettings) else [])])
     accepted = map(_accepted, check.findings) if check and settings.accept else ()
     return structs.replace(report, findings=[*accepted, *unchecked_in(planned)], review=review)
 
@@ -137,21 +157,25 @@ def _refuse_foreign_files(baselines: list[_Baseline], rows: Path | None) -> None
                 raise not_ours(path, "Move it away, or name another place for the recording.")
 
 
-def _check(
-    planned: Mapping[str, Reporting], baselines: list[_Baseline], contract: CheckSettings | None, *, accept: bool
-) -> Report | None:
-    """Runs the proofs that have a recording, and the rules beside them. Returns None if none has one."""
+def _in_all(needs: Mapping[str, Need]) -> Need:
+    return Need(sum(need.most for need in needs.values()), least_of(needs.values()))
+
+
+def _to_check(
+    planned: Mapping[str, Reporting], baselines: list[_Baseline], contract: CheckSettings | None
+) -> dict[str, Reporting]:
+    """Returns the proofs that have a recording, and the rules beside them, if any has one."""
     recorded = {
         one.proof: _with(one.settings, baseline=one.path, save_baseline=None) for one in baselines if one.path.exists()
     }
     if contract and (contract.dir / META).exists():
         recorded["contract.check"] = contract
-    if not recorded:
-        return None
+    return {name: recorded.get(name, own) for name, own in planned.items() if recorded and name in (*recorded, "rules")}
+
+
+def _check(planned: Mapping[str, Reporting], needs: Mapping[str, Need], *, accept: bool) -> Report | None:
     try:
-        return run_planned(
-            {name: recorded.get(name, own) for name, own in planned.items() if name in (*recorded, "rules")}
-        )
+        return run_planned(planned, needs) if planned else None
     except Unfinished:
         if accept:  # a recording that can no longer be read is one reason to record again
             return None
@@ -161,10 +185,14 @@ def _check(
 def _draft(baseline: _Baseline, scratch: Path, *, shares_snapshot: bool) -> tuple[Report, Path | None]:
     """Returns the proof's report, and its new baseline unless the run was unfit to be one."""
     draft = scratch / f"{baseline.proof}{baseline.path.suffix}"
-    modes = {"is_recording": True, "shares_snapshot": shares_snapshot}
-    comparing = dict.fromkeys(("baseline", "max_loss", "fail_on_loss", "max_newly_empty", "track"))
-    report = execute(baseline.proof, _with(baseline.settings, save_baseline=draft, **comparing, **modes))
+    own = _with(_for_a_draft(baseline.settings), save_baseline=draft, shares_snapshot=shares_snapshot)
+    report = execute(baseline.proof, own)
     return report, draft if draft.exists() else None
+
+
+def _for_a_draft(settings: Reporting) -> Reporting:
+    comparing = dict.fromkeys(("baseline", "max_loss", "fail_on_loss", "max_newly_empty", "track"))
+    return _with(settings, is_recording=True, **comparing)
 
 
 def _draft_of_rows(source: CorpusSource, scratch: Path) -> Path:
@@ -182,12 +210,13 @@ def _copy(draft: Path, path: Path, replacing: ExitStack) -> None:
     os.fsync(stream.fileno())
 
 
-def _record_contract(check: CheckSettings, *, shares_snapshot: bool) -> Report:
+def _for_recording(check: CheckSettings) -> RecordSettings:
     shared = {field.name: getattr(check, field.name) for field in fields(RecordSettings)}
-    report = execute(
-        "contract.record",
-        replace(RecordSettings(**shared), is_recording=True, shares_snapshot=shares_snapshot, track=None),
-    )
+    return replace(RecordSettings(**shared), is_recording=True, track=None)
+
+
+def _record_contract(check: CheckSettings, *, shares_snapshot: bool) -> Report:
+    report = execute("contract.record", replace(_for_recording(check), shares_snapshot=shares_snapshot))
     if report.verdict is not Verdict.PASS:
         raise _NotRecorded(report)
     return report
@@ -220,7 +249,7 @@ def _report(reports: list[Report], written: list[Path]) -> Report:
         verdict=gate.verdict,
         headline=headline,
         gates=[gate],
-        metrics={"queries": queries_sent(), "written": list(map(str, written))},
+        metrics={"queries": allowance().budget.sent, "written": list(map(str, written))},
         findings=[] if written else last.findings,
         tables=last.tables[1:] if last.metrics.get("weights") else [],  # its first only counts the records
         reports=reports,

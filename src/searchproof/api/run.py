@@ -1,13 +1,16 @@
 """`searchproof run`: the listed proofs, and the worst of their verdicts."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from searchproof.analysis.pending import PENDING, pending_findings, pending_gate
 from searchproof.analysis.reply_parts import parts_of, unchecked_parts
+from searchproof.api.budget import budgeted, needs_of, share_for_the_first, with_coverage
 from searchproof.api.commands import COMMANDS
 from searchproof.api.execute import discard_stored_report, execute, keep_again
 from searchproof.api.paths import check_outputs, inputs_of
@@ -25,16 +28,23 @@ from searchproof.core.wording import count, first_sentence, listed
 from searchproof.diagnosis.diagnose import diagnosed_together
 from searchproof.files.ownership import replaces_an_input
 from searchproof.proofs.contract.store.golden import ROWS
+from searchproof.runner.budget import Need
 from searchproof.runner.collect import Stop
-from searchproof.runner.sessions import first_answers, queries_sent
+from searchproof.runner.progress import progress
+from searchproof.runner.sessions import first_answers, overhearing
 from searchproof.targets.spec import target_spec
+
+if TYPE_CHECKING:
+    from searchproof.proofs.rules.command import Overheard
 
 PROOFS = [name for name, command in COMMANDS.items() if command.proof]
 
 
 def run(settings: RunSettings) -> Report:
     control = settings.chosen_control
-    report = run_planned(planned := plan(settings))
+    needs = needs_of(planned := plan(settings))
+    with budgeted(settings.budget, list(needs.values()), planned):
+        report = run_planned(planned, needs)
     report = structs.replace(report, findings=[*report.findings, *unchecked_in(planned)])
     if control is None:
         return report
@@ -63,26 +73,40 @@ def _baseline(settings: Reporting) -> Path | None:
     return settings.baseline if isinstance(settings, RecallSettings) else None
 
 
-def run_planned(planned: Mapping[str, Reporting]) -> Report:
+def run_planned(planned: Mapping[str, Reporting], needs: Mapping[str, Need]) -> Report:
     """A proof that cannot be carried out does not stop the others, and never hides one that failed."""
     most_pending = max((own.max_pending for own in planned.values() if isinstance(own, AllowsLag)), default=0)
-    unrecorded = _unrecorded(planned)
-    reports: list[Report] = []  # as the proofs made them, with their evidence
+    unrecorded, order = _unrecorded(planned), _in_order(planned)
+    reports: dict[str, Report] = {}  # as the proofs made them, with their evidence
     refusals: list[InputError] = []
+
+    def so_far() -> list[Report]:
+        return [reports[name] for name in planned if name in reports]
+
     with Stop() as stop:
-        for name, own in planned.items():
+        overheard = _rules_that_listen(planned)
+        for place, name in enumerate(order):
+            own, has_failed = planned[name], any(one.verdict is Verdict.FAIL for one in reports.values())
+            if isinstance(own, RulesSettings):
+                own = replace(own, overheard=overheard)
+            is_heard = overheard and "rules" in order[place + 1 :]
             try:
-                reports.append(_with_no_recording(carried_out(name, own), unrecorded.get(name)))
+                with (
+                    share_for_the_first([needs[one] for one in order[place:]], has_failed=has_failed),
+                    overhearing(overheard.target, overheard.hear) if overheard and is_heard else nullcontext(),
+                ):
+                    reports[name] = _with_no_recording(carried_out(name, own), unrecorded.get(name))
             except (InputError, TargetError) as error:
-                reports.append(_not_carried_out(name, error))
+                reports[name] = _not_carried_out(name, error)
                 if isinstance(error, InputError):
                     refusals.append(error)
-        report = _together(reports, most_pending, interrupted=False)
-        for own, before, part in zip(planned.values(), reports, report.reports, strict=True):
+        with progress("looking for causes"):
+            report = _together(so_far(), most_pending, interrupted=False)
+        for own, before, part in zip(planned.values(), so_far(), report.reports, strict=True):
             if part is not before:
                 keep_again(part, own)
     if stop.interrupted:
-        report = _together([*reports, *filter(None, [stop.report])], most_pending, interrupted=True)
+        report = _together([*so_far(), *filter(None, [stop.report])], most_pending, interrupted=True)
     report = stop.conclude(report)
     if unrecorded and all(
         part.ungated and part.verdict is Verdict.PASS for part in report.reports if part.proof in unrecorded
@@ -91,6 +115,24 @@ def run_planned(planned: Mapping[str, Reporting]) -> Report:
     if refusals and report.verdict is not Verdict.FAIL:
         raise Unfinished(refusals[0], report)
     return report
+
+
+def _in_order(planned: Mapping[str, Reporting]) -> list[str]:
+    """The rules wait for the other proofs that ask, so as to check their answers too."""
+    order = list(planned)
+    if "rules" in order:
+        last = max(place for place, name in enumerate(order) if COMMANDS[name].need)
+        order.insert(last, order.pop(order.index("rules")))
+    return order
+
+
+def _rules_that_listen(planned: Mapping[str, Reporting]) -> "Overheard | None":
+    if isinstance(rules := planned.get("rules"), RulesSettings):
+        from searchproof.proofs.rules.command import Overheard  # a run with no rules should not wait for them to load
+
+        with suppress(InputError):  # the rules will say so themselves
+            return Overheard(rules)
+    return None
 
 
 def unchecked_in(planned: Mapping[str, Reporting]) -> list[Finding]:
@@ -159,17 +201,19 @@ def _together(reports: list[Report], most_pending: int, *, interrupted: bool) ->
         gates.append(pending_gate(pending, most_pending))
         findings[:0] = pending_findings(pending)
         verdict = gates[0].verdict
-    headline = first_sentence(findings[0].message) if findings and verdict is not Verdict.PASS else _passed(reports)
-    return Report(
+    report = Report(
         proof="run",
         target=", ".join(dict.fromkeys(report.target for report in reports if report.target)),
         verdict=verdict,
-        headline=f"Interrupted after {count(len(reports), 'proof')}" if interrupted else headline,
+        headline=f"Interrupted after {count(len(reports), 'proof')}" if interrupted else _passed(reports),
         gates=gates,
-        metrics={"queries": queries_sent()},
         findings=findings,
         reports=parts,
     )
+    report = with_coverage(report)
+    if report.findings and verdict is not Verdict.PASS and not interrupted:
+        return structs.replace(report, headline=first_sentence(report.findings[0].message))
+    return report
 
 
 def _passed(reports: list[Report]) -> str:

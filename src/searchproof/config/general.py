@@ -5,6 +5,7 @@ from dataclasses import field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from searchproof.config.cluster import Clustered
 from searchproof.config.common import (
     RUN,
     AllowsLag,
@@ -104,11 +105,12 @@ class QuestionsSettings(CorpusSettings, Reporting, ReadsQueries):
 
 
 @settings
-class ListsProofs(Targeted, Reporting, TrustsExport, AllowsLag):
+class ListsProofs(Clustered, Targeted, Reporting, TrustsExport, AllowsLag):
     """A command that works on the proofs listed under `[run]`."""
 
     proofs: tuple[str, ...] = setting((), "The proofs, such as recall.casual.", "A,B", commas=True)
     recording: Path | None = option(None, "The folder for each baseline that has no key of its own.", "DIR")
+    budget: Count | None = option(None, "The most queries to send. They go where a fault is likeliest to show.")
     # What each proof's own settings are made from.
     given: Mapping[str, Any] = field(default_factory=dict)
     file: Config | None = None
@@ -138,6 +140,7 @@ class RunSettings(ListsProofs):
             yield from because("at the top level it is for eval", "against")
         else:
             yield from because("--against compares with no earlier day", "max_retired", "max_pending")
+            yield from because("--against asks both sides in step, from here", "cluster")
             if self._is_flag("recording"):
                 yield from because("--against takes its place", "recording")
 

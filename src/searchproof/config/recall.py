@@ -85,7 +85,7 @@ class RecallSettings(Clustered, Targeted, Reporting, TrustsExport, AllowsLag):
 
 
 @settings
-class CapabilitiesSettings(Targeted, Reporting):
+class CapabilitiesSettings(Clustered, Targeted, Reporting):
     """Find out what the engine can do: stems, typos, prefixes, which columns it searches, and more."""
 
     synonyms: Path | None = setting(None, "Synonyms to try, with a comma between them and a group on each line.")

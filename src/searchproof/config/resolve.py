@@ -30,7 +30,16 @@ def resolve(command: str, given: Mapping[str, Any], config: Config) -> Settings:
 def resolve_listed(run: ListsProofs, proofs: Sequence[str]) -> dict[str, Reporting]:
     """Returns the settings of the proofs that `run` lists. Each setting of `run` must be used by one of them."""
     assert run.file
-    shared = declared(ListsProofs).keys() - {"json", "junit", "markdown", "out", "proofs", "verbose", "recording"}
+    shared = declared(ListsProofs).keys() - {
+        "json",
+        "junit",
+        "markdown",
+        "out",
+        "proofs",
+        "verbose",
+        "recording",
+        "budget",
+    }
     control = _control_of(run)
     planned: dict[str, Reporting] = {}
     for proof in proofs:

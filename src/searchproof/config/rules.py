@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+from searchproof.config.cluster import Clustered
 from searchproof.config.common import AllowsLag, ReadsQueries, Reporting, Targeted, Unused, because
 from searchproof.config.declare import option, setting, settings
 from searchproof.config.values import Count, Depth, Share, named_values, refuse_repeated_names
@@ -75,7 +76,7 @@ def loosened(param: str, every: Iterable[tuple[str, str]], skip: Collection[str]
 
 
 @settings
-class RulesSettings(Targeted, Reporting, ReadsQueries, AllowsLag):
+class RulesSettings(Clustered, Targeted, Reporting, ReadsQueries, AllowsLag):
     """Check that nothing is in the answers that must not be there."""
 
     queries: Path | None = setting(
@@ -107,6 +108,7 @@ class RulesSettings(Targeted, Reporting, ReadsQueries, AllowsLag):
     probes: Count = setting(25_000, "The most queries that look for a violation of one rule.")
 
     stored_by_others: tuple[str, ...] = ()  # in a run: the files of its other proofs, which may hold a snapshot
+    overheard: object = None  # and what the rules have made of their answers
 
     @property
     def flagged_filters(self) -> tuple[str, ...]:

@@ -126,3 +126,13 @@ class Review(Struct, frozen=True):
     sentence: str  # what changed, and for what share of searches
     comparisons: list[Comparison] = []  # the queries whose change weighs most
     commands: list[tuple[str, str]] = []  # that say whether it is better, each after what it needs
+
+
+class Coverage(Struct, frozen=True, omit_defaults=True):
+    """How much of the site a proof, or a run, has looked at."""
+
+    rows_asked: int = 0
+    rows: int = 0
+    smallest_fault: float | None = None  # the share of the rows whose loss would have shown, 19 times in 20
+    searches: float | None = None  # the share of the logged searches
+    left_out: tuple[str, ...] = ()  # the checks that the budget had no room for

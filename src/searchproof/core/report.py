@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, json, structs
 
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Chart, Comparison, Figure, Interval, Review, Table
+from searchproof.core.evidence import Chart, Comparison, Coverage, Figure, Interval, Review, Table
 from searchproof.core.jsontext import to_json
 
 SUMMARY_FORMAT = 1
@@ -81,6 +81,8 @@ class Report(Struct, frozen=True, kw_only=True):
     comparisons: list[Comparison] = []
     comparisons_left_out: int = 0
     review: Review | None = None  # of a change, where the answers from before it are known
+    coverage: Coverage | None = None  # for `run`, which sums up that of its proofs in `covered`
+    covered: str = ""
     provenance: dict[str, Any] = {}
     reports: list["Report"] = []  # the proofs that `run` or `demo` ran
     ungated: bool = False  # it measured something, and no gate was set on it

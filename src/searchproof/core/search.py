@@ -73,6 +73,9 @@ class Cost(Struct, frozen=True, gc=False, omit_defaults=True):
         return Cost(self.calls + other.calls, self.credits + other.credits, self.money + other.money)
 
 
+NOT_SENT, OVER_BUDGET = "not-sent", "over-budget"  # the kinds of failure that every later query gets too
+
+
 class Failure(Struct, frozen=True, gc=False, omit_defaults=True):
     """Why a case has no answer. See `TargetError` for the fields."""
 
@@ -84,6 +87,10 @@ class Failure(Struct, frozen=True, gc=False, omit_defaults=True):
     def is_a_refusal(self) -> bool:
         """Whether the target would not take this very request. Any other failure leaves its answer unknown."""
         return not self.outage and self.kind != "partial"
+
+    @property
+    def is_final(self) -> bool:
+        return self.kind in (NOT_SENT, OVER_BUDGET)
 
 
 class Total(Struct, frozen=True, gc=False, omit_defaults=True):

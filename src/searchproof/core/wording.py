@@ -44,6 +44,13 @@ def rate(qps: float) -> str:
     return f"{qps:,.0f}" if qps >= 100 else f"{qps:.3g}"
 
 
+def duration(seconds: float) -> str:
+    """`40 s`, `3 min`, `2.5 h`."""
+    if seconds < 90:
+        return f"{math.ceil(seconds)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
 def clip(text: str, most: int = 200) -> str:
     """Returns the start of a long text. Secrets are hidden first, since half of one could not be found later."""
     if len(text) > most:

@@ -7,6 +7,7 @@ from msgspec import structs
 from searchproof.analysis.ranking import may_be_capped
 from searchproof.core.gates import nearly_all
 from searchproof.core.search import Answer, Hit, Query
+from searchproof.runner.budget import left_in_all
 from searchproof.runner.session import Deep
 from searchproof.runner.sessions import SearchSession
 
@@ -31,7 +32,7 @@ class Experiments:
     @classmethod
     def unasked(cls, session: SearchSession, budget: int = SMALL_BUDGET) -> "Experiments":
         """For experiments that the user did not ask for. Nothing is spent on a target that has a price."""
-        return cls(session, 0 if session.traits.has_a_price else budget)
+        return cls(session, 0 if session.traits.price else int(min(budget, left_in_all() // session.sides)))
 
     def ask_all(self, queries: Sequence[Query]) -> list[Answer]:
         """Returns an answer to each query. One that was asked before is not sent again."""
@@ -62,10 +63,12 @@ class Experiments:
 
     def send(self, queries: Sequence[Query]) -> list[Answer]:
         """Asks afresh, whatever was asked before."""
-        if len(queries) > self.left:
+        if len(queries) > min(self.left, left_in_all() // self._session.sides):
             raise NoMoreExperiments
         self.left -= len(queries)
-        answers = [answer for _, answer in self._session.experiment(queries, lambda query: query)] if queries else []
+        # An experiment may leave off a parameter that every real search has, so no rule holds for its answer.
+        answered = self._session.experiment(queries, lambda query: query, is_heard=False) if queries else ()
+        answers = [answer for _, answer in answered]
         self._sent += len(answers)
         self._refused += sum(not answer.whole for answer in answers)
         self._lengths.update(len(answer.hits) for answer in answers if answer.whole)

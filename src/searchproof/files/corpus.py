@@ -1,5 +1,6 @@
 """A corpus, parsed once for a run, and held column by column so that a million rows stay small."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -98,6 +99,12 @@ class Corpus:
             if held := members(self.required(name).params[row]):
                 params[name] = held[0]
         return params
+
+    @cached_property
+    def checksum(self) -> int:
+        """Of every cell, in whatever order the rows are."""
+        rows = zip(*(self._columns[name].cells for name in sorted(self._columns)), strict=True)
+        return sum(zlib.crc32(ascii(row).encode()) for row in rows)
 
     @cached_property
     def sha256(self) -> str:

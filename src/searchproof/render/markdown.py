@@ -51,6 +51,7 @@ def _review(report: Report) -> str:
     if review.comparisons or report.verdict is Verdict.FAIL:
         commands = (f"{_text(needs)}:\n\n    {one_line(literal(command), 1000)}" for needs, command in review.commands)
         blocks += ["**Is it better?**", *commands]
+    blocks += [_text(report.covered)] if report.covered else []
     blocks.append(_folded("Each proof's verdict", _verdicts(report, MAX_BYTES // 10)))
     return "\n\n".join(blocks)
 
@@ -72,6 +73,7 @@ def _before_and_after(comparison: Comparison) -> list[str]:
 def _report(report: Report, budget: int, level: str) -> str:
     budget -= _FOR_NOTES
     blocks = [f"{level} {_BADGES[report.verdict]}: {_text(title(report))}", _text(headline(report))]
+    blocks.append(_text(report.covered))
 
     def left() -> int:
         return budget - sum(size(block) + 2 for block in blocks)

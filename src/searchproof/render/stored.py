@@ -15,7 +15,7 @@ from searchproof.files.stored import read_stored
 from searchproof.render.format import cell_text, numeric_columns, unit_of
 
 REPORT_FORMAT = 1
-_NOT_STORED = ("evidence", "figures")
+_NOT_STORED = ("evidence", "figures", "coverage")
 
 
 class _StoredReport(Struct):

@@ -28,7 +28,7 @@ _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "y
 _FINDINGS, _FINDINGS_OF_A_PART, _EXAMPLES, _ROWS = 8, 3, 10, 1_000
 _LOG_WIDTH = 100_000  # a log is searched, so no phrase in it is broken across lines
 _NARROWEST_TEXT = 30
-_SCREEN, _EXAMPLES_OF_AN_INCIDENT = 30, 3  # lines of a run
+_SCREEN, _EXAMPLES_OF_AN_INCIDENT = 29, 3  # lines of a run, below the one that announces it
 _BLANK = Text()
 
 
@@ -56,7 +56,7 @@ class _Layout:
         """Yields the verdicts, and as many of the merged findings as fit. Examples get the lines that are left."""
         top = [*self.heading(report), *self.hanging_indent("  ", _text(headline(report))), _BLANK]
         top += self.verdicts(report, one_line=True)
-        end = [_BLANK, Text("Each proof's own findings: --verbose", "dim"), *self.where(report)]
+        end = [_BLANK, *self.covered(report), Text("Each proof's own findings: --verbose", "dim"), *self.where(report)]
         room = _SCREEN - len(top) - len(end) - 1
         blocks: list[list[Text]] = []
         for finding in report.findings:
@@ -88,7 +88,11 @@ class _Layout:
         for part in explained if self.verbose else to_explain(report):
             yield from self.explanation(part)
         if "out" in report.provenance:
-            yield from (_BLANK, *self.where(report))
+            yield from (_BLANK, *self.covered(report), *self.where(report))
+
+    def covered(self, report: Report) -> Iterator[Text]:
+        if report.covered:
+            yield from self.hanging_indent("", _text(report.covered))
 
     def where(self, report: Report) -> Iterator[Text]:
         if out := report.provenance.get("out"):

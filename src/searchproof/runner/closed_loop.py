@@ -63,7 +63,7 @@ def _one_by_one(
 ) -> Generator[tuple[C, Sent[Any]], None, None]:
     def send(message: Q) -> Sent[Any]:
         for attempt in count():
-            if retry_policy.gave_up:
+            if not retry_policy.may_send():
                 break
             if pause := retry_policy.wait_to_send():
                 time.sleep(pause)
@@ -126,7 +126,7 @@ class _Pool:
         for attempt in count():
             if not retry_policy.gave_up and (pause := retry_policy.wait_to_send()):
                 await asyncio.sleep(pause)
-            if retry_policy.gave_up:
+            if not retry_policy.may_send():
                 break
             started = time.perf_counter()
             try:

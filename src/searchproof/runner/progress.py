@@ -1,24 +1,66 @@
-"""Progress bars and notices. They go to stderr, and only when that is a terminal."""
+"""Progress bars and notices. They go to stderr, and most of them only when that is a terminal."""
 
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from typing import TypeAlias, TypeVar
 
 from searchproof.core.terminal import visible
+from searchproof.core.wording import duration
 
 T = TypeVar("T")
 
 _REDRAW_S = 0.1
+_LOGGED_EVERY_S = 30
+
+_relabel = ContextVar[Callable[[str], None] | None]("relabel", default=None)
 
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Yields a function to call with the number of steps just done. It is cheap enough for every case."""
-    if not _on_terminal():
+    if relabel := _relabel.get():
+        relabel(description)
+    if relabel or not _on_terminal():
         yield lambda steps: None
         return
+    with _bar(description, total) as (advance, _):
+        yield advance
+
+
+@contextmanager
+def whole_progress(total: int, clock: Callable[[], float] = time.monotonic) -> Iterator[Callable[[int], None]]:
+    """The progress of a whole run, in queries. Any bar within it only says what is being done. A log gets lines."""
+    with _bar("", total) if _on_terminal() else nullcontext(_lines(total, clock)) as (advance, relabel):
+        token = _relabel.set(relabel)
+        try:
+            yield advance
+        finally:
+            _relabel.reset(token)
+
+
+_Display: TypeAlias = tuple[Callable[[int], None], Callable[[str], None]]  # to advance it, and to relabel it
+
+
+def _lines(total: int, clock: Callable[[], float]) -> _Display:
+    started = logged = clock()
+    done, labels = 0, ["run"]
+
+    def advance(steps: int) -> None:
+        nonlocal done, logged
+        done += steps
+        if (now := clock()) - logged >= _LOGGED_EVERY_S and done:
+            left = f"{duration((now - started) * (total - done) / done)} left" if done < total else "nearly done"
+            notice(f"{labels[-1]}: {done:,} of about {max(total, done):,} queries, {left}", always=True)
+            logged = now
+
+    return advance, labels.append
+
+
+@contextmanager
+def _bar(description: str, total: int | None) -> Iterator[_Display]:
     from rich import progress as bars
     from rich.console import Console
 
@@ -32,10 +74,10 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
             nonlocal done, drawn
             done += steps
             if (now := time.monotonic()) - drawn > _REDRAW_S:
-                bar.update(task, completed=done)
+                bar.update(task, completed=done, total=total and max(total, done))
                 drawn = now
 
-        yield advance
+        yield advance, lambda label: bar.update(task, description=visible(label))
 
 
 def tracked(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 
 from searchproof.core.errors import TargetError
-from searchproof.core.search import Failure
+from searchproof.core.search import NOT_SENT, Failure
+from searchproof.runner.budget import QueryBudget
 from searchproof.targets.options import Limits
 
 _FIRST_BACKOFF_S = 0.2
@@ -18,12 +19,26 @@ _GIVE_UP_CASES = 1000
 class RetryPolicy:
     """Paces and retries one run's requests to one target. It only decides: the caller does the waiting."""
 
-    def __init__(self, limits: Limits, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        limits: Limits,
+        clock: Callable[[], float] = time.monotonic,
+        budget: QueryBudget | None = None,
+        sides: int = 1,
+    ) -> None:
+        """Each request goes to so many `sides`, and the budget pays for them all."""
+        self._budget, self._sides = budget or QueryBudget(), sides
         self.gave_up: Failure | None = None  # once set, what every remaining case gets
         self._limits, self._clock = limits, clock
         self._not_before = 0.0
         self._outages = 0
         self._last_answer = clock()
+
+    def may_send(self) -> bool:
+        """Pays for one request, unless the target has been given up on or the budget is spent."""
+        if not self.gave_up and not self._budget.pay(self._sides):
+            self.gave_up = self._budget.refusal
+        return not self.gave_up
 
     def wait_to_send(self) -> float:
         """Returns the seconds until the next request may go, and reserves that time under `max_qps`."""
@@ -60,12 +75,12 @@ class RetryPolicy:
         silence = self._clock() - self._last_answer
         down = self._outages >= _DOWN_AFTER and silence >= min(_GIVE_UP_S, 5 * self._limits.timeout_s)
         if error.fatal or down or self._outages >= _GIVE_UP_CASES or (error.retry_after_s or 0) > _LONGEST_WAIT_S:
-            self.gave_up = self.gave_up or Failure("not-sent", f"not sent, after this: {error.message}", True)
+            self.gave_up = self.gave_up or Failure(NOT_SENT, f"not sent, after this: {error.message}", True)
         return Failure(error.kind, error.message, error.outage or error.fatal)
 
 
-def following_on(limits: Limits) -> RetryPolicy:
+def following_on(limits: Limits, budget: QueryBudget | None = None, sides: int = 1) -> RetryPolicy:
     """Returns a policy that leaves its first slot empty, so that it keeps the pace of the requests before it."""
-    policy = RetryPolicy(limits)
+    policy = RetryPolicy(limits, budget=budget, sides=sides)
     policy.wait_to_send()
     return policy

@@ -1,4 +1,4 @@
-"""How every proof asks: once, deeper, and again. A session counts what it sends, and paces and retries it as one.
+"""How every proof asks: once, deeper, and again. A session paces and retries all that it sends as one.
 
 A request may be a query, or any call that a contract records.
 """
@@ -35,27 +35,33 @@ class Session(Generic[Q, A]):
     ) -> None:
         """`send` gives every case an answer, `trouble` says why one is not whole, and `failed` makes such a one."""
         self._send, self._trouble, self._failed = send, trouble, failed
-        self.sent = 0
         self.first_answers: list[A] = []  # which show what a reply is made of
-        self.sides = 1  # the targets that each request goes to
+        self.listener: Callable[[Q, A], None] | None = None
 
-    def ask(self, cases: Iterable[C], request: Callable[[C], Q]) -> Generator[tuple[C, A], None, None]:
+    def ask(
+        self, cases: Iterable[C], request: Callable[[C], Q], *, is_heard: bool = True
+    ) -> Generator[tuple[C, A], None, None]:
         """Yields every case with its answer, in order. Once the target is given up on, that is a failure."""
         with closing(self._send(cases, request)) as answered:
-            for pair in answered:
-                self.sent += 1
-                if self.sent <= _FIRST_FEW:
-                    self.first_answers.append(pair[1])
-                yield pair
+            for case, answer in answered:
+                if len(self.first_answers) < _FIRST_FEW:
+                    self.first_answers.append(answer)
+                if self.listener and is_heard:
+                    self.listener(request(case), answer)
+                yield case, answer
 
-    def experiment(self, cases: Iterable[C], request: Callable[[C], Q]) -> Generator[tuple[C, A], None, None]:
+    def experiment(
+        self, cases: Iterable[C], request: Callable[[C], Q], *, is_heard: bool = True
+    ) -> Generator[tuple[C, A], None, None]:
         """Asks what the user did not write. A request that cannot be made is refused, and does not end the run.
 
         A template may need a parameter that was left off, or an engine may give no page of that size.
         """
         left = dict(enumerate(cases))
         try:
-            with closing(self.ask(list(left.items()), lambda numbered: request(numbered[1]))) as answered:
+            with closing(
+                self.ask(list(left.items()), lambda numbered: request(numbered[1]), is_heard=is_heard)
+            ) as answered:
                 yield from ((left.pop(number), answer) for (number, _), answer in answered)
         except InputError as error:
             yield from ((case, self._failed(Failure("refused", error.problem))) for case in left.values())

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from searchproof.core.errors import InputError
@@ -77,8 +78,20 @@ class Documents(Protocol):
 class Traits(NamedTuple):
     """What a proof must know of a target that it does not open itself."""
 
+    name: str
     true_ties: bool
-    has_a_price: bool
+    price: float  # of one query
+    max_qps: float | None
+    embeds: bool
+    pages: bool | None
+    required: frozenset[str]  # the parameters that its template cannot do without
+
+    def require_paging(self) -> None:
+        if self.pages is False:
+            raise InputError(
+                f"the target {self.name} has no way to ask for a later page.",
+                "Put {offset} in its url, body or sql, or give its function an offset keyword.",
+            )
 
 
 @dataclass(frozen=True)
@@ -100,7 +113,9 @@ class Target:
 
     @property
     def traits(self) -> Traits:
-        return Traits(self.true_ties, has_a_price=bool(self.options.cost_per_query))
+        options, required = self.options, frozenset(self.placeholders.required if self.placeholders else ())
+        price = options.cost_per_query or 0.0
+        return Traits(self.name, self.true_ties, price, options.max_qps, bool(options.embed), self.pages, required)
 
     @property
     def cap(self) -> ConnectionCap | None:
@@ -111,6 +126,9 @@ class Target:
         """Returns what a query for k hits is expected to cost, if the target has a price."""
         base = self.options.cost_per_query
         return None if base is None else base + self.surcharge(k)
+
+    def first_documents(self, most: int) -> Iterator[dict[str, Any]]:
+        return islice(self.contents.documents() if self.contents else (), most)
 
     def hand_over(self) -> ConnectionCap | None:
         """Closes this process's idle connections, and returns the cap that workers may then share."""
@@ -124,13 +142,6 @@ class Target:
                 'Give it embed = "python:module:function" in the config, or name another target.',
             )
         return self.text
-
-    def require_paging(self) -> None:
-        if self.pages is False:
-            raise InputError(
-                f"the target {self.name} has no way to ask for a later page.",
-                "Put {offset} in its url, body or sql, or give its function an offset keyword.",
-            )
 
     def vector_search(self) -> VectorSearch:
         if self.vectors is None:

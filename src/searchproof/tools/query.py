@@ -35,7 +35,7 @@ def query(settings: QuerySettings) -> Report:
     with ExitStack() as stack:
         targets = [stack.enter_context(open_target(one)) for one in (control, spec) if one]
         for target in targets if settings.offset else ():
-            target.require_paging()
+            target.traits.require_paging()
         if control:
             [(_, (before, answer))] = search_in_step(targets, [asked], lambda same: same)
         else:

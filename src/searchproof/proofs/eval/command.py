@@ -15,10 +15,15 @@ from searchproof.core.report import Report, Verdict
 from searchproof.core.secrets import hide
 from searchproof.files.baselines import BaselinePaths
 from searchproof.files.clicks import is_click_log
+from searchproof.files.queries import read_queries
+from searchproof.files.questions import read_questions
 from searchproof.files.trec.runs import read_run, write_run
 from searchproof.files.writing import atomic
 from searchproof.proofs.eval.judged.report import score_runs
+from searchproof.runner.budget import Need
 from searchproof.runner.progress import notice
+
+_USUAL_QUERIES = 1000  # where they come with the judgments, which are too large to read twice
 
 
 def evaluate(settings: EvalSettings) -> Report:
@@ -49,6 +54,20 @@ def evaluate(settings: EvalSettings) -> Report:
     is_unfit = report.verdict is Verdict.INCONCLUSIVE or report.metrics.get("errors")
     unfit = "the run is inconclusive, or some queries got no whole answer" if is_unfit else None
     return paths.save_if_sound(report, partial(_save_the_run, settings, report), unfit=unfit)
+
+
+def need(settings: EvalSettings) -> Need:
+    """A comparison is of the same queries on both sides, so it asks them all."""
+    if not (settings.asks_target or settings.compares_targets):
+        return Need(0)
+    sides = len(settings.contenders) + bool(settings.against)
+    if settings.scores_passages and settings.questions:
+        queries = len(read_questions(settings.questions, named=settings.query_columns))
+    elif settings.queries:
+        queries = len(read_queries(settings.queries, settings.by, settings.query_columns))
+    else:
+        return Need(_USUAL_QUERIES, weight=3).times(sides)
+    return Need(queries, queries).times(sides)
 
 
 def _save_the_run(settings: EvalSettings, report: Report, path: Path) -> None:

@@ -1,7 +1,7 @@
 """Runs a plan's cases, keeps their records, and reports. All three recall commands share it."""
 
 import hashlib
-from collections.abc import Generator
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -23,19 +23,22 @@ from searchproof.core.wording import count, listed
 from searchproof.diagnosis.experiments import Experiments
 from searchproof.proofs.recall.baseline.control import ControlBaseline
 from searchproof.proofs.recall.baseline.file import Baseline, Stamp
-from searchproof.proofs.recall.baseline.fresh import FreshGroup, absent_rows, fresh_cases
+from searchproof.proofs.recall.baseline.fresh import UNRECORDED, FreshGroup, absent_rows, fresh_cases
 from searchproof.proofs.recall.baseline.retired import retire
 from searchproof.proofs.recall.baseline.rules import baseline_to_replay, lasting_faults, save_if_sound
 from searchproof.proofs.recall.baseline.standing import StandingReader
+from searchproof.proofs.recall.budget import coverage_of, first_to_ask, keeping, rows_to_ask
 from searchproof.proofs.recall.cases.case import Case, Plan, Planner
+from searchproof.proofs.recall.cases.scope import rows_in_scope
 from searchproof.proofs.recall.collect import CaseRecord, Collector, check_mapping, finds_anything, spread_first
 from searchproof.proofs.recall.explain.hints import hint_findings
 from searchproof.proofs.recall.explain.misses import Misses
 from searchproof.proofs.recall.explain.own_scores import own_text_faults
 from searchproof.proofs.recall.report.build import build_report
 from searchproof.proofs.recall.report.since import nothing_left
-from searchproof.proofs.recall.run import Criteria, RecallRun
+from searchproof.proofs.recall.run import CaseSet, Criteria, RecallRun
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
+from searchproof.runner.budget import allowance
 from searchproof.runner.collect import Stop, collect
 from searchproof.runner.sessions import SearchSession, open_anywhere
 from searchproof.targets.fingerprint import fingerprint
@@ -72,7 +75,8 @@ def run_harness(
         plan = replace(plan, cases=baseline.cases + fresh)
         if not plan.cases:
             return nothing_left(stamp, retirement, churn, settings.max_retired)
-    plan = _with_row_params(plan, index)
+    chosen, order = _within_the_budget(CaseSet(plan, baseline, groups), index, settings)
+    plan, baseline, groups = _with_row_params(chosen.plan, index), chosen.baseline, list(chosen.fresh)
     matcher = Matcher(index, settings.match, settings.text_field, settings.section_field, criteria.section_tolerance)
     k, alike = max(settings.k, TOP), index.count_alike(plan.cases)
     guarded = was_tied = bytes(len(plan.cases))
@@ -91,7 +95,6 @@ def run_harness(
     if control:
         baseline = control.baseline
         collector = replace(collector, guarded=control.guarded, was_tied=control.tied, note_control=control.note)
-    ambiguous = sum(case.part and rows > 1 for case, rows in zip(plan.cases, alike, strict=True))
     run = RecallRun(
         settings=settings,
         criteria=criteria,
@@ -99,19 +102,40 @@ def run_harness(
         plan=plan,
         baseline=baseline,
         results=Results(plan.cases, matcher, k),
-        ambiguous=ambiguous,
+        alike=alike,
         churn=churn,
         retirement=retirement,
         fresh=groups,
         data_has_changed=has_changed,
     )
     with Stop() as stop:
-        run = _collect_results(run, spec, collector, control)
+        run = _collect_results(run, spec, collector, control, order)
     if stop.interrupted:
         run.results.give_up(Failure("interrupted", "the run was interrupted; give --resume to finish it."))
     elif stop.failure:
         run.results.give_up(stop.failure)
-    return save_if_sound(run, stop.conclude(build_report(run)))
+    return save_if_sound(run, stop.conclude(msgspec.structs.replace(build_report(run), coverage=coverage_of(run))))
+
+
+def _within_the_budget(
+    chosen: CaseSet, index: CorpusIndex, settings: RecallSettings
+) -> tuple[CaseSet, list[int] | None]:
+    """Returns the cases that may be asked and, under a budget, the order in which to ask them."""
+    plan, baseline, groups = chosen
+    most = max(1, int(min(allowance().left, len(plan.cases) + len(index.ids))))
+    if baseline and baseline.is_partial and plan.for_rows and not plan.is_sample:
+        known = {index.row_of.get(case.row or "") for case in plan.cases}
+        rows = [row for row in rows_in_scope(index, settings) if row not in known]
+        rows = rows_to_ask(rows, index, most, settings.seed)
+        place = {index.ids[row]: place for place, row in enumerate(rows)}
+        cases = plan.cases + sorted(plan.for_rows(place.keys()), key=lambda case: place[str(case.row)])
+        unrecorded = FreshGroup(UNRECORDED, range(len(plan.cases), len(cases)))
+        chosen = CaseSet(replace(plan, cases=cases, is_partial=True), baseline, [*groups, unrecorded])
+    if not allowance().is_limited:
+        return chosen, None
+    order = first_to_ask(chosen, index, most, settings.seed)
+    number_of = {old: new for new, old in enumerate(sorted(order))}
+    return keeping(chosen, list(number_of)), [number_of[n] for n in order]
 
 
 def _is_still(baseline: Baseline | None, now: Stamp, churn: Churn | None) -> bool:
@@ -141,24 +165,34 @@ def _replayed(settings: RecallSettings) -> Finding:
 
 
 def _collect_results(
-    run: RecallRun, spec: TargetSpec, collector: Collector, control: ControlBaseline | None
+    run: RecallRun, spec: TargetSpec, collector: Collector, control: ControlBaseline | None, order: Sequence[int] | None
 ) -> RecallRun:
     """Fills in the run's results, first from the records that `--resume` keeps and then from the target."""
     settings, results, size = run.settings, run.results, len(collector.cases)
     with open_anywhere(spec, settings.cluster, collector.matcher.fields) as session:
         collector = replace(collector, reader=replace(collector.reader, ties=Ties(true_ties=session.traits.true_ties)))
 
+        def asked() -> Generator[CaseRecord, None, None]:
+            pending = [n for n in order or spread_first(size) if results.ranks[n] == UNKNOWN]
+            for batch in allowance().in_batches(pending):
+                yield from collector.records(session, batch)
+
         def records() -> Generator[CaseRecord, None, None]:
-            pending = (n for n in spread_first(size) if results.ranks[n] == UNKNOWN)
-            with closing(collector.records(session, pending)) as fresh:
+            with closing(asked()) as fresh:
                 if results.within(collector.k).any():  # a resumed record has shown that the ids match
                     yield from fresh
                 else:
                     yield from check_mapping(fresh, collector.matcher, spec.name)
 
+        def keep(record: CaseRecord) -> None:
+            results.add(record)
+            if order:
+                in_budget[record.n] = record
+
+        in_budget: dict[int, CaseRecord] = {}
         kept = collect(
             records(),
-            results.add,
+            keep,
             path=settings.out / "records.jsonl",
             shape=CaseRecord,
             description=run.stamp.proof,
@@ -166,6 +200,9 @@ def _collect_results(
             inputs=_resume_inputs(run, spec, collector),
             resume=_can_reuse if settings.resume else None,
         )
+        if order and len(in_budget) < size:
+            run = _of_only(in_budget, run)
+            results, size = run.results, len(in_budget)
         empty = results.answered.any() and not results.any_hits and not finds_anything(session, collector, spec.name)
         is_answering = not empty and not nearly_all(len(results.failures), size)
         if is_answering and control and control.results.answered.any():
@@ -183,12 +220,25 @@ def _collect_results(
     return replace(run, plan=plan, target=spec if is_answering else None, finds_nothing=bool(empty))
 
 
+def _of_only(records: Mapping[int, CaseRecord], run: RecallRun) -> RecallRun:
+    """Leaves out the cases that the budget did not reach."""
+    numbers = sorted(records)
+    plan, baseline, fresh = keeping(CaseSet(run.plan, run.baseline, run.fresh), numbers)
+    results = Results(plan.cases, run.results.matcher, run.results.k)
+    for new, old in enumerate(numbers):
+        results.add(msgspec.structs.replace(records[old], n=new))
+    return replace(
+        run, plan=plan, baseline=baseline, fresh=fresh, results=results, alike=[run.alike[n] for n in numbers]
+    )
+
+
 def _with_the_faults_of(control: ControlBaseline, run: RecallRun, session: SearchSession) -> RecallRun:
     """What the control's answers show too is no news."""
     faults = hint_findings(Misses(control.results, run.criteria.top))
     if run.criteria.types_own_text:
         faults += own_text_faults(control.results, Experiments.unasked(session), None)
-    return replace(run, baseline=replace(control.baseline, findings=lasting_faults(faults)))
+    assert run.baseline
+    return replace(run, baseline=replace(run.baseline, findings=lasting_faults(faults)))
 
 
 def _can_reuse(record: CaseRecord) -> bool:

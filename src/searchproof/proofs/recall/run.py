@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from searchproof.analysis.churn import Churn
 from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
@@ -33,6 +34,14 @@ class Criteria:
                 raise InputError(f'a floor is set for "{name}", but no case is of it.', did_you_mean(name, present))
 
 
+class CaseSet(NamedTuple):
+    """The plan's first cases are the baseline's, if there is one. The fresh groups follow."""
+
+    plan: Plan
+    baseline: Baseline | None
+    fresh: Sequence[FreshGroup] = ()
+
+
 @dataclass(frozen=True)
 class RecallRun:
     settings: RecallSettings
@@ -41,7 +50,7 @@ class RecallRun:
     plan: Plan
     baseline: Baseline | None
     results: Results
-    ambiguous: int  # the number of cases whose words several rows hold
+    alike: Sequence[int]  # for each case, the rows that its words cannot tell apart
     churn: Churn | None = None  # with --live and a corpus
     retirement: Retirement | None = None
     data_has_changed: bool = False  # since the baseline, as far as is known, and `live` allows for that
@@ -50,3 +59,8 @@ class RecallRun:
     shown: Sequence[Finding] = ()  # the faults that rows show when they are asked for by their own text
     target: TargetSpec | None = None  # if it answered well enough for experiments
     finds_nothing: bool = False  # the target returned no hits, even for rows typed exactly
+
+    @property
+    def ambiguous(self) -> int:
+        """The number of cases whose words several rows hold."""
+        return sum(case.part and rows > 1 for case, rows in zip(self.plan.cases, self.alike, strict=True))

@@ -10,7 +10,7 @@ from searchproof.analysis.ranking import ListEnds
 from searchproof.core.errors import TargetError
 from searchproof.core.search import Answer, Failure, Query
 from searchproof.runner.log import RecordLog
-from searchproof.runner.sessions import TargetSession
+from searchproof.runner.sessions import SearchSession
 
 
 class RuleRecord(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -30,13 +30,13 @@ class Counts:
 class RuleClient:
     def __init__(
         self,
-        session: TargetSession,
+        session: SearchSession,
         check: Callable[[Query, Answer, str | None], None],
         log: RecordLog[RuleRecord],
         counts: Counts,
         advance: Callable[[int], None],
     ) -> None:
-        self.target, self._session = session.target, session
+        self.target, self.documents, self._session = session.traits, session.documents, session
         self.ends = ListEnds()
         self._check, self._log, self._counts, self._advance = check, log, counts, advance
 
@@ -55,7 +55,7 @@ class RuleClient:
         ask = self._session.experiment if may_refuse else self._session.ask
         with closing(ask(queries, lambda query: query)) as sent:
             for query, answer in sent:
-                if answer.failure and answer.failure is self._session.gave_up:
+                if answer.failure and answer.failure.is_final:
                     raise TargetError.of(answer.failure)
                 yield query, answer
 

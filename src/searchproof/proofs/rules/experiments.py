@@ -18,6 +18,7 @@ from searchproof.core.limits import MAX_K
 from searchproof.core.search import Answer, Hit, Query
 from searchproof.proofs.rules.asking import RuleClient
 from searchproof.proofs.rules.tally import RuleTally, Violation
+from searchproof.runner.budget import allowance
 from searchproof.runner.session import confirm
 
 _REPEATS, _REPEATS_TO_CONFIRM = 4, 24
@@ -36,9 +37,12 @@ def check_repeats(
     tally.checked += len(answered) + len(seen_to_vary)
     ties = Ties(true_ties=client.target.true_ties)
     varying = [*seen_to_vary, *(group[0] for group, answers in answered if _odd_answers(group[0], answers, ties))]
-    for group, answers in answered_groups(client, "repeat", [[query] * _REPEATS_TO_CONFIRM for query in varying]):
-        for violation in _disagreements(group[0], answers, ties):
-            tally.add(violation)
+    for batch in [[query] for query in varying] if allowance().is_limited else [varying]:
+        for group, answers in answered_groups(client, "repeat", [[query] * _REPEATS_TO_CONFIRM for query in batch]):
+            for violation in _disagreements(group[0], answers, ties):
+                tally.add(violation)
+        if tally.violations:
+            break
 
 
 def _odd_answers(query: Query, answers: Sequence[Answer], ties: Ties) -> list[list[str]]:
@@ -78,7 +82,7 @@ def check_paging(client: RuleClient, queries: Sequence[Query], tally: RuleTally)
         tally.rule_out("the hits depend on how many are asked for, as an approximate or hybrid search's may")
     same_ties = all(_ids(first.hits) == _ids(long.hits)[: len(first.hits)] for _, (first, _, long) in answered)
     judge = partial(_paging_violations, ties_excuse=not same_ties, skips_count=True)
-    if len(comparable) < len(answered) or client.target.options.embed:
+    if len(comparable) < len(answered) or client.target.embeds:
         # An approximate engine may find a hit on one page only. That is a fault if it nearly always happens.
         two_pages = [(group, answers) for group, answers in comparable if len(answers[2].hits) > group[0].k]
         faulty = sum(bool(judge(group, answers)) for group, answers in two_pages)

@@ -52,7 +52,7 @@ def check_filters(
     judge = _FilterJudge(filters, rows, page_limit=max((len(answer.hits) for answer in deep_answers), default=0))
     suspects = [(group, found) for group, page, deep_page in trials if (found := judge(group, [page, deep_page]))]
     is_exact = all(is_start_of(answers[0], answers[1], group[0].k) for group, answers in answered)
-    is_exact = is_exact and not client.target.options.embed
+    is_exact = is_exact and not client.target.embeds
     if not is_exact:
         due = sum(min(group[0].k, len(judge.matching(group[0], deep_page))) for group, _, deep_page in trials)
         if sum(len(found) for _, found in suspects) < _TOO_MANY_FOR_CHANCE * due:

@@ -38,15 +38,9 @@ class RuleProber:
     maker: RowQueries
     traffic: Sequence[Query]
     settings: RulesSettings
-
-    @property
-    def budget(self) -> int:
-        """The queries for one rule."""
-        return self.settings.probes
-
-    @property
-    def seed(self) -> int:
-        return self.settings.seed
+    budget: int  # the queries for one rule
+    most_rows: int  # that are typed; the rest of the budget is for the other paths to them
+    seed: object
 
     def probe_condition(self, condition: Condition, tally: RuleTally) -> None:
         rows = self.maker.typable(range(len(self.maker.index.ids)))
@@ -72,11 +66,9 @@ class RuleProber:
 
     def probe_unknown_ids(self, text_field: str, tally: RuleTally) -> None:
         """The corpus has no text for a deleted row. An engine that can list its documents still does."""
-        contents, known, queries = self.client.target.contents, self.maker.index.row_of, []
-        if contents is None:
-            return
+        known, queries = self.maker.index.row_of, []
         try:
-            for document in islice(contents.documents(), _MOST_LISTED):
+            for document in self.client.documents(_MOST_LISTED):
                 text = cell_text(document.get(text_field) or document.get("text"))
                 own = {name: document[name] for name in self.maker.carried if document.get(name) not in (None, "")}
                 params = {**self.maker.constant, **own}
@@ -84,7 +76,8 @@ class RuleProber:
                     queries.append([Query(start_of(text), self.maker.k, params or None)])
         except (TargetError, InputError):  # a key for searching may not be allowed to list
             return
-        self._ask(len(queries), queries[: self.budget], tally)
+        if queries:
+            self._ask(len(queries), queries[: self.budget], tally)
 
     def _ask_as_others(
         self,
@@ -97,7 +90,7 @@ class RuleProber:
     ) -> None:
         """Asks for each row with parameters under which it is forbidden, such as another tenant's."""
         choices, chosen, ids = self._choices(names), self._within_budget(rows), self.maker.index.ids
-        each_row = 1 if once else max(1, self.budget // max(1, len(chosen)))
+        each_row = 1 if once else max(1, self.most_rows // max(1, len(chosen)))
 
         def queries_for(row: int) -> list[Query]:
             start = SeededRng(self.seed, ids[row], *names).below(len(choices))
@@ -117,7 +110,8 @@ class RuleProber:
         rows = sample(list(by_row), _OF_EACH_PATH, self.seed, key=ids.__getitem__)
         left = self.budget - sum(map(len, by_row.values()))
         paths = [(ids[row], *path) for row in rows for path in self._paths(row, by_row[row][0])][: max(0, left)]
-        shown_when_typed = self._came_back([(ids[row], by_row[row][0]) for row in rows]) if tally.violations else set()
+        tried = dict.fromkeys(self.maker.index.row_of[row] for row, _, _ in paths) if tally.violations else ()
+        shown_when_typed = self._came_back([(ids[row], by_row[row][0]) for row in tried])
         leaks = dict.fromkeys(
             name
             for (row, name, _), answer in zip(
@@ -172,9 +166,7 @@ class RuleProber:
         return list(distinct.values())
 
     def _within_budget(self, rows: Sequence[int]) -> Sequence[int]:
-        if len(rows) <= self.budget:
-            return rows
-        return sample(rows, self.budget, self.seed, key=self.maker.index.ids.__getitem__)
+        return self.maker.some(rows, self.most_rows, self.seed)
 
     def _ask(self, forbidden: int, by_row: Iterable[Sequence[Query]], tally: RuleTally) -> None:
         probed = tally.probed = tally.probed or Probed()

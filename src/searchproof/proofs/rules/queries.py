@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from searchproof.analysis.corpus import CorpusIndex
+from searchproof.analysis.spread import head_and_tail
+from searchproof.config.rules import RulesSettings
 from searchproof.core.errors import InputError
 from searchproof.core.rng import sample
 from searchproof.core.search import Query
 from searchproof.core.words import start_of, words
 from searchproof.files.queries import ListedQuery, weights_of
 
-_DRAWN = 10_000
-_BROAD = 150
+_ROWS_FOR_A_WORD = 1500  # that are read to find the commonest words
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class RowQueries:
         params = self.params(row) | dict(instead) if instead else self.params(row)
         return Query(start_of(self.index.texts[row]), self.k, params or None)
 
+    def some(self, rows: Sequence[int], most: int, seed: object) -> Sequence[int]:
+        return rows if len(rows) <= most else sample(rows, most, seed, key=self.index.ids.__getitem__)
+
     @property
     def can_type(self) -> bool:
         """Whether a query that is made from a row has every parameter that the target needs."""
@@ -53,28 +57,40 @@ class Traffic:
     queries: list[Query]
     weights: list[float]  # how often each is asked; 0 for one that is there only to fill pages
     broad: Sequence[Query] = ()  # the corpus's commonest words, which are among the queries
+    searches: float | None = None  # the share of the log's that the queries are
 
     def beside(self, own: "Traffic") -> "Traffic":
         """Returns a log with the queries that were drawn from the corpus. Only the log's are traffic."""
-        return Traffic(self.queries + own.queries, self.weights + [0.0] * len(own.queries), own.broad)
+        return Traffic(self.queries + own.queries, self.weights + [0.0] * len(own.queries), own.broad, self.searches)
 
 
-def from_log(log: Sequence[ListedQuery], k: int, most: int | None, seed: int) -> Traffic:
-    chosen = sample(log, most, seed, key=lambda query: query.id) if most else log
-    return Traffic([query.asking_for(k) for query in chosen], weights_of([query.count for query in chosen]))
+def from_log(log: Sequence[ListedQuery], settings: RulesSettings, most: int, turn: str) -> Traffic:
+    """If there is room for only the `most` commonest and a sample of the rest, that sample weighs as all the rest."""
+    searches = sum(weights_of([query.count for query in log]))
+    if settings.sample:
+        log = sample(log, settings.sample, settings.seed, key=lambda query: query.id)
+    counts = weights = weights_of([query.count for query in log])
+    if most < len(log):
+        head, tail = head_and_tail(counts, [query.text for query in log], most, turn)
+        of_head, of_tail = ([counts[place] for place in places] for places in (head, tail))
+        scale = (sum(counts) - sum(of_head)) / (sum(of_tail) or 1)
+        log, counts, weights = [log[n] for n in head + tail], of_head + of_tail, of_head + [n * scale for n in of_tail]
+    share = min(1, sum(counts) / searches) if searches else None
+    return Traffic([query.asking_for(settings.k) for query in log], weights, searches=share)
 
 
-def from_corpus(maker: RowQueries, most: int | None, seed: int) -> Traffic:
+def from_corpus(maker: RowQueries, most: int, most_broad: int, seed: object) -> Traffic:
     """Each row's text finds that row. A few single words find many, which paging and filters need."""
     index = maker.index
     assert index.corpus
     rows = maker.typable(index.corpus.probed)
     if not rows:
         raise InputError("no row of the corpus has a word to type.", "Check --text-field and --where.")
-    if len(rows) > (most or _DRAWN):
-        rows = sample(rows, most or _DRAWN, seed, key=index.ids.__getitem__)
-    broad = _broad_queries(maker, sample(rows, 10 * _BROAD, seed, key=index.ids.__getitem__))
-    return Traffic([*map(maker.typing, rows), *broad], [1.0] * len(rows) + [0.0] * len(broad), broad)
+    typed = maker.some(rows, most, seed)
+    broad = _broad_queries(maker, maker.some(typed if most > _ROWS_FOR_A_WORD else rows, _ROWS_FOR_A_WORD, seed))[
+        :most_broad
+    ]
+    return Traffic([*map(maker.typing, typed), *broad], [1.0] * len(typed) + [0.0] * len(broad), broad)
 
 
 def common_params(log: Sequence[ListedQuery]) -> dict[str, Any]:
@@ -92,5 +108,5 @@ def _broad_queries(maker: RowQueries, rows: Sequence[int]) -> list[Query]:
             if len(word.encode()) > 2:
                 holders.setdefault(word, row)
                 frequency[word] += 1
-    common = [word for word, times in frequency.most_common(min(_BROAD, len(rows))) if times > 1]
+    common = [word for word, times in frequency.most_common(len(rows)) if times > 1]
     return [Query(word, maker.k, maker.params(holders[word]) or None) for word in common]

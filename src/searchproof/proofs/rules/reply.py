@@ -11,6 +11,7 @@ from searchproof.core.fields import members
 from searchproof.core.rng import SeededRng
 from searchproof.core.search import Answer, Hit, Query
 from searchproof.proofs.rules.asking import RuleClient
+from searchproof.proofs.rules.budget import RuleShares
 from searchproof.proofs.rules.facets import FacetChecks
 from searchproof.proofs.rules.rows import ABSENT, HitRows
 from searchproof.proofs.rules.shown import ShownFields
@@ -63,18 +64,20 @@ class ReplyChecks:
         if "snippets" in self._parts and tallies["snippet-damaged"].applies:
             self._snippets.check(query, answer.hits)
 
-    def experiment(self, client: RuleClient, queries: Sequence[Query], *, is_exact: bool) -> None:
+    def experiment(self, client: RuleClient, queries: Sequence[Query], shares: RuleShares, *, is_exact: bool) -> None:
         """A rule that is broken already may be why two answers disagree, so those are then not compared."""
         tallies = self._tallies
         pages = tallies["paging-broken"].applies and not tallies["paging-broken"].violations
         counter, mixed = HitCounter(client, pages, client.ends), SeededRng(self._settings.seed).shuffled(queries)
         if self._settings.sorts and tallies["sort-broken"].applies:
-            self._sorts.experiment(counter, mixed, same_rows=is_exact)
+            self._sorts.experiment(counter, shares.first("sorts", mixed), same_rows=is_exact)
         if tallies["total-wrong"].applies and tallies["total-wrong"].checked and is_exact:
-            self._experiment_on_totals(TotalChecks(counter, tallies["total-wrong"]), client, mixed, pages=pages)
+            self._experiment_on_totals(
+                TotalChecks(counter, tallies["total-wrong"]), client, shares.first("totals", mixed), pages=pages
+            )
         filters_work = not any(tallies[name].violations for name in ("filter-broken", "filter-incomplete"))
         if self._facets_path and tallies["facet-wrong"].applies and filters_work and is_exact:
-            self._facets.against_the_filters(counter, mixed, self._settings.seed)
+            self._facets.against_the_filters(counter, shares.first("facets", mixed), self._settings.seed)
 
     def conclude(self) -> None:
         self._snippets.conclude(self._tallies["stale-text"].ids)

@@ -62,6 +62,7 @@ def _body(report: Report, budget: int) -> Html:
         f"header.{report.verdict}",
         tag("p.subject", _badge(report.verdict), tag("span", title(report))),
         tag("h1", prose(headline(report))),
+        tag("p", report.covered) if report.covered else NOTHING,
     )
     inside = list(descendants(report))
     rows = fit((_verdict_row(report, number, depth, part) for number, (depth, part) in enumerate(inside)), budget // 10)

@@ -24,10 +24,10 @@ _COMMENTS = {
 _TEXT_PROOFS = """\
 [run]
 recording = "recording"  # searchproof record fills this folder; commit it
+budget = 5000  # the most queries that one run sends; remove this line to ask everything
 proofs = ["recall.roundtrip", "recall.chaos", {capabilities}"rules"{contract}]  # for English prose, add "recall.casual"
 
 {match}[recall.roundtrip]  # each row's own text must bring it back
-sample = 1000  # remove this line to probe every row
 min_pass_at_3 = {floor:g}  # a low first floor: raise it to just under what you measure
 
 {required}[recall.chaos]  # the same rows, as people mistype them
@@ -89,7 +89,7 @@ def config_toml(name: str, table: Mapping[str, Any], found: Discovery, folder: P
 
 
 def _rules(found: Discovery) -> str:
-    lines = ["", "[rules]  # what must never be in an answer", "sample = 1000"]
+    lines = ["", "[rules]  # what must never be in an answer"]
     if not found.corpus_is_whole:
         lines.append('skip = ["unknown-ids"]  # remove this line once the corpus has every row')
     lines += [f"{key} = {_toml(value)}" for key, value in found.rules.items()]

@@ -60,7 +60,7 @@ def discover(found: Discovery, settings: InitSettings, path: Path) -> None:
         found.guesses |= guesses
     with open_target(found.spec) as target:
         sample = _look_inside(found, target, settings, path, sample)
-        found.has_a_price = target.traits.has_a_price
+        found.has_a_price = bool(target.traits.price)
     if found.match is None and not settings.corpus and not sample.has_prose():
         return
     match = found.match or ProbeResult(_text_columns(settings, sample, path)[0], 0, 0)

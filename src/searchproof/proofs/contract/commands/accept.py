@@ -62,7 +62,7 @@ def accept(settings: AcceptSettings) -> Report:
         if taken or db_sha256 != meta.db_sha256:
             files = meta.files | {file.path.name: file.records for file in edited}
             new_files = [*(file.path for file in edited), *pending_rows(settings)]
-            commit(settings.dir, new_files, new_meta(db_sha256, files, meta.flaky, meta.recorded_rows))
+            commit(settings.dir, new_files, new_meta(db_sha256, files, meta.flaky, meta.recorded_rows, meta.partial))
         drop_pending(settings, lambda checked: bytes(checked.args) in edits.get(checked.suite, ()))
         if not left:
             forget_reviewed(settings)

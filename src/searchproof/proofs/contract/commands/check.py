@@ -5,8 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from searchproof.config.contract import CheckSettings
 from searchproof.core.report import Report
+from searchproof.proofs.contract.commands.budget import SuiteShares
 from searchproof.proofs.contract.commands.check_report import (
     CheckRun,
     build_report,
@@ -25,7 +28,7 @@ from searchproof.proofs.contract.store.golden import GoldenFile, Meta, golden_na
 from searchproof.proofs.contract.store.integrity import contract_faults, dataset_hash, file_faults, pin_faults
 from searchproof.proofs.contract.store.pending import PENDING_FORMAT, LastCheck, forget_pending, keep_pending
 from searchproof.proofs.contract.store.rows import open_churn
-from searchproof.proofs.contract.suites.cases import read_cases
+from searchproof.proofs.contract.suites.cases import counted_cases
 from searchproof.proofs.contract.suites.suite import Suite, chosen_suites
 from searchproof.runner.collect import collect
 
@@ -46,7 +49,8 @@ def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
     raw = settings.out / "records.jsonl"
     if for_review:
         forget_pending(settings)
-    cases = {suite.name: read_cases(suite, settings.query_columns) for suite in suites}
+    cases = {suite.name: counted_cases(suite, settings.query_columns) for suite in suites}
+    shares = SuiteShares(settings, suites, cases, weighs=with_export is not None)
     with open_endpoints(settings) as endpoints:
         with run.stop:
             callers = endpoints.callers(suites)
@@ -56,9 +60,16 @@ def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
                 raise nothing_to_ask(run)
             run.flaky_before = sum(meta.flaky.get(golden_name(name), 0) for name in run.callers)
             total = sum(len(cases[name]) for name in run.callers)
-            checked = _check_suites(settings, suites, cases, meta, run)
-            collect(checked, lambda _: None, path=raw, shape=Checked, description="checking", total=total)
-            for caller in run.callers.values() if with_export and not run.health.outages() else ():
+            checked = _check_suites(settings, suites, shares, meta, run)
+            collect(
+                checked,
+                lambda one: shares.note(bytes(one.args)),
+                path=raw,
+                shape=Checked,
+                description="checking",
+                total=total,
+            )
+            for caller in run.callers.values() if with_export and shares.can_weigh and not run.health.outages() else ():
                 assert with_export
                 with_export.weigh(caller)
         if run.stop.outage:
@@ -67,11 +78,11 @@ def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
             run.is_weighed, run.weights_moved = with_export.is_weighed, with_export.weights_moved
         if with_export and settings.max_pending:
             with_export.allow_for_lag(outcomes_of(run, raw))
-        report = build_report(run, outcomes_of(run, raw))
+        report = structs.replace(build_report(run, outcomes_of(run, raw)), coverage=shares.coverage())
         report = run.stop.conclude(with_export.added_to(report) if with_export else report)
         if for_review:
             everything = len(run.callers) == len(settings.suites) and not report.metrics["errors"]
-            complete = everything and not pin_faults(settings, db_sha256, "")
+            complete = everything and shares.are_all_asked and not pin_faults(settings, db_sha256, "")
             others = run.faults + [finding for finding in report.findings if finding.kind in ("error", "skipped")]
             outcomes = partial(outcomes_of, run, raw)
             last = LastCheck(PENDING_FORMAT, report.target, others, meta.db_sha256 if live else db_sha256, complete)
@@ -80,7 +91,7 @@ def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
 
 
 def _check_suites(
-    settings: CheckSettings, suites: list[Suite], cases: dict[str, list[bytes]], meta: Meta, run: CheckRun
+    settings: CheckSettings, suites: list[Suite], shares: SuiteShares, meta: Meta, run: CheckRun
 ) -> Generator[Checked, None, None]:
     for suite in suites:
         with open_golden(settings.dir, suite.name) as golden:
@@ -89,7 +100,8 @@ def _check_suites(
                 if not settings.strict:
                     run.warnings += wide_tolerance(suite, golden, live=run.live)
                 judge = _judge(settings, caller, golden, run)
-                yield from SuiteReplay(judge, golden, run.health).check_all(cases[suite.name])
+                chosen = shares.take(suite, golden.offsets if golden.path.name in meta.partial else None)
+                yield from SuiteReplay(judge, golden, run.health).check_all(chosen)
 
 
 def _with_export(settings: CheckSettings, meta: Meta) -> "LiveCheck | None":

@@ -15,6 +15,7 @@ from searchproof.core.secrets import public_url
 from searchproof.core.wording import count, listed
 from searchproof.files.ownership import may_replace, not_ours
 from searchproof.files.text import sha256
+from searchproof.proofs.contract.commands.budget import Cases, SuiteShares
 from searchproof.proofs.contract.commands.recording import Recording, record_suite
 from searchproof.proofs.contract.diff.doubts import churn_finding
 from searchproof.proofs.contract.endpoints.callers import Caller
@@ -34,7 +35,7 @@ from searchproof.proofs.contract.store.golden import (
 )
 from searchproof.proofs.contract.store.integrity import dataset_hash, pin_faults
 from searchproof.proofs.contract.store.rows import open_churn, write_rows
-from searchproof.proofs.contract.suites.cases import label, read_cases
+from searchproof.proofs.contract.suites.cases import counted_cases, label
 from searchproof.proofs.contract.suites.suite import Suite, chosen_suites
 from searchproof.runner.sessions import first_answers
 
@@ -50,7 +51,8 @@ def record(settings: RecordSettings) -> Report:
     db_sha256 = dataset_hash(settings)
     if findings := pin_faults(settings, db_sha256, f"the hash of {settings.dataset}"):
         return _nothing_written(str(settings.dir), Verdict.FAIL, "the dataset is not the pinned one", findings)
-    cases = {suite.name: read_cases(suite, settings.query_columns) for suite in suites}
+    cases = {suite.name: counted_cases(suite, settings.query_columns) for suite in suites}
+    shares = SuiteShares(settings, suites, cases, weighs=bool(settings.live and settings.corpus))
     with (
         writing(settings.root, settings.dir),
         open_endpoints(settings) as endpoints,
@@ -72,7 +74,8 @@ def record(settings: RecordSettings) -> Report:
             ]
             target = ", ".join(dict.fromkeys(caller.name for caller in callers))
             for caller in callers:
-                own_cases = cases[caller.suite.name]
+                chosen = set(shares.take(caller.suite).in_order)
+                own_cases = [case for case in cases[caller.suite.name] if case in chosen]
                 recordings.append(record_suite(caller, own_cases, settings.dir, folder, health, live=settings.live))
         except TargetError as error:
             findings = [Finding("error", error.message, data={"cases": 1, "by_kind": {error.kind: 1}})]
@@ -90,14 +93,15 @@ def record(settings: RecordSettings) -> Report:
             return _nothing_written(target, Verdict.INCONCLUSIVE, why, _warnings(recordings))
         if unstable := [finding for recording in recordings for finding in recording.unstable]:
             return _nothing_written(target, Verdict.FAIL, "answers differ between two runs", unstable)
-        weights = _weigh(recordings, cases, churn) if churn else {}
+        weights = _weigh(recordings, cases, churn) if churn and shares.can_weigh else {}
         beside = {ROWS: snapshot, WEIGHTS: _weights_file(folder, settings.dir if keeps_others else None, weights)}
         recorded_rows = churn.now.digest if churn and settings.shares_snapshot else None
-        removed = _write(settings, recordings, beside, old, db_sha256, recorded_rows)
+        partial = {one.path.name for one in recordings if one.records < len(cases[one.caller.suite.name])}
+        removed = _write(settings, recordings, beside, old, db_sha256, recorded_rows, partial)
     return _with_weights(_written_report(settings, target, recordings, removed), weights)
 
 
-def _weigh(recordings: list[Recording], cases: Mapping[str, list[bytes]], churn: "Churn") -> dict[str, "SuiteWeights"]:
+def _weigh(recordings: list[Recording], cases: Cases, churn: "Churn") -> dict[str, "SuiteWeights"]:
     from searchproof.proofs.contract.weights.probes import record_weights  # data that holds still needs no numpy
 
     weights = {}
@@ -105,7 +109,7 @@ def _weigh(recordings: list[Recording], cases: Mapping[str, list[bytes]], churn:
         caller, name = recording.caller, recording.caller.suite.name
         if caller.suite.ranking and not caller.has_a_price:
             with open_golden(recording.path.parent, name) as golden:
-                weights[name] = record_weights(caller, cases[name], golden, churn.corpus)
+                weights[name] = record_weights(caller, list(cases[name]), golden, churn.corpus)
     return weights
 
 
@@ -169,11 +173,13 @@ def _write(
     old: Meta | None,
     db_sha256: str | None,
     recorded_rows: str | None,
+    partial: set[str],
 ) -> list[str]:
     """Commits the recordings. Returns the golden files that it deleted, whose suites have left the config."""
     folder, files = settings.dir, {recording.path.name: recording.records for recording in recordings}
     flaky = {recording.path.name: recording.tally["flaky"] for recording in recordings}
     if old and settings.only:
+        partial = partial | (set(old.partial) - files.keys())
         files, flaky = old.files | files, old.flaky | flaky
     strays = [] if settings.only else sorted(golden_files(folder) - files.keys())
     removed = [name for name in strays if old and name in old.files]  # any other is not ours to delete
@@ -182,9 +188,9 @@ def _write(
     fresh = [path for path in written if not _same_file(path, folder / path.name)]
     # With nothing new, even `tool_versions` stays, so that an upgrade alone leaves `git diff` empty.
     is_same = old and (old.files, old.db_sha256, old.recorded_rows) == (files, db_sha256, recorded_rows)
-    is_same = old and is_same and not old.unfinished
+    is_same = old and is_same and set(old.partial) == partial and not old.unfinished
     if fresh or removed or outdated or not is_same:
-        commit(folder, fresh, new_meta(db_sha256, files, flaky, recorded_rows), remove=removed + outdated)
+        commit(folder, fresh, new_meta(db_sha256, files, flaky, recorded_rows, partial), remove=removed + outdated)
     return removed
 
 

@@ -13,6 +13,7 @@ from msgspec import structs
 
 from searchproof.analysis.churn import Churn
 from searchproof.analysis.corpus import index_of
+from searchproof.analysis.weight_probes import MOST_PROBES
 from searchproof.analysis.weight_wording import weights_metric
 from searchproof.config.contract import CheckSettings, SuiteTable
 from searchproof.core.errors import InputError
@@ -22,6 +23,7 @@ from searchproof.core.wording import count, listed
 from searchproof.files.corpus import Corpus, read_corpus
 from searchproof.files.queries import ListedQuery, merge_repeats
 from searchproof.files.writing import disk_errors
+from searchproof.proofs.contract.commands.budget import SuiteShares
 from searchproof.proofs.contract.commands.check_report import (
     CheckRun,
     build_report,
@@ -37,14 +39,16 @@ from searchproof.proofs.contract.diff.families import families_of
 from searchproof.proofs.contract.diff.replay import Checked, SuiteReplay
 from searchproof.proofs.contract.endpoints.callers import Caller, case_for
 from searchproof.proofs.contract.endpoints.choosing import open_endpoints
-from searchproof.proofs.contract.suites.cases import read_cases
+from searchproof.proofs.contract.suites.cases import counted_cases
 from searchproof.proofs.contract.suites.suite import Suite, chosen_suites, short_form
 from searchproof.proofs.contract.weights.check import WeightsCheck, check_weights, with_weights_as_causes
 from searchproof.proofs.contract.weights.probes import record_weights
+from searchproof.runner.budget import left_in_all
 from searchproof.runner.collect import collect
 
 _LOG, _PROBES = "(log)", "(probes)"  # no suite of the user's can have such a name
 _OF_A_VALUE = (ChangeKind.VALUE, ChangeKind.DRIFT, ChangeKind.SHORTENED, ChangeKind.NORMALISED)
+_TO_WEIGH = 6 * MOST_PROBES  # queries: each probe goes to both sides twice, and some must be left for what follows
 _OF_A_HIT = "$.results[*]."
 _FIELD = re.compile(rf"{re.escape(_OF_A_HIT)}(.+)|\$\.(total|facets)")
 
@@ -58,10 +62,11 @@ class _ControlCheck:
         self._settings, source = settings, settings.corpus_source()
         self._corpus = read_corpus(source) if source else None
         self._suites = _with_the_log(settings)
-        self._cases = {suite.name: read_cases(suite, settings.query_columns) for suite in self._suites}
+        self._cases = {suite.name: counted_cases(suite, settings.query_columns) for suite in self._suites}
         log = largest_log(self._suites, settings)
         self._add_probes(log)
         self._run = CheckRun(source, lambda: log)
+        self._shares = SuiteShares(settings, self._suites, self._cases, weighs=False)
         self._refused = 0  # by the control
         self._is_reordered = False
         self._compared: set[str] = set()  # hits
@@ -94,6 +99,7 @@ class _ControlCheck:
             metrics=report.metrics | {"control_weights": weights_metric(before) if before else {}},
             findings=[self._as_data(_with_its_field(finding)) for finding in report.findings],
             evidence=replace(report.evidence, difference=oracle),
+            coverage=self._shares.coverage(),
         )
         return run.stop.conclude(report)
 
@@ -107,7 +113,8 @@ class _ControlCheck:
             made = probes(
                 settings.site, [query.asking_for(suite.k) for query in by_count], self._corpus, suite.k, settings.seed
             )
-            self._cases[suite.name] = list(dict.fromkeys([*self._cases.get(suite.name, ()), *map(case_for, made)]))
+            own = self._cases.setdefault(suite.name, {})
+            own |= {case: 0 for case in map(case_for, made) if case not in own}
         self._suites = [suite for suite in self._suites if self._cases[suite.name]]
         if not self._suites:
             raise InputError("there is nothing to ask the two targets.", "Give a corpus, a log as queries, or a suite.")
@@ -119,7 +126,7 @@ class _ControlCheck:
             with disk_errors(self._settings.out), TemporaryFile(dir=self._settings.out) as scratch:
                 answers = ControlAnswers(caller.suite, self._cases[name], scratch)
                 caller.note_control, judge = answers.note, self._judge(caller, answers.varying)
-                yield from SuiteReplay(judge, answers, self._run.health).check_all(self._cases[name])
+                yield from SuiteReplay(judge, answers, self._run.health).check_all(self._shares.take(caller.suite))
                 caller.note_control = None
             self._refused += len(answers.refused)
             self._run.flaky_before += 2 * sum(map(bool, answers.varying.values()))
@@ -132,6 +139,7 @@ class _ControlCheck:
         )
 
     def _note(self, checked: Checked) -> None:
+        self._shares.note(bytes(checked.args))
         for change in checked.changes if checked.tops else ():
             self._is_reordered |= change.kind in OF_ORDER
             if change.hit and change.kind in _OF_A_VALUE:
@@ -143,9 +151,9 @@ class _ControlCheck:
 
     def _weighed(self) -> Iterator[WeightsCheck]:
         caller = self._searching
-        if caller is None or self._corpus is None or caller.has_a_price:
+        if caller is None or self._corpus is None or caller.has_a_price or left_in_all() < _TO_WEIGH:
             return
-        of_control = record_weights(caller.of_the_control(), self._cases[caller.suite.name], (), self._corpus)
+        of_control = record_weights(caller.of_the_control(), list(self._cases[caller.suite.name]), (), self._corpus)
         if of_control.fit and of_control.fit.tells:
             check = check_weights(caller, of_control, Churn(self._corpus, None), str(self._run.control))
             # Here every change of order is seen in the records, so the weights only say why.

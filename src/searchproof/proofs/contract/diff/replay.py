@@ -18,7 +18,8 @@ from searchproof.proofs.contract.endpoints.outage import EndpointHealth
 from searchproof.proofs.contract.store.canonical import canonical
 from searchproof.proofs.contract.store.golden import GoldenFile, GoldenRecord
 from searchproof.proofs.contract.suites.answers import ranked, without_ignored
-from searchproof.proofs.contract.suites.cases import label, query_of
+from searchproof.proofs.contract.suites.cases import ChosenCases, label, query_of
+from searchproof.runner.budget import allowance
 from searchproof.runner.session import confirm
 
 _DIFFERENT = (State.CHANGED, State.UNTOLD, State.REORDERED)
@@ -49,10 +50,17 @@ class SuiteReplay:
         self._judge, self._golden, self._health = judge, golden, health
         self._caller, self._suite = judge.caller, judge.caller.suite
 
-    def check_all(self, cases: list[bytes]) -> Generator[Checked, None, None]:
-        """Yields a record for each case. The changed ones come last, since they are asked again."""
+    def check_all(self, cases: ChosenCases) -> Generator[Checked, None, None]:
+        """Yields a record for each case that is asked, and for each one that is gone."""
+        for batch in allowance().part(cases.queries).in_batches(cases.in_order):
+            yield from self._check_and_confirm(list(batch), self._judge.most_to_confirm(len(cases.in_order)))
+        for case in self._golden.offsets:
+            if case not in cases.all:
+                yield Checked(self._suite.name, Raw(case), State.ORPHANED, before=self._line(case))
+
+    def _check_and_confirm(self, cases: list[bytes], most: int) -> Generator[Checked, None, None]:
+        """The changed ones come last, since the first `most` of them are asked again."""
         changed: list[Checked] = []
-        most = self._judge.most_to_confirm(len(cases))
         with closing(self._check_each(cases, is_first_try=True)) as first_tries:
             for checked in first_tries:
                 if checked.state in _DIFFERENT and len(changed) < most:
@@ -60,10 +68,6 @@ class SuiteReplay:
                 else:
                     yield self._with_its_twin(checked)
         yield from map(self._with_its_twin, self._ask_again(changed))
-        known = set(cases)
-        for case in self._golden.offsets:
-            if case not in known:
-                yield Checked(self._suite.name, Raw(case), State.ORPHANED, before=self._line(case))
 
     def _ask_again(self, changed: list[Checked]) -> Iterator[Checked]:
         """A case that holds on another try is flaky, unless it was the control that answered otherwise."""

@@ -37,12 +37,13 @@ class Caller(Session[bytes, GoldenRecord | Failure]):
     """A session that answers one suite's cases, with their records or with the failures that prevented them."""
 
     def __init__(
-        self, name: str, suite: Suite, via: tuple[Call, Limits] | SearchSession, target: TargetSpec | None = None
+        self, name: str, suite: Suite, via: tuple[Call, Limits, int] | SearchSession, target: TargetSpec | None = None
     ) -> None:
+        """`via` may be any call, with its limits and the number of sides that it asks."""
         super().__init__(self._records, self._trouble_of, lambda failure: failure)
         self.name, self.suite, self.target = name, suite, target
         self.note_control: Callable[[GoldenRecord], None] | None = None  # gets the control's answer to each case first
-        self.has_a_price = isinstance(via, SearchSession) and via.traits.has_a_price
+        self.has_a_price = isinstance(via, SearchSession) and bool(via.traits.price)
         if isinstance(via, SearchSession):
             self._via: SearchSession | Session[bytes, Sent[GoldenRecord]] = via
             self.true_ties = via.traits.true_ties

@@ -88,21 +88,21 @@ class Endpoints:
         if not callable(suite.call) and suite.call.startswith("command:"):
             return self._port(suite, suite.call, self._settings.root)
         function = load_function(suite.call, self._settings.root)
-        return Caller("in-process", suite, (function_call(function, suite), self._local_limits()))
+        return Caller("in-process", suite, (function_call(function, suite), self._local_limits(), 1))
 
     def _port(self, suite: Suite, command: str, folder: Path) -> Caller:
         command = command.removeprefix("command:")
         if command not in self._processes:
             self._processes[command] = self._stack.enter_context(LineProcess(expand(command), folder))
         call = port_call(self._processes[command], suite)
-        return Caller(f"command:{public_url(command)}", suite, (call, self._local_limits()))
+        return Caller(f"command:{public_url(command)}", suite, (call, self._local_limits(), 1))
 
     def _deploy(self, suite: Suite, spec: TargetSpec, control: TargetSpec | None = None) -> Caller:
         call, limits = self._http_call(suite, spec)
         if control:
             of_control, its_limits = self._http_call(suite, control)
             call, limits = beside_a_control(call, of_control), within_all([limits, its_limits])
-        return Caller(spec.name, suite, (call, limits))
+        return Caller(spec.name, suite, (call, limits, 2 if control else 1))
 
     def _http_call(self, suite: Suite, spec: TargetSpec) -> tuple[Call, Limits]:
         # An in-process check should not wait for the HTTP client to load.

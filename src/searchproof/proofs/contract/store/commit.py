@@ -47,7 +47,11 @@ def scratch_folder(out: Path) -> Iterator[Path]:
 
 
 def new_meta(
-    db_sha256: str | None, files: Mapping[str, int], flaky: Mapping[str, int], recorded_rows: str | None
+    db_sha256: str | None,
+    files: Mapping[str, int],
+    flaky: Mapping[str, int],
+    recorded_rows: str | None,
+    partial: Collection[str],
 ) -> Meta:
     """Returns the contents of `_meta.json`. Nothing in it depends on the clock or the machine."""
     return Meta(
@@ -58,6 +62,7 @@ def new_meta(
         tool_versions={"searchproof": __version__},
         flaky={name: cases for name, cases in sorted(flaky.items()) if cases},
         recorded_rows=recorded_rows,
+        partial=sorted(partial),
     )
 
 

@@ -29,6 +29,7 @@ class Meta(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tool_versions: dict[str, str]
     flaky: dict[str, int] = {}  # by file: the cases that got an odd answer, of the two that each was asked for
     recorded_rows: str | None = None  # in place of `_rows.json`, the digest of the snapshot in the recording
+    partial: list[str] = []  # the files that a budget had no room for every case of
     unfinished: bool = False  # set while the files are being swapped: see `commit`
 
 

@@ -1,9 +1,10 @@
 """Reads a suite's cases. A case is the canonical JSON of its arguments, and those bytes also identify it."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import typed_cell
@@ -21,11 +22,26 @@ _USUAL_COLUMNS = ("q", "query", "text", "k")  # these help to find a header belo
 _FIRST_PAGE = {"offset": 0, "from": 0, "start": 0, "skip": 0, "page": 1}
 
 
+class ChosenCases(NamedTuple):
+    """A suite's cases, and those of them that are to be asked for as long as so many queries last."""
+
+    all: Container[bytes]
+    in_order: Sequence[bytes]
+    queries: float
+
+
 def read_cases(suite: Suite, named: QueryColumns = USUAL_COLUMNS) -> list[bytes]:
+    return list(counted_cases(suite, named))
+
+
+def counted_cases(suite: Suite, named: QueryColumns = USUAL_COLUMNS) -> dict[bytes, float]:
+    """Returns each case, with how often it is asked. Only a list of queries has counts."""
     if suite.short:
-        queries = ((query.text, query.params) for query in read_queries(suite.source, named=named))
-        cases = ({"query": text, "k": suite.k} | ({"params": params} if params else {}) for text, params in queries)
-        return list(dict.fromkeys(map(canonical, cases)))
+        counts = defaultdict[bytes, float](float)
+        for query in read_queries(suite.source, named=named):
+            params = {"params": query.params} if query.params else {}
+            counts[canonical({"query": query.text, "k": suite.k} | params)] += query.count
+        return dict(counts)
     wanted = suite.route.arguments if suite.route else set()
     lines: dict[bytes, int] = {}
     repeats, present = [], set[str]()
@@ -42,7 +58,7 @@ def read_cases(suite: Suite, named: QueryColumns = USUAL_COLUMNS) -> list[bytes]
     if repeats:
         raise InputError(f"{suite.source} has {count(len(repeats), 'duplicate case')}: {listed(repeats)}.", "Keep one.")
     _check_arguments(suite, wanted, present)
-    return list(lines)
+    return dict.fromkeys(lines, 1)
 
 
 def label(case: bytes) -> str:

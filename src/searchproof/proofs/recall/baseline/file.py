@@ -13,7 +13,7 @@ from searchproof.analysis.snapshot import Snapshot, StoredSnapshot
 from searchproof.core.errors import InputError
 from searchproof.core.gates import nearly_all
 from searchproof.files.stored import check_format
-from searchproof.files.text import read_lines
+from searchproof.files.text import read_lines, read_text
 from searchproof.files.writing import atomic
 from searchproof.proofs.recall.cases.case import Case
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
@@ -48,12 +48,18 @@ class _FormatOfBaseline(msgspec.Struct):
     format: object = None
 
 
+class _Size(msgspec.Struct):
+    cases: list[msgspec.Raw]
+    partial: bool = False
+
+
 class _Document(Stamp, frozen=True):
     format: int
     cases: list[msgspec.Raw]  # decoded one at a time, to keep a million of them small
     findings: dict[str, int] = {}
     rows: str | StoredSnapshot | None = None  # a snapshot of the corpus, if it was saved as live
     recorded_rows: str | None = None  # in its place, the digest of the recording's snapshot
+    partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,7 @@ class Baseline:
     recorded_rows: str | None
     findings: dict[str, int]  # the faults that the answers showed then, each with the number of its ids
     is_a_control: bool = False  # it was asked beside the target, and is in no file
+    is_partial: bool = False  # a budget had no room for all of the cases
 
     @property
     def name(self) -> str:
@@ -91,7 +98,14 @@ def guards_too_little(ranks: Sequence[int]) -> bool:
 
 
 def write_baseline(
-    path: Path, stamp: Stamp, results: Results, snapshot: Snapshot | None, findings: dict[str, int], *, shared: bool
+    path: Path,
+    stamp: Stamp,
+    results: Results,
+    snapshot: Snapshot | None,
+    findings: dict[str, int],
+    *,
+    shared: bool,
+    partial: bool,
 ) -> None:
     """A snapshot that is `shared` is kept by the recording, and is only named here."""
     encode = msgspec.json.Encoder().encode
@@ -99,6 +113,7 @@ def write_baseline(
         heading = {"format": BASELINE_FORMAT} | msgspec.structs.asdict(stamp) | {"findings": findings}
         heading |= {"recorded_rows": snapshot.digest} if snapshot and shared else {}
         heading |= {"by_sentence": True} if results.index.is_of_sentences else {}
+        heading |= {"partial": True} if partial else {}
         stream.write(encode(heading)[:-1] + b',"cases":[')
         for n, case in enumerate(results.cases):
             rank, standing = results.at_best(n)
@@ -152,7 +167,27 @@ def read_baseline(path: Path, index: CorpusIndex) -> Baseline:
         raise InputError(f"the baseline {path} has no cases.", "Make it again with --save-baseline.")
     stamp = Stamp(*(getattr(document, name) for name in Stamp.__struct_fields__))
     measured = flaky if document.format > 1 else None
-    return Baseline(path, stamp, cases, ranks, tied, measured, snapshot, document.recorded_rows, document.findings)
+    return Baseline(
+        path,
+        stamp,
+        cases,
+        ranks,
+        tied,
+        measured,
+        snapshot,
+        document.recorded_rows,
+        document.findings,
+        is_partial=document.partial,
+    )
+
+
+def cases_in(path: Path) -> tuple[int, bool]:
+    """Returns the number of a baseline's cases, and whether it is partial. `read_baseline` says if it is damaged."""
+    try:
+        stored = msgspec.json.decode(read_text(path), type=_Size)
+    except msgspec.MsgspecError:
+        return 0, False
+    return len(stored.cases), stored.partial
 
 
 def _sharing_text(case: Case, index: CorpusIndex) -> Case:

@@ -1,4 +1,7 @@
-"""The rows that are new or edited since a baseline. They are asked by today's words, and held to its standard."""
+"""The rows that a baseline has no case for: new and edited ones, and those that its budget had no room for.
+
+They are asked by today's words, and held to its standard.
+"""
 
 from collections.abc import Collection, Iterator, Sequence, Set
 from contextlib import suppress
@@ -21,13 +24,14 @@ from searchproof.proofs.recall.explain.misses import case_numbers
 from searchproof.proofs.recall.explain.quoting import examples
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
 
+UNRECORDED = "unrecorded"
 _BY_CHANCE = 0.001  # a gate makes this test for several groups and proofs, every day
 _ROWS_LOOKED_FOR, _OLD_ROWS_LOOKED_FOR = 30, 20
 
 
 @dataclass(frozen=True)
 class FreshGroup:
-    name: str  # "new" or "edited"
+    name: str  # "new", "edited" or "unrecorded"
     numbers: range  # of its cases in the run
 
 
@@ -133,4 +137,4 @@ class FreshRows:
         return [n for n in group.numbers if self.results.ranks[n] != UNKNOWN]
 
 
-_KINDS = {"new": "new-rows-missing", "edited": "edited-rows-missing"}
+_KINDS = {"new": "new-rows-missing", "edited": "edited-rows-missing", UNRECORDED: "rows-missing"}

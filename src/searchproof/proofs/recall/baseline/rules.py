@@ -57,6 +57,8 @@ def save_if_sound(run: RecallRun, report: Report) -> Report:
         snapshot = run.churn.now if run.churn else None
         stamp = structs.replace(run.stamp, date="", git_commit=None) if run.settings.is_recording else run.stamp
         shared = run.settings.shares_snapshot and not results.index.is_of_sentences  # the recording's is of documents
-        write_baseline(path, stamp, results, snapshot, lasting_faults(report.findings), shared=shared)
+        write_baseline(
+            path, stamp, results, snapshot, lasting_faults(report.findings), shared=shared, partial=run.plan.is_partial
+        )
 
     return BaselinePaths(run.settings.baseline, run.settings.save_baseline).save_if_sound(report, write, unfit=unfit)

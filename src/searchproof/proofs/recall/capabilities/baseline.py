@@ -1,9 +1,9 @@
 """A baseline of capabilities. It holds no queries: the pairs are made afresh from each day's corpus."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from searchproof.files.baselines import refuse_another_proofs
 from searchproof.files.stored import read_stored
@@ -31,6 +31,11 @@ class CapabilityBaseline(Struct, frozen=True):
     capabilities: dict[str, StoredRate]
     synonyms: list[tuple[str, str]]  # those that worked
 
+    def without(self, names: Collection[str]) -> "CapabilityBaseline":
+        return structs.replace(
+            self, capabilities={name: rate for name, rate in self.capabilities.items() if name not in names}
+        )
+
 
 class _Heading(Struct):
     proof: str
@@ -46,7 +51,7 @@ def baseline_of(target: str, date: str, style: Style, measured: Mapping[str, Mea
         name: StoredRate(found.pairs, len(found.working), found.limit, _keys(found.working), _keys(found.failing))
         for name, found in measured.items()
     }
-    synonyms = [(pair.variant, pair.control) for pair in measured["synonyms"].working]
+    synonyms = [(pair.variant, pair.control) for pair in measured.get("synonyms", Measured()).working]
     return CapabilityBaseline(_FORMAT, PROOF, target, date, style.sentences, stored, synonyms)
 
 

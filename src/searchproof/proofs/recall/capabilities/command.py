@@ -6,10 +6,11 @@ from msgspec import structs
 
 from searchproof.analysis.corpus import Wanted, index_of
 from searchproof.analysis.matching import Matcher
+from searchproof.analysis.spread import turn_of
 from searchproof.analysis.vocabulary import vocabulary_of
 from searchproof.config.recall import CapabilitiesSettings
 from searchproof.core.errors import InputError, did_you_mean
-from searchproof.core.evidence import Figure
+from searchproof.core.evidence import Coverage, Figure
 from searchproof.core.gates import conclude, error_finding, no_hits_gate, worst
 from searchproof.core.provenance import timestamp
 from searchproof.core.report import Report, Verdict
@@ -22,13 +23,15 @@ from searchproof.files.synonyms import read_synonyms
 from searchproof.files.writing import write_json
 from searchproof.proofs.recall.capabilities import limits, report
 from searchproof.proofs.recall.capabilities.baseline import PROOF, CapabilityBaseline, baseline_of, read_baseline
+from searchproof.proofs.recall.capabilities.budget import affordable
 from searchproof.proofs.recall.capabilities.columns import FIELD, column_pairs
 from searchproof.proofs.recall.capabilities.gates import judge
 from searchproof.proofs.recall.capabilities.measure import Measured, PairClient
 from searchproof.proofs.recall.capabilities.pairs import SENTENCE, Pair, PairMaker, Style
+from searchproof.runner.budget import allowance
 from searchproof.runner.collect import Stop
 from searchproof.runner.progress import tracked
-from searchproof.runner.sessions import open_session
+from searchproof.runner.sessions import open_anywhere
 from searchproof.targets.spec import TargetSpec, target_spec, with_control
 
 _PILOT = 20  # controls by which a style is tried
@@ -46,8 +49,8 @@ def capabilities(settings: CapabilitiesSettings) -> Report:
     pairs = _all_pairs(maker, synonyms)
     _refuse_impossible(settings, pairs)
     measured = {name: Measured(len(made)) for name, made in pairs.items()}
-    client = PairClient(matcher)
-    with Stop() as stop, open_session(spec) as client.session:
+    client, left_out = PairClient(matcher), tuple[str, ...]()
+    with Stop() as stop, open_anywhere(spec, settings.cluster, matcher.fields) as client.session:
         reference = client.of_the_control() if spec.control else client
         maker = _in_a_style_that_works(maker, reference, (spec.control or spec).name, baseline)
         # One word says too little of a column or a long text for a dense retriever, even one that finds rows by it.
@@ -55,20 +58,26 @@ def capabilities(settings: CapabilitiesSettings) -> Report:
         for_texts = maker.in_style(maker.style._replace(sentences=True)) if is_dense else maker
         if for_texts.style != Style():
             pairs = _all_pairs(maker, synonyms) | column_pairs(for_texts)
+        asked = affordable(pairs, client, settings, turn_of(corpus, settings.seed)) if allowance().is_limited else pairs
+        measured = {name: measured[name] for name in measured if name in asked or name not in pairs}
+        left_out = tuple(name for name in pairs if name not in asked)
 
         def as_the_control_is(name: str) -> CapabilityBaseline:
-            return baseline_of(name, "", maker.style, dict(_measured(pairs, maker, for_texts, reference)))
+            return baseline_of(name, "", maker.style, dict(_measured(asked, maker, for_texts, reference)))
 
-        measured.update(_measured(pairs, maker, for_texts, client))
+        measured.update(_measured(asked, maker, for_texts, client))
         baseline = as_the_control_is(spec.control.name) if spec.control else baseline
         for name in [name for name in measured if baseline or paths.saved or name in settings.require]:
             before = baseline.capabilities.get(name) if baseline else None
             measured[name] = client.confirmed(measured[name], set(before.failed.split() if before else ()))
         if spec.control:  # what was asked again was asked of both
             baseline = as_the_control_is(spec.control.name)
-    result = _report(settings, spec, measured, maker.style, client, baseline, stop)
+    compared = baseline and baseline.without(left_out)
+    result = _report(settings, spec, measured, maker.style, client, compared, stop)
     untried = report.untried_synonyms(synonyms, pairs["synonyms"])
-    result = stop.conclude(structs.replace(result, findings=[*result.findings, *untried]))
+    result = stop.conclude(
+        structs.replace(result, findings=[*result.findings, *untried], coverage=Coverage(left_out=left_out))
+    )
     is_unfit = result.verdict is Verdict.INCONCLUSIVE or not any(found.working for found in measured.values())
     date = "" if settings.is_recording else timestamp()
     return paths.save_if_sound(
@@ -135,6 +144,8 @@ def _measured(
         yield name, (found := client.measure(made))
         if name.startswith(FIELD):
             columns[name.removeprefix(FIELD)] = found
+    if "long-queries" not in pairs:
+        return
     yield "long-queries", limits.long_queries(maker, client)
     searched = [name for name, found in columns.items() if len(found.working) >= report.FEWEST_PAIRS]
     yield "long-texts", (texts := limits.long_texts(for_texts, client, searched))
@@ -179,7 +190,9 @@ def _report(
         charts=report.chart(measured, baseline),
         provenance={"dataset": str(settings.corpus), "sentences": style.sentences},
         ungated=not gates,
-        evidence=Evidence(lambda n: _as_a_case(lost[n]), None if stop.failure else spec, client.matcher),
+        evidence=Evidence(
+            lambda n: _as_a_case(lost[n]), None if stop.failure else spec, client.matcher, settings.cluster
+        ),
     )
 
 

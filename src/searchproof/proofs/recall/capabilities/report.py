@@ -62,7 +62,7 @@ def table(measured: Mapping[str, Measured], *, sentences: bool) -> Table:
     notes = ["Each query is a sentence, since the target does not find a row by one word."] if sentences else []
     notes += [f"The corpus gives no pairs for: {listed(unmade, 30)}."] if unmade else []
     notes += [f"Too few pairs to tell: {listed(untold, 30)}."] if untold else []
-    notes += [] if measured["synonyms"].made else ["Give --synonyms to try those."]
+    notes += [] if "synonyms" not in measured or measured["synonyms"].made else ["Give --synonyms to try those."]
     return Table(
         "What it can do", ["capability", "works", Column("rate", "share"), "pairs", "such as"], rows, " ".join(notes)
     )

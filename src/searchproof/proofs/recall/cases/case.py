@@ -41,6 +41,7 @@ class Plan:
     findings: list[Finding] = field(default_factory=list)
     provenance: Mapping[str, Any] = field(default_factory=dict)
     is_sample: bool = True  # other cases might have been drawn
+    is_partial: bool = False  # a budget had no room for all of the cases
     for_rows: Callable[[Set[str]], list[Case]] | None = None  # makes cases for rows that a baseline lacks, by their ids
 
 

@@ -25,7 +25,7 @@ _OF_CATALOGUES = ("prefix", "brand-model", "model-number")
 _FOR_PROSE = [name for name in NAMES if name not in _OF_CATALOGUES]
 _FOR_A_CATALOGUE = ["fragment", *_OF_CATALOGUES, "bilingual", "grammar", "sound-alike", "typo", "keyboard-smash"]
 _CATALOGUE_COLUMN = re.compile(r"price|brand|sku|stock|manufacturer|vendor|model_?n", re.IGNORECASE)
-_DEFAULT_ATTACKS = 600
+DEFAULT_ATTACKS = 600
 _FEWEST_TO_GARBLE = 3  # words; garbling fewer would leave nothing to recognise the row by
 _ROWS_TRIED = 300  # a behaviour that applies to none of so many rows is skipped
 _ROWS_PER_ATTACK = 20  # rows to try for each attack, since some behaviours apply to few
@@ -114,7 +114,7 @@ def generate(index: CorpusIndex, settings: ChaosSettings) -> Plan:
         for name in NAMES
         if name in (settings.behavior or (_FOR_A_CATALOGUE if is_catalogue(index) else _FOR_PROSE))
     ]
-    total = settings.sample or _DEFAULT_ATTACKS
+    total = settings.sample or DEFAULT_ATTACKS
     rows, _ = rows_to_probe(index, settings, None)
     generator = AttackGenerator(settings.seed, latin_language(index.texts), names, settings.stack)
     most_rows = max(_ROWS_TRIED, _ROWS_PER_ATTACK * total)

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from searchproof.analysis.matching import TOP
-from searchproof.config.recall import EVERY_BEHAVIOR, RecallSettings
+from searchproof.config.recall import EVERY_BEHAVIOR
 from searchproof.core.evidence import Figure, Interval
 from searchproof.core.gates import conclude, floor_in_interval, no_hits_gate, share_gate
 from searchproof.core.report import Finding, Gate, Report
@@ -72,7 +72,7 @@ def build_report(run: RecallRun) -> Report:
         gates += since.gates + own_score_gates(list(run.shown))
         tables += changes.tables()
     findings += plan.findings
-    if plan.is_sample:
+    if plan.is_sample or plan.is_partial:
         findings += _floors_in_doubt(gates, intervals, all_breakdowns)
     failing = (
         left_the_top(misses, changes, failing_fresh)
@@ -160,19 +160,27 @@ def _gates(run: RecallRun, all_breakdowns: Sequence[Breakdown]) -> list[Gate]:
     results, gates = run.results, []
     if run.finds_nothing:
         gates.append(no_hits_gate(answered=int(results.answered.sum()), erred=len(results.failures)))
-    gates += _floor_gates(results, run.settings)
+    gates += _floor_gates(run)
     for breakdown in all_breakdowns:
         if breakdown.name == BEHAVIOR:
             gates += _behavior_gates(breakdown.buckets, run.criteria.behavior_floors)
     return gates
 
 
-def _floor_gates(results: Results, settings: RecallSettings) -> list[Gate]:
-    floors = {1: settings.min_pass_at_1, TOP: settings.min_pass_at_3}
-    erred, cases = len(results.failures), len(results.cases)
+def _floor_gates(run: RecallRun) -> list[Gate]:
+    """A budget favours the rows that have changed. They would skew the share, and have gates of their own."""
+    results, floors = run.results, {1: run.settings.min_pass_at_1, TOP: run.settings.min_pass_at_3}
+    cases = len(run.baseline.cases) if run.plan.is_partial and run.baseline else 0
+    cases = cases or len(results.cases)
+    erred = sum(n < cases for n in results.failures)
     return [
         share_gate(
-            f"min_pass_at_{top}", f"pass@{top}", floor, right=int(results.within(top).sum()), erred=erred, cases=cases
+            f"min_pass_at_{top}",
+            f"pass@{top}",
+            floor,
+            right=int(results.within(top)[:cases].sum()),
+            erred=erred,
+            cases=cases,
         )
         for top, floor in floors.items()
         if floor is not None
