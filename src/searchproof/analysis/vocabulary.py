@@ -2,10 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count
+from sys import intern
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from searchproof.core.rng import SeededRng
 from searchproof.core.words import lower, terms
@@ -20,7 +24,7 @@ _ID_NAME = re.compile(r"(^|[_. ])(id|uuid|hash|etag)$|(?-i:[a-z]Id)$", re.IGNORE
 class SampledRow(NamedTuple):
     number: int
     texts: dict[str, str]  # by column
-    terms: dict[str, list[str]]  # by column, as they stand
+    terms: dict[str, tuple[str, ...]]  # by column, as they stand; the garbage collector need not walk a tuple of texts
 
 
 def text_cells(corpus: Corpus, values: Mapping[str, Any]) -> dict[str, str]:
@@ -37,25 +41,53 @@ def text_cells(corpus: Corpus, values: Mapping[str, Any]) -> dict[str, str]:
 
 
 class Vocabulary:
+    """An inverted index of the sampled rows, in lower case. Its `words` are sorted, to be found by their starts."""
+
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self.rows = list(_sampled_rows(corpus))
-        self.is_whole = len(self.rows) == len(corpus)
-        self._holders = Counter(word for row in self.rows for word in folded_words(row))
+        self._cells = [(row.number, name) for row in self.rows for name in row.terms]
+        self.words, word_of, self._cell_of = _postings([own for row in self.rows for own in row.terms.values()])
+        self._first_posting = np.searchsorted(word_of, np.arange(len(self.words) + 1))
+        row_of = np.array([number for number, _ in self._cells], np.int64)[self._cell_of]
+        holders = np.bincount(word_of[_is_new(word_of) | _is_new(row_of)])
+        self._holders: dict[str, int] = dict(zip(self.words, holders.tolist(), strict=True))
 
     def holders(self, word: str) -> int:
         """Returns how many of the sampled rows have the word, in any column and any case."""
-        return self._holders[lower(word)]
+        return self._holders.get(lower(word), 0)
 
     def holders_of_start(self, start: str) -> int:
         """Returns about how many rows have a word that starts so."""
-        start = lower(start)
-        first, end = bisect_left(self.words, start), bisect_left(self.words, start + "\U0010ffff")
-        return sum(self._holders[word] for word in self.words[first:end])
+        return sum(map(self._holders.__getitem__, self.words[self._range(start, is_whole=False)]))
 
-    @cached_property
-    def words(self) -> list[str]:
-        return sorted(self._holders)
+    def cells_with(self, word: str, *, is_whole: bool = True) -> Iterator[tuple[int, str]]:
+        """Yields a row's number and a column for each cell that has the word, or for each word in it that starts so."""
+        words = self._range(word, is_whole=is_whole)
+        cells = self._cell_of[self._first_posting[words.start] : self._first_posting[words.stop]]
+        return map(self._cells.__getitem__, cells.data)
+
+    def _range(self, word: str, *, is_whole: bool) -> slice:
+        word = lower(word)
+        return slice(
+            bisect_left(self.words, word), bisect_left(self.words, word + ("\0" if is_whole else "\U0010ffff"))
+        )
+
+
+def _postings(cells: Sequence[Sequence[str]]) -> tuple[list[str], NDArray[np.int64], NDArray[np.int64]]:
+    """Returns the sorted words, and each distinct pair of a word and a cell that has it, by their places, in order."""
+    spellings = defaultdict[str, int](count().__next__)
+    spelt = np.fromiter(map(spellings.__getitem__, chain.from_iterable(cells)), np.int64)
+    folded = list(map(lower, spellings))
+    place_of = {word: place for place, word in enumerate(sorted(set(folded)))}
+    words = np.array([place_of[word] for word in folded], np.int64)[spelt]
+    pairs = np.sort(words * len(cells) + np.repeat(np.arange(len(cells)), list(map(len, cells))))
+    return list(place_of), *np.divmod(pairs[_is_new(pairs)], len(cells))
+
+
+def _is_new(numbers: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Returns whether each differs from the one before. None is negative."""
+    return np.not_equal(np.diff(numbers, prepend=-1), 0)
 
 
 def vocabulary_of(corpus: Corpus) -> Vocabulary:
@@ -74,4 +106,4 @@ def _sampled_rows(corpus: Corpus) -> Iterator[SampledRow]:
     for number, row_id in enumerate(corpus.ids):
         if share >= 1 or SeededRng(row_id, "vocabulary").random() < share:
             texts = text_cells(corpus, corpus.row(number))
-            yield SampledRow(number, texts, {name: terms(text) for name, text in texts.items()})
+            yield SampledRow(number, texts, {name: tuple(map(intern, terms(text))) for name, text in texts.items()})

@@ -7,10 +7,10 @@ wherever the corpus allows it.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import permutations
+from itertools import chain, islice, pairwise, permutations
 from typing import TypeAlias
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Prefix
 
 from searchproof.core.rng import SeededRng
 from searchproof.core.words import graphemes, is_unspaced, lower, without_accents
@@ -80,8 +80,7 @@ def in_brackets(word: str) -> str | None:
 
 def inside_of(run: str) -> str | None:
     """Returns a few characters from the middle of a clause, in a script without spaces."""
-    letters = graphemes(run)
-    if not is_unspaced(run) or len(letters) < 4:
+    if not is_unspaced(run) or len(letters := graphemes(run)) < 4:
         return None
     size = min(len(letters) - 2, 4)
     start = 1 + SeededRng(run, "inside").below(len(letters) - size - 1)
@@ -127,15 +126,16 @@ def _with_ing(word: str) -> str | None:
 
 
 def _common_endings(vocabulary: Sequence[str]) -> list[tuple[str, str]]:
+    """The words are sorted, so a word shares no longer a stem with any other than with its neighbours."""
+    words = [
+        word for word in vocabulary if (word.isalpha() or not any(map(str.isdigit, word))) and not is_unspaced(word)
+    ]
+    shared = [0, *map(Prefix.similarity, words, words[1:]), 0]
     endings = defaultdict(list)
-    for word in vocabulary:
-        if not is_unspaced(word) and not any(map(str.isdigit, word)):
-            for size in range(max(_SHORTEST_STEM, len(word) - 3), len(word) + 1):
-                endings[word[:size]].append(word[size:])
-    stems = Counter(
-        (old, new)
-        for own in endings.values()
-        for old, new in permutations(own[:12], 2)
-        if new and old[:1] != new[:1] and Levenshtein.distance(old, new) > 1
-    )
-    return [swap for swap, times in stems.most_common(8) if times >= _FEWEST_STEMS]
+    for word, longest in zip(words, map(max, pairwise(shared)), strict=False):
+        for size in range(max(_SHORTEST_STEM, len(word) - 3), longest + 1):
+            endings[word[:size]].append(word[size:])
+    stems = Counter(chain.from_iterable(permutations(own[:12], 2) for own in endings.values() if len(own) > 1))
+    common = sorted((swap for swap, times in stems.items() if times >= _FEWEST_STEMS), key=lambda swap: -stems[swap])
+    clear = ((old, new) for old, new in common if new and old[:1] != new[:1] and Levenshtein.distance(old, new) > 1)
+    return list(islice(clear, 8))

@@ -9,9 +9,13 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myan
 _VERSE_NUMBER = r"(?<=\|)\d+(?=\|)|(?<=[।॥] ?)\d+(?= ?[।॥])"
 # An emoji's variation selector is a mark, but belongs to no word.
 _LETTER = r"[[\p{L}\p{M}\p{N}]--[\ufe00-\ufe0f\u20e3]]"
-_WORD = regex.compile(rf"(?V1){_VERSE_NUMBER}|([{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[{_LETTER}--{_UNSPACED}]+)")
+_CHARACTER, _SPACED_WORD = rf"[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*", f"[{_LETTER}--{_UNSPACED}]+"
+_WORD = regex.compile(f"(?V1){_VERSE_NUMBER}|({_CHARACTER}|{_SPACED_WORD})")
+_TERM = regex.compile(f"(?V1){_VERSE_NUMBER}|((?:{_CHARACTER})+|{_SPACED_WORD})")
 _ASCII_WORD = re.compile(r"(?<=\|)[0-9]+(?=\|)|([a-z0-9]+)")
-_ASCII_GAPS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
+_ASCII_GAPS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_ASCII = bytes(range(128))
+_GAP = regex.compile(f"(?V1)[^{_LETTER}]")
 _UNSPACED_CHARACTER = regex.compile(_UNSPACED)
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}еЕ]\p{Mn}*)\p{Mn}")
 _TURKISH = frozenset("İıĞğŞş")
@@ -23,7 +27,7 @@ def words(text: str) -> list[str]:
     """The words of a text after NFC and case folding. A number between verse marks is not one."""
     if not text.isascii():
         folded = unicodedata.normalize("NFC", unicodedata.normalize("NFC", text).casefold())
-        return [word for word in _WORD.findall(folded) if word]
+        return _found(_WORD, folded)
     if text.count("|") > 1:
         return [word for word in _ASCII_WORD.findall(text.lower()) if word]
     return text.lower().encode().translate(_ASCII_GAPS).decode().split()
@@ -43,12 +47,19 @@ def terms(text: str) -> list[str]:
     """The words as they stand in the text. In a script without spaces, a whole run of characters is one."""
     if text.isascii() and "|" not in text:
         return text.encode().translate(_ASCII_GAPS).decode().split()
-    runs: list[tuple[int, int]] = []
-    for start, end in word_spans(text):
-        if runs and runs[-1][1] == start and is_unspaced(text[start]) and is_unspaced(text[runs[-1][0]]):
-            start = runs.pop()[0]
-        runs.append((start, end))
-    return [text[start:end] for start, end in runs]
+    return _found(_TERM, text)
+
+
+def _found(pattern: regex.Pattern[str], text: str) -> list[str]:
+    """The pattern is slow, and only verse marks and scripts without spaces need it. Other text is split at its gaps."""
+    if not ("|" in text or "।" in text or "॥" in text or is_unspaced(text)):
+        encoded = text.encode(errors="replace")
+        beyond_ascii = "".join(set(encoded.translate(None, _ASCII).decode()))
+        if not _UNSPACED_CHARACTER.search(beyond_ascii):
+            for gap in _GAP.findall(beyond_ascii):
+                encoded = encoded.replace(gap.encode(), b" ")
+            return encoded.translate(_ASCII_GAPS).decode().split()
+    return [word for word in pattern.findall(text) if word]
 
 
 def lower(text: str) -> str:
@@ -60,12 +71,14 @@ def lower(text: str) -> str:
 
 def without_accents(text: str) -> str:
     """Drops the marks that people leave out when they type. An Indic vowel sign is a letter, and stays."""
+    if text.isascii():
+        return text
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
 
 
 def is_unspaced(text: str) -> bool:
     """Whether the text starts in a script that is written without spaces."""
-    return _UNSPACED_CHARACTER.match(text) is not None
+    return not text.isascii() and _UNSPACED_CHARACTER.match(text) is not None
 
 
 def graphemes(text: str) -> list[str]:

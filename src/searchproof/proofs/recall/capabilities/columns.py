@@ -1,7 +1,7 @@
 """The pairs that show whether a column is searched. The variant is a word that a row has in that column alone."""
 
-from collections import Counter, defaultdict
-from functools import partial
+from collections import Counter
+from functools import cache, partial
 
 from searchproof.analysis.corpus import Wanted
 from searchproof.analysis.vocabulary import SampledRow
@@ -17,7 +17,10 @@ def column_pairs(maker: PairMaker) -> dict[str, list[Pair]]:
     filled = Counter(name for row in maker.rows for name in row.texts)
     names = sorted(name for name, _ in filled.most_common(_MOST_COLUMNS))
     columns = _ColumnWords(maker)
-    return {FIELD + name: maker.surest([partial(columns.pair, name, most) for most in _WORDS_READ]) for name in names}
+    return {
+        FIELD + name: maker.surest([partial(columns.pair, name, most) for most in _WORDS_READ], maker.rows)
+        for name in names
+    }
 
 
 class _ColumnWords:
@@ -25,23 +28,11 @@ class _ColumnWords:
 
     def __init__(self, maker: PairMaker) -> None:
         self._maker = maker
-        self._in_column: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._anywhere = Counter[str]()
-        self._alone: defaultdict[tuple[str, str], set[str]] = defaultdict(set)  # by column and word: the rows' ids
-        for row in maker.vocabulary.rows:
-            words = {name: set(map(lower, own)) for name, own in row.terms.items()}
-            starts = {name: {word[:START] for word in own} for name, own in words.items()}
-            columns_with = Counter(start for own in starts.values() for start in own)
-            self._anywhere.update(columns_with)
-            for name, own in words.items():
-                self._in_column[name].update(starts[name])
-                for word in own:
-                    if columns_with[word[:START]] == 1:
-                        self._alone[name, word].add(maker.id_of(row))
+        self._elsewhere = cache(self._rows_with_it_elsewhere)
 
     def pair(self, name: str, most_words: int, row: SampledRow) -> Pair | None:
         """The control is the start of another column, by which the row is known to be in the index."""
-        maker, words = self._maker, row.terms.get(name, [])[:most_words]
+        maker, words = self._maker, row.terms.get(name, ())[:most_words]
         others = [text for other, text in row.texts.items() if other != name]
         word = next((word for word in maker.by_rarity(words) if self._tells(name, word, row, others)), None)
         if word is None:
@@ -53,14 +44,28 @@ class _ColumnWords:
             " ".join(maker.sentence(words, place)[0]),
             Wanted("", maker.id_of(row), maker.corpus.texts[row.number]),
             maker.params_of(row),
-            only=self._alone[name, lower(word)],
+            only={maker.corpus.ids[number] for number in self._alone(name, word)},
             place=place + 1,
         )
 
     def _tells(self, name: str, word: str, row: SampledRow, others: list[str]) -> bool:
         """Rows that have the word elsewhere would fill the page, so there must be few."""
-        start = lower(word)[:START]
-        if is_unspaced(word) and any(word[:2] in text or word[-2:] in text for text in others):
+        if len(word) <= 2 or (is_unspaced(word) and any(word[:2] in text or word[-2:] in text for text in others)):
             return False
-        is_alone = self._maker.id_of(row) in self._alone.get((name, lower(word)), ())
-        return is_alone and len(word) > 2 and self._anywhere[start] - self._in_column[name][start] <= RARE
+        elsewhere = self._elsewhere(name, lower(word)[:START])
+        return len(elsewhere) <= RARE and row.number not in elsewhere
+
+    def _alone(self, name: str, word: str) -> set[int]:
+        """Returns the rows that have the word in this column, and nothing like it in another."""
+        rows = {row for row, column in self._maker.vocabulary.cells_with(word) if column == name}
+        return rows.difference(self._elsewhere(name, lower(word)[:START]))
+
+    def _rows_with_it_elsewhere(self, name: str, start: str) -> list[int]:
+        """Returns a row once for each other column of it that has a word with this start, until there are too many."""
+        cells = set()
+        for row, column in self._maker.vocabulary.cells_with(start, is_whole=len(start) < START):
+            if column != name:
+                cells.add((row, column))
+                if len(cells) > RARE:
+                    break
+        return [row for row, _ in cells]

@@ -50,7 +50,7 @@ def long_texts(maker: PairMaker, client: PairClient, searched: Collection[str]) 
 
 def _ladder(maker: PairMaker, row: SampledRow, name: str, alike: set[str] | None) -> list[Pair]:
     """Returns a pair for each rare word that the row has not had before, in their order."""
-    words = row.terms.get(name, [])
+    words = row.terms.get(name, ())
     seen = {lower(word)[:START] for other, own in row.terms.items() if other != name for word in own}
     places = []
     for place, word in enumerate(words):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain, islice, pairwise
+from itertools import chain, filterfalse, islice, pairwise
 from typing import Any, NamedTuple
 
 from searchproof.analysis import word_changes
@@ -24,6 +24,8 @@ _ROWS_TRIED = 20_000
 _OF_A_STOP_WORD = 0.3  # of the rows; a short word that more of them have is no subject of theirs
 _SYMBOLS = "+#.@$"
 _NAME_WITH_A_SYMBOL = re.compile(r"[^\W\d]\w*[+#]+|[.#@$][^\W\d]\w+")
+_SIGN_OF_SUCH_A_NAME = re.compile(r"[+#.@$](?:(?<=[+#])|\w)")  # far quicker to look for
+_ASCII_BUT_DIGITS = bytes(range(128)).translate(None, b"0123456789")
 RARE = 5  # rows that hold a word
 SENTENCE = 12  # words
 START = 4  # letters that two words share if a stemmer or typo tolerance could take one for the other
@@ -69,8 +71,8 @@ def _stem(spaced: str) -> str:
     return spaced[:-2] if len(spaced.strip()) > START else spaced[:-1]
 
 
-def _has_a_digit(word: str) -> bool:
-    return any(map(str.isdigit, word))
+def _has_a_digit(text: str) -> bool:
+    return any(map(str.isdigit, text.encode(errors="replace").translate(None, _ASCII_BUT_DIGITS).decode()))
 
 
 class PairMaker:
@@ -88,21 +90,24 @@ class PairMaker:
 
     def controls(self) -> list[Pair]:
         """Returns pairs with no change, by which a style is tried."""
-        return self._changing([lambda word: word if len(word) > 2 else None], may_be_a_word=True)
+        return self._changing([lambda word: word if len(word) > 2 else None], self.rows, may_be_a_word=True)
 
     def with_typos(self) -> list[Pair]:
-        return self._changing([word_changes.with_a_typo])
+        return self._changing([word_changes.with_a_typo], self.rows)
 
     def by_capability(self) -> dict[str, list[Pair]]:
         endings = word_changes.other_endings(self.vocabulary.words)
-        starts = self._changing([self._telling_start])
+        starts = self._changing([self._telling_start], self.rows)
         longer = self._first(map(self._with_another_word, self.rows, self.rows[1:] + self.rows[:1]))
+        # A capability that has few pairs would read every row, so it is given only those that could make one.
+        with_numerals = [row for row in self.rows if _has_a_digit(row.texts.get(self.text_field, ""))]
+        beyond_ascii = [row for row in self.rows if not "".join(self.own(row)).isascii()]
         return {
-            "case": self._changing([word_changes.other_case], may_be_a_word=True, either_way=True),
+            "case": self._changing([word_changes.other_case], self.rows, may_be_a_word=True, either_way=True),
             "accents": self._changing(
-                [word_changes.accents_dropped_clearly, word_changes.accents_dropped], either_way=True
+                [word_changes.accents_dropped_clearly, word_changes.accents_dropped], beyond_ascii, either_way=True
             ),
-            "stemming": self._changing(endings),
+            "stemming": self._changing(endings, self.rows),
             "typos": self.with_typos(),
             "prefixes": [*starts, *islice(filter(None, map(self._typed_further, starts)), PAIRS // 2)],
             "word-order": self._first(map(self._reordered, self.rows)),
@@ -111,10 +116,10 @@ class PairMaker:
             "stop-words": [*self._first(map(self._with_a_stop_word, self.rows)), *self._by_common_words()],
             "phrases": self._first(map(self._quoted, self.rows)),
             "symbols": self._first(map(self._with_its_symbol, self.rows)),
-            "punctuation": self._changing([word_changes.in_brackets]),
-            "digits": self.surest([partial(self._by_a_number, split) for split in (_chunks, terms)]),
-            "model-numbers": self._first(map(self._by_a_model, self.rows)),
-            "unspaced-text": self._changing([word_changes.inside_of]),
+            "punctuation": self._changing([word_changes.in_brackets], self.rows),
+            "digits": self.surest([partial(self._by_a_number, split) for split in (_chunks, terms)], with_numerals),
+            "model-numbers": self._first(map(self._by_a_model, with_numerals)),
+            "unspaced-text": self._changing([word_changes.inside_of], beyond_ascii),
         }
 
     def for_synonyms(self, synonyms: Sequence[tuple[str, str]]) -> list[Pair]:
@@ -153,8 +158,8 @@ class PairMaker:
     def params_of(self, row: SampledRow) -> dict[str, Any] | None:
         return self.corpus.params_of(row.number) or None
 
-    def own(self, row: SampledRow) -> list[str]:
-        return row.terms.get(self.text_field, [])
+    def own(self, row: SampledRow) -> Sequence[str]:
+        return row.terms.get(self.text_field, ())
 
     def typed(self, text: str) -> str:
         return text if self.style.as_written else lower(text)
@@ -169,34 +174,38 @@ class PairMaker:
         return [self.typed(word) for word in words[start : start + size]], place - start
 
     def _changing(
-        self, kinds: Sequence[WordChange], *, may_be_a_word: bool = False, either_way: bool = False
+        self,
+        kinds: Sequence[WordChange],
+        rows: Sequence[SampledRow],
+        *,
+        may_be_a_word: bool = False,
+        either_way: bool = False,
     ) -> list[Pair]:
         """Returns pairs that change a row's rarest word that can be changed, by the surest kinds of change."""
 
-        def pair(change: WordChange, row: SampledRow) -> Pair | None:
+        def pair(change: WordChange, unfit: set[str], row: SampledRow) -> Pair | None:
+            """A word that is unfit is not tried again, so a change that suits few words is cheap too."""
             own = self.own(row)[:100]
-            for word in self.by_rarity(own):
-                changed = change(self.typed(word))
-                if (
-                    changed
-                    and len(word) > 2
-                    and not word.isdigit()
-                    and (may_be_a_word or not self.vocabulary.holders(changed))
-                ):
-                    around, place = self.sentence(own, own.index(word))
-                    variant = " ".join([*around[:place], changed, *around[place + 1 :]])
-                    wanted = self._holding(row, " ".join(around))
-                    return Pair(" ".join(around), variant, wanted, self.params_of(row), either_way)
-            return None
+            for word in self.by_rarity(filterfalse(unfit.__contains__, own)):
+                changed = len(word) > 2 and not word.isdigit() and change(self.typed(word))
+                if changed and (may_be_a_word or not self.vocabulary.holders(changed)):
+                    break
+                unfit.add(word)
+            else:
+                return None
+            around, place = self.sentence(own, own.index(word))
+            variant = " ".join([*around[:place], changed, *around[place + 1 :]])
+            wanted = self._holding(row, " ".join(around))
+            return Pair(" ".join(around), variant, wanted, self.params_of(row), either_way)
 
-        return self.surest([partial(pair, change) for change in kinds])
+        return self.surest([partial(pair, change, set()) for change in kinds], rows)
 
-    def surest(self, makers: Sequence[Callable[[SampledRow], Pair | None]]) -> list[Pair]:
+    def surest(self, makers: Sequence[Callable[[SampledRow], Pair | None]], rows: Sequence[SampledRow]) -> list[Pair]:
         """Returns the first maker's pairs. The next maker's are added only if there are too few."""
         pairs: list[Pair] = []
         for make in makers:
             if len(pairs) < _ENOUGH:
-                pairs = self._first(chain(pairs, map(make, self.rows)))
+                pairs = self._first(chain(pairs, map(make, rows)))
         return pairs
 
     def _first(self, candidates: Iterable[Pair | None]) -> list[Pair]:
@@ -230,15 +239,16 @@ class PairMaker:
     def _by_common_words(self) -> Iterator[Pair]:
         """A list of stop words that is too long leaves a search for one of the commonest words with nothing."""
         for word in () if self.style.sentences else self._commonest[: PAIRS // 2]:
-            if row := next((row for row in self.rows if word in map(lower, self.own(row))), None):
+            cells = set(self.vocabulary.cells_with(word))
+            if row := next((row for row in self.rows if (row.number, self.text_field) in cells), None):
                 control = " ".join(self._window(row, 2))
                 yield Pair(control, word, self._holding(row, control), self.params_of(row), any_hit=True)
 
     @cached_property
     def _commonest(self) -> list[str]:
-        words = (word for word in self.vocabulary.words if word.isalpha() and not is_unspaced(word) and len(word) > 1)
-        common = (word for word in words if self.vocabulary.holders(word) > RARE)
-        return sorted(common, key=lambda word: (-self.vocabulary.holders(word), word))
+        common = (word for word in self.vocabulary.words if self.vocabulary.holders(word) > RARE)
+        words = (word for word in common if word.isalpha() and not is_unspaced(word) and len(word) > 1)
+        return sorted(words, key=lambda word: (-self.vocabulary.holders(word), word))
 
     @cached_property
     def _stop_words(self) -> Sequence[str]:
@@ -265,8 +275,10 @@ class PairMaker:
 
     def _with_its_symbol(self, row: SampledRow) -> Pair | None:
         """A name such as C++ or .NET must find its row, and not be read as C or NET."""
-        name = next(filter(_NAME_WITH_A_SYMBOL.fullmatch, _chunks(row.texts.get(self.text_field, ""), ",;:()")), None)
-        rare = next((word for word in self.by_rarity(self.own(row)[:100]) if name and word not in name), None)
+        text = row.texts.get(self.text_field, "")
+        chunks = _chunks(text, ",;:()") if _SIGN_OF_SUCH_A_NAME.search(text) else []
+        name = next(filter(_NAME_WITH_A_SYMBOL.fullmatch, filterfalse(str.isalpha, chunks)), None)
+        rare = name and next((word for word in self.by_rarity(self.own(row)[:100]) if word not in name), None)
         if not (name and rare):
             return None
         control, bare = self.typed(rare), self.typed(name.strip(_SYMBOLS))
@@ -305,15 +317,16 @@ class PairMaker:
     def _by_a_number(self, split: Callable[[str], list[str]], row: SampledRow) -> Pair | None:
         """The control is the row's words without its numbers, and the variant is one number alone."""
         parts = split(row.texts.get(self.text_field, ""))[:100]
-        numbers = self.by_rarity(part for part in parts if len(part) > 1 and part.isdigit())
-        words = [self.typed(part) for part in parts if not _has_a_digit(part)][:SENTENCE]
+        numbers = self.by_rarity(part for part in filter(str.isdigit, parts) if len(part) > 1)
+        words = list(map(self.typed, islice(filterfalse(_has_a_digit, parts), SENTENCE))) if numbers else []
         if not numbers or not words:
             return None
         number = numbers[0]
         return Pair(" ".join(words), self.typed(number), self._holding(row, number), self.params_of(row))
 
     def _by_a_model(self, row: SampledRow) -> Pair | None:
-        for model in filter(is_model_number, _chunks(row.texts.get(self.text_field, ""))[:100]):
+        chunks = _chunks(row.texts.get(self.text_field, ""))[:100]
+        for model in filter(is_model_number, filterfalse(str.isalpha, chunks)):
             if not self.vocabulary.holders(other := written_otherwise(model)):
                 return Pair(self.typed(model), self.typed(other), self._holding(row, model), self.params_of(row))
         return None
