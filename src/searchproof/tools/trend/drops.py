@@ -53,20 +53,31 @@ def lasting_drop(values: Sequence[float]) -> Drop | None:
 def _best_change(series: NDArray[np.float64]) -> _LevelShift:
     """A run that stands alone above or below its neighbours is brought in to them before the fit is chosen."""
     size, steady = len(series), _without_spikes(series)
-    places = np.arange(size)
     lengths = sorted(set(np.geomspace(1, size, 12).round().astype(int).tolist()))
-    fits = [(start, runs) for runs in lengths for start in range(1, size - LASTING_RUNS + 1)]
-    shapes = np.array([np.clip((places - start + 1) / runs, 0, 1) for start, runs in fits])
-    shapes -= shapes.mean(axis=1, keepdims=True)
-    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
-    centred = steady - steady.mean()
-    unexplained = 1 - (shapes @ centred / (np.linalg.norm(centred) or 1)) ** 2
-    best = int(np.round(unexplained * [_DOUBT_OF_A_SLOPE if runs > 1 else 1 for _, runs in fits], 9).argmin())
+    unexplained = [_unexplained(steady, runs) * (_DOUBT_OF_A_SLOPE if runs > 1 else 1) for runs in lengths]
+    length, place = divmod(int(np.round(unexplained, 9).argmin()), size - LASTING_RUNS)
+    start, runs = place + 1, lengths[length]
+    shape = np.clip((np.arange(size) - start + 1) / runs, 0, 1)
+    shape -= shape.mean()
+    shape /= np.linalg.norm(shape)
     # The test is on the figures as they were, but for the one run in eight that fits worst.
-    shape = shapes[best]
     misfit = np.abs(series - steady.mean() - shape * (shape @ steady))
     kept = np.sort(np.argsort(misfit)[: size - min(size // 8, int((misfit > 4 * np.median(misfit) + _ROUNDING).sum()))])
-    return _LevelShift(*fits[best], _p_value(series[kept], shape[kept]) * size)
+    return _LevelShift(start, runs, _p_value(series[kept], shape[kept]) * size)
+
+
+def _unexplained(series: NDArray[np.float64], runs: int) -> NDArray[np.float64]:
+    """Returns the share of the variance that a move over so many runs leaves, for each start from 1 on.
+
+    Every such move is the same ramp, shifted, so one correlation fits them all.
+    """
+    size, centred = len(series), series - series.mean()
+    ramp = np.minimum(np.arange(1, size + 1) / runs, 1)
+    starts = np.arange(1, size - LASTING_RUNS + 1)
+    products = np.correlate(centred, ramp, "full")[size - 1 + starts]
+    sums, squares = (np.cumsum(part)[size - 1 - starts] for part in (ramp, ramp**2))
+    shares: NDArray[np.float64] = 1 - products**2 / ((squares - sums**2 / size) * (centred @ centred or 1))
+    return shares
 
 
 def _p_value(series: NDArray[np.float64], shape: NDArray[np.float64]) -> float:
