@@ -34,8 +34,10 @@ def as_quoted(answer: str, passage: str) -> str | None:
     """Returns the answer as the passage has it, if only case and white space differ."""
     if not words(answer) or Passage(answer) not in Passage(passage):
         return None
+    if answer in passage:  # nearly always, and a pattern for each answer is slow to compile
+        return answer
     found = re.search(r"\s*".join(map(re.escape, "".join(answer.split()))), passage, re.IGNORECASE)
-    return answer if answer in passage else found and found[0]
+    return found and found[0]
 
 
 class Vetting:
