@@ -17,6 +17,7 @@ def test_a_row_holds_a_word_once_whatever_its_case_and_columns(tmp_path):
     words = vocabulary(tmp_path, {"text": "Tea, tea and TEA", "title": "tea"}, {"text": "teapot", "title": "Tea set"})
     assert words.words == ["and", "set", "tea", "teapot"]
     assert [words.holders(word) for word in ("TEA", "teapot", "te")] == [2, 1, 0]
+    assert words.holders_among({1}) == {"and": 0, "set": 1, "tea": 1, "teapot": 1}
     assert list(words.cells_with("Tea")) == [(0, "text"), (0, "title"), (1, "title")]
     assert list(words.cells_with("teap")) == []
     assert list(words.cells_with("teap", is_whole=False)) == [(1, "text")]

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain, count
 from sys import intern
 from typing import Any, NamedTuple
@@ -49,9 +49,15 @@ class Vocabulary:
         self._cells = [(row.number, name) for row in self.rows for name in row.terms]
         self.words, word_of, self._cell_of = _postings([own for row in self.rows for own in row.terms.values()])
         self._first_posting = np.searchsorted(word_of, np.arange(len(self.words) + 1))
+        self._holders = self.holders_among(range(len(corpus)))
+
+    def holders_among(self, rows: Container[int]) -> dict[str, int]:
+        """Returns for each word how many of these rows are in the sample and have it."""
+        word_of = np.repeat(np.arange(len(self.words)), np.diff(self._first_posting))
         row_of = np.array([number for number, _ in self._cells], np.int64)[self._cell_of]
-        holders = np.bincount(word_of[_is_new(word_of) | _is_new(row_of)])
-        self._holders: dict[str, int] = dict(zip(self.words, holders.tolist(), strict=True))
+        counts = np.array([number in rows for number, _ in self._cells], bool)[self._cell_of]
+        holders = np.bincount(word_of[counts & (_is_new(word_of) | _is_new(row_of))], minlength=len(self.words))
+        return dict(zip(self.words, holders.tolist(), strict=True))
 
     def holders(self, word: str) -> int:
         """Returns how many of the sampled rows have the word, in any column and any case."""

@@ -1,6 +1,5 @@
 """The queries from whose answers a ranking's weights are fitted. Each is one word, so no operator bears on them."""
 
-from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -25,15 +24,13 @@ class ProbeWord(NamedTuple):
 
 def common_words(corpus: Corpus) -> list[ProbeWord]:
     vocabulary, kept = vocabulary_of(corpus), set(corpus.probed)
-    holder: dict[str, int] = {}
-    holders = Counter[str]()
-    for row in sorted((row for row in vocabulary.rows if row.number in kept), key=lambda row: corpus.ids[row.number]):
-        held = folded_words(row)
-        holders.update(held)
-        holder |= dict.fromkeys(held, row.number)
+    holders = vocabulary.holders_among(kept)
     most = _STOP_WORD * len(vocabulary.rows)
     usable = [word for word, rows in holders.items() if _FEWEST_HOLDERS <= rows <= most and _is_typed(word)]
-    return [ProbeWord(word, holder[word]) for word in sorted(usable, key=lambda word: (-holders[word], word))[:_WORDS]]
+    return [
+        ProbeWord(word, max((row for row, _ in vocabulary.cells_with(word) if row in kept), key=corpus.ids.__getitem__))
+        for word in sorted(usable, key=lambda word: (-holders[word], word))[:_WORDS]
+    ]
 
 
 def words_of_rows(corpus: Corpus, ids: Collection[str]) -> Iterator[ProbeWord]:
