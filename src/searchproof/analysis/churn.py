@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from searchproof.analysis.corpus import index_of
 from searchproof.analysis.ordered import ordered_columns
 from searchproof.analysis.snapshot import (
     OTHER_BITS,
     OWN_BITS,
     Keys,
     Snapshot,
+    as_of_today,
     cell_hashes,
     id_hash,
     read_snapshot,
@@ -32,27 +34,29 @@ class Churn:
     """Today's corpus beside an earlier day's. With no snapshot of that day, only what is gone can be told."""
 
     def __init__(self, corpus: Corpus, then: Snapshot | None) -> None:
-        self.corpus, self.then = corpus, then
-        today = todays_rows(corpus)
-        self.now, self._ids = today.snapshot, today.ids
-        self._then = then or self.now
+        self.corpus, self.then = corpus, then and as_of_today(then, corpus)
+        today, index = todays_rows(corpus), index_of(corpus)
+        self.now, self._rows, self._row_of = today.snapshot, today.rows, index.row_of
+        self._then = self.then or self.now
+        self._place_of_row = np.full(len(corpus), -1, np.int32)
+        self._place_of_row[self._rows] = np.arange(len(self._rows))
 
     def is_kept(self, row_id: str) -> bool:
         """Returns whether today's corpus has the row, and `--where` keeps it."""
-        return row_id in self._place
+        return self._place(row_id) >= 0
 
     def is_steady(self, row_id: str) -> bool:
         """Returns whether both days hold the row with the same words."""
-        return row_id in self._place and bool(self._steady[self._place[row_id]])
+        return (place := self._place(row_id)) >= 0 and bool(self._steady[place])
 
     def is_reworded(self, row_id: str) -> bool:
         """Returns whether the row is known to have other words in the columns that the corpus names."""
-        return row_id in self._place and bool(self._reworded[self._place[row_id]])
+        return (place := self._place(row_id)) >= 0 and bool(self._reworded[place])
 
     def has_changed(self, row_id: str) -> bool:
         """Returns whether the row was added, edited or removed. A counter that moves in most rows edits none."""
-        if row_id in self._place:
-            return not self._untouched[self._place[row_id]]
+        if (place := self._place(row_id)) >= 0:
+            return not self._untouched[place]
         return self._place_then(row_id) is not None
 
     def had(self, row_id: str, column: str, value: object) -> bool:
@@ -107,15 +111,15 @@ class Churn:
 
     def counts(self) -> dict[str, int]:
         known, steady = int(self._known.sum()), int(self._steady.sum())
-        removed = int((~np.isin(self._then.keys >> _WORD_BITS, self.now.keys >> _WORD_BITS)).sum())
-        return {"added": len(self._ids) - known, "removed": removed, "edited": known - steady, "steady": steady}
+        removed = int((~_are_among(self._then.keys >> _WORD_BITS, self.now.keys >> _WORD_BITS)).sum())
+        return {"added": len(self._rows) - known, "removed": removed, "edited": known - steady, "steady": steady}
 
     def _named(self, rows: Flags) -> list[str]:
-        return [self._ids[place] for place in np.flatnonzero(rows).tolist()]
+        return [self.corpus.ids[row] for row in self._rows[rows].tolist()]
 
-    @cached_property
-    def _place(self) -> dict[str, int]:
-        return dict(zip(self._ids, range(len(self._ids)), strict=True))
+    def _place(self, row_id: str) -> int:
+        """Returns where today's snapshot has the row, or -1."""
+        return int(self._place_of_row[self._row_of[row_id]]) if row_id in self._row_of else -1
 
     def _place_then(self, row_id: str) -> int | None:
         keys, hashed = self._then.keys, id_hash(row_id)
@@ -170,7 +174,12 @@ class Churn:
         return own_words << np.uint64(8) | (snapshot.cells[0] if self._then.columns else np.uint64(0))
 
     def _held_then(self, ignored_bits: int) -> Flags:
-        return np.isin(self.now.keys >> np.uint64(ignored_bits), self._then.keys >> np.uint64(ignored_bits))
+        return _are_among(self.now.keys >> np.uint64(ignored_bits), self._then.keys >> np.uint64(ignored_bits))
+
+
+def _are_among(keys: Keys, in_order: Keys) -> Flags:
+    """`np.isin` would sort them all again."""
+    return np.asarray(np.searchsorted(in_order, keys, "right") > np.searchsorted(in_order, keys))
 
 
 def recorded_snapshot(recording: Path | None, digest: str | None = None) -> Snapshot | None:

@@ -11,7 +11,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from searchproof.analysis.sections import Sections
-from searchproof.core.words import words
+from searchproof.core.rng import SeededRng, digests
+from searchproof.core.words import phrase, phrases
 from searchproof.files.context import made_once
 from searchproof.files.corpus import Corpus
 
@@ -28,7 +29,7 @@ class Wanted(Struct, frozen=True, gc=False, omit_defaults=True):
 
 def words_key(text: str) -> int:
     """Returns a number that is equal for texts with the same words. It holds only within this process."""
-    return hash(tuple(words(text)))
+    return hash(phrase(text).encode())
 
 
 class CorpusIndex:
@@ -41,10 +42,9 @@ class CorpusIndex:
         self.sections = Sections(section_field or "section", self.row_sections or ())
         self.row_of = dict(zip(self.ids, range(len(self.ids)), strict=True))
         self.keys, self.lengths = array("q"), array("i")  # each row's `words_key`, and its number of words
-        for text in self.texts:
-            row_words = tuple(words(text))
-            self.keys.append(hash(row_words))
-            self.lengths.append(len(row_words))
+        for own in phrases(self.texts):
+            self.keys.append(hash(own))
+            self.lengths.append(own.count(32) + 1 if own else 0)
 
     def cells_of(self, row_id: str | None) -> dict[str, Any]:
         row = self.row_of.get(row_id or "")
@@ -69,7 +69,23 @@ class CorpusIndex:
     def shown_for(self, row_id: str) -> Sequence[str]:
         """Returns those of its relatives that `--where` keeps, or else the row alone."""
         relatives = self.relatives(row_id)
-        return [row for row in relatives if len(relatives) == 1 or self.row_of[row] in self._kept] or [row_id]
+        return [row for row in relatives if len(relatives) == 1 or self.is_kept(row)] or [row_id]
+
+    def is_kept(self, row_id: str) -> bool:
+        """Returns whether the corpus has the row, and `--where` keeps it."""
+        return self.corpus is not None and row_id in self.row_of and bool(self.corpus.kept[self.row_of[row_id]])
+
+    def some(self, rows: Sequence[int], most: int, seed: object) -> Sequence[int]:
+        """Returns a seeded sample of the rows, in their given order. Other rows that come or go barely change it."""
+        if len(rows) <= most:
+            return rows
+        numbers, odd = np.asarray(rows), np.uint32(SeededRng(seed).below(2**32) | 1)
+        chosen: list[int] = numbers[np.sort(np.argpartition(self.id_hashes[numbers] * odd, most)[:most])].tolist()
+        return chosen
+
+    @cached_property
+    def id_hashes(self) -> NDArray[np.uint32]:
+        return np.frombuffer(digests(self.ids, 4), ">u4").astype(np.uint32)
 
     @cached_property
     def is_of_sentences(self) -> bool:
@@ -79,10 +95,6 @@ class CorpusIndex:
     @cached_property
     def collapses(self) -> bool:
         return bool(self.corpus and self.corpus.source.collapse)
-
-    @cached_property
-    def _kept(self) -> Collection[int]:
-        return set(self.corpus.probed if self.corpus else ())
 
     @cached_property
     def _families(self) -> dict[str, list[str]]:
@@ -121,16 +133,17 @@ class CorpusIndex:
         holders = self.count_holders([case.text for case in cases if case.part and case.text])
         return [(holders if case.part else twins).get(self.key_of(case), 1) for case in cases]
 
-    def count_holders(self, phrases: Collection[str]) -> Counter[int]:
-        """How many rows hold each phrase, by its key, in one pass over the corpus."""
-        wanted: dict[int, set[int]] = {}
-        for phrase in map(words, phrases):
-            wanted.setdefault(len(phrase), set()).add(hash(tuple(phrase)))
+    def count_holders(self, texts: Collection[str]) -> Counter[int]:
+        """How many rows hold each text's words, by its key. Only the rows that have its longest word are searched."""
+        by_word: dict[bytes, set[bytes]] = {}
+        for wanted in filter(None, phrases(texts)):
+            by_word.setdefault(max(wanted.split(), key=len), set()).add(wanted)
         holders: Counter[int] = Counter()
-        for row_words in map(words, self.texts if wanted else ()):
-            for length, keys in wanted.items():
-                for key in keys.intersection(map(hash, zip(*[row_words[n:] for n in range(length)], strict=False))):
-                    holders[key] += 1
+        longest = set(by_word)
+        for own in phrases(self.texts if by_word else ()):
+            for word in longest.intersection(own.split()):
+                spaced = b" %b " % own
+                holders.update(hash(wanted) for wanted in by_word[word] if b" %b " % wanted in spaced)
         return holders
 
 

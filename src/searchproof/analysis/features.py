@@ -116,7 +116,7 @@ class FeatureReader:
             return lambda row: float(feature.value in labels_of(column.written[row]))
         if feature.kind == "number":
             return lambda row: _logarithm(column.values[row])
-        days = [day for cell in set(map(as_text, column.cells)) if (day := _day(cell))] or [0]
+        days = [day for cell in set(column.texts) if (day := _day(cell))] or [0]
         newest, oldest = float(np.percentile(days, _NEWEST)), min(days)
         return lambda row: -math.log(_FRESH_DAYS + max(0, newest - (_day(as_text(column.cells[row])) or oldest)))
 

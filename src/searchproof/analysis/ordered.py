@@ -50,8 +50,8 @@ def _ordered_columns(corpus: Corpus) -> Iterator[tuple[str, bool]]:
 
 
 def _has_dates(column: CorpusColumn) -> bool:
-    cells = filter(None, column.cells)
-    return any(column.cells) and all(_DATE.match(as_text(cell)) for cell in cells)
+    first = next(filter(None, column.cells), "")
+    return bool(_DATE.match(as_text(first))) and all(map(_DATE.match, filter(None, set(column.texts))))
 
 
 def _may_have_numbers(column: CorpusColumn) -> bool:

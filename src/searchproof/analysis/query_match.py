@@ -7,6 +7,7 @@ row does not match as typed may come to be read in another way.
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import filterfalse
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
@@ -67,7 +68,7 @@ class QueryMatch:
 
     def _has_another_reading(self, word: str, row: str) -> bool:
         """Returns whether a word that no steady row has is as near to a word of other rows as to one of this row."""
-        if self._distance(word, row) == math.inf or word in self._steady_words:
+        if self._distance(word, row) == math.inf or self._is_in_a_steady_row(word):
             return False
         held = self._words_of(row)
         slips = _slips(word, held)
@@ -84,15 +85,23 @@ class QueryMatch:
         texts = text_cells(self._churn.corpus, self._index.cells_of(row)).values()
         return frozenset(word for text in texts for word in folded(text))
 
+    def _is_in_a_steady_row(self, word: str) -> bool:
+        vocabulary, ids = vocabulary_of(self._churn.corpus), self._index.ids
+        spellings = (word, *self._spellings.get(word, ()))
+        return any(self._churn.is_steady(ids[row]) for one in spellings for row, _ in vocabulary.cells_with(one))
+
     @cached_property
     def _all_words(self) -> list[str]:
         return list(map(without_accents, vocabulary_of(self._churn.corpus).words))
 
     @cached_property
-    def _steady_words(self) -> set[str]:
-        rows = vocabulary_of(self._churn.corpus).rows
-        steady = (row for row in rows if self._churn.is_steady(self._index.ids[row.number]))
-        return {word for row in steady for text in row.texts.values() for word in folded(text)}
+    def _spellings(self) -> dict[str, list[str]]:
+        """The corpus's words that are not plain, by what they are folded to."""
+        spellings: dict[str, list[str]] = {}
+        for word in filterfalse(str.isascii, vocabulary_of(self._churn.corpus).words):
+            for part in folded(word):
+                spellings.setdefault(part, []).append(word)
+        return spellings
 
 
 def _slips(word: str, held: Collection[str]) -> int | None:

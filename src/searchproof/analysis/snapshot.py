@@ -1,16 +1,16 @@
 """What a recording keeps of a day's export: a few bytes for each row that `--where` keeps, and none of its text.
 
-A row's key is a hash of its id, of its own words, and of the words in its other columns. Words with digits are left
-out of the last, so a new price, view count or date leaves the key as it was. Those have a byte each, beside the key.
+A row's key is a hash of its id, of its own words, and of the letters in its other columns. Digits are left out of the
+last, so a new price, view count or date leaves the key as it was. Those have a byte each, beside the key.
 """
 
 import base64
 import hashlib
 import zlib
-from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -19,13 +19,16 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from searchproof.analysis.corpus import index_of
 from searchproof.analysis.ordered import EMPTY, labels_of, ordered_columns
+from searchproof.analysis.vocabulary import is_named_as_an_id
 from searchproof.core.errors import InputError
+from searchproof.core.rng import digests
 from searchproof.core.search import as_text
-from searchproof.core.words import phrase, words
+from searchproof.core.words import letters, phrases, words
+from searchproof.files.columns import CorpusColumn, converted
 from searchproof.files.context import made_once
 from searchproof.files.corpus import Corpus
-from searchproof.files.rows import cell_text
 from searchproof.files.stored import read_stored
 from searchproof.files.writing import write_json
 
@@ -37,7 +40,8 @@ ID_BITS, OWN_BITS, OTHER_BITS = 28, 16, 12
 REAL_SHARE = 0.02  # of the rows; a value with fewer may leave in an ordinary day's churn
 _KEY_BYTES = 7
 _MOST_COLUMNS = 8  # with a byte of their own; any further ones share the last
-_WITNESSES = 9
+_WITNESSES, _SAMPLED = 9, 5000
+_WORD_BITS = OWN_BITS + OTHER_BITS
 _LONGEST_VALUE = 80  # characters; a longer cell is no label
 
 
@@ -106,7 +110,7 @@ class Snapshot:
 @dataclass(frozen=True)
 class TodaysRows:
     snapshot: Snapshot
-    ids: list[str]  # in the order of its keys
+    rows: NDArray[np.int64]  # of the corpus, in the order of its keys
 
 
 def todays_rows(corpus: Corpus) -> TodaysRows:
@@ -114,7 +118,7 @@ def todays_rows(corpus: Corpus) -> TodaysRows:
 
 
 def id_hash(row_id: str) -> int:
-    return _hash(row_id, ID_BITS)
+    return int.from_bytes(digests([row_id], 4), "big") >> (32 - ID_BITS)
 
 
 def read_snapshot(path: Path) -> Snapshot:
@@ -138,39 +142,67 @@ def write_snapshot(path: Path, snapshot: Snapshot) -> Path:
     return path
 
 
+def as_of_today(snapshot: Snapshot, corpus: Corpus) -> Snapshot:
+    """Returns the snapshot with keys that compare with today's. The first format hashed the other columns otherwise."""
+    if snapshot.columns:
+        return snapshot
+    today, other_bits = todays_rows(corpus), np.uint64(OTHER_BITS)
+    sorted_words = (" ".join(sorted(_other_words(corpus, row))) for row in today.rows.tolist())
+    as_they_were = today.snapshot.keys >> other_bits << other_bits | _hashes(digests(sorted_words, 4), OTHER_BITS)
+    unchanged = np.isin(as_they_were, snapshot.keys)
+    keys = np.concatenate([today.snapshot.keys[unchanged], snapshot.keys[~np.isin(snapshot.keys, as_they_were)]])
+    return replace(snapshot, keys=np.sort(keys))
+
+
+def _other_words(corpus: Corpus, row: int) -> Iterator[str]:
+    own = _own_columns(corpus)
+    texts = (text for name, cell in corpus.row(row).items() if name not in own for text in _texts_in(cell))
+    return (word for text in texts for word in words(text) if word.isalpha() or not any(map(str.isdigit, word)))
+
+
 def _todays_rows(corpus: Corpus) -> TodaysRows:
-    keys = np.asarray(array("Q", _row_keys(corpus)), np.uint64)
+    probed = np.asarray(corpus.probed, np.int64)
+    keys = _row_keys(corpus)[probed]
     order = np.argsort(keys)
-    rows = np.asarray(corpus.probed)[order].tolist()
+    keys, rows = keys[order], probed[order]
     names = [corpus.source.text_field, *sorted(ordered_columns(corpus))]
     cells = np.zeros((min(len(names), _MOST_COLUMNS), len(rows)), np.uint8)
     for place, name in enumerate(names):
         cells[min(place, _MOST_COLUMNS - 1)] ^= cell_hashes(corpus.required(name).written)[rows]
-    hashed_ids = (keys[order] >> np.uint64(OWN_BITS + OTHER_BITS)).tolist()
     labelled = (name for name in sorted(corpus.names) if name not in (*names, corpus.id_field))
-    values = [value for name in labelled for value in _common_values(corpus, name, rows, hashed_ids)]
-    snapshot = Snapshot(keys[order], len(rows), corpus.checksum, names[:_MOST_COLUMNS], cells, values)
-    return TodaysRows(snapshot, [corpus.ids[row] for row in rows])
+    values = [value for name in labelled for value in _common_values(corpus, name, rows, keys)]
+    return TodaysRows(Snapshot(keys, len(rows), corpus.checksum, names[:_MOST_COLUMNS], cells, values), rows)
 
 
 def cell_hashes(cells: Sequence[Any]) -> Cells:
-    checksums = (zlib.crc32(as_text(cell).encode(errors="surrogatepass")) for cell in cells)
-    return np.fromiter(checksums, np.uint32, len(cells)).astype(np.uint8)
+    texts = cells if set(map(type, cells)) == {str} else converted(cells, as_text)
+    return _checksums((text.encode("utf-8", "surrogatepass") for text in texts), len(cells)).astype(np.uint8)
 
 
-def _common_values(corpus: Corpus, name: str, rows: Sequence[int], hashed_ids: Sequence[int]) -> Iterator[CommonValue]:
-    column = corpus.required(name)
-    cells = [column.written[row] for row in rows]
-    for value, holders in sorted(count_labels(cells).items()):
-        if holders >= max(_WITNESSES, REAL_SHARE * len(rows)) and value != EMPTY and len(value) <= _LONGEST_VALUE:
-            having = (hashed for hashed, cell in zip(hashed_ids, cells, strict=True) if value in labels_of(cell))
-            yield CommonValue(name, value, holders, [next(having) for _ in range(_WITNESSES)])
+def _checksums(texts: Iterable[bytes], size: int) -> NDArray[np.uint32]:
+    return np.fromiter(map(zlib.crc32, texts), np.uint32, size)
+
+
+def _common_values(corpus: Corpus, name: str, rows: NDArray[np.int64], keys: Keys) -> Iterator[CommonValue]:
+    """The rows are in the order of their hashed ids, so the first few are a fair sample. Prose has no such value."""
+    cells, fewest = corpus.required(name).written, max(_WITNESSES, REAL_SHARE * len(rows))
+    if len(rows) > _SAMPLED:
+        sampled = count_labels([cells[row] for row in rows[:_SAMPLED].tolist()])
+        if max(sampled.values(), default=0) < REAL_SHARE * _SAMPLED / 2:
+            return
+    for value, holders in sorted(count_labels(list(compress(cells, corpus.kept))).items()):
+        if holders >= fewest and value != EMPTY and len(value) <= _LONGEST_VALUE:
+            having = (key for key, row in zip(keys, rows, strict=True) if value in labels_of(cells[row]))
+            yield CommonValue(name, value, holders, [int(next(having)) >> _WORD_BITS for _ in range(_WITNESSES)])
 
 
 def count_labels(cells: Sequence[Any]) -> Counter[str]:
     """Returns how many of the cells have each value. A list has each of its members."""
-    if set(map(type, cells)) <= {str, type(None)}:
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {str}:
         return Counter(filter(None, cells))
+    if kinds == {bool}:
+        return Counter({labels_of(cell)[0]: times for cell, times in Counter(cells).items()})
     return Counter(label for cell in cells if not isinstance(cell, dict) for label in set(labels_of(cell)))
 
 
@@ -178,26 +210,41 @@ def _as_keys(rows_of_bytes: Cells) -> Keys:
     return np.ascontiguousarray(np.pad(rows_of_bytes, ((0, 0), (1, 0)))).view(">u8").ravel().astype(np.uint64)
 
 
-def _row_keys(corpus: Corpus) -> Iterator[int]:
-    """A row's own words are those that are searched, and the parameters under which it is found."""
-    source = corpus.source
-    own = [source.text_field, *source.index_fields, *source.param_fields]
-    for number in corpus.probed:
-        row = corpus.row(number)
-        own_words = "\0".join(phrase(cell_text(row.get(name))) for name in own)
-        others = sorted(word for name, value in row.items() if name not in own for word in _words_in(value))
-        key = id_hash(corpus.ids[number]) << OWN_BITS | _hash(own_words, OWN_BITS)
-        yield key << OTHER_BITS | _hash(" ".join(others), OTHER_BITS)
+def _row_keys(corpus: Corpus) -> Keys:
+    own, size = _own_columns(corpus), len(corpus)
+    by_column = (phrases(corpus.required(name).texts) for name in own)
+    own_words = digests(map(bytes.decode, map(b"\0".join, zip(*by_column, strict=True))), 4)
+    others = np.zeros(size, np.uint32)
+    for name in corpus.names:
+        if name not in (*own, corpus.id_field) and not is_named_as_an_id(name):
+            others += _letter_hashes(corpus.required(name))
+    ids = index_of(corpus).id_hashes.astype(np.uint64) >> np.uint64(32 - ID_BITS)
+    keys = ids << np.uint64(OWN_BITS) | _hashes(own_words, OWN_BITS)
+    return np.asarray(keys << np.uint64(OTHER_BITS) | others >> np.uint32(32 - OTHER_BITS))
 
 
-def _words_in(value: Any) -> list[str]:
+def _own_columns(corpus: Corpus) -> list[str]:
+    """Returns those that are searched, and the parameters under which a row is found."""
+    return [corpus.source.text_field, *corpus.source.index_fields, *corpus.source.param_fields]
+
+
+def _letter_hashes(column: CorpusColumn) -> NDArray[np.uint32]:
+    """A cell with no letter has the hash 0, so a column of numbers may come or go. A list's order does not count."""
+    if column.kinds <= {int, float, type(None)}:
+        return np.zeros(len(column.cells), np.uint32)
+    texts = (
+        column.cells
+        if column.kinds == {str}
+        else converted(column.cells, lambda cell: " ".join(sorted(_texts_in(cell))))
+    )
+    return _checksums(letters(texts), len(texts))
+
+
+def _texts_in(value: Any) -> list[str]:
     if isinstance(value, dict | list):
-        return [word for part in (value.values() if isinstance(value, dict) else value) for word in _words_in(part)]
-    if not isinstance(value, str | bool):
-        return []
-    return [word for word in words(as_text(value)) if word.isalpha() or not any(map(str.isdigit, word))]
+        return [text for part in (value.values() if isinstance(value, dict) else value) for text in _texts_in(part)]
+    return [as_text(value)] if isinstance(value, str | bool) else []
 
 
-def _hash(text: str, bits: int) -> int:
-    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=4).digest()
-    return int.from_bytes(digest, "big") >> (32 - bits)
+def _hashes(digested: bytes, bits: int) -> Keys:
+    return np.frombuffer(digested, ">u4").astype(np.uint64) >> np.uint64(32 - bits)

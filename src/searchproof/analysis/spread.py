@@ -59,11 +59,8 @@ def covering(items: Sequence[int], labels: Iterable[Sequence[object]], most: int
 
 
 def labels_in(corpus: Corpus | None) -> Iterator[Sequence[object]]:
-    """Yields each column that can be compared as it is, by row."""
-    for name in sorted(corpus.names if corpus else ()):
-        assert corpus
-        cells = corpus.required(name).cells
-        yield cells if {list, dict}.isdisjoint(map(type, cells)) else corpus.required(name).texts
+    """Yields each column's cells, by row."""
+    return (corpus.required(name).hashable for name in sorted(corpus.names)) if corpus else iter(())
 
 
 def head_and_tail(counts: Sequence[float], keys: Sequence[str], most: int, turn: str) -> tuple[list[int], list[int]]:

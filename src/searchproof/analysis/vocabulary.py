@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain, count
 from sys import intern
 from typing import Any, NamedTuple
@@ -11,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from searchproof.core.rng import SeededRng
-from searchproof.core.words import lower, terms
+from searchproof.core.rng import first_randoms
+from searchproof.core.words import lower, phrases, terms
 from searchproof.files.context import made_once
 from searchproof.files.corpus import Corpus
 
@@ -34,10 +35,25 @@ def text_cells(corpus: Corpus, values: Mapping[str, Any]) -> dict[str, str]:
         text = " ".join(part for part in value if isinstance(part, str)) if isinstance(value, list) else value
         if not isinstance(text, str) or not text.strip():
             continue
-        is_a_key = name == source.id_field or name in source.param_fields or _ID_NAME.search(name)
+        is_a_key = name == source.id_field or name in source.param_fields or is_named_as_an_id(name)
         if name == source.text_field or not (is_a_key or _NOT_PROSE.match(text.strip())):
             cells[name] = text
     return cells
+
+
+@cache
+def is_named_as_an_id(column: str) -> bool:
+    return _ID_NAME.search(column) is not None
+
+
+def rows_that_may_have(wanted: Collection[str], corpus: Corpus) -> list[int]:
+    """Returns the rows with one of these folded words in any column, which is quick to tell of a whole corpus."""
+    encoded, rows = {word.encode() for word in wanted}, set[int]()
+    for column in map(corpus.required, corpus.names if wanted else ()):
+        if not column.kinds.isdisjoint((str, list)):
+            cells = phrases(column.texts)
+            rows.update(row for row, own in enumerate(cells) if not encoded.isdisjoint(own.split()))
+    return sorted(rows)
 
 
 class Vocabulary:
@@ -109,7 +125,7 @@ def _sampled_rows(corpus: Corpus) -> Iterator[SampledRow]:
     """A row is in the sample by its id, so the sample barely changes when other rows come and go."""
     characters = max(sum(map(len, corpus.texts)), corpus.source.path.stat().st_size // 2)
     share = min(_MOST_ROWS / len(corpus), _MOST_CHARACTERS / characters)
-    for number, row_id in enumerate(corpus.ids):
-        if share >= 1 or SeededRng(row_id, "vocabulary").random() < share:
-            texts = text_cells(corpus, corpus.row(number))
-            yield SampledRow(number, texts, {name: tuple(map(intern, terms(text))) for name, text in texts.items()})
+    is_sampled = first_randoms(corpus.ids, "vocabulary") < share if share < 1 else np.ones(len(corpus))
+    for number in np.flatnonzero(is_sampled).tolist():
+        texts = text_cells(corpus, corpus.row(number))
+        yield SampledRow(number, texts, {name: tuple(map(intern, terms(text))) for name, text in texts.items()})

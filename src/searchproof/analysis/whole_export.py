@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from searchproof.analysis.churn import Churn
-from searchproof.analysis.snapshot import CommonValue, count_labels, id_hash
+from searchproof.analysis.corpus import index_of
+from searchproof.analysis.snapshot import ID_BITS, CommonValue, count_labels
 from searchproof.core.gates import SLACK
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.wording import clip, count, listed, percent
@@ -52,7 +53,7 @@ def _gone_values(churn: Churn) -> Iterator[CommonValue]:
     absent = [value for value in values if value.value not in present.get(value.column, ())]
     if not absent:
         return
-    ids, leaving = np.fromiter(map(id_hash, corpus.ids), np.int64), churn.counts()["removed"] / churn.then.size
+    ids, leaving = index_of(corpus).id_hashes >> (32 - ID_BITS), churn.counts()["removed"] / churn.then.size
     for value in sorted(absent, key=lambda value: -value.rows):
         if np.isin(value.witnesses, ids).mean() < 0.5 and leaving**value.rows < _BY_CHANCE:
             yield value

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's MMIX
+
 
 def _digest(*key: object) -> int:
     text = "\0".join(map(str, key)).encode(errors="surrogatepass")
@@ -29,7 +31,7 @@ class SeededRng:
         self._state = _digest(*key)
 
     def random(self) -> float:
-        self._state = (self._state * 6364136223846793005 + 1442695040888963407) % 2**64  # Knuth's MMIX
+        self._state = (self._state * _MULTIPLIER + _INCREMENT) % 2**64
         return (self._state >> 11) / 2**53
 
     def below(self, n: int) -> int:
@@ -40,6 +42,20 @@ class SeededRng:
 
     def shuffled(self, items: Iterable[T]) -> list[T]:
         return sorted(items, key=lambda _: self.random())
+
+
+def digests(texts: Iterable[str], size: int) -> bytes:
+    """Returns so many bytes for each text, one after another. It is for whole columns."""
+    blake2b = hashlib.blake2b
+    return b"".join([blake2b(text.encode("utf-8", "surrogatepass"), digest_size=size).digest() for text in texts])
+
+
+def first_randoms(keys: Iterable[str], purpose: str) -> "NDArray[np.float64]":
+    """Returns `SeededRng(key, purpose).random()` for each key."""
+    import numpy as np
+
+    states = np.frombuffer(digests((f"{key}\0{purpose}" for key in keys), 8), ">u8")
+    return np.asarray(((states * np.uint64(_MULTIPLIER) + np.uint64(_INCREMENT)) >> np.uint64(11)) / 2**53)
 
 
 def sample(items: Iterable[T], n: int, seed: object, key: Callable[[T], object] = str) -> list[T]:

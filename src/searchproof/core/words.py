@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import regex
 
@@ -15,6 +17,10 @@ _TERM = regex.compile(f"(?V1){_VERSE_NUMBER}|((?:{_CHARACTER})+|{_SPACED_WORD})"
 _ASCII_WORD = re.compile(r"(?<=\|)[0-9]+(?=\|)|([a-z0-9]+)")
 _ASCII_GAPS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _ASCII = bytes(range(128))
+_APART = "\0"  # between the texts that are worked on as one
+_FOLDED = _APART.encode() + _ASCII_GAPS[1:].lower()
+_NO_LETTERS = bytes(byte for byte in range(1, 128) if not chr(byte).isalpha())
+_AT_ONCE = 5000  # texts
 _GAP = regex.compile(f"(?V1)[^{_LETTER}]")
 _UNSPACED_CHARACTER = regex.compile(_UNSPACED)
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}еЕ]\p{Mn}*)\p{Mn}")
@@ -36,6 +42,34 @@ def words(text: str) -> list[str]:
 def phrase(text: str) -> str:
     """The words with one space between them, so that texts which differ in nothing else are equal."""
     return " ".join(words(text))
+
+
+def phrases(texts: Iterable[str]) -> Iterator[bytes]:
+    """Yields the `phrase` of each text, in UTF-8. It is for whole columns, and is much faster on those."""
+    for joined in _in_batches(texts):
+        longer, folded = b"", joined.translate(_FOLDED)
+        while len(folded) != len(longer):
+            longer, folded = folded, folded.replace(b"  ", b" ")
+        yield from map(bytes.strip, folded.split(_APART.encode()))
+
+
+def letters(texts: Iterable[str]) -> Iterator[bytes]:
+    """Yields each text's `phrase` without its spaces and digits."""
+    for joined in _in_batches(texts):
+        yield from joined.translate(_FOLDED, _NO_LETTERS).split(_APART.encode())
+
+
+def _in_batches(texts: Iterable[str]) -> Iterator[bytes]:
+    """Yields many texts as one. Any that a table of bytes could not make into its phrase is that already."""
+    left = iter(texts)
+    while batch := list(islice(left, _AT_ONCE)):
+        joined = _APART.join(batch)
+        if not joined.isascii() or "|" in joined or joined.count(_APART) >= len(batch):
+            plain = (
+                text if text.isascii() and "|" not in text and _APART not in text else phrase(text) for text in batch
+            )
+            joined = _APART.join(plain)
+        yield joined.encode()
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

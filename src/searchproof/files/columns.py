@@ -4,10 +4,11 @@ The type is decided from the cells alone. So a condition, `--where`, a filter an
 are spelt, and a table gives what the same data gives as JSON.
 """
 
+import builtins
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, Literal
 
 import regex
@@ -112,18 +113,34 @@ class CorpusColumn:
     part_of: "CorpusColumn | None" = None  # the whole column, whose type these few cells have
 
     @cached_property
+    def kinds(self) -> set[builtins.type]:
+        """The Python types of the cells. Most columns have one, and are then worked on without a call for each cell."""
+        return set(map(type, self.cells))
+
+    @cached_property
     def texts(self) -> list[str]:
-        return _each(self.cells, lambda cell: cell_text(cell).strip())
+        if self.kinds == {str}:
+            return _unless_the_same(list(map(str.strip, self.cells)), self.cells)
+        return converted(self.cells, lambda cell: cell_text(cell).strip())
+
+    @cached_property
+    def hashable(self) -> Sequence[Hashable]:
+        """Each cell as it is `written`, in a form that can be counted and grouped."""
+        if {list, dict}.isdisjoint(map(type, self.written)):
+            return self.written
+        return [repr(cell) if isinstance(cell, list | dict) else cell for cell in self.written]
 
     @cached_property
     def written(self) -> list[Any]:
         """Each cell, trimmed, with its variants' values. An empty one is None, and one that spells a list is that."""
-        written = _each(self.cells, self._trimmed)
+        if self.has_types and self.kinds == {str} and not self.variants and all(self.texts):
+            return self.texts
+        written = converted(self.cells, self._trimmed)
         for row, further in self.variants.items():
             held = (member for cell in (written[row], *map(self._trimmed, further)) for member in members(cell))
             distinct = list({as_text(member): member for member in held}.values())
             written[row] = distinct if len(distinct) > 1 else next(iter(distinct), None)
-        return written
+        return written if self.variants else _unless_the_same(written, self.cells)
 
     @cached_property
     def has_lists(self) -> bool:
@@ -138,7 +155,7 @@ class CorpusColumn:
         """Each cell in the column's type."""
         if self.type.kind == "text" or (self.type.kind == "number" and all(map(is_number, self._distinct))):
             return self.written
-        return _each(self.written, self.typed)
+        return converted(self.written, self.typed)
 
     @cached_property
     def params(self) -> list[Any]:
@@ -192,6 +209,8 @@ class CorpusColumn:
 
     @cached_property
     def _distinct(self) -> set[Any]:
+        if self.hashable is self.written:
+            return set(self.written) - {None}
         cells = (member for cell in self.written for member in members(cell)) if self.has_lists else self.written
         return {as_text(cell) if isinstance(cell, dict | list) else cell for cell in cells} - {None}
 
@@ -208,15 +227,15 @@ class CorpusColumn:
         return cell or None
 
 
-def _each(cells: Iterable[Any], convert: Callable[[Any], Any]) -> list[Any]:
-    """Converts each distinct text or integer once, so that the rows which have it share the result."""
-    known: dict[str | int, Any] = {}
+def converted(cells: Sequence[Any], convert: Callable[[Any], Any]) -> list[Any]:
+    """Converts each distinct cell once, if that is safe: 1, 1.0 and true are equal, and yet must be told apart."""
+    kinds = set(map(type, cells)) - {str, type(None)}
+    if len(kinds) <= 1 and kinds <= {bool, int, float}:
+        return list(map({cell: convert(cell) for cell in set(cells)}.__getitem__, cells))
+    of_a_text = cache(convert)
+    return [of_a_text(cell) if type(cell) is str else convert(cell) for cell in cells]
 
-    def converted(cell: Any) -> Any:
-        if type(cell) is not str and type(cell) is not int:
-            return convert(cell)
-        if cell not in known:
-            known[cell] = convert(cell)
-        return known[cell]
 
-    return list(map(converted, cells))
+def _unless_the_same(made: list[Any], cells: Sequence[Any]) -> list[Any]:
+    """Most cells need no converting, and a second list of them would only take memory."""
+    return cells if isinstance(cells, list) and made == cells else made

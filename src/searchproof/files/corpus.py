@@ -1,10 +1,11 @@
 """A corpus, parsed once for a run, and held column by column so that a million rows stay small."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from array import array
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from msgspec import structs
 
 from searchproof.core.errors import InputError
 from searchproof.core.fields import leaves, members, value_at
+from searchproof.core.jsontext import to_json
 from searchproof.core.search import as_text
 from searchproof.core.wording import count, listed
 from searchproof.files.columns import CorpusColumn
@@ -104,7 +106,15 @@ class Corpus:
     def checksum(self) -> int:
         """Of every cell, in whatever order the rows are."""
         rows = zip(*(self._columns[name].cells for name in sorted(self._columns)), strict=True)
-        return sum(zlib.crc32(ascii(row).encode()) for row in rows)
+        return sum(map(zlib.crc32, map(to_json, rows)))
+
+    @cached_property
+    def kept(self) -> bytearray:
+        """For each row, whether it is among those that are `probed`."""
+        kept = bytearray(len(self))
+        for row in self.probed:
+            kept[row] = True
+        return kept
 
     @cached_property
     def sha256(self) -> str:
@@ -242,30 +252,25 @@ def _probed(corpus: Corpus) -> Sequence[int]:
     rows: Sequence[int] = range(len(corpus))
     for written, chosen in corpus.source.where:
         column = corpus.required(written.removesuffix(_NOT))
-        by_value = {value: _rows_with(column, value) for value in chosen}
-        matching, is_negated = set[int]().union(*by_value.values()), written.endswith(_NOT)
+        row_with = dict(zip(column.hashable, range(len(corpus)), strict=True))
+        by_value = {value: {cell for cell, row in row_with.items() if _has(column, row, value)} for value in chosen}
+        matching, is_negated = set[Hashable]().union(*by_value.values()), written.endswith(_NOT)
         if not is_negated and (absent := [value for value in chosen if not by_value[value]]):
             present = sorted({as_text(member) for cell in column.written for member in members(cell) or [""]})
             raise InputError(
                 f'no row of {path} has {written} = "{absent[0]}" (it has: {listed(present, 12)}).',
                 "Correct the value given to --where.",
             )
-        rows = [row for row in rows if (row in matching) != is_negated]  # on some days, != leaves no row out
+        kept = row_with.keys() - matching if is_negated else matching  # on some days, != leaves no row out
+        rows = array("i", compress(rows, map(kept.__contains__, map(column.hashable.__getitem__, rows))))
     if not rows:
         raise InputError(f"no row of {path} meets every --where at once.", "Leave one of them out.")
     return rows
 
 
-def _rows_with(column: CorpusColumn, wanted: str) -> list[int]:
+def _has(column: CorpusColumn, row: int, wanted: str) -> bool:
     """An empty text stands for an empty cell."""
-    verdicts: dict[str, bool] = {}
-    rows = []
-    for row, cell in enumerate(column.written):
-        if (key := repr(cell)) not in verdicts:
-            verdicts[key] = column.matches(row, wanted) if wanted else not members(cell)
-        if verdicts[key]:
-            rows.append(row)
-    return rows
+    return column.matches(row, wanted) if wanted else not members(column.written[row])
 
 
 def corpus_rows(source: CorpusSource, columns: Iterable[str]) -> Iterator[Row]:

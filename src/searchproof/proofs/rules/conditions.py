@@ -12,7 +12,9 @@ import re
 import sqlite3
 import weakref
 from array import array
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 from searchproof.core.errors import InputError
@@ -74,14 +76,13 @@ class Condition:
         self.in_corpus = all(found)
         if not self.in_corpus:
             return
-        groups: dict[tuple[Any, ...], int] = {}
-        rows = zip(*(_hashable(column.written) for column in self._of_corpus), strict=True)
-        self._group_of = array("i", (groups.setdefault(cells, len(groups)) for cells in rows))
-        row_of_group = {group: row for row, group in enumerate(self._group_of)}
+        rows = zip(*(column.hashable for column in self._of_corpus), strict=True)
+        self._group_of = array("i", map(defaultdict[object, int](count().__next__).__getitem__, rows))
+        row_of_group = dict(zip(self._group_of, count()))
         self._insert("corpus_values", self._of_corpus, row_of_group.items())
         if not self.params:
             failing = self._select("corpus_values", self._of_corpus, {})
-            self._failing = bytes(group in failing for group in self._group_of)
+            self._failing = bytes(map(failing.__contains__, self._group_of))
 
     def failing_rows(self, rows: Sequence[int], params: Mapping[str, Any]) -> list[int]:
         """Returns those of these corpus rows for which the condition is false or null."""
@@ -282,9 +283,3 @@ def _bindable(value: Any) -> Any:
     if isinstance(value, str):
         return encodable(value)
     return str(value) if isinstance(value, int) and abs(value) >= 2**63 else value
-
-
-def _hashable(cells: Sequence[Any]) -> Iterable[Any]:
-    if {list, dict}.isdisjoint(map(type, cells)):
-        return cells
-    return (repr(cell) if isinstance(cell, list | dict) else cell for cell in cells)

@@ -155,7 +155,7 @@ class RuleProber:
         corpus = self.maker.index.corpus
         given: Iterable[Params] = (query.params or {} for query in self.traffic)
         if all(map(corpus.column, names)):
-            cells = zip(*(map(repr, corpus.required(name).written) for name in names), strict=True)
+            cells = zip(*(corpus.required(name).hashable for name in names), strict=True)
             row_with = dict(zip(cells, range(len(corpus)), strict=True))
             given = chain(given, (corpus.params_of(row, names) for row in row_with.values()))
         distinct: dict[str, Params] = {}
@@ -166,7 +166,7 @@ class RuleProber:
         return list(distinct.values())
 
     def _within_budget(self, rows: Sequence[int]) -> Sequence[int]:
-        return self.maker.some(rows, self.most_rows, self.seed)
+        return self.maker.index.some(rows, self.most_rows, self.seed)
 
     def _ask(self, forbidden: int, by_row: Iterable[Sequence[Query]], tally: RuleTally) -> None:
         probed = tally.probed = tally.probed or Probed()

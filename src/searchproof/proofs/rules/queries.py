@@ -35,14 +35,13 @@ class RowQueries:
         params = self.params(row) | dict(instead) if instead else self.params(row)
         return Query(start_of(self.index.texts[row]), self.k, params or None)
 
-    def some(self, rows: Sequence[int], most: int, seed: object) -> Sequence[int]:
-        return rows if len(rows) <= most else sample(rows, most, seed, key=self.index.ids.__getitem__)
-
     @property
     def can_type(self) -> bool:
         """Whether a query that is made from a row has every parameter that the target needs."""
         assert self.index.corpus
-        return {*self.required} <= {*self.carried, *self.constant} and bool(self.typable(self.index.corpus.probed))
+        return {*self.required} <= {*self.carried, *self.constant} and any(
+            self.typable([row]) for row in self.index.corpus.probed
+        )
 
     def typable(self, rows: Iterable[int]) -> list[int]:
         """Returns the rows that have a word to type, and a value for each parameter that must be sent."""
@@ -86,8 +85,8 @@ def from_corpus(maker: RowQueries, most: int, most_broad: int, seed: object) -> 
     rows = maker.typable(index.corpus.probed)
     if not rows:
         raise InputError("no row of the corpus has a word to type.", "Check --text-field and --where.")
-    typed = maker.some(rows, most, seed)
-    broad = _broad_queries(maker, maker.some(typed if most > _ROWS_FOR_A_WORD else rows, _ROWS_FOR_A_WORD, seed))[
+    typed = index.some(rows, most, seed)
+    broad = _broad_queries(maker, index.some(typed if most > _ROWS_FOR_A_WORD else rows, _ROWS_FOR_A_WORD, seed))[
         :most_broad
     ]
     return Traffic([*map(maker.typing, typed), *broad], [1.0] * len(typed) + [0.0] * len(broad), broad)

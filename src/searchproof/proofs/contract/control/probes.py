@@ -57,8 +57,7 @@ class _RowProbes:
         self._constant = {
             name: value for name, value in first.items() if all(name in (one.params or ()) for one in log)
         }
-        kept = set(corpus.probed)
-        rows = (row for row in self._vocabulary.rows if row.number in kept)
+        rows = (row for row in self._vocabulary.rows if corpus.kept[row.number])
         self._rows = sorted(rows, key=lambda row: SeededRng(seed, corpus.ids[row.number]).random())[:_ROWS_READ]
 
     def rows(self) -> Iterator[Query]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from searchproof.analysis import word_changes
 from searchproof.analysis.corpus import Wanted
 from searchproof.analysis.model_numbers import is_model_number, written_otherwise
-from searchproof.analysis.vocabulary import SampledRow, Vocabulary, folded_words, text_cells
+from searchproof.analysis.vocabulary import SampledRow, Vocabulary, folded_words, rows_that_may_have, text_cells
 from searchproof.analysis.word_changes import WordChange
 from searchproof.core.jsontext import digest
 from searchproof.core.rng import SeededRng
@@ -79,8 +79,7 @@ class PairMaker:
     def __init__(self, vocabulary: Vocabulary, seed: int, style: Style) -> None:
         self.vocabulary, self.style, self.corpus = vocabulary, style, vocabulary.corpus
         self.text_field, self._seed = self.corpus.source.text_field, seed
-        kept = set(self.corpus.probed)
-        rows = [row for row in vocabulary.rows if row.number in kept]
+        rows = [row for row in vocabulary.rows if self.corpus.kept[row.number]]
         self.rows = sorted(rows, key=lambda row: SeededRng(seed, self.corpus.ids[row.number]).random())[:_ROWS_TRIED]
 
     def in_style(self, style: Style) -> "PairMaker":
@@ -124,11 +123,11 @@ class PairMaker:
 
     def for_synonyms(self, synonyms: Sequence[tuple[str, str]]) -> list[Pair]:
         """Returns a pair for each word that someone types whose meaning is in a row that lacks it."""
-        pairs, probed = [], set(self.corpus.probed)
+        pairs = []
         for (typed, meant), rows in self._rows_that_need(synonyms).items():
-            if probed.isdisjoint(rows):
+            if not (kept := list(filter(self.corpus.kept.__getitem__, rows))):
                 continue
-            row = min(probed.intersection(rows), key=lambda row: SeededRng(self._seed, self.corpus.ids[row]).random())
+            row = min(kept, key=lambda row: SeededRng(self._seed, self.corpus.ids[row]).random())
             own = [word for word in terms(self.corpus.texts[row])[:100] if lower(word) not in terms(lower(meant))]
             rare = [self.typed(word) for word in self.by_rarity(own) if len(word) > 2]
             wanted, only = Wanted("", self.corpus.ids[row], meant, part=True), {self.corpus.ids[row] for row in rows}
@@ -137,13 +136,13 @@ class PairMaker:
         return pairs
 
     def _rows_that_need(self, synonyms: Sequence[tuple[str, str]]) -> dict[tuple[str, str], list[int]]:
-        """Maps each synonym to the rows that have its meaning and lack the word itself. Every row is read."""
+        """Maps each synonym to the rows that have its meaning and lack the word itself. It looks in every row."""
         by_first_word: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         spaced = {text: f" {phrase(text)} " for pair in synonyms for text in pair}
         for typed, meant in dict.fromkeys(synonyms):
             by_first_word[phrase(meant).partition(" ")[0]].append((typed, meant))
         rows: dict[tuple[str, str], list[int]] = {pair: [] for pair in synonyms}
-        for row in range(len(self.corpus)) if synonyms else ():
+        for row in rows_that_may_have(by_first_word, self.corpus):
             text = f" {phrase(' '.join(text_cells(self.corpus, self.corpus.row(row)).values()))} "
             for word in by_first_word.keys() & text.split():
                 for typed, meant in by_first_word[word]:

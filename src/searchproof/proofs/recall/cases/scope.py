@@ -27,7 +27,7 @@ def rows_in_scope(index: CorpusIndex, settings: RecallSettings) -> Sequence[int]
 def rows_to_probe(index: CorpusIndex, settings: RecallSettings, most: int | None) -> tuple[Sequence[int], int]:
     """Returns a seeded sample of the rows in scope, and how many rows were left out for having no words."""
     scope = rows_in_scope(index, settings)
-    rows = array("i", (row for row in scope if index.lengths[row]))
+    rows = array("i", filter(index.lengths.__getitem__, scope))
     if not rows:
         raise InputError("no row to probe has a word in it.", "Name another column with --text-field.")
     wordless = len(scope) - len(rows)
@@ -38,9 +38,9 @@ def rows_to_probe(index: CorpusIndex, settings: RecallSettings, most: int | None
 
 def chosen_among(ids: Set[str], index: CorpusIndex, settings: RecallSettings, most: int | None) -> list[int]:
     """Returns a seeded sample of those of these rows that are in scope."""
-    rows = (
-        [row for row in rows_in_scope(index, settings) if index.ids[row] in ids and index.lengths[row]] if ids else []
-    )
+    rows = [row for row in sorted(index.row_of[one] for one in ids if index.is_kept(one)) if index.lengths[row]]
+    if settings.sections and rows:
+        rows = sorted(set(rows).intersection(rows_in_scope(index, settings)))
     return rows if most is None else sample(rows, most, settings.seed, index.ids.__getitem__)
 
 
