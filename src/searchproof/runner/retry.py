@@ -23,6 +23,7 @@ class RetryPolicy:
         self,
         limits: Limits,
         clock: Callable[[], float] = time.monotonic,
+        *,
         budget: QueryBudget | None = None,
         sides: int = 1,
     ) -> None:
