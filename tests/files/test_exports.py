@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from searchproof import InputError
+from searchproof import InputError, evaluate
 from searchproof.files.context import reading_files
 from searchproof.files.corpus import CorpusSource, read_corpus
 from searchproof.files.queries import QueryColumns, read_queries
-from searchproof.files.trec.qrels import read_qrels
+from searchproof.files.questions import read_questions
+from searchproof.files.trec.qrels import qrels_table, read_qrels
 from tests.support.cli import searchproof
 from tests.support.files import write, write_jsonl
 
@@ -65,7 +66,10 @@ def test_a_plain_list_with_a_tag_in_it_is_still_a_plain_list():
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
-        ("feed.xml", "<rss><item>hat</item></rss>", "no <top>, <topic> or <DOC>"),
+        ("shop.xml", "<shop><item>hat</item></shop>", "no <top>, <topic> or <DOC>"),
+        ("q.jsonl", lines({"query": ["hat", "cap"]}, {"query": ["tie"]}), "list of 2 values"),
+        ("q.jsonl", lines({"title": "Hat", "price": 3}, {"title": "Cap", "price": 4}), "title, price"),
+        ("q.json", json.dumps({"easy": [{"query": "hat"}], "hard": [{"query": "cap"}]}), "easy, hard"),
         ("topics", "<top>\n<num> 1\n<title> hat\n", "never closed"),
         ("topics", "<top>\n<title> hat\n</top>\n", "no number"),
         ("q.yaml", "queries:\n  - hat\n", "YAML"),
@@ -91,6 +95,10 @@ LOGS = {
 LISTS = {
     "ragas.jsonl": lines(*({"user_input": q, "reference": "Yes."} for q in ("red hat", "cap"))),
     "query-set.json": json.dumps({"name": "s", "querySetQueries": [{"queryText": "red hat"}, {"queryText": "cap"}]}),
+    "lists.json": json.dumps({"name": "s", "questions": ["red hat", "cap"], "truths": ["Aisle 1.", "Aisle 2."]}),
+    "pandas.json": json.dumps({"query": {"0": "red hat", "1": "cap"}, "note": {"0": "", "1": ""}}),
+    "llama-index.json": json.dumps({"queries": {"a": "red hat", "b": "cap"}, "corpus": {"d": "Hats."}}),
+    "passages.jsonl": lines(*({"text": "A passage.", "question": q} for q in ("red hat", "cap"))),
     "ubi.jsonl": lines(*(_UBI | {"user_query": q} for q in ("red hat", "cap"))),
     "ubi-dump.jsonl": lines(*({"_id": q, "_source": _UBI | {"user_query": q}} for q in ("red hat", "cap"))),
 }
@@ -109,6 +117,51 @@ def test_a_search_for_the_word_total_is_a_query():
 @pytest.mark.parametrize("name", LISTS)
 def test_an_exported_query_set_is_read(name):
     assert [query.text for query in read_queries(write(name, LISTS[name]))] == ["red hat", "cap"]
+
+
+def test_a_named_list_gives_a_query_for_each_member():
+    path = write("set.json", json.dumps({"asks": ["hat", "cap"], "counts": [5, 2], "queries": ["other"]}))
+    queries = read_queries(path, named=QueryColumns("asks"))
+    assert [(query.text, query.count) for query in queries] == [("hat", 5), ("cap", 2)]
+
+
+_QAS = [
+    {"id": "a", "question": "When?", "answers": [{"text": text, "answer_start": 3} for text in ("at six", "six")]},
+    {"id": "b", "question": "Why?", "answers": [], "is_impossible": True, "plausible_answers": [{"text": "so"}]},
+]
+_ARTICLES = [{"title": "Ferry", "paragraphs": [{"context": "Go at six.", "qas": [one]}]} for one in _QAS]
+_FLAT = [
+    {"title": "Ferry", "question": "When?", "answers": {"text": ["at six", "six"], "answer_start": [3, 6]}},
+    {"title": "Ferry", "question": "Why?", "answers": {"text": [], "answer_start": []}},
+]
+QUESTIONS = {
+    "squad.json": json.dumps({"version": "2.0", "data": _ARTICLES}),
+    "articles.json": json.dumps(_ARTICLES),
+    "mrqa.jsonl": lines({"header": {"dataset": "x"}}, {"context": "Go at six.", "qas": _QAS}),
+    "hugging-face.jsonl": lines(*_FLAT),
+    "rows-api.json": json.dumps({"features": [{"name": "question"}], "rows": [{"row": row} for row in _FLAT]}),
+    "hugging-face.csv": "question,answers\n"
+    """When?,"{'text': array(['at six', 'six'], dtype=object), 'answer_start': array([3, 6], dtype=int32)}"\n"""
+    """Why?,"{'text': array([], dtype=object), 'answer_start': array([], dtype=int32)}"\n""",
+    "numpy.csv": "question,answers\nWhen?,['at six' 'six']\nWhy?,[]\n",
+    "lists.json": json.dumps({"questions": ["When?", "Why?"], "answers": [["at six", "six"], []]}),
+}
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_questions_are_read_with_their_answers(name):
+    path = write(name, QUESTIONS[name])
+    assert [(one.query.text, one.answers) for one in read_questions(path)] == [
+        ("When?", ("at six", "six")),
+        ("Why?", ()),
+    ]
+    assert [query.text for query in read_queries(path)] == ["When?", "Why?"]
+
+
+def test_a_generated_answer_is_not_taken_for_a_passage():
+    row = {"question": "When?", "answer": "It goes at six.", "contexts": ["Go at six."], "ground_truth": "At six."}
+    with pytest.raises(InputError, match="no answers"):
+        read_questions(write_jsonl("ragas.jsonl", [row, row]))
 
 
 def test_any_column_or_path_can_be_named_as_the_query_and_its_count():
@@ -176,6 +229,14 @@ JUDGMENTS = {
         "case_name": "shop",
         "queries": [{"query_text": "hat", "ratings": [{"doc_id": "a", "rating": 2}, {"doc_id": "b", "rating": 0}]}],
     },
+    "quepid-book.json": {
+        "name": "shop",
+        "query_doc_pairs": [
+            {"query_text": "hat", "doc_id": "a", "position": 1, "judgements": [{"rating": n} for n in (3, 2, 0)]},
+            {"query_text": "hat", "doc_id": "b", "judgements": [{"rating": 0}, {"rating": None, "unrateable": True}]},
+            {"query_text": "hat", "doc_id": "c", "judgements": []},
+        ],
+    },
     "opensearch.json": {
         "type": "IMPORT_JUDGMENT",
         "judgmentRatings": [
@@ -199,6 +260,41 @@ JUDGMENTS = {
 @pytest.mark.parametrize("name", JUDGMENTS)
 def test_exported_judgments_are_read(name):
     assert read_qrels(write(name, json.dumps(JUDGMENTS[name], indent=1))) == {"hat": {"a": 2, "b": 0}}
+
+
+@pytest.mark.parametrize(
+    ("content", "grades", "texts"),
+    [
+        ("query,docid,Ann,bo@example.com\n1,a,3.0,1.0\n1,b,,0.0\n1,c,,\n", {"a": 2, "b": 0}, {"1": "1"}),
+        (json.dumps({"queries": {"1": "hat"}, "corpus": {}, "relevant_docs": {"1": ["a"]}}), {"a": 1}, {"1": "hat"}),
+        ("# qid:1: hat*1\n\n2\tqid:1\t# a\tA red hat\n0 qid:1 # b Cap\n", {"a": 2, "b": 0}, {"1": "hat"}),
+        ("2.0 qid:1 # a red hat\n0.0 qid:1 # b red hat\n", {"a": 2, "b": 0}, {"1": "red hat"}),
+        ("2 qid:1 1:0.5 2:1 #docid = a inc = 1\n0 qid:1 1:0 2:0 #docid = b inc = 1\n", {"a": 2, "b": 0}, {}),
+        ("2 qid:1 # 7\n0 qid:1 # 8\n", {"7": 2, "8": 0}, {}),
+        ("     1     28\t0\t0.000000\n     1     35\t0\t0.000000\n", {"28": 1, "35": 1}, {}),
+        ("01 1410  0 0\n01 1572  0 0\n", {"1410": 1, "1572": 1}, {}),
+    ],
+)
+def test_books_ranklib_and_smart_are_judgments(content, grades, texts):
+    path = write("judgments", content)
+    assert (read_qrels(path), qrels_table(path).texts) == ({"1": grades}, texts)
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [("2 qid:1 1:0.5 2:1\n", "document's id"), ("query,docid,position\nhat,a,1\n", "no column of grade")],
+)
+def test_judgments_that_lack_a_part_are_refused(content, said):
+    with pytest.raises(InputError, match=said):
+        read_qrels(write("judgments", content))
+
+
+@pytest.mark.parametrize("judgments", ["query,docid,rating\nsun hat,a,1\n", "71 0 a 1\n"])
+def test_a_snapshot_is_a_run_by_its_queries_ids_or_texts(judgments):
+    docs = [{"id": "x", "rated_only": True}, {"id": "b", "rated_only": False}, {"id": "a", "rated_only": False}]
+    write("snapshot.json", json.dumps({"docs": {"71": docs}, "queries": [{"query_id": 71, "query_text": "sun hat"}]}))
+    report = evaluate(write("judgments", judgments), runs=[Path("snapshot.json")], measures=["RR"])
+    assert report.metrics["runs"]["snapshot.json"]["RR"] == 0.5
 
 
 @pytest.mark.parametrize(
@@ -227,6 +323,18 @@ def test_windows_1252_is_said_to_be_assumed_and_another_encoding_can_be_named():
     assert len(heard) == 1 and "--encoding" in heard[0]
     found = searchproof("query", "żółta łódź", "--corpus", "rows.csv", "--encoding", "cp1250")
     assert "żółta łódź" in found.out and "Windows-1252" not in found.err
+
+
+@pytest.mark.parametrize("codec", ["punycode", "idna", "unicode_escape", "base64"])
+def test_a_codec_that_is_no_character_set_is_refused(codec):
+    assert searchproof("query", "a", "--corpus", write("rows.csv", "text\na\n"), "--encoding", codec).code == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("ascii_bytes", [65_535, 300_000])
+def test_the_first_accent_may_come_late(encoding, ascii_bytes):
+    Path("rows.txt").write_bytes(b"x" * (ascii_bytes - 4) + "\ncafé\n".encode(encoding))
+    assert read_corpus(CorpusSource(Path("rows.txt"))).texts[-1] == "café"
 
 
 def test_a_named_encoding_leaves_unicode_files_alone():

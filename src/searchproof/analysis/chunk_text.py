@@ -49,10 +49,10 @@ class _Words(NamedTuple):
 class Documents:
     def __init__(self, corpus: Corpus) -> None:
         self._ids = corpus.ids
-        self._words = cache(lambda number: _Words.of(corpus.texts[number]))
+        self._words = cache(lambda number: _Words.of(corpus.whole_texts[number]))
         self._by_stem: defaultdict[str, list[int]] = defaultdict(list)
         self._places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-        for number, (name, text) in enumerate(zip(corpus.ids, corpus.texts, strict=True)):
+        for number, (name, text) in enumerate(zip(corpus.ids, corpus.whole_texts, strict=True)):
             self._by_stem[_stem(name)].append(number)
             for place, run in enumerate(_runs(_Words.of(text).words)):
                 self._places[run].append((number, place))

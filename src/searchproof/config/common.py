@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
@@ -48,13 +49,16 @@ def _parse_where(conditions: list[Any], _: Path) -> tuple[tuple[str, tuple[str, 
     )
 
 
+_NO_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "charmap")  # codecs of Python's own
+
+
 def parse_encoding(value: Any, base: Path) -> str:
     name = convert(value, str, base, "--encoding")
-    try:
+    with suppress(LookupError, ValueError):
         "".encode(name)  # this refuses codecs such as base64, which are not for text
-    except (LookupError, ValueError):
-        raise InputError(f'"{name}" is not a known encoding.', "Name one like cp1250, koi8-r or shift_jis.") from None
-    return codecs.lookup(name).name
+        if codecs.lookup(name).name not in _NO_CHARSETS:
+            return codecs.lookup(name).name
+    raise InputError(f'"{name}" is not a known encoding.', "Name one like cp1250, koi8-r or shift_jis.")
 
 
 def _parse_grades(given: list[Any], base: Path) -> tuple[tuple[str, float], ...]:
@@ -275,7 +279,9 @@ class CorpusSettings(ReadsFiles):
 class ReadsQueries:
     """A command that reads a list of queries."""
 
-    query_field: str | None = setting(None, "The column of a query list that holds the queries.", "FIELD")
+    query_field: str | None = setting(
+        None, "The column of a query list, or the parameter in a request log, that holds the queries.", "FIELD"
+    )
     count_field: str | None = setting(None, "Its column that says how often each query is asked.", "FIELD")
 
     weighs_queries: ClassVar[bool] = True

@@ -16,7 +16,7 @@ from searchproof.core.wording import count, listed
 from searchproof.files.columns import CorpusColumn
 from searchproof.files.context import assume, made_once, reading_files
 from searchproof.files.delimited import column_key
-from searchproof.files.documents import document_rows, folder_sha256, sentence_rows
+from searchproof.files.documents import as_pages, document_rows, folder_sha256, sentence_rows
 from searchproof.files.rows import Row, cell_text, has_types, missing_column, read_rows, refuse_duplicate_ids
 from searchproof.files.text import sha256
 
@@ -98,6 +98,14 @@ class Corpus:
             if held := members(self.required(name).params[row]):
                 params[name] = held[0]
         return params
+
+    @cached_property
+    def whole_texts(self) -> list[str]:
+        """The texts with a page's front matter and menus, which a chunker may have kept."""
+        if self.source.by_sentence or not self.source.path.is_dir() or self.source.text_field != "text":
+            return self.texts
+        with reading_files(self.source.encoding):
+            return [row.values["text"] for row in document_rows(self.source.path, whole=True)]
 
     @cached_property
     def sha256(self) -> str:
@@ -266,7 +274,7 @@ def corpus_rows(source: CorpusSource, columns: Iterable[str]) -> Iterator[Row]:
         return sentence_rows(source.path) if source.by_sentence else document_rows(source.path)
     text = source.text_field
     rows = read_rows(source.path, [*_ID_COLUMNS, *columns], line_column=text, one_of=[text])
-    return _with_variants(source, rows)
+    return _with_variants(source, as_pages(rows))
 
 
 def _with_variants(source: CorpusSource, rows: Iterator[Row]) -> Iterator[Row]:

@@ -4,47 +4,90 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
-from html.parser import HTMLParser
+from itertools import chain, islice
 from pathlib import Path
 
 from searchproof.core.errors import InputError
-from searchproof.core.wording import listed
+from searchproof.core.wording import count, listed
 from searchproof.core.words import phrase, start_of
-from searchproof.files.rows import Row
+from searchproof.files.context import assume
+from searchproof.files.pages import page_content, visible_text, without_front_matter
+from searchproof.files.rows import Row, has_types
 from searchproof.files.text import read_text, sha256
 
 _HTML = (".html", ".htm")
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", *_HTML)
-_UNSEEN = ("script", "style", "template", "svg")
-_NOT_PROSE = re.compile(r"(?ms)\A---\n.*?^---$|^(```|~~~).*?^\1|<!--.*?-->|^[ \t]*(?:#+ [^\n]*|[-*+>] |\d+\. )")
+_NOT_PROSE = re.compile(r"(?ms)^(```|~~~).*?^\1|<!--.*?-->|^[ \t]*(?:#+ [^\n]*|[-*+>] |\d+\. )")
 _SENTENCE = re.compile(r"\w(?:[^.!?。！？\n]|[.!?](?!\s|\Z)|\n(?!\s*\n))*[.!?。！？]?")
 _MARKUP = re.compile(r"[][<>`|{}]|://")
 _FEWEST_WORDS, _LONGEST_SENTENCE = 5, 200  # the second is in characters
-_BLOCK = re.compile(r"p|div|br|hr|h[1-6]|li|t[rdh]|d[td]|pre|title|section|article|blockquote|nav|header|footer")
 
 
 def document_paths(folder: Path) -> list[Path]:
-    """Hidden files and folders are left out."""
-    paths = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES and "/." not in f"/{_name(path, folder)}" and path.is_file()
-    ]
+    """Hidden files and folders are left out. A line counts the other files that are."""
+    paths, others = [], Counter[str]()
+    for path in _files_below(folder):
+        if path.is_file() and path.suffix.lower() in SUFFIXES:
+            paths.append(path)
+        else:
+            others[(path.suffix.lower() or "with no suffix") if path.exists() else "linked to nothing"] += 1
+    kinds = listed((f"{times:,} {kind}" for kind, times in others.most_common()), 12)
     if not paths:
         raise InputError(
-            f"the folder {folder} has no documents ({listed(SUFFIXES, 10)}).",
-            "If the corpus is a table in it, name that file.",
+            f"the folder {folder} has no documents ({listed(SUFFIXES, 10)}){f', only {kinds}' if others else ''}.",
+            "If the corpus is a table in it, name that file. Convert other documents to text.",
         )
+    if others:
+        assume(f"{folder} has {count(others.total(), 'file')} that cannot be read as documents, left out: {kinds}.")
     return sorted(paths, key=lambda path: _name(path, folder))
 
 
-def document_rows(folder: Path) -> Iterator[Row]:
-    """Yields each document's `id`, `text` and top `folder`. Only HTML loses its markup, since people quote the rest."""
+def _files_below(folder: Path) -> Iterator[Path]:
+    """Follows links. A folder with several names is read once, under its own if that is among them."""
+    waiting, seen = [folder], set[Path]()
+    while waiting:
+        here = waiting.pop()
+        if here.resolve() in seen:
+            assume(f"{here} is left out, since it leads to a folder that was read already.")
+            continue
+        seen.add(here.resolve())
+        try:
+            inside = sorted(path for path in here.iterdir() if not path.name.startswith("."))
+        except OSError as error:
+            raise InputError(f"{here} cannot be read: {error.strerror}.", "Check its rights.") from None
+        for path in inside:
+            if path.is_dir():
+                waiting.insert(0 if path.is_symlink() else len(waiting), path)
+            else:
+                yield path
+
+
+def document_rows(folder: Path, *, whole: bool = False) -> Iterator[Row]:
+    """Yields each document's `id`, `text` and top `folder`. Only HTML loses its markup, since people quote the rest.
+
+    The text is the content alone. A `whole` one keeps its front matter or its menus.
+    """
     for path in document_paths(folder):
         name, text = _name(path, folder), read_text(path)
         if path.suffix.lower() in _HTML:
-            text = _VisibleText.of(text)
+            text = visible_text(text) if whole else page_content(text)
+        elif not whole:
+            text = without_front_matter(text)
         yield Row(path, 1, {"id": name, "text": text, "folder": name.partition("/")[0] if "/" in name else ""})
+
+
+def as_pages(rows: Iterator[Row]) -> Iterator[Row]:
+    """Gives the rows of MkDocs' search index their ids and their plain text. Any other rows stay as they are."""
+
+    def page(row: Row) -> Row:
+        location = row.text("location") or "/"  # the home page's is empty
+        own = {"id": location, "location": location, "text": visible_text(row.text("text")) or row.text("title")}
+        return Row(row.path, row.line, row.values | own)
+
+    start = list(islice(rows, 1))
+    names = start[0].values.keys() if start else set()
+    is_index = {"location", "title", "text"} <= names <= {"location", "title", "text", "tags", "boost"}
+    return map(page, chain(start, rows)) if is_index and has_types(start[0].path) else chain(start, rows)
 
 
 def sentence_rows(folder: Path) -> Iterator[Row]:
@@ -63,7 +106,7 @@ def sentence_rows(folder: Path) -> Iterator[Row]:
 
 
 def _sentences(text: str) -> Iterator[tuple[int, str]]:
-    """Code, tables and front matter are left out, since a pipeline may rightly drop them."""
+    """Code and tables are left out, since a pipeline may rightly drop them."""
     prose = _NOT_PROSE.sub(lambda part: "\n" * len(part[0]), text)
     for found in _SENTENCE.finditer(prose):
         sentence = start_of(" ".join(found[0].split()), _LONGEST_SENTENCE)
@@ -78,33 +121,3 @@ def folder_sha256(folder: Path) -> str:
 
 def _name(path: Path, folder: Path) -> str:
     return path.relative_to(folder).as_posix()
-
-
-class _VisibleText(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self._parts: list[str] = []
-        self._inside: str | None = None
-
-    @classmethod
-    def of(cls, page: str) -> str:
-        parser = cls()
-        parser.feed(page)
-        parser.close()
-        return re.sub(r"\n\s*\n", "\n\n", "".join(parser._parts)).strip()
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _UNSEEN:
-            self._inside = self._inside or tag
-        elif _BLOCK.fullmatch(tag):
-            self._parts.append("\n")
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == self._inside:
-            self._inside = None
-        elif _BLOCK.fullmatch(tag):
-            self._parts.append("\n")
-
-    def handle_data(self, data: str) -> None:
-        if self._inside is None:
-            self._parts.append(data)

@@ -1,7 +1,13 @@
-"""Finds values inside JSON records: under Elasticsearch's `_source`, or in a wrapping object."""
+"""Finds the records inside JSON: under Elasticsearch's `_source`, in a wrapping object, or column by column."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
+
+from searchproof.core.fields import value_at
+from searchproof.files.delimited import column_key
+
+Record = dict[str, Any]
 
 _BESIDE_SOURCE = ("sort", "fields", "highlight", "found")  # the keys of a hit that do not start with _
 
@@ -21,7 +27,7 @@ def document_of(hit: Mapping[str, Any]) -> dict[str, Any]:
     return {"_id": hit["_id"], **hit["_source"]} if "_id" in hit else dict(hit["_source"])
 
 
-def unwrapped(record: dict[str, Any], is_wanted: Callable[[dict[str, Any]], bool]) -> list[dict[str, Any]]:
+def unwrapped(record: Record, is_wanted: Callable[[Record], bool]) -> list[Record]:
     """Returns the records that a file's only object wraps, as an API's reply does, or else that object itself."""
     if is_wanted(record):
         return [record]
@@ -33,7 +39,51 @@ def unwrapped(record: dict[str, Any], is_wanted: Callable[[dict[str, Any]], bool
     return lists[0] if len(lists[0]) > 1 else unwrapped(lists[0][0], is_wanted)
 
 
-def _lists_of_objects(record: dict[str, Any]) -> Iterator[list[dict[str, Any]]]:
+def by_column(document: Record, names: Sequence[str], known: Collection[str]) -> list[Record]:
+    """Returns the records of an object that holds each column whole: as a list, or by id as pandas and LlamaIndex do.
+
+    It is such an object only if it has one of these `names`, or their plural, with texts in it.
+    """
+    columns = {_singular(name, known): cells for name, cells in document.items() if isinstance(cells, list | dict)}
+    if len(document) == len(columns) == 1 and isinstance(only := next(iter(columns.values())), list):
+        columns = columns if columns.keys() & set(names) else {names[0]: only}
+    columns |= {name: cells for name in names if "." in name and isinstance(cells := value_at(document, name), list)}
+    name = next((name for name in names if columns.get(name)), None)
+    if name is None:
+        return []
+    cells = columns[name]
+    if isinstance(cells, dict):
+        ids = cells.keys()
+        keyed = {other: part for other, part in columns.items() if isinstance(part, dict) and part.keys() == ids}
+        records = [{"id": key} | {other: part[key] for other, part in keyed.items()} for key in ids]
+        return records if all(isinstance(cell, str) for cell in cells.values()) else []
+    alike = {other: part for other, part in columns.items() if isinstance(part, list) and len(part) == len(cells)}
+    records = [dict(zip(alike, values, strict=True)) for values in zip(*alike.values(), strict=True)]
+    has_texts = any(isinstance(cell, str) for cell in cells)
+    return [record[name] if isinstance(record[name], dict) else record for record in records] if has_texts else []
+
+
+def records_with(record: Record, keys: Collection[str], at: str = "") -> Iterator[tuple[str, Record]]:
+    """Yields each record, at any depth, that has a text under one of these keys, with the path to it."""
+    if any(isinstance(value, str) and column_key(name) in keys for name, value in record.items()):
+        yield at.removesuffix("."), record
+        return
+    for name, value in record.items():
+        if isinstance(value, dict):  # a part of this record, so what stands beside it belongs to it too
+            beside = {other: part for other, part in record.items() if other != name}
+            for path, inner in records_with(value, keys, f"{at}{name}."):
+                yield path, (beside | inner if inner is value else inner)
+        elif isinstance(value, list):
+            for member in filter(lambda member: isinstance(member, dict), value):
+                yield from records_with(member, keys, f"{at}{name}.")
+
+
+def _singular(name: str, known: Collection[str]) -> str:
+    spellings = (name, column_key(name), re.sub(r"ies$", "y", name.lower()), name.lower().removesuffix("s"))
+    return "text" if name == "corpus" and name not in known else next((one for one in spellings if one in known), name)
+
+
+def _lists_of_objects(record: Record) -> Iterator[list[Record]]:
     for value in record.values():
         if isinstance(value, dict):
             yield from _lists_of_objects(value)

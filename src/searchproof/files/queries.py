@@ -1,35 +1,57 @@
 """A list of queries: plain lines, topics, a table with a `query` column, or a search log as a tool exports it."""
 
-import math
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from msgspec import json
+from msgspec import json, structs
 
 from searchproof.core.errors import InputError
+from searchproof.core.fields import leaves
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Query, as_text
 from searchproof.core.wording import count
 from searchproof.files.context import assume
-from searchproof.files.formats import container_of
-from searchproof.files.rows import Row, missing_column, read_rows, refuse_duplicate_ids, refuse_unread_columns
+from searchproof.files.delimited import SAMPLE_ROWS, column_key, has_header
+from searchproof.files.formats import container_of, suffix_of
+from searchproof.files.json_rows import is_json_object, starts_json_document
+from searchproof.files.nested import holds_objects
+from searchproof.files.request_logs import (
+    REQUEST_COLUMNS,
+    are_requests,
+    is_log,
+    logged_requests,
+    request_column,
+    request_in,
+    searches_in,
+)
+from searchproof.files.rows import Row, missing_column, read_rows, refuse_duplicate_ids, without_unread_columns
+from searchproof.files.search_logs import (
+    COUNT_COLUMNS,
+    EVENT_COLUMNS,
+    count_column,
+    counts_in,
+    only_searches,
+    without_total,
+)
+from searchproof.files.text import read_lines
 
 PARAMETER_WORDS = ("param", "parameters", "filter", "filters")  # in the name of a column that was meant as `params`
 _ID_COLUMNS = ("id", "_id", "qid", "query_id")
-_TEXT_COLUMNS = ("query", "text", "q", "query_text", "question", "user_input")
+_TEXT_COLUMNS = ("query", "q", "query_text", "question", "user_input", "text")
 QUESTION_COLUMNS = ("question", "user_input", "query", "q", "query_text", "text")
-# What UBI, OpenSearch, Search Console, Google Analytics, Shopify and Algolia call a query, and how often it was asked.
+# What UBI, OpenSearch, Search Console, Google Analytics, Shopify and Algolia call a query.
 _LOG_COLUMNS = ("user_query", "queryText", "top_queries", "search_term", "searchTerm", "search_query", "search")
-_LOG_COUNTS = ("searches", "search_count", "total_unique_searches", "event_count", "eventCount", "impressions")
-_TOPIC_COLUMNS = ("title",)
 _TOPIC_IDS = ("topic_id", "number", "num")
+_TOPIC_PARTS = ("desc", "narr", "narrative")
 _NO_QUERY = ("", "(not set)", "(other)", "<empty search>")  # in a log
-_TOTALS = ("total", "totals", "grand total")
 _UBI_COLUMNS = ("client_id", "query_attributes", "query_response_id", "query_response_hit_ids")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'\s]\d{3})+")
+_ANONYMISED = "is_anonymized_query"  # in Search Console's bulk export
+_READ = ("expected", "count", "params", _ANONYMISED, *COUNT_COLUMNS, *EVENT_COLUMNS)
+_REQUESTS_SAMPLED = 2000  # records, since most of a server's requests are no searches
 
 
 @dataclass(frozen=True)
@@ -57,11 +79,35 @@ class ListedQuery:
 
 
 def read_queries(path: Path, tags: Collection[str] = (), named: QueryColumns = USUAL_COLUMNS) -> list[ListedQuery]:
-    rows = query_rows(path, tags, named)
+    return listed_queries(path, _searches(list(_checked_rows(path, tags, named)), named), tags, named=named)
+
+
+def read_traffic(path: Path, named: QueryColumns = USUAL_COLUMNS) -> list[ListedQuery]:
+    """Returns each query of a log once, with its count. Repeats are counted as they pass, and are not kept."""
+    read = {*_READ, *_TEXT_COLUMNS, *_LOG_COLUMNS, "title", named.text, named.count}
+    firsts: dict[str, tuple[int, Row]] = {}
+    repeats = Counter[str]()
+    for number, row in enumerate(_checked_rows(path, (), named), 1):
+        key = repr([cell for cell in row.values.items() if cell[0] in read])
+        if key in firsts:
+            repeats[key] += 1
+        else:
+            firsts[key] = number, row
+    rows = [
+        structs.replace(row, times=1 + repeats[key], values=_numbered(row, number))
+        for key, (number, row) in firsts.items()
+    ]
+    return merge_repeats(listed_queries(path, _searches(rows, named), named=named))
+
+
+def _numbered(row: Row, number: int) -> dict[str, Any]:
+    return row.values if row.first_of((*_ID_COLUMNS, *_TOPIC_IDS)) else row.values | {"id": number}
+
+
+def _checked_rows(path: Path, tags: Collection[str], named: QueryColumns) -> Iterator[Row]:
     known = ["params", *tags, *filter(None, (named.text, named.count))]
     # A log has many columns of its own, such as Algolia's count of the searches that had a filter.
-    refuse_unread_columns(rows, known, [*PARAMETER_WORDS, "forbidden"], remarks=["withFilterCount"])
-    return listed_queries(path, rows, tags, named=named)
+    return without_unread_columns(_rows(path, tags, named), known, [*PARAMETER_WORDS, "forbidden"], ["withFilterCount"])
 
 
 def merge_repeats(log: Iterable[ListedQuery]) -> list[ListedQuery]:
@@ -85,33 +131,66 @@ def _with_tags(query: ListedQuery, row: Row, names: Collection[str]) -> ListedQu
 
 
 def query_rows(path: Path, also: Collection[str] = (), named: QueryColumns = USUAL_COLUMNS) -> list[Row]:
-    """Returns a row for each query. A log's rows for searches with no text are left out."""
-    texts = [named.text] if named.text else [*_TEXT_COLUMNS, *_LOG_COLUMNS, *_TOPIC_COLUMNS]
-    columns = [*_ID_COLUMNS, *_TOPIC_IDS, *_LOG_COUNTS, "expected", "count", "params", *texts, *also]
-    columns += filter(None, [named.count])
-    rows = list(read_rows(path, columns, line_column="query", unheaded=("id", "query"), one_of=texts))
+    """Returns a row for each query."""
+    return _searches(list(_rows(path, also, named)), named)
+
+
+def _rows(path: Path, also: Collection[str], named: QueryColumns) -> Iterator[Row]:
+    """Yields the file's rows, or for a log of requests a row for each text that was searched for."""
+    texts = [named.text] if named.text else [*_TEXT_COLUMNS, *_LOG_COLUMNS]
+    columns = [*_ID_COLUMNS, *_TOPIC_IDS, *_READ, "title", *texts, *also, *filter(None, [named.count])]
+    if _is_a_servers_log(path, columns):
+        return _searched(path, ((url, 1) for url in logged_requests(path)), named, named.text)
+    deep = [name for name in texts if named.text or name not in ("text", "search", "q")]  # those name other things too
+    rows = read_rows(path, columns, line_column="query", unheaded=("id", "query"), one_of=texts, at_any_depth=deep)
+    start = list(islice(rows, _REQUESTS_SAMPLED))
+    rows = chain(start, rows)
+    column = next(filter(None, (row.first_of(texts) for row in start)), None)
+    if column is None:
+        parameter, requests = named.text, request_column([row.values for row in start], named.text)
+    else:  # a server's own "query" is its query string
+        cells = [cell for row in start if (cell := row.text(column)) not in ("", "-")]
+        parameter, requests = None, column if are_requests(cells) else None
+    if requests is None:
+        return rows
+    counted = count_column(start, named.count, is_export=True)
+    urls = ((request_in(leaves(row.values), requests), counts_in([row], counted)[0]) for row in rows)
+    return _searched(path, urls, named, parameter)
+
+
+def _is_a_servers_log(path: Path, columns: Collection[str]) -> bool:
+    if container_of(path) != "text":
+        return False
+    lines = islice(filter(str.strip, read_lines(path, whole_document=suffix_of(path) == ".json")), SAMPLE_ROWS)
+    if not (start := list(lines)) or not is_log(start):
+        return False
+    if start[0].startswith(("#Version", "#Software", "#Fields")):
+        return True
+    is_table = has_header(start, {*map(column_key, (*columns, *REQUEST_COLUMNS))})
+    is_table = is_table or column_key(start[0].strip().strip('"')) in map(column_key, columns)
+    return not (is_table or is_json_object(start[0]) or starts_json_document(start[0]) or suffix_of(path) == ".json")
+
+
+def _searched(
+    path: Path, requests: Iterable[tuple[str, float]], named: QueryColumns, parameter: str | None
+) -> Iterator[Row]:
+    for number, (text, times) in enumerate(searches_in(path, requests, parameter).items(), 1):
+        yield Row(path, number, {named.text or "query": text, named.count or "count": times})
+
+
+def _searches(rows: list[Row], named: QueryColumns) -> list[Row]:
+    """Leaves out what a log has besides its searches: other events, a total, and searches with no text."""
+    rows = only_searches(rows)
     column = _text_column(rows[0], _TEXT_COLUMNS, named) if rows else None
-    if column is None or not (column in _LOG_COLUMNS or (named.text and any(column in row.values for row in rows))):
+    if column is None or not any(column in row.values for row in rows):
         return rows
-    rows = _without_total(rows, column, named)
+    rows = without_total(rows, column, named.count)
+    if not (named.text or column in _LOG_COLUMNS or _ANONYMISED in rows[0].values):
+        return rows
     kept = [row for row in rows if " ".join(row.text(column).split()) not in _NO_QUERY or row.values.get("params")]
-    if len(kept) < len(rows):
-        assume(f'{path} has {count(len(rows) - len(kept), "row")} with no query in "{column}". Such rows are left out.')
+    if empty := round(sum(row.times for row in rows) - sum(row.times for row in kept)):
+        assume(f'{rows[0].path} has {count(empty, "row")} with no query in "{column}". Such rows are left out.')
     return kept
-
-
-def _without_total(rows: list[Row], text_column: str, named: QueryColumns) -> list[Row]:
-    """A report may start or end with its total. A search for the word "total" does not outnumber all the others."""
-    column = named.count or rows[0].first_of(("count", *_LOG_COUNTS))
-    if column is None or len(rows) < 3:
-        return rows
-    for edge in (0, len(rows) - 1):
-        if rows[edge].text(text_column).strip().casefold() in _TOTALS:
-            counts = _counts(rows, column)
-            if 2 * counts[edge] >= sum(counts):
-                assume(f"{rows[edge].where} is the total of the other rows, and is left out.")
-                return rows[:edge] + rows[edge + 1 :]
-    return rows
 
 
 def listed_queries(
@@ -127,7 +206,10 @@ def listed_queries(
         raise _no_query_column(rows[0], named.text)
     first = _text_column(rows[0], text_columns, named)
     is_export = first not in text_columns
-    counts = _counts(rows, _count_column(rows, named, is_export))
+    counted = count_column(rows, named.count, is_export=is_export or _ANONYMISED in rows[0].values)
+    counts = counts_in(rows, counted)
+    if first in _LOG_COLUMNS and counted not in rows[0].values:
+        assume(f"{path} has no counts, so each row counts once. --count-field names a column of them.")
     if first and is_export and not named.text:
         assume(f'{path}: the queries are read from "{first}". --query-field names another column.')
     id_columns = (*_ID_COLUMNS, *_TOPIC_IDS) if is_export else _ID_COLUMNS
@@ -159,7 +241,13 @@ def _text_column(row: Row, usual: Sequence[str], named: QueryColumns) -> str | N
     # In UBI, `query` is the request that went to the engine, and `user_query` is what was typed.
     if "user_query" in row.values and (row.first_of(_UBI_COLUMNS) or row.text("query").lstrip()[:1] in ("", "{")):
         return "user_query"
-    return row.first_of((*usual, *_LOG_COLUMNS, *_TOPIC_COLUMNS))
+    return row.first_of((*usual, *_LOG_COLUMNS)) or ("title" if _is_a_topic(row) else None)
+
+
+def _is_a_topic(row: Row) -> bool:
+    """Articles and products have titles too, and those are no queries."""
+    others = row.values.keys() - {*_ID_COLUMNS, *_TOPIC_IDS, *_READ, "title", "description"}
+    return "title" in row.values and (not others or not others.isdisjoint(_TOPIC_PARTS))
 
 
 def _no_query_column(row: Row, name: str) -> InputError:
@@ -168,51 +256,14 @@ def _no_query_column(row: Row, name: str) -> InputError:
 
 
 def _query(row: Row, text_column: str, id_column: str | None, number: int, times: float) -> ListedQuery:
+    if isinstance(cell := row.values.get(text_column), list) and len(cell) > 1 and not holds_objects(cell):
+        raise InputError(
+            f'{row.where}: "{text_column}" holds a list of {len(cell):,} values, not one text.',
+            f"Give each query a row of its own, or name one of them, as in --query-field {text_column}.0.",
+        )
     text = row.text_to_type(text_column, "--query-field").strip()
     query_id = row.text(id_column).strip() if id_column else str(number)
     params = read_params(row)
     if not query_id or not (text or params):  # an empty query with parameters is a browse page
         raise InputError(f"{row.where} has no {'query' if query_id else 'id'}.", "Fill it in, or remove the row.")
     return ListedQuery(query_id, text, row.text("expected").strip() or None, times, params)
-
-
-def _count_column(rows: Sequence[Row], named: QueryColumns, is_export: bool) -> str:
-    """A table with a `query` column is the user's own, and is weighted only by `count` or by a column that is named."""
-    first = rows[0]
-    if named.count:
-        if not any(named.count in row.values for row in rows):
-            raise missing_column(first.path, named.count, first.values, "Give --count-field one of those.")
-        return named.count
-    column = first.first_of(("count", *_LOG_COUNTS)) or "count"
-    if column == "count":
-        return column
-    if not is_export:
-        assume(f'{first.path}: each row counts once. To weigh the queries, give --count-field "{column}".')
-        return "count"
-    assume(f'{first.path}: the counts are read from "{column}". --count-field names another column.')
-    return column
-
-
-def _counts(rows: Sequence[Row], column: str) -> list[float]:
-    """Returns how often each query is asked. In text, "1.200" is 1200 unless the column shows a decimal point."""
-    cells = [row.values.get(column) for row in rows]
-    has_decimals = container_of(rows[0].path) == "spreadsheet" or any(
-        isinstance(cell, str) and re.fullmatch(r"\d*\.\d+", cell.strip()) and not _THOUSANDS.fullmatch(cell.strip())
-        for cell in cells
-    )
-    counts = []
-    for row, cell in zip(rows, cells, strict=True):
-        text = row.text(column).strip() or "1"
-        if isinstance(cell, str) and _THOUSANDS.fullmatch(text) and not (has_decimals and text.count(".") == 1):
-            text = re.sub(r"\D", "", text)
-        counts.append(_count(row, text))
-    return counts
-
-
-def _count(row: Row, text: str) -> float:
-    try:
-        if 0 <= float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise InputError(f'{row.where}: the count "{text}" is not a number from 0 up.', "Write it like 1200.")

@@ -1,4 +1,4 @@
-"""Questions, each with its verbatim answers, its source document, or both. It reads ragas' and Chroma's files too."""
+"""Questions, each with its verbatim answers, its source document, or both. It reads SQuAD, ragas and Chroma too."""
 
 import re
 from collections.abc import Collection
@@ -18,11 +18,12 @@ from searchproof.files.queries import (
     listed_queries,
     query_rows,
 )
-from searchproof.files.rows import Row, has_types, list_in_a_cell, refuse_unread_columns
+from searchproof.files.rows import Row, has_types, list_in_a_cell, without_unread_columns
 
 MODEL_WRITTEN = "model-written"
 # ragas has a `reference` too, which is a model's own wording and so is never read.
 ANSWER_COLUMNS = ("answers", "references", "reference_contexts", "answer")
+_BESIDE_A_GENERATED_ANSWER = ("ground_truth", "ground_truths", "retrieved_contexts")  # in ragas' older sets
 _SOURCE_COLUMNS = ("source", "sources", "corpus_id")
 _HOP = re.compile(r"\A<\d+-hop>\s*")  # ragas puts this before each context of a question that has several
 
@@ -41,13 +42,12 @@ class Question:
 
 def read_questions(path: Path, tags: Collection[str] = (), named: QueryColumns = USUAL_COLUMNS) -> list[Question]:
     known = [*ANSWER_COLUMNS, *_SOURCE_COLUMNS, "origin", "synthesizer_name", "reference", *tags]
-    rows = query_rows(path, known, named)
-    refuse_unread_columns(rows, ["params", *known], PARAMETER_WORDS)
+    rows = list(without_unread_columns(query_rows(path, known, named), ["params", *known], PARAMETER_WORDS))
     queries, typed = listed_queries(path, rows, tags, QUESTION_COLUMNS, named), has_types(path)
     questions = []
     for query, row in zip(queries, rows, strict=True):
         answers, sources = answers_in(row, typed=typed), _texts(row, _SOURCE_COLUMNS, typed)
-        is_meant_to_have_none = row.values.get("answers") in ([], "[]")
+        is_meant_to_have_none = _cell(row, "answers", typed) == []
         if not (answers or sources or is_meant_to_have_none):
             raise InputError(
                 f"{row.where} has no answers and no source (it has: {listed(row.values, 12)}).",
@@ -61,19 +61,26 @@ def read_questions(path: Path, tags: Collection[str] = (), named: QueryColumns =
 
 def answers_in(row: Row, *, typed: bool) -> tuple[str, ...]:
     """`typed` says that the file has lists of its own, so that a text in it is never parsed as one."""
-    return tuple(_HOP.sub("", answer) for answer in _texts(row, ANSWER_COLUMNS, typed))
+    columns = [name for name in ANSWER_COLUMNS if name != "answer" or not row.first_of(_BESIDE_A_GENERATED_ANSWER)]
+    return tuple(_HOP.sub("", answer) for answer in _texts(row, columns, typed))
 
 
 def _texts(row: Row, columns: Collection[str], typed: bool) -> tuple[str, ...]:
     """Returns the texts in the first of these columns that has any."""
     for column in columns:
-        value = row.values.get(column)
-        if isinstance(value, str) and (not typed or column in ("references", "reference_contexts")):
-            value = _list_in_a_cell(value, row, column)
+        value = _cell(row, column, typed)
         texts = [_text(part, row, column) for part in (value if isinstance(value, list) else [value])]
         if any(texts):
             return tuple(dict.fromkeys(filter(None, texts)))
     return ()
+
+
+def _cell(row: Row, column: str, typed: bool) -> Any:
+    """Hugging Face keeps SQuAD's answers as an object of lists, of which `text` is one."""
+    value = row.values.get(column)
+    if isinstance(value, str) and (not typed or column in ("references", "reference_contexts")):
+        value = _list_in_a_cell(value, row, column)
+    return value["text"] if isinstance(value, dict) and isinstance(value.get("text"), list) else value
 
 
 def _list_in_a_cell(cell: str, row: Row, column: str) -> Any:

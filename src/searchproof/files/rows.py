@@ -18,15 +18,19 @@ from searchproof.core.jsontext import parse_json
 from searchproof.core.search import as_text
 from searchproof.core.wording import clip, count, listed
 from searchproof.files import delimited
+from searchproof.files.context import assume
 from searchproof.files.delimited import NumberedRecords
+from searchproof.files.feeds import feed_records, is_feed
 from searchproof.files.formats import container_of, suffix_of
 from searchproof.files.json_rows import is_json_object, json_document, json_lines, starts_json_document
-from searchproof.files.nested import document_of, holds_objects, is_hit, unwrapped
+from searchproof.files.nested import by_column, document_of, holds_objects, is_hit, records_with, unwrapped
 from searchproof.files.parquet import parquet_rows
+from searchproof.files.plain_lines import plain_lines
 from searchproof.files.tagged import is_markup, is_smart, markup_records, smart_records
 from searchproof.files.text import read_lines
 
 _MISSPELT = 0.9  # how alike two names must be
+_PRINTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?|\barray(?=\()|,\s*dtype=[\w'<]+""")
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -35,6 +39,7 @@ class Row(Struct, frozen=True, gc=False):
     values: dict[str, Any]
     is_indexed: bool = False  # from an engine's dump or bulk file, where `_id` is what the engine returns
     variants: tuple["Row", ...] = ()  # a product's further rows
+    times: float = 1  # how many rows of a log it stands for
 
     @property
     def where(self) -> str:
@@ -74,7 +79,8 @@ def read_rows(
     *,
     line_column: str | None = None,
     unheaded: Sequence[str] = (),
-    one_of: Collection[str] = (),
+    one_of: Sequence[str] = (),
+    at_any_depth: Collection[str] = (),
 ) -> Iterator[Row]:
     """Yields the records of a JSONL, JSON, CSV, TSV, spreadsheet, Parquet or tagged file. Blank ones are skipped.
 
@@ -83,13 +89,15 @@ def read_rows(
     With `line_column`, a file of plain lines is read as that one column. With `unheaded`, a tab-separated
     file with no header, that many cells and an id in the first is read as those columns.
     A name with dots is a path into a record. A file that is one object, and has none of the columns `one_of`,
-    gives the list of records that it wraps.
+    gives the list of records that it wraps. Records that have none give those inside them with one of `at_any_depth`.
     """
     known = {delimited.column_key(name): name for name in columns}
     spellings: dict[tuple[str, ...], list[str] | None] = {}
     paths = [name for name in dict.fromkeys(columns) if "." in name]
     records = _records(path, known.keys(), line_column, unheaded)
-    for line, record in _inside_a_wrapper(records, one_of) if one_of else records:
+    if one_of := one_of or ([line_column] if line_column else []):
+        records = _inside_a_wrapper(path, records, one_of, columns, at_any_depth)
+    for line, record in records:
         values = record
         if is_indexed := "_source" in record and is_hit(record):
             values = {name: record[name] for name in record if name in columns} | document_of(record)
@@ -110,8 +118,10 @@ def _at(path: str, *records: dict[str, Any]) -> Any:
     return next((found for record in records if (found := value_at(record, path)) not in (None, [])), None)
 
 
-def _inside_a_wrapper(records: NumberedRecords, one_of: Collection[str]) -> NumberedRecords:
-    keys = set(map(delimited.column_key, one_of))
+def _inside_a_wrapper(
+    path: Path, records: NumberedRecords, one_of: Sequence[str], known: Collection[str], at_any_depth: Collection[str]
+) -> NumberedRecords:
+    keys, deep_keys = ({*map(delimited.column_key, names)} for names in (one_of, at_any_depth))
 
     def is_wanted(record: dict[str, Any]) -> bool:
         values = document_of(record) if is_hit(record) else record
@@ -119,6 +129,20 @@ def _inside_a_wrapper(records: NumberedRecords, one_of: Collection[str]) -> Numb
         return has_the_name or any(_at(name, values, record) is not None for name in one_of)
 
     start = list(islice(records, 2))
+    if len(start) == 1 and (columnar := by_column(start[0][1], one_of, known)):
+        return enumerate(columnar, 1)
+    if deep_keys and not any(is_wanted(record) for _, record in start):
+        places = {place for _, record in start for place, _ in records_with(record, deep_keys)}
+        if len(places) > 1:
+            raise InputError(
+                f"{path} has queries in several places: {listed(sorted(places))}.",
+                "Name the path to those that are meant with --query-field.",
+            )
+        if places and "_source" not in (place := places.pop()):
+            assume(f'{path}: the records are read from "{place}".')
+            inside = ((line, records_with(record, deep_keys)) for line, record in chain(start, records))
+            flat = ((line, record) for line, found in inside for at, record in found if at == place)
+            return flat if len(start) > 1 else enumerate((record for _, record in flat), 1)
     if len(start) != 1:
         return chain(start, records)
     inner = unwrapped(start[0][1], is_wanted)
@@ -127,12 +151,14 @@ def _inside_a_wrapper(records: NumberedRecords, one_of: Collection[str]) -> Numb
 
 def list_in_a_cell(cell: str) -> Any:
     """Returns the list that a cell spells as JSON or pandas does, None if it is broken, or else the cell itself."""
-    if not re.match(r"""\s*\[\s*(["'{]|\]\s*$)""", cell):
+    if not re.match(r"""\s*(\[\s*(["'{]|\]\s*$)|\{["']text["']:)""", cell):
         return cell
     with suppress(ValueError):
         return parse_json(cell)
+    # NumPy prints no comma between texts, which Python would join.
+    spelt = _PRINTED.sub(lambda part: f"{part[1]}{',' if part[2] else ''}" if part[1] else "", cell.strip())
     with suppress(ValueError, SyntaxError, RecursionError, TypeError):
-        return ast.literal_eval(cell.strip())
+        return ast.literal_eval(spelt)
     return None
 
 
@@ -154,10 +180,10 @@ def missing_column(path: Path, name: str, present: Iterable[str], remedy: str) -
     return InputError(f'{path} has no column "{name}" (it has: {has}).', remedy)
 
 
-def refuse_unread_columns(
+def without_unread_columns(
     rows: Iterable[Row], known: Collection[str], telling_words: Collection[str], remarks: Collection[str] = ()
-) -> None:
-    """Raises for a filled column that nothing reads, if its name shows that it was meant to be read."""
+) -> Iterator[Row]:
+    """Yields the rows. Raises for a filled column that nothing reads, if its name shows that it was meant to be."""
     ignorable = {*known, *remarks}
     for row in rows:
         for name in row.values.keys() - ignorable:
@@ -171,6 +197,7 @@ def refuse_unread_columns(
                     f'{row.where} has "{clip(name, 40)}", which nothing reads, so it would not be applied.',
                     f'{remedy} A column that is only a remark can be named "note".',
                 )
+        yield row
 
 
 def refuse_duplicate_ids(path: Path, ids: Sequence[str], remedy: str) -> None:
@@ -206,8 +233,17 @@ def _records(path: Path, known: Collection[str], line_column: str | None, unhead
         return json_document(path, line_column)
     if is_json:
         return json_lines(path, line_column)
+    return _text_records(path, start, known, line_column, unheaded)
+
+
+def _text_records(
+    path: Path, start: Sequence[str], known: Collection[str], line_column: str | None, unheaded: Sequence[str]
+) -> NumberedRecords:
+    suffix = suffix_of(path)
     # A cell of a table may hold markup on lines of its own.
     head = start[:1] if suffix in (".csv", ".tsv") or delimited.has_header(start, known) else start
+    if is_feed(start):
+        return feed_records(path, known)
     if suffix in (".xml", ".sgml") or is_markup(head):
         return markup_records(path)
     if is_smart(head):
@@ -218,5 +254,4 @@ def _records(path: Path, known: Collection[str], line_column: str | None, unhead
         return delimited.unheaded(path, unheaded)
     if suffix in (".csv", ".tsv") or line_column is None or delimited.has_header(start, known):
         return delimited.delimited(path, start, known)
-    lines = enumerate(read_lines(path), 1)
-    return ((number, {line_column: line.rstrip("\n")}) for number, line in lines if line.strip())
+    return plain_lines(path, start, line_column)

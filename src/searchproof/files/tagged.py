@@ -41,7 +41,8 @@ def markup_records(path: Path) -> NumberedRecords:
     openings = list(_RECORD.finditer(text))
     if not openings:
         raise InputError(
-            f"{path} is XML or SGML with no <top>, <topic> or <DOC> in it: {clip(' '.join(text[:400].split()), 80)}",
+            f"{path} is XML or SGML that is no feed, and has no <top>, <topic> or <DOC>: "
+            f"{clip(' '.join(text[:400].split()), 80)}",
             "Convert it to JSON lines or CSV.",
         )
     line, position = 1, 0

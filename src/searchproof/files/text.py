@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import io
-import math
 import tomllib
 import zlib
 from collections.abc import Iterator
@@ -15,9 +14,10 @@ from searchproof.core.errors import InputError
 from searchproof.core.limits import MAX_LINE_BYTES
 from searchproof.files.context import assume, named_encoding
 
-_BLOCK = 1 << 20
-_MARKED = ("utf_16", "utf_32")
-_MOST_CHAOS = 0.5  # charset-normalizer's measure of garbled text; Western text with many symbols comes near this
+_BLOCK = 1 << 16
+# With further code pages to choose from, short Western files are misread.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_LEAST_CONFIDENCE = 0.001  # chardet gives one row of Western text more than this, and other scripts less
 
 
 @contextmanager
@@ -85,28 +85,25 @@ def sha256(path: Path) -> str:
 
 
 def encoding_of(path: Path) -> str:
-    """Returns the codec to read the file with. A byte-order mark may remain at the start of UTF-8.
+    """Returns the codec to read the file with.
 
     Unicode is read as Unicode even if another encoding was named, since one command reads several files.
     """
     sample, named = _sample(path), named_encoding()
     if not sample:
         return named if named and named.startswith("iso2022") else "utf-8"  # those encodings use only ASCII's bytes
-    from charset_normalizer import from_bytes
+    import chardet
 
-    unmarked = ("utf_16_le", "utf_16_be") if _is_wide(sample) else ("utf_8", "cp1252")
-    matches = from_bytes(sample, cp_isolation=[*_MARKED, *unmarked], threshold=math.inf, preemptive_behaviour=False)
-    # The library ranks by how the text looks, which would now and then put a wrong reading above valid UTF-8.
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match and match.encoding in ("utf_8", *_MARKED):
-        return match.encoding.replace("_", "-")
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False)
+    encoding = found["encoding"] if found["confidence"] >= _LEAST_CONFIDENCE else None
+    if encoding and encoding.startswith("utf"):
+        return encoding.removesuffix("-sig")
     if named:
         return named
-    if match is None or match.chaos > _MOST_CHAOS or (match.encoding == "cp1252" and _is_partly_utf8(sample)):
+    if encoding is None or not sample.decode(errors="ignore").isascii():  # then a part of it is UTF-8
         raise undecodable(path, "utf-8")
-    if match.encoding == "cp1252":
-        assume(f"{path} is not Unicode, so it is read as Windows-1252. If that is wrong, give --encoding NAME.")
-    return match.encoding
+    assume(f"{path} is not Unicode, so it is read as Windows-1252. If that is wrong, give --encoding NAME.")
+    return encoding
 
 
 def undecodable(path: Path, encoding: str) -> InputError:
@@ -121,30 +118,7 @@ def undecodable(path: Path, encoding: str) -> InputError:
 
 
 def _sample(path: Path) -> bytes:
-    """Returns the first block that is more than plain ASCII, since a whole file may not fit in memory."""
-    unbroken = 0
+    """Returns the first blocks that are more than plain ASCII, since a whole file may not fit in memory."""
     with open_bytes(path) as raw:
-        while (block := raw.read(_BLOCK)) and unbroken <= MAX_LINE_BYTES:  # reading will refuse a longer line
-            if not block.isascii() or _is_wide(block):
-                ends = (end for end in range(_BLOCK - 4, 0, -4) if _splits_no_character(block, end))
-                block = block[: next(ends, None)] if len(block) == _BLOCK else block
-                if not block.isascii() or _is_wide(block):
-                    return block
-                raw.seek(len(block) - _BLOCK, io.SEEK_CUR)  # what tells lay past the cut
-            unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
-    return b""
-
-
-def _splits_no_character(block: bytes, end: int) -> bool:
-    """Returns whether no continuation byte of UTF-8 follows this place, and no half of a UTF-16 pair precedes it."""
-    return not 0x80 <= block[end] < 0xC0 and not any(0xD8 <= byte < 0xDC for byte in block[end - 2 : end])
-
-
-def _is_wide(sample: bytes) -> bool:
-    """UTF-16 has a zero byte in each space, digit and line break."""
-    return sample.count(0, 0, 4096) * 100 > min(len(sample), 4096)
-
-
-def _is_partly_utf8(sample: bytes) -> bool:
-    text = sample.decode(errors="replace")
-    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count("\ufffd")
+        blocks = iter(lambda: raw.read(_BLOCK), b"")
+        return next((block for block in blocks if not block.isascii() or b"\0" in block), b"") + raw.read(_BLOCK)

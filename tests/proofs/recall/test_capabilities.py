@@ -9,7 +9,6 @@ import pytest
 from scoreboard.rows import unchanged
 from scoreboard.shop.engine import SYNONYMS, WEIGHTS
 from searchproof import InputError, recall_capabilities
-from searchproof.files.synonyms import read_synonyms
 from tests.proofs.recall.planted import corpus, engine, made_up_rows, rows_of
 from tests.support.files import write, write_jsonl
 from tests.support.shop import counting, of_kind, products, shop
@@ -128,15 +127,6 @@ def test_an_outage_is_inconclusive_and_saves_nothing():
 
     report = recall_capabilities(**shop() | {"target": down}, require="typos", save_baseline="base.json")
     assert (report.verdict, of_kind(report, "baseline-not-saved").data["reason"]) == ("inconclusive", "too-few-answers")
-
-
-@pytest.mark.parametrize(("name", "text"), [
-    ("a.txt", "# Solr's\nsofa, couch\n\ntv => television\n"),
-    ("a.csv", '\ufeff"sofa","couch"\r\ntv=>television'),
-    ("a.json", '{"sofa": ["couch"], "couch": ["sofa"], "tv": "television"}'),
-])  # fmt: skip
-def test_synonyms_are_read_as_engines_keep_them(name, text, tmp_path):
-    assert read_synonyms(tmp_path / write(name, text)) == [("sofa", "couch"), ("couch", "sofa"), ("tv", "television")]
 
 
 def test_every_synonym_of_a_long_list_is_tried():

@@ -1,15 +1,22 @@
-"""Judgments as Quepid, RRE and OpenSearch export them: each query holds its documents, at any depth of the JSON."""
+"""Judgments and runs as Quepid, RRE, OpenSearch and LlamaIndex export them, at any depth of the JSON."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from statistics import median
 from typing import Any
 
 from searchproof.core.errors import InputError
+from searchproof.core.search import as_text
 from searchproof.core.wording import listed
+from searchproof.files.context import assume
 from searchproof.files.delimited import column_key
+from searchproof.files.rows import Row
 from searchproof.files.trec.tables import QUERY_IDS, QUERY_TEXTS, Entries, TableLayout
 
 _JUDGED = ("ratings", "relevant_documents")
 _PLACEHOLDER = "$query"
+_NO_JUDGES = ("rank", "position", "doc_position", "clicks", "impressions", "count")
+_RATING = re.compile(r"((\d|10)(\.\d+)?)?")  # Quepid's scales end at 10, and a judge may have given none
 
 
 def exported_judgments(node: Any, where: str, layout: TableLayout) -> Iterator[dict[str, Any]]:
@@ -19,6 +26,19 @@ def exported_judgments(node: Any, where: str, layout: TableLayout) -> Iterator[d
             yield from exported_judgments(member, where, layout)
     elif _is_object(node):
         record = dict(node.items())
+        if _is_object(record.get("relevant_docs")) and _is_object(record.get("queries")):
+            texts = dict(record["queries"].items())
+            by_id = record["relevant_docs"].items()
+            own = [{"query_id": name, "query": texts.get(name), "ratings": docs} for name, docs in by_id]
+            yield from exported_judgments(own, where, layout)
+            return
+        if "doc_id" in record and isinstance(record.get("judgements"), list):  # a pair in one of Quepid's books
+            ratings = [dict(one.items()) for one in record["judgements"] if _is_object(one)]
+            grade = _agreed((one.get("rating") for one in ratings if not one.get("unrateable")), where)
+            if layout.grade_field:
+                raise layout.no_grade_field(where)
+            yield _queries(record, where)[0] | {"doc_id": record["doc_id"], layout.values[0]: grade}
+            return
         judged = next((record[key] for key in _JUDGED if _is_object(record.get(key), list)), None)
         if judged is None:
             yield from exported_judgments(list(record.values()), where, layout)
@@ -26,6 +46,48 @@ def exported_judgments(node: Any, where: str, layout: TableLayout) -> Iterator[d
         for query in _queries(record, where):
             for doc, grade in list(_grades(judged, where, layout)) or [(None, None)]:
                 yield query | {"doc_id": doc, layout.values[0]: grade}
+
+
+def book_rows(rows: list[Row], layout: TableLayout) -> list[Row]:
+    """Returns the judgments of a Quepid book's CSV, which has a column for each judge. Any other table gives none."""
+    names, where = list(rows[0].values), str(rows[0].path)
+    pair, judges = names[:2], names[2:]
+    if pair not in (["query", "docid"], ["query_text", "docid"]) or layout.grade_field:
+        return []
+    if not judges or any(column_key(judge) in _NO_JUDGES for judge in judges):
+        return []
+    if not all(_RATING.fullmatch(row.text(judge).strip()) for row in rows for judge in judges):
+        return []
+    assume(f"{where}: each of these columns is read as one judge's grades: {listed(judges, 12)}.")
+
+    def judgment(row: Row) -> dict[str, Any]:
+        return {name: row.values[name] for name in pair} | {layout.values[0]: _agreed(map(row.text, judges), where)}
+
+    return [Row(row.path, row.line, judgment(row)) for row in rows]
+
+
+def snapshot_run(document: Entries) -> Iterator[dict[str, Any]]:
+    """Yields the hits of a Quepid snapshot. One that is `rated_only` was fetched for its rating, and is no hit."""
+    snapshot = dict(document.items())
+    if not (_is_object(snapshot.get("docs")) and isinstance(snapshot.get("queries"), list)):
+        return
+    queries = [dict(query.items()) for query in snapshot["queries"] if _is_object(query)]
+    texts = {as_text(query.get("query_id", query.get("queryId"))): query.get("query_text") for query in queries}
+    for query, docs in snapshot["docs"].items():
+        hits = [dict(doc.items()) for doc in docs if _is_object(doc)] if isinstance(docs, list) else []
+        for rank, hit in enumerate((hit for hit in hits if not hit.get("rated_only")), 1):
+            yield {"query_id": query, "query": texts.get(query), "doc_id": hit.get("id"), "rank": rank}
+
+
+def _agreed(ratings: Iterable[Any], where: str) -> Any:
+    given = [rating for rating in ratings if rating is not None and as_text(rating).strip()]
+    if len({*map(as_text, given)}) < 2:
+        return given[0] if given else None
+    assume(f"{where}: where judges differ, the grade is the median of theirs.")
+    try:
+        return median(map(float, given))
+    except (TypeError, ValueError):
+        raise InputError(f"{where} has ratings that are not numbers: {listed(given)}.", "Correct them.") from None
 
 
 def _is_object(value: Any, *or_else: type) -> bool:

@@ -8,6 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from searchproof.core.errors import InputError
 from searchproof.core.forks import require_polars
 from searchproof.core.wording import clip
@@ -17,8 +19,9 @@ from searchproof.files.parquet import read_parquet
 from searchproof.files.rows import Row, read_rows
 from searchproof.files.text import read_text
 from searchproof.files.trec.columns import Columns, cells_of, read_columns, text_blocks
-from searchproof.files.trec.exports import exported_judgments
+from searchproof.files.trec.exports import book_rows, exported_judgments, snapshot_run
 from searchproof.files.trec.grades import grade_key
+from searchproof.files.trec.ranklib import is_ranklib, ranklib_rows
 from searchproof.files.trec.tables import Entries, Pairs, TableLayout, from_frame, from_nested, from_rows, is_nested
 
 _TITLE_LINES = 3  # the most that may stand above fixed columns
@@ -54,9 +57,10 @@ def _from_file(path: Path, layout: TableLayout) -> Pairs:
         return pairs
     rows = read_rows(path, layout.columns)
     first = list(islice(rows, 1))
-    if first and not layout.ordered and not _is_flat(first[0], layout) and _exported(first[0].values, path, layout):
-        rows = (flat for row in chain(first, rows) for flat in _exported(row.values, path, layout))
-        return from_rows(rows, str(path), layout)
+    if first and not layout.ordered and not _is_flat(first[0], layout):
+        first += rows
+        exported = [flat for row in first for flat in _exported(row.values, path, layout)]
+        first = exported or book_rows(first, layout) or first
     return from_rows(chain(first, rows), str(path), layout)
 
 
@@ -66,7 +70,7 @@ def _is_flat(row: Row, layout: TableLayout) -> bool:
 
 
 def _exported(document: Any, path: Path, layout: TableLayout) -> list[Row]:
-    records = exported_judgments(document, str(path), layout)
+    records = snapshot_run(document) if layout.ordered else exported_judgments(document, str(path), layout)
     return [Row(path, number, record) for number, record in enumerate(records, 1)]
 
 
@@ -80,15 +84,34 @@ def _from_text(path: Path, blocks: Iterator[bytes], layout: TableLayout) -> Pair
     texts = [line for _, line in sample]
     if _starts_json(texts[0]):
         return _nested_json(path, layout)
+    if is_ranklib(texts):
+        if layout.ordered:
+            raise InputError(f"{path} holds judgments in RankLib's lines, and no results.", layout.remedy)
+        if layout.grade_field:
+            raise layout.no_grade_field(str(path))
+        return from_rows(ranklib_rows(path, layout.values[0]), str(path), layout)
     if find_header(texts, lambda header: layout.named(header.cells) is not None, split=_split):
         return None
     columns, value_column = _headed(sample, layout) or (_unheaded(path, sample, layout), "")
     if layout.grade_field and not value_column:
         raise layout.no_grade_field(str(path))
+    is_smart = not value_column and _is_smart(sample, columns, layout)
+    columns = replace(columns, doc=1) if is_smart else columns
     frame = read_columns(path, chain([first], blocks), columns, value_column or layout.values[0], layout.grades)
+    if is_smart:  # its topics lose their padding too, and it lists only what is relevant
+        grade = pl.col("value") if (frame["value"] != 0).any() else pl.lit(1.0)
+        frame = frame.with_columns(pl.col("query").str.replace(r"^0+(\d+)$", "$1"), value=grade)
     if not value_column and columns.width > 3:  # in three columns, the numbers may be ranks or scores
         value_column = layout.values[0]
     return Pairs(frame, value_column, tag=_run_tag(sample, columns))
+
+
+def _is_smart(sample: list[Line], columns: Columns, layout: TableLayout) -> bool:
+    """SMART's judgments are `query doc 0 0.000000`. Read as TREC's, each would be of the document "0"."""
+    rows = [cells_of(line, columns.delimiter) for index, line in sample if index >= columns.skip]
+    if layout.ordered or any(len(cells) != 4 or cells[2] != "0" for cells in rows):
+        return False
+    return any(cells[1] not in ("0", "Q0") for cells in rows)
 
 
 def _has_content(line: str) -> bool:
@@ -135,8 +158,10 @@ def _unheaded(path: Path, sample: list[Line], layout: TableLayout) -> Columns:
         return [(index, line) for index, line in sample if _fits(cells_of(line, columns.delimiter), columns, layout)]
 
     shapes = [replace(shape, delimiter=delimiter) for delimiter in DELIMITERS for shape in layout.unheaded]
-    # Where spaces and tabs are mixed, TREC's constant second column tells them from a query of two words.
-    is_trec = cells_of(sample[-1][1], BLANKS)[1:2] in (["0"], ["Q0"])
+    # Where spaces and tabs are mixed, TREC's constant second column tells them from a query of two words, and so
+    # do SMART's two zeros.
+    last = cells_of(sample[-1][1], BLANKS)
+    is_trec = last[1:2] in (["0"], ["Q0"]) or list(map(grade_key, last[2:])) == ["0", "0"]
     columns = max(shapes, key=lambda shape: (len(fitting(shape)), is_trec and shape.width > 3))
     if not (fit := fitting(columns)):
         index, line = sample[0]
@@ -179,6 +204,6 @@ def _nested_json(path: Path, layout: TableLayout) -> Pairs | None:
         document = json.loads(read_text(path), object_pairs_hook=Entries)
     except (ValueError, RecursionError):
         return None  # JSON lines, or damaged: `read_rows` reads the one and explains the other
-    if not layout.ordered and isinstance(document, Entries) and (rows := _exported(document, path, layout)):
+    if isinstance(document, Entries) and (rows := _exported(document, path, layout)):
         return from_rows(iter(rows), str(path), layout)
     return from_nested(document, str(path), layout) if is_nested(document, layout) else None

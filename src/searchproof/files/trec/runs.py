@@ -1,6 +1,6 @@
 """Runs: the documents that a system returned for each query, with the scores that order them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,13 @@ def read_run(source: Any, name: str) -> Pairs:
     if pairs.value_column in _RANKS or (not pairs.value_column and _are_ranks(pairs.frame, name)):
         return replace(pairs, frame=pairs.frame.with_columns(-pl.col("value")), value_column="rank")
     return pairs
+
+
+def under_judged_names(run: Pairs, judged: Collection[str]) -> Pairs:
+    """A run that has both its queries' ids and their texts goes by the texts, if the judgments do."""
+    if not run.texts or not run.texts.keys().isdisjoint(judged) or set(run.texts.values()).isdisjoint(judged):
+        return run
+    return replace(run, frame=run.frame.with_columns(pl.col("query").replace(run.texts)))
 
 
 def run_of(rankings: Mapping[str, Sequence[str]]) -> Pairs:

@@ -14,7 +14,7 @@ from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Query, as_text
 from searchproof.core.wording import clip, count, listed
 from searchproof.files.queries import PARAMETER_WORDS, listed_queries, query_rows
-from searchproof.files.rows import Row, refuse_unread_columns
+from searchproof.files.rows import Row, without_unread_columns
 from searchproof.proofs.rules.tally import Violation
 
 DEMANDS = {
@@ -76,8 +76,7 @@ class RuleCase:
 
 
 def read_cases(path: Path, k: int) -> list[RuleCase]:
-    rows = query_rows(path, EXPECTATIONS)
-    refuse_unread_columns(rows, ["params", *EXPECTATIONS], _TELLING_WORDS)
+    rows = list(without_unread_columns(query_rows(path, EXPECTATIONS), ["params", *EXPECTATIONS], _TELLING_WORDS))
     queries = listed_queries(path, rows)
     return [_case(row, listed.asking_for(k)) for row, listed in zip(rows, queries, strict=True)]
 

@@ -18,13 +18,14 @@ from searchproof.core.report import Gate, Report, Verdict
 from searchproof.core.wording import count
 from searchproof.diagnosis.movers import Overtaking, what_rose
 from searchproof.files.corpus import readable_corpus
-from searchproof.files.queries import ListedQuery, merge_repeats, read_queries, weights_of
+from searchproof.files.queries import ListedQuery, merge_repeats, read_traffic, weights_of
 from searchproof.files.sanitize import csv_text
 from searchproof.proofs.eval.collect import LiveAnswers, QueryRecord, collect_answers
 from searchproof.proofs.eval.drift import movers
 from searchproof.proofs.eval.drift.overlap import MOVER_UNDER, RankingChange
 from searchproof.proofs.eval.measures.ordering import TOP
 from searchproof.proofs.eval.runs.gates import format_against
+from searchproof.proofs.eval.runs.report import weights_for
 
 _SIDE_BY_SIDE = 100
 
@@ -63,9 +64,10 @@ FIGURES = (
 def ask_both(settings: EvalSettings) -> LiveAnswers:
     if settings.queries is None:
         raise InputError("--against needs queries to ask.", "Give --queries FILE: a query log will do.")
-    log = merge_repeats(read_queries(settings.queries, named=settings.query_columns))
+    log = read_traffic(settings.queries, settings.query_columns)
     if not any(query.count for query in log):
         raise InputError(f"every count in {settings.queries} is 0.", "Correct the counts, or remove that column.")
+    weights_for(settings, log, [query.id for query in log])  # refuses --weighted with no counts
     return collect_answers(settings, log, settings.k or TOP)
 
 

@@ -14,6 +14,7 @@ from searchproof.core.evidence import Ranked
 from searchproof.core.report import Finding, Gate, Report
 from searchproof.files.queries import ListedQuery
 from searchproof.files.trec.qrels import qrels_table
+from searchproof.files.trec.runs import under_judged_names
 from searchproof.proofs.eval.judged import traps
 from searchproof.proofs.eval.judged.gone import kept_rows
 from searchproof.proofs.eval.judged.sources import RunSources, depth_to_ask, listed_queries
@@ -85,9 +86,8 @@ def _scored(sources: RunSources, scorer: JudgedScorer, log: Sequence[ListedQuery
     k, asked = depth_to_ask(settings, scorer.measures), {query.id for query in log}
     unasked = [query for query in scorer.queries if query not in asked] if settings.asks_target else []
     for given in sources.runs(log, k, scorer.judgments.frame["doc"]):
-        run = replace(
-            scorer.score(given.name, given.pairs, given.failures), spending=given.spending, params=given.params
-        )
+        run = scorer.score(given.name, under_judged_names(given.pairs, scorer.queries), given.failures)
+        run = replace(run, spending=given.spending, params=given.params)
         runs.insert(0 if given.is_baseline else len(runs), run)
         left_out = set(unasked) if given.name in sources.saved else ()
         sources.findings += traps.in_run(run, scorer, from_file=given.from_file, unasked=left_out)

@@ -51,7 +51,7 @@ def score_passages(settings: EvalSettings) -> Report:
     source = settings.corpus_source()
     corpus = read_corpus(source) if source else None
     answers = list(dict.fromkeys(answer for question in questions for answer in question.answers))
-    standings = locate(answers, [corpus.texts[row] for row in corpus.probed]) if corpus else {}
+    standings = locate(answers, [corpus.whole_texts[row] for row in corpus.probed]) if corpus else {}
     gates, remarks = list[Gate](), list[Finding]()
     if settings.live:
         questions, (gates, remarks) = without_gone(questions, standings, corpus, settings)

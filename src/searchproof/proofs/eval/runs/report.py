@@ -65,7 +65,10 @@ def weights_for(settings: EvalSettings, log: Sequence[ListedQuery], queries: Seq
     if not settings.weighted:
         return None
     if (weights := judged_weights(log, queries)) is None:
-        raise InputError("--weighted has no counts to weigh by.", 'Give a table of queries with a "count" column.')
+        raise InputError(
+            "--weighted has no counts to weigh by.",
+            'Give the queries a "count" column, or name theirs with --count-field.',
+        )
     return weights
 
 

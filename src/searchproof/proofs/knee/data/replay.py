@@ -15,7 +15,7 @@ from searchproof.core.jsontext import digest
 from searchproof.core.rng import SeededRng
 from searchproof.core.search import Answer, Hit, Query
 from searchproof.core.wording import clip, count
-from searchproof.files.queries import USUAL_COLUMNS, ListedQuery, QueryColumns, merge_repeats, read_queries, weights_of
+from searchproof.files.queries import USUAL_COLUMNS, ListedQuery, QueryColumns, read_traffic, weights_of
 from searchproof.proofs.knee.data.workload import UNSCORED, KnownRows, Workload
 from searchproof.runner.progress import progress
 from searchproof.runner.session import Deep
@@ -46,7 +46,7 @@ def read_log(path: Path, most: int, seed: int, named: QueryColumns = USUAL_COLUM
     Of a longer log it takes a priority sample. That keeps the common queries with their own counts, and gives each
     rare one the weight of those that it stands for, so the head keeps its share of the traffic.
     """
-    log = merge_repeats(read_queries(path, named=named))
+    log = read_traffic(path, named)
     weighed = zip(log, weights_of([query.count for query in log]), strict=True)
     merged = {digest([query.text, query.params]): replace(query, count=weight) for query, weight in weighed}
     priority = {key: query.count / (1 - SeededRng(seed, key).random()) for key, query in merged.items()}

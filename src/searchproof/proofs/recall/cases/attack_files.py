@@ -18,7 +18,7 @@ from searchproof.core.wording import count
 from searchproof.core.words import phrase, words
 from searchproof.files.editable import write_editable
 from searchproof.files.queries import PARAMETER_WORDS, read_params
-from searchproof.files.rows import Row, read_rows, refuse_unread_columns
+from searchproof.files.rows import Row, read_rows, without_unread_columns
 from searchproof.files.text import sha256
 from searchproof.proofs.recall.cases.case import Case, Plan
 from searchproof.proofs.recall.explain.quoting import EXAMPLES, quoted
@@ -58,8 +58,7 @@ def read_attacks(paths: Sequence[Path], tags: Collection[str]) -> tuple[list[Cas
         rows = list(read_rows(path, [*_COLUMNS, *tags]))
         if not rows:
             raise InputError(f"{path} has no attacks.", "Write one on each line, or leave the file out.")
-        refuse_unread_columns(rows, [*_COLUMNS, *tags], _EXPECTATIONS)
-        cases += [_attack(row, tags) for row in rows]
+        cases += [_attack(row, tags) for row in without_unread_columns(rows, [*_COLUMNS, *tags], _EXPECTATIONS)]
         if any("canonical_ang" in row.values for row in rows):
             section_name = "ang"
     return cases, section_name

@@ -1,0 +1,151 @@
+"""The searches in a log of requests. Only one parameter of each is read, so no visitor's address goes further."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote_plus
+
+from searchproof.core.errors import InputError
+from searchproof.core.fields import leaves
+from searchproof.core.wording import clip, count, listed
+from searchproof.files.context import assume
+from searchproof.files.text import read_lines
+
+_PARAMETERS = ("q", "query", "search", "search_query", "search_term", "searchterm", "keywords", "keyword", "s", "term")
+REQUEST_COLUMNS = ("request", "request_uri", "url", "uri", "path", "cs-uri-query", "page_path_+_query_string")
+# The request itself comes before its referrer, which may be an earlier search.
+_REQUEST = re.compile(
+    r"""path=(?P<solr>/\S*)\ params=\{(?P<params>\S*)\}
+    | "(?:GET|POST)\ (?P<quoted>(?:[^"\\]|\\.)*?)\ HTTP/\d
+    | (?:\b(?:GET|POST)\s+(?:path=)?"?|\A"?)(?P<bare>(?:https?:/)?/[^\s"]*)""",
+    re.VERBOSE,
+)
+_QUERY_STRING = re.compile(r"\??[\w.\[\]-]+=\S*")
+_W3C_FIELDS = "#Fields:"
+_LOG_LINE = re.compile(
+    r"#(?:Fields|Software|Version|Date):|.*?\b(?:GET|POST) \S*/|.*params=\{|(?:https?:/)?/\S*\?\S*=|.*\d\d:\d\d:\d\d"
+    r"|(?=\S+\s|\S+[,;|]).*?(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|\b[0-9a-f]{1,4}:(?:[0-9a-f]{0,4}:){2,6}[0-9a-f]+\b)"
+)
+_SEARCH_PATH = re.compile(r"search|select|query|find|results|such|recherche|busca|zoek", re.IGNORECASE)
+_TYPING_PATH = re.compile(r"suggest|complete|typeahead|/admin/", re.IGNORECASE)
+_OWN_REQUEST = re.compile(r"(?:^|&)(?:isShard=true|event=(?:first|new)Searcher)")  # Solr asks these of itself
+
+
+def is_log(start: Sequence[str]) -> bool:
+    """Returns whether most of a file's first lines have a request, a time of day or an address."""
+    marked = sum(_LOG_LINE.match(line[:2000].strip()) is not None for line in start)
+    return 2 * marked > len(start) or any(" HTTP/1." in line and '"GET /' in line for line in start)
+
+
+def logged_requests(path: Path) -> Iterator[str]:
+    """Yields each request as a URL, from the common and combined formats, W3C's (IIS, CloudFront) or Solr's."""
+    fields: list[str] = []
+    for line in read_lines(path):
+        if line.startswith(_W3C_FIELDS):
+            fields = line.split()[1:]
+        elif "cs-uri-query" in fields:
+            cells = dict(zip(fields, line.rstrip("\n").split("\t" if "\t" in line else None), strict=False))
+            yield request_in(cells, "cs-uri-query")
+        elif "=" in line:
+            yield _url(line)
+
+
+def are_requests(cells: Sequence[str]) -> bool:
+    """Returns whether a column that would be taken for the queries holds requests or their query strings."""
+    urls = [url for cell in cells if (url := request_in({"": cell}, ""))]
+    return 2 * len(urls) > len(cells) and any(re.search(r"/.*\?.*=|&.*=|\?(q|query)=", url) for url in urls)
+
+
+def request_column(records: Sequence[Mapping[str, Any]], named: str | None) -> str | None:
+    """Returns the path to the text in these records that is a request with a search in it, if there is one."""
+    for record in records:
+        for name, value in (flat := leaves(record)).items():
+            is_request = isinstance(value, str) and "=" in value and "refer" not in name.lower()
+            if is_request and not _wanted(named).keys().isdisjoint(_parameters(request_in(flat, name))):
+                return name
+    return None
+
+
+def request_in(cells: Mapping[str, Any], column: str) -> str:
+    """Returns the URL in a record's column, which may hold a line of a log, a URL or only its query string."""
+    cell = str(cells.get(column) or "")
+    if not _QUERY_STRING.fullmatch(cell):
+        return _url(cell)
+    if "x-edge-location" in cells:  # CloudFront escapes the escapes
+        cell = re.sub(r"%25(?=[0-9A-Fa-f]{2})", "%", cell)
+    page = next((cells[name] for name in ("cs-uri-stem", "uri", "path") if name in cells), "")
+    return f"{str(page).partition('?')[0]}?{cell.removeprefix('?')}"
+
+
+def searches_in(path: Path, requests: Iterable[tuple[str, float]], named: str | None) -> Counter[str]:
+    """Returns how often each text was searched for. `named` is the parameter, or a page and it, as in `/find?q`."""
+    wanted, only_page = _wanted(named), (named or "").rpartition("?")[0]
+    found = defaultdict[tuple[str, str], Counter[str]](Counter)
+    others = Counter[str]()
+
+    @lru_cache(maxsize=4096)
+    def read(url: str) -> list[tuple[Counter[str], str]]:
+        page, parameters = re.sub(r"^https?://[^/]*", "", url.partition("?")[0]), _parameters(url)
+        if not found:
+            others.update(name for name in parameters if name.isidentifier())
+        if (only_page and page != only_page) or _OWN_REQUEST.search(url):
+            return []
+        texts = ((name, _typed(parameters[name])) for name in wanted if name in parameters)
+        return [(found[page, name], text) for name, text in texts if text]
+
+    for url, times in requests:
+        for counts, text in read(url):
+            counts[text] += times  # type: ignore[assignment]
+    chosen = _search_pages(found, is_named=bool(only_page))
+    if not chosen:
+        seen = listed((clip(name, 30) for name, _ in (others + Counter(name for _, name in found)).most_common()), 12)
+        raise InputError(
+            f"{path} looks like a log, and has no request with a search in {listed(wanted, 3)} "
+            f"({f'its parameters are: {seen}' if seen else 'it has no URL with parameters'}).",
+            'Name the parameter with --query-field, or give a table with the queries in a column headed "query".',
+        )
+    rest = sum(found[place].total() for place in found.keys() - set(chosen))
+    assume(
+        f"{path}: the queries are read from the requests for {listed(clip('?'.join(place), 60) for place in chosen)}."
+        + (f" That leaves out {count(round(rest), 'other request')} with such a parameter." if rest else "")
+        + " --query-field names another parameter, or a page with it, as in /find?q."
+    )
+    searches = Counter[str]()
+    for place in chosen:
+        searches.update(found[place])
+    return searches
+
+
+def _search_pages(found: Mapping[tuple[str, str], Counter[str]], *, is_named: bool) -> list[tuple[str, str]]:
+    """Suggestions, an image's quality and a product's page may each have a `q` too, and are no searches."""
+    places = [place for place in found if is_named or not _TYPING_PATH.search(place[0])]
+    worded = [place for place in places if is_named or not all(map(str.isdigit, found[place]))]
+    searching = [place for place in places if _SEARCH_PATH.search(place[0])]
+    places = [place for place in searching if place in worded] or worded or searching
+    commonest = max(places, key=lambda place: found[place].total(), default=("", ""))[1]
+    return [place for place in places if place[1] == commonest]
+
+
+def _wanted(named: str | None) -> dict[str, None]:
+    return dict.fromkeys([named.rpartition("?")[2].lower()] if named else _PARAMETERS)
+
+
+def _url(line: str) -> str:
+    found = _REQUEST.search(line)
+    if found is None:
+        return ""
+    return f"{found['solr']}?{found['params']}" if found["solr"] else found["quoted"] or found["bare"] or ""
+
+
+def _parameters(url: str) -> dict[str, str]:
+    pairs = (pair.partition("=") for pair in url.partition("?")[2].split("&"))
+    return {unquote_plus(name).lower(): value for name, equals, value in pairs if equals}
+
+
+def _typed(value: str) -> str:
+    """Servers write a quote or a raw byte with a backslash. What is not UTF-8, or is Solr's `*:*`, was not typed."""
+    text = unquote_plus(re.sub(r'\\(["\\])|\\x(?=[0-9A-Fa-f]{2})', lambda escape: escape[1] or "%", value)).strip()
+    return "" if "\ufffd" in text or text in ("*:*", "*") else text
