@@ -1,6 +1,7 @@
 """A file with one text on each line. It must look like that, since a line of anything else would be typed whole."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from searchproof.core.wording import clip
 from searchproof.files.delimited import NumberedRecords
 from searchproof.files.text import read_lines
 
+TIMES = "(times)"  # the column that says how often a line stands
 # What a file is, if every one of its first lines has one of these shapes.
 _OTHER_LAYOUTS = {
     "a table with no header": (
@@ -27,7 +29,8 @@ _NO_QUERIES = {
 }
 
 
-def plain_lines(path: Path, start: Sequence[str], column: str) -> NumberedRecords:
+def plain_lines(path: Path, start: Sequence[str], column: str, *, counted: bool) -> NumberedRecords:
+    """Returns a record for each line. If `counted`, a line that repeats is given once, with its `id` and `TIMES`."""
     lines = [line.rstrip()[:1000] for line in start if not line.startswith("#")]
     lines = lines[1:] if len(lines) > 3 else lines  # the first may be a header that is not known
     for layout, shapes in (_OTHER_LAYOUTS | (_NO_QUERIES if column == "query" else {})).items():
@@ -36,5 +39,16 @@ def plain_lines(path: Path, start: Sequence[str], column: str) -> NumberedRecord
                 f"{path} looks like {layout}, not like one {column} on each line: {clip(start[0].strip(), 80)}",
                 f'Save it as CSV, with a header that names the column "{column}".',
             )
+    if counted:
+        return _counted(path, column)
     numbered = enumerate(read_lines(path), 1)
     return ((number, {column: line.rstrip("\n")}) for number, line in numbered if line.strip())
+
+
+def _counted(path: Path, column: str) -> NumberedRecords:
+    firsts, counts = dict[str, int](), defaultdict[str, int](int)
+    for number, line in enumerate(filter(str.strip, read_lines(path)), 1):
+        firsts.setdefault(line, number)
+        counts[line] += 1
+    for line, number in firsts.items():
+        yield number, {"id": number, column: line.rstrip("\n"), TIMES: counts[line]}

@@ -1,7 +1,7 @@
 """A list of queries: plain lines, topics, a table with a `query` column, or a search log as a tool exports it."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -15,10 +15,10 @@ from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Query, as_text
 from searchproof.core.wording import count
 from searchproof.files.context import assume
-from searchproof.files.delimited import SAMPLE_ROWS, column_key, has_header
-from searchproof.files.formats import container_of, suffix_of
-from searchproof.files.json_rows import is_json_object, starts_json_document
+from searchproof.files.delimited import column_key, has_header
+from searchproof.files.formats import container_of
 from searchproof.files.nested import holds_objects
+from searchproof.files.plain_lines import TIMES
 from searchproof.files.request_logs import (
     REQUEST_COLUMNS,
     are_requests,
@@ -28,7 +28,15 @@ from searchproof.files.request_logs import (
     request_in,
     searches_in,
 )
-from searchproof.files.rows import Row, missing_column, read_rows, refuse_duplicate_ids, without_unread_columns
+from searchproof.files.rows import (
+    Row,
+    first_lines,
+    is_json,
+    missing_column,
+    read_rows,
+    refuse_duplicate_ids,
+    without_unread_columns,
+)
 from searchproof.files.search_logs import (
     COUNT_COLUMNS,
     EVENT_COLUMNS,
@@ -37,7 +45,6 @@ from searchproof.files.search_logs import (
     only_searches,
     without_total,
 )
-from searchproof.files.text import read_lines
 
 PARAMETER_WORDS = ("param", "parameters", "filter", "filters")  # in the name of a column that was meant as `params`
 _ID_COLUMNS = ("id", "_id", "qid", "query_id")
@@ -86,16 +93,14 @@ def read_traffic(path: Path, named: QueryColumns = USUAL_COLUMNS) -> list[Listed
     """Returns each query of a log once, with its count. Repeats are counted as they pass, and are not kept."""
     read = {*_READ, *_TEXT_COLUMNS, *_LOG_COLUMNS, "title", named.text, named.count}
     firsts: dict[str, tuple[int, Row]] = {}
-    repeats = Counter[str]()
-    for number, row in enumerate(_checked_rows(path, (), named), 1):
+    times = defaultdict[str, float](float)
+    for number, row in enumerate(_checked_rows(path, (), named, counted=True), 1):
         key = repr([cell for cell in row.values.items() if cell[0] in read])
-        if key in firsts:
-            repeats[key] += 1
-        else:
+        times[key] += row.values.pop(TIMES, row.times)
+        if key not in firsts:
             firsts[key] = number, row
     rows = [
-        structs.replace(row, times=1 + repeats[key], values=_numbered(row, number))
-        for key, (number, row) in firsts.items()
+        structs.replace(row, times=times[key], values=_numbered(row, number)) for key, (number, row) in firsts.items()
     ]
     return merge_repeats(listed_queries(path, _searches(rows, named), named=named))
 
@@ -104,10 +109,11 @@ def _numbered(row: Row, number: int) -> dict[str, Any]:
     return row.values if row.first_of((*_ID_COLUMNS, *_TOPIC_IDS)) else row.values | {"id": number}
 
 
-def _checked_rows(path: Path, tags: Collection[str], named: QueryColumns) -> Iterator[Row]:
+def _checked_rows(path: Path, tags: Collection[str], named: QueryColumns, *, counted: bool = False) -> Iterator[Row]:
     known = ["params", *tags, *filter(None, (named.text, named.count))]
     # A log has many columns of its own, such as Algolia's count of the searches that had a filter.
-    return without_unread_columns(_rows(path, tags, named), known, [*PARAMETER_WORDS, "forbidden"], ["withFilterCount"])
+    rows = _rows(path, tags, named, counted=counted)
+    return without_unread_columns(rows, known, [*PARAMETER_WORDS, "forbidden"], ["withFilterCount"])
 
 
 def merge_repeats(log: Iterable[ListedQuery]) -> list[ListedQuery]:
@@ -135,14 +141,17 @@ def query_rows(path: Path, also: Collection[str] = (), named: QueryColumns = USU
     return _searches(list(_rows(path, also, named)), named)
 
 
-def _rows(path: Path, also: Collection[str], named: QueryColumns) -> Iterator[Row]:
+def _rows(path: Path, also: Collection[str], named: QueryColumns, *, counted: bool = False) -> Iterator[Row]:
     """Yields the file's rows, or for a log of requests a row for each text that was searched for."""
     texts = [named.text] if named.text else [*_TEXT_COLUMNS, *_LOG_COLUMNS]
     columns = [*_ID_COLUMNS, *_TOPIC_IDS, *_READ, "title", *texts, *also, *filter(None, [named.count])]
     if _is_a_servers_log(path, columns):
-        return _searched(path, ((url, 1) for url in logged_requests(path)), named, named.text)
+        searches = searches_in(path, ((url, 1) for url in logged_requests(path)), named.text)
+        return _as_rows(path, searches, QueryColumns(named.text))
     deep = [name for name in texts if named.text or name not in ("text", "search", "q")]  # those name other things too
-    rows = read_rows(path, columns, line_column="query", unheaded=("id", "query"), one_of=texts, at_any_depth=deep)
+    rows = read_rows(
+        path, columns, line_column="query", unheaded=("id", "query"), one_of=texts, at_any_depth=deep, counted=counted
+    )
     start = list(islice(rows, _REQUESTS_SAMPLED))
     rows = chain(start, rows)
     column = next(filter(None, (row.first_of(texts) for row in start)), None)
@@ -153,29 +162,25 @@ def _rows(path: Path, also: Collection[str], named: QueryColumns) -> Iterator[Ro
         parameter, requests = None, column if are_requests(cells) else None
     if requests is None:
         return rows
-    counted = count_column(start, named.count, is_export=True)
-    urls = ((request_in(leaves(row.values), requests), counts_in([row], counted)[0]) for row in rows)
-    return _searched(path, urls, named, parameter)
+    counts = count_column(start, named.count, is_export=True)
+    urls = ((request_in(leaves(row.values), requests), counts_in([row], counts)[0]) for row in rows)
+    return _as_rows(path, searches_in(path, urls, parameter), named)
 
 
 def _is_a_servers_log(path: Path, columns: Collection[str]) -> bool:
-    if container_of(path) != "text":
+    """A table or JSON may have times and addresses too, and is read by the names of its columns."""
+    start = first_lines(path) if container_of(path) == "text" else []
+    if not start or is_json(path, start) or not is_log(start):
         return False
-    lines = islice(filter(str.strip, read_lines(path, whole_document=suffix_of(path) == ".json")), SAMPLE_ROWS)
-    if not (start := list(lines)) or not is_log(start):
-        return False
-    if start[0].startswith(("#Version", "#Software", "#Fields")):
-        return True
-    is_table = has_header(start, {*map(column_key, (*columns, *REQUEST_COLUMNS))})
-    is_table = is_table or column_key(start[0].strip().strip('"')) in map(column_key, columns)
-    return not (is_table or is_json_object(start[0]) or starts_json_document(start[0]) or suffix_of(path) == ".json")
+    known = {*map(column_key, (*columns, *REQUEST_COLUMNS))}
+    is_table = has_header(start, known) or column_key(start[0].strip().strip('"')) in known
+    return not is_table or start[0].startswith(("#Version", "#Software", "#Fields"))
 
 
-def _searched(
-    path: Path, requests: Iterable[tuple[str, float]], named: QueryColumns, parameter: str | None
-) -> Iterator[Row]:
-    for number, (text, times) in enumerate(searches_in(path, requests, parameter).items(), 1):
-        yield Row(path, number, {named.text or "query": text, named.count or "count": times})
+def _as_rows(path: Path, searches: Mapping[str, float], named: QueryColumns) -> Iterator[Row]:
+    counted_already = {named.count: 1} if named.count else {}
+    for number, (text, times) in enumerate(searches.items(), 1):
+        yield Row(path, number, {named.text or "query": text, **counted_already}, times=times)
 
 
 def _searches(rows: list[Row], named: QueryColumns) -> list[Row]:

@@ -3,10 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote_plus
+from urllib.parse import quote, unquote_plus
 
 from searchproof.core.errors import InputError
 from searchproof.core.fields import leaves
@@ -14,16 +15,17 @@ from searchproof.core.wording import clip, count, listed
 from searchproof.files.context import assume
 from searchproof.files.text import read_lines
 
+Place = tuple[str, str]  # a page, and the parameter that it is given
+
 _PARAMETERS = ("q", "query", "search", "search_query", "search_term", "searchterm", "keywords", "keyword", "s", "term")
 REQUEST_COLUMNS = ("request", "request_uri", "url", "uri", "path", "cs-uri-query", "page_path_+_query_string")
-# The request itself comes before its referrer, which may be an earlier search.
-_REQUEST = re.compile(
-    r"""path=(?P<solr>/\S*)\ params=\{(?P<params>\S*)\}
-    | "(?:GET|POST)\ (?P<quoted>(?:[^"\\]|\\.)*?)\ HTTP/\d
-    | (?:\b(?:GET|POST)\s+(?:path=)?"?|\A"?)(?P<bare>(?:https?:/)?/[^\s"]*)""",
-    re.VERBOSE,
-)
+# In each, the request comes before its referrer, which may be an earlier search.
+_QUOTED = re.compile(r'"(?:GET|POST) ((?:[^"\\]++|\\.)*+)"')
+_SOLRS = re.compile(r"path=(/\S*) params=\{(\S*)\}")
+_BARE = re.compile(r"""(?:\b(?:GET|POST)\s+(?:path=)?"?|\A"?)((?:https?:/)?/[^\s"]*)""")
 _QUERY_STRING = re.compile(r"\??[\w.\[\]-]+=\S*")
+_NAME = re.compile(r"&([A-Za-z_][\w%\[\]-]*)=")
+_MOST_NAMES = 1000  # of parameters, that are kept for a refusal
 _W3C_FIELDS = "#Fields:"
 _LOG_LINE = re.compile(
     r"#(?:Fields|Software|Version|Date):|.*?\b(?:GET|POST) \S*/|.*params=\{|(?:https?:/)?/\S*\?\S*=|.*\d\d:\d\d:\d\d"
@@ -31,7 +33,7 @@ _LOG_LINE = re.compile(
 )
 _SEARCH_PATH = re.compile(r"search|select|query|find|results|such|recherche|busca|zoek", re.IGNORECASE)
 _TYPING_PATH = re.compile(r"suggest|complete|typeahead|/admin/", re.IGNORECASE)
-_OWN_REQUEST = re.compile(r"(?:^|&)(?:isShard=true|event=(?:first|new)Searcher)")  # Solr asks these of itself
+_OWN_REQUEST = re.compile(r"isShard=true|event=(?:first|new)Searcher")  # Solr asks these of itself
 
 
 def is_log(start: Sequence[str]) -> bool:
@@ -64,7 +66,7 @@ def request_column(records: Sequence[Mapping[str, Any]], named: str | None) -> s
     for record in records:
         for name, value in (flat := leaves(record)).items():
             is_request = isinstance(value, str) and "=" in value and "refer" not in name.lower()
-            if is_request and not _wanted(named).keys().isdisjoint(_parameters(request_in(flat, name))):
+            if is_request and _wanted(named).search(request_in(flat, name)):
                 return name
     return None
 
@@ -80,69 +82,66 @@ def request_in(cells: Mapping[str, Any], column: str) -> str:
     return f"{str(page).partition('?')[0]}?{cell.removeprefix('?')}"
 
 
-def searches_in(path: Path, requests: Iterable[tuple[str, float]], named: str | None) -> Counter[str]:
+def searches_in(path: Path, requests: Iterable[tuple[str, float]], named: str | None) -> dict[str, float]:
     """Returns how often each text was searched for. `named` is the parameter, or a page and it, as in `/find?q`."""
     wanted, only_page = _wanted(named), (named or "").rpartition("?")[0]
-    found = defaultdict[tuple[str, str], Counter[str]](Counter)
-    others = Counter[str]()
-
-    @lru_cache(maxsize=4096)
-    def read(url: str) -> list[tuple[Counter[str], str]]:
-        page, parameters = re.sub(r"^https?://[^/]*", "", url.partition("?")[0]), _parameters(url)
-        if not found:
-            others.update(name for name in parameters if name.isidentifier())
-        if (only_page and page != only_page) or _OWN_REQUEST.search(url):
-            return []
-        texts = ((name, _typed(parameters[name])) for name in wanted if name in parameters)
-        return [(found[page, name], text) for name, text in texts if text]
-
+    sent, others = defaultdict[tuple[str, str, str], float](float), Counter[str]()
     for url, times in requests:
-        for counts, text in read(url):
-            counts[text] += times  # type: ignore[assignment]
+        page, _, parameters = url.partition("?")
+        pairs = wanted.findall(f"&{parameters}")
+        if not pairs and not sent and len(others) < _MOST_NAMES:
+            others.update(_NAME.findall(f"&{parameters}"))
+        elif pairs and not _OWN_REQUEST.search(parameters):
+            for name, value in pairs:
+                sent[page, name, value] += times
+    found = defaultdict[Place, defaultdict[str, float]](lambda: defaultdict(float))
+    for (url, name, value), times in sent.items():
+        page = re.sub(r"^https?://[^/]*", "", url)
+        if only_page in ("", page) and (text := _typed(value)):
+            found[page, unquote_plus(name)][text] += times
     chosen = _search_pages(found, is_named=bool(only_page))
     if not chosen:
         seen = listed((clip(name, 30) for name, _ in (others + Counter(name for _, name in found)).most_common()), 12)
         raise InputError(
-            f"{path} looks like a log, and has no request with a search in {listed(wanted, 3)} "
+            f"{path} looks like a log, and has no request with a search in {named or listed(_PARAMETERS, 3)} "
             f"({f'its parameters are: {seen}' if seen else 'it has no URL with parameters'}).",
             'Name the parameter with --query-field, or give a table with the queries in a column headed "query".',
         )
-    rest = sum(found[place].total() for place in found.keys() - set(chosen))
+    rest = sum(sum(found[place].values()) for place in found.keys() - set(chosen))
     assume(
         f"{path}: the queries are read from the requests for {listed(clip('?'.join(place), 60) for place in chosen)}."
         + (f" That leaves out {count(round(rest), 'other request')} with such a parameter." if rest else "")
         + " --query-field names another parameter, or a page with it, as in /find?q."
     )
-    searches = Counter[str]()
-    for place in chosen:
-        searches.update(found[place])
+    searches = defaultdict[str, float](float)
+    for text, times in chain.from_iterable(found[place].items() for place in chosen):
+        searches[text] += times
     return searches
 
 
-def _search_pages(found: Mapping[tuple[str, str], Counter[str]], *, is_named: bool) -> list[tuple[str, str]]:
+def _search_pages(found: Mapping[Place, Mapping[str, float]], *, is_named: bool) -> list[Place]:
     """Suggestions, an image's quality and a product's page may each have a `q` too, and are no searches."""
     places = [place for place in found if is_named or not _TYPING_PATH.search(place[0])]
     worded = [place for place in places if is_named or not all(map(str.isdigit, found[place]))]
     searching = [place for place in places if _SEARCH_PATH.search(place[0])]
     places = [place for place in searching if place in worded] or worded or searching
-    commonest = max(places, key=lambda place: found[place].total(), default=("", ""))[1]
+    commonest = max(places, key=lambda place: sum(found[place].values()), default=("", ""))[1]
     return [place for place in places if place[1] == commonest]
 
 
-def _wanted(named: str | None) -> dict[str, None]:
-    return dict.fromkeys([named.rpartition("?")[2].lower()] if named else _PARAMETERS)
+@cache
+def _wanted(named: str | None) -> re.Pattern[str]:
+    names = [named.rpartition("?")[2]] if named else _PARAMETERS
+    spellings = dict.fromkeys(spelling for name in names for spelling in (name, quote(name)))
+    return re.compile(f"[?&]({'|'.join(map(re.escape, spellings))})=([^&]*)", re.IGNORECASE)
 
 
 def _url(line: str) -> str:
-    found = _REQUEST.search(line)
-    if found is None:
-        return ""
-    return f"{found['solr']}?{found['params']}" if found["solr"] else found["quoted"] or found["bare"] or ""
-
-
-def _parameters(url: str) -> dict[str, str]:
-    pairs = (pair.partition("=") for pair in url.partition("?")[2].split("&"))
-    return {unquote_plus(name).lower(): value for name, equals, value in pairs if equals}
+    if found := _QUOTED.search(line):
+        return found[1].rsplit(" HTTP/", 1)[0]
+    if found := _SOLRS.search(line):
+        return f"{found[1]}?{found[2]}"
+    return found[1] if (found := _BARE.search(line)) else ""
 
 
 def _typed(value: str) -> str:

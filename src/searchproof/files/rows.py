@@ -81,20 +81,21 @@ def read_rows(
     unheaded: Sequence[str] = (),
     one_of: Sequence[str] = (),
     at_any_depth: Collection[str] = (),
+    counted: bool = False,
 ) -> Iterator[Row]:
     """Yields the records of a JSONL, JSON, CSV, TSV, spreadsheet, Parquet or tagged file. Blank ones are skipped.
 
     `columns` are the names the caller knows. They locate the header below any title, and a column that
     differs from one only in case or spacing is given its spelling. Cells of a CSV stay strings.
-    With `line_column`, a file of plain lines is read as that one column. With `unheaded`, a tab-separated
-    file with no header, that many cells and an id in the first is read as those columns.
+    With `line_column`, a file of plain lines is read as that one column, with its repeats `counted` or not. With
+    `unheaded`, a tab-separated file with no header, that many cells and an id in the first is read as those columns.
     A name with dots is a path into a record. A file that is one object, and has none of the columns `one_of`,
-    gives the list of records that it wraps. Records that have none give those inside them with one of `at_any_depth`.
+    gives the records that it wraps. Records with none of them give those inside that have one of `at_any_depth`.
     """
     known = {delimited.column_key(name): name for name in columns}
     spellings: dict[tuple[str, ...], list[str] | None] = {}
     paths = [name for name in dict.fromkeys(columns) if "." in name]
-    records = _records(path, known.keys(), line_column, unheaded)
+    records = _records(path, known.keys(), line_column, unheaded, counted)
     if one_of := one_of or ([line_column] if line_column else []):
         records = _inside_a_wrapper(path, records, one_of, columns, at_any_depth)
     for line, record in records:
@@ -217,29 +218,21 @@ def _respell(where: str, names: Sequence[str], known: dict[str, str], exact: Col
     return None if respelt == list(names) else respelt
 
 
-def _records(path: Path, known: Collection[str], line_column: str | None, unheaded: Sequence[str]) -> NumberedRecords:
+def _records(
+    path: Path, known: Collection[str], line_column: str | None, unheaded: Sequence[str], counted: bool
+) -> NumberedRecords:
     container, suffix = container_of(path), suffix_of(path)
     if container == "parquet":
         return parquet_rows(path)
     if container == "spreadsheet":
         return delimited.spreadsheet(path, known)
-    is_json = suffix in (".json", ".jsonl", ".ndjson")
-    start = list(islice(filter(str.strip, read_lines(path, whole_document=suffix == ".json")), delimited.SAMPLE_ROWS))
+    start = first_lines(path)
     if not start:
         return iter(())
-    if is_json_object(start[0]) and (len(start) > 1 or suffix != ".json"):
-        return json_lines(path, line_column)
-    if suffix == ".json" or starts_json_document(start[0]):
-        return json_document(path, line_column)
-    if is_json:
-        return json_lines(path, line_column)
-    return _text_records(path, start, known, line_column, unheaded)
-
-
-def _text_records(
-    path: Path, start: Sequence[str], known: Collection[str], line_column: str | None, unheaded: Sequence[str]
-) -> NumberedRecords:
-    suffix = suffix_of(path)
+    if is_json(path, start):
+        is_one_document = suffix == ".json" or starts_json_document(start[0])
+        has_a_record_a_line = is_json_object(start[0]) and (len(start) > 1 or suffix != ".json")
+        return (json_lines if has_a_record_a_line or not is_one_document else json_document)(path, line_column)
     # A cell of a table may hold markup on lines of its own.
     head = start[:1] if suffix in (".csv", ".tsv") or delimited.has_header(start, known) else start
     if is_feed(start):
@@ -254,4 +247,15 @@ def _text_records(
         return delimited.unheaded(path, unheaded)
     if suffix in (".csv", ".tsv") or line_column is None or delimited.has_header(start, known):
         return delimited.delimited(path, start, known)
-    return plain_lines(path, start, line_column)
+    return plain_lines(path, start, line_column, counted=counted)
+
+
+def first_lines(path: Path) -> list[str]:
+    """Returns the lines from which a text file's layout is told."""
+    lines = read_lines(path, whole_document=suffix_of(path) == ".json")
+    return list(islice(filter(str.strip, lines), delimited.SAMPLE_ROWS))
+
+
+def is_json(path: Path, start: Sequence[str]) -> bool:
+    is_named_so = suffix_of(path) in (".json", ".jsonl", ".ndjson")
+    return is_named_so or is_json_object(start[0]) or starts_json_document(start[0])
