@@ -105,3 +105,8 @@ def test_the_index_of_mkdocs_is_a_corpus(id_field):
     ]
     path = write("search_index.json", json.dumps({"config": {"lang": ["en"]}, "docs": docs}))
     assert rows(path, id_field=id_field) == {"/": "Home", "oil/": "Oil it."}
+
+
+def test_a_location_that_is_a_place_is_no_id():
+    jobs = [{"location": place, "title": "Cook", "text": "Soup <b"} for place in ("", "Oslo")]
+    assert rows(write("jobs.json", json.dumps(jobs))) == {"1": "Soup <b", "2": "Soup <b"}

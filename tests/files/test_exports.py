@@ -282,7 +282,11 @@ def test_books_ranklib_and_smart_are_judgments(content, grades, texts):
 
 @pytest.mark.parametrize(
     ("content", "said"),
-    [("2 qid:1 1:0.5 2:1\n", "document's id"), ("query,docid,position\nhat,a,1\n", "no column of grade")],
+    [
+        ("2 qid:1 1:0.5 2:1\n", "document's id"),
+        ("1 28;0;0\n1 35;0;0\n", "columns are not known"),
+        ("query,docid,position\nhat,a,1\n", "no column of grade"),
+    ],
 )
 def test_judgments_that_lack_a_part_are_refused(content, said):
     with pytest.raises(InputError, match=said):

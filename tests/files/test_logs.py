@@ -98,6 +98,7 @@ def test_what_a_server_escaped_is_read_as_it_was_typed():
         (ADDRESS + "\thats {n}", "log"),
         ("2001:db8::{n} hats", "log"),
         ("2026-02-03 09:15:0{n} user searched for hats", "log"),
+        (ADDRESS + ",search,hats {n}", "log"),
         ("hats\t1{n}", "no header"),
         ("hats,1{n}", "no header"),
         ("     1{n} hats", "count"),

@@ -39,11 +39,12 @@ DOCUMENTS = {
 TEXTS = {
     "solr.txt": "# Solr's\nsofa, couch|0.8\n\ntv => television|0.9, telly\n",
     "sheet.csv": '\ufeff"sofa","couch"\r\n"tv=>television, telly",',
+    "quoted.csv": '"sofa"," couch"\n"tv => television"," telly"\n',
     "algolia.ndjson": "\n".join(map(json.dumps, _ALGOLIA)),
     "ids.csv": 'id,synonyms\n1,"sofa, couch"\n2,"tv => television, telly"\n',
     "terms.csv": "Synonyms of May\nID;Term;Synonyms\n1;sofa;couch\n2;couch;sofa\n3;tv;television|telly\n",
     "columns.csv": "id,input,synonym1,synonym2\n1,,sofa,couch\n2,tv,television,telly\n",
-    "kinds.csv": 'type,term,synonyms\ntwo-way,sofa,couch\none-way,tv,"television, telly"\n',
+    "kinds.csv": 'type,term,synonyms\n two-way ,sofa,couch\none-way,tv,"television, telly"\n',
     "labels.yml": "---\n- both: sofa, couch\n- search: tv => television, telly\n",
     "words.yaml": "sofa: couch\ncouch: [sofa]\ntv:\n  - television\n  - telly\n",
     "rules.yaml": "synonyms:\n  - sofa, couch\n  - tv => television, telly\n",

@@ -11,12 +11,14 @@ from searchproof.core.errors import InputError
 from searchproof.core.wording import count, listed
 from searchproof.core.words import phrase, start_of
 from searchproof.files.context import assume
+from searchproof.files.delimited import SAMPLE_ROWS
 from searchproof.files.pages import page_content, visible_text, without_front_matter
-from searchproof.files.rows import Row, has_types
+from searchproof.files.rows import Row
 from searchproof.files.text import read_text, sha256
 
 _HTML = (".html", ".htm")
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", *_HTML)
+_LOCATION = re.compile(r"|.*(/|\.html)(#.*)?|#.*")  # of a page, or of a section of one
 _NOT_PROSE = re.compile(r"(?ms)^(```|~~~).*?^\1|<!--.*?-->|^[ \t]*(?:#+ [^\n]*|[-*+>] |\d+\. )")
 _SENTENCE = re.compile(r"\w(?:[^.!?。！？\n]|[.!?](?!\s|\Z)|\n(?!\s*\n))*[.!?。！？]?")
 _MARKUP = re.compile(r"[][<>`|{}]|://")
@@ -84,10 +86,13 @@ def as_pages(rows: Iterator[Row]) -> Iterator[Row]:
         own = {"id": location, "location": location, "text": visible_text(row.text("text")) or row.text("title")}
         return Row(row.path, row.line, row.values | own)
 
-    start = list(islice(rows, 1))
-    names = start[0].values.keys() if start else set()
-    is_index = {"location", "title", "text"} <= names <= {"location", "title", "text", "tags", "boost"}
-    return map(page, chain(start, rows)) if is_index and has_types(start[0].path) else chain(start, rows)
+    def is_a_page(row: Row) -> bool:
+        has_the_columns = row.values.keys() >= {"location", "title", "text"} and not row.first_of(("id", "_id"))
+        return has_the_columns and _LOCATION.fullmatch(row.text("location")) is not None
+
+    start = list(islice(rows, SAMPLE_ROWS))
+    is_index = start and all(map(is_a_page, start)) and len({row.text("location") for row in start}) == len(start)
+    return map(page, chain(start, rows)) if is_index else chain(start, rows)
 
 
 def sentence_rows(folder: Path) -> Iterator[Row]:

@@ -16,7 +16,7 @@ from searchproof.core.search import Query, as_text
 from searchproof.core.wording import count
 from searchproof.files.context import assume
 from searchproof.files.delimited import column_key, has_header
-from searchproof.files.formats import container_of
+from searchproof.files.formats import container_of, suffix_of
 from searchproof.files.nested import holds_objects
 from searchproof.files.plain_lines import TIMES
 from searchproof.files.request_logs import (
@@ -172,9 +172,10 @@ def _is_a_servers_log(path: Path, columns: Collection[str]) -> bool:
     start = first_lines(path) if container_of(path) == "text" else []
     if not start or is_json(path, start) or not is_log(start):
         return False
+    if start[0].startswith(("#Version", "#Software", "#Fields")) or all(is_log([line]) for line in start):
+        return True
     known = {*map(column_key, (*columns, *REQUEST_COLUMNS))}
-    is_table = has_header(start, known) or column_key(start[0].strip().strip('"')) in known
-    return not is_table or start[0].startswith(("#Version", "#Software", "#Fields"))
+    return not (has_header(start, known) or suffix_of(path) in (".csv", ".tsv"))
 
 
 def _as_rows(path: Path, searches: Mapping[str, float], named: QueryColumns) -> Iterator[Row]:

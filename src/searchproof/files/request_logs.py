@@ -27,9 +27,10 @@ _QUERY_STRING = re.compile(r"\??[\w.\[\]-]+=\S*")
 _NAME = re.compile(r"&([A-Za-z_][\w%\[\]-]*)=")
 _MOST_NAMES = 1000  # of parameters, that are kept for a refusal
 _W3C_FIELDS = "#Fields:"
-_LOG_LINE = re.compile(
-    r"#(?:Fields|Software|Version|Date):|.*?\b(?:GET|POST) \S*/|.*params=\{|(?:https?:/)?/\S*\?\S*=|.*\d\d:\d\d:\d\d"
-    r"|(?=\S+\s|\S+[,;|]).*?(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|\b[0-9a-f]{1,4}:(?:[0-9a-f]{0,4}:){2,6}[0-9a-f]+\b)"
+_MARKS = (  # of a line of a log: a request, a time of day, and an address with more beside it
+    re.compile(r"^#(Fields|Software|Version|Date):|\b(GET|POST) \S*/|params=\{|^(https?:/)?/\S*\?\S*="),
+    re.compile(r"\d\d:\d\d:\d\d"),
+    re.compile(r"^(?=\S+[\s,;|]).*?\b(\d{1,3}(\.\d{1,3}){3}|[0-9a-f]{3,4}:([0-9a-f]{0,4}:){2,6}[0-9a-f]+)\b"),
 )
 _SEARCH_PATH = re.compile(r"search|select|query|find|results|such|recherche|busca|zoek", re.IGNORECASE)
 _TYPING_PATH = re.compile(r"suggest|complete|typeahead|/admin/", re.IGNORECASE)
@@ -37,9 +38,9 @@ _OWN_REQUEST = re.compile(r"isShard=true|event=(?:first|new)Searcher")  # Solr a
 
 
 def is_log(start: Sequence[str]) -> bool:
-    """Returns whether most of a file's first lines have a request, a time of day or an address."""
-    marked = sum(_LOG_LINE.match(line[:2000].strip()) is not None for line in start)
-    return 2 * marked > len(start) or any(" HTTP/1." in line and '"GET /' in line for line in start)
+    """Returns whether most of these lines have a mark of a log. Among stack traces, one with two will do."""
+    marks = [sum(mark.search(line[:2000].strip()) is not None for mark in _MARKS) for line in start]
+    return 2 * sum(map(bool, marks)) > len(start) or max(marks) > 1
 
 
 def logged_requests(path: Path) -> Iterator[str]:

@@ -26,7 +26,8 @@ _REMEDY = 'Write a group on each line, as in "sofa, couch", or "tv => television
 _TYPED = ("input", "root", "word", "term", "keyword", "phrase", "query", "search_term", "from", "source")
 _MEANT = ("synonyms", "synonym", "corrections", "alternatives", "equivalents", "words", "terms", "to", "target")
 _IDS = ("id", "objectid", "rule_id", "group_id", "synonym_id")
-_REMARK = re.compile(r"id$|type|^[_@]|_at$|date|name|note|comment|descr|locale|lang|format|status|direction|tokenizer")
+_REMARK = re.compile(r"id$|^[_@]|_(at|by)$|date|name|note|comment|remark|descr|locale|lang|format|status|tokenizer")
+_KIND = re.compile(r"type|direction", re.IGNORECASE)
 _BOTH_WAYS = re.compile(r"synonyms?$|equivalent|regular|mutual|(two|multi|bi).?(way|direction)", re.IGNORECASE)
 _STAGES = ("search", "index", "both")  # at which a rule applies
 _NUMBERED = re.compile(r"(syn(onym)?|rule|group|set|id)[_-]?\d+")
@@ -130,7 +131,7 @@ def _from_mapping(mapping: Mapping[str, Any], where: str) -> Pairs:
 
 def _from_rule(rule: Mapping[str, Any], where: str) -> Pairs:
     filled = {name: value for name, value in rule.items() if value not in (None, "", [])}
-    kind = " ".join(as_text(value) for name, value in filled.items() if re.search("(?i)type|direction", name))
+    kind = " ".join(as_text(value) for name, value in filled.items() if _KIND.search(name)).strip()
     if kind == "placeholder":
         assume("Placeholders stand for no word, and are left out of the synonyms.")
         return
@@ -139,7 +140,7 @@ def _from_rule(rule: Mapping[str, Any], where: str) -> Pairs:
         name
         for name, value in filled.items()
         if isinstance(value, str) and value.lower() not in ("true", "false") and not value.isdigit()
-        if _role(name) not in (*_TYPED, *_MEANT) and not _REMARK.search(column_key(name))
+        if _role(name) not in (*_TYPED, *_MEANT) and not _REMARK.search(column_key(name)) and not _KIND.search(name)
     ]
     if not typed and (unknown or (not meant and not rule.keys() & {*_MEANT})):
         raise _unknown_parts(where, rule)
@@ -184,7 +185,9 @@ def _from_lines(lines: Iterable[str], where: str) -> Pairs:
     for line in lines:
         if line.lstrip().startswith("#"):
             continue
-        rule = re.sub(r'^"([^"]*=>[^"]*)"[,;\s]*$', r"\1", line.strip())  # a spreadsheet quotes a rule with commas
+        cells = re.findall(_MEMBER, rule := line.strip())
+        if any("=>" in quoted for quoted, _ in cells):  # a spreadsheet has quoted the rule, or its parts
+            rule = ",".join(map("".join, cells))
         sides = [_checked(_members(side), where) for side in re.split(r"(?<!\\)=>", rule)]
         if len(sides) > 2 or (len(sides) == 2 and not all(sides)):
             raise InputError(

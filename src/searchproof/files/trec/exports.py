@@ -51,8 +51,9 @@ def exported_judgments(node: Any, where: str, layout: TableLayout) -> Iterator[d
 def book_rows(rows: list[Row], layout: TableLayout) -> list[Row]:
     """Returns the judgments of a Quepid book's CSV, which has a column for each judge. Any other table gives none."""
     names, where = list(rows[0].values), str(rows[0].path)
-    pair, judges = names[:2], names[2:]
-    if pair not in (["query", "docid"], ["query_text", "docid"]) or layout.grade_field:
+    pair = [name for name in names if name in (*QUERY_TEXTS, "docid")]
+    judges = [name for name in names if name not in pair]
+    if len(pair) != 2 or "docid" not in pair or layout.grade_field:
         return []
     if not judges or any(column_key(judge) in _NO_JUDGES for judge in judges):
         return []

@@ -101,6 +101,8 @@ def _from_text(path: Path, blocks: Iterator[bytes], layout: TableLayout) -> Pair
     if is_smart:  # its topics lose their padding too, and it lists only what is relevant
         grade = pl.col("value") if (frame["value"] != 0).any() else pl.lit(1.0)
         frame = frame.with_columns(pl.col("query").str.replace(r"^0+(\d+)$", "$1"), value=grade)
+    elif not layout.ordered and (frame["doc"] == "0").all() and (frame["value"] == 0).all():
+        raise InputError(f"{path} only gives the document 0 the grade 0, so its columns are not known.", layout.remedy)
     if not value_column and columns.width > 3:  # in three columns, the numbers may be ranks or scores
         value_column = layout.values[0]
     return Pairs(frame, value_column, tag=_run_tag(sample, columns))
@@ -109,9 +111,9 @@ def _from_text(path: Path, blocks: Iterator[bytes], layout: TableLayout) -> Pair
 def _is_smart(sample: list[Line], columns: Columns, layout: TableLayout) -> bool:
     """SMART's judgments are `query doc 0 0.000000`. Read as TREC's, each would be of the document "0"."""
     rows = [cells_of(line, columns.delimiter) for index, line in sample if index >= columns.skip]
-    if layout.ordered or any(len(cells) != 4 or cells[2] != "0" for cells in rows):
+    if layout.ordered or any(len(cells) != 4 or grade_key(cells[2]) != "0" for cells in rows):
         return False
-    return any(cells[1] not in ("0", "Q0") for cells in rows)
+    return any(grade_key(cells[1]) not in ("0", "q0") for cells in rows)
 
 
 def _has_content(line: str) -> bool:
