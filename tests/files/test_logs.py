@@ -41,6 +41,7 @@ SERVERS = {
     "solr.log": (
         "2026-02-03 09:14:00.1 INFO  (main) o.e.j.s.Server Started\n"
         "2026-02-03 09:14:01.1 INFO  (qtp1) webapp=/solr path=/search params={q=red+hat&isShard=true} hits=1\n"
+        "2026-02-03 09:14:01.5 INFO  (qtp1) webapp=/solr path=/search params={q={!edismax v=$uq}} hits=1\n"
         "2026-02-03 09:14:02.1 INFO  (qtp1) webapp=/solr path=/search params={q=*:*} hits=9\n",
         lambda page, query: f"2026-02-03 09:15:00.1 INFO  (qtp1) webapp=/solr path={page} params={{{query}}} hits=3",
     ),

@@ -47,6 +47,8 @@ TEXTS = {
     "kinds.csv": 'type,term,synonyms\n two-way ,sofa,couch\none-way,tv,"television, telly"\n',
     "labels.yml": "---\n- both: sofa, couch\n- search: tv => television, telly\n",
     "words.yaml": "sofa: couch\ncouch: [sofa]\ntv:\n  - television\n  - telly\n",
+    "sections.yaml": "home:\n  - [sofa, couch]\nscreens:\n  - tv => television, telly\n",
+    "bars.txt": "sofa|couch\ntv => television|telly|0.5\n",
     "rules.yaml": "synonyms:\n  - sofa, couch\n  - tv => television, telly\n",
     "misnamed.txt": "- id: 1\n  synonyms: [sofa, couch]\n- id: 2\n  from: tv\n  to: [television, telly]\n",
 }
@@ -87,6 +89,9 @@ def test_a_word_stays_as_it_was_meant(name, content, pair):
         ("a.json", '[{"left": "sofa", "right": "couch"}]', "left, right"),
         ("a.json", '{"sofa": [{"word": "couch"}]}', "no synonyms"),
         ("a.txt", "sofa =>\n  SYNONYM: couch\n", "both sides"),
+        ("a.csv", "name,synonyms\nsofa,couch\n", "name, synonyms"),
+        ("a.toml", 'sofa = ["couch", "settee"]', "where a word"),
+        ("a.xml", "<group>sofa, couch</group>", "where a word"),
         ("a.pl", "s(100000001,1,'sofa',n,1,0).\n", "where a word"),
     ],
 )

@@ -95,7 +95,7 @@ def json_document(path: Path, line_column: str | None) -> NumberedRecords:
     except ValueError as error:
         raise InputError(f"{path} is not JSON: {error}.", "It must be an array of objects.") from None
     if isinstance(document, dict) and len(document) == 1 and isinstance(inner := next(iter(document.values())), list):
-        document = inner if not inner or isinstance(inner[0], dict) else document
+        document = inner if not inner or line_column is None else document  # `read_rows` looks inside the other
     values = enumerate(document if isinstance(document, list) else [document], 1)
     records = ((number, _as_record(value, f"{path} record {number}", line_column)) for number, value in values)
     yield from _without_bulk_actions(path, records)

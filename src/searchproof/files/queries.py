@@ -100,13 +100,16 @@ def read_traffic(path: Path, named: QueryColumns = USUAL_COLUMNS) -> list[Listed
         if key not in firsts:
             firsts[key] = number, row
     rows = [
-        structs.replace(row, times=times[key], values=_numbered(row, number)) for key, (number, row) in firsts.items()
+        structs.replace(row, times=times[key], values=_numbered(row, number, named))
+        for key, (number, row) in firsts.items()
     ]
     return merge_repeats(listed_queries(path, _searches(rows, named), named=named))
 
 
-def _numbered(row: Row, number: int) -> dict[str, Any]:
-    return row.values if row.first_of((*_ID_COLUMNS, *_TOPIC_IDS)) else row.values | {"id": number}
+def _numbered(row: Row, number: int, named: QueryColumns) -> dict[str, Any]:
+    """A query with no id goes by its first place in the whole log."""
+    is_a_query = _text_column(row, _TEXT_COLUMNS, named) in row.values
+    return row.values | {"id": number} if is_a_query and not row.first_of((*_ID_COLUMNS, *_TOPIC_IDS)) else row.values
 
 
 def _checked_rows(path: Path, tags: Collection[str], named: QueryColumns, *, counted: bool = False) -> Iterator[Row]:

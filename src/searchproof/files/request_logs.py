@@ -21,7 +21,7 @@ _PARAMETERS = ("q", "query", "search", "search_query", "search_term", "searchter
 REQUEST_COLUMNS = ("request", "request_uri", "url", "uri", "path", "cs-uri-query", "page_path_+_query_string")
 # In each, the request comes before its referrer, which may be an earlier search.
 _QUOTED = re.compile(r'"(?:GET|POST) ((?:[^"\\]++|\\.)*+)"')
-_SOLRS = re.compile(r"path=(/\S*) params=\{(\S*)\}")
+_SOLRS = re.compile(r"path=(/\S*) params=\{(.*?)\}(?=\s+\w+=|\s*$)")
 _BARE = re.compile(r"""(?:\b(?:GET|POST)\s+(?:path=)?"?|\A"?)((?:https?:/)?/[^\s"]*)""")
 _QUERY_STRING = re.compile(r"\??[\w.\[\]-]+=\S*")
 _NAME = re.compile(r"&([A-Za-z_][\w%\[\]-]*)=")
@@ -146,6 +146,7 @@ def _url(line: str) -> str:
 
 
 def _typed(value: str) -> str:
-    """Servers write a quote or a raw byte with a backslash. What is not UTF-8, or is Solr's `*:*`, was not typed."""
-    text = unquote_plus(re.sub(r'\\(["\\])|\\x(?=[0-9A-Fa-f]{2})', lambda escape: escape[1] or "%", value)).strip()
+    """A server escapes a quote or a raw byte. What is not UTF-8 was not typed, nor was Solr's syntax."""
+    text = unquote_plus(re.sub(r'\\(["\\])|\\x(?=[0-9A-Fa-f]{2})', lambda escape: escape[1] or "%", value))
+    text = re.sub(r"^\{![^}]*\}", "", text).strip()
     return "" if "\ufffd" in text or text in ("*:*", "*") else text

@@ -14,7 +14,7 @@ from searchproof.files.rows import Row, missing_column
 
 COUNT_COLUMNS = (
     *("searches", "search_count", "total_unique_searches", "event_count", "eventCount", "impressions"),
-    *("popularity", "frequency"),
+    *("popularity", "frequency", "views", "pageviews"),
 )
 EVENT_COLUMNS = ("action_name", "event_name", "event_type", "eventType", "event", "action")  # the first is UBI's
 _SEARCH_EVENT = re.compile(r"(?i)(?!.*(click|impression|select|suggest|complete|hover|cart)).*(search|query)")

@@ -26,14 +26,15 @@ _REMEDY = 'Write a group on each line, as in "sofa, couch", or "tv => television
 _TYPED = ("input", "root", "word", "term", "keyword", "phrase", "query", "search_term", "from", "source")
 _MEANT = ("synonyms", "synonym", "corrections", "alternatives", "equivalents", "words", "terms", "to", "target")
 _IDS = ("id", "objectid", "rule_id", "group_id", "synonym_id")
-_REMARK = re.compile(r"id$|^[_@]|_(at|by)$|date|name|note|comment|remark|descr|locale|lang|format|status|tokenizer")
+_REMARK = re.compile(r"id$|^[_@]|_(at|by)$|date|note|comment|remark|descr|locale|lang|format|status|tokenizer")
 _KIND = re.compile(r"type|direction", re.IGNORECASE)
 _BOTH_WAYS = re.compile(r"synonyms?$|equivalent|regular|mutual|(two|multi|bi).?(way|direction)", re.IGNORECASE)
 _STAGES = ("search", "index", "both")  # at which a rule applies
 _NUMBERED = re.compile(r"(syn(onym)?|rule|group|set|id)[_-]?\d+")
 _YAML = re.compile(r"---\s*$|- |[^,=#]+:(\s|$)")
 _MEMBER = r'\s*"((?:[^"]|"")*)"\s*(?=[,;\t]|$)|((?:\\.|[^\\,;\t])+)'
-_NO_WORD = re.compile(r"[{}]|: |^- |^s\(\d")
+_NO_WORD = re.compile(r"""[{}]|: |^- |^s\(\d|</\w| = ["\[]""")  # these are YAML, Prolog, XML or TOML
+_BAR = re.compile(r"(?<!\\)\|(?!\s*\d*\.?\d+\s*(?:[,;|]|$))")  # one between two words, and not before a boost
 
 
 def read_synonyms(path: Path) -> list[tuple[str, str]]:
@@ -71,10 +72,9 @@ def _role(name: str) -> str:
 
 
 def _refuse_ids(path: Path, start: Sequence[str]) -> None:
-    """Where each group starts with a serial number, that is more likely its id than a synonym."""
+    """Where each group starts with a word with digits, that is more likely its id than a synonym."""
     groups = [_members(line) for line in start if "=>" not in line]
-    firsts = [re.fullmatch(r"(\D*)\d+", group[0]) if len(group) > 2 else None for group in groups]
-    if len(firsts) > 1 and all(firsts) and len({first[1] for first in firsts if first}) == 1:
+    if len(groups) > 1 and all(len(group) > 2 and re.fullmatch(r"[\w-]*\d[\w-]*", group[0]) for group in groups):
         raise InputError(
             f"each line of {path} starts with what may be an id: {clip(start[0], 80)}",
             'Add a header, such as "id,synonym1,synonym2".',
@@ -123,7 +123,9 @@ def _from_mapping(mapping: Mapping[str, Any], where: str) -> Pairs:
     """Meilisearch and Solr keep what each word stands for. A key above whole rules is only their label."""
     for key, value in mapping.items():
         is_a_stage = key in _STAGES and len(mapping) == 1 and isinstance(value, str)
-        if is_a_stage or _NUMBERED.fullmatch(key) or _are_rules(value):
+        if any(isinstance(member, list) for member in members(value)):
+            yield from _from_document(value, where, has_words=True)
+        elif is_a_stage or _NUMBERED.fullmatch(key) or _are_rules(value):
             yield from _from_group(value, where)
         else:
             yield from product([key.strip()], _words(value, where))
@@ -142,7 +144,7 @@ def _from_rule(rule: Mapping[str, Any], where: str) -> Pairs:
         if isinstance(value, str) and value.lower() not in ("true", "false") and not value.isdigit()
         if _role(name) not in (*_TYPED, *_MEANT) and not _REMARK.search(column_key(name)) and not _KIND.search(name)
     ]
-    if not typed and (unknown or (not meant and not rule.keys() & {*_MEANT})):
+    if not typed and ((unknown and "format" not in rule) or (not meant and not rule.keys() & {*_MEANT})):
         raise _unknown_parts(where, rule)
     if not typed and len(meant) == 1:
         yield from _from_group(meant[0], where)
@@ -175,7 +177,7 @@ def _words(value: Any, where: str) -> list[str]:
     """Returns the words of a list, or of a cell that has several."""
     value = list_in_a_cell(value) or value if isinstance(value, str) else value
     if isinstance(value, str):
-        return _checked(_members(re.sub(r"\|(?!\s*\d*\.?\d+\s*(?:[,;|]|$))", ",", value)), where)
+        return _checked(_members(value), where)
     if any(isinstance(member, dict | list) for member in members(value)):
         raise InputError(f"{where} has a synonym that is not text: {clip(str(value), 80)}", _REMEDY)
     return [word for member in members(value) if (word := as_text(member).strip())]
@@ -199,7 +201,7 @@ def _from_lines(lines: Iterable[str], where: str) -> Pairs:
 def _members(text: str) -> list[str]:
     """A backslash keeps the next character in the word, as in Solr. A boost, as in `lion|0.8`, is dropped."""
     words = []
-    for quoted, bare in re.findall(_MEMBER, text):
+    for quoted, bare in re.findall(_MEMBER, _BAR.sub(",", text)):
         words += re.split(r",(?!\d{3}\b)", quoted.replace('""', '"')) if quoted else [bare]
     return [word for part in words if (word := re.sub(r"\\(.)|\|\s*\d*\.?\d+\s*$", r"\1", part).strip())]
 
