@@ -69,6 +69,8 @@ def test_lines_tables_and_yaml_give_their_pairs(name):
     [
         ("a.txt", r"1\,000 => thousand", ("1,000", "thousand")),
         ("a.txt", r"a\=>b => c", ("a=>b", "c")),
+        ("a.txt", "id, identifier\ntv, telly", ("id", "identifier")),
+        ("a.json", '{"synonyms": ["Paris, Texas", "Paris TX"]}', ("Paris, Texas", "Paris TX")),
         ("a.txt", "word, term", ("word", "term")),
         ("a.csv", '"1,000",thousand', ("1,000", "thousand")),
         ("a.yaml", "no: [007]", ("no", "007")),

@@ -58,13 +58,13 @@ def _from_file(path: Path) -> Pairs:
 
 
 def _has_header(start: Sequence[str], suffix: str) -> bool:
-    """A table says so by a name for its synonyms or its ids. "word, term" alone is a group of synonyms."""
-    for line in start[:5] if start and start[0][0] not in "[{" and suffix not in (".yaml", ".yml") else ():
-        names = [_role(cell.strip(' "')) for cell in re.split(r"[,;|\t]", line) if cell.strip(' "')]
-        is_all_known = suffix in (".csv", ".tsv") and len(names) > 1 and {*names} <= {*_TYPED, *_MEANT}
-        if is_all_known or not {"synonyms", "synonym", "id", "objectid"}.isdisjoint(names):
-            return True
-    return False
+    """A table says so by a name for its synonyms. In Solr's lines, "id, identifier" or "word, term" is a group."""
+    if not start or start[0][0] in "[{" or suffix in (".yaml", ".yml"):
+        return False
+    rows = [[_role(cell) for cell in _members(line)] for line in start[:5]]
+    names = next((set(cells) for cells in rows if len(cells) > 1), set[str]())  # a title may stand above it
+    is_a_table = suffix in (".csv", ".tsv") and names and (names <= {*_TYPED, *_MEANT} or names & {*_IDS})
+    return bool(is_a_table or {*rows[0], *names} & {"synonyms", "synonym"})
 
 
 def _role(name: str) -> str:
@@ -162,8 +162,10 @@ def _unknown_parts(where: str, rule: Mapping[str, Any]) -> InputError:
 
 
 def _are_rules(value: Any) -> bool:
-    is_list = isinstance(value, list)
-    return any("=>" in text or (is_list and re.search(r"(?<![\d\\]),|, ", text)) for text in map(str, members(value)))
+    """A list of words may have a comma in one of them. A list of rules has one in most."""
+    texts = list(map(str, members(value)))
+    groups = sum(re.search(r"(?<![\d\\]),|, ", text) is not None for text in texts) if isinstance(value, list) else 0
+    return any("=>" in text for text in texts) or 2 * groups > len(texts)
 
 
 def _from_group(value: Any, where: str) -> Pairs:
@@ -175,7 +177,8 @@ def _from_group(value: Any, where: str) -> Pairs:
 
 def _words(value: Any, where: str) -> list[str]:
     """Returns the words of a list, or of a cell that has several."""
-    value = list_in_a_cell(value) or value if isinstance(value, str) else value
+    if isinstance(value, str):
+        value = list_in_a_cell(value) or value
     if isinstance(value, str):
         return _checked(_members(value), where)
     if any(isinstance(member, dict | list) for member in members(value)):
