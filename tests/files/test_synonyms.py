@@ -48,6 +48,7 @@ TEXTS = {
     "labels.yml": "---\n- both: sofa, couch\n- search: tv => television, telly\n",
     "words.yaml": "sofa: couch\ncouch: [sofa]\ntv:\n  - television\n  - telly\n",
     "sections.yaml": "home:\n  - [sofa, couch]\nscreens:\n  - tv => television, telly\n",
+    "boosts.tsv": 'sofa|0.5\t"couch|2"\ntv => television\ttelly\n',
     "bars.txt": "sofa|couch\ntv => television|telly|0.5\n",
     "rules.yaml": "synonyms:\n  - sofa, couch\n  - tv => television, telly\n",
     "misnamed.txt": "- id: 1\n  synonyms: [sofa, couch]\n- id: 2\n  from: tv\n  to: [television, telly]\n",

@@ -34,7 +34,7 @@ _NUMBERED = re.compile(r"(syn(onym)?|rule|group|set|id)[_-]?\d+")
 _YAML = re.compile(r"---\s*$|- |[^,=#]+:(\s|$)")
 _MEMBER = r'\s*"((?:[^"]|"")*)"\s*(?=[,;\t]|$)|((?:\\.|[^\\,;\t])+)'
 _NO_WORD = re.compile(r"""[{}]|: |^- |^s\(\d|</\w| = ["\[]""")  # these are YAML, Prolog, XML or TOML
-_BAR = re.compile(r"(?<!\\)\|(?!\s*\d*\.?\d+\s*(?:[,;|]|$))")  # one between two words, and not before a boost
+_BAR = re.compile(r'(?<!\\)\|(?! *\d*\.?\d+ *(?:[,;|\t"]|$))')  # between two words, and not before a boost
 
 
 def read_synonyms(path: Path) -> list[tuple[str, str]]:
