@@ -87,7 +87,7 @@ class FeatureReader:
         typed = folded(query)
         for place, feature in enumerate(self.features):
             if feature.kind == "match" and typed:
-                held = (self._words(self.row_of[row]).get(feature.column, {}) for row in rows)
+                held = (self._words(self.row_of[row]).get(feature.column, "") for row in rows)
                 matrix[:, place] = [sum(_match(word, one) for word in typed) / len(typed) for one in held]
         return matrix
 
@@ -97,14 +97,10 @@ class FeatureReader:
         readers = zip(self.features, self._readers, strict=True)
         return np.array([np.std(list(map(read, rows))) if feature.moves else 0.0 for feature, read in readers])
 
-    def _read_words(self, row: int) -> dict[str, dict[str, list[str]]]:
-        """Returns each text column's words, by their first letters."""
-        columns: dict[str, dict[str, list[str]]] = {}
-        for name, text in text_cells(self._corpus, self._corpus.row(row)).items():
-            by_start = columns[name] = {}
-            for word in folded(text):
-                by_start.setdefault(word[:2], []).append(word)
-        return columns
+    def _read_words(self, row: int) -> dict[str, str]:
+        """Returns each text column's words, with a space before each."""
+        texts = text_cells(self._corpus, self._corpus.row(row))
+        return {name: " ".join(["", *folded(text)]) for name, text in texts.items()}
 
     def _reader(self, feature: Feature) -> Callable[[int], float]:
         if feature.kind == "length":
@@ -122,11 +118,12 @@ class FeatureReader:
 
     def _length(self, row: int, column: str) -> float:
         texts = (words for name, words in self._words(row).items() if column in (name, ""))
-        return math.log1p(sum(len(alike) for words in texts for alike in words.values()))
+        return math.log1p(sum(words.count(" ") for words in texts))
 
 
-def _match(word: str, held: dict[str, list[str]]) -> float:
-    times = sum(has_stem(other, word) for other in held.get(word[:2], ()))
+def _match(word: str, held: str) -> float:
+    alike = (word[:2] + rest.partition(" ")[0] for rest in held.split(f" {word[:2]}")[1:])
+    times = sum(has_stem(other, word) for other in alike if len(word) > 1 or other == word)
     return times / (times + _SATURATION)
 
 

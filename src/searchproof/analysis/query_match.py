@@ -5,6 +5,7 @@ row does not match as typed may come to be read in another way.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import filterfalse
@@ -25,7 +26,7 @@ _ONE_SLIP_FROM, _TWO_SLIPS_FROM = 4, 8  # letters; engines allow about so many
 class QueryMatch:
     def __init__(self, churn: Churn) -> None:
         self._churn, self._index = churn, index_of(churn.corpus)
-        self._words_of = lru_cache(1 << 14)(self._read_words)
+        self._words_of, self._near = lru_cache(1 << 14)(self._read_words), lru_cache(1 << 14)(self._words_near)
 
     def worse_hits(self, query: str, row: str, hits: Iterable[str], wanted: str | None) -> Iterator[float]:
         """Yields, for each hit that matches the query less well than the row, what share of the row's match it has.
@@ -71,9 +72,15 @@ class QueryMatch:
         if self._distance(word, row) == math.inf or self._is_in_a_steady_row(word):
             return False
         held = self._words_of(row)
-        slips = _slips(word, held)
-        near = process.extract_iter(word, self._all_words, scorer=OSA.distance, score_cutoff=slips or 0)
-        return any(other not in held for other, _, _ in near)
+        return not held.issuperset(self._near(word, _slips(word, held) or 0))
+
+    def _words_near(self, word: str, slips: int) -> list[str]:
+        lengths = range(len(word) - slips, len(word) + slips + 1)
+        near = (
+            process.extract(word, self._by_length[length], scorer=OSA.distance, score_cutoff=slips, limit=None)
+            for length in lengths
+        )
+        return [other for found in near for other, _, _ in found]
 
     def _distance(self, word: str, row: str) -> float:
         held = self._words_of(row)
@@ -91,8 +98,11 @@ class QueryMatch:
         return any(self._churn.is_steady(ids[row]) for one in spellings for row, _ in vocabulary.cells_with(one))
 
     @cached_property
-    def _all_words(self) -> list[str]:
-        return list(map(without_accents, vocabulary_of(self._churn.corpus).words))
+    def _by_length(self) -> defaultdict[int, list[str]]:
+        by_length = defaultdict[int, list[str]](list)
+        for word in map(without_accents, vocabulary_of(self._churn.corpus).words):
+            by_length[len(word)].append(word)
+        return by_length
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:

@@ -50,7 +50,7 @@ def typed_text(text: str) -> Any:
 def parse_json(text: bytes | str) -> Any:
     """Raises `ValueError`, whose message says what is wrong. Large integers keep every digit."""
     data = text.encode() if isinstance(text, str) else text.removeprefix(b"\xef\xbb\xbf")
-    if data.count(b"[") + data.count(b"{") > MAX_NESTING and _too_deep(data):
+    if len(data) > MAX_NESTING and data.count(b"[") + data.count(b"{") > MAX_NESTING and _too_deep(data):
         raise TooDeep(f"it is nested deeper than the limit of {MAX_NESTING} levels")
     try:
         return _decode(data)

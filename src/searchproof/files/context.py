@@ -1,5 +1,6 @@
 """What holds while one command runs: the encoding that was named, who hears of an assumption, and what was read."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -44,6 +45,19 @@ def made_once(what: str, key: object, make: Callable[[], T]) -> T:
         return make()
     if what not in made or made[what][0] != key:
         made.pop(what, None)  # first, since the next may be as large
-        made[what] = key, make()
+        with _no_collecting():
+            made[what] = key, make()
     shared: T = made[what][1]
     return shared
+
+
+@contextmanager
+def _no_collecting() -> Iterator[None]:
+    """What is made here is large and stays, so Python's collector would walk it again and again for nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from searchproof.config.rules import RulesSettings
 from searchproof.files.corpus import read_corpus
-from searchproof.files.queries import read_queries
+from searchproof.files.queries import read_traffic
 from searchproof.proofs.rules.cases import read_cases
 from searchproof.runner.budget import Need, allowance, least_of, share_of_the_first
 from searchproof.targets.spec import target_spec
@@ -28,7 +28,7 @@ class _Step(NamedTuple):
 
 
 def need(settings: RulesSettings) -> Need:
-    log = read_queries(settings.queries, named=settings.query_columns) if settings.queries else []
+    log = read_traffic(settings.queries, settings.query_columns) if settings.queries else []
     cases = read_cases(settings.cases, settings.k) if settings.cases else []
     needs = [step.need for step in _steps(settings, len(log), len(cases)).values()]
     return Need(sum(one.most for one in needs), least_of(needs), weight=4)

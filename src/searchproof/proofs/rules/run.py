@@ -23,7 +23,7 @@ from searchproof.core.report import Finding, Report
 from searchproof.core.rng import SeededRng, evenly, sample
 from searchproof.core.search import Answer, Query
 from searchproof.files.corpus import Corpus, read_corpus
-from searchproof.files.queries import read_queries
+from searchproof.files.queries import read_traffic
 from searchproof.proofs.rules import experiments
 from searchproof.proofs.rules.asking import Counts, RuleClient
 from searchproof.proofs.rules.budget import EXPERIMENTS, ROWS_TYPED, RuleShares
@@ -69,7 +69,7 @@ class RulesRun:
     def __init__(self, settings: RulesSettings, spec: TargetSpec) -> None:
         conditions = [Condition(name, sql) for name, sql in settings.every]
         self._settings, self._spec, self._conditions = settings, spec, conditions
-        self._log = read_queries(settings.queries, named=settings.query_columns) if settings.queries else []
+        self._log = read_traffic(settings.queries, settings.query_columns) if settings.queries else []
         self._cases = read_cases(settings.cases, settings.k) if settings.cases else []
         self._sorts = {sort_column(by) for by in (settings.sorted_by, *(case.sorted_by for case in self._cases)) if by}
         self._sorts |= {sort_column(by) for _, by in settings.sorts}

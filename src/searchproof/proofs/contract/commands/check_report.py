@@ -18,7 +18,7 @@ from searchproof.core.search import Failure
 from searchproof.core.wording import count, listed
 from searchproof.diagnosis.cases import Evidence
 from searchproof.files.corpus import CorpusSource, readable_corpus
-from searchproof.files.queries import ListedQuery, read_queries
+from searchproof.files.queries import ListedQuery, read_traffic
 from searchproof.proofs.contract.diff.compare import State
 from searchproof.proofs.contract.diff.doubts import churn_finding, varying_answers
 from searchproof.proofs.contract.diff.findings import ChangeSummary
@@ -174,7 +174,7 @@ def _evidence(run: CheckRun, summary: ChangeSummary) -> tuple[Evidence, Finding 
 
 
 def largest_log(suites: Iterable[Suite], settings: CheckSettings) -> list[ListedQuery]:
-    logs = (read_queries(suite.source, named=settings.query_columns) for suite in suites if suite.short)
+    logs = (read_traffic(suite.source, settings.query_columns) for suite in suites if suite.short)
     return max(logs, key=lambda log: sum(query.count for query in log), default=[])
 
 

@@ -21,7 +21,7 @@ from searchproof.core.gates import nearly_all, worst
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.wording import count, listed
 from searchproof.files.corpus import Corpus, read_corpus
-from searchproof.files.queries import ListedQuery, merge_repeats
+from searchproof.files.queries import ListedQuery
 from searchproof.files.writing import disk_errors
 from searchproof.proofs.contract.commands.budget import SuiteShares
 from searchproof.proofs.contract.commands.check_report import (
@@ -109,7 +109,7 @@ class _ControlCheck:
         if not any(suite.short for suite in self._suites) and (settings.target or not self._suites):
             self._suites.append(short_form(_PROBES, SuiteTable(), Path(), ()))
         if suite := next((suite for suite in self._suites if suite.short), None):
-            by_count = sorted(merge_repeats(log), key=lambda query: -query.count)
+            by_count = sorted(log, key=lambda query: -query.count)
             made = probes(
                 settings.site, [query.asking_for(suite.k) for query in by_count], self._corpus, suite.k, settings.seed
             )

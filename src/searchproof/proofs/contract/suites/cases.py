@@ -11,7 +11,7 @@ from searchproof.core.jsontext import typed_cell
 from searchproof.core.search import asks_for_a_sort
 from searchproof.core.wording import clip, count, listed
 from searchproof.files.delimited import column_key
-from searchproof.files.queries import USUAL_COLUMNS, QueryColumns, read_queries
+from searchproof.files.queries import USUAL_COLUMNS, QueryColumns, read_traffic
 from searchproof.files.rows import has_types, read_rows
 from searchproof.proofs.contract.store.canonical import canonical, decode
 from searchproof.proofs.contract.suites.suite import Suite
@@ -38,7 +38,7 @@ def counted_cases(suite: Suite, named: QueryColumns = USUAL_COLUMNS) -> dict[byt
     """Returns each case, with how often it is asked. Only a list of queries has counts."""
     if suite.short:
         counts = defaultdict[bytes, float](float)
-        for query in read_queries(suite.source, named=named):
+        for query in read_traffic(suite.source, named):
             params = {"params": query.params} if query.params else {}
             counts[canonical({"query": query.text, "k": suite.k} | params)] += query.count
         return dict(counts)
