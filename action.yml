@@ -77,8 +77,11 @@ runs:
                 print(f"::error title=searchproof::{problem}")
             sys.exit(status)
 
+        line = os.environ["SEARCHPROOF_ARGS"]
+        if os.environ.get("RUNNER_OS") == "Windows":  # where a backslash is part of a path, and escapes nothing
+            line = line.replace("\\", "\\\\")
         try:
-            arguments = shlex.split(os.environ["SEARCHPROOF_ARGS"])
+            arguments = shlex.split(line)
         except ValueError as error:
             finish("error", 2, f"args cannot be read: {error}.")
         if {each.partition("=")[0] for each in arguments} & {"--out", "--junit", "--markdown"}:

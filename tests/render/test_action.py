@@ -64,6 +64,12 @@ def test_a_pass_leaves_its_results_and_expands_nothing():
     assert not Path("made").exists()
 
 
+def test_a_windows_path_keeps_its_backslashes(monkeypatch):
+    monkeypatch.setenv("RUNNER_OS", "Windows")
+    write("engine.py", "def search(query, k): return [query]")
+    assert r"data\books.csv" in act(r"query data\books.csv --target python:engine:search").log
+
+
 def test_a_failed_gate_fails_the_step_and_is_in_the_summary():
     write("engine.py", "def search(query, k): return ['a']")
     write_jsonl("corpus.jsonl", [{"id": "a", "text": "red shoes"}, {"id": "b", "text": "blue hat"}])
