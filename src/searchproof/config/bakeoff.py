@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from searchproof.config.common import (
+    MODEL_TOKENS,
     KnowsTargets,
     ReadsJudgments,
     ReadsQueries,
@@ -109,6 +110,7 @@ class JudgeSettings(BakeoffSettings, ReadsJudgments):
     base_url: str | None = setting(None, "A model judge's server, if not the provider's own.", "URL", standby=True)
     input_price: Money | None = setting(None, "What a million tokens sent to the model cost.", standby=True)
     output_price: Money | None = setting(None, "What a million tokens from the model cost.", standby=True)
+    max_tokens: Count = setting(MODEL_TOKENS, "The most tokens in a model's reply, with its reasoning.", standby=True)
     judge_timeout_s: Count = setting(120, "How long a model or a function may take over one list.", standby=True)
 
     def unused(self) -> Unused:
@@ -122,7 +124,7 @@ class JudgeSettings(BakeoffSettings, ReadsJudgments):
         if kinds and not any(kind.model or kind == JUDGES["human"] for kind in kinds):
             yield from because("no judge is human or a model", "rubric")
         if kinds and not any(kind.model for kind in kinds):
-            yield from because("no judge is a model", "base_url", "input_price", "output_price")
+            yield from because("no judge is a model", "base_url", "input_price", "output_price", "max_tokens")
             if JUDGES["python"] not in kinds:
                 yield from because("no judge is a model or a function", "judge_timeout_s")
 

@@ -23,6 +23,7 @@ RUN, RECORD = "run", "record"
 
 TargetName = str | Callable[..., Any]
 Unused: TypeAlias = Iterator[tuple[str, str]]  # the name of a setting, and why it has no effect
+MODEL_TOKENS = 4096  # a model that reasons may need 25,000, but many others refuse to be allowed so many
 
 
 def parse_target(value: Any, base: Path) -> TargetName:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from searchproof.config.common import (
+    MODEL_TOKENS,
     Origin,
     ReadsJudgments,
     ReadsQueries,
@@ -177,6 +178,7 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
     base_url: str | None = option(None, "A language model's server, if not the provider's own.", "URL", standby=True)
     input_price: Money | None = option(None, "What a million tokens sent to the model cost.", standby=True)
     output_price: Money | None = option(None, "What a million tokens from the model cost.", standby=True)
+    max_tokens: Count = option(MODEL_TOKENS, "The most tokens in a model's reply, with its reasoning.", standby=True)
     judge_timeout_s: Count = option(120, "How long a model or a function may take over one hit.", standby=True)
 
     questions: Path | None = setting(
@@ -314,7 +316,9 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
         if kind != "human":
             yield from because("the grader is not human", "port")
         if kind not in ("openai", "anthropic"):
-            yield from because("the grader is no language model", "base_url", "input_price", "output_price")
+            yield from because(
+                "the grader is no language model", "base_url", "input_price", "output_price", "max_tokens"
+            )
         if kind not in ("openai", "anthropic", "python"):
             yield from because("the grader is no language model or function", "judge_timeout_s")
 

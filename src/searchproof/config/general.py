@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from searchproof.config.common import (
+    MODEL_TOKENS,
     RUN,
     AllowsLag,
     CorpusSettings,
@@ -95,6 +96,7 @@ class QuestionsSettings(CorpusSettings, Reporting, ReadsQueries):
     base_url: str | None = setting(None, "The model's server, if not the provider's own.", "URL")
     input_price: Money | None = setting(None, "What a million tokens sent to the model cost.")
     output_price: Money | None = setting(None, "What a million tokens from the model cost.")
+    max_tokens: Count = setting(MODEL_TOKENS, "The most tokens in a model's reply, with its reasoning.")
     model_timeout_s: Count = setting(120, "How long the model may take over one passage.")
 
     weighs_queries: ClassVar[bool] = False

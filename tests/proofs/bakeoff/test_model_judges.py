@@ -8,6 +8,7 @@ import pytest
 import searchproof
 from searchproof import InputError
 from searchproof.runner.models.grades import read_grade
+from searchproof.runner.models.providers import Task, open_model
 from tests.support.bakeoff import blinded, data_of, everything_written, finding, hit, kinds
 from tests.support.files import write
 from tests.support.web import refusing_url, web_server
@@ -66,6 +67,16 @@ def test_a_model_judges_each_list_alone_once_and_is_billed(provider):
     [judges] = [table for table in revealed.tables if table.title == "Judges"]
     assert judges.names[2:] == ["good", "poor", "tokens", "cost"]
     assert [3075, 0.00675] in [row[-2:] for row in judges.rows]
+
+
+def test_a_model_that_runs_out_of_tokens_names_the_setting():
+    asked = []
+    with (
+        web_server(lambda seen: asked.append(seen.json) or body("openai", "", finished=False)) as url,
+        open_model("openai:m", url, 10, max_tokens=25_000) as thinker,
+    ):
+        reply = thinker.ask(Task("grade", "Grade it.", {}), "a list")
+    assert asked[0]["max_completion_tokens"] == 25_000 and "--max-tokens" in reply.cut_short
 
 
 def test_a_hit_cannot_speak_outside_its_own_field():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,7 +14,7 @@ from searchproof.core.imports import import_extra
 from searchproof.targets.failures import WRONG_SHAPE
 from searchproof.targets.http.messages import Response
 
-_MOST_TOKENS = 4096  # room for a model that thinks first
+_OUT_OF_TOKENS = ("length", "max_tokens")
 _FINISHED = ("stop", "eos", "eos_token", "stop_sequence", None)  # as the servers with OpenAI's API spell it
 
 
@@ -44,7 +44,7 @@ class Model:
 
 
 @contextmanager
-def open_model(name: str, base_url: str | None, timeout_s: float) -> Iterator[Model]:
+def open_model(name: str, base_url: str | None, timeout_s: float, max_tokens: int) -> Iterator[Model]:
     provider, _, model = name.partition(":")
     if provider not in _PROVIDERS or not model:
         raise InputError(f'"{name}" is not a model.', "Write it like openai:MODEL or anthropic:MODEL.")
@@ -53,13 +53,17 @@ def open_model(name: str, base_url: str | None, timeout_s: float) -> Iterator[Mo
 
     def ask(task: Task, prompt: str) -> Reply:
         with _sdk_errors(sdk):
-            return send(client, model, task, prompt)
+            reply = send(client, model, task, prompt, max_tokens)
+        if reply.cut_short not in _OUT_OF_TOKENS:
+            return reply
+        limit = f"{reply.cut_short} (raise --max-tokens from {max_tokens:,}, since its reasoning counts too)"
+        return replace(reply, cut_short=limit)
 
     with getattr(sdk, client_class)(base_url=url, api_key=key, max_retries=0, timeout=timeout_s) as client:
         yield Model(name, secrets.public_url(str(client.base_url)), timeout_s, ask)
 
 
-def _openai(client: Any, model: str, task: Task, prompt: str) -> Reply:
+def _openai(client: Any, model: str, task: Task, prompt: str, max_tokens: int) -> Reply:
     completion = client.chat.completions.create(
         model=model,
         messages=[{"role": "system", "content": task.instructions}, {"role": "user", "content": prompt}],
@@ -67,7 +71,7 @@ def _openai(client: Any, model: str, task: Task, prompt: str) -> Reply:
             "type": "json_schema",
             "json_schema": {"name": task.name, "schema": task.schema, "strict": True},
         },
-        max_completion_tokens=_MOST_TOKENS,
+        max_completion_tokens=max_tokens,
     )
     choice, usage = completion.choices[0], completion.usage
     stop = "refusal" if choice.message.refusal else choice.finish_reason
@@ -79,13 +83,13 @@ def _openai(client: Any, model: str, task: Task, prompt: str) -> Reply:
     )
 
 
-def _anthropic(client: Any, model: str, task: Task, prompt: str) -> Reply:
+def _anthropic(client: Any, model: str, task: Task, prompt: str, max_tokens: int) -> Reply:
     message = client.messages.create(
         model=model,
         system=task.instructions,
         messages=[{"role": "user", "content": prompt}],
         output_config={"format": {"type": "json_schema", "schema": task.schema}},
-        max_tokens=_MOST_TOKENS,
+        max_tokens=max_tokens,
     )
     return Reply(
         "".join(block.text for block in message.content if block.type == "text"),

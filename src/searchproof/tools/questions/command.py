@@ -71,7 +71,7 @@ def questions(settings: QuestionsSettings) -> Report:
     if not excerpts:
         raise InputError(f"{settings.corpus} has no text of {_FEWEST_WORDS} words or more.", "Check --text-field.")
     prompts = {_prompt(excerpt.text, examples, settings.seed): excerpt for excerpt in excerpts}
-    with open_model(settings.model, settings.base_url, settings.model_timeout_s) as model:
+    with open_model(settings.model, settings.base_url, settings.model_timeout_s, settings.max_tokens) as model:
         replies = ask_model(model, _TASK, prompts, _read, "passage")
     vetting, rows = Vetting(corpus.texts, examples), list[dict[str, object]]()
     dropped, failures = {reason: list[str]() for reason in Dropped}, list[tuple[str, Failure]]()

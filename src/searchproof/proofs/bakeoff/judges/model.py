@@ -13,7 +13,7 @@ def judge(session: JudgingSession) -> Marks:
     """Grades each list on its own. Equal lists are sent once, so that they cannot get different grades by chance."""
     settings, task = session.settings, Task("grade", instructions(session.rubric), SCHEMA)
     prompts = [(listing, _prompt(listing)) for listing in session.listings()]
-    with open_model(session.judge, settings.base_url, settings.judge_timeout_s) as model:
+    with open_model(session.judge, settings.base_url, settings.judge_timeout_s, settings.max_tokens) as model:
         replies = ask_model(model, task, dict.fromkeys(prompt for _, prompt in prompts), read_grade, "list")
     marks = Marks(
         usage=replies.usage(settings.input_price, settings.output_price), interrupted=replies.stop.interrupted

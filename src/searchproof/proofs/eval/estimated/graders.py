@@ -72,7 +72,7 @@ def _by_a_language_model(hits: Sequence[ToGrade], settings: EvalSettings) -> Gra
         msgspec.json.encode({"query": one.query, "result": result}).decode()
         for one, result in zip(hits, results, strict=True)
     ]
-    with open_model(grader_name(settings), settings.base_url, settings.judge_timeout_s) as model:
+    with open_model(grader_name(settings), settings.base_url, settings.judge_timeout_s, settings.max_tokens) as model:
         replies = ask_model(model, Task("grade", _INSTRUCTIONS, SCHEMA), dict.fromkeys(prompts), read_grade, "hit")
     return Graded(
         {n: replies.values[prompt] / TOP_GRADE for n, prompt in enumerate(prompts) if prompt in replies.values},
