@@ -1,6 +1,7 @@
 """What the conformance tests share."""
 
 import json
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from searchproof.core.search import Answer
 from searchproof.runner.closed_loop import send_all
 from searchproof.targets.opening import open_target
 from searchproof.targets.spec import TargetSpec
+from tests.support.web import web_server
 
 
 def on(*sites):
@@ -25,9 +27,23 @@ VECTORS += ("pgvector", "redis", "chroma", "qdrant")
 VECTORS += ("milvus", "lancedb")
 
 
-def opened(url, optional=(), **keys):
+def opened(url, optional=(), writes=False, **keys):
     """The target that `[targets.it]` with this url and these keys would be."""
-    return open_target(TargetSpec("", "", {}, Path(), None, {"it": {"url": url, **keys}}, optional).sibling("it"))
+    config = TargetSpec("", "", {}, Path(), None, {"it": {"url": url, **keys}}, optional, writes=writes)
+    return open_target(config.sibling("it"))
+
+
+@contextmanager
+def stand_in(kind, replies, **keys):
+    """An engine that answers the paths with these endings, and refuses all others."""
+    requests = []
+
+    def respond(seen):
+        requests.append(seen)
+        return next((reply for ending, reply in replies.items() if seen.path.endswith(ending)), (403, {}))
+
+    with web_server(respond) as url, opened(f"{kind}+{url}/books", **keys) as target:
+        yield target, requests
 
 
 def nearest(target, query):

@@ -145,7 +145,7 @@ def test_a_collection_that_we_create_holds_each_kind_of_field(site):
 @both
 def test_another_client_sees_a_delete_and_an_absent_id_is_no_error(site):
     OWN_COLLECTIONS[site.kind](site, name := site.new_name(), ROWS)
-    with opened(site.url(name)) as writer, opened(site.url(name)) as reader:
+    with opened(site.url(name)) as writer, opened(site.url(name), writes=True) as reader:
         assert ids(nearest(reader, VectorQuery(HELD[3], 1))) == ["3"]
         writer.store.delete([3, 9999])
         assert ids(nearest(reader, VectorQuery(HELD[3], 1))) != ["3"]
@@ -158,6 +158,44 @@ def test_hnsw_reaches_the_index(site):
         target.store.create(8, "l2", {})
         target.store.wait_until_indexed()
         assert client.describe_index(name, "embedding")["params"] == {"M": 5}
+
+
+@on("milvus")
+def test_the_index_of_the_quick_setup_takes_an_effort(site):
+    vectors = np.random.default_rng(2).normal(size=(1500, 64)).astype(np.float32)
+    with milvus_client(site) as client:
+        client.create_collection(name := site.new_name(), dimension=64, metric_type="L2")
+        client.insert(name, [{"id": n, "vector": vector} for n, vector in enumerate(vectors.tolist())])
+        client.flush(name)
+        client.release_collection(name)
+        client.load_collection(name)
+    with opened(site.url(name)) as target:
+        assert recall(target, vectors, 10) < 0.9 and recall(target, vectors, 1000) > 0.99
+
+
+@on("milvus")
+@pytest.mark.parametrize(
+    ("keys", "level"),
+    [({}, None), ({"writes": True}, "Strong"), ({"writes": True, "consistency_level": "Bounded"}, "Bounded")],
+)
+def test_a_run_that_writes_searches_at_strong_consistency_unless_told_otherwise(site, monkeypatch, keys, level):
+    from pymilvus import MilvusClient
+
+    url, search, asked = own(site), MilvusClient.search, []
+    monkeypatch.setattr(MilvusClient, "search", lambda *given, **named: asked.append(named) or search(*given, **named))
+    with opened(url, **keys) as target:
+        assert ids(nearest(target, VectorQuery(HELD[3], 1))) == ["3"]
+        assert asked[0].get("consistency_level") == level
+        assert target.store.describe().facts == {"consistency_level": level or "Strong"}  # Lite's own
+
+
+@on("lancedb")
+def test_a_run_that_does_not_write_searches_one_version_of_the_table(site):
+    OWN_COLLECTIONS["lancedb"](site, name := site.new_name(), ROWS)
+    with opened(site.url(name)) as writer, opened(site.url(name)) as reader:
+        writer.store.delete([3])
+        assert ids(nearest(reader, VectorQuery(HELD[3], 1))) == ["3"]
+        assert reader.store.describe().count == COUNT - 1
 
 
 @on("milvus")

@@ -188,6 +188,20 @@ def test_vectors_too_wide_for_an_hnsw_index_are_stored_at_half_precision(site):
 
 
 @on("redis")
+def test_the_attributes_of_a_users_own_redis_filter_must_exist(sparse):
+    with opened(sparse, filter='.tenth == {n} and 1.5 > 1 and "a .b" != ".c"') as target:
+        target.store.require_fields(["n"])
+    with opened(sparse, filter=".tenht == 1") as target, pytest.raises(searchproof.InputError, match='mean "tenth"'):
+        target.store.require_fields([])
+
+
+@on("solr")
+def test_solr_filters_by_a_range(site):
+    with opened(site.holding([{"id": str(n), "text": "red", "category": "x", "n_i": n - 2} for n in range(5)])) as it:
+        assert sorted(ids(ask(it, Query("red", 10, {"n_i": {"gt": -2, "lte": 1}})))) == ["1", "2", "3"]
+
+
+@on("redis")
 def test_a_redis_without_vrange_is_still_read_whole(site, sparse):
     with redis.Redis.from_url(site.server) as admin:
         admin.execute_command("ACL", "SETUSER", "older", "on", ">marked-secret", "~*", "+@all", "-vrange")

@@ -118,6 +118,17 @@ def test_params_are_bound_as_data_and_filter_where_there_is_no_template(site, sh
             assert ids(ask(each, Query("red", 10, {"category": "*"}))) == []
 
 
+def test_a_filter_on_a_field_that_the_collection_lacks_is_refused(shop):
+    with opened(shop) as target, pytest.raises(searchproof.InputError, match=r'no (field|column) "categry"'):
+        ask(target, Query("red", 10, {"categry": "hats"}))
+
+
+def test_the_size_of_the_index_is_given_where_the_engine_tells_it(site, shop):
+    with opened(shop) as target:
+        size = target.contents.index_size()
+    assert 500 < size.bytes < 1_000_000 if site.is_live and site.kind != "meilisearch" else size is None
+
+
 def test_a_query_without_the_params_of_the_template_is_refused(site, shop):
     with templated(site, shop) as own, pytest.raises(searchproof.InputError, match="category"):
         ask(own, Query("red"))

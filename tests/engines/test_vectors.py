@@ -231,13 +231,28 @@ def test_embed_lets_the_text_proofs_run_and_params_filter(site, stocked):
         answer = ask(target, Query("row 0", 3, {"tenant": "b"}))
     assert ids(answer) == truth(HELD[0], 3, tenant="b")
     assert answer.hits[0].field("tenant") == "b"
+    with opened(**keys) as target:
+        assert ids(ask(target, Query("row 0", 3, {"tenant": "nobody"}))) == []
+        with pytest.raises(searchproof.InputError, match=r'no (field|column) "tennant"'):
+            ask(target, Query("row 0", 3, {"tennant": "b"}))
+
+
+def test_knee_refuses_a_filter_on_a_column_that_the_collection_was_filled_without(stocked):
+    pl.DataFrame({"emb": HELD, "colour": ["red", "blue"] * (COUNT // 2)}).write_parquet("held.parquet")
+    np.save("asked.npy", ASKED)
+    with pytest.raises(searchproof.InputError, match='no field "colour"'):
+        searchproof.knee(target=stocked, vectors="held.parquet", query_vectors="asked.npy", filter="colour=red", qps=20)
 
 
 def test_knee_fills_a_new_collection_and_measures_it_under_a_filter(site):
     url, gentle = site.url(site.new_name()), {"qps": 20, "stage_seconds": 0.5, "max_p99_ms": 5000, "sample": 10}
     for how in ({"items": 200, "dim": 16, "filter": "half=0"}, {"existing": True}):
-        [stage] = searchproof.knee(target=url, ef_search=effort(site), **gentle, **how).metrics["stages"]
+        metrics = searchproof.knee(target=url, ef_search=effort(site), **gentle, **how).metrics
+        [stage] = metrics["stages"]
         assert stage["errors"] == 0 and stage["recall"] > 0.9, how
+        assert (metrics["fill_s"] is None) == (metrics["index_build_s"] is None) == ("existing" in how)
+        if site.kind in ("pgvector", "redis", "lancedb"):
+            assert 200 * 16 < metrics["index_bytes"] < 2_000_000
 
 
 def test_init_reads_a_collection_out_and_writes_a_config(site, stocked):

@@ -14,6 +14,7 @@ from searchproof.core.search import Answer, Query
 from searchproof.core.threads import in_thread
 from searchproof.core.wording import clip
 from searchproof.targets.failures import users_code
+from searchproof.targets.filter_fields import ROWS_WITHIN_A_SEARCH
 from searchproof.targets.placeholders import EmbeddedQuery
 from searchproof.targets.protocols import Target, is_async
 
@@ -44,12 +45,21 @@ def with_embedding(target: Target, reference: str, root: Path) -> Target:
             given = await function(query.text)
         return _with_vector(query, given, reference)
 
+    def check_filter(query: Query) -> None:
+        if target.store:
+            target.store.require_fields(query.params or (), ROWS_WITHIN_A_SEARCH)
+
     def search(query: Query) -> Answer:
-        return _page(query, own_offset, nearest(embed(_for_engine(query, own_offset))))
+        answer = nearest(embed(_for_engine(query, own_offset)))
+        if query.params and not answer.hits:
+            check_filter(query)
+        return _page(query, own_offset, answer)
 
     async def search_async(query: Query) -> Answer:
         embedded = await embed_async(_for_engine(query, own_offset))
         answer = await (nearest(embedded) if is_async(nearest) else in_thread(nearest, embedded))
+        if query.params and not answer.hits:
+            await in_thread(check_filter, query)
         return _page(query, own_offset, answer)
 
     text: Any = search_async if is_async(function) or is_async(nearest) else search

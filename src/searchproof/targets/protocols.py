@@ -1,7 +1,7 @@
 """What a target can offer: text search, vector search, a vector store, its documents."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -24,6 +24,7 @@ class Items:
     vectors: Vectors
     fields: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # what a filter can select by
     routes: Mapping[str, Set[Route]] = field(default_factory=dict)  # how scrolled items hold each dotted field
+    are_new: bool = False  # none of the ids is stored yet, so there is nothing to replace
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,14 @@ class Collection:
     dim: int | None = None
     distance: Distance | None = None  # the one that it is searched by
     caveat: str | None = None  # what would mislead someone who read its figures, such as a missing index
+    facts: Mapping[str, Any] = field(default_factory=dict)  # the engine's own settings that its figures depend on
+
+
+class IndexSize(NamedTuple):
+    """Engines count different things, so each says what."""
+
+    bytes: int
+    covers: str
 
 
 class VectorStore(Protocol):
@@ -54,6 +63,9 @@ class VectorStore(Protocol):
     def exact_scan(self, query: VectorQuery) -> str | None:
         """Says why this search would not use the index, if that is known to be so."""
 
+    def require_fields(self, names: Iterable[str], most_rows: int | None = None) -> None:
+        """Raises `InputError` if a filter with these names reads a field that the collection is known to lack."""
+
     def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
         """Everything in it, with these fields, and without writing to it."""
 
@@ -72,6 +84,9 @@ class Documents(Protocol):
 
     def guessed_keys(self) -> Mapping[str, str]:
         """What the config leaves open and the engine's state decided, as the keys that would pin it."""
+
+    def index_size(self) -> IndexSize | None:
+        """None if the engine does not tell."""
 
 
 class Traits(NamedTuple):

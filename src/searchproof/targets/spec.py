@@ -39,6 +39,7 @@ class TargetSpec:
     defined: Mapping[str, Mapping[str, Any]]  # the config's targets, for one that is made of others
     optional: tuple[str, ...] = ()  # parameters that a query may leave out
     any_replica: bool = False  # the engine chooses the replica for each search, as it does for users
+    writes: bool = False  # the run writes while it searches, so a search must see what was just written
     control: "TargetSpec | None" = None  # every query goes to it too, at the same moment
 
     def options(self, shape: type[T]) -> T:

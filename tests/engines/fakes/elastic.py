@@ -60,7 +60,13 @@ class FakeElasticsearch(Fake):
 
     @route("POST", r"/(\w+)/_count", takes="Count", gives="Counted")
     def count(self, seen, name):
-        return {"count": len(self.shelf(name).documents), "_shards": SHARDS}
+        wanted = _terms(seen.json["query"].get("bool", {}).get("filter", []))
+        return {"count": len(self.shelf(name).having(wanted)), "_shards": SHARDS}
+
+    @route("GET", r"/(\w+)/_segments")
+    def segments(self, seen, name):
+        shard = {"segments": {"_0": {"num_docs": len(self.shelf(name).documents)}}}
+        return {"indices": {name: {"shards": {"0": [shard]}}}}
 
     @route("POST", r"/(\w+)/_search", takes="Search", gives="Found")
     def search(self, seen, name):

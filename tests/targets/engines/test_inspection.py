@@ -1,7 +1,6 @@
 """What an adapter makes of a collection that it cannot inspect, or that has something it does not know."""
 
 import json
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -10,25 +9,12 @@ from searchproof import InputError
 from searchproof.api.execute import execute, prepare
 from searchproof.core.search import Query, VectorQuery
 from searchproof.runner.search import ask
-from searchproof.targets.engines.base.routes import routes_in
-from tests.engines.helpers import ids, nearest, opened
+from searchproof.targets.routes import routes_in
+from tests.engines.helpers import ids, nearest, stand_in
 from tests.support.files import write_jsonl
 from tests.support.web import web_server
 
 NO_HITS = {"hits": {"hits": []}}
-
-
-@contextmanager
-def engine(kind, replies, **keys):
-    """An engine that answers the paths with these endings, and refuses all others."""
-    requests = []
-
-    def respond(seen):
-        requests.append(seen)
-        return next((reply for ending, reply in replies.items() if seen.path.endswith(ending)), (403, {}))
-
-    with web_server(respond) as url, opened(f"{kind}+{url}/books", **keys) as target:
-        yield target, requests
 
 
 def mapped(**properties):
@@ -40,7 +26,7 @@ def mapped(**properties):
 
 
 def filter_sent(replies):
-    with engine("elasticsearch", replies) as (target, requests):
+    with stand_in("elasticsearch", replies) as (target, requests):
         ask(target, Query("red", params={"shelf": "Top Left"}))
     return requests[-1].json["query"]["bool"]["filter"]
 
@@ -65,12 +51,12 @@ def test_a_filter_that_could_silently_match_nothing_is_refused(replies, said):
 
 def test_skipped_shards_do_not_hide_a_lost_one():
     shards = {"total": 4, "successful": 3, "skipped": 2, "failed": 0}
-    with engine("elasticsearch", {"/_search": NO_HITS | {"_shards": shards}}) as (target, _):
+    with stand_in("elasticsearch", {"/_search": NO_HITS | {"_shards": shards}}) as (target, _):
         assert ask(target, Query("red")).partial
 
 
 def test_every_page_of_a_query_goes_to_the_same_replicas():
-    with engine("elasticsearch", mapped(title={"type": "text"})) as (target, requests):
+    with stand_in("elasticsearch", mapped(title={"type": "text"})) as (target, requests):
         for query in (Query("red", 5), Query("red", 20, offset=5), Query("blue", 5)):
             ask(target, query)
     first, second, other = (seen.query["preference"] for seen in requests[-3:])
@@ -79,7 +65,7 @@ def test_every_page_of_a_query_goes_to_the_same_replicas():
 
 def test_semantic_text_is_searched_beside_plain_text():
     replies = mapped(title={"type": "text"}, body={"type": "semantic_text"})
-    with engine("elasticsearch", replies) as (target, requests):
+    with stand_in("elasticsearch", replies) as (target, requests):
         ask(target, Query("red"))
     assert requests[-1].json["query"]["bool"]["should"] == [
         {"match": {"body": "red"}},
@@ -98,7 +84,7 @@ def test_semantic_text_is_searched_beside_plain_text():
 )
 def test_a_new_index_is_the_usual_one_of_the_servers_version(kind, version, keys, sent):
     replies = {"/_mapping": (404, {}), "/books": {}, "/": {"version": {"number": version}}}
-    with engine(kind, replies, **keys) as (target, requests):
+    with stand_in(kind, replies, **keys) as (target, requests):
         target.store.create(384, "cosine", {})
     [made] = [seen.json for seen in requests if seen.method == "PUT"]
     assert sent in json.dumps(made)
@@ -122,33 +108,33 @@ def qdrant(status="green", indexed=5000, **vectors):
     ],
 )
 def test_vectors_with_no_exact_neighbours_are_refused(kind, replies, said):
-    with engine(kind, replies) as (target, _), pytest.raises(InputError, match=said):
+    with stand_in(kind, replies) as (target, _), pytest.raises(InputError, match=said):
         target.store.describe()
 
 
 @pytest.mark.parametrize(("state", "doubted"), [({}, False), ({"status": "grey"}, True), ({"indexed": 2000}, True)])
 def test_a_qdrant_index_that_is_not_finished_has_a_caveat(state, doubted):
-    with engine("qdrant", qdrant(**state)) as (target, _):
+    with stand_in("qdrant", qdrant(**state)) as (target, _):
         assert bool(target.store.describe().caveat) is doubted
 
 
 @pytest.mark.parametrize(("kind", "is_exact"), [("int8_flat", True), ("int8_hnsw", False)])
 def test_a_flat_index_is_known_to_be_an_exact_scan(kind, is_exact):
     replies = mapped(v={"type": "dense_vector", "dims": 2, "index_options": {"type": kind}})
-    with engine("elasticsearch", replies) as (target, _):
+    with stand_in("elasticsearch", replies) as (target, _):
         assert bool(target.store.exact_scan(VectorQuery(np.ones(2, np.float32), 5))) is is_exact
 
 
 def test_meilisearch_does_not_guess_between_two_fields_that_could_be_the_id():
     hits = {"hits": [{"id": 1, "sku": "a"}, {"id": 2, "sku": "b"}]}
-    with engine("meilisearch", {"/search": hits}) as (target, _), pytest.raises(InputError, match="id, sku"):
+    with stand_in("meilisearch", {"/search": hits}) as (target, _), pytest.raises(InputError, match="id, sku"):
         ask(target, Query("red"))
 
 
 @pytest.mark.parametrize(("took", "is_partial"), [(1500, True), (20, False)])
 def test_a_search_that_meilisearch_cut_off_is_partial(took, is_partial):
     replies = {"/books": {"primaryKey": "id"}, "/settings": {"searchCutoffMs": None}}
-    with engine("meilisearch", replies | {"/search": {"hits": [], "processingTimeMs": took}}) as (target, _):
+    with stand_in("meilisearch", replies | {"/search": {"hits": [], "processingTimeMs": took}}) as (target, _):
         assert bool(ask(target, Query("red")).partial) is is_partial
 
 
@@ -176,20 +162,20 @@ def test_meilisearch_is_not_asked_for_scores_under_load():
     ],
 )
 def test_only_the_signs_that_are_operators_are_taken_out(kind, typed, sent):
-    with engine(kind, {"/search": {"hits": []}}, search_fields=["text"], fields={"id": "id"}) as (target, requests):
+    with stand_in(kind, {"/search": {"hits": []}}, search_fields=["text"], fields={"id": "id"}) as (target, requests):
         ask(target, Query(typed))
     assert (requests[-1].query or requests[-1].json)["q"] == sent
 
 
 def test_a_hybrid_typesense_hit_has_its_fused_score():
     hit = {"document": {"id": "a"}, "text_match": 9, "hybrid_search_info": {"rank_fusion_score": 0.7}}
-    with engine("typesense", {"/search": {"hits": [hit]}}, search_fields=["text"]) as (target, _):
+    with stand_in("typesense", {"/search": {"hits": [hit]}}, search_fields=["text"]) as (target, _):
         assert ask(target, Query("red")).hits[0].score == 0.7
 
 
 def test_a_solr_group_stands_in_the_ranking_as_its_first_document():
     groups = [{"doclist": {"docs": [{"id": first}, {"id": "z"}]}} for first in "ab"]
-    with engine("solr", {"/select": {"grouped": {"brand": {"groups": groups}}}}, fields={"id": "id"}) as (target, _):
+    with stand_in("solr", {"/select": {"grouped": {"brand": {"groups": groups}}}}, fields={"id": "id"}) as (target, _):
         assert ids(ask(target, Query("red"))) == ["a", "b"]
 
 
@@ -216,6 +202,8 @@ def test_rules_and_the_knee_leave_the_choice_of_replica_to_the_engine_or_the_use
     def respond(seen):
         if seen.path.endswith("/_mapping"):
             return {"books": {"mappings": {"properties": {"text": {"type": "text"}}}}}
+        if not seen.path.endswith("/_search"):
+            return 404, {}
         searches.append(seen)
         return {"hits": {"hits": [{"_id": "a", "_score": 1.0, "_source": {"text": "red"}}]}}
 
@@ -229,7 +217,7 @@ def test_rules_and_the_knee_leave_the_choice_of_replica_to_the_engine_or_the_use
 def test_qdrant_is_told_of_a_list_that_its_own_index_names():
     params = {"vectors": {"size": 2, "distance": "Cosine"}}
     described = {"config": {"params": params}, "payload_schema": {"variants[].colour": {}}}
-    with engine("qdrant", {"/books": {"result": described}}) as (target, requests):
+    with stand_in("qdrant", {"/books": {"result": described}}) as (target, requests):
         nearest(target, VectorQuery(np.ones(2, np.float32), 5, None, {"variants.colour": "red"}))
     assert requests[-1].json["filter"] == {"must": [{"key": "variants[].colour", "match": {"value": "red"}}]}
 
@@ -246,7 +234,7 @@ def test_qdrant_is_told_of_a_list_that_its_own_index_names():
 )
 def test_qdrant_is_told_where_the_stored_points_have_lists(payloads, path, keys):
     routes = {path: list({route for payload in payloads for route in routes_in(payload, path)})}
-    with engine("qdrant", {}) as (target, requests):
+    with stand_in("qdrant", {}) as (target, requests):
         nearest(target, VectorQuery(np.ones(2, np.float32), 5, None, {path: "x"}, routes))
     [condition] = requests[-1].json["filter"]["must"]
     assert [way["key"] for way in condition.get("should", [condition])] == keys

@@ -160,8 +160,6 @@ def test_the_id_may_be_a_field_of_the_document():
 def test_typesense_keeps_every_digit_of_a_score_and_sees_an_error_behind_a_200():
     with answering("typesense", _TYPESENSE) as (target, _):
         assert ask(target, Query("red")).hits[0].score == BEST_MATCH
-        with pytest.raises(searchproof.InputError, match="at most 250"):
-            ask(target, Query("red", 251))
     with answering("typesense", {"results": [{"code": 404, "error": "Not found."}]}) as (target, seen):
         assert ask(target, Query("long " * 1000)).failure.kind == "http-404"
     assert seen[0].path == "/multi_search"

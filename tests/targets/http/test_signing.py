@@ -27,7 +27,7 @@ HIT = {"results": ["a"]}
 
 @pytest.fixture(autouse=True)
 def made_up_credentials(monkeypatch, tmp_path):
-    for name in ("PROFILE", "DEFAULT_PROFILE", "DEFAULT_REGION", "WEB_IDENTITY_TOKEN_FILE"):
+    for name in ("PROFILE", "DEFAULT_PROFILE", "REGION", "DEFAULT_REGION", "WEB_IDENTITY_TOKEN_FILE"):
         monkeypatch.delenv(f"AWS_{name}", raising=False)
     for name in ("RELATIVE", "FULL"):
         monkeypatch.delenv(f"AWS_CONTAINER_CREDENTIALS_{name}_URI", raising=False)
@@ -77,11 +77,10 @@ def signing(service="es"):
     return {"aws_service": service, "aws_region": "eu-west-1"}
 
 
-@pytest.mark.parametrize("service", ["es", "aoss"])
-def test_setup_requests_and_the_ramp_are_signed(service):
+def test_setup_requests_and_the_ramp_are_signed():
     gentle = {"items": 100, "dim": 8, "qps": 20, "stage_seconds": 0.5, "max_p99_ms": 5000, "sample": 10}
-    with aws(FAKES["opensearch"](), service) as (url, accepted):
-        targets = {"it": {"url": f"opensearch+{url}/things", **signing(service)}}
+    with aws(FAKES["opensearch"]()) as (url, accepted):
+        targets = {"it": {"url": f"opensearch+{url}/things", **signing()}}
         [stage] = searchproof.knee(target="it", targets=targets, **gentle).metrics["stages"]
     assert (stage["errors"], stage["recall"]) == (0, 1)
     assert {"GET", "PUT", "POST"} <= {seen.method for seen in accepted}
@@ -114,6 +113,38 @@ def test_a_profile_gives_the_region_and_the_credentials(monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     with aws(lambda _: HIT) as (url, _), opened(url + "/?q={query}", aws_service="es") as target:
         assert ids(ask(target, Query("red"))) == ["a"]
+
+
+@pytest.mark.parametrize("variable", ["AWS_REGION", "AWS_DEFAULT_REGION"])
+def test_either_variable_gives_the_region(monkeypatch, variable):
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    monkeypatch.setenv(variable, "eu-west-1")
+    with aws(lambda _: HIT, "aoss") as (url, _), opened(url + "/?q={query}", aws_service="aoss") as target:
+        assert ids(ask(target, Query("red"))) == ["a"]
+
+
+def test_a_login_that_has_not_expired_is_not_made_again_for_each_stage(monkeypatch):
+    given = {"Version": 1, "AccessKeyId": KEY_ID, "SecretAccessKey": SECRET, "SessionToken": TOKEN}
+    given["Expiration"] = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+    write("login.py", f"open('logins', 'a').write('x'); print({json.dumps(given)!r})")
+    config = write("config", f"[default]\ncredential_process = {sys.executable} login.py\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(config.resolve()))
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    with aws(lambda _: HIT) as (url, _):
+        for _ in range(2):
+            with opened(url + "/?q={query}", **signing()) as target:
+                assert ids(ask(target, Query("red"))) == ["a"]
+    assert Path("logins").read_text() == "x"
+
+
+def test_serverless_is_not_filled():
+    with (
+        aws(FAKES["opensearch"](), "aoss") as (url, accepted),
+        opened(f"opensearch+{url}/things", **signing("aoss")) as target,
+        pytest.raises(searchproof.InputError, match="--existing"),
+    ):
+        target.store.create(8, "l2", {})
+    assert {seen.method for seen in accepted} == {"GET"}
 
 
 def test_a_refused_signature_is_inconclusive_and_no_credential_is_written():

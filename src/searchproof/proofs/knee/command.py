@@ -9,6 +9,7 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding, Report
 from searchproof.proofs.knee.data.prepare import PreparedTarget, prepare_target
 from searchproof.proofs.knee.data.replay import Replay
+from searchproof.proofs.knee.host_load import host_load
 from searchproof.proofs.knee.ramp.holding import FULL_S, Step, first_requests
 from searchproof.proofs.knee.ramp.leaks import LeakLog
 from searchproof.proofs.knee.ramp.records import KneeRun, RequestRecord
@@ -18,19 +19,22 @@ from searchproof.proofs.knee.report.build import build_report
 from searchproof.proofs.knee.report.findings import broken_rules, explain_limit
 from searchproof.proofs.knee.report.leaks import explain_leaks
 from searchproof.proofs.knee.report.replay import describe_replay
+from searchproof.proofs.knee.report.setup import Setup
 from searchproof.proofs.knee.writes.figures import WriteRecord
 from searchproof.proofs.knee.writes.termination import Termination
 from searchproof.proofs.knee.writes.writer import Writer
 from searchproof.runner.log import record_log
 from searchproof.runner.workers.opening import Workers, open_workers
 from searchproof.runner.workers.preflight import Needs
+from searchproof.runner.workers.worker import WorkerLost
+from searchproof.targets.protocols import IndexSize, Target
 from searchproof.targets.spec import EMBEDDED, target_spec
 
 
 def knee(settings: KneeSettings) -> Report:
-    spec = replace(target_spec(settings.target, settings), any_replica=True)
+    spec = replace(target_spec(settings.target, settings), any_replica=True, writes=bool(settings.write_qps))
     _check_rates(settings, settings.max_qps, "--max-qps")
-    run = KneeRun(spec.name)
+    run, setup = KneeRun(spec.name), Setup(load_before=None if settings.cluster else host_load(None))
     with (
         run.stop,
         open_workers(settings.workers, settings.cluster, Needs(settings.vectors, spec.kind == EMBEDDED)) as workers,
@@ -38,15 +42,25 @@ def knee(settings: KneeSettings) -> Report:
     ):
         _check_rates(settings, prepared.target.options.max_qps, "the target's max_qps")
         run.measure, run.facts, run.findings = prepared.workload.measure, prepared.facts, prepared.caveats
+        setup.fill_times, setup.index_size = prepared.fill_times, _index_size(prepared.target)
         with run.stop, _restoring(prepared.writer, run) if prepared.writer else nullcontext():
             _ramp(settings, prepared, workers, run)
+            if not run.stop.failure:
+                with suppress(WorkerLost):  # the ramp is whole without this
+                    setup.load_after = host_load(workers if settings.cluster else None)
         run.facts = run.facts | workers.facts
         if isinstance(prepared.workload, Replay):
             run.metrics, about_log = describe_replay(prepared.workload, run)
             run.findings = run.findings + about_log
         limits = [] if run.stop.failure else _explain(run, prepared, settings)
         run.findings = explain_leaks(run, prepared) + limits + run.findings
-    return run.stop.conclude(build_report(run, settings))
+    return run.stop.conclude(build_report(run, setup, settings))
+
+
+def _index_size(target: Target) -> IndexSize | None:
+    with suppress(TargetError):  # if it is down, the ramp will say so
+        return target.contents.index_size() if target.contents else None
+    return None
 
 
 @contextmanager

@@ -83,6 +83,7 @@ class RuleProber:
                 if document["id"] not in known and text and params.keys() >= {*self.maker.required}:
                     queries.append([Query(start_of(text), self.maker.k, params or None)])
         except (TargetError, InputError):  # a key for searching may not be allowed to list
+            tally.not_probed = "deleted rows were not looked for, since the target would not list its documents"
             return
         self._ask(len(queries), queries[: self.budget], tally)
 

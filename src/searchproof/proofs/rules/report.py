@@ -136,6 +136,8 @@ def _gate(tally: RuleTally, erred: int) -> Gate:
             else f"{probed.rows_tried:,} of the {probed.rows:,} rows"
         )
         statement += f", after typing {tried} that must not come back"
+    if tally.not_probed:
+        statement += f"; {tally.not_probed}"
     unknown = count(erred, "query")
     return ceiling_gate(
         tally.name, statement, 0, observed=tally.violations, at_worst=tally.violations + erred, unknown=unknown

@@ -44,6 +44,7 @@ class RuleTally:
     violations: int = 0
     not_checked: str | None = None  # the reason
     probed: Probed | None = None
+    not_probed: str | None = None  # the reason
     reasons: Counter[str] = field(default_factory=Counter)
     ids: dict[str, None] = field(default_factory=dict)  # the offending hits, in the order met
     kept: list[Violation] = field(default_factory=list)  # the first violation by each of the first hits
@@ -85,6 +86,8 @@ class RuleTally:
         figures: dict[str, Any] = {"checked": self.checked, "violations": self.violations}
         if self.not_checked:
             figures["not_checked"] = self.not_checked
+        if self.not_probed:
+            figures["not_probed"] = self.not_probed
         if self.probed:
             figures |= {"forbidden_rows": self.probed.rows, "rows_tried": self.probed.rows_tried}
         return figures

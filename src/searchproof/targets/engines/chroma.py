@@ -98,11 +98,15 @@ class Chroma(RestEngine[ChromaOptions], VectorEngine):
         self.call("POST", self._collections, {"name": self.collection, "configuration": {"hnsw": graph}})
 
     def insert(self, items: Items) -> None:
+        """`add` would keep an old vector, and say nothing."""
+
+        def body(part: Sequence[Any]) -> dict[str, Any]:
+            ids, vectors, fields = zip(*part, strict=True)
+            return {"ids": list(map(str, ids)), "embeddings": vectors, "metadatas": fields if items.fields else None}
+
         rows = list(records(items))
         for start in range(0, len(rows), _MOST_RECORDS):
-            ids, vectors, fields = zip(*rows[start : start + _MOST_RECORDS], strict=True)
-            body = {"ids": list(map(str, ids)), "embeddings": vectors, "metadatas": fields if items.fields else None}
-            self.call("POST", self._at("upsert"), body)  # `add` would keep an old vector, and say nothing
+            self.write_rows("POST", self._at("upsert"), rows[start : start + _MOST_RECORDS], body)
 
     def delete(self, ids: Sequence[int]) -> None:
         for start in range(0, len(ids), _MOST_RECORDS):

@@ -5,7 +5,9 @@ from typing import Any
 
 from searchproof.core.errors import InputError
 from searchproof.core.search import VectorQuery
-from searchproof.targets.engines.base.elastic import Elastic
+from searchproof.targets.engines.base.elastic import Elastic, too_few_for_a_graph
+
+_USUAL_CANDIDATES = 1.5  # for each hit that is asked for
 
 
 class Elasticsearch(Elastic):
@@ -17,12 +19,19 @@ class Elasticsearch(Elastic):
         are_bits = mapping.get("element_type") == "bit"  # their l2_norm is the Hamming distance
         return mapping.get("dims"), "hamming" if are_bits else mapping.get("similarity", "cosine")
 
-    def caveat(self) -> str | None:
+    def _flat_index(self) -> str | None:
         kind = self.vector_mapping().get("index_options", {}).get("type", "")
         return f"The vectors' index is of the type {kind}, so every search scans them all." if "flat" in kind else None
 
+    def caveat(self) -> str | None:
+        return self._flat_index() or super().caveat()
+
     def exact_scan(self, query: VectorQuery) -> str | None:
-        return self.caveat()
+        return self._flat_index() or super().exact_scan(query)
+
+    def why_scanned(self, query: VectorQuery, rows: int, matching: int) -> str | None:
+        candidates = max(query.k, query.ef_search or round(_USUAL_CANDIDATES * query.k))
+        return too_few_for_a_graph(matching, candidates, "num_candidates")
 
     def new_index(self, dim: int, space: str) -> tuple[dict[str, Any], dict[str, Any]]:
         tuning = self.options.hnsw

@@ -16,7 +16,7 @@ from searchproof.targets.engines.base.syntax import escaped, with_literals, with
 from searchproof.targets.engines.base.vectors import NEW_VECTOR_FIELD, VectorEngine, records
 from searchproof.targets.http.messages import Request, Response
 from searchproof.targets.http.outline import Outline
-from searchproof.targets.protocols import Items
+from searchproof.targets.protocols import IndexSize, Items
 
 _USUAL_CUTOFF_MS = 1500
 _DOCUMENT_ID = re.compile(r"[A-Za-z0-9_-]{1,511}")
@@ -38,6 +38,7 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
     _cutoff_ms: int | None = _USUAL_CUTOFF_MS
     _primary_key: str | None = None
     _sort_fields: list[str] | None = None  # what it sorts by besides the ranking score, if that is known
+    _score_leads = True  # no sort comes before the rules that make the ranking score
 
     def inspect(self) -> Schema | None:
         if (index := self.find(self.collection_url)) is None:
@@ -48,12 +49,13 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         self._cutoff_ms = (settings["searchCutoffMs"] or _USUAL_CUTOFF_MS) if has_cutoff else None
         self._most_hits = settings.get("pagination", {}).get("maxTotalHits", self._most_hits)
         self._sort_fields = _sort_fields(settings, self.template or {})
+        self._score_leads = _score_leads(settings.get("rankingRules", ()))
         embedders = settings.get("embedders") or {}
         embedder = self.only_vector_field(embedders)
         searched = [name for name in settings.get("searchableAttributes", ()) if name != "*"]
         dim = embedders[embedder].get("dimensions") if embedder else None
         self.id_doubt = None
-        return Schema(self._primary_key, searched, embedder, dim, "cosine")
+        return Schema(self._primary_key, searched, embedder, dim, "cosine", fields=_filterable(settings))
 
     def inspect_by_searching(self) -> Schema:
         """The primary key is in every document, and differs in each. If only one field is so, it is that one."""
@@ -92,7 +94,8 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
 
     def outline(self) -> Outline:
         ids = self.id_path(f"$.hits[*][{self.schema.id_field!r}]", "$.hits[*]")
-        return Outline(ids, ["$.remoteErrors", "$.limit", "$.processingTimeMs"])
+        paging = ("limit", "offset", "page", "hitsPerPage", "estimatedTotalHits", "totalHits")
+        return Outline(ids, [f"$.{key}" for key in ("remoteErrors", "processingTimeMs", *paging)])
 
     def read(self, response: Response) -> Answer:
         return self._answer(response.json(), scale=1, shift=0)
@@ -107,8 +110,10 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         if rows:
             self.require_ids()
         scores = [row["_rankingScore"] * scale + shift if "_rankingScore" in row else None for row in rows]
+        if self._score_leads and "sort" not in (self.template or ()):
+            scores = _without_pins(scores)
         partial = "a remote instance did not answer" if reply.get("remoteErrors") else None
-        if reply.get("limit", 0) > len(rows) == self._most_hits:
+        if self._is_cut(reply):
             partial = f"the index gives at most {self._most_hits:,} hits (its maxTotalHits)"
         if self._cutoff_ms and reply.get("processingTimeMs", 0) >= self._cutoff_ms:  # no flag says so
             partial = f"the search took the {self._cutoff_ms:,} ms after which it is cut off (searchCutoffMs)"
@@ -116,6 +121,13 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
         if self._sort_fields:
             hits = self.sorted_by(hits, [[value_at(row, field) for field in self._sort_fields] for row in rows])
         return self.counts.added_to(Answer(hits, partial), reply, self._total(reply))
+
+    def _is_cut(self, reply: Any) -> bool:
+        """`maxTotalHits` counts the hits that were passed over too, and the totals stop at it."""
+        size, hits = reply.get("limit", reply.get("hitsPerPage", 0)), len(reply["hits"])
+        start = reply.get("offset", (reply.get("page", 1) - 1) * size)
+        total = reply.get("totalHits", reply.get("estimatedTotalHits", self._most_hits))
+        return bool(hits < size and min(start + hits, total) >= self._most_hits)
 
     def _total(self, reply: Any) -> Total | None:
         """It counts only for a request that names a page, and then no further than `maxTotalHits`."""
@@ -125,6 +137,12 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
 
     def count(self) -> int:
         return int(self.call("GET", f"{self.collection_url}/stats")["numberOfDocuments"])
+
+    def index_size(self) -> IndexSize | None:
+        """Only recent releases tell it."""
+        with self.expecting_documented_shape():
+            size = (self.statistics(f"{self.collection_url}/stats") or {}).get("usedIndexSize")
+        return IndexSize(size, "the index on disk, with its documents") if size else None
 
     def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
         embedders = {self.options.vector_field or NEW_VECTOR_FIELD: {"source": "userProvided", "dimensions": dim}}
@@ -136,12 +154,16 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
     def insert(self, items: Items) -> None:
         key, embedder = self.schema.id_field, self.vector_field()
         rows = [fields | {key: row_id, "_vectors": {embedder: vector}} for row_id, vector, fields in records(items)]
-        self._write("POST", f"{self.collection_url}/documents", rows)
+        for queued in self.write_rows("POST", f"{self.collection_url}/documents", rows, list):
+            self._await_task(queued.json())
 
     def delete(self, ids: Sequence[int]) -> None:
         self._write("POST", f"{self.collection_url}/documents/delete-batch", list(ids))
 
     def _write(self, method: str, url: str, body: object) -> None:
+        self._await_task(self.call(method, url, body))
+
+    def _await_task(self, queued: Any) -> None:
         """A write is only queued, and only its task says whether it was refused."""
 
         def done() -> bool:
@@ -152,7 +174,7 @@ class Meilisearch(RestEngine[MeilisearchOptions], VectorEngine):
             return bool(task["status"] == "succeeded")
 
         with self.expecting_documented_shape():
-            number = self.call(method, url, body)["taskUid"]
+            number = queued["taskUid"]
             self.wait_until(done)
 
     def wait_until_indexed(self) -> None:
@@ -206,6 +228,26 @@ def _sort_fields(settings: Mapping[str, Any], body: Mapping[str, Any]) -> list[s
         if "*" not in shown and not all(field in shown for field in fields):
             return None
     return None if any(field.startswith("_geo") for field in fields) else fields
+
+
+def _score_leads(rules: Sequence[str]) -> bool:
+    """A custom rule, such as `price:asc`, that comes after all the others only breaks their ties."""
+    are_custom = [":" in rule for rule in rules]
+    return are_custom == sorted(are_custom)
+
+
+def _without_pins(scores: Sequence[float | None]) -> list[float | None]:
+    """A hit that a search rule pins is not ranked, and shows a perfect score wherever it stands. It has none."""
+    first_lower = next((place for place, score in enumerate(scores) if score != 1), len(scores))
+    return [None if score == 1 and place > first_lower else score for place, score in enumerate(scores)]
+
+
+def _filterable(settings: Mapping[str, Any]) -> set[str] | None:
+    """An attribute stands for those inside it too. Since 1.14, an entry may be an object that holds patterns."""
+    if (entries := settings.get("filterableAttributes")) is None:
+        return None
+    names = [name for entry in entries for name in ([entry] if isinstance(entry, str) else entry["attributePatterns"])]
+    return {*names, *(f"{name}.*" for name in names)}
 
 
 def _filter(wanted: Mapping[str, Any] | None) -> dict[str, Any]:

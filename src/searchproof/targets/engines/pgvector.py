@@ -21,7 +21,7 @@ from searchproof.targets.engines.base.vectors import (
     their_name,
     unknown_distance,
 )
-from searchproof.targets.protocols import Items, Target
+from searchproof.targets.protocols import IndexSize, Items, Target
 from searchproof.targets.spec import TargetSpec
 
 _OPERATORS: dict[Distance, str] = {"cosine": "<=>", "l2": "<->", "dot": "<#>"}
@@ -42,11 +42,12 @@ class PgvectorOptions(TableOptions, frozen=True, kw_only=True):
 
 class Pgvector(TableEngine, VectorEngine):
     searched_types = (VECTOR_TYPES,)
+    hnsw_keys = ("m", "ef_construction")
 
     def __init__(self, spec: TargetSpec) -> None:
         self.options = spec.options(PgvectorOptions)
         super().__init__(spec, self.options)
-        self._method: str | None = None  # of the index that searches use
+        self._index: IndexKey | None = None  # the one that searches use
         self._operand = ""  # the column, or the cast of it that is indexed
         self._made_for: Distance | None = None  # set while a table that this run made still lacks its index
         if self.options.ef_search and (overridden := self.settings.keys() & _EF_SETTINGS.values()):
@@ -78,10 +79,10 @@ class Pgvector(TableEngine, VectorEngine):
         keys = [key for key in self.index_keys if _space(key) and re.sub(r'::.*|[()"]', "", key.expression) == field]
         distance = self.options.distance or self._made_for
         fitting = [key for key in keys if _space(key) in _CLASSES and distance in (None, _CLASSES[_space(key)])]
-        self._method, self._operand, unmeasurable = None, quoted(field), None
+        self._index, self._operand, unmeasurable = None, quoted(field), None
         if fitting:
             key = max(reversed(fitting), key=lambda key: (key.is_valid, not key.is_partial))
-            self._method, self._operand = key.method, key.expression.replace("%", "%%")
+            self._index, self._operand = key, key.expression.replace("%", "%%")
             distance = _CLASSES[_space(key)]
         elif keys and distance is None:
             unmeasurable = unknown_distance(_space(keys[0]), _CLASSES)
@@ -100,14 +101,14 @@ class Pgvector(TableEngine, VectorEngine):
     def _ef_settings(self, query: VectorQuery) -> dict[str, int]:
         if not (ef_search := query.ef_search or self.options.ef_search):
             return {}
-        if self._method is None:  # a user's own statement may search a table whose index is not known
+        if self._index is None:  # a user's own statement may search a table whose index is not known
             return dict.fromkeys(_EF_SETTINGS.values(), ef_search)
-        if self._method not in _EF_SETTINGS:
+        if self._index.method not in _EF_SETTINGS:
             raise InputError(
-                f"{self.table} has an index of the kind {self._method}, whose effort ef_search cannot set.",
+                f"{self.table} has an index of the kind {self._index.method}, whose effort ef_search cannot set.",
                 "Leave --ef-search out, and give that index's own setting under settings.",
             )
-        return {_EF_SETTINGS[self._method]: ef_search}
+        return {_EF_SETTINGS[self._index.method]: ef_search}
 
     def _statement(self, query: VectorQuery) -> tuple[str, list[Any]]:
         if self.statement:
@@ -136,8 +137,11 @@ class Pgvector(TableEngine, VectorEngine):
             statement = f"select count({quoted(self.vector_field())}) from {self.table}"
             return int(connection.execute(statement, ()).fetchone()["count"])
 
+    def index_size(self) -> IndexSize | None:
+        return self.size_of([self._index.name] if self._index else [])
+
     def caveat(self) -> str | None:
-        if self._method is None and self.statement is None:
+        if self._index is None and self.statement is None:
             return f"{self.table} has no index for {self.schema.distance}, so every search is an exact scan."
         return None
 

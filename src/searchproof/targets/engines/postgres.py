@@ -9,7 +9,8 @@ from searchproof.targets.engines.base.database import quoted
 from searchproof.targets.engines.base.engine import Schema, StoredRow
 from searchproof.targets.engines.base.statement import bound
 from searchproof.targets.engines.base.table import VECTOR_TYPES, TableEngine, TableOptions
-from searchproof.targets.protocols import Target
+from searchproof.targets.filter_fields import ROWS_WITHIN_A_SEARCH
+from searchproof.targets.protocols import IndexSize, Target
 from searchproof.targets.spec import TargetSpec
 
 _TEXT_TYPES = ("text", "varchar", "bpchar", "citext")
@@ -122,7 +123,12 @@ class Postgres(TableEngine):
             " order by _score desc, _id limit %s offset %s"  # ties would otherwise come in the order of the disk
         )
         rows = self.database.read(statement, [bound(query.text), *values, query.k, query.offset])
+        if query.params and not rows:
+            self.require_fields(query.params, ROWS_WITHIN_A_SEARCH)
         return Answer(self.hits((row["_id"], row["_score"], row) for row in rows))
+
+    def index_size(self) -> IndexSize | None:
+        return self.size_of(sorted({key.name for key in self.index_keys if key.operator_class == "tsvector_ops"}))
 
     def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         return self.rows(None)

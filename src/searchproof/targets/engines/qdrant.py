@@ -9,6 +9,7 @@ from searchproof.core.fields import nested
 from searchproof.core.filters import is_range
 from searchproof.core.search import Answer, Distance, Route, VectorQuery
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
+from searchproof.targets.engines.base.expressions import for_column
 from searchproof.targets.engines.base.rest import RestEngine, VectorOptions
 from searchproof.targets.engines.base.vectors import VectorEngine, records, their_name, unknown_distance
 from searchproof.targets.http.messages import Request, Response
@@ -17,8 +18,9 @@ from searchproof.targets.protocols import Items
 
 _DISTANCES: dict[str, Distance] = {"Cosine": "cosine", "Euclid": "l2", "Dot": "dot"}
 _UNNAMED = ""
-_FIELD_SCHEMAS = {int: "integer", float: "float", bool: "bool"}
+_TYPES = {int: "integer", float: "float", bool: "bool", str: "keyword"}  # of a payload index
 _NO_INDEX = "Qdrant has built no index for so few vectors, so every search is an exact scan."
+_INEXACT_COUNT = "Qdrant's strict mode forbids an exact count, so the number of its points is an estimate."
 _MOSTLY_INDEXED = 0.9  # the newest points of a sound collection are not indexed yet
 
 
@@ -29,15 +31,24 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
     key_in = ("api-key", "")
     searches_text = False
     url_names = ("consistency", "timeout")
+    hnsw_keys = (
+        *("m", "ef_construct", "full_scan_threshold", "payload_m"),
+        *("max_indexing_threads", "on_disk", "memory", "inline_storage"),
+    )
     _lower_is_nearer = False
-    _indexed_keys: Sequence[str] = ()
+    _counts_exactly = True
+    _most_points: int | None = None  # in one reply, under strict mode
+    _indexed_keys: Mapping[str, type | None] = {}
 
     def inspect(self) -> Schema | None:
         if (found := self.find(self.collection_url)) is None:
             return None
         params = found["result"]["config"]["params"]
         self.unread_fields = list(params.get("sparse_vectors") or ())
-        self._indexed_keys = list(found["result"].get("payload_schema") or ())
+        indexes, types = found["result"].get("payload_schema") or {}, {name: kind for kind, name in _TYPES.items()}
+        self._indexed_keys = {key: types.get(index.get("data_type")) for key, index in indexes.items()}
+        strict = found["result"]["config"].get("strict_mode_config") or {}
+        self._most_points = strict.get("max_query_limit") if strict.get("enabled") else None
         vectors = params.get("vectors") or {}
         named = {_UNNAMED: vectors} if isinstance(vectors.get("size"), int) else vectors
         if (name := self.only_vector_field(named)) is None:
@@ -62,10 +73,14 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
     def follows(self, route: Route) -> bool:
         return True
 
+    def fields_read_by(self, names: set[str]) -> set[str]:
+        return {name.replace("[]", "") for name in super().fields_read_by(names) - self._indexed_keys.keys()}
+
     def _filter(self, query: VectorQuery) -> dict[str, Any]:
         conditions = []
         for field, value in (query.filter or {}).items():
-            ways = [_condition(key, value) for key in self._keys(field, query.routes.get(field, ()))]
+            keys = self._keys(field, query.routes.get(field, ()))
+            ways = [_condition(key, for_column(value, self._indexed_keys.get(key))) for key in keys]
             conditions.append(ways[0] if len(ways) == 1 else {"should": ways})
         return {"must": conditions}
 
@@ -94,10 +109,19 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
         return self._count({})
 
     def _count(self, narrowed: Mapping[str, Any]) -> int:
-        reply = self.call("POST", f"{self.collection_url}/points/count", {"exact": True, **narrowed})
+        url = f"{self.collection_url}/points/count"
+        try:
+            reply = self.call("POST", url, {"exact": self._counts_exactly, **narrowed})
+        except TargetError as error:
+            if error.kind not in ("http-400", "http-403"):
+                raise
+            reply, self._counts_exactly = self.call("POST", url, {"exact": False, **narrowed}), False
         return int(reply["result"]["count"])
 
     def caveat(self) -> str | None:
+        return " ".join(filter(None, [self._unindexed(), None if self._counts_exactly else _INEXACT_COUNT])) or None
+
+    def _unindexed(self) -> str | None:
         state = self.call("GET", self.collection_url)["result"]
         points, indexed = state.get("points_count"), state.get("indexed_vectors_count")
         if state["status"] == "grey":
@@ -135,7 +159,7 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
         name, graph = self.options.vector_field, {"hnsw_config": self.options.hnsw} if self.options.hnsw else {}
         self.call("PUT", self.collection_url, {"vectors": {name: vectors} if name else vectors} | graph)
         for field, kind in fields.items():  # before the points, or the graph gets no links for filtered search
-            index = {"field_name": field, "field_schema": _FIELD_SCHEMAS.get(kind, "keyword")}
+            index = {"field_name": field, "field_schema": _TYPES.get(kind, "keyword")}
             self.call("PUT", f"{self.collection_url}/index?wait=true", index)
 
     def insert(self, items: Items) -> None:
@@ -144,7 +168,7 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
             {"id": row_id, "vector": {name: vector} if name else vector, "payload": nested(fields)}
             for row_id, vector, fields in records(items)
         ]
-        self.call("PUT", f"{self.collection_url}/points?wait=true", {"points": points})
+        self.write_rows("PUT", f"{self.collection_url}/points?wait=true", points, lambda part: {"points": part})
 
     def delete(self, ids: Sequence[int]) -> None:
         self.call("POST", f"{self.collection_url}/points/delete?wait=true", {"points": list(ids)})
@@ -161,7 +185,8 @@ class Qdrant(RestEngine[VectorOptions], VectorEngine):
 
     def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         name = self.vector_field(_UNNAMED) if vectors else _UNNAMED
-        body = {"limit": PAGE, "with_payload": True, "with_vector": [name] if name else vectors}
+        limit = min(PAGE, self._most_points or PAGE)
+        body = {"limit": limit, "with_payload": True, "with_vector": [name] if name else vectors}
         while True:
             page = self.call("POST", f"{self.collection_url}/points/scroll", body)["result"]
             yield [StoredRow(point["id"], point.get("payload") or {}, _vector(point, name)) for point in page["points"]]

@@ -19,10 +19,11 @@ from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.syntax import refuse_range
 from searchproof.targets.engines.base.vectors import VectorEngine, records
 from searchproof.targets.options import TargetOptions
-from searchproof.targets.protocols import Items, Target
+from searchproof.targets.protocols import IndexSize, Items, Target
 from searchproof.targets.spec import TargetSpec
 
 _PATH = re.compile(r"/(?:(\d+)/)?(?!\d*/?$)(.+)")  # /KEY or /DATABASE/KEY
+_STRING_OR_ATTRIBUTE = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1|(?<![\w.])\.([A-Za-z_][\w-]*)""")
 
 
 class RedisOptions(TargetOptions, frozen=True, kw_only=True):
@@ -136,6 +137,10 @@ class Redis(VectorEngine):
                 conditions.append(f"{attribute} {'in' if isinstance(value, list) else '=='} {_literal(value)}")
         return " and ".join(conditions)
 
+    def fields_read_by(self, names: set[str]) -> set[str]:
+        own = {attribute for _, attribute in _STRING_OR_ATTRIBUTE.findall(self.options.filter or "") if attribute}
+        return own | (names - placeholders(self.options.filter))
+
     def _documents(self, ids: Sequence[bytes]) -> list[dict[str, Any]]:
         with self.expecting_documented_shape():
             return [
@@ -144,6 +149,11 @@ class Redis(VectorEngine):
 
     def count(self) -> int:
         return int(self._call("VCARD"))
+
+    def index_size(self) -> IndexSize | None:
+        with self._errors():
+            size = self._redis.memory_usage(self._key)
+        return IndexSize(size, "the set in memory, with its vectors and attributes") if size else None
 
     def caveat(self) -> str | None:
         if self._quantised:

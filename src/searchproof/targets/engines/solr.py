@@ -6,6 +6,7 @@ from typing import Any
 
 from searchproof.core.errors import InputError
 from searchproof.core.fields import members
+from searchproof.core.filters import is_range
 from searchproof.core.search import Answer, Query, Total, as_text
 from searchproof.core.templates import fill_json
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
@@ -13,6 +14,7 @@ from searchproof.targets.engines.base.rest import RestEngine, TextOptions
 from searchproof.targets.engines.base.syntax import escaped, lucene_term, lucene_words
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.outline import Outline
+from searchproof.targets.protocols import IndexSize
 
 # The keys of the JSON Request API. Any other key of a body is a plain request parameter.
 _JSON_API = {"query", "queries", "filter", "fields", "limit", "offset", "params", "facet"}
@@ -31,6 +33,7 @@ class Solr(RestEngine[TextOptions]):
     _handler_has_fields = False
     _handler_sorts = True  # unless it is seen not to
     _unread_shard: str | None = None  # one whose fields could not be listed, though those of others could
+    _cores: Sequence[str] = ()  # the URL of one for each shard
 
     def split(self, path: str) -> tuple[str, str]:
         """What follows the collection is the user's own request handler."""
@@ -43,7 +46,9 @@ class Solr(RestEngine[TextOptions]):
         if (key := self.find(f"{self.collection_url}/schema/uniquekey")) is None:
             return None
         self._inspect_handler()
-        return Schema(key["uniqueKey"], self._text_fields())
+        fields = self._fields_in_use()
+        texts = sorted(name for name, field in fields.items() if field.get("schema", "").startswith("IT"))
+        return Schema(key["uniqueKey"], texts, fields=set(fields) if fields and not self._unread_shard else None)
 
     def inspect_by_searching(self) -> Schema:
         """Solr explains each hit under its unique key, which shows the field that holds it."""
@@ -65,23 +70,30 @@ class Solr(RestEngine[TextOptions]):
         self._handler_has_fields = "qf" in defaults
         self._handler_sorts = not defaults or "sort" in defaults
 
-    def _text_fields(self) -> list[str]:
+    def _fields_in_use(self) -> dict[str, Any]:
         """`/admin/luke` lists the fields in use, but only those of one core. So each shard's core is asked."""
         shards = self.find(f"{self.collection_url}{self.endpoint}?{_LIST_SHARDS}") or {}
         cores = [
             shard["shardAddress"].rstrip("/").rpartition("/")[2] for shard in shards.get("shards.info", {}).values()
         ]
-        homes = [f"{self.server_url}{self.folder}/{core}" for core in cores] or [self.collection_url]
-        found, unread = set[str](), []
+        self._cores = homes = [f"{self.server_url}{self.folder}/{core}" for core in cores] or [self.collection_url]
+        found, unread = dict[str, Any](), []
         for home in homes:
             response = self.send(Request("GET", f"{home}/admin/luke?numTerms=0&wt=json"), self.options.timeout_s)
             if response.ok:
-                fields = response.json().get("fields", {})
-                found.update(name for name, field in fields.items() if field.get("schema", "").startswith("IT"))
+                found.update(response.json().get("fields", {}))
             else:
                 unread.append(home.rpartition("/")[2])
         self._unread_shard = unread[0] if unread and len(unread) < len(homes) else None
-        return sorted(found)
+        return found
+
+    def index_size(self) -> IndexSize | None:
+        cores = [self.statistics(f"{core}/admin/segments?wt=json") for core in self._cores]
+        if not cores or None in cores:
+            return None
+        with self.expecting_documented_shape():
+            size = sum(segment["sizeInBytes"] for core in cores for segment in core["segments"].values())
+        return IndexSize(size, "one replica of each shard on disk, with its documents")
 
     def _query_fields(self) -> Sequence[str]:
         if self._unread_shard and not self.options.search_fields and "qf" not in self.url_parameters:
@@ -162,6 +174,10 @@ class Solr(RestEngine[TextOptions]):
 
 
 def _condition(name: str, value: Any) -> str:
+    if is_range(value):
+        ends = {"gt": "{{{} TO *]", "gte": "[{} TO *]", "lt": "[* TO {}}}", "lte": "[* TO {}]"}
+        ranges = (ends[end].format(lucene_term(as_text(limit))) for end, limit in value.items())
+        return " AND ".join(f"{lucene_term(name)}:{bounded}" for bounded in ranges)
     return " OR ".join(f"{lucene_term(name)}:{lucene_term(as_text(member))}" for member in members(value)) or "-*:*"
 
 

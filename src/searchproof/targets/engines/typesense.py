@@ -1,12 +1,14 @@
 """Typesense: text."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from searchproof.core.errors import InputError, TargetError
+from searchproof.core.errors import TargetError
+from searchproof.core.filters import BOUNDS, is_range
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Query, Total, as_text
 from searchproof.core.templates import fill_json
@@ -16,8 +18,9 @@ from searchproof.targets.engines.base.syntax import escaped, with_literals
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.outline import Outline
 
-_MOST_HITS = 250
+_USUAL_MOST_HITS = 250  # on a page; a server may allow more, and says so if it does not
 _LONGEST_QUERY_STRING = 4000
+_BARE = re.compile(r"-?\d+(\.\d+)?|true|false", re.ASCII)  # a number or a truth is refused in backticks
 _OPERATORS = re.compile(r"""(?<!\w)["＂\-－]|["＂](?!\w)""")
 
 
@@ -28,23 +31,36 @@ class Typesense(RestEngine[TextOptions]):
     key_in = ("X-TYPESENSE-API-KEY", "")
     takes_parameters = True
     _vector_fields: frozenset[str] = frozenset()
+    _integer_fields: frozenset[str] = frozenset()
 
     def inspect(self) -> Schema | None:
         if (collection := self.find(self.collection_url)) is None:
             return None
         fields = [field for field in collection["fields"] if field.get("index", True) and "*" not in field["name"]]
         self._vector_fields = frozenset(field["name"] for field in fields if field.get("num_dim"))
-        return Schema("id", [f["name"] for f in fields if f["type"] in ("string", "string[]") and f["name"] != "id"])
+        self._integer_fields = frozenset(field["name"] for field in fields if field["type"].startswith("int"))
+        texts = [f["name"] for f in fields if f["type"] in ("string", "string[]") and f["name"] != "id"]
+        # A field that a pattern or an object holds is listed by its own name, once a document has it.
+        return Schema("id", texts, fields={"id", *(field["name"] for field in fields)} if fields else None)
 
     def overrides_search_fields(self) -> str | None:
         return min({"query_by", "preset"} & {*self.url_parameters, *(self.template or ())}, default=None)
 
     def text_body(self, query: Query) -> dict[str, Any]:
-        conditions = [f"{name}:={_literal(value)}" for name, value in (query.params or {}).items()]
+        conditions = [test for name, value in (query.params or {}).items() for test in self._tests(name, value)]
         if conditions and self.url_parameters.get("filter_by"):
             conditions.append(f"({self.url_parameters['filter_by']})")
         text = "*" if query.browses else _as_words(query.text)
         return {"q": text} | ({"filter_by": " && ".join(conditions)} if conditions else {})
+
+    def _tests(self, field: str, value: Any) -> list[str]:
+        if not is_range(value):
+            return [f"{field}:={_literal(value)}"]
+        if field in self._integer_fields:  # which refuse a limit with a fraction
+            value = {
+                end: math.ceil(limit) if end in ("gte", "lt") else math.floor(limit) for end, limit in value.items()
+            }
+        return [f"{field}:{BOUNDS[end]}{_literal(limit)}" for end, limit in value.items()]
 
     def fill_string(self, text: str, values: Mapping[str, Any], path: tuple[str, ...]) -> Any:
         if path == ("filter_by",):
@@ -52,8 +68,6 @@ class Typesense(RestEngine[TextOptions]):
         return escaped(text, values, _as_words) if path == ("q",) else fill_json(text, values)
 
     def request(self, body: dict[str, Any], k: int) -> Request:
-        if k > _MOST_HITS:
-            raise InputError(f"Typesense gives at most {_MOST_HITS} hits, and {k:,} were asked for.", "Lower --k.")
         parameters: dict[str, Any] = {"per_page": k, "enable_analytics": False}  # or typos become suggestions
         if "preset" not in body and "preset" not in self.url_parameters:
             fields = self.options.search_fields or self.schema.text_fields or [self.corpus_text_field]
@@ -94,7 +108,7 @@ class Typesense(RestEngine[TextOptions]):
                 return
         # An export comes in one piece, and needs more than a key for searching.
         for page in count(1):
-            reply = self.send(self.request({"q": "*", "page": page}, _MOST_HITS)).json()
+            reply = self.send(self.request({"q": "*", "page": page}, _USUAL_MOST_HITS)).json()
             if reply.get("search_cutoff"):
                 raise self.incomplete_read("a page was cut off")
             if not reply["hits"]:
@@ -121,4 +135,4 @@ def _literal(value: Any) -> str:
         return f"[{','.join(map(_literal, value))}]"
     if isinstance(value, str) and "`" in value:
         raise TargetError("unsendable", f"a Typesense filter has no way to hold the backtick in {value!r}.")
-    return f"`{value}`" if isinstance(value, str) else as_text(value)
+    return f"`{value}`" if isinstance(value, str) and not _BARE.fullmatch(value) else as_text(value)

@@ -38,6 +38,6 @@ def open_served(spec: TargetSpec) -> Iterator[Target]:
         def read(response: Response) -> Answer:
             return reader.reply(response.json())
 
-        store = ServedStore(client, base, options.timeout_s)
+        store = ServedStore(client, spec.name, base, options.timeout_s)
         searches = HttpSearch(client, text, read, reader.outline), HttpSearch(client, vector, read, reader.outline)
         yield Target(spec.name, options, *searches, store)

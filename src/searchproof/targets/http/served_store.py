@@ -1,6 +1,6 @@
 """Fills and reads the vectors of `searchproof serve`, or of any server with its routes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, get_args
 
@@ -12,6 +12,8 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.fields import value_at
 from searchproof.core.search import Distance, VectorQuery
 from searchproof.core.templates import fill_url
+from searchproof.targets.filter_fields import StoredFields
+from searchproof.targets.http.batches import send_in_parts
 from searchproof.targets.http.client import HttpClient
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.protocols import Collection, Items
@@ -40,8 +42,9 @@ class _ItemsReply(Struct):
 
 
 class ServedStore:
-    def __init__(self, client: HttpClient, base: str, timeout_s: float) -> None:
+    def __init__(self, client: HttpClient, name: str, base: str, timeout_s: float) -> None:
         self._client, self._base, self._batch_timeout_s = client, base, timeout_s * _BATCH_TIMEOUTS
+        self._stored_fields = StoredFields(name, lambda: (fields for _, fields in self.payloads()))
 
     def describe(self) -> Collection:
         health = _parsed(self._client.fetch(Request("GET", f"{self._base}/health")), _HealthReply, "/health")
@@ -60,7 +63,11 @@ class ServedStore:
                 row["fields"] = {
                     name: column[place] for name, column in items.fields.items() if column[place] is not None
                 }
-        self._post(rows)
+        send_in_parts(
+            rows,
+            lambda part: json_request("POST", f"{self._base}/items", {"items": part}),
+            lambda request: self._client.fetch(request, self._batch_timeout_s),
+        )
 
     def delete(self, ids: Sequence[int]) -> None:
         request = json_request("POST", f"{self._base}/items/delete", {"ids": list(ids)})
@@ -73,6 +80,9 @@ class ServedStore:
     def exact_scan(self, query: VectorQuery) -> str | None:
         """The routes have no way to say."""
         return None
+
+    def require_fields(self, names: Iterable[str], most_rows: int | None = None) -> None:
+        self._stored_fields.require(set(names), most_rows)
 
     def scroll(self, fields: Sequence[str] = ()) -> Iterator[Items]:
         for items in self._pages():
@@ -101,15 +111,6 @@ class ServedStore:
     def _takes_fields(self) -> bool:
         """Another server with these routes may refuse them. One that names its distance knows the extras."""
         return self.describe().distance is not None
-
-    def _post(self, rows: Sequence[object]) -> None:
-        request = json_request("POST", f"{self._base}/items", {"items": rows})
-        response = self._client.fetch(request, self._batch_timeout_s)
-        if response.status == 413 and len(rows) > 1:  # a gateway's limit is often 1 MB
-            self._post(rows[: len(rows) // 2])
-            self._post(rows[len(rows) // 2 :])
-        elif not response.ok:
-            raise response.error()
 
     def _page(self, after: int | str | None) -> list[_StoredItem]:
         url = self._base + ("/items?limit={limit}" if after is None else "/items?after={after}&limit={limit}")

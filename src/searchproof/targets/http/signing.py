@@ -1,6 +1,7 @@
 """AWS Signature Version 4, by botocore and with credentials from its usual chain."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
@@ -12,6 +13,9 @@ from searchproof.core.imports import import_extra
 from searchproof.core.secrets import remember
 from searchproof.targets.http.messages import Request
 
+# A worker opens its target again for each stage, and must not assume a role, or ask for an MFA code, each time.
+_renewing: dict[frozenset[tuple[str, str]], Any] = {}  # by the environment's AWS variables
+
 
 class AwsSigner:
     def __init__(self, service: str, region: str | None) -> None:
@@ -21,8 +25,9 @@ class AwsSigner:
         self._errors = (errors.BotoCoreError, errors.ClientError, RuntimeError)
         try:
             session = sessions.get_session()
-            self._service, self._region = service, region or session.get_config_variable("region")
-            self._credentials = session.get_credentials()
+            self._service = service
+            self._region = region or os.environ.get("AWS_REGION") or session.get_config_variable("region")
+            self._credentials = _credentials(session)
         except self._errors as error:
             raise InputError(f"the AWS credentials cannot be used: {error}", "Check them with the aws CLI.") from None
         if self._credentials is None:
@@ -56,6 +61,15 @@ class AwsSigner:
                 remember(secret or "")
             self._remembered = current
         return current
+
+
+def _credentials(session: Any) -> Any:
+    """Only those that renew themselves are kept. Any others are cheap to read again, and may have been replaced."""
+    chosen_by = frozenset(pair for pair in os.environ.items() if pair[0].startswith("AWS_"))
+    credentials = _renewing.get(chosen_by) or session.get_credentials()
+    if hasattr(credentials, "refresh_needed"):
+        _renewing[chosen_by] = credentials
+    return credentials
 
 
 def aws_signer(service: str | None, region: str | None, headers: Mapping[str, str]) -> AwsSigner | None:

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,19 +34,36 @@ _OTHER_DATA_REMEDY = (
 )
 
 
-def fill(spec: TargetSpec, target: Target, corpus: NumberedRows, workers: Workers) -> None:
+class FillTimes(NamedTuple):
+    fill_s: float
+    index_build_s: float  # after the last insert
+
+
+def fill(spec: TargetSpec, target: Target, corpus: NumberedRows, workers: Workers) -> FillTimes:
     """Inserts the corpus into an empty collection."""
     corpus, store = as_stored(corpus), store_of(target)
     store.create(corpus.source.dim, corpus.distance, _field_types(corpus))
+    started = time.monotonic()
+    _insert_all(spec, target, corpus, workers, are_new=True)
+    inserted = time.monotonic()
+    counted = await_count(store, len(corpus), _COUNTING_S).count
+    times = FillTimes(round(inserted - started, 2), round(time.monotonic() - inserted, 2))
+    if counted > len(corpus):  # a lost worker's batch is sent again, and Milvus keeps both copies of a new item
+        _insert_all(spec, target, corpus, workers, are_new=False)
+        counted = await_count(store, len(corpus), _COUNTING_S, exactly=True).count
+    if counted != len(corpus):
+        raise TargetError("lost-items", f"the target accepted {len(corpus):,} items, but now counts {counted:,}.")
+    return times
+
+
+def _insert_all(spec: TargetSpec, target: Target, corpus: NumberedRows, workers: Workers, *, are_new: bool) -> None:
     cap = target.hand_over()
     batch = _batch_rows(corpus)
     parts = corpus.split(max(workers.count, math.ceil(len(corpus) / (batch * _BATCHES_A_JOB))))
-    jobs = [partial(_insert, spec, part) for part in parts]
+    jobs = [partial(_insert, spec, part, are_new=are_new) for part in parts]
     with progress("Inserting", len(corpus)) as advance:
         for inserted in workers.map(jobs, at_once=cap.count if cap else None):
             advance(inserted)
-    if (counted := await_count(store, len(corpus), _COUNTING_S).count) != len(corpus):
-        raise TargetError("lost-items", f"the target accepted {len(corpus):,} items, but now counts {counted:,}.")
 
 
 def as_stored(corpus: NumberedRows) -> NumberedRows:
@@ -54,13 +71,14 @@ def as_stored(corpus: NumberedRows) -> NumberedRows:
     return replace(corpus, fields=tuple(FIELDS)) if isinstance(corpus.source, Synthetic) else corpus
 
 
-def insert_rows(store: VectorStore, rows: NumberedRows) -> None:
+def insert_rows(store: VectorStore, rows: NumberedRows, *, are_new: bool = False) -> None:
     batch = _batch_rows(rows)
     for block in rows:
         for start in range(0, len(block.ids), batch):
             part = slice(start, start + batch)
             fields = {name: [storable(value) for value in values[part]] for name, values in block.fields.items()}
-            store.insert(Items([int(item) for item in block.ids[part]], block.vectors[part], fields))
+            ids = [int(item) for item in block.ids[part]]
+            store.insert(Items(ids, block.vectors[part], fields, are_new=are_new))
 
 
 def await_count(store: VectorStore, expected: int, timeout_s: float, *, exactly: bool = False) -> Collection:
@@ -113,9 +131,9 @@ def refuse_own_ids(corpus: NumberedRows, target: str) -> None:
         )
 
 
-def _insert(spec: TargetSpec, part: NumberedRows) -> int:
+def _insert(spec: TargetSpec, part: NumberedRows, *, are_new: bool) -> int:
     with open_target(spec) as target:
-        insert_rows(store_of(target), part)
+        insert_rows(store_of(target), part, are_new=are_new)
     return len(part)
 
 

@@ -23,7 +23,7 @@ from searchproof.proofs.knee.data.dataset import (
     unused_ids,
 )
 from searchproof.proofs.knee.data.embedded import corpus_flags, reachable
-from searchproof.proofs.knee.data.filling import as_stored, await_count, fill, refuse_own_ids, verify
+from searchproof.proofs.knee.data.filling import FillTimes, as_stored, await_count, fill, refuse_own_ids, verify
 from searchproof.proofs.knee.data.neighbours import exact_neighbours
 from searchproof.proofs.knee.data.ownership import note_filled, refuse_others_data, refuse_others_items
 from searchproof.proofs.knee.data.replay import Replay, read_log
@@ -55,6 +55,7 @@ class PreparedTarget:
     watch: CollectionWatch | None = None  # for a collection that others may write to
     exact_scans: frozenset[int | None] = frozenset()  # the ef_values at which the target would not use its index
     filled_with: NumberedRows | None = None  # what the collection was checked to hold
+    fill_times: FillTimes | None = None  # if this run filled it
 
     def refuse_other_writers(self) -> None:
         """Raises `TargetError` if items that this run knows nothing of have come into the collection."""
@@ -131,9 +132,11 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
         # This comes before the insert, because it reads every row and so refuses a bad file.
         neighbours = exact_neighbours(dataset, workers)
         workload = NearestNeighbours(dataset.question, neighbours, dataset.excludes(), settings.seed)
-        fills = isinstance(dataset.corpus, NumberedRows) and not settings.skip_insert
-        fills = fills and not (collection and collection.count)
-        caveats = [*dataset.caveats, *_make_ready(spec, target, dataset, collection, workers, fills=fills)]
+        fill_times, is_empty = None, not (collection and collection.count)
+        if isinstance(dataset.corpus, NumberedRows) and is_empty and not settings.skip_insert:
+            fill_times = fill(spec, target, dataset.corpus, workers)
+            note_filled(spec, dataset)
+        engine_facts, caveats = _make_ready(spec, target, dataset, exists=bool(collection or fill_times))
         watch = CollectionWatch(dataset, workload, workers) if settings.existing else None
 
         def explain(answers: Sequence[tuple[int, Answer]]) -> list[Finding]:
@@ -142,12 +145,14 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
 
         ef_values: Sequence[int | None] = sorted(set(settings.ef_search)) or [None]
         scans = _exact_scans(target, dataset, ef_values)
-        caveats = _with_exact_scans(caveats, scans)
-        prepared = PreparedTarget(spec, target, workload, dataset.facts, ef_values, caveats, explain)
-        prepared = replace(prepared, watch=watch, exact_scans=frozenset(scans))
+        caveats = _with_exact_scans([*dataset.caveats, *caveats], scans)
+        prepared = PreparedTarget(
+            spec, target, workload, {**dataset.facts, **engine_facts}, ef_values, caveats, explain
+        )
+        prepared = replace(prepared, watch=watch, exact_scans=frozenset(scans), fill_times=fill_times)
         if isinstance(dataset.corpus, NumberedRows):
             prepared = replace(prepared, filled_with=dataset.corpus)
-        if settings.write_qps and not fills:
+        if settings.write_qps and not fill_times:
             refuse_others_data(spec, target, dataset)
         yield _with_writes(prepared, settings, dataset, workers) if settings.write_qps else prepared
 
@@ -194,24 +199,22 @@ def _dataset(settings: KneeSettings, spec: TargetSpec, collection: Collection | 
 
 
 def _make_ready(
-    spec: TargetSpec, target: Target, dataset: Dataset, collection: Collection | None, workers: Workers, *, fills: bool
-) -> list[Finding]:
-    """Fills an empty collection, waits for its index and checks what it holds. Returns the caveats."""
+    spec: TargetSpec, target: Target, dataset: Dataset, *, exists: bool
+) -> tuple[Mapping[str, Any], list[Finding]]:
+    """Waits for the collection's index, and checks what it holds. Returns the engine's facts, and the caveats."""
     store, corpus = target.store, dataset.corpus
     if store is None:
         if isinstance(corpus, NumberedRows):
             refuse_own_ids(corpus, spec.name)
         message = "This kind of target cannot say what it holds, so that was taken on trust."
-        return [Finding("unchecked", message, data={"count_checked": False})]
-    if fills and isinstance(corpus, NumberedRows):
-        fill(spec, target, corpus, workers)
-        note_filled(spec, dataset)
-    elif collection is None:
+        return {}, [Finding("unchecked", message, data={"count_checked": False})]
+    if not exists:
         raise InputError(
             f"the collection of the target {spec.name} does not exist.", "Check its name, or leave out --skip-insert."
         )
     collection = await_count(store, len(corpus), _STILL_COUNTING_S)
     caveats = verify(spec.name, store, corpus, collection) if isinstance(corpus, NumberedRows) else []
+    store.require_fields(corpus.fields)
     if isinstance(corpus, NumberedRows) and isinstance(corpus.source, VectorFile):
         caveats += unused_ids(corpus.source)
     if collection.distance not in (None, corpus.distance):
@@ -220,4 +223,4 @@ def _make_ready(
         caveats.append(Finding("distance-differs", mismatch, data=distances))
     if collection.caveat:
         caveats.append(Finding("caveat", collection.caveat))
-    return caveats
+    return collection.facts, caveats

@@ -16,15 +16,16 @@ from searchproof.proofs.knee.ramp.search import Knee, outvoted
 from searchproof.proofs.knee.ramp.stage import ms
 from searchproof.proofs.knee.report.doubts import all_findings
 from searchproof.proofs.knee.report.leaks import filter_gate
+from searchproof.proofs.knee.report.setup import Setup
 from searchproof.proofs.knee.report.tables import best_in_words, charts, knee_rate, tables
 from searchproof.proofs.knee.report.writes import writes_gate
 from searchproof.runner.workers.worker import WorkerLost
 
 
-def build_report(run: KneeRun, settings: KneeSettings) -> Report:
+def build_report(run: KneeRun, setup: Setup, settings: KneeSettings) -> Report:
     best, knee = run.best, run.best.knee
     gates = [*_hits_gate(run), *filter_gate(run), *writes_gate(run), *_knee_gate(run, settings)]
-    metrics = _metrics(best) | run.metrics
+    metrics = _metrics(best) | setup.metrics() | run.metrics
     if run.outage and run.outage.kind != CHANGED and knee.limit is None:
         metrics["limited_by"] = "generator" if isinstance(run.outage, WorkerLost) else "errors"
     if len(settings.ef_search) > 1 and best.ef_search:
@@ -42,7 +43,7 @@ def build_report(run: KneeRun, settings: KneeSettings) -> Report:
         intervals=_intervals(best),
         figures=_figures(best),
         findings=all_findings(run, settings),
-        tables=tables(run),
+        tables=[*tables(run), *setup.tables()],
         charts=charts(run, settings),
         provenance=run.facts | limits | {"measure": run.measure, "loop": "open"},
         ungated=not gates,

@@ -4,9 +4,10 @@ import math
 import re
 import zlib
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any, ClassVar
 
 import msgspec
@@ -14,7 +15,7 @@ import msgspec
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.fields import members, value_at
 from searchproof.core.filters import is_range
-from searchproof.core.search import Answer, Distance, Query, Total
+from searchproof.core.search import Answer, Distance, Query, Total, VectorQuery
 from searchproof.core.templates import fill_json
 from searchproof.core.wording import clip, listed
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
@@ -27,9 +28,10 @@ from searchproof.targets.engines.base.vectors import (
     their_name,
     unknown_distance,
 )
+from searchproof.targets.http.batches import send_in_parts
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.outline import Outline
-from searchproof.targets.protocols import Items
+from searchproof.targets.protocols import IndexSize, Items
 from searchproof.targets.spec import TargetSpec
 
 _NOT_A_COUNT_OF_HITS = re.compile(r"'(collapse|knn|neural\w*|hybrid|retriever|rank|terminate_after|search_pipeline)':")
@@ -37,6 +39,10 @@ _PARSED = {"query_string", "simple_query_string", "wildcard", "regexp"}
 _CLUSTER_TROUBLES = ("skipped", "partial", "failed")
 _TEXT_TYPES = ("text", "match_only_text", "search_as_you_type")
 _KEYWORD_TYPES = ("keyword", "constant_keyword", "wildcard")
+_OPEN_TYPES = ("flattened", "flat_object", "rank_features", "passthrough")  # any path into one is a field
+_COMPUTED = {"index": False, "type": "flattened"}  # a script makes it, and may give it fields of its own
+_NO_SCROLL = "http-404"
+_SEGMENTS_HIDDEN = "The index's segments cannot be read, so it is not known whether small ones are scanned exactly."
 _FIELD_TYPES = {int: "long", float: "double", bool: "boolean"}
 
 
@@ -67,23 +73,29 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
     def new_index(self, dim: int, space: str) -> tuple[dict[str, Any], dict[str, Any]]:
         """The settings of a new index, and the mapping of its vector field."""
 
+    @abstractmethod
+    def why_scanned(self, query: VectorQuery, rows: int, matching: int) -> str | None:
+        """Says why a segment of so many rows, of which so many pass the filter, is not searched by its graph."""
+
     def inspect(self) -> Schema | None:
         if not (indexes := self.find(f"{self.collection_url}/_mapping")):
             return None
-        self._note_fields({name: field for index in indexes.values() for name, field in _fields(index["mappings"])})
+        fields = {name: field for index in indexes.values() for name, field in _fields(index["mappings"])}
+        self._note_fields({name: field for name, field in fields.items() if field.get("index") is not False})
         texts = self._of_type(*_TEXT_TYPES, "semantic_text")
         if (field := self.only_vector_field(self._of_type(self.vector_type))) is None:
-            return Schema("_id", texts, unmeasurable=None if self._of_type(self.vector_type) else self._out_of_reach())
+            unmeasurable = None if self._of_type(self.vector_type) else self._out_of_reach()
+            return Schema("_id", texts, unmeasurable=unmeasurable, fields=_filterable(fields))
         dim, self._space = self.vector_shape(self._mapped[field])
-        return Schema(
-            "_id", texts, field, dim, self.spaces.get(self._space), unknown_distance(self._space, self.spaces)
-        )
+        distance, unmeasurable = self.spaces.get(self._space), unknown_distance(self._space, self.spaces)
+        return Schema("_id", texts, field, dim, distance, unmeasurable, _filterable(fields))
 
     def inspect_by_searching(self) -> Schema:
         """The right to read an index includes the types of its fields, though not its mapping."""
-        if found := self.find(f"{self.collection_url}/_field_caps?fields=*"):
-            self._note_fields({name: {"type": min(types)} for name, types in found["fields"].items()})
-        return Schema()
+        if not (found := self.find(f"{self.collection_url}/_field_caps?fields=*")):
+            return Schema()
+        self._note_fields(fields := {name: {"type": min(types)} for name, types in found["fields"].items()})
+        return Schema(fields=_filterable(fields))
 
     def _note_fields(self, fields: Mapping[str, Any]) -> None:
         parents = tuple(f"{name}." for name, field in fields.items() if field.get("type") == "nested")
@@ -221,8 +233,50 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
 
     def count(self) -> int:
         field = self.schema.vector_field
-        query = {"exists": {"field": field}} if field else {"match_all": {}}
+        return self._count({"exists": {"field": field}} if field else {"match_all": {}})
+
+    def _count(self, query: Mapping[str, Any]) -> int:
         return int(self.call("POST", f"{self.collection_url}/_count", {"query": query})["count"])
+
+    def index_size(self) -> IndexSize | None:
+        if (stats := self.statistics(f"{self.collection_url}/_stats/store")) is None:
+            return None
+        with self.expecting_documented_shape():
+            size = stats["_all"]["primaries"]["store"]["size_in_bytes"]
+        return IndexSize(size, "the primary shards on disk, with their documents")
+
+    def _segment_rows(self) -> list[int] | None:
+        if (found := self.statistics(f"{self.collection_url}/_segments")) is None:
+            return None
+        shards = (copies[0] for index in found["indices"].values() for copies in index["shards"].values() if copies)
+        return [segment["num_docs"] for shard in shards for segment in shard["segments"].values()]
+
+    def caveat(self) -> str | None:
+        return _SEGMENTS_HIDDEN if self._segment_rows() is None else None
+
+    def exact_scan(self, query: VectorQuery) -> str | None:
+        """Each segment chooses for itself, and if the largest is scanned then all are.
+
+        The rows that pass the filter are taken to be spread evenly. What a template makes of a filter is not known.
+        """
+        with self.expecting_documented_shape():
+            segments = self._segment_rows() or [self.count()]
+            matching = largest = max(segments)
+            if self.placeholders:
+                query = msgspec.structs.replace(query, filter=None)
+            if query.filter and largest:
+                passing = self._count({"bool": {"filter": self.terms(query.filter)}})
+                matching = math.ceil(passing * largest / sum(segments))
+            query = msgspec.structs.replace(query, ef_search=query.ef_search or self.options.ef_search)
+            return self.why_scanned(query, largest, matching)
+
+    def create(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
+        if self.options.aws_service == "aoss":
+            raise InputError(
+                f"{self.name} cannot be filled, since a vector collection of OpenSearch Serverless makes its own ids.",
+                "Fill it yourself, and measure it with --existing.",
+            )
+        super().create(dim, distance, fields)
 
     def make(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
         settings, vector = self.new_index(dim, their_name(distance, self.spaces))
@@ -232,43 +286,68 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
 
     def insert(self, items: Items) -> None:
         field = self.vector_field()
-        lines = [
-            line
-            for row_id, vector, fields in records(items)
-            for line in ({"index": {"_id": str(row_id)}}, fields | {field: vector})
-        ]
-        self._bulk(lines)
+        self._bulk(
+            [[{"index": {"_id": str(row_id)}}, fields | {field: vector}] for row_id, vector, fields in records(items)]
+        )
 
     def delete(self, ids: Sequence[int]) -> None:
-        self._bulk([{"delete": {"_id": str(row_id)}} for row_id in ids])
+        self._bulk([[{"delete": {"_id": str(row_id)}}] for row_id in ids])
 
-    def _bulk(self, lines: Sequence[object]) -> None:
-        body = msgspec.json.Encoder().encode_lines(lines)
-        reply = self.send(
-            Request("POST", f"{self.collection_url}/_bulk", body, {"Content-Type": "application/x-ndjson"})
-        ).json()
-        if reply.get("errors"):
-            first = next(result for item in reply["items"] for result in item.values() if "error" in result)
-            raise TargetError("rejected", f"{self.name} refused item {first['_id']}: {clip(str(first['error']))}")
+    def _bulk(self, actions: Sequence[Sequence[object]]) -> None:
+        """Each action is its lines."""
+
+        def request(part: Sequence[bytes]) -> Request:
+            headers = {"Content-Type": "application/x-ndjson"}
+            return Request("POST", f"{self.collection_url}/_bulk", b"".join(part), headers)
+
+        for response in send_in_parts(list(map(msgspec.json.Encoder().encode_lines, actions)), request, self.send):
+            if (reply := response.json()).get("errors"):
+                first = next(result for item in reply["items"] for result in item.values() if "error" in result)
+                raise TargetError("rejected", f"{self.name} refused item {first['_id']}: {clip(str(first['error']))}")
 
     def wait_until_indexed(self) -> None:
+        """A key that may not refresh has written nothing either. Serverless has no such route."""
         refreshed = self.send(Request("POST", f"{self.collection_url}/_refresh"))
-        if not refreshed.ok and refreshed.status != 403:  # a key that may not refresh has written nothing either
+        if not refreshed.ok and refreshed.status not in (403, 404):
             raise refreshed.error()
 
     def pages(self, vectors: bool) -> Iterator[list[StoredRow]]:
         field = self.vector_field() if vectors else ""
         unwanted = [name for name in self._of_type(self.vector_type) if name != field]
-        body = {"size": PAGE, "sort": ["_doc"], "_source": {"excludes": unwanted}} | self.vector_field_request(field)
-        reply = self.call("POST", f"{self.collection_url}/_search?scroll=5m", body)
+        body = {"size": PAGE, "_source": {"excludes": unwanted}} | self.vector_field_request(field)
+        for hits in self._pages_by_id(body) if self.options.aws_service == "aoss" else self._pages_of_any(body):
+            yield [self.stored(hit, field) for hit in hits]
+
+    def _pages_of_any(self, body: Mapping[str, Any]) -> Iterator[list[Any]]:
+        """Serverless may be behind a proxy that signs for it. It shows that it has no scroll at the second page."""
+        with closing(self._scrolled(body)) as scrolled:
+            try:
+                first_two = list(islice(scrolled, 2))
+            except TargetError as error:
+                if error.kind != _NO_SCROLL:
+                    raise
+                yield from self._pages_by_id(body)
+            else:
+                yield from chain(first_two, scrolled)
+
+    def _pages_by_id(self, body: Mapping[str, Any]) -> Iterator[list[Any]]:
+        """Without a snapshot, only the ids are in one order from page to page. Elasticsearch will not sort by them."""
+        body = {**body, "sort": ["_id"]}
+        while hits := self._whole(self.call("POST", f"{self.collection_url}/_search", body)):
+            yield hits
+            body["search_after"] = hits[-1]["sort"]
+
+    def _whole(self, reply: Any) -> Any:
+        if reason := _why_partial(reply):
+            raise self.incomplete_read(reason)
+        return reply["hits"]["hits"]
+
+    def _scrolled(self, body: Mapping[str, Any]) -> Generator[list[Any], None, None]:
+        reply = self.call("POST", f"{self.collection_url}/_search?scroll=5m", {**body, "sort": ["_doc"]})
         try:
-            while True:
-                if reason := _why_partial(reply):
-                    raise self.incomplete_read(reason)
-                if not reply["hits"]["hits"]:
-                    return
-                yield [self.stored(hit, field) for hit in reply["hits"]["hits"]]
-                onward = {"scroll": "5m", "scroll_id": reply["_scroll_id"]}
+            while hits := self._whole(reply):
+                yield hits
+                onward = {"scroll": "5m", "scroll_id": reply.get("_scroll_id")}
                 reply = self.call("POST", f"{self.server_url}/_search/scroll", onward)
         finally:
             with suppress(TargetError):  # it expires in any case
@@ -283,12 +362,29 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         return StoredRow(hit["_id"], document, hit.get("fields", {}).get(field) or value_at(document, field))
 
 
+def too_few_for_a_graph(matching: int, candidates: int, setting: str) -> str | None:
+    """Lucene scans a segment in which no more vectors pass the filter than it would keep as candidates."""
+    if matching > candidates:
+        return None
+    return (
+        f"The largest segment has about {matching:,} vectors to search, and {setting} is {candidates:,}. "
+        "Up to that number, Lucene makes an exact scan, and does not use its graph."
+    )
+
+
 def _fields(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Every field by its dotted name."""
-    for name, field in {**mapping.get("properties", {}), **mapping.get("fields", {})}.items():
-        if field.get("index") is not False:
-            yield prefix + name, field
-            yield from _fields(field, f"{prefix}{name}.")
+    computed = {name: _COMPUTED for section in ("runtime", "derived") for name in mapping.get(section, ())}
+    for name, field in {**computed, **mapping.get("properties", {}), **mapping.get("fields", {})}.items():
+        yield prefix + name, field
+        yield from _fields(field, f"{prefix}{name}.")
+
+
+def _filterable(fields: Mapping[str, Any]) -> set[str] | None:
+    """An index that has mapped nothing yet is empty, which is no fault of a filter. `_*` are the engine's own."""
+    if all(name.startswith("_") for name in fields):
+        return None
+    return {"_*", *fields, *(f"{name}.*" for name, field in fields.items() if field.get("type") in _OPEN_TYPES)}
 
 
 def _preference(body: Mapping[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """What every engine's adapter shares: opening, knowing its collection, reading hits."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,9 +10,11 @@ from searchproof.core.errors import InputError, TargetError
 from searchproof.core.search import Distance, Hit
 from searchproof.targets.connections import ConnectionCap, assumed_cap
 from searchproof.targets.failures import WRONG_SHAPE
+from searchproof.targets.filter_fields import StoredFields, require_declared
 from searchproof.targets.hits import HitReader
 from searchproof.targets.options import TargetOptions
-from searchproof.targets.protocols import Target
+from searchproof.targets.placeholders import Placeholders
+from searchproof.targets.protocols import IndexSize, Target
 from searchproof.targets.spec import TargetSpec
 
 PAGE = 500  # rows read at a time
@@ -29,6 +31,7 @@ class Schema:
     dim: int | None = None
     distance: Distance | None = None
     unmeasurable: str | None = None  # why exact neighbours cannot be computed for its vectors
+    fields: Collection[str] | None = None  # all that a filter can name, as `require_declared` takes them, if known
 
 
 class StoredRow(NamedTuple):
@@ -39,6 +42,8 @@ class StoredRow(NamedTuple):
 
 class Engine(ABC):
     """An opener for one kind of engine: made from a `TargetSpec`, and entered for a `Target`."""
+
+    placeholders: Placeholders | None = None  # of the user's own template
 
     def __init__(self, spec: TargetSpec, options: TargetOptions) -> None:
         self.name = spec.name
@@ -51,6 +56,7 @@ class Engine(ABC):
         self.corpus_text_field = source.text_field if source else "text"
         self._corpus_names = {"text": self.corpus_text_field, "section": source.section_field if source else None}
         self._schema: Schema | TargetError = Schema()
+        self._stored_fields = StoredFields(spec.name, self._stored_documents)
 
     def __enter__(self) -> Target:
         with self.closing:
@@ -128,6 +134,18 @@ class Engine(ABC):
             if getattr(self._options, key, None):
                 raise InputError(f"{key} of the target {self.name} has no effect beside {beside}.", remedy)
 
+    def require_fields(self, names: Iterable[str], most_rows: int | None = None) -> None:
+        """Asks the engine only if the schema does not name its fields."""
+        fields = self.fields_read_by(set(names))
+        if self.schema.fields is None:
+            self._stored_fields.require(fields, most_rows)
+        else:
+            require_declared(self.name, sorted(fields), self.schema.fields)
+
+    def fields_read_by(self, names: set[str]) -> set[str]:
+        """Returns the fields that a filter with these names reads. A template may use a name for any purpose."""
+        return set() if self.placeholders else names
+
     def incomplete_read(self, reason: str) -> TargetError:
         """Returns the error for `pages` to raise. A collection that was read in part would pass for a smaller one."""
         return TargetError("partial", f"{self.name} could not be read whole: {reason}.", outage=True)
@@ -156,11 +174,18 @@ class Engine(ABC):
                 for row_id, row in zip(self.ids(page), page, strict=True):
                     yield {"id": row_id} | {name: value for name, value in row.document.items() if name != "id"}
 
+    def _stored_documents(self) -> Iterator[Mapping[str, Any]]:
+        with self.expecting_documented_shape():
+            yield from (row.document for page in self.pages(vectors=False) for row in page)
+
     def searched_fields(self) -> Sequence[str]:
         return self.schema.text_fields
 
     def guessed_keys(self) -> Mapping[str, str]:
         return {}
+
+    def index_size(self) -> IndexSize | None:
+        return None
 
 
 @contextmanager

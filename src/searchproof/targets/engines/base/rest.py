@@ -2,7 +2,7 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any, ClassVar, Generic, TypeVar
 from urllib.parse import parse_qs, unquote, urlencode, urlsplit
@@ -17,6 +17,7 @@ from searchproof.core.templates import fill_json, fill_url, json_without, placeh
 from searchproof.targets.counts import CountsReader
 from searchproof.targets.engines.base.engine import SLOW_S, Engine
 from searchproof.targets.engines.base.vectors import VectorEngine
+from searchproof.targets.http.batches import send_in_parts
 from searchproof.targets.http.client import HttpClient, HttpOptions
 from searchproof.targets.http.messages import Request, Response, json_request
 from searchproof.targets.http.outline import Outline
@@ -186,6 +187,8 @@ class RestEngine(Engine, Generic[Options]):
                 json_without(self.template, left_out) if left_out else self.template, values, ()
             )
         else:
+            if self.schema.fields is not None:  # no request can be sent from here, so the rows cannot be asked
+                self.require_fields((query.params if isinstance(query, Query) else query.filter) or ())
             body = self.text_body(query) if isinstance(query, Query) else self.vector_body(query)
         if isinstance(query, Query) and query.offset and not (self.placeholders and self.placeholders.pages):
             body[self.offset_key] = query.offset
@@ -262,10 +265,21 @@ class RestEngine(Engine, Generic[Options]):
     def call(self, method: str, url: str, body: object = None) -> Any:
         return self.send(Request(method, url) if body is None else json_request(method, url, body)).json()
 
+    def write_rows(self, method: str, url: str, rows: Sequence[Any], body: Callable[[Any], object]) -> list[Response]:
+        """Sends the rows in as many requests as their size needs. `body` makes one of some of them."""
+        return send_in_parts(rows, lambda part: json_request(method, url, body(part)), self.send)
+
     def find(self, url: str) -> Any:
         """Returns the JSON at the URL, or None if there is nothing there."""
         response = self.send(Request("GET", url), self.options.timeout_s)
         return None if response.status == 404 else response.json()
+
+    def statistics(self, url: str) -> Any:
+        """Returns the JSON at the URL, or None: a key may not be allowed to read it, and a service may hide it."""
+        if self.is_down:
+            return None
+        response = self.send(Request("GET", url), self.options.timeout_s)
+        return response.json() if response.ok else None
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
         deadline, pause = time.monotonic() + _INDEXING_S, 0.02

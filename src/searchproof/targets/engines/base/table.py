@@ -16,6 +16,7 @@ from searchproof.targets.engines.base.database import Database, quoted
 from searchproof.targets.engines.base.engine import PAGE, Engine, Schema, StoredRow
 from searchproof.targets.engines.base.statement import Statement, bound
 from searchproof.targets.options import TargetOptions
+from searchproof.targets.protocols import IndexSize
 from searchproof.targets.spec import TargetSpec
 
 VECTOR_TYPES = ("vector", "halfvec")
@@ -36,6 +37,10 @@ select indexrelid::regclass::text as name, amname as method, opcname as operator
 from pg_index join pg_class on pg_class.oid = indexrelid join pg_am on pg_am.oid = relam
      cross join generate_series(0, indnkeyatts - 1) as place join pg_opclass on pg_opclass.oid = indclass[place]
 where indrelid = to_regclass(%s) order by indexrelid, place"""
+# An index of a partitioned table holds nothing itself.
+_SIZE = """
+select sum(pg_relation_size(part))::bigint as bytes from unnest(%s::text[]::regclass[]) as whole,
+       lateral (select whole union select relid from pg_partition_tree(whole)) as parts(part)"""
 _TABLES = """
 select distinct nspname || '.' || relname as name
 from pg_class join pg_namespace on pg_namespace.oid = relnamespace
@@ -129,6 +134,16 @@ class TableEngine(Engine):
 
     def of_type(self, *types: str) -> list[str]:
         return [name for name, column in self.columns.items() if column["type"] in types]
+
+    def size_of(self, indexes: Sequence[str]) -> IndexSize | None:
+        if not indexes:
+            return None
+        [row] = self.database.read(_SIZE, [list(indexes)])
+        return IndexSize(row["bytes"], f"{listed(indexes)} on disk, without the table")
+
+    def fields_read_by(self, names: set[str]) -> set[str]:
+        """Only the rows show what a path into JSON leads to."""
+        return super().fields_read_by(names) - self.columns.keys()
 
     def selection(self, documents: bool = True, typed: Sequence[str] = _AS_THEY_ARE) -> str:
         """The id, and the columns that make a document. What JSON cannot hold is read as text."""

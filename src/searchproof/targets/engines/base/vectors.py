@@ -4,13 +4,13 @@ from abc import abstractmethod
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from searchproof.core.errors import InputError
+from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.fields import value_at
 from searchproof.core.search import Distance, Route, VectorQuery
 from searchproof.core.wording import listed
 from searchproof.targets.engines.base.engine import Engine, Schema, StoredRow
-from searchproof.targets.engines.base.routes import routes_in
 from searchproof.targets.protocols import Collection, Items
+from searchproof.targets.routes import routes_in
 
 NEW_VECTOR_FIELD = "embedding"
 
@@ -21,6 +21,7 @@ class VectorEngine(Engine):
     distances: Sequence[Distance] = ("cosine", "l2", "dot")
     filters_lists = True  # whether its filters look inside a field that holds a list
     unread_fields: Sequence[str] = ()  # what rows may hold beside dense vectors, and `pages` leaves out
+    hnsw_keys: Sequence[str] | None = None  # where the engine would ignore another, or refuse it only once it is full
     options: Any
     _vector_fields: Sequence[str] | None = None
     _made = False
@@ -43,6 +44,9 @@ class VectorEngine(Engine):
 
     def caveat(self) -> str | None:
         return None
+
+    def facts(self) -> Mapping[str, Any]:
+        return {}
 
     def exact_scan(self, query: VectorQuery) -> str | None:
         return None
@@ -76,7 +80,7 @@ class VectorEngine(Engine):
     def describe(self) -> Collection | None:
         found = self._measurable_schema()
         with self.expecting_documented_shape():
-            return Collection(self.count(), found.dim, found.distance, self._caveats()) if found else None
+            return Collection(self.count(), found.dim, found.distance, self._caveats(), self.facts()) if found else None
 
     def _caveats(self) -> str | None:
         caveats = [self.caveat()]
@@ -92,6 +96,11 @@ class VectorEngine(Engine):
                 f"the target {self.name} cannot search by {distance}.", f"Use --distance {self.distances[0]}."
             )
         self._refuse_lists(name for name, kind in fields.items() if kind is list)
+        if self.hnsw_keys and (unknown := self.options.hnsw.keys() - self.hnsw_keys):
+            raise InputError(
+                f'hnsw of the target {self.name} has "{min(unknown)}", which this engine does not know.',
+                did_you_mean(min(unknown), self.hnsw_keys),
+            )
         existed = self._measurable_schema() is not None
         if not existed:
             self.make(dim, distance, fields)

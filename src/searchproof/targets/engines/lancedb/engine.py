@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, get_args
-from urllib.parse import unquote
+from urllib.request import url2pathname
 
 from searchproof.config.values import Count
 from searchproof.core.errors import InputError, TargetError
@@ -16,6 +16,7 @@ from searchproof.core.fields import nested
 from searchproof.core.imports import import_extra
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Answer, Distance, Route, VectorQuery
+from searchproof.core.templates import placeholders
 from searchproof.core.wording import clip, listed
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.expressions import for_column
@@ -30,7 +31,7 @@ from searchproof.targets.engines.lancedb.filters import (
     types,
 )
 from searchproof.targets.options import LocalOptions
-from searchproof.targets.protocols import Items, Target
+from searchproof.targets.protocols import IndexSize, Items, Target
 from searchproof.targets.spec import TargetSpec
 
 _STORES = ("s3", "gs", "az")
@@ -55,6 +56,8 @@ class LanceDB(VectorEngine):
         self._driver, self._arrow = import_extra("lancedb", "lancedb"), import_extra("pyarrow", "lancedb")
         self._database, self._table_name = _split(options.url, spec)
         self._opened: Any = None
+        # Looking for a newer version at each search is not the default, and on an object store it costs a request.
+        self._consistency_interval = timedelta(0) if spec.writes else None
         self._columns: Any = ()  # the table's Arrow schema
         self._index: Any = None  # the statistics of the index that searches use
         self._filled_for: Distance | None = None  # set while a table that this run fills still lacks its index
@@ -73,8 +76,7 @@ class LanceDB(VectorEngine):
             raise TargetError("rejected", said, isinstance(error, OSError), fatal) from None
 
     def _connect(self) -> Any:
-        """Each search sees the latest version. By default it would never see what another process wrote."""
-        return self._driver.connect(self._database, read_consistency_interval=timedelta(0))
+        return self._driver.connect(self._database, read_consistency_interval=self._consistency_interval)
 
     @property
     def _table(self) -> Any:
@@ -91,6 +93,7 @@ class LanceDB(VectorEngine):
                 if not (database := self._connect()).table_exists([self._table_name]):
                     return None
                 self._opened = database.open_table(self._table_name)
+            self._opened.checkout_latest()
             self._columns = self._opened.schema
             field = self.only_vector_field(column.name for column in self._columns if _holds_vectors(column.type))
             indexes = [index.name for index in self._opened.list_indices() if index.columns == [field]]
@@ -163,6 +166,15 @@ class LanceDB(VectorEngine):
         with self._errors():
             return int(self._table.count_rows(f"{quoted(self.vector_field())} is not null"))
 
+    def index_size(self) -> IndexSize | None:
+        with self._errors():
+            indexes = self._table.list_indices() if self._index else []
+            size = next((index.size_bytes for index in indexes if index.columns == [self.vector_field()]), None)
+        return IndexSize(size, "the vector index in storage, without the table") if size else None
+
+    def fields_read_by(self, names: set[str]) -> set[str]:
+        return names - placeholders(self.options.filter)
+
     def follows(self, route: Route) -> bool:
         return all(isinstance(step, str) for step in route)
 
@@ -209,6 +221,7 @@ class LanceDB(VectorEngine):
         ]
         with self._errors(), self._writing:
             self._has_written = True
+            table.checkout_latest()  # or a row that another process wrote would not be replaced
             batch = self._arrow.Table.from_pylist(rows, schema=self._columns)
             table.merge_insert(id_field).when_matched_update_all().when_not_matched_insert_all().execute(batch)
 
@@ -216,6 +229,7 @@ class LanceDB(VectorEngine):
         if ids:
             with self._errors(), self._writing:
                 self._has_written = True
+                self._table.checkout_latest()
                 self._table.delete(LanceFilters(self._columns).any_of(self.schema.id_field, ids))
 
     def wait_until_indexed(self) -> None:
@@ -223,6 +237,7 @@ class LanceDB(VectorEngine):
         if not self._has_written:
             return
         with self._errors(), self._writing:
+            self._table.checkout_latest()
             self._table.optimize()
             if self._filled_for:
                 self._table.create_index(self.vector_field(), config=self._graph(self._filled_for))
@@ -248,7 +263,7 @@ def _split(url: str, spec: TargetSpec) -> tuple[str | Path, str]:
             f"the URL of {spec.name} must be a database's folder, and then the name of a table.",
             "Write it like lancedb+file:///data/lance/TABLE, or lancedb+s3://bucket/lance/TABLE.",
         )
-    database = f"{scheme}://{folder}" if scheme in _STORES else spec.root / unquote(folder or "/")
+    database = f"{scheme}://{folder}" if scheme in _STORES else spec.root / url2pathname(folder or "/")
     return database, table.removesuffix(".lance")
 
 

@@ -4,12 +4,13 @@ import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, Literal
 
 from searchproof.config.values import Count
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.fields import nested
 from searchproof.core.search import Answer, Distance, Route, VectorQuery
+from searchproof.core.templates import placeholders
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.expressions import for_column
 from searchproof.targets.engines.base.vectors import (
@@ -26,7 +27,10 @@ from searchproof.targets.protocols import Items, Target
 from searchproof.targets.spec import TargetSpec
 
 _METRICS: dict[str, Distance] = {"COSINE": "cosine", "L2": "l2", "IP": "dot"}
-_EFFORTS = {"HNSW": "ef", "IVF": "nprobe", "SCANN": "nprobe", "DISKANN": "search_list"}  # by the family of index
+# By the family of index. Outside Zilliz Cloud, AUTOINDEX is an HNSW unless the server is told otherwise.
+_EFFORTS = {"HNSW": "ef", "AUTOINDEX": "ef", "IVF": "nprobe", "SCANN": "nprobe", "DISKANN": "search_list"}
+_ZILLIZ, _HIGHEST_LEVEL = "Zilliz Cloud", 10  # how its version starts, and its AUTOINDEX's greatest effort
+_MAY_LAG = ("Bounded", "Eventually", "Session")  # the last shows a client only its own writes at once
 _EXACT = ("FLAT", "BRUTE_FORCE", "GPU_BRUTE_FORCE")
 _TYPES = {int: "INT64", float: "DOUBLE", bool: "BOOL", str: "VARCHAR", list: "ARRAY", dict: "JSON"}
 _LONGEST_TEXT, _LONGEST_ARRAY = 65_535, 4096
@@ -42,16 +46,23 @@ class MilvusOptions(TargetOptions, frozen=True, kw_only=True):
     vector_field: str | None = None
     ef_search: Count | None = None
     hnsw: dict[str, int] = {}  # such as M = 32
+    consistency_level: Literal["Strong", "Session", "Bounded", "Eventually"] | None = None
 
 
 class Milvus(VectorEngine):
+    hnsw_keys = ("M", "efConstruction")
+
     def __init__(self, spec: TargetSpec) -> None:
         self.options = options = spec.options(MilvusOptions)
         super().__init__(spec, options)
         self._milvus = MilvusConnection(spec.name, options.url, options.api_key, options.timeout_s)
         self.closing.callback(self._milvus.close)
         self._fields: dict[str, dict[str, Any]] = {}  # all but the vectors
-        self._has_dynamic_fields = self._is_lite = False
+        self._has_dynamic_fields, self._version = False, ""
+        # Milvus's default may lag by 5 s and keep its promise, so only Strong can be held to a limit on freshness.
+        self._writes = spec.writes
+        self._asked_level = options.consistency_level or ("Strong" if spec.writes else None)
+        self._own_level: str | None = None  # the collection's
         self._index: dict[str, Any] | None = None
         self._filled_for: Distance | None = None  # set until a collection that this run fills is indexed and loaded
         self._has_written = self._built_index = False
@@ -70,8 +81,9 @@ class Milvus(VectorEngine):
 
     def _read_schema(self) -> Schema:
         with self._milvus.errors():
-            self._is_lite = self._milvus.client.get_server_version(timeout=self.options.timeout_s).startswith(_LITE)
+            self._version = self._milvus.client.get_server_version(timeout=self.options.timeout_s)
         described = self._ask("describe_collection")
+        self._own_level = described.get("consistency_level_name")
         fields = {field["name"]: field for field in described["fields"]}
         vectors = {name: field for name, field in fields.items() if field["type"].name.endswith("VECTOR")}
         self._fields = {name: field for name, field in fields.items() if name not in vectors}
@@ -108,6 +120,7 @@ class Milvus(VectorEngine):
             filter=filters.expression(self.options.filter, query.filter or {}),
             search_params={"params": self._effort(query, self._index["index_type"])},
             output_fields=self._document_fields() if self.wants_documents else [],
+            **({"consistency_level": self._asked_level} if self._asked_level else {}),
             retry_on_rate_limit=False,  # a retry of its own would hide that the server turns requests away
         )
         rows = ((hit.id, _score(hit.distance, distance), hit["entity"]) for hit in found)
@@ -116,6 +129,13 @@ class Milvus(VectorEngine):
     def _effort(self, query: VectorQuery, index_type: str) -> dict[str, int]:
         if not (effort := query.ef_search or self.options.ef_search):
             return {}
+        if index_type == "AUTOINDEX" and self._version.startswith(_ZILLIZ):
+            if effort > _HIGHEST_LEVEL:
+                raise InputError(
+                    f"the effort of {self.name} is Zilliz Cloud's level, which cannot be {effort}.",
+                    f"Give --ef-search from 1 to {_HIGHEST_LEVEL}.",
+                )
+            return {"level": effort}
         if (name := _EFFORTS.get(index_type.removeprefix("GPU_").partition("_")[0])) is None:
             raise InputError(
                 f"the index of {self.name} is {index_type}, for which no effort setting is known.",
@@ -142,6 +162,12 @@ class Milvus(VectorEngine):
             self._milvus.call("flush")
         return self.count() > 0
 
+    def fields_read_by(self, names: set[str]) -> set[str]:
+        return names - placeholders(self.options.filter)
+
+    def facts(self) -> Mapping[str, Any]:
+        return {"consistency_level": self._asked_level or self._own_level}
+
     def follows(self, route: Route) -> bool:
         return all(isinstance(step, str) for step in route)
 
@@ -150,16 +176,26 @@ class Milvus(VectorEngine):
             return None
         if self._index["index_type"] in _EXACT:
             return f"The collection's index is {self._index['index_type']}, so every search is an exact scan."
-        if not self._is_lite and self.count() < _SMALLEST_INDEXED:
+        if not self._version.startswith(_LITE) and self.count() < _SMALLEST_INDEXED:
             return f"By default Milvus indexes no segment under {_SMALLEST_INDEXED:,} rows, so these are exact scans."
         return None
 
     def caveat(self) -> str | None:
+        return " ".join(filter(None, [self._unindexed(), self._consistency() if self._writes else None])) or None
+
+    def _consistency(self) -> str | None:
+        if self._asked_level in _MAY_LAG:
+            return f"Under {self._asked_level} consistency a write may show late: by default, up to 5 s under Bounded."
+        if self.options.consistency_level or self._own_level == "Strong":
+            return None
+        return "Searches asked for Strong consistency, to see writes at once. Set consistency_level to measure another."
+
+    def _unindexed(self) -> str | None:
         if self._index is None:
             return "The collection has no index, and Milvus searches none without one."
         if reason := self.exact_scan():
             return reason
-        if self._is_lite:
+        if self._version.startswith(_LITE):
             if self._built_index and not self._has_written:
                 return None
             return "Milvus Lite scans exactly the rows that were never flushed, and does not say how many those are."
@@ -197,7 +233,7 @@ class Milvus(VectorEngine):
             for row_id, vector, fields in records(items)
         ]
         self._has_written = True
-        self._milvus.call("upsert", rows)
+        self._milvus.call("insert" if items.are_new else "upsert", rows)  # a large load of upserts can fill its memory
 
     def delete(self, ids: Sequence[int]) -> None:
         if ids:
