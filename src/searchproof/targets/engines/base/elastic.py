@@ -4,10 +4,8 @@ import math
 import re
 import zlib
 from abc import abstractmethod
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice
 from typing import Any, ClassVar
 
 import msgspec
@@ -18,6 +16,7 @@ from searchproof.core.filters import is_range
 from searchproof.core.search import Answer, Distance, Query, Total, VectorQuery
 from searchproof.core.templates import fill_json
 from searchproof.core.wording import clip, listed
+from searchproof.targets.engines.base.elastic_pages import CLUSTER_TROUBLES, pages_by_id, pages_of_any, why_partial
 from searchproof.targets.engines.base.engine import PAGE, Schema, StoredRow
 from searchproof.targets.engines.base.rest import RestEngine, VectorOptions
 from searchproof.targets.engines.base.syntax import escaped, lucene_term, lucene_words
@@ -36,12 +35,10 @@ from searchproof.targets.spec import TargetSpec
 
 _NOT_A_COUNT_OF_HITS = re.compile(r"'(collapse|knn|neural\w*|hybrid|retriever|rank|terminate_after|search_pipeline)':")
 _PARSED = {"query_string", "simple_query_string", "wildcard", "regexp"}
-_CLUSTER_TROUBLES = ("skipped", "partial", "failed")
 _TEXT_TYPES = ("text", "match_only_text", "search_as_you_type")
 _KEYWORD_TYPES = ("keyword", "constant_keyword", "wildcard")
 _OPEN_TYPES = ("flattened", "flat_object", "rank_features", "passthrough")  # any path into one is a field
 _COMPUTED = {"index": False, "type": "flattened"}  # a script makes it, and may give it fields of its own
-_NO_SCROLL = "http-404"
 _SEGMENTS_HIDDEN = "The index's segments cannot be read, so it is not known whether small ones are scanned exactly."
 _FIELD_TYPES = {int: "long", float: "double", bool: "boolean"}
 
@@ -64,6 +61,7 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         self._knows_types = False
         self._space = ""
         self._any_replica = spec.any_replica
+        self._is_serverless = self.options.aws_service == "aoss"
 
     @abstractmethod
     def vector_shape(self, mapping: Mapping[str, Any]) -> tuple[int | None, str]:
@@ -186,7 +184,7 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
 
     def outline(self) -> Outline:
         shards = [f"$._shards.{state}" for state in ("total", "successful", "failed")]
-        clusters = [f"$._clusters.{state}" for state in _CLUSTER_TROUBLES]
+        clusters = [f"$._clusters.{state}" for state in CLUSTER_TROUBLES]
         ids = self.id_path("$.hits.hits[*]._id", "$.hits.hits[*]._source")
         return Outline(ids, ["$.timed_out", *shards, *clusters])
 
@@ -201,7 +199,7 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         hits = self.hits((row["_id"], convert(row.get("_score")), row.get("_source", {})) for row in rows)
         if rows and "sort" in rows[0]:
             hits = self.sorted_by(hits, [_sort_values(row) for row in rows])
-        return self.counts.added_to(Answer(hits, _why_partial(reply)), reply, self._total(reply["hits"].get("total")))
+        return self.counts.added_to(Answer(hits, why_partial(reply)), reply, self._total(reply["hits"].get("total")))
 
     def _total(self, total: Any) -> Total | None:
         """It counts rows before they are collapsed. Where neighbours are searched for, it depends on k."""
@@ -271,7 +269,7 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
             return self.why_scanned(query, largest, matching)
 
     def create(self, dim: int, distance: Distance, fields: Mapping[str, type]) -> None:
-        if self.options.aws_service == "aoss":
+        if self._is_serverless:
             raise InputError(
                 f"{self.name} cannot be filled, since a vector collection of OpenSearch Serverless makes its own ids.",
                 "Fill it yourself, and measure it with --existing.",
@@ -315,43 +313,8 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         field = self.vector_field() if vectors else ""
         unwanted = [name for name in self._of_type(self.vector_type) if name != field]
         body = {"size": PAGE, "_source": {"excludes": unwanted}} | self.vector_field_request(field)
-        for hits in self._pages_by_id(body) if self.options.aws_service == "aoss" else self._pages_of_any(body):
+        for hits in pages_by_id(self, body) if self._is_serverless else pages_of_any(self, body):
             yield [self.stored(hit, field) for hit in hits]
-
-    def _pages_of_any(self, body: Mapping[str, Any]) -> Iterator[list[Any]]:
-        """Serverless may be behind a proxy that signs for it. It shows that it has no scroll at the second page."""
-        with closing(self._scrolled(body)) as scrolled:
-            try:
-                first_two = list(islice(scrolled, 2))
-            except TargetError as error:
-                if error.kind != _NO_SCROLL:
-                    raise
-                yield from self._pages_by_id(body)
-            else:
-                yield from chain(first_two, scrolled)
-
-    def _pages_by_id(self, body: Mapping[str, Any]) -> Iterator[list[Any]]:
-        """Without a snapshot, only the ids are in one order from page to page. Elasticsearch will not sort by them."""
-        body = {**body, "sort": ["_id"]}
-        while hits := self._whole(self.call("POST", f"{self.collection_url}/_search", body)):
-            yield hits
-            body["search_after"] = hits[-1]["sort"]
-
-    def _whole(self, reply: Any) -> Any:
-        if reason := _why_partial(reply):
-            raise self.incomplete_read(reason)
-        return reply["hits"]["hits"]
-
-    def _scrolled(self, body: Mapping[str, Any]) -> Generator[list[Any], None, None]:
-        reply = self.call("POST", f"{self.collection_url}/_search?scroll=5m", {**body, "sort": ["_doc"]})
-        try:
-            while hits := self._whole(reply):
-                yield hits
-                onward = {"scroll": "5m", "scroll_id": reply.get("_scroll_id")}
-                reply = self.call("POST", f"{self.server_url}/_search/scroll", onward)
-        finally:
-            with suppress(TargetError):  # it expires in any case
-                self.call("DELETE", f"{self.server_url}/_search/scroll", {"scroll_id": reply.get("_scroll_id")})
 
     def vector_field_request(self, field: str) -> dict[str, Any]:
         """What a search must add to be sent this vector field."""
@@ -399,13 +362,3 @@ def _sort_values(hit: Mapping[str, Any]) -> list[Any]:
     if hit.get("_score") is not None and hit["_score"] in values:
         values.remove(hit["_score"])
     return values
-
-
-def _why_partial(reply: Mapping[str, Any]) -> str | None:
-    shards, clusters = reply.get("_shards", {}), reply.get("_clusters", {})
-    total = shards.get("total", 0)
-    if lost := shards.get("failed") or max(0, total - shards.get("successful", total)):  # skipped ones are successful
-        return f"{lost} of {total} shards failed"
-    if any(clusters.get(state) for state in _CLUSTER_TROUBLES):
-        return "a remote cluster did not answer whole"
-    return "the search timed out" if reply.get("timed_out") else None
