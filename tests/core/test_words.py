@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from searchproof.core.wording import count
-from searchproof.core.words import graphemes, word_spans, words
+from searchproof.core.words import graphemes, letters, phrase, phrases, word_spans, words
 
 
 @pytest.mark.parametrize(
@@ -42,3 +42,10 @@ def test_a_letter_stays_with_its_marks():
 )
 def test_a_count_has_its_plural(n, noun, said):
     assert count(n, noun) == said
+
+
+@given(st.lists(st.text(st.sampled_from("aZ1 -|\0éİ中।ßx"), max_size=12), max_size=6))
+def test_a_whole_column_gives_the_phrases_that_each_of_its_texts_does(texts):
+    assert list(phrases(texts)) == [phrase(text).encode() for text in texts]
+    plain = (filter(lambda word: "1" not in word, words(text)) for text in texts)
+    assert list(letters(texts)) == ["".join(own).encode() for own in plain]

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from searchproof.analysis.churn import Churn
+from searchproof.analysis.snapshot import read_snapshot
+from searchproof.files.corpus import CorpusSource, read_corpus
 from tests.support.cli import searchproof
 from tests.support.files import write, write_jsonl
 
@@ -28,6 +31,13 @@ def test_the_stored_snapshots_still_explain_churn():
     assert result.code == 0, result.out
     assert reports(result)["recall.roundtrip"]["metrics"]["retired"] == 1
     assert reports(result)["contract.check"]["metrics"]["churned"] >= 1
+
+
+def test_the_stored_snapshot_still_tells_which_rows_have_other_words_in_any_column():
+    rows = [json.loads(line) for line in (SAMPLE / "rows.jsonl").read_text().splitlines()]
+    write_jsonl("rows.jsonl", [rows[0], rows[1] | {"note": "on offer"}, *rows[2:]])
+    corpus = read_corpus(CorpusSource(Path("rows.jsonl"), where=(("in_stock", ("true",)),)))
+    assert Churn(corpus, read_snapshot(Path("contract/_rows.json"))).changes() == {"new": [], "edited": [rows[1]["id"]]}
 
 
 def test_a_steady_row_that_is_lost_still_fails():

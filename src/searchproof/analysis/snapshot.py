@@ -1,7 +1,7 @@
 """What a recording keeps of a day's export: a few bytes for each row that `--where` keeps, and none of its text.
 
-A row's key is a hash of its id, of its own words, and of the letters in its other columns. Digits are left out of the
-last, so a new price, view count or date leaves the key as it was. Those have a byte each, beside the key.
+A row's key is a hash of its id, of its own words, and of the words in its other columns. Words with digits are left
+out of the last, so a new price, view count or date leaves the key as it was. Those have a byte each, beside the key.
 """
 
 import base64
@@ -229,7 +229,7 @@ def _own_columns(corpus: Corpus) -> list[str]:
 
 
 def _letter_hashes(column: CorpusColumn) -> NDArray[np.uint32]:
-    """A cell with no letter has the hash 0, so a column of numbers may come or go. A list's order does not count."""
+    """A cell with no such word has the hash 0, so a column of numbers may come or go. A list's order does not count."""
     if column.kinds <= {int, float, type(None)}:
         return np.zeros(len(column.cells), np.uint32)
     texts = (

@@ -19,7 +19,7 @@ _ASCII_GAPS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte i
 _ASCII = bytes(range(128))
 _APART = "\0"  # between the texts that are worked on as one
 _FOLDED = _APART.encode() + _ASCII_GAPS[1:].lower()
-_NO_LETTERS = bytes(byte for byte in range(1, 128) if not chr(byte).isalpha())
+_FROM_A_DIGIT_ON = re.compile(rb"[0-9][^ \0]*")
 _AT_ONCE = 5000  # texts
 _GAP = regex.compile(f"(?V1)[^{_LETTER}]")
 _UNSPACED_CHARACTER = regex.compile(_UNSPACED)
@@ -54,9 +54,13 @@ def phrases(texts: Iterable[str]) -> Iterator[bytes]:
 
 
 def letters(texts: Iterable[str]) -> Iterator[bytes]:
-    """Yields each text's `phrase` without its spaces and digits."""
+    """Yields the words of each text that have no digit, with no spaces between them."""
     for joined in _in_batches(texts):
-        yield from joined.translate(_FOLDED, _NO_LETTERS).split(_APART.encode())
+        folded = joined.translate(_FOLDED)
+        cut_short, numbered = _FROM_A_DIGIT_ON.subn(b"0", folded)
+        if numbered:  # to look for a word by its digit is quick, so its start is found by reading backwards
+            folded = _FROM_A_DIGIT_ON.sub(b"", cut_short[::-1])[::-1]
+        yield from folded.translate(None, b" ").split(_APART.encode())
 
 
 def _in_batches(texts: Iterable[str]) -> Iterator[bytes]:
