@@ -73,8 +73,8 @@ def load(folder: Path) -> None:
     stage = assess(samples, scores, workload.names, QPS, StageLimits(100, 0.95), 0.001)
     make_trial(stage, samples, scores.recall, writes=None)
     with record_log(folder / "requests.jsonl", RequestRecord) as log:
-        for record in request_records(0, samples, scores.recall, workload.names):
-            log.append(record)
+        for records in request_records(0, samples, scores.recall, workload.names):
+            log.extend(records)
     scoring = time.process_time() - started
     assert stage.recall == 1
     request_us = 1e6 * sending / stage.requests

@@ -1,14 +1,13 @@
 """The load generator: its cost beside wrk's, and whether it measures servers whose behaviour is known.
 
-    python benchmarks/knee_client.py [cost] [freeze] [capacity]
+    python benchmarks/knee_client.py [cost] [vectors] [long_log] [freeze] [capacity]
 
-`cost` needs nginx and wrk on the PATH. Everything stays on loopback. Needs Linux or macOS.
+The first three need nginx and wrk on the PATH. Everything stays on loopback. Needs Linux or macOS.
 """
 
 import asyncio
 import json
 import re
-import resource
 import statistics
 import subprocess
 import sys
@@ -18,59 +17,77 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import measuring
 from loopback import HITS, PRODUCTS, free_port, listening, nginx, ten_items
 
 import searchproof
 from searchproof.core.loop import new_loop
-from searchproof.proofs.knee.data.workload import NearestNeighbours, score_all
+from searchproof.proofs.knee.data.workload import score_all
 from searchproof.runner.open_loop.job import Load, Schedule
 from searchproof.runner.workers.opening import ThisProcess
 from searchproof.targets.spec import TargetSpec
 
-CONNECTIONS, REQUESTS, ROUNDS, CAPACITY = 64, 100_000, 5, 700
+CONNECTIONS, REQUESTS, ROUNDS, PACE, CAPACITY = 64, 100_000, 3, 10_000, 700
 
 
-def wrk_rate(url: str, script: Path) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    said = subprocess.check_output(["wrk", "-t1", f"-c{CONNECTIONS}", "-d2s", "-s", script, url], text=True)
-    assert "Non-2xx" not in said
-    return int(re.search(r"(\d+) requests in", said)[1]) / (
-        sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    )
+def wrk_rate(url: str, *options: str) -> float:
+    """wrk cannot be paced, so it runs at its highest rate, where a request costs it least."""
+    ended = measuring.run(["wrk", "-t1", f"-c{CONNECTIONS}", "-d2s", *options, url])
+    assert b"Non-2xx" not in ended.output
+    return int(re.search(rb"(\d+) requests in", ended.output)[1]) / ended.cpu_s
 
 
-def our_rate(spec: TargetSpec, workload: NearestNeighbours, schedule: Schedule) -> float:
-    """Encoding the requests, sending them, and reading and scoring every answer."""
-    before = time.process_time()
-    samples = Load(spec, workload.queries(None), schedule, connections=CONNECTIONS).run_on(ThisProcess())
-    assert score_all(workload, samples).recall.mean() == 1
-    return len(samples) / (time.process_time() - before)
+def whole_command(url: str, folder: Path, seconds: float) -> tuple[int, float]:
+    """Returns the requests and the CPU-seconds of `knee`, from its start to its report."""
+    target = f'url = "{url}?q={{query}}"\nhits = "$.hits.hits"\nfields = {{ id = "_id" }}'
+    (folder / "searchproof.toml").write_text(f"[targets.shop]\n{target}")
+    command = [*measuring.SEARCHPROOF, "knee", "--target", "shop", "--queries", "log.txt", "--qps", str(PACE)]
+    command += ["--stage-seconds", str(seconds), "--min-recall", "0.9", "--max-p99-ms", "2000", "--json", "report.json"]
+    ended = measuring.run(command, cwd=folder, stderr=subprocess.DEVNULL)
+    [stage] = json.loads((folder / "report.json").read_text())["metrics"]["stages"]
+    assert (stage["recall"], stage["errors"]) == (0.9, 0)  # nine ids of ten are as they were with no load
+    return stage["requests"], ended.cpu_s
 
 
 def cost(folder: Path) -> None:
-    script = folder / "post.lua"
-    generic = {"body": {"vector": "{vector}", "k": "{k}"}, "hits": "$.hits.hits", "fields": {"id": "_id"}}
-    print(f"Requests per client CPU-second, every reply different, median of {ROUNDS} rounds")
+    (folder / "log.txt").write_text("".join(f"query{n}\n" for n in range(200)))
+    print(f"Through the command line at {PACE:,} qps, {len(PRODUCTS) / 1000:.1f} KB replies, no two with the same ids")
     with nginx(folder) as url:
-        for words, dim, route, kind, table, goal in (
-            (f"a small request, a reply of {len(PRODUCTS) / 1000:.1f} KB", 4, "shop", "http", generic, 0.4),
-            ("1536 floats, the routes of serve", 1536, "fresh", "serve", {}, 0.8),
-        ):
-            workload = ten_items(dim)
-            body = json.dumps({"vector": workload.question.queries[0].tolist(), "k": 10}, separators=(",", ":"))
-            script.write_text(
-                f"wrk.method = 'POST'\nwrk.headers['Content-Type'] = 'application/json'\nwrk.body = '{body}'"
-            )
-            spec = TargetSpec("nginx", kind, {"url": f"{url}/{route}/", "timeout_s": 600} | table, Path(), None, {})
-            rounds = [
-                (wrk_rate(f"{url}/{route}/", script), our_rate(spec, workload, Schedule(1e6, REQUESTS)))
-                for _ in range(ROUNDS)
-            ]
-            theirs, ours = map(statistics.median, zip(*rounds, strict=True))
-            ratio = statistics.median(ours / theirs for theirs, ours in rounds)
-            print(f"  {words}: wrk {theirs:,.0f}, searchproof {ours:,.0f}, ratio {ratio:.2f} (target: {goal})")
-            paced = our_rate(spec, workload, Schedule(10_000, 30_000))
-            print(f"    paced at 10,000 qps: {paced:,.0f}, or {10_000 / paced:.0%} of a core")
+        rounds = []
+        for _ in range(ROUNDS):
+            theirs = wrk_rate(f"{url}/shop/?q=query1")
+            (few, short_s), (many, long_s) = (whole_command(f"{url}/shop/", folder, seconds) for seconds in (0.1, 8))
+            ours = (many - few) / (long_s - short_s)
+            rounds.append((theirs, ours, ours / theirs, many / long_s / theirs, short_s))
+    theirs, ours, ratio, whole, start_s = map(statistics.median, zip(*rounds, strict=True))
+    print(f"  requests per client CPU-second, median of {ROUNDS} rounds: wrk {theirs:,.0f}, searchproof {ours:,.0f}")
+    print(f"  ratio {ratio:.2f} (target: 0.4), or {whole:.2f} over 8 s with the {start_s:.1f} CPU-s of starting")
+
+
+def vectors(folder: Path) -> None:
+    workload, script = ten_items(1536), folder / "post.lua"
+    body = json.dumps({"vector": workload.question.queries[0].tolist(), "k": 10}, separators=(",", ":"))
+    script.write_text(f"wrk.method = 'POST'\nwrk.headers['Content-Type'] = 'application/json'\nwrk.body = '{body}'")
+
+    def our_rate(url: str) -> float:
+        spec = TargetSpec("nginx", "serve", {"url": url, "timeout_s": 600}, Path(), None, {})
+        load = Load(spec, workload.queries(None), Schedule(1e6, REQUESTS), connections=CONNECTIONS)
+        recall, seconds = measuring.timed(lambda: score_all(workload, load.run_on(ThisProcess())).recall)
+        assert recall.mean() == 1
+        return len(recall) / seconds
+
+    with nginx(folder) as url:
+        ratios = [our_rate(f"{url}/fresh/") / wrk_rate(f"{url}/fresh/", "-s", str(script)) for _ in range(ROUNDS)]
+    print(f"At saturation, 1536 floats, fixed ids: {statistics.median(ratios):.2f} of wrk's requests (target: 0.8)")
+
+
+def long_log(folder: Path) -> None:
+    with (folder / "log.txt").open("w") as log:
+        log.writelines(f"query{n % 200}\n" for n in range(1_000_000))
+    with nginx(folder) as url:
+        command = [*measuring.SEARCHPROOF, "knee", "--target", url + "/same/?q={query}", "--queries", "log.txt"]
+        ended = measuring.run([*command, "--qps", "200", "--stage-seconds", "1"], cwd=folder)
+    print(f"A log of a million lines and 200 queries: {ended.peak_bytes / 1e6:.0f} MB (target: under 150)")
 
 
 async def simulate(behaviour: str, port: int) -> None:
@@ -135,7 +152,7 @@ def capacity(folder: Path) -> None:
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--simulate"]:
         new_loop().run_until_complete(simulate(sys.argv[2], int(sys.argv[3])))
-    for part in (cost, freeze, capacity):
+    for part in (cost, vectors, long_log, freeze, capacity):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

@@ -18,7 +18,7 @@ from searchproof.proofs.knee.ramp.certainty import is_clear
 from searchproof.proofs.knee.ramp.holding import Step, hold
 from searchproof.proofs.knee.ramp.search import RateSearch, knee_of
 from searchproof.proofs.knee.ramp.stage import Stage, assess
-from searchproof.runner.open_loop.samples import Samples
+from searchproof.runner.open_loop.samples import Replies, Samples
 
 RAMPS, FIRST_QPS, TOP_QPS, LIMITS = 300, 50, 400, StageLimits(100, 0.95)
 NAMES = [str(case) for case in range(100)]
@@ -45,7 +45,7 @@ def run_stage(step: Step, draw: Callable[[int], np.ndarray]) -> Stage:
             done=numbers / step.qps + latency,
             worker=zeros.astype(np.int32),
             reply=zeros.astype(np.int32),
-            replies=[Answer()],
+            replies=Replies([Answer()]),
             connections=1000,
         )
         scores = Scores(zeros + 1, zeros.astype(np.int64))

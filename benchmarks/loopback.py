@@ -22,6 +22,8 @@ _PRODUCT = {
     "in_stock": True,
     "tags": ["kitchen", "electric", "kettles"],
 }
+# nginx fills these in: nine follow the query, and the last is new in every reply.
+_IDS = [*(f"$arg_q-{n}" for n in range(9)), "$connection-$connection_requests"]
 PRODUCTS = json.dumps(
     {
         "timed_out": False,
@@ -29,7 +31,7 @@ PRODUCTS = json.dumps(
         "hits": {
             "total": {"value": 412, "relation": "eq"},
             "max_score": 12.3456,
-            "hits": [{"_index": "shop", "_id": str(n), "_score": 12.3456 - n, "_source": _PRODUCT} for n in range(10)],
+            "hits": [{"_index": "shop", "_id": _IDS[n], "_score": 12.3456 - n, "_source": _PRODUCT} for n in range(10)],
         },
     }
 )
@@ -70,7 +72,7 @@ def listening(port: int, *command: str) -> Iterator[str]:
 def nginx(folder: Path) -> AbstractContextManager[str]:
     """It answers `HITS` under /same/, and under /fresh/ with a field that differs in every reply.
 
-    Under /shop/ it answers `PRODUCTS`, which is shaped as Elasticsearch's reply is, and differs in the same way.
+    Under /shop/ it answers `PRODUCTS`, which is shaped as Elasticsearch's reply is, and whose ids vary.
     """
     port = free_port()
     (folder / "nginx.conf").write_text(NGINX.format(port=port, hits=HITS, products=PRODUCTS[1:]))

@@ -14,7 +14,7 @@ from searchproof.proofs.knee.ramp.certainty import is_clear
 from searchproof.proofs.knee.ramp.holding import hold
 from searchproof.proofs.knee.ramp.stage import assess
 from searchproof.runner.open_loop.job import Schedule
-from searchproof.runner.open_loop.samples import Samples
+from searchproof.runner.open_loop.samples import Replies, Samples
 from tests.support.web import web_server
 
 ITEMS, DIM = 300, 16
@@ -117,7 +117,7 @@ def simulated(qps, serve, *, requests=2000, arrivals="even", sent=None, failed=N
         done=serve(left),
         worker=np.zeros(requests, dtype=np.int32),
         reply=erred.astype(np.int32),
-        replies=[Answer(), Answer(failure=Failure(kind, "planted"))],
+        replies=Replies([Answer(), Answer(failure=Failure(kind, "planted"))]),
     )
     right = Scores(np.where(erred, 0.0, scores(due) if scores else 1.0), np.zeros(len(due), np.int64))
     names = [str(case) for case in range(100)]

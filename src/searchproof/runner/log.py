@@ -47,6 +47,12 @@ class RecordLog(Generic[T]):
             with disk_errors(self._path):  # entered only on failure, since this runs for every case
                 raise
 
+    def extend(self, records: Sequence[T]) -> None:
+        """Writes many records at once, and flushes them."""
+        with disk_errors(self._path):
+            self._stream.write(b"".join(map(record_line, records)))
+            self._stream.flush()
+
 
 @contextmanager
 def record_log(

@@ -69,3 +69,14 @@ def test_new_ids_are_read_without_the_adapter_and_a_flag_never_is(kind, keys, re
         assert buffer.replies[second].hits[0].score is None and first != second
         with pytest.raises(TargetError):
             reader.index_of(200, json.dumps(troubled).encode())
+
+
+def test_a_ranking_that_was_seen_whole_still_fails_when_it_comes_with_a_flag():
+    with web_server(lambda seen: (404, {})) as url, opened(f"opensearch+{url}/books") as target:
+        buffer = SampleBuffer(1)
+        reader = ReplyReader(target.text_search(), buffer, 1)
+        indexes = [reader.index_of(200, json.dumps(elastic(ids)).encode()) for ids in ("ab", "cd", "dc", "cd", "ab")]
+        assert indexes == [0, 1, 2, 1, 0]
+        assert list(map(buffer.replies.ids, range(3))) == [["a", "b"], ["c", "d"], ["d", "c"]]
+        with pytest.raises(TargetError):
+            reader.index_of(200, json.dumps(elastic("cd", timed_out=True)).encode())

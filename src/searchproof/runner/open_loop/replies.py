@@ -5,9 +5,8 @@ from typing import Any
 
 import msgspec
 
-from searchproof.core.search import Answer, Hit
 from searchproof.runner.open_loop.connection import unzipped
-from searchproof.runner.open_loop.samples import SampleBuffer
+from searchproof.runner.open_loop.samples import SampleBuffer, pack
 from searchproof.targets.http.messages import Response
 from searchproof.targets.http.search import HttpSearch
 
@@ -28,35 +27,39 @@ class ReplyReader:
     def __init__(self, search: HttpSearch[Any], buffer: SampleBuffer, queries: int) -> None:
         self._search, self._buffer, self._most_bodies = search, buffer, _BODIES_A_QUERY * queries
         self._decoder = search.outline.decoder() if search.outline else None
-        self._indexes: dict[Hashable, int] = {}  # by outline, or else by body
-        self._whole_flags: set[tuple[Any, ...]] = set()
+        self._by_ids: dict[bytes, int] = {}
+        self._indexes: dict[bytes, int] = {}  # by body, where there is no outline
+        self._whole_flags: set[Hashable] = set()
         self._misfits = 0
 
     def index_of(self, status: int, body: bytes) -> int:
         """Returns the answer's index in the buffer. Raises `TargetError` if the reply is no whole answer."""
         if status != 200:
             return self._read(status, body)
-        if self._decoder is None:
+        if (decoder := self._decoder) is None:
             return self._by_body(body)
         if body[:1] == b"\x1f":
             body = unzipped(body)
         try:
-            outline = self._decoder.decode(body)
-            if (index := self._indexes.get(outline)) is not None:
-                return index
-            ids, flags = self._decoder.ids(outline), self._decoder.flags(outline)
+            outline = decoder.decode(body)
+            ids, flags = decoder.ids(outline), decoder.flags(outline)
+            is_whole = flags in self._whole_flags
         except _NO_FIT:
             return self._misfit(self._read(status, body))
-        if flags in self._whole_flags and not self._buffer.fields:
-            index = self._buffer.index_of(Answer(list(map(Hit, ids))))
+        packed, replies = pack(ids), self._buffer.replies
+        if is_whole and (index := self._by_ids.get(packed)) is not None:
+            return index
+        if is_whole and not self._buffer.fields:
+            index = len(replies.kept)
+            replies.kept.append(packed)
         else:
             index = self._read(status, body)
-            if ids != [hit.id for hit in self._buffer.replies[index].hits]:
+            if ids != replies.ids(index):
                 return self._misfit(index)
             if ids:
                 self._whole_flags.add(flags)
-        if len(self._indexes) < _MOST_REMEMBERED:
-            self._indexes[outline] = index
+        if len(self._by_ids) < _MOST_REMEMBERED:
+            self._by_ids[packed] = index
         return index
 
     def _misfit(self, index: int) -> int:

@@ -1,15 +1,17 @@
 """What became of each request, raw. Every figure of a stage is computed from these."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Literal, TypeAlias, cast
 
+import msgspec
 import numpy as np
 from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from searchproof.core.errors import TargetError
-from searchproof.core.search import Answer
+from searchproof.core.search import Answer, Failure, Hit
 from searchproof.targets.connections import ConnectionCap
 
 Seconds: TypeAlias = NDArray[np.float64]
@@ -24,6 +26,40 @@ class _Partial(TargetError):
     def __init__(self, answer: Answer) -> None:
         super().__init__("partial", str(answer.partial))
         self.ids = tuple(hit.id for hit in answer.hits)
+
+
+pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder().decode
+
+
+class Replies:
+    """Each distinct ranking or kind of failure, once.
+
+    A busy target may never give the same ranking twice. So one of which only the ids are known is kept as their `pack`,
+    which takes a tenth of the memory, and is made into an answer when it is looked at.
+    """
+
+    def __init__(self, kept: Iterable[Answer | bytes] = ()) -> None:
+        self.kept = list(kept)
+
+    def __len__(self) -> int:
+        return len(self.kept)
+
+    def __getitem__(self, index: int) -> Answer:
+        reply = self.kept[index]
+        return reply if isinstance(reply, Answer) else Answer(list(map(Hit, self.ids(index))))
+
+    def __iter__(self) -> Iterator[Answer]:
+        return map(self.__getitem__, range(len(self)))
+
+    def ids(self, index: int) -> list[str]:
+        reply = self.kept[index]
+        return [hit.id for hit in reply.hits] if isinstance(reply, Answer) else _unpack(reply)
+
+    @cached_property
+    def failures(self) -> dict[int, Failure]:
+        """By their indexes. Read this only once the stage has ended."""
+        return {n: reply.failure for n, reply in enumerate(self.kept) if type(reply) is Answer and reply.failure}
 
 
 class Capped(Struct, frozen=True):
@@ -41,7 +77,7 @@ class Samples(Struct, frozen=True, kw_only=True):
     done: Seconds
     worker: NDArray[np.int32]
     reply: NDArray[np.int32]  # its index in `replies`
-    replies: list[Answer]  # each distinct ranking or kind of failure, once
+    replies: Replies
     connections: int  # how many requests could be under way at once
     saturated: bool = False  # whether some had to wait for a connection
     capped: Capped | None = None  # set if a database's cap on connections decided the number in use
@@ -55,7 +91,7 @@ class Samples(Struct, frozen=True, kw_only=True):
 
     @property
     def failed(self) -> NDArray[np.bool_]:
-        return np.array([reply.failure is not None for reply in self.replies], dtype=bool)[self.reply]
+        return np.isin(self.reply, list(self.replies.failures))
 
     @property
     def latency(self) -> Seconds:
@@ -85,7 +121,7 @@ def merge(parts: Sequence[Samples]) -> Samples:
     return Samples(
         **{name: np.concatenate([getattr(part, name) for part in parts])[order] for name in _COLUMNS},
         reply=np.concatenate([part.reply + offset for part, offset in zip(parts, offsets, strict=False)])[order],
-        replies=[reply for part in parts for reply in part.replies],
+        replies=Replies(reply for part in parts for reply in part.replies.kept),
         connections=sum(part.connections for part in parts),
         saturated=any(part.saturated for part in parts),
         capped=capped,
@@ -115,7 +151,7 @@ class SampleBuffer:
         self.done = view(np.zeros(requests))
         self.started = view(np.zeros(requests))  # set only for a call that had to queue; infinite while it does
         self.reply = np.full(requests, PENDING, dtype=np.int32).data
-        self.replies: list[Answer] = []
+        self.replies = Replies()
         self.partial: dict[int, tuple[str, ...]] = {}  # the hits of each partial answer, by request
         self.failures = 0
         self.answered_at = 0.0
@@ -156,5 +192,5 @@ class SampleBuffer:
 
     def _add(self, key: tuple[str, ...] | str, answer: Answer) -> int:
         self._indexes[key] = len(self.replies)
-        self.replies.append(answer)
+        self.replies.kept.append(answer)
         return self._indexes[key]

@@ -1,7 +1,7 @@
 """Decodes only what a load test scores: the ids of a reply, and the flags that say whether it is whole."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from operator import attrgetter
@@ -29,7 +29,7 @@ class Outline:
 
 
 class OutlineDecoder:
-    """`decode` passes over the rest of a reply, and returns a value that is equal for replies with one outline."""
+    """`decode` passes over the rest of a reply, and returns the outline that `ids` and `flags` read."""
 
     def __init__(self, ids: Sequence[_Step], flags: Sequence[Sequence[str]]) -> None:
         self._names: dict[str, str] = {}  # a key of JSON may be any text, so each gets an attribute name
@@ -38,13 +38,11 @@ class OutlineDecoder:
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(self._type_of(ids, flags)).decode
         star = ids.index(None)
         self._hits, self._id = self._getter(ids[:star]), self._getter(ids[star + 1 :])
-        self._flags = [self._getter(flag) for flag in flags] if isinstance(ids[0], str) else []
+        paths = [self._path(flag) for flag in flags] if isinstance(ids[0], str) else []
+        self.flags: Callable[[Any], Hashable] = attrgetter(*paths) if paths else lambda outline: None
 
     def ids(self, outline: Any) -> list[str]:
         return list(map(str, map(self._id, self._hits(outline))))
-
-    def flags(self, outline: Any) -> tuple[Any, ...]:
-        return tuple([flag(outline) for flag in self._flags])
 
     def _type_of(self, ids: Sequence[_Step] | None, flags: Sequence[Sequence[str]]) -> Any:
         """Returns the type of a value from which these paths go on. The ids must be there, and a flag need not."""
@@ -68,9 +66,12 @@ class OutlineDecoder:
     def _name(self, key: str) -> str:
         return self._names.setdefault(key, f"key{next(self._numbers)}")
 
+    def _path(self, keys: Sequence[_Step]) -> str:
+        return ".".join(self._name(str(key)) for key in keys)
+
     def _getter(self, steps: Sequence[_Step]) -> Callable[[Any], Any]:
         if steps and all(isinstance(step, str) for step in steps):
-            return attrgetter(".".join(self._name(str(step)) for step in steps))
+            return attrgetter(self._path(steps))
 
         def walk(value: Any) -> Any:
             for step in steps:

@@ -17,6 +17,7 @@ from searchproof.core.search import Answer, Hit, Query
 from searchproof.core.wording import clip, count
 from searchproof.files.queries import USUAL_COLUMNS, ListedQuery, QueryColumns, merge_repeats, read_queries, weights_of
 from searchproof.proofs.knee.data.workload import UNSCORED, KnownRows, Workload
+from searchproof.runner.open_loop.samples import Replies
 from searchproof.runner.progress import progress
 from searchproof.runner.session import Deep
 from searchproof.runner.sessions import TargetSession
@@ -65,8 +66,9 @@ class _Unloaded:
     tied: frozenset[str]
     size: int
 
-    def overlap(self, ids: set[str]) -> float:
-        return (len(ids & self.certain) + min(len(ids & self.tied), self.size - len(self.certain))) / self.size
+    def overlap(self, ids: list[str]) -> float:
+        tied = min(len(self.tied.intersection(ids)), self.size - len(self.certain))
+        return (len(self.certain.intersection(ids)) + tied) / self.size
 
 
 class Replay(Workload):
@@ -100,8 +102,16 @@ class Replay(Workload):
         return generator.choice(len(self.names), min(requests, _MOST_DRAWS), p=self.shares)
 
     def score(self, case: int, answer: Answer) -> float:
+        return self._overlap(case, [hit.id for hit in answer.hits])
+
+    def score_each(self, cases: list[int], indexes: list[int], replies: Replies) -> tuple[list[float], list[int]]:
+        if self.rows:
+            return super().score_each(cases, indexes, replies)
+        return list(map(self._overlap, cases, map(replies.ids, indexes))), [0] * len(cases)
+
+    def _overlap(self, case: int, ids: list[str]) -> float:
         unloaded = self._unloaded.get(case)
-        return unloaded.overlap({hit.id for hit in answer.hits[: self._k]}) if unloaded else UNSCORED
+        return unloaded.overlap(ids[: self._k]) if unloaded else UNSCORED
 
     def violations(self, case: int, answer: Answer) -> list[str]:
         return self.rows.violations(self.log.queries[case].params or {}, answer) if self.rows else []

@@ -17,7 +17,7 @@ from searchproof.core.rng import SeededRng, sample
 from searchproof.core.search import Answer, Query, VectorQuery, Vectors
 from searchproof.files.corpus import Corpus
 from searchproof.proofs.knee.data.oracle import NeighbourQuestion, Neighbours
-from searchproof.runner.open_loop.samples import Samples
+from searchproof.runner.open_loop.samples import Replies, Samples
 
 _TOP = 3
 UNSCORED = math.nan  # the score of an answer that can be neither right nor wrong
@@ -41,6 +41,14 @@ class Workload(Protocol):
 
     def violations(self, case: int, answer: Answer) -> list[str]:
         """Returns the ids of the hits that break the filter."""
+
+    def score_each(self, cases: list[int], indexes: list[int], replies: Replies) -> tuple[list[float], list[int]]:
+        """Returns for each case the score of the reply with that index, and how many of its hits break the filter."""
+        scores, violations = [], []
+        for case, answer in zip(cases, map(replies.__getitem__, indexes), strict=True):
+            scores.append(self.score(case, answer))
+            violations.append(len(self.violations(case, answer)))
+        return scores, violations
 
     def check_ids(self, answers: Mapping[int, Answer], target: str) -> None:
         """Raises if these answers show that the target's hits can never be matched to the right ones."""
@@ -77,12 +85,13 @@ def mean_score(scores: NDArray[np.float64]) -> float | None:
 def score_all(workload: Workload, samples: Samples) -> Scores:
     """Scores every request. Each distinct pair of query and answer is scored only once."""
     pairs, pair_of_request = np.unique(samples.case * len(samples.replies) + samples.reply, return_inverse=True)
-    distinct = [divmod(pair, len(samples.replies)) for pair in pairs.tolist()]
-    scores = np.array([workload.score(case, samples.replies[reply]) for case, reply in distinct], np.float64)
-    violations = np.array(
-        [len(workload.violations(case, samples.replies[reply])) for case, reply in distinct], np.int64
+    cases, replies = (column.tolist() for column in np.divmod(pairs, len(samples.replies)))
+    scores, violations = workload.score_each(cases, replies, samples.replies)
+    return Scores(
+        np.array(scores, np.float64)[pair_of_request],
+        np.array(violations, np.int64)[pair_of_request],
+        workload.at_random,
     )
-    return Scores(scores[pair_of_request], violations[pair_of_request], workload.at_random)
 
 
 class NearestNeighbours(Workload):

@@ -101,8 +101,9 @@ def _without_generator_delays(
 
 
 def _failed_with(samples: Samples, kind: str) -> NDArray[np.bool_]:
-    by_reply = [reply.failure is not None and reply.failure.kind == kind for reply in samples.replies]
-    return np.array(by_reply, dtype=bool)[samples.reply]
+    return np.isin(
+        samples.reply, [reply for reply, failure in samples.replies.failures.items() if failure.kind == kind]
+    )
 
 
 def _timed_out_waiting(samples: Samples, stage_limits: StageLimits) -> NDArray[np.bool_]:

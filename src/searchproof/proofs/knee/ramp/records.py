@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from searchproof.runner.open_loop.samples import Samples
 from searchproof.targets.connections import ConnectionCap
 
 _TIME_SLICES = 60
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_AT_ONCE = 4096
 
 
 class RequestRecord(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -155,7 +156,7 @@ def make_trial(stage: Stage, samples: Samples, scores: NDArray[np.float64], writ
         pauses=_find_pauses(samples, answered, stage.qps),
         answers=[(case, samples.replies[reply]) for case, reply in last_reply.items()],
         scores={case: float(totals[case] / times[case]) for case in last_reply if not np.isnan(totals[case])},
-        failures={reply.failure.kind: reply.failure.message for reply in samples.replies if reply.failure},
+        failures={failure.kind: failure.message for failure in samples.replies.failures.values()},
         connections=samples.connections if samples.saturated else None,
         cap=cap,
         service_p99_ms=1000 * percentile(samples.service[answered], 99) if cap and answered.any() else None,
@@ -165,16 +166,18 @@ def make_trial(stage: Stage, samples: Samples, scores: NDArray[np.float64], writ
 
 def request_records(
     stage: int, samples: Samples, scores: NDArray[np.float64], names: list[str]
-) -> Iterator[RequestRecord]:
-    kinds = [reply.failure.kind if reply.failure else None for reply in samples.replies]
+) -> Iterator[list[RequestRecord]]:
+    """Yields them a batch at a time."""
+    kinds = {reply: failure.kind for reply, failure in samples.replies.failures.items()}
     times = (samples.due.round(6), (samples.late * 1000).round(3), ((samples.done - samples.due) * 1000).round(3))
-    columns = (samples.case, *times, scores, samples.reply)
     for start in range(0, len(samples), _ROWS_AT_ONCE):
-        rows = zip(*(column[start : start + _ROWS_AT_ONCE].tolist() for column in columns), strict=True)
-        for case, due, late, latency, score, reply in rows:
-            yield RequestRecord(
-                stage, names[case], due, late, latency, None if math.isnan(score) else score, kinds[reply]
-            )
+        cases, replies, recall, *own = (
+            column[start : start + _ROWS_AT_ONCE].tolist() for column in (samples.case, samples.reply, scores, *times)
+        )
+        known = [None if math.isnan(score) else score for score in recall]
+        yield list(
+            map(RequestRecord, repeat(stage), map(names.__getitem__, cases), *own, known, map(kinds.get, replies))
+        )
 
 
 def _time_slices(samples: Samples) -> list[TimeSlice]:

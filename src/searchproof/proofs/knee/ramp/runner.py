@@ -90,11 +90,10 @@ class RampRunner:
         samples, recall = traffic.samples, traffic.scores.recall
         ramp.trials.append(make_trial(stage, samples, recall, traffic.writes))
         number = self._log_stage(ramp, stage)
-        for written, record in enumerate(request_records(number, samples, recall, self.prepared.workload.names), 1):
-            self.request_log.append(record, flush=written == len(samples))
+        for records in request_records(number, samples, recall, self.prepared.workload.names):
+            self.request_log.extend(records)
         if self.write_log and traffic.writes:
-            for written, write in enumerate(traffic.writes.records(number), 1):
-                self.write_log.append(write, flush=written == stage.writes)
+            self.write_log.extend(list(traffic.writes.records(number)))
         notice(stage_line(stage, self.prepared.workload.measure))
         return stage
 

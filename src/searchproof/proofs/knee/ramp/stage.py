@@ -171,10 +171,9 @@ def verdict_of(limit: Limit | None) -> Verdict:
 def _errors_by_kind(samples: Samples) -> dict[str, int]:
     """Returns the number of failed requests of each kind, the most common first."""
     kinds = Counter[str]()
-    requests_by_reply = np.bincount(samples.reply, minlength=len(samples.replies)).tolist()
-    for reply, requests in zip(samples.replies, requests_by_reply, strict=True):
-        if reply.failure and requests:
-            kinds[reply.failure.kind] += requests
+    for reply, failure in samples.replies.failures.items():
+        if requests := int((samples.reply == reply).sum()):
+            kinds[failure.kind] += requests
     return dict(kinds.most_common())
 
 

@@ -77,13 +77,12 @@ class ChangingNeighbours(Workload):
         sent, done = start + samples.due + samples.late + samples.waited, start + samples.done
         requests = list(zip(samples.case.tolist(), samples.reply.tolist(), sent.tolist(), done.tolist(), strict=True))
         deleted = self._history.deleted
-        deletes = [
-            [deleted[item] for hit in reply.hits if (item := _number(hit.id)) in deleted] for reply in samples.replies
-        ]
-        broken = [len(self.violations(0, reply)) for reply in samples.replies]
+        replies = list(samples.replies)
+        deletes = [[deleted[item] for hit in reply.hits if (item := _number(hit.id)) in deleted] for reply in replies]
+        broken = [len(self.violations(0, reply)) for reply in replies]
         recall = []
         for case, reply, sent_at, done_at in requests:
-            recall.append(self._score(candidates[case], samples.replies[reply], sent_at, done_at))
+            recall.append(self._score(candidates[case], replies[reply], sent_at, done_at))
             for write in deletes[reply]:
                 self._note_return(write, sent_at)
         return Scores(np.array(recall, np.float64), np.array(broken, np.int64)[samples.reply])
