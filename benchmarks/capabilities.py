@@ -31,7 +31,7 @@ def own_cost(source: Path, folder: Path) -> tuple[float, int, object]:
     path = os.pathsep.join([str(source), str(ROOT / "benchmarks")])
     ended = measuring.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": path}, stderr=subprocess.DEVNULL)
     pairs = json.loads(baseline.read_text())["capabilities"]
-    return ended.cpu_s - sample_site.take_engine_seconds(folder), ended.peak_bytes, pairs
+    return ended.cpu_s - sum(sample_site.take_engine_seconds(folder)), ended.peak_bytes, pairs
 
 
 def main(corpus: Path | None, folder: Path) -> None:

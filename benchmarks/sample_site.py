@@ -48,9 +48,19 @@ def passages(rows: int, seed: int = 0) -> Iterator[dict[str, Any]]:
         yield {"id": f"p{n}", "title": prose.words(4).title(), "text": prose.sentences(7) + quote}
 
 
+def products(rows: int, seed: int = 0) -> Iterator[dict[str, Any]]:
+    """Yields products of about 400 bytes."""
+    prose = Prose(seed)
+    brands = [prose.words(2).title() for _ in range(200)]
+    for n in range(rows):
+        title = f"{prose.words(4).title()} {prose.rng.choice('ABQXZ')}{prose.rng.randint(100, 9999)}"
+        stock = {"brand": prose.rng.choice(brands), "price": prose.rng.randint(100, 90_000) / 100}
+        yield {"id": f"p{n}", "title": title, "text": prose.sentences(2), **stock}
+
+
 def build(folder: Path, rows: Iterable[dict[str, Any]]) -> None:
     """Writes the rows to corpus.jsonl, and indexes their titles and texts."""
-    index = sqlite3.connect(folder / _INDEX)
+    index = open_index(folder)
     index.execute("CREATE VIRTUAL TABLE rows USING fts5(id UNINDEXED, title, text, tokenize='porter unicode61')")
     with index, (folder / "corpus.jsonl").open("w", encoding="utf-8") as corpus:
         for row in rows:
@@ -59,20 +69,35 @@ def build(folder: Path, rows: Iterable[dict[str, Any]]) -> None:
     index.close()
 
 
-def search(query: str, k: int) -> list[dict[str, Any]]:
+def search(query: str, k: int, boost: float = 1.0) -> list[dict[str, Any]]:
+    """`boost` is the weight of the title."""
     with _lock:
         started = time.thread_time()
-        every_word = " ".join(f'"{word}"' for word in dict.fromkeys(re.findall(r"\w+", query))) or '""'
-        statement = "SELECT id, -rank FROM rows WHERE rows MATCH ? ORDER BY rank LIMIT ?"
-        hits = [{"id": row, "score": score} for row, score in _index().execute(statement, (every_word, k))]
+        hits = ask(_index(), query, k, boost)
         _spent.append(time.thread_time() - started)
     return hits
 
 
-def take_engine_seconds(folder: Path) -> float:
-    """Returns the engine's CPU-seconds in that folder since this was last asked."""
+def boosted(query: str, k: int) -> list[dict[str, Any]]:
+    return search(query, k, 3.0)
+
+
+def ask(index: sqlite3.Connection, query: str, k: int, boost: float = 1.0) -> list[dict[str, Any]]:
+    """It wants each of the query's three longest words, since common short ones would make a benchmark take an hour."""
+    longest = sorted(dict.fromkeys(re.findall(r"\w+", query)), key=len)[-3:]
+    every_word = " ".join(f'"{word}"' for word in longest) or '""'
+    statement = "SELECT id, -bm25(rows, 0, ?, 1) AS score FROM rows WHERE rows MATCH ? ORDER BY score DESC LIMIT ?"
+    return [{"id": row, "score": score} for row, score in index.execute(statement, (boost, every_word, k))]
+
+
+def open_index(folder: Path) -> sqlite3.Connection:
+    return sqlite3.connect(folder / _INDEX, check_same_thread=False)
+
+
+def take_engine_seconds(folder: Path) -> list[float]:
+    """Returns the CPU-seconds of each query that the engine answered in that folder since this was last asked."""
     path = folder / _SECONDS
-    seconds = sum(map(float, path.read_text().split())) if path.exists() else 0.0
+    seconds = list(map(float, path.read_text().split())) if path.exists() else []
     path.unlink(missing_ok=True)
     return seconds
 
@@ -80,9 +105,9 @@ def take_engine_seconds(folder: Path) -> float:
 @cache
 def _index() -> sqlite3.Connection:
     atexit.register(_write_seconds)
-    return sqlite3.connect(_INDEX, check_same_thread=False)
+    return open_index(Path())
 
 
 def _write_seconds() -> None:
     with Path(_SECONDS).open("a") as stream:
-        print(sum(_spent), file=stream)
+        print(*_spent, file=stream)
