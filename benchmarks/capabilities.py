@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def own_cost(source: Path, folder: Path) -> tuple[float, int, object]:
-    """Returns one run's CPU-seconds without the engine's, its peak memory, and the baseline's pairs."""
+    """Returns one run's CPU-seconds without the engine's, its peak memory, and the baseline's counts."""
     baseline = folder / "baseline.json"
     baseline.unlink(missing_ok=True)
     command = [*measuring.SEARCHPROOF, "recall", "capabilities", "--corpus", "corpus.jsonl"]
@@ -47,10 +47,8 @@ def main(corpus: Path | None, folder: Path) -> None:
     ratio = statistics.median(now[0] / then[0] for then, now in rounds)
     print(f"{ratio:.2f} of the release's CPU, median of {ROUNDS} rounds (target: at most {MOST})")
     then, now = (run[2] for run in rounds[0])
-    same = [name for name in then if then[name] == now.get(name)]
-    print(
-        f"{len(same)} of its {len(then)} capabilities have the same pairs and results; {len(now) - len(then)} are new"
-    )
+    same = [name for name in then if then[name].items() <= now[name].items()]
+    print(f"{len(same)} of its {len(then)} capabilities have the same counts and limit; {len(now) - len(then)} are new")
 
 
 if __name__ == "__main__":

@@ -43,9 +43,10 @@ def whole_command(url: str, folder: Path, seconds: float) -> tuple[int, float]:
     (folder / "searchproof.toml").write_text(f"[targets.shop]\n{target}")
     command = [*measuring.SEARCHPROOF, "knee", "--target", "shop", "--queries", "log.txt", "--qps", str(PACE)]
     command += ["--stage-seconds", str(seconds), "--min-recall", "0.9", "--max-p99-ms", "2000", "--json", "report.json"]
-    ended = measuring.run(command, cwd=folder, stderr=subprocess.DEVNULL)
+    ended = measuring.run(command, check=False, cwd=folder, stderr=subprocess.DEVNULL)
+    assert ended.status in (0, 1, 3), ended.output  # on a busy machine a stage may not pass, and costs the same
     [stage] = json.loads((folder / "report.json").read_text())["metrics"]["stages"]
-    assert (stage["recall"], stage["errors"]) == (0.9, 0)  # nine ids of ten are as they were with no load
+    assert (stage["recall"], stage["errors"]) == (0.9, 0), stage  # nine ids of ten are as they were with no load
     return stage["requests"], ended.cpu_s
 
 

@@ -36,7 +36,7 @@ PRODUCTS = json.dumps(
     }
 )
 NGINX = """
-daemon off; pid nginx.pid; master_process off; events {{}}
+daemon off; pid nginx.pid; master_process off; events {{ worker_connections 2048; }}
 http {{
   access_log off; keepalive_requests 100000000; default_type application/json;
   client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; scgi_temp_path t; uwsgi_temp_path t;

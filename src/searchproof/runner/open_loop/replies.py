@@ -28,7 +28,7 @@ class ReplyReader:
         self._search, self._buffer, self._most_bodies = search, buffer, _BODIES_A_QUERY * queries
         self._decoder = search.outline.decoder() if search.outline else None
         self._by_ids: dict[bytes, int] = {}
-        self._indexes: dict[bytes, int] = {}  # by body, where there is no outline
+        self._indexes: dict[Hashable, int] = {}  # by outline, or else by body; the quickest way, while replies repeat
         self._whole_flags: set[Hashable] = set()
         self._misfits = 0
 
@@ -42,6 +42,8 @@ class ReplyReader:
             body = unzipped(body)
         try:
             outline = decoder.decode(body)
+            if (index := self._indexes.get(outline)) is not None:
+                return index
             ids, flags = decoder.ids(outline), decoder.flags(outline)
             is_whole = flags in self._whole_flags
         except _NO_FIT:
@@ -60,6 +62,8 @@ class ReplyReader:
                 self._whole_flags.add(flags)
         if len(self._by_ids) < _MOST_REMEMBERED:
             self._by_ids[packed] = index
+        if len(self._indexes) < self._most_bodies:
+            self._indexes[outline] = index
         return index
 
     def _misfit(self, index: int) -> int:

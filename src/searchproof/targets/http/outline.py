@@ -29,7 +29,7 @@ class Outline:
 
 
 class OutlineDecoder:
-    """`decode` passes over the rest of a reply, and returns the outline that `ids` and `flags` read."""
+    """`decode` passes over the rest of a reply, and returns a value that is equal for replies with one outline."""
 
     def __init__(self, ids: Sequence[_Step], flags: Sequence[Sequence[str]]) -> None:
         self._names: dict[str, str] = {}  # a key of JSON may be any text, so each gets an attribute name
