@@ -40,9 +40,10 @@ class ReplyReader:
             return self._by_body(body)
         if body[:1] == b"\x1f":
             body = unzipped(body)
+        replies_repeat = len(self._indexes) < self._most_bodies  # if not, hashing each outline is wasted
         try:
             outline = decoder.decode(body)
-            if (index := self._indexes.get(outline)) is not None:
+            if replies_repeat and (index := self._indexes.get(outline)) is not None:
                 return index
             ids, flags = decoder.ids(outline), decoder.flags(outline)
             is_whole = flags in self._whole_flags
@@ -62,7 +63,7 @@ class ReplyReader:
                 self._whole_flags.add(flags)
         if len(self._by_ids) < _MOST_REMEMBERED:
             self._by_ids[packed] = index
-        if len(self._indexes) < self._most_bodies:
+        if replies_repeat:
             self._indexes[outline] = index
         return index
 
