@@ -41,10 +41,16 @@ class CorpusIndex:
         self.row_sections = corpus.sections if corpus else None
         self.sections = Sections(section_field or "section", self.row_sections or ())
         self.row_of = dict(zip(self.ids, range(len(self.ids)), strict=True))
-        self.keys, self.lengths = array("q"), array("i")  # each row's `words_key`, and its number of words
-        for own in phrases(self.texts):
-            self.keys.append(hash(own))
-            self.lengths.append(own.count(32) + 1 if own else 0)
+
+    @cached_property
+    def keys(self) -> "array[int]":
+        """Each row's `words_key`."""
+        return array("q", map(hash, phrases(self.texts)))
+
+    @cached_property
+    def lengths(self) -> "array[int]":
+        """Each row's number of words."""
+        return array("i", (own.count(b" ") + 1 if own else 0 for own in phrases(self.texts)))
 
     def cells_of(self, row_id: str | None) -> dict[str, Any]:
         row = self.row_of.get(row_id or "")

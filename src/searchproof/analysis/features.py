@@ -77,7 +77,7 @@ class FeatureReader:
     def __init__(self, corpus: Corpus, features: Sequence[Feature]) -> None:
         self.features, self.row_of = features, index_of(corpus).row_of
         self._corpus = corpus
-        self._words = lru_cache(1 << 14)(self._read_words)
+        self._words = lru_cache(1 << 16)(self._read_words)
         self._readers = [self._reader(feature) for feature in features]
         self.of_row = lru_cache(1 << 16)(lambda row: [read(self.row_of[row]) for read in self._readers])
 

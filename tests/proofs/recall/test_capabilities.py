@@ -204,3 +204,18 @@ def test_quotes_symbols_stop_words_and_long_prefixes_are_guarded(change, capabil
 def test_and_that_has_become_or_is_a_loss():
     recall_capabilities(**shop(every_word=True), save_baseline="base.json")
     assert lost(recall_capabilities(**shop(), baseline="base.json")) == ["all-words"]
+
+
+@pytest.mark.parametrize(("indexed", "rate"), [(40, 1), (20, 0)])
+def test_a_last_word_is_indexed_even_if_other_rows_with_its_stem_fill_the_page(indexed, rate):
+    chance = random.Random(0)
+    texts = [["".join(chance.choices("bcdfgklmnp", k=8)) for _ in range(30)] for _ in range(12)]
+    texts += [[f"{words[-1]}{ending}"] for words in texts for ending in "abcdefghijkl"]
+    write_jsonl("rows.jsonl", [{"id": str(n), "text": " ".join(words)} for n, words in enumerate(texts)])
+
+    def shortest_first(query, k):
+        typed = {word[:8] for word in query.split()}
+        matching = [n for n, words in enumerate(texts) if typed <= {word[:8] for word in words[:indexed]}]
+        return list(map(str, matching[::-1]))[:k]
+
+    assert rates(recall_capabilities(corpus="rows.jsonl", target=shortest_first))["long-texts"] == rate

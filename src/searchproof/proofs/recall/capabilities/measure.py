@@ -74,7 +74,8 @@ class PairClient:
         """
         queries = [Query(pair.control if control else pair.variant, _K, pair.params) for pair in pairs]
         found: list[bool | None] = []
-        for pair, answer in zip(pairs, self.ask(queries, again=again), strict=True):
+        pages = self.ask(queries, again=again)
+        for pair, answer in zip(pairs, pages, strict=True):
             hits = self.matcher.read(pair.wanted, answer.hits[: _K if control else pair.k])
             if answer.trouble and not answer.trouble.is_a_refusal:
                 found.append(None)
@@ -86,6 +87,9 @@ class PairClient:
                 found.append(self.matcher.rank(pair.wanted, hits) > 0)
         if control:
             return found
+        for n, pair in enumerate(pairs):
+            if found[n] is False and pair.place and " " not in pair.variant and len(pages[n].hits) >= _K:
+                found[n] = self._matches_further_down(pair, again=again)
         doubtful = [n for n, pair in enumerate(pairs) if found[n] is False and pair.beside is not None]
         for n in doubtful:
             found[n] = self._synonym_works(pairs[n], again=again)
@@ -94,6 +98,12 @@ class PairClient:
         for n, answer in zip(further, answers, strict=True):
             found[n] = self._tells_apart(pairs[n], self.ask([queries[n]])[0], answer)
         return found
+
+    def _matches_further_down(self, pair: Pair, *, again: bool) -> bool:
+        """A word is indexed even if others that have it fill the page. A list that goes on and on may hold any row."""
+        [deep] = self.ask([Query(pair.variant, _DEEP, pair.params)], again=again, may_refuse=True)
+        has_ended = len(deep.hits) < min(_DEEP, len(self.matcher.index.ids) / 2)
+        return has_ended and self.matcher.rank(pair.wanted, self.matcher.read(pair.wanted, deep.hits)) > 0
 
     def _tells_apart(self, pair: Pair, variant: Answer, further: Answer) -> bool | None:
         if further.trouble:
