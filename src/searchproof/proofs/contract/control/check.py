@@ -48,7 +48,8 @@ from searchproof.runner.collect import collect
 
 _LOG, _PROBES = "(log)", "(probes)"  # no suite of the user's can have such a name
 _OF_A_VALUE = (ChangeKind.VALUE, ChangeKind.DRIFT, ChangeKind.SHORTENED, ChangeKind.NORMALISED)
-_TO_WEIGH = 6 * MOST_PROBES  # queries: each probe goes to both sides twice, and some must be left for what follows
+# Each probe of the weights goes to both sides twice, and half of a budget's rest is kept for what follows.
+_FOR_A_PROBE, _FEWEST_PROBES = 8, 50
 _OF_A_HIT = "$.results[*]."
 _FIELD = re.compile(rf"{re.escape(_OF_A_HIT)}(.+)|\$\.(total|facets)")
 
@@ -150,10 +151,12 @@ class _ControlCheck:
         return next((caller for caller in self._run.callers.values() if caller.suite.short), None)
 
     def _weighed(self) -> Iterator[WeightsCheck]:
-        caller = self._searching
-        if caller is None or self._corpus is None or caller.has_a_price or left_in_all() < _TO_WEIGH:
+        caller, most = self._searching, int(min(MOST_PROBES, left_in_all() / _FOR_A_PROBE))
+        if caller is None or self._corpus is None or caller.has_a_price or most < _FEWEST_PROBES:
             return
-        of_control = record_weights(caller.of_the_control(), list(self._cases[caller.suite.name]), (), self._corpus)
+        of_control = record_weights(
+            caller.of_the_control(), list(self._cases[caller.suite.name]), (), self._corpus, most
+        )
         if of_control.fit and of_control.fit.tells:
             check = check_weights(caller, of_control, Churn(self._corpus, None), str(self._run.control))
             # Here every change of order is seen in the records, so the weights only say why.

@@ -26,12 +26,12 @@ _PILOT = 5  # probes that show whether the target takes their depth
 
 
 def record_weights(
-    caller: Caller, cases: Sequence[bytes], records: Iterable[GoldenRecord], corpus: Corpus
+    caller: Caller, cases: Sequence[bytes], records: Iterable[GoldenRecord], corpus: Corpus, most: int | None = None
 ) -> SuiteWeights:
     rule = caller.suite.ranking
     assert rule
     own = islice((case for case in _plainest(cases) if len(query_of(case).split()) == 1), _OWN_CASES)
-    probes = list(dict.fromkeys([*probes_for(common_words(corpus), cases, corpus), *own]))
+    probes = list(dict.fromkeys([*probes_for(common_words(corpus), cases, corpus), *own]))[:most]
     deep = [_at_depth(probe, caller.suite) for probe in probes]
     answered, _ = ask_probes(caller, deep[:_PILOT], corpus)
     if answered:

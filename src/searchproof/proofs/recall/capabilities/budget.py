@@ -7,6 +7,7 @@ from searchproof.core.rng import SeededRng
 from searchproof.files.synonyms import read_synonyms
 from searchproof.proofs.recall.capabilities.measure import Measured, PairClient
 from searchproof.proofs.recall.capabilities.pairs import PAIRS, Pair
+from searchproof.proofs.recall.capabilities.report import is_told
 from searchproof.runner.budget import Need, allowance
 
 LIMITS = ("long-queries", "long-texts")
@@ -42,6 +43,8 @@ def affordable(
         more, cost = left[name][:_AT_ONCE], _FOR_A_SYNONYM if name == "synonyms" else _FOR_A_PAIR
         if own.left - keeping < sides * cost * len(more) and (name in asked or name not in settings.require):
             left[name] = []
+            if name in asked and name not in settings.require and not is_told(name, client.measure(asked[name])):
+                del asked[name]  # with more room it might have been told, so the target is not in doubt for it
             return
         asked[name], left[name] = asked.get(name, []) + more, left[name][_AT_ONCE:]
         if _is_clear(client.measure(asked[name])) and name != "synonyms" and not settings.save_baseline:
