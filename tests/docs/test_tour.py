@@ -12,7 +12,7 @@ from tests.support.manual import ROOT, blocks
 from tests.support.web import web_server
 
 PACKAGE = ROOT / "src/searchproof"
-TOUR = ROOT / "docs/tour.md"
+TOUR = ROOT / "docs/contributing/tour.md"
 # The tour leaves imports out, so a new file starts with those of a neighbour.
 NEIGHBOURS = {"acme.py": "typesense.py", "secure.py": "expected.py"}
 ROWS = [{"id": "1", "text": "the quick brown fox"}, {"id": "2", "text": "a slow green turtle"}]
