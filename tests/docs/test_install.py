@@ -29,7 +29,9 @@ def test_an_installed_copy_runs_the_demo_outside_the_checkout(source, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("line", [line for line in shell_lines(ROOT / "docs/contributing/scoreboard.md") if "python" in line])
+@pytest.mark.parametrize(
+    "line", [line for line in shell_lines(ROOT / "docs/contributing/scoreboard.md") if "python" in line]
+)
 def test_the_scoreboards_commands_run(line):
     arguments = shlex.split(line, comments=True)[1:]
     env = os.environ | {"PYTHONPATH": str(ROOT)}

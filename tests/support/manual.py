@@ -16,7 +16,7 @@ from tests.support.files import write
 
 ROOT = Path(__file__).parents[2]
 GUIDES = ROOT / "docs/guides"
-REFERENCE = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+REFERENCE = [ROOT / "README.md", *sorted(page for page in ROOT.glob("docs/**/*.md") if page.parent != GUIDES)]
 DATABASE = re.compile(r"(pgvector|redis)\+\w+://[^\s']+")
 _SMALLER = {"items": 300, "dim": 8, "qps": 20, "min_qps": 10, "write_qps": 10, "workers": 2}
 _GIT_AUTHOR = {f"GIT_{role}_{key}": "reader" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
