@@ -42,3 +42,15 @@ def test_assert_passed_fails_with_the_findings(verdict):
     report = Report(proof="p", target="t", verdict=verdict, headline="", findings=[Finding("lost", "a7 is gone")])
     with pytest.raises(AssertionError, match="a7 is gone"):
         report.assert_passed()
+
+
+def test_a_failed_assertion_ends_with_the_cause_and_quotes_no_long_passage():
+    passages = ["a passage\n" * 500] * 10
+    findings = [
+        Finding("significant-loss", "It is worse.", examples=passages),
+        Finding("text-truncated", "Only the start counts.", examples=passages),
+        Finding("never-retrieved", "Answers are lost.", examples=passages),
+    ]
+    with pytest.raises(AssertionError) as failure:
+        Report(proof="eval", target="t", verdict=Verdict.FAIL, headline="", findings=findings).assert_passed()
+    assert str(failure.value).endswith("text-truncated: Only the start counts.") and len(str(failure.value)) < 1500

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from searchproof.core.evidence import Axis, Chart, Comparison, Marker, Point, Ranked, Ranking, Series, Table
-from searchproof.core.report import Finding
+from searchproof.core.evidence import Axis, Chart, Comparison, Marker, Point, Ranked, Ranking, Review, Series, Table
+from searchproof.core.report import Finding, Verdict
 from searchproof.core.terminal import visible
 from searchproof.render.html.page import page_html
 from tests.support.browser import chromium, new_page
@@ -188,3 +188,81 @@ def test_rivals_are_not_shown_as_a_before_and_an_after(browser):
     sides = [Ranking("leader", [Ranked("a", good=True)]), Ranking("other", [Ranked("b")])]
     with opened(browser, report(comparisons=[Comparison("query", sides, rivals=True)])) as page:
         assert page.locator(".comparison em").all_inner_texts() == ["✓ right"]
+
+
+PHONE = {"viewport": {"width": 390, "height": 700}}
+COMMAND = "searchproof query 'steel kettle' --param sort=price --config shop/searchproof.toml --target staging"
+
+
+def test_a_failed_run_opens_on_its_causes_and_leads_on_to_their_evidence(browser):
+    titles = {f"sku-{n}": f"Steel kettle {n}, with a long name that no phone has room for" for n in range(40)}
+    data = {"traffic": 0.85, "next": "Check the stock filter.", "proofs": ["rules"]}
+    leak = Finding("in-stock", "Sold-out rows show. More.", [*titles], [f"sku-0: {COMMAND}"], data, titles=titles)
+    lost = Finding("not-indexed", "Every mouse is missing.", ["m"], [], {"next": "Index."}, titles={"m": "Mouse"})
+    parts = [report(proof=name, findings=[Finding("kind", "Its own finding.")]) for name in ("recall", "rules")]
+    change = Comparison("kettle", [Ranking("before", [Ranked("a")]), Ranking("after", [Ranked("b")])])
+    review = Review("The answer changes for 9% of searches.", [change], [("With clicks", "searchproof eval CLICKS")])
+    run = report(
+        Verdict.FAIL,
+        headline="Sold-out rows show",
+        findings=[leak, lost],
+        reports=parts,
+        covered="Sent 9.",
+        review=review,
+    )
+    with opened(browser, run, **PHONE) as page:
+        said = ["Sold-out rows show", "85.0% of searches", "Steel kettle 0", "Check the stock", "Every mouse", "Index."]
+        below = ["Sent 9.", "changes for 9%", "searchproof eval CLICKS", "The proofs"]
+        tops = [page.get_by_text(text).first.bounding_box()["y"] for text in (*said, *below)]
+        assert tops == sorted(tops) and tops[len(said)] < 700
+        page.get_by_text("List all 40").click()
+        assert page.get_by_text("Steel kettle 39").is_visible()
+
+        page.get_by_text("The evidence").first.click()
+        command = page.locator("header .command")
+        assert command.inner_text() == COMMAND and "monospace" in command.evaluate(
+            "e => getComputedStyle(e).fontFamily"
+        )
+        assert command.bounding_box()["height"] < 40 and page.evaluate("document.documentElement.scrollWidth") <= 390
+        for _ in range(2):  # the second time, the address already names the part
+            page.locator("header a").click()
+            assert page.locator("#part-1 .message").is_visible()
+            assert page.locator("#part-1").bounding_box()["y"] == pytest.approx(0, abs=2)
+            page.locator("#part-1 > summary").click()
+
+
+def test_arabic_is_found_as_it_is_typed_and_a_long_hit_reads_in_order(browser):
+    spelt = {"الكتاب": "ذَٰلِكَ ٱلۡكِتَٰبُ", "الصلاة": "وَيُقِيمُونَ ٱلصَّلَوٰةَ", "الرحمن": "ٱلرَّحۡمَٰنِ", "السماوات": "ٱلسَّمَٰوَٰتِ"}
+    long = "بداية " + "كلمة " * 45 + "قبل الطي ثم بعده " + "كلمة " * 5 + "نهاية"
+    table = Table(
+        "Rows", ["text"], [[text] for text in (*spelt.values(), "كتب صلوة", long, f"2:1 {long}")], detail=True
+    )
+    with opened(browser, report(tables=[table])) as page:
+        rows = page.locator("tbody tr:visible")
+        for typed, text in spelt.items():
+            page.get_by_label("Search rows").fill(typed)
+            assert rows.all_inner_texts() == [text] and page.locator("mark").count() == 1
+        page.get_by_label("Search rows").fill("نهاية")
+        page.add_style_tag(content="td { white-space: pre !important }")
+        for cell in page.locator("td:visible").all():
+            places = cell.evaluate(LEFT_OF, ["نهاية", "بعده", "قبل", "بداية"])
+            assert places == sorted(places)
+
+
+def test_comparisons_say_what_is_left_out_show_a_deep_answer_and_can_list_only_losses(browser):
+    deep = Ranking("now", [Ranked(f"p{rank}", good=rank == 35) for rank in range(1, 41)], left_out=10)
+    comparisons = [Comparison(f"query {n}", [deep], worse=n % 4 == 0) for n in range(8)]
+    with opened(browser, report(comparisons=comparisons, comparisons_left_out=145)) as page:
+        assert page.get_by_role("status").inner_text() == "Showing 5 of 8; 145 more left out of this page"
+        first = page.locator(".comparison").first.inner_text()
+        assert "p35" in first and "15 more hits" in first
+        page.get_by_label("Only those that got worse").check()
+        assert page.locator("h4:visible").all_inner_texts() == ["query 0", "query 4"]
+
+
+def test_bad_news_that_is_no_failure_is_not_green_and_runs_are_whole_numbers(browser):
+    chart = Chart("Trend", "lines", [Series("found", [Point(run, 0.5) for run in range(1, 13)])], Axis("run"))
+    with opened(browser, report(alert="lasting drop", charts=[chart])) as page:
+        assert page.inner_text("header.inconclusive .badge") == "LASTING DROP"
+        labels = page.locator(".plot").text_content()
+        assert "10" in labels and "2.5" not in labels

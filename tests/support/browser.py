@@ -1,5 +1,6 @@
 """A real Chromium, driven by Playwright, for tests marked `engines`."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -13,6 +14,13 @@ def chromium():
     """Yields a headless browser. Playwright holds this thread's event loop until the block ends."""
     from playwright.sync_api import sync_playwright
 
+    if firefox := os.environ.get("TEST_FIREFOX"):  # the path of one to use instead, which is driven over WebDriver BiDi
+        with (
+            sync_playwright() as driver,
+            driver.firefox.launch(channel="moz-firefox", executable_path=firefox) as browser,
+        ):
+            yield browser
+        return
     executable = next(filter(None, map(shutil.which, _NAMES)), None)
     if executable is None:
         pytest.skip(f"no browser on PATH (looked for {', '.join(_NAMES)})")

@@ -144,3 +144,11 @@ def test_eval_tracks_each_mean_of_the_candidate_and_not_the_baseline():
     searchproof.evaluate(qrels, new, baseline=old, measures=["RR", "NumQ"], track="h.jsonl")
     figures = json.loads(Path("h.jsonl").read_text())["figures"]
     assert {name: figure["value"] for name, figure in figures.items()} == {"RR": 0.5, "newly_empty": 0}
+
+
+def test_a_lasting_drop_is_said_first_in_plain_words_and_fails_no_job():
+    for day in range(8):
+        tracked(4 * (day >= 5))
+    result = cli("trend", "h.jsonl")
+    assert result.code == 0 and result.out.startswith("LASTING DROP")
+    assert "found first" in result.out and "pass_at_1" not in result.out

@@ -1,19 +1,20 @@
 """What a hit is, for people: its own title or text, or else that of its row in the corpus."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from msgspec import structs
 
 from searchproof.core.evidence import Comparison, Ranking
+from searchproof.core.report import TITLED_IDS, Finding
 from searchproof.core.search import Hit
 from searchproof.core.wording import clip, one_line
 from searchproof.files.corpus import Corpus, CorpusSource, readable_corpus
 
 _TITLES, _TEXTS = ("title", "name"), ("text", "snippet", "description", "content")
 _DOCUMENTS = ("_source", "document", "payload", "fields")  # where an engine's own reply keeps a hit's fields
-_LONGEST, _IN_A_SENTENCE = 300, 60
+_LONGEST, _IN_A_LIST, _IN_A_SENTENCE = 300, 120, 60
 _MOST_NOTED = 200_000
 
 
@@ -25,6 +26,14 @@ def title_in(fields: Any, text_field: str = "text") -> str:
         if isinstance(value := fields.get(name), str) and value.strip():
             return one_line(value.strip(), _LONGEST)
     return next(filter(None, (title_in(fields.get(name), text_field) for name in _DOCUMENTS)), "")
+
+
+def with_titles(finding: Finding, title_of: Callable[[str], str | None]) -> Finding:
+    """Returns the finding with the titles of as many ids as its page lists. That of a query is its text."""
+    titles = ((one, title_of(one)) for one in finding.ids[:TITLED_IDS])
+    return structs.replace(
+        finding, titles={one: one_line(title, _IN_A_LIST) for one, title in titles if title and title != one}
+    )
 
 
 class Titles:
@@ -54,9 +63,8 @@ class Titles:
 
     def added_to(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
         def titled(ranking: Ranking) -> Ranking:
-            return Ranking(
-                ranking.name, [structs.replace(hit, title=hit.title or self.of(hit.id)) for hit in ranking.hits]
-            )
+            hits = [structs.replace(hit, title=hit.title or self.of(hit.id)) for hit in ranking.hits]
+            return structs.replace(ranking, hits=hits)
 
         return [structs.replace(one, rankings=list(map(titled, one.rankings))) for one in comparisons]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from searchproof.analysis.features import Feature
 from searchproof.analysis.weights import FOLLOWED, Fit, MovedWeight
-from searchproof.core.evidence import Cell, Table
+from searchproof.core.evidence import Axis, Cell, Chart, Point, Series, Table
 from searchproof.core.report import Finding
 from searchproof.core.wording import percent
 
@@ -29,6 +29,15 @@ def weights_table(fit: Fit, before: Fit | None = None, *, suite: str = "", sides
     note += " A weight of 1 would decide it alone." if fit.tells else " That is too little to judge it by."
     columns = ["feature", "what ranks higher", *(sides if before else ["weight"])]
     return Table(f"What the ranking follows{f' in {suite}' if suite else ''}", columns, rows, note)
+
+
+def weights_chart(table: Table) -> Chart:
+    """Draws a `weights_table`: a bar for each feature, and for each side."""
+    series = [
+        Series(side, [Point(str(row[0]), weight) for row in table.rows if isinstance(weight := row[place], float)])
+        for place, side in enumerate(table.names[2:], 2)
+    ]
+    return Chart(table.title, "bars", series, y=Axis("weight"))
 
 
 def weight_finding(moved: MovedWeight, suite: str) -> Finding:

@@ -24,8 +24,9 @@ from searchproof.config.rules import RulesSettings
 from searchproof.core.errors import InputError, TargetError, did_you_mean
 from searchproof.core.gates import worst
 from searchproof.core.report import Finding, Gate, Report, Unfinished, Verdict
-from searchproof.core.wording import count, first_sentence, listed
+from searchproof.core.wording import count, listed
 from searchproof.diagnosis.diagnose import diagnosed_together
+from searchproof.diagnosis.naming import RowNames, headline_of
 from searchproof.files.ownership import replaces_an_input
 from searchproof.proofs.contract.store.golden import ROWS
 from searchproof.runner.budget import Need
@@ -201,18 +202,19 @@ def _together(reports: list[Report], most_pending: int, *, interrupted: bool) ->
         gates.append(pending_gate(pending, most_pending))
         findings[:0] = pending_findings(pending)
         verdict = gates[0].verdict
+    names = RowNames(reports)
     report = Report(
         proof="run",
         target=", ".join(dict.fromkeys(report.target for report in reports if report.target)),
         verdict=verdict,
         headline=f"Interrupted after {count(len(reports), 'proof')}" if interrupted else _passed(reports),
         gates=gates,
-        findings=findings,
-        reports=parts,
+        findings=names.put_into(findings),
+        reports=list(map(names.added_to, parts)),
     )
     report = with_coverage(report)
     if report.findings and verdict is not Verdict.PASS and not interrupted:
-        return structs.replace(report, headline=first_sentence(report.findings[0].message))
+        return structs.replace(report, headline=headline_of(report.findings[0]))
     return report
 
 

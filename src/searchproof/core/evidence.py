@@ -109,6 +109,7 @@ class Ranked(Struct, frozen=True):
 class Ranking(Struct, frozen=True):
     name: str
     hits: list[Ranked]
+    left_out: int = 0  # further hits that were scored
 
 
 class Comparison(Struct, frozen=True):
@@ -118,6 +119,7 @@ class Comparison(Struct, frozen=True):
     rankings: list[Ranking]
     note: str = ""
     rivals: bool = False  # the rankings are no before and after, so no hit is gone or new
+    worse: bool = False  # the second ranking scores less than the first
 
 
 class Review(Struct, frozen=True):

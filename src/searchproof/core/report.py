@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, json, structs
@@ -9,8 +10,11 @@ from msgspec import Struct, json, structs
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Chart, Comparison, Coverage, Figure, Interval, Review, Table
 from searchproof.core.jsontext import to_json
+from searchproof.core.wording import count, one_line
 
 SUMMARY_FORMAT = 1
+TITLED_IDS = 200  # of a finding: as many as its page lists
+_OTHER_FINDINGS, _EXAMPLES = 5, 3  # in a failed assertion
 
 
 class Verdict(StrEnum):
@@ -50,6 +54,7 @@ class Finding(Struct, frozen=True):
     examples: list[str] = []  # a few cases, quoted verbatim
     data: dict[str, Any] = {}  # its facts as JSON values, for programs; the message is for people
     cases: Sequence[int] = ()  # the failing cases that it accounts for, as its report's `evidence` numbers them
+    titles: dict[str, str] = {}  # of its first ids, where they are rows; for the page
 
     @property
     def next_step(self) -> str:
@@ -57,7 +62,7 @@ class Finding(Struct, frozen=True):
         return str(self.data.get("next", ""))
 
     def shown(self) -> dict[str, Any]:
-        return {name: value for name, value in structs.asdict(self).items() if name != "cases"}
+        return {name: value for name, value in structs.asdict(self).items() if name not in ("cases", "titles")}
 
     def as_known(self) -> "Finding":
         """Returns the finding, marked as one that the baseline had too."""
@@ -86,6 +91,7 @@ class Report(Struct, frozen=True, kw_only=True):
     provenance: dict[str, Any] = {}
     reports: list["Report"] = []  # the proofs that `run` or `demo` ran
     ungated: bool = False  # it measured something, and no gate was set on it
+    alert: str = ""  # bad news that is no failure; it is shown in place of the word "pass"
     plain: str | None = None  # text for scripts, printed in place of the terminal report
     evidence: Any = None  # for the diagnosis: see `diagnosis/cases.py`
 
@@ -114,10 +120,39 @@ class Report(Struct, frozen=True, kw_only=True):
         return json.decode(to_json(summary), type=dict[str, Any])
 
     def assert_passed(self) -> None:
-        """Fail a test, with the findings, unless the verdict is a pass."""
+        """Fail a test, with the findings and last of all the cause, unless the verdict is a pass."""
         __tracebackhide__ = True
         if self.verdict is not Verdict.PASS:
-            raise AssertionError(str(self))
+            raise AssertionError("\n".join(self._failure()))
+
+    def _failure(self) -> Iterator[str]:
+        """The end of a test's output is what people read, so the cause comes last."""
+        yield f"{self.proof} on {self.target}: {self.verdict}. {self.headline}"
+        unpassed = [part for part in self.reports if part.verdict is not Verdict.PASS]
+        yield from (f"  {part.proof}: {part.verdict}. {part.headline}" for part in unpassed)
+        gates = (gate for report in (self, *unpassed) for gate in report.gates if gate.verdict is not Verdict.PASS)
+        yield from (f"  {gate.verdict}: {gate.message}" for gate in gates)
+        explained = next((report for report in (self, *unpassed) if report.findings), None)
+        if explained is None:
+            return
+        cause = explained._leading_finding()
+        others = [finding for finding in explained.findings if finding is not cause]
+        yield from (f"  {finding.kind}: {finding.message}" for finding in others[:_OTHER_FINDINGS])
+        if len(others) > _OTHER_FINDINGS:
+            yield f"  and {count(len(others) - _OTHER_FINDINGS, 'more finding')}"
+        if out := self.provenance.get("out"):
+            yield f"  Report: {Path(out, 'report.html')}"
+        yield from (f"For example: {one_line(example, 300)}" for example in cause.examples[:_EXAMPLES])
+        yield f"{cause.kind}: {cause.message}" + (f" Next: {cause.next_step}" if cause.next_step else "")
+
+    def _leading_finding(self) -> Finding:
+        """A run puts its cause first. A proof may put first what the cause brought about."""
+        from searchproof.core.kinds import Role, kinds  # which imports this module
+
+        causes = {name for name, kind in kinds().items() if kind.role is Role.CAUSE}
+        news = [finding for finding in self.findings if not finding.data.get("known")]
+        shown = (finding for finding in news if finding.kind in causes or "condition" in finding.data)
+        return self.findings[0] if self.reports else next(shown, self.findings[0])
 
     def remarks(self) -> Iterator[str]:
         """Yields a line for each gate that did not pass, for each finding, and for each of its examples."""

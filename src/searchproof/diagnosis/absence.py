@@ -115,8 +115,9 @@ def not_indexed(tried: Mapping[str, Findability], missed: int, index: CorpusInde
         examples.append(f"{row}{cited} is not found by {own}" + (f", nor by {listed(others, 3)}" if others else ""))
     sample = f" That is of {len(tried):,} tried, among the {missed:,} that missed." if len(tried) < missed else ""
     message = (
-        f"{count(len(absent), 'row is', 'rows are')} not indexed, or always filtered out: {listed(absent)}. Neither a "
-        f"row's text nor its rarest words find it, {tried[absent[0]].trials[0].query.k:,} deep.{sample}"
+        f"Search cannot find {count(len(absent), 'row that is', 'rows that are')} not indexed, or always filtered out: "
+        f"{listed(absent)}. Neither a row's text nor its rarest words find it, "
+        f"{tried[absent[0]].trials[0].query.k:,} deep.{sample}"
     )
     data = {"rows": len(absent), "tried": len(tried), "missed": missed}
     return Finding("not-indexed", message, absent, examples, data)

@@ -11,15 +11,20 @@ from searchproof.runner.collect import Stop
 
 def diagnosed(report: Report) -> Report:
     """Returns the report of a proof that ran alone, with the causes of its failing cases."""
-    if report.evidence is None or not any(len(finding.cases) for finding in report.findings):
+    if report.evidence is None or not report.findings:
         return report
+    from searchproof.diagnosis.naming import RowNames
+
+    names = RowNames([report])
+    if not any(len(finding.cases) for finding in report.findings):
+        return names.added_to(report)
     from searchproof.diagnosis.accounts import Ledger
     from searchproof.diagnosis.sampling import investigate, with_causes
 
     ledger = Ledger([report])
     with Stop() as stop:
         investigate(ledger)
-    return stop.conclude(with_causes(ledger, 0))
+    return stop.conclude(names.added_to(with_causes(ledger, 0)))
 
 
 def diagnosed_together(reports: Sequence[Report], *, experiment: bool) -> tuple[list[Finding], list[Report]]:

@@ -247,7 +247,7 @@ class _RunFindings:
             for place, part in evidence
         ]
         examples = [_one_line(example) for example in finding.examples[:_EXAMPLES]]
-        return Finding(finding.kind, message, finding.ids, examples, data)
+        return Finding(finding.kind, message, finding.ids, examples, data, titles=finding.titles)
 
     def _traffic(self, cases: Numbers) -> float | None:
         """Returns the share of the log's searches that are among the cases. Of several logs, the largest counts."""

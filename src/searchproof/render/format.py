@@ -82,6 +82,13 @@ def title(report: Report) -> str:
     return f"{report.proof} on {report.target}" if report.target else report.proof
 
 
+def banner(report: Report) -> tuple[Verdict, str]:
+    """Returns the verdict whose colour a report opens in, and the words on its badge."""
+    if report.alert and report.verdict is Verdict.PASS:
+        return Verdict.INCONCLUSIVE, report.alert.upper()
+    return report.verdict, report.verdict.upper()
+
+
 def headline(report: Report) -> str:
     return report.headline + (" (no gate set)" if report.ungated else "")
 

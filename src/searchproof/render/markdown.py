@@ -8,7 +8,7 @@ from itertools import starmap
 from searchproof.core.evidence import Comparison, Ranked, Table
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import clip, one_line
-from searchproof.render.format import descendants, headline, literal, more, numeric_columns, text_rows, title
+from searchproof.render.format import banner, descendants, headline, literal, more, numeric_columns, text_rows, title
 from searchproof.render.size_budget import fit, fit_evenly, size
 
 MAX_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
@@ -72,7 +72,8 @@ def _before_and_after(comparison: Comparison) -> list[str]:
 
 def _report(report: Report, budget: int, level: str) -> str:
     budget -= _FOR_NOTES
-    blocks = [f"{level} {_BADGES[report.verdict]}: {_text(title(report))}", _text(headline(report))]
+    badge = f"⚠️ {_text(banner(report)[1])}" if report.alert else _BADGES[report.verdict]
+    blocks = [f"{level} {badge}: {_text(title(report))}", _text(headline(report))]
     blocks.append(_text(report.covered))
 
     def left() -> int:

@@ -52,7 +52,7 @@ def _storable(report: Report) -> dict[str, Any]:
         "tables": list(map(_storable_table, report.tables)),
         "reports": list(map(_storable, report.reports)),
     }
-    parts["findings"] = [finding.shown() for finding in report.findings]
+    parts["findings"] = [finding.shown() | {"titles": finding.titles} for finding in report.findings]
     return {name: value for name, value in structs.asdict(report).items() if name not in _NOT_STORED} | parts
 
 

@@ -13,6 +13,7 @@ from searchproof.core.evidence import Table
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.render.columns import TextColumn, panels, widths
 from searchproof.render.format import (
+    banner,
     descendants,
     headline,
     literal,
@@ -63,6 +64,9 @@ class _Layout:
             block = [_BLANK, *self.statement(finding), *self.next_step(finding)]
             if blocks and len(block) > room:
                 break
+            if len(block) > room:  # the message gives way, so that the next step is in view
+                step = list(self.next_step(finding))
+                block = [*block[: max(2, room - len(step))], *step]
             blocks.append(block[: max(2, room)])
             room -= len(blocks[-1])
         for turn, (block, finding) in product(
@@ -100,7 +104,8 @@ class _Layout:
             yield Text.assemble(("Report: ", "dim"), _text(str(Path(out, "report.html"))))
 
     def heading(self, report: Report) -> Iterator[Text]:
-        return self.hanging_indent(_badge(report.verdict) + "  ", _text(title(report), "bold"))
+        tone, label = banner(report)
+        return self.hanging_indent(Text.assemble((label, f"bold {_COLOURS[tone]}"), "  "), _text(title(report), "bold"))
 
     def explanation(self, part: Report) -> Iterator[Text]:
         yield _BLANK
@@ -135,7 +140,7 @@ class _Layout:
         return self.hanging_indent(Text("    - ", "dim"), _text(example), 2)
 
     def verdicts(self, report: Report, *, one_line: bool = False) -> Iterator[Text]:
-        parts = list(descendants(report))
+        parts = [(depth, part) for depth, part in descendants(report) if not (one_line and depth)]
         names = ["  " * depth + literal(part.proof, 40) for depth, part in parts]
         name_width, verdict_width = max(map(cell_len, names)), max(len(part.verdict) for _, part in parts)
         for name, (depth, part) in zip(names, parts, strict=True):

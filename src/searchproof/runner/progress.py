@@ -16,6 +16,7 @@ _REDRAW_S = 0.1
 _LOGGED_EVERY_S = 30
 
 _relabel = ContextVar[Callable[[str], None] | None]("relabel", default=None)
+_is_hushed = ContextVar("is_hushed", default=False)
 
 
 @contextmanager
@@ -89,9 +90,19 @@ def tracked(items: Iterable[T], description: str, total: int | None = None) -> I
 
 def notice(message: str, *, always: bool = False) -> None:
     """Prints a line about the run. Set `always` for what a log must show too, such as money about to be spent."""
-    if sys.stderr and (always or _on_terminal()):
+    if sys.stderr and not _is_hushed.get() and (always or _on_terminal()):
         with suppress(OSError, ValueError):  # a Python caller's stderr may be full or closed
             print(visible(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def without_notices() -> Iterator[None]:
+    """For steps that nobody asked for by name, and that cost nothing. Their bars are still drawn."""
+    token = _is_hushed.set(True)
+    try:
+        yield
+    finally:
+        _is_hushed.reset(token)
 
 
 def _on_terminal() -> bool:

@@ -182,6 +182,27 @@ def test_a_person_judges_by_keyboard_and_mouse_in_a_real_browser(sitting):
     assert scores == pytest.approx({"good": 1, "poor": 2 / 9, "odd": 0})
 
 
+@pytest.mark.engines
+def test_on_a_phone_the_lists_have_room_scroll_by_key_and_each_starts_at_its_top(sitting):
+    def long(name):
+        return lambda query, k: [hit(f"https://{name}.example/{n}", f"Title {n}", "word " * 60) for n in range(k)]
+
+    blinded({"one": long("a"), "other": long("b")}, queries=2)
+    phone = {"viewport": {"width": 390, "height": 700}}
+    with chromium() as browser, new_page(browser, **phone) as page, sitting() as (url, _):
+        page.goto(url)
+        page.get_by_text("Expected:").evaluate("line => line.append(' and much more'.repeat(200))")
+        assert page.locator("#lists").bounding_box()["height"] > 300
+        for key in ("ArrowDown", "Space", "End"):
+            before = page.evaluate("lists.scrollTop")
+            page.keyboard.press(key)
+            page.wait_for_function("before => lists.scrollTop > before", arg=before)
+        page.wait_for_function("() => lists.scrollTop + lists.clientHeight >= lists.scrollHeight - 1")
+        page.keyboard.press("2")
+        page.locator("section:last-child[aria-current=true]").wait_for()
+        assert page.evaluate("lists.scrollTop") == 0
+
+
 def test_a_person_is_one_judge_however_they_type_their_name(sitting):
     blinded(queries=2)
     for name, query in (("human:dee", 0), ("human: Dee", 1)):

@@ -38,6 +38,7 @@ class RuleCases:
             returned=lambda: compress(rows.index.ids, checks.answers.returned),
             twins=lambda: dict(self._twins(rows)),
             undo=checks.undoing(),
+            title_of=checks.pages.titles.of,
         )
 
     def _numbered(self, cases: Sequence[tuple[str, Violation] | tuple[Failure, Query]]) -> list[int]:

@@ -9,10 +9,11 @@ from searchproof.config.rules import BUILT_IN, SORT, RulesSettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Cell, Figure, Table
 from searchproof.core.gates import ceiling_gate, conclude, error_finding, nearly_all, no_hits_gate
+from searchproof.core.kinds import kinds
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.search import Answer, Query
 from searchproof.core.stats import share_interval
-from searchproof.core.wording import count, listed, percent
+from searchproof.core.wording import count, listed, one_line, percent
 from searchproof.diagnosis.commands import query_command
 from searchproof.files.corpus import Corpus
 from searchproof.proofs.rules.asking import Counts
@@ -23,6 +24,14 @@ from searchproof.proofs.rules.tally import RuleTally, Tallies, Violation
 _EXAMPLES = 3
 _IN_DATA = 20
 _FIELDS = {"total-wrong": "total", "facet-wrong": "facets", "snippet-damaged": "snippet"}
+_PARTS_OF_A_REPLY = {
+    "total-wrong": "the total",
+    "facet-wrong": "facets",
+    "sort-broken": "sorts",
+    "stale-field": "shown fields",
+    "snippet-damaged": "snippets",
+    "collapse-broken": "one hit of a family",
+}
 _NOTHING_TO_CHECK = {
     "stale-text": "the hits carry no text",
     "out-of-order": "no answer has two scored hits in the order of relevance",
@@ -110,8 +119,16 @@ def build_report(outcome: RulesOutcome, cases: RuleCases) -> Report:
         intervals=intervals,
         figures=figures,
         findings=findings,
-        tables=[*_unchecked_table(tallies), _rules_table(tallies), *_violations_table(broken, outcome)],
+        tables=[
+            *_reply_table(tallies, outcome),
+            *_unchecked_table(tallies),
+            _rules_table(tallies),
+            *_violations_table(broken, outcome),
+        ],
         comparisons=outcome.pages.titles.added_to(outcome.pages.comparisons),
+        comparisons_left_out=max(0, sum(len(tally.answers) for tally in broken) - len(outcome.pages.comparisons))
+        if outcome.pages.comparisons
+        else 0,
         provenance={"k": outcome.settings.k}
         | ({"dataset": str(corpus.source.path), "dataset_sha256": corpus.sha256} if corpus else {}),
     )
@@ -167,9 +184,9 @@ def _empty_tally(empty: EmptyAnswers, gate: Gate) -> RuleTally:
 
 
 def _finding(tally: RuleTally, outcome: RulesOutcome, cases: list[int]) -> Finding:
-    message = f"The rule that {tally.demand} is broken in {count(len(tally.answers), 'answer')}."
-    if tally.seen:
-        message = f"{tally.seen.sentence} {message}"
+    message = (
+        f"{_what_users_meet(tally)} The rule that {tally.demand} is broken in {count(len(tally.answers), 'answer')}."
+    )
     if tally.ids:
         message += f" It concerns {count(len(tally.ids), 'hit')}: {listed(tally.ids)}."
     if tally.reasons and not (tally.seen and len(tally.reasons) == 1 and not tally.name.startswith("filter-")):
@@ -205,6 +222,14 @@ def _finding(tally: RuleTally, outcome: RulesOutcome, cases: list[int]) -> Findi
     return Finding(tally.name, message, list(tally.ids), examples, data, cases)
 
 
+def _what_users_meet(tally: RuleTally) -> str:
+    if tally.seen:
+        return tally.seen.sentence
+    if tally.condition:
+        return f"Search shows rows that do not have {one_line(tally.condition.strip())}."
+    return kinds()[tally.name].means
+
+
 def _described(violation: Violation, outcome: RulesOutcome) -> str:
     return (
         violation.detail if violation.hit is None else f"{outcome.pages.titles.label(violation.hit)} {violation.detail}"
@@ -220,6 +245,23 @@ def _headline(tallies: list[RuleTally], counts: Counts) -> str:
     if broken:
         return f"{len(broken)} of {count(len(checked), 'rule')} broken {over}: {listed(broken)}"
     return f"No violation of {count(len(checked), 'rule')} {over}"
+
+
+def _reply_table(tallies: list[RuleTally], outcome: RulesOutcome) -> Iterator[Table]:
+    """What a results page shows beside its hits. It is printed only if a part is wrong."""
+    parts = [tally for tally in tallies if tally.applies and tally.name in _PARTS_OF_A_REPLY]
+    rows: list[list[Cell]] = [
+        [
+            _PARTS_OF_A_REPLY[tally.name],
+            tally.checked,
+            len(tally.answers),
+            next((f'"{one_line(one.query.text, 60)}": {_described(one, outcome)}' for one in tally.kept), ""),
+        ]
+        for tally in sorted(parts, key=lambda tally: -len(tally.answers))
+    ]
+    if rows:
+        columns = ["part", "answers checked", "wrong", "such as"]
+        yield Table("The whole reply", columns, rows, detail=not any(tally.violations for tally in parts))
 
 
 def _unchecked_table(tallies: list[RuleTally]) -> Iterator[Table]:

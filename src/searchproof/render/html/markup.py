@@ -4,13 +4,13 @@ A template engine would do the same, but importing one takes longer than writing
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from html import escape
 from typing import TypeAlias
 
 from searchproof.core.terminal import visible
-from searchproof.render.format import literal, more
+from searchproof.render.format import LONGEST_TEXT, literal, more
 
 
 class Html(str):
@@ -21,6 +21,8 @@ Content: TypeAlias = "str | Iterable[Content] | None"
 
 NOTHING = Html()
 
+# A command follows a colon or stands alone, and runs to the end of its sentence.
+_COMMAND = re.compile(r"""(?:^|(?<=: ))(searchproof [a-z](?:'[^'\n]*'|"[^"\n]*"|(?!\.(?: |$)).)*+)""", re.MULTILINE)
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 _RIGHT_TO_LEFT_RUN = re.compile(f"([{_RIGHT_TO_LEFT}](?:[ ,.!?\\d\u200c-\u200f-]*+[{_RIGHT_TO_LEFT}]++)*+(?: ?…)?)")
 
@@ -59,16 +61,39 @@ def _markup(content: Iterable[Content]) -> str:
     return "".join(pieces)
 
 
-def prose(text: str) -> Html:
-    """Escapes text, and isolates any right-to-left words so that they do not reorder the figures beside them."""
-    text = literal(text)
-    parts = [] if text.isascii() else _RIGHT_TO_LEFT_RUN.split(text)
-    if len(parts) < 2:
+def prose(text: str, *, fold_at: int | None = None, most: int = LONGEST_TEXT) -> Html:
+    """Escapes text, and sets apart its commands, and right-to-left words that would reorder the figures beside them.
+
+    What follows `fold_at` is hidden until it is asked for. It stays within its run of words, and so in their order.
+    """
+    text = literal(text, most)
+    if fold_at is None and text.isascii() and "searchproof " not in text:
         return Html(escape(text, quote=False))
-    if not any(character.isalnum() for between in parts[::2] for character in between):
-        return Html(f'<bdi class="rtl">{escape(text, quote=False)}</bdi>')
-    escaped = (escape(part, quote=False) for part in parts)
-    return Html("".join(f"<bdi>{part}</bdi>" if index % 2 else part for index, part in enumerate(escaped)))
+    markup, start = [], 0
+    for selector, piece in _pieces(text):
+        content: Content = Html(escape(piece, quote=False))
+        if fold_at is not None and (shown := fold_at - start) < len(piece):
+            ellipsis = tag("span.cut") if shown >= 0 else None
+            before, rest = (
+                Html(escape(part, quote=False)) for part in (piece[: max(0, shown)], piece[max(0, shown) :])
+            )
+            content = [before, ellipsis, tag("span.rest", rest)]
+        markup.append(tag(selector, content) if selector else content)
+        start += len(piece)
+    return join(markup)
+
+
+def _pieces(text: str) -> Iterator[tuple[str, str]]:
+    """Yields the parts of a text, each with the element that it needs, if any."""
+    for place, part in enumerate(_COMMAND.split(text)):
+        if place % 2:
+            yield "code.command", part
+            continue
+        runs = [part] if part.isascii() else _RIGHT_TO_LEFT_RUN.split(part)
+        if len(runs) > 1 and not any(character.isalnum() for between in runs[::2] for character in between):
+            yield "bdi.rtl", part
+        else:
+            yield from (("bdi" if index % 2 else "", run) for index, run in enumerate(runs))
 
 
 def note(text: str) -> Html:

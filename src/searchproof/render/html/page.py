@@ -8,11 +8,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec import structs
+
+from searchproof.core.evidence import Review
 from searchproof.core.jsontext import to_json
-from searchproof.core.report import Finding, Gate, Report, Verdict
-from searchproof.core.wording import clip, count
-from searchproof.render.format import descendants, headline, more, own_target, title
+from searchproof.core.report import Gate, Report, Verdict
+from searchproof.core.wording import clip, first_sentence
+from searchproof.render.format import banner, descendants, headline, own_target, title
 from searchproof.render.html.charts import chart_html
+from searchproof.render.html.findings import cause, causes_html, findings_html
 from searchproof.render.html.markup import NOTHING, Html, join, left_out, prose, tag
 from searchproof.render.html.rankings import comparisons_html
 from searchproof.render.html.tables import table_html
@@ -23,7 +27,7 @@ T = TypeVar("T")
 PAGE_BYTES = 4_500_000
 NOTEBOOK_BYTES = 400_000  # it is saved in the notebook, once for each cell
 
-_LEADING_FINDINGS, _FINDINGS, _EXAMPLES, _IDS, _FACTS = 5, 200, 10, 200, 50
+_FACTS = 50
 _FOR_NOTES = 2_000  # bytes for wrappers, and for saying what was left out
 _STYLES = ("report.css", "charts.css", "rankings.css")
 _MARKS = {Verdict.PASS: "✓", Verdict.FAIL: "✕", Verdict.INCONCLUSIVE: "?"}
@@ -39,7 +43,7 @@ def page_html(report: Report) -> str:
         tag("meta", charset="utf-8"),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("meta", http_equiv="Content-Security-Policy", content=policy),
-        tag("title", f"{report.verdict.upper()}: {clip(title(report))} · searchproof"),
+        tag("title", f"{banner(report)[1]}: {clip(title(report))} · searchproof"),
         tag("style", map(_asset, ["page.css", *_STYLES])),
     )
     body = tag("body", tag("main.searchproof", _body(report, PAGE_BYTES)), tag("script", script))
@@ -58,24 +62,43 @@ def _asset(name: str) -> Html:
 
 
 def _body(report: Report, budget: int) -> Html:
-    header = tag(
-        f"header.{report.verdict}",
-        tag("p.subject", _badge(report.verdict), tag("span", title(report))),
-        tag("h1", prose(headline(report))),
-        tag("p", report.covered) if report.covered else NOTHING,
-    )
     inside = list(descendants(report))
     rows = fit((_verdict_row(report, number, depth, part) for number, (depth, part) in enumerate(inside)), budget // 10)
-    overview = tag("div.scroll", tag("table.verdicts", tag("tbody", rows))) if rows else NOTHING
+    verdicts = tag("div.scroll", tag("table.verdicts", tag("tbody", rows)))
+    overview = tag("section", tag("h3", "The proofs"), verdicts) if rows else NOTHING
     facts = _facts(report.provenance, budget // 20)
+    header = _first_screen(report, budget // 4)
     budget -= size(header + facts)
-    own = _evidence(report, budget // (4 if inside else 1), overview)
+    rest = structs.replace(report, findings=[]) if inside else report
+    own = _evidence(rest, budget // (4 if inside else 1), overview)
     numbered = [(number, part) for number, (_, part) in enumerate(inside) if _has_evidence(part)]
     # What did not pass comes first, so it is also the last to be left out.
     numbered.sort(key=lambda pair: pair[1].verdict is Verdict.PASS)
     parts = fit_evenly(numbered, partial(_part, report), budget - size(own), least=budget // 20)
     omitted = max(len(inside) - len(rows), len(numbered) - len(parts))
     return join(header, own, parts, left_out(omitted, "report"), facts)
+
+
+def _first_screen(report: Report, budget: int) -> Html:
+    """The findings of a run come before its proofs. The one that its headline is made from stands in the banner."""
+    parts = enumerate(part for _, part in descendants(report))
+    anchors = {part.proof: f"part-{number}" for number, part in parts if _has_evidence(part)}
+    findings = report.findings if report.reports else []
+    lead = first_sentence(findings[0].message) if findings and findings[0].next_step else ""
+    is_led = bool(lead) and report.headline.startswith(lead)
+    tone, label = banner(report)
+    header = tag(
+        f"header.{tone}",
+        tag("p.subject", tag(f"strong.badge.{tone}", label), tag("span", title(report))),
+        tag("h1", prose(lead if is_led else headline(report))),
+        cause(findings[0], anchors) if is_led else None,
+    )
+    return join(
+        header,
+        causes_html(findings[1:] if is_led else findings, anchors, budget // 2),
+        tag("p.covered", report.covered) if report.covered else None,
+        _review(report.review if report.reports else None, budget // 2),
+    )
 
 
 def _has_evidence(part: Report) -> bool:
@@ -110,7 +133,7 @@ def _evidence(report: Report, budget: int, overview: Html = NOTHING) -> Html:
         return budget - _FOR_NOTES - sum(map(size, blocks))
 
     blocks += [_gates(report.gates, left() // 10), overview]
-    blocks.append(_findings(report.findings, left() // 4))
+    blocks.append(findings_html(report.findings, left() // 4))
     blocks.append(_section("div.charts", report.charts, chart_html, left() // 2, "chart"))
     blocks.append(
         _section("div", [table for table in report.tables if not table.detail], table_html, left() // 2, "table")
@@ -139,32 +162,16 @@ def _gates(gates: Sequence[Gate], budget: int) -> Html:
     return join(tag("ul.gates", rendered) if rendered else None, left_out(len(gates) - len(rendered), "gate"))
 
 
-def _findings(findings: Sequence[Finding], budget: int) -> Html:
-    if not findings:
+def _review(review: Review | None, budget: int) -> Html:
+    if review is None:
         return NOTHING
-    rendered = fit(map(_finding, findings[:_FINDINGS]), budget)
-    later = rendered[_LEADING_FINDINGS:]
-    folded = tag("details", tag("summary", more(len(later), "finding")), later) if later else None
-    rest = left_out(len(findings) - len(rendered), "finding")
-    return tag("section.findings", tag("h3", "Findings"), rendered[:_LEADING_FINDINGS], folded, rest)
-
-
-def _finding(finding: Finding) -> Html:
-    examples = [tag("li", prose(example)) for example in finding.examples[:_EXAMPLES]]
-    ids = tag(
-        "details.ids",
-        tag("summary", count(len(finding.ids), "id")),
-        tag("p", (join(tag("bdi", clip(str(item), 100)), " ") for item in finding.ids[:_IDS])),
-        tag("p.note", f"The first {_IDS} are shown; summary.json has them all.") if len(finding.ids) > _IDS else None,
-    )
+    commands = [tag("p", f"{needs}: ", prose(command)) for needs, command in review.commands]
     return tag(
-        "article.finding",
-        tag("p.kind", finding.kind),
-        tag("p.message", prose(finding.message)),
-        tag("p", tag("strong", "Next: "), finding.next_step) if finding.next_step else None,
-        tag("ul.examples", examples) if examples else None,
-        left_out(len(finding.examples) - _EXAMPLES, "example"),
-        ids if finding.ids else None,
+        "section.review",
+        tag("h3", "What the change does"),
+        tag("p", prose(review.sentence)),
+        comparisons_html(review.comparisons, 0, budget, heading="The queries whose change weighs most"),
+        tag("section", tag("h3", "Is it better?"), commands) if commands and review.comparisons else None,
     )
 
 

@@ -49,7 +49,9 @@ def plot(chart: Chart) -> Html:
     if chart.kind == "bars" or len(numbers) < len(xs):
         x = named_scale(chart.x, xs)
     else:
-        x = scale(chart.x, numbers + [marker.value for marker in chart.markers if marker.axis == "x"])
+        markers = [marker.value for marker in chart.markers if marker.axis == "x"]
+        are_counts = chart.x.scale == "linear" and all(number % 1 == 0 for number in numbers)
+        x = scale(chart.x, numbers + markers, whole=are_counts)
     y = y_scale(chart)
 
     def draw(index: int, series: Series) -> Iterator[Html]:

@@ -11,43 +11,52 @@ from searchproof.render.size_budget import fit
 _COMPARISONS, _RANKINGS, _HITS, _LONGEST_HIT = 500, 12, 30, 300
 
 
-def comparisons_html(comparisons: Sequence[Comparison], others: int, budget: int) -> Html:
+def comparisons_html(comparisons: Sequence[Comparison], others: int, budget: int, heading: str = "") -> Html:
     """`others` is the number that the proof had already left out."""
     if not comparisons:
         return NOTHING
     rendered = fit(map(_comparison, comparisons[:_COMPARISONS]), budget)
+    omitted = others + len(comparisons) - len(rendered)
+    heading = heading or ("Rankings side by side" if len(comparisons[0].rankings) > 1 else "The hits, query by query")
     return tag(
         "section.comparisons",
-        tag("h3", "Rankings side by side" if len(comparisons[0].rankings) > 1 else "The hits, query by query"),
+        tag("h3", heading),
         tag("div.items", rendered),
-        left_out(others + len(comparisons) - len(rendered), "comparison"),
+        left_out(omitted, "comparison"),
         data_search="comparisons",
+        data_left_out=omitted or None,
     )
 
 
 def _comparison(comparison: Comparison) -> Html:
     rankings = comparison.rankings[:_RANKINGS]
-    depth = min(_HITS, max((len(ranking.hits) for ranking in rankings), default=0)) or 1
+    depth = max(map(_depth, rankings), default=0) or 1
     is_before_and_after = len(rankings) == 2 and not comparison.rivals
     if is_before_and_after:
         before, after = map(_ranks, rankings)
         lists = [
             _ranking(rankings[0], after, absent="gone"),
-            tag("svg.moves", _moves(before, after), viewBox=f"0 0 2 {2 * depth}", preserveAspectRatio="none"),
+            tag("svg.moves", _moves(before, after, depth), viewBox=f"0 0 2 {2 * depth}", preserveAspectRatio="none"),
             _ranking(rankings[1], before, absent="new"),
         ]
     else:
         lists = [_ranking(ranking) for ranking in rankings]
     return tag(
-        "article.comparison",
+        "article.comparison.worse" if comparison.worse else "article.comparison",
         tag("h4", prose(comparison.title)),
         note(comparison.note),
         tag(
             "div.rankings.pair" if is_before_and_after else "div.rankings", lists, style=f"--depth:{depth}", tabindex=0
         ),
-        left_out(sum(max(0, len(ranking.hits) - _HITS) for ranking in rankings), "hit"),
+        left_out(sum(ranking.left_out + len(ranking.hits) - _depth(ranking) for ranking in rankings), "hit"),
         left_out(len(comparison.rankings) - _RANKINGS, "ranking"),
     )
+
+
+def _depth(ranking: Ranking) -> int:
+    """Returns how many hits are shown: the first few, and on to the first right one."""
+    first_right = next((rank for rank, hit in enumerate(ranking.hits, 1) if hit.good), 0)
+    return min(len(ranking.hits), max(_HITS, first_right))
 
 
 def _ranks(ranking: Ranking) -> dict[str, int]:
@@ -66,7 +75,7 @@ def _ranking(ranking: Ranking, other: dict[str, int] | None = None, absent: str 
             return NOTHING
         return tag("em.up", f"↑{rise}") if rise > 0 else tag("em.down", f"↓{-rise}")
 
-    hits = [_hit(hit, change(rank, hit)) for rank, hit in enumerate(ranking.hits[:_HITS])]
+    hits = [_hit(hit, change(rank, hit)) for rank, hit in enumerate(ranking.hits[: _depth(ranking)])]
     return tag("div.ranking", tag("h5", clip(ranking.name)), tag("ol", hits or tag("li.none", "no hits")))
 
 
@@ -83,12 +92,12 @@ def _with_marks(text: str, marked: Sequence[str]) -> Iterator[str]:
     return (tag("mark", piece) if place % 2 else piece for place, piece in enumerate(pieces))
 
 
-def _moves(before: dict[str, int], after: dict[str, int]) -> Iterator[Html]:
+def _moves(before: dict[str, int], after: dict[str, int], depth: int) -> Iterator[Html]:
     """Returns one path for each direction of move. A row is two units high, so its middle is a whole number."""
     curves: dict[str, list[str]] = {"same": [], "down": [], "up": []}
     for hit, start in before.items():
         end = after.get(hit)
-        if end is not None and min(start, end) < _HITS:
+        if end is not None and min(start, end) < depth:
             left, right = 2 * start + 1, 2 * end + 1
             curves["same" if start == end else "up" if end < start else "down"].append(
                 f"M0 {left}C1 {left} 1 {right} 2 {right}"

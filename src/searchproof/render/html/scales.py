@@ -40,8 +40,13 @@ class Scale:
         return f"{value:.1%}" if self.axis.scale == "share" else _figure(value, 4)
 
 
-def scale(axis: Axis, values: Iterable[float | None], *, from_zero: bool = False, tight: bool = False) -> Scale:
-    """Returns an axis that holds the values. Unless it is `tight`, it starts and ends on a labelled tick."""
+def scale(
+    axis: Axis, values: Iterable[float | None], *, from_zero: bool = False, tight: bool = False, whole: bool = False
+) -> Scale:
+    """Returns an axis that holds the values. Unless it is `tight`, it starts and ends on a labelled tick.
+
+    With `whole`, no tick lies between two whole numbers.
+    """
     numbers = [value for value in values if is_number(value) and (axis.scale != "log" or value > 1 / _LARGEST)]
     low, high = min(numbers, default=1), max(numbers, default=1)
     if axis.scale == "log":
@@ -51,7 +56,7 @@ def scale(axis: Axis, values: Iterable[float | None], *, from_zero: bool = False
         low, high = min(low, 0), max(high, 0)
     if high - low <= 1 / _LARGEST:
         high = low + 1
-    ticks = _even_ticks(low, high)
+    ticks = _even_ticks(low, high, whole=whole)
     if tight:
         ticks = [tick for tick in ticks if low <= tick <= high]
     else:
@@ -68,10 +73,11 @@ def named_scale(axis: Axis, names: Sequence[float | str]) -> Scale:
     return Scale(axis, -0.5, max(1, len(slots)) - 0.5, ticks, slots)
 
 
-def _even_ticks(low: float, high: float) -> list[float]:
-    rough = (high - low) / 5
+def _even_ticks(low: float, high: float, *, whole: bool) -> list[float]:
+    rough = max((high - low) / 5, 1 if whole else 0)
     unit = 10.0 ** math.floor(math.log10(rough))
-    step = next(unit * times for times in (1, 2, 2.5, 5, 10, 20) if unit * times >= rough * (1 - 1e-9))
+    steps = (unit * times for times in (1, 2, 2.5, 5, 10, 20) if unit * times >= rough * (1 - 1e-9))
+    step = next(step for step in steps if not whole or step.is_integer())
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
     return [float(f"{step * multiple:.12g}") for multiple in range(first, last + 1)]
 

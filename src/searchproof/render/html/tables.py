@@ -1,10 +1,8 @@
 """Tables. One that goes case by case can be searched."""
 
-from html import escape
-
 from searchproof.core.evidence import Table
 from searchproof.core.wording import SEARCHABLE
-from searchproof.render.format import literal, numeric_columns, text_rows
+from searchproof.render.format import numeric_columns, text_rows
 from searchproof.render.html.markup import Html, join, left_out, note, prose, tag
 from searchproof.render.size_budget import fit, size
 
@@ -25,14 +23,16 @@ def table_html(table: Table, budget: int) -> Html:
         budget - size(head + heading) - _FOR_THE_REST,
     )
     grid = tag("table.wordy" if "long" in styles else "table", head, tag("tbody", Html("".join(rows))))
+    omitted = table.left_out + len(table.rows) - len(rows)
     a_few_figures = len(rows) <= _FEW_ROWS and 2 * styles.count("n") > len(styles)
     return tag(
         "section.detail" if table.detail else "section",
         heading,
         tag("div.scroll", grid, tabindex=0),
-        left_out(table.left_out + len(table.rows) - len(rows), "row"),
+        left_out(omitted, "row"),
         left_out(len(table.columns) - _COLUMNS, "column"),
         data_search="rows" if table.detail and not a_few_figures else None,
+        data_left_out=omitted or None,
     )
 
 
@@ -61,6 +61,6 @@ def _shortened(cell: str) -> str:
     lines = []
     for line in cell[:SEARCHABLE].split("\n"):
         cut = line.rfind(" ", _SHOWN // 2, _SHOWN) + 1 or _SHOWN
-        rest = f'<span class="rest"><span>{escape(literal(line[cut:], SEARCHABLE), quote=False)}</span></span>'
-        lines.append(prose(line[:cut]) + rest if len(line) > _SHOWN else prose(line))
+        is_whole = len(line) <= _SHOWN or line.startswith("searchproof ")
+        lines.append(prose(line, fold_at=None if is_whole else cut, most=SEARCHABLE))
     return "\n".join(lines)

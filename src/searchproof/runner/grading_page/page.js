@@ -133,8 +133,13 @@ function draw() {
   Object.assign($("stop"), done === total ? { textContent: "Finish", className: "ready" } : {});
   $("query").textContent = current.query;
   $("expected").textContent = current.expected ? `Expected: ${current.expected}` : "Open query: use your own judgment.";
-  $("lists").replaceChildren(...current.lists.map(drawList));
-  $("lists").children[column]?.firstChild.scrollIntoView({ block: "nearest", inline: "nearest" });
+  const lists = $("lists");
+  const hasMoved = lists.children[column]?.ariaCurrent !== "true";
+  lists.replaceChildren(...current.lists.map(drawList));
+  // Where the lists are not all in view, the next one has not been read yet.
+  if (hasMoved && lists.scrollWidth > lists.clientWidth) lists.scrollTop = 0;
+  lists.focus({ preventScroll: true }); // so that the keys scroll them
+  lists.children[column]?.firstChild.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 const keys = {

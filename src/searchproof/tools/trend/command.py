@@ -17,6 +17,18 @@ from searchproof.tools.trend.drops import Drop, lasting_drop
 from searchproof.tools.trend.history import TrackedRun, read_history
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
+_PLAIN_NAMES = {
+    "pass_at_1": "found first",
+    "pass_at_3": "found in the top three",
+    "knee_qps": "queries a second at the knee",
+    "p99_ms": "p99 latency",
+    "freshness_p99_ms": "p99 time until a write shows",
+    "changed": "changed records",
+    "empty": "searches with no hits",
+    "newly_empty": "searches that lost all hits",
+    "top_changed": "searches with a new top hit",
+    "rbo": "rank-biased overlap",
+}
 _SPARK_RUNS, _LISTED_RUNS = 30, 20
 
 
@@ -65,6 +77,11 @@ class _Trend:
         return f"{self.runs.name} {self.figure}"
 
     @property
+    def label(self) -> str:
+        """Its `name`, for people."""
+        return f'"{_plain(self.figure)}" of {self.runs.name}'
+
+    @property
     def last(self) -> Figure:
         return self.points[max(self.points)]
 
@@ -91,7 +108,7 @@ def trend(settings: TrendSettings) -> Report:
     trends = [_Trend(runs, name) for runs in all_runs for name in runs.figures]
     trends = [one for one in trends if one.points]
     findings = [_drop_finding(one, one.drop) for one in trends if one.drop]
-    dropped = listed((one.name for one in trends if one.drop), 3)
+    dropped = listed((one.label for one in trends if one.drop), 3)
     if damaged:
         message = f"Left out {count(len(damaged), 'line')} that cannot be read: {listed(damaged)}."
         findings.append(Finding("damaged", message, data={"lines": damaged}))
@@ -100,7 +117,8 @@ def trend(settings: TrendSettings) -> Report:
         proof="trend",
         target=str(settings.track),
         verdict=Verdict.PASS,
-        headline=f"{span}; " + (f"a lasting drop in {dropped}" if dropped else "no lasting drop"),
+        headline=f"A lasting drop in {dropped}, over {span}" if dropped else f"{span}; no lasting drop",
+        alert="lasting drop" if dropped else "",
         metrics={"runs": len(entries), "figures": {one.name: _metrics(one) for one in trends}},
         findings=findings,
         tables=[
@@ -132,7 +150,7 @@ def _drop_finding(one: _Trend, drop: Drop) -> Finding:
     how = "declined" if drop.is_gradual else "dropped"
     how = how if one.last.better == "higher" else "worsened"
     message = (
-        f"{one.name} has {how} from {one.text(drop.before)} to {one.text(drop.now)}. "
+        f"{one.label} has {how} from {one.text(drop.before)} to {one.text(drop.now)}. "
         f"That began at {'about ' if drop.is_gradual else ''}run {drop.began} ({_day(entry)}{commit})."
     )
     if changes:
@@ -154,7 +172,7 @@ def _overview(trends: Sequence[_Trend]) -> Table:
     for one in trends:
         values = [point.value for point in one.points.values()]
         began = f"run {one.drop.began}" if one.drop else None
-        rows.append([one.name, one.text(values[0]), _sparkline(values[-_SPARK_RUNS:]), one.text(values[-1]), began])
+        rows.append([one.label, one.text(values[0]), _sparkline(values[-_SPARK_RUNS:]), one.text(values[-1]), began])
     return Table("Figures", ["figure", Column("first"), "latest runs", Column("last"), "drop began"], rows)
 
 
@@ -171,7 +189,14 @@ def _run_tables(runs: _Runs, *, alone: bool) -> Iterator[Table]:
         cells = [_cell(entry.figures.get(name)) for name in units]
         changed = ", ".join(runs.changes(number))
         rows.append([number, _day(entry), (entry.commit or "")[:8], str(entry.verdict), *cells, changed])
-    columns: list[str | Column] = ["run", "date", "commit", "verdict", *map(Column, units, units.values()), "changed"]
+    columns: list[str | Column] = [
+        "run",
+        "date",
+        "commit",
+        "verdict",
+        *map(Column, map(_plain, units), units.values()),
+        "changed",
+    ]
     if alone:
         yield Table("The latest runs", columns, rows[-_LISTED_RUNS:], left_out=max(0, len(rows) - _LISTED_RUNS))
     if not alone or len(rows) > _LISTED_RUNS:
@@ -199,8 +224,12 @@ def _chart(one: _Trend) -> Chart:
     note += "".join(
         f" The {name} changed at {runs:,} of these runs." for name, runs in one.runs.routine_changes.items()
     )
-    y = Axis(one.figure, "share" if one.last.unit == "share" else "linear")
-    return Chart(one.name, "lines", [Series(one.figure, points)], Axis("run"), y, markers, note)
+    y = Axis(_plain(one.figure), "share" if one.last.unit == "share" else "linear")
+    return Chart(one.label, "lines", [Series(_plain(one.figure), points)], Axis("run"), y, markers, note)
+
+
+def _plain(figure: str) -> str:
+    return _PLAIN_NAMES.get(figure, figure)
 
 
 def _day(entry: TrackedRun) -> str:

@@ -9,7 +9,13 @@ from msgspec import structs
 from searchproof.analysis.churn import Churn
 from searchproof.analysis.features import FeatureReader
 from searchproof.analysis.weight_probes import words_of_rows
-from searchproof.analysis.weight_wording import WEIGHT_CHANGED, weight_finding, weights_metric, weights_table
+from searchproof.analysis.weight_wording import (
+    WEIGHT_CHANGED,
+    weight_finding,
+    weights_chart,
+    weights_metric,
+    weights_table,
+)
 from searchproof.analysis.weights import (
     FOLLOWED,
     Fit,
@@ -95,6 +101,7 @@ def with_weights(report: Report, checks: Sequence[WeightsCheck]) -> Report:
     gates = [gate for check in checks for gate in check.gates]
     findings = [finding for check in checks for finding in check.findings]
     moved = [finding for finding in findings if finding.kind == WEIGHT_CHANGED]
+    tables = [table for check in checks for table in check.tables]
     fit = next((check.fit for check in checks if check.fit), None)
     return structs.replace(
         report,
@@ -103,7 +110,8 @@ def with_weights(report: Report, checks: Sequence[WeightsCheck]) -> Report:
         gates=report.gates + gates,
         metrics=report.metrics | {"weights": weights_metric(fit) if fit else {}},
         findings=[*moved, *report.findings, *(finding for finding in findings if finding not in moved)],
-        tables=[*report.tables, *(table for check in checks for table in check.tables)],
+        tables=[*report.tables, *tables],
+        charts=[*report.charts, *map(weights_chart, tables)],
     )
 
 

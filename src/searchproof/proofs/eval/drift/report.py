@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from searchproof.analysis.ranking import rank_biased_overlap
+from searchproof.analysis.titles import with_titles
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Cell, Column, Figure, Table
@@ -107,6 +108,8 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
     if excused:
         notes.append(f"Excused, since only tied hits changed places: {count(excused, 'query')}.")
     note = " ".join(notes)
+    texts = {change.query.id: change.query.text for change in moved}
+    of_movers = movers.findings(answers.names, changes, moved, movers_file, answers.titles)
     return Report(
         proof="eval",
         target=" against ".join(answers.names),
@@ -125,7 +128,7 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
         | {name: Figure(values[name], "share", "lower") for name in ("top_changed", "newly_empty")},
         findings=[
             *answers.findings(),
-            *movers.findings(answers.names, changes, moved, movers_file, answers.titles),
+            *(with_titles(finding, texts.get) for finding in of_movers),
             *filter(None, [rose]),
         ],
         tables=[

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from searchproof.analysis.clicks import ClickModel, Grades
-from searchproof.analysis.titles import Titles
+from searchproof.analysis.titles import Titles, with_titles
 from searchproof.core.evidence import Cell, Column, Table
 from searchproof.core.gates import nearly_all
 from searchproof.core.report import Finding, Report
@@ -77,8 +77,9 @@ def nothing_useful(
     ]
     rows: list[list[Cell]] = [[texts[query], traffic[query] / total, best[query]] for query in useless[:_LISTED]]
     columns: list[str | Column] = ["query", Column("of the searches", "share"), Column("best grade", "score")]
+    finding = Finding("nothing-useful", message, useless, examples, {"queries": len(useless), "traffic": share})
     yield (
-        Finding("nothing-useful", message, useless, examples, {"queries": len(useless), "traffic": share}),
+        with_titles(finding, texts.get),
         Table("Searches that found nothing useful", columns, rows, left_out=len(useless) - len(rows), detail=True),
     )
 
@@ -126,7 +127,8 @@ class Doubts:
         examples = [f'"{clip(self._texts[gap.query], 80)}": {self._titles.label(gap.doc)}' for gap in unknown[:3]]
         hits = [{"query": gap.query, "id": gap.doc} for gap in unknown[:_LISTED]]
         data = {"run": run, "seen": seen, "ungraded": len(unknown), "hits": hits}
-        return Finding("ungraded-hits", message, list(dict.fromkeys(gap.doc for gap in unknown)), examples, data)
+        finding = Finding("ungraded-hits", message, list(dict.fromkeys(gap.doc for gap in unknown)), examples, data)
+        return with_titles(finding, self._titles.of)
 
     def _table(self, run: str, unknown: Sequence[Gap], change: float) -> Table:
         rows: list[list[Cell]] = [

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from msgspec import structs
 from searchproof.analysis.passages import answer_in
 from searchproof.config.eval import Contender, EvalSettings
 from searchproof.core.errors import InputError
-from searchproof.core.evidence import Axis, Chart, Ranked, Series
+from searchproof.core.evidence import Axis, Chart, Ranked, Ranking, Series
 from searchproof.core.gates import TOLERATED_ERRORS
 from searchproof.core.jsontext import digest
 from searchproof.core.limits import MAX_K
@@ -91,7 +90,10 @@ def score_passages(settings: EvalSettings) -> Report:
     )
     report = compare_runs(settings, scored)
     # An id may name another text after a change of chunking, so no hit is shown as gone, new or moved.
-    comparisons = [structs.replace(comparison, rivals=True) for comparison in report.comparisons]
+    comparisons = [
+        structs.replace(comparison, rivals=True, rankings=list(map(_down_to_the_answer, comparison.rankings)))
+        for comparison in report.comparisons
+    ]
     thresholds = {one.tally.name: found for one in live if (found := thresholds_of(one.tally))}
     curves = [Series(run.name, run.curve) for run in runs if run.curve]
     chart = Chart("Coverage by the size of the context", "lines", curves, Axis("characters"), Axis("Coverage"))
@@ -223,9 +225,15 @@ def _top_hits(scorer: PassageScorer, run: ScoredRun, positions: Sequence[int]) -
         if n in rankings and isinstance(record, PassageRecord):
             question = scorer.questions[n]
             relevant = scorer.credit(question, record.hits).relevant
-            shown = zip(islice(scorer.within_context(record.hits), TOP), relevant, strict=False)
+            shown = zip(scorer.within_context(record.hits), relevant, strict=False)
             rankings[n] = [_marked(hit.id, text, question.answers, good) for (hit, text), good in shown]
     return list(rankings.values())
+
+
+def _down_to_the_answer(ranking: Ranking) -> Ranking:
+    first_right = next((rank for rank, hit in enumerate(ranking.hits, 1) if hit.good), 0)
+    hits = ranking.hits[: max(TOP, first_right)]
+    return Ranking(ranking.name, hits, left_out=len(ranking.hits) - len(hits))
 
 
 def _marked(hit: str, text: str, answers: Sequence[str], is_relevant: bool) -> Ranked:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from searchproof.analysis.titles import with_titles
 from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding
 from searchproof.core.wording import count, one_line
@@ -117,5 +118,7 @@ def _finding(
         f'{scorer.queries[n]}: "{one_line(scorer.questions[n].query.text, 80)}" has the answer "{one_line(answer, 80)}"'
         for n, answer in answers[:3]
     ]
-    ids = list(dict.fromkeys(scorer.queries[n] for n, _ in answers))
-    return Finding(kind, message, ids, examples, {"answers": len(answers)} | data)
+    questions = {scorer.queries[n]: scorer.questions[n].query.text for n, _ in answers}
+    return with_titles(
+        Finding(kind, message, list(questions), examples, {"answers": len(answers)} | data), questions.get
+    )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from searchproof.analysis.titles import with_titles
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Figure, Interval
@@ -121,6 +122,7 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
     else:
         comparisons, worth_showing = tables.weakest_queries(runs[-1], scorer, scored.texts, scored.top_hits)
     write_text(settings.out / "per-query.csv", script_output.as_csv(runs, scorer, per_query=True))
+    of_queries = [*by_traffic, *(() if settings.is_choosing else _significance_findings(tests, differences))]
     report = Report(
         proof="eval",
         target=", ".join(run.name for run in runs),
@@ -131,8 +133,7 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
         intervals=intervals | _intervals(differences),
         figures=figures,
         findings=[
-            *by_traffic,
-            *(() if settings.is_choosing else _significance_findings(tests, differences)),
+            *(with_titles(finding, scored.texts.get) for finding in of_queries),
             *(finding for breakdown in breakdowns for finding in breakdown.findings(differences)),
             *scored.findings,
             *remarks,

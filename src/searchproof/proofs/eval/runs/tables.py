@@ -156,14 +156,16 @@ def gains_and_losses(tests: PairedTests, differences: Sequence[PairedDifference]
 def side_by_side(
     tests: PairedTests, differences: Sequence[PairedDifference], texts: Mapping[str, str], top_hits: TopHits
 ) -> tuple[list[Comparison], int]:
-    """Returns the rankings of the queries that moved most, and how many moved in all."""
+    """Returns the rankings of the queries that moved most, losses before gains, and how many moved in all."""
     leading, comparisons = _leading(differences)[:_CHARTS], []
     for difference in leading:
-        positions, runs = difference.movers()[: _SIDE_BY_SIDE // len(leading)], (tests.baseline, difference.run)
+        movers = sorted(difference.movers(), key=(difference.deltas > 0).__getitem__)
+        positions, runs = movers[: _SIDE_BY_SIDE // len(leading)], (tests.baseline, difference.run)
         sides = [[Ranking(run.name, hits) for hits in top_hits(run, positions)] for run in runs]
         for position, *rankings in zip(positions, *sides, strict=True):
             note = f"{difference.measure.name} {difference.deltas[position]:+.4f}"
-            comparisons.append(Comparison(_label(tests.scorer, position, texts), rankings, note))
+            is_worse = bool(difference.deltas[position] < 0)
+            comparisons.append(Comparison(_label(tests.scorer, position, texts), rankings, note, worse=is_worse))
     return comparisons, sum(len(difference.movers()) for difference in _leading(differences))
 
 

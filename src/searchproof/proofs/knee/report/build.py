@@ -37,7 +37,7 @@ def build_report(run: KneeRun, setup: Setup, settings: KneeSettings) -> Report:
         proof="knee",
         target=run.target,
         verdict=_verdict(run, gates),
-        headline=_headline(run),
+        headline=_headline(run, settings),
         gates=gates,
         metrics=metrics,
         intervals=_intervals(best),
@@ -123,7 +123,7 @@ def _knee_in_words(knee: Knee) -> str:
     return f"the knee is {knee_rate(knee)} qps"
 
 
-def _headline(run: KneeRun) -> str:
+def _headline(run: KneeRun, settings: KneeSettings) -> str:
     knee = run.best.knee
     if knee.at:
         line = _knee_in_words(knee).capitalize()
@@ -138,12 +138,16 @@ def _headline(run: KneeRun) -> str:
         line += f" ({between}p99 {ms(knee.at.p99_ms)}, {run.measure} {score(knee.at.recall)}{basis})"
     else:
         line = "No knee"
+    if settings.write_qps:
+        line += f", beside {rate(settings.write_qps)} writes a second"
     if knee.limit:
         line += f"; at {rate(knee.limit.qps)} qps, limited by {knee.limited_by}"
     elif failed := [ramp for ramp in run.ramps if ramp.knee.limit]:
         line += "; " + listed(f"ef_search {ramp.ef_search} was limited by {ramp.knee.limited_by}" for ramp in failed)
     elif knee.at:
         line += "; no rate failed" if outvoted(run.best.stages) else "; no stage failed"
+    if writes_gate(run):
+        line += "; writes or deletes were lost"
     if run.leaks and knee.limited_by != "violations":
         line += "; hits broke the filter"
     return f"{line}; {_why_stopped(run)}" if run.stop.failure else line

@@ -18,8 +18,8 @@ def tables(run: KneeRun) -> list[Table]:
     ramps = [ramp for ramp in run.ramps if ramp.trials]
     if not ramps:
         return []
-    with_writes = [stage for ramp in ramps for stage in ramp.stages if stage.writes]
-    writes = [writes_table(with_writes, run.measure)] if with_writes else []
+    has_writes = any(stage.writes for ramp in ramps for stage in ramp.stages)
+    writes = [writes_table(ramps, run.measure)] if has_writes else []
     if len(ramps) == 1:
         return [_stages(ramps[0], run.measure, detail=False), *writes, _stage_details(ramps, run.measure)]
     stage_tables = [_stages(ramp, run.measure, detail=ramp is not run.best) for ramp in ramps]

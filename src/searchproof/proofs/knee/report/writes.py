@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from searchproof.core.evidence import Axis, Cell, Chart, Column, Marker, Point, Series, Table
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.wording import count, listed, percent, rate
-from searchproof.proofs.knee.ramp.records import KneeRun, Trial
+from searchproof.proofs.knee.ramp.records import KneeRun, Ramp, Trial
 from searchproof.proofs.knee.ramp.stage import Stage, ms
 from searchproof.proofs.knee.writes.figures import StageWrites
 from searchproof.proofs.knee.writes.history import Write
@@ -80,8 +80,10 @@ def explain_writes(trial: Trial) -> list[Finding] | None:
     return [Finding(kind, message, _ids(written.late), data=data)]
 
 
-def writes_table(stages: Sequence[Stage], measure: str) -> Table:
+def writes_table(ramps: Sequence[Ramp], measure: str) -> Table:
+    has_ef_search = any(ramp.ef_search for ramp in ramps)
     columns: list[str | Column] = [
+        *["ef_search"] * has_ef_search,
         Column("qps", "rate"),
         "writes",
         "failed",
@@ -96,6 +98,7 @@ def writes_table(stages: Sequence[Stage], measure: str) -> Table:
     ]
     rows: list[list[Cell]] = [
         [
+            *[ramp.ef_search] * has_ef_search,
             stage.qps,
             stage.writes,
             stage.write_errors,
@@ -108,7 +111,9 @@ def writes_table(stages: Sequence[Stage], measure: str) -> Table:
             stage.turnover,
             stage.recall,
         ]
-        for stage in stages
+        for ramp in ramps
+        for stage in ramp.stages
+        if stage.writes
     ]
     note = (
         "Visible runs from a write's acknowledgement. Turnover is the share of the first items that are gone by then."

@@ -7,6 +7,7 @@ from msgspec import structs
 from searchproof.analysis.corpus import Wanted, index_of
 from searchproof.analysis.matching import Matcher
 from searchproof.analysis.spread import turn_of
+from searchproof.analysis.titles import Titles
 from searchproof.analysis.vocabulary import vocabulary_of
 from searchproof.config.recall import CapabilitiesSettings
 from searchproof.core.errors import InputError, did_you_mean
@@ -73,7 +74,7 @@ def capabilities(settings: CapabilitiesSettings) -> Report:
         if spec.control:  # what was asked again was asked of both
             baseline = as_the_control_is(spec.control.name)
     compared = baseline and baseline.without(left_out)
-    result = _report(settings, spec, measured, maker.style, client, compared, stop)
+    result = _report(settings, spec, measured, maker, client, compared, stop)
     untried = report.untried_synonyms(synonyms, pairs["synonyms"])
     result = stop.conclude(
         structs.replace(result, findings=[*result.findings, *untried], coverage=Coverage(left_out=left_out))
@@ -158,12 +159,13 @@ def _report(
     settings: CapabilitiesSettings,
     spec: TargetSpec,
     measured: Mapping[str, Measured],
-    style: Style,
+    maker: PairMaker,
     client: PairClient,
     baseline: CapabilityBaseline | None,
     stop: Stop,
 ) -> Report:
-    gates, findings, lost = judge(measured, settings.require, baseline)
+    titles, style = Titles(maker.corpus), maker.style
+    gates, findings, lost = judge(measured, settings.require, baseline, titles)
     answers, failures = list(client.answers.values()), list(client.failures)
     if stop.failure and not failures:
         failures.append(("every query", stop.failure))
@@ -186,7 +188,10 @@ def _report(
         intervals=intervals,
         figures={name: Figure(measured[name].rate or 0.0, "share", interval=intervals[name]) for name in intervals},
         findings=[*findings, error_finding(failures)] if failures else findings,
-        tables=[report.table(measured, sentences=style.sentences), *report.failing_pairs(measured)],
+        tables=[
+            report.table(measured, {*maker.vocabulary.words}, titles, sentences=style.sentences),
+            *report.failing_pairs(measured),
+        ],
         charts=report.chart(measured, baseline),
         provenance={"dataset": str(settings.corpus), "sentences": style.sentences},
         ungated=not gates,

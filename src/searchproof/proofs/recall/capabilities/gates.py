@@ -7,15 +7,15 @@ too few pairs are the same.
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from searchproof.analysis.titles import Titles
 from searchproof.core.gates import floor_gate
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.stats import SIGNIFICANCE, binomial_p_value, fisher_p_value
 from searchproof.core.wording import clip, count, listed, percent
 from searchproof.proofs.recall.capabilities.baseline import CapabilityBaseline, StoredRate
-from searchproof.proofs.recall.capabilities.columns import FIELD
 from searchproof.proofs.recall.capabilities.measure import Measured
 from searchproof.proofs.recall.capabilities.pairs import Pair
-from searchproof.proofs.recall.capabilities.report import FEWEST_PAIRS, MEANINGS, NO, REQUIRED, YES, is_told
+from searchproof.proofs.recall.capabilities.report import FEWEST_PAIRS, NO, REQUIRED, YES, is_told, meaning_of
 
 _LEAST_CHANGE = 0.2  # of the pairs; a smaller one is no change in what the engine can do
 _TURNED_BY_DATA = 0.1  # of the pairs at most, as new rows push theirs off the page
@@ -30,7 +30,7 @@ _SHORTER = 0.8  # a limit is found only roughly where few of the words are rare
 
 
 def judge(
-    measured: Mapping[str, Measured], required: Collection[str], baseline: CapabilityBaseline | None
+    measured: Mapping[str, Measured], required: Collection[str], baseline: CapabilityBaseline | None, titles: Titles
 ) -> tuple[list[Gate], list[Finding], list[Pair]]:
     """Returns the gates; the findings, the greatest fall first; and the pairs that the findings' cases number."""
     gates = {name: _required(name, measured.get(name, Measured())) for name in required}
@@ -52,7 +52,7 @@ def judge(
         if _FOLLOWS.get(name) in lost:
             continue
         findings.append(
-            _lost(name, measured[name], stored.get(name), failing, range(len(pairs), len(pairs) + len(failing)))
+            _lost(name, measured[name], stored.get(name), failing, range(len(pairs), len(pairs) + len(failing)), titles)
         )
         pairs += failing
     findings.sort(key=lambda finding: finding.data["rate"] - (finding.data["before"] or 1))
@@ -140,7 +140,9 @@ def _since_baseline(measured: Mapping[str, Measured], baseline: CapabilityBaseli
     )
 
 
-def _lost(name: str, now: Measured, before: StoredRate | None, stopped: Sequence[Pair], cases: range) -> Finding:
+def _lost(
+    name: str, now: Measured, before: StoredRate | None, stopped: Sequence[Pair], cases: range, titles: Titles
+) -> Finding:
     data, message = _facts(name, now, before), _sentence(name, now, before)
     if now.limit:
         earlier = f", where {before.limit:,} did" if before and before.limit else ""
@@ -151,16 +153,17 @@ def _lost(name: str, now: Measured, before: StoredRate | None, stopped: Sequence
         message = "synonyms: " + listed(f'"{pair.variant}" does not find "{pair.control}"' for pair in stopped) + "."
         message += f" {len(now.working):,} of {count(now.pairs, 'pair')} work."
     message += f" {_SO[name]}" if name in _SO else ""
-    examples = [_example(pair) for pair in stopped[:3] if not pair.is_compared]
+    examples = [_example(pair, titles) for pair in stopped[:3] if not pair.is_compared]
     return Finding("capability-lost", message, examples=examples, data=data, cases=list(cases))
 
 
-def _example(pair: Pair) -> str:
+def _example(pair: Pair, titles: Titles) -> str:
     if pair.excluded:
         return f"{clip(pair.variant, 80)} should find its row, and {clip(pair.excluded, 80)} should not"
     if pair.unlike:
         return f'"{clip(pair.variant, 80)}" should find its row, and get another answer than "{clip(pair.unlike, 80)}"'
-    return f'"{clip(pair.control, 80)}" finds its row, and "{clip(pair.variant, 80)}" does not'
+    row = f', "{clip(title, 60)}"' if (title := titles.of(pair.wanted.row or "")) else ""
+    return f'"{clip(pair.control, 80)}" finds its row{row}, and "{clip(pair.variant, 80)}" does not'
 
 
 def _gained(name: str, now: Measured, before: StoredRate) -> Finding:
@@ -172,7 +175,7 @@ def _gained(name: str, now: Measured, before: StoredRate) -> Finding:
 
 
 def _sentence(name: str, now: Measured, before: StoredRate | None) -> str:
-    meaning = MEANINGS.get(name) or f"a word of the {name.removeprefix(FIELD)} column"
+    meaning = meaning_of(name)
     was = _facts(name, now, before)["before"]
     ending = "." if was is None else f", and did in {percent(was)}."
     return f"{name}: {meaning} finds its row in {len(now.working):,} of {count(now.pairs, 'pair')}{ending}"

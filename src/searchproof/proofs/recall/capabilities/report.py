@@ -3,11 +3,15 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from rapidfuzz.distance import Prefix
+
+from searchproof.analysis.titles import Titles
 from searchproof.core.evidence import Axis, Cell, Chart, Column, Estimate, Point, Series, Table
 from searchproof.core.report import Finding
 from searchproof.core.stats import share_interval
 from searchproof.core.wording import SEARCHABLE, clip, count, listed, one_line
 from searchproof.proofs.recall.capabilities.baseline import CapabilityBaseline
+from searchproof.proofs.recall.capabilities.columns import FIELD
 from searchproof.proofs.recall.capabilities.limits import LONG_QUERY
 from searchproof.proofs.recall.capabilities.measure import Measured
 from searchproof.proofs.recall.capabilities.pairs import Pair
@@ -48,23 +52,33 @@ def metrics(measured: Mapping[str, Measured]) -> dict[str, Any]:
     }
 
 
-def table(measured: Mapping[str, Measured], *, sentences: bool) -> Table:
+def meaning_of(name: str) -> str:
+    return MEANINGS.get(name) or f"a word of the {name.removeprefix(FIELD)} column"
+
+
+def table(measured: Mapping[str, Measured], words: Collection[str], titles: Titles, *, sentences: bool) -> Table:
+    """`words` are those of the corpus."""
     rows: list[list[Cell]] = []
     for name, found in measured.items():
         if is_told(name, found):
             estimate = Estimate(found.rate or 0, share_interval(len(found.working), found.pairs))
-            example = (found.working if (found.rate or 0) >= REQUIRED else found.failing)[0]
-            rows.append(
-                [name, _answer(name, found), estimate, found.pairs, "" if name == "long-queries" else _shown(example)]
-            )
+            pairs = found.working if (found.rate or 0) >= REQUIRED else found.failing
+            example = max(pairs, key=lambda pair: _has_a_real_stem(pair, words)) if name == "stemming" else pairs[0]
+            tried = meaning_of(name).rstrip(",") + ("" if name == "long-queries" else f": {_shown(example)}")
+            row = clip(titles.of(example.wanted.row or ""), 40) or example.wanted.row
+            rows.append([name, _answer(name, found), estimate, found.pairs, tried, row])
     unmade = [name for name, found in measured.items() if not found.made and name != "synonyms"]
     untold = [name for name, found in measured.items() if found.made and not is_told(name, found)]
-    notes = ["Each query is a sentence, since the target does not find a row by one word."] if sentences else []
+    notes = ["A pair is a query that finds a row, and the same query with one change."]
+    notes += ["Each query is a sentence, since the target does not find a row by one word."] if sentences else []
     notes += [f"The corpus gives no pairs for: {listed(unmade, 30)}."] if unmade else []
     notes += [f"Too few pairs to tell: {listed(untold, 30)}."] if untold else []
     notes += [] if "synonyms" not in measured or measured["synonyms"].made else ["Give --synonyms to try those."]
     return Table(
-        "What it can do", ["capability", "works", Column("rate", "share"), "pairs", "such as"], rows, " ".join(notes)
+        "What it can do",
+        ["capability", "works", Column("rate", "share"), "pairs", "what was tried", "to find"],
+        rows,
+        " ".join(notes),
     )
 
 
@@ -126,14 +140,25 @@ def _answer(name: str, measured: Measured) -> str:
     return "yes" if rate >= YES else "no" if rate <= NO else "partly"
 
 
+def _has_a_real_stem(pair: Pair, words: Collection[str]) -> tuple[bool, bool]:
+    """An ending is changed by rule, which makes "flatbing" of "flatbed". The likeliest word is one of two tenses."""
+    control, variant = (" ".join(own).lower() for own in _differing(pair))
+    stem = control[: Prefix.similarity(control, variant)]
+    return stem != control and (stem in words or f"{stem}e" in words), stem != control
+
+
+def _differing(pair: Pair) -> tuple[list[str], list[str]]:
+    control, variant = pair.control.split(), pair.variant.split()
+    return [word for word in control if word not in variant], [word for word in variant if word not in control]
+
+
 def _shown(pair: Pair) -> str:
     """Returns the words in which the two queries differ."""
     if further := pair.excluded or pair.unlike:
-        return f"{clip(pair.variant, 30)}, but not {clip(further, 30)}"
-    control, variant = pair.control.split(), pair.variant.split()
-    old, new = (
-        " ".join(word for word in one if word not in other) for one, other in ((control, variant), (variant, control))
-    )
-    if old and new and " " not in old and not pair.place:
-        return f"{clip(new, 24)} for {clip(old, 24)}"
-    return clip(pair.variant, 40)
+        return f'"{clip(pair.variant, 30)}", but not "{clip(further, 30)}"'
+    if pair.place:
+        return f'"{clip(pair.variant, 40)}", which is word {pair.place:,}'
+    old, new = map(" ".join, _differing(pair))
+    if old and new and " " not in old:
+        return f'"{clip(new, 24)}" for "{clip(old, 24)}"'
+    return f'"{clip(pair.variant, 40)}"'
