@@ -197,7 +197,10 @@ COMMAND = "searchproof query 'steel kettle' --param sort=price --config shop/sea
 def test_a_failed_run_opens_on_its_causes_and_leads_on_to_their_evidence(browser):
     titles = {f"sku-{n}": f"Steel kettle {n}, with a long name that no phone has room for" for n in range(40)}
     data = {"traffic": 0.85, "next": "Check the stock filter.", "proofs": ["rules"]}
-    leak = Finding("in-stock", "Sold-out rows show. More.", [*titles], [f"sku-0: {COMMAND}"], data, titles=titles)
+    data["evidence"] = [{"kind": "shared-trait", "message": "All are kettles."}]
+    leak = Finding(
+        "in-stock", "Sold-out rows show. All are kettles.", [*titles], [f"sku-0: {COMMAND}"], data, titles=titles
+    )
     lost = Finding("not-indexed", "Every mouse is missing.", ["m"], [], {"next": "Index."}, titles={"m": "Mouse"})
     parts = [report(proof=name, findings=[Finding("kind", "Its own finding.")]) for name in ("recall", "rules")]
     change = Comparison("kettle", [Ranking("before", [Ranked("a")]), Ranking("after", [Ranked("b")])])
@@ -211,7 +214,15 @@ def test_a_failed_run_opens_on_its_causes_and_leads_on_to_their_evidence(browser
         review=review,
     )
     with opened(browser, run, **PHONE) as page:
-        said = ["Sold-out rows show", "85.0% of searches", "Steel kettle 0", "Check the stock", "Every mouse", "Index."]
+        said = [
+            "Sold-out rows show",
+            "All are kettles.",
+            "85.0% of searches",
+            "Steel kettle 0",
+            "Check the stock",
+            "Every mouse",
+            "Index.",
+        ]
         below = ["Sent 9.", "changes for 9%", "searchproof eval CLICKS", "The proofs"]
         tops = [page.get_by_text(text).first.bounding_box()["y"] for text in (*said, *below)]
         assert tops == sorted(tops) and tops[len(said)] < 700

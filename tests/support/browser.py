@@ -37,6 +37,8 @@ def new_page(browser, **options):
         trouble.append(f"dialog: {dialog.message}")
         dialog.stop()
 
+    if browser.browser_type.name == "firefox":  # it cannot be told which media features to have
+        options |= dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
     with browser.new_context(**options) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: trouble.append(str(error)))

@@ -44,7 +44,8 @@ def weight_finding(moved: MovedWeight, suite: str) -> Finding:
     feature, before, now, _, other = moved
     beside = f", beside a match in `{other.column}`" if other else ""
     message = (
-        f"{_subject(feature)} {_change(moved)}{beside}. Its weight in the ranking went from {before:.2f} to {now:.2f}."
+        f"The order of hits has changed: {_subject(feature)} {_change(moved)}{beside}. "
+        f"Its weight in the ranking went from {before:.2f} to {now:.2f}."
     )
     if abs(now) >= FOLLOWED and feature.kind != "match":
         message += f" What ranks higher: {_favoured(feature, now)}."
@@ -69,10 +70,10 @@ def _change(moved: MovedWeight) -> str:
 
 def _subject(feature: Feature) -> str:
     subjects = {
-        "match": f"A match in the field `{feature.column}`",
-        "length": f"The length of `{feature.column}`" if feature.column else "A row's length",
+        "match": f"a match in the field `{feature.column}`",
+        "length": f"the length of `{feature.column}`" if feature.column else "a row's length",
         "number": f"`{feature.column}`",
-        "date": f"Newness, by `{feature.column}`,",
+        "date": f"newness, by `{feature.column}`,",
         "value": f"`{feature.name}`",
     }
     return subjects[feature.kind]

@@ -40,6 +40,10 @@ class RowNames:
         """Returns the findings of a run, with titles in their messages and examples too."""
         return [*map(self._worded, findings[:_TITLED_FINDINGS]), *findings[_TITLED_FINDINGS:]]
 
+    def label(self, row: str) -> str:
+        title = self._title(row)
+        return _label(row, title) if title else row
+
     def _title(self, row: str) -> str:
         of_hits = (report.evidence.title_of(row) for report in self._reports)
         return self._rows.of(row) or next(filter(None, of_hits), "")

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 from msgspec import structs
@@ -15,6 +15,7 @@ from searchproof.core.rng import evenly
 from searchproof.core.wording import clip, count, percent
 from searchproof.diagnosis.accounts import Account, Ledger, Said, identity, numbered, own_numbers, places_of, union
 from searchproof.diagnosis.cases import search_key, traffic_of
+from searchproof.diagnosis.naming import RowNames
 from searchproof.diagnosis.row_traits import traits_of_rows
 from searchproof.diagnosis.slices import Numbers, is_perfect
 
@@ -29,6 +30,7 @@ def run_findings(ledger: Ledger) -> list[Finding]:
 class _RunFindings:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._reports = ledger, ledger.reports
+        self._names = RowNames(self._reports)
         self._unpassed = {n for n, report in enumerate(self._reports) if report.verdict is not Verdict.PASS}
         evidence = {place: ledger.evidence(place) for place in range(len(self._reports))}
         logs = {place: list(own.log()) for place, own in evidence.items() if own}
@@ -99,8 +101,16 @@ class _RunFindings:
         others = [part for part in (*account.parts, *account.followers, *symptoms) if part.finding is not lead]
         places = [*(part.place for part in account.parts), *places_of(cases)]
         message = " ".join([lead.message, *(trait.finding.message for trait in traits)])
-        finding = structs.replace(lead, message=message, ids=list(dict.fromkeys(ids)))
+        examples = lead.examples or list(islice(self._overtaken(cases), _EXAMPLES))
+        finding = structs.replace(lead, message=message, ids=list(dict.fromkeys(ids)), examples=examples)
         return self._stated(finding, cases, places, [*traits, *others])
+
+    def _overtaken(self, cases: Numbers) -> Iterator[str]:
+        """Yields examples for a cause that has none of its own, such as a weight of the ranking."""
+        label = self._names.label
+        for case in map(self._ledger.case, cases.tolist()):
+            if case and case.rows and case.rivals:
+                yield f'For "{clip(case.query.text, 60)}", {label(case.rows[0])} is now below {label(case.rivals[0])}'
 
     def _traits_of(self, account: Account) -> list[Said]:
         """Absent rows get the clearest trait that they share. Any other cause gets one only if it is perfect."""

@@ -319,3 +319,23 @@ def test_a_recall_baseline_follows_an_expected_text_into_other_chunks():
         attacks, corpus=numbered(3), target=lambda q, k: [old_ids.get(q, "0")], baseline="b.json"
     )
     assert stale.metrics["lost"] == 59
+
+
+def test_the_page_has_an_answer_far_down_in_view_and_every_loss_before_any_gain():
+    questions = [{"question": f"question {n}", "answers": [f"the answer is number {n:03}"]} for n in range(150)]
+
+    def answering(rank_of):
+        def search(query, k):
+            n = int(query.split()[-1])
+            texts = {rank_of(n): f"the answer is number {n:03}"}
+            return [{"id": f"{n}-{rank}", "text": texts.get(rank, "filler")} for rank in range(1, k + 1)]
+
+        return search
+
+    before, after = answering(lambda n: 14 if n < 96 else 0), answering(lambda n: 15 if n < 96 else 1)
+    report = evaluate(after, questions, against=before, measures=["RR@20"], k=20)
+    assert [one.worse for one in report.comparisons] == [True] * 96 + [False] * 4
+    now = report.comparisons[0].rankings[1]
+    assert (len(now.hits), now.hits[-1].good, now.left_out, report.comparisons_left_out) == (15, True, 5, 50)
+    gain = finding(report, "significant-gain")
+    assert gain.titles[gain.ids[0]].startswith("question ")
