@@ -43,6 +43,8 @@ def test_a_weight_that_moved_fails_and_is_the_cause(build, feature, has_grown, s
     report = searchproof.run(**site(later(), scores=scores, **build))
     cause = report.findings[0]
     assert (report.verdict, cause.kind, cause.data["feature"]) == ("fail", "weight-changed", feature)
+    [chart] = next(part for part in report.reports if part.proof == "contract.check").charts
+    assert [feature in {point.x for point in side.points} for side in chart.series] == [True, True]
     assert (cause.data["now"] > cause.data["before"]) == has_grown
 
 

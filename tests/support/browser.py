@@ -1,6 +1,5 @@
 """A real Chromium, driven by Playwright, for tests marked `engines`."""
 
-import os
 import shutil
 from contextlib import contextmanager
 
@@ -14,13 +13,6 @@ def chromium():
     """Yields a headless browser. Playwright holds this thread's event loop until the block ends."""
     from playwright.sync_api import sync_playwright
 
-    if firefox := os.environ.get("TEST_FIREFOX"):  # the path of one to use instead, which is driven over WebDriver BiDi
-        with (
-            sync_playwright() as driver,
-            driver.firefox.launch(channel="moz-firefox", executable_path=firefox) as browser,
-        ):
-            yield browser
-        return
     executable = next(filter(None, map(shutil.which, _NAMES)), None)
     if executable is None:
         pytest.skip(f"no browser on PATH (looked for {', '.join(_NAMES)})")
@@ -37,8 +29,6 @@ def new_page(browser, **options):
         trouble.append(f"dialog: {dialog.message}")
         dialog.stop()
 
-    if browser.browser_type.name == "firefox":  # it cannot be told which media features to have
-        options |= dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
     with browser.new_context(**options) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: trouble.append(str(error)))

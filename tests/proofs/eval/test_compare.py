@@ -96,4 +96,5 @@ def test_the_chart_runs_from_the_best_gain_to_the_worst_loss_and_stays_small():
     assert len(points) <= 1000
     assert "3,000 queries" in chart.note
     assert report.tables[-1].left_out == 5000
-    assert [hit.id for hit in report.comparisons[0].rankings[0].hits if hit.good] == ["d2999"]
+    right = [hit.id for one in report.comparisons for hit in one.rankings[0].hits if hit.good]
+    assert right == ["d2998", "d2999"]  # the loss comes first, though the gain is larger

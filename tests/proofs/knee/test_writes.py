@@ -55,10 +55,18 @@ def test_a_sound_server_passes_with_perfect_recall_and_is_put_back(clock, settin
         size = settings.get("items", ITEMS)
         assert (report.verdict, stage["recall"], stage["writes"]) == ("pass", 1, 120)
         assert stage["lost_writes"] == stage["deleted_returned"] == stage["late_writes"] == 0
+        assert "60 writes a second" in report.headline
         assert stage["turnover"] == pytest.approx(min(1, 80 / size), abs=0.06) and stage["freshness_p50_ms"] < 300
         assert sorted(server.items) == list(range(size))
         assert np.array_equal([server.items[item]["vector"] for item in range(size)], corpus(size))
         assert knee(server, skip_insert=True, stage_seconds=0.2, **settings)[0].verdict == "pass"
+
+
+def test_the_writes_of_each_ef_search_are_told_apart(clock):
+    with changing(clock) as server:
+        report, _ = knee(server, ef_search=[10, 20], stage_seconds=0.2)
+    [table] = [table for table in report.tables if table.title == "Writes"]
+    assert (table.names[0], {row[0] for row in table.rows}) == ("ef_search", {10, 20})
 
 
 def test_workers_in_other_processes_are_scored_by_the_writers_clock():

@@ -33,6 +33,9 @@ def test_the_table_says_what_works_what_does_not_and_what_has_no_pairs():
     assert lacking == {"prefixes", "field:category", "all-words", "phrases"} and len(rates(report)) > 12
     assert report.metrics["capabilities"]["unspaced-text"] == {"pairs": 0, "rate": None}
     assert (report.verdict, report.ungated) == ("pass", True) and len(asked) < 2000
+    *_, tried, title = next(row for row in report.tables[0].rows if row[0] == "stemming")
+    assert re.fullmatch(r'a word with another ending: "\w+(ed|ing)" for "\w+(ed|ing)"', tried)
+    assert any(product["title"].startswith(title.rstrip("…")) for product in products())
 
 
 @pytest.mark.parametrize(("build", "capability"), [

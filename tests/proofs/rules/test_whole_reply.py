@@ -57,7 +57,9 @@ def test_a_lower_bound_or_an_estimate_is_held_only_to_that(total, verdict):
     (lambda hits, request: counted(hits + hits[:3]), "too-high"),
 ], ids=lambda value: value if isinstance(value, str) else "")  # fmt: skip
 def test_wrong_facets_are_named(facets, how):
-    assert seen(check(facets=facets)) == {"facet-wrong": how}
+    report = check(facets=facets)
+    assert seen(report) == {"facet-wrong": how}
+    assert [part for part, _, wrong, example in report.tables[0].rows if wrong and example] == ["facets"]
 
 
 def test_a_facet_that_is_no_filter_is_held_to_the_hits():
