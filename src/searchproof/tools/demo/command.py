@@ -25,7 +25,10 @@ _PROOFS_OF_BROKEN_COPY = ("recall.roundtrip", "contract.check", "rules")
 
 
 def demo(settings: DemoSettings, run_command: RunCommand) -> Report:
-    shop_config, config = _write_shop(settings.out / "shop-project"), _write_psalms(settings.out / "psalms-project")
+    of_shop, of_psalms = settings.out / "shop-project", settings.out / "psalms-project"
+    for project in (of_shop, of_psalms):
+        _check_is_ours(project)
+    shop_config, config = _write_shop(of_shop), _write_psalms(of_psalms)
 
     def run_step(name: str, folder: str, **given: object) -> Report:
         common = {"config": config, "seed": settings.seed, "out": settings.out / folder}
@@ -76,15 +79,18 @@ def _found_in(what: str, findings: Sequence[Finding]) -> list[Finding]:
     return [structs.replace(finding, message=f"{what}: {finding.message}") for finding in findings]
 
 
-def _start_project(project: Path, own_config: str) -> Path:
-    """Writes a project's config afresh, and returns it."""
+def _check_is_ours(project: Path) -> None:
     config = project / "searchproof.toml"
     with disk_errors(project):
         if project.is_dir() and any(project.iterdir()) and not (config.is_file() and may_replace(config, _OWN_CONFIG)):
             raise not_ours(project, "Name another folder with --out.")
+
+
+def _start_project(project: Path, own_config: str) -> Path:
+    """Writes a project's config afresh, and returns it."""
+    with disk_errors(project):
         project.mkdir(exist_ok=True)
-        shutil.copyfile(CORPUS.with_name(own_config), config)
-    return config
+        return shutil.copyfile(CORPUS.with_name(own_config), project / "searchproof.toml")
 
 
 def _write_shop(project: Path) -> Path:
