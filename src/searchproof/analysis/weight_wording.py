@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from searchproof.analysis.features import Feature
 from searchproof.analysis.weights import FOLLOWED, Fit, MovedWeight
-from searchproof.core.evidence import Cell, Table
+from searchproof.core.evidence import Axis, Cell, Chart, Point, Series, Table
 from searchproof.core.report import Finding
 from searchproof.core.wording import percent
 
@@ -31,11 +31,21 @@ def weights_table(fit: Fit, before: Fit | None = None, *, suite: str = "", sides
     return Table(f"What the ranking follows{f' in {suite}' if suite else ''}", columns, rows, note)
 
 
+def weights_chart(table: Table) -> Chart:
+    """Draws a `weights_table`: a bar for each feature, and for each side."""
+    series = [
+        Series(side, [Point(str(row[0]), weight) for row in table.rows if isinstance(weight := row[place], float)])
+        for place, side in enumerate(table.names[2:], 2)
+    ]
+    return Chart(table.title, "bars", series, y=Axis("weight"))
+
+
 def weight_finding(moved: MovedWeight, suite: str) -> Finding:
     feature, before, now, _, other = moved
     beside = f", beside a match in `{other.column}`" if other else ""
     message = (
-        f"{_subject(feature)} {_change(moved)}{beside}. Its weight in the ranking went from {before:.2f} to {now:.2f}."
+        f"The order of hits has changed: {_subject(feature)} {_change(moved)}{beside}. "
+        f"Its weight in the ranking went from {before:.2f} to {now:.2f}."
     )
     if abs(now) >= FOLLOWED and feature.kind != "match":
         message += f" What ranks higher: {_favoured(feature, now)}."
@@ -60,10 +70,10 @@ def _change(moved: MovedWeight) -> str:
 
 def _subject(feature: Feature) -> str:
     subjects = {
-        "match": f"A match in the field `{feature.column}`",
-        "length": f"The length of `{feature.column}`" if feature.column else "A row's length",
+        "match": f"a match in the field `{feature.column}`",
+        "length": f"the length of `{feature.column}`" if feature.column else "a row's length",
         "number": f"`{feature.column}`",
-        "date": f"Newness, by `{feature.column}`,",
+        "date": f"newness, by `{feature.column}`,",
         "value": f"`{feature.name}`",
     }
     return subjects[feature.kind]
