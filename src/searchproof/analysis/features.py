@@ -91,6 +91,11 @@ class FeatureReader:
                 matrix[:, place] = [sum(_match(word, one) for word in typed) / len(typed) for one in held]
         return matrix
 
+    def holders(self, query: str, rows: Sequence[str]) -> int:
+        """Returns how many of the rows hold a word of the query in any text column, be it a feature or not."""
+        typed, texts = folded(query), (self._words(self.row_of[row]).values() for row in rows)
+        return sum(any(_match(word, held) for held in columns for word in typed) for columns in texts)
+
     def scatters(self) -> Matrix:
         """Returns the standard deviation over the export of each number and date, and 0 for any other feature."""
         rows = [row.number for row in vocabulary_of(self._corpus).rows]

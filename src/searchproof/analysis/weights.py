@@ -180,12 +180,11 @@ def _misfit(then: Matrix, today: Matrix, among: NDArray[np.bool_]) -> float:
 
 
 def _observe(reader: FeatureReader, lists: Iterable[RankedList]) -> _Observations | None:
-    matches = [feature.kind == "match" for feature in reader.features]
     features, standings, matching = [], [], 0
     for query, rows, ranks in lists:
         if len(set(ranks)) >= _FEWEST_HITS:
             matrix, standing = reader.matrix(query, rows), -np.log(ranks)
-            matching += int(matrix[:, matches].any(axis=1).sum())
+            matching += reader.holders(query, rows)
             features.append(matrix - matrix.mean(axis=0))
             standings.append(standing - standing.mean())
     if len(features) < _FEWEST_LISTS:
