@@ -1,6 +1,6 @@
 """How queries are shared, how a sample is spread, and what a log is told of a run's progress."""
 
-from itertools import count, islice, pairwise
+from itertools import islice, pairwise
 
 import pytest
 
@@ -44,8 +44,9 @@ def test_a_log_gives_its_head_and_a_sample_of_its_tail():
     assert len(set(tail) - set(head)) == 2
 
 
-def test_a_log_is_told_the_time_left_every_half_minute(capsys):
-    with whole_progress(100, clock=count(0, 10).__next__) as advance, progress("rules"):
-        for _ in range(5):
+def test_a_log_is_told_the_time_left_every_half_minute_from_the_first_query(capsys):
+    now = [0]
+    with whole_progress(100, clock=lambda: now[0]) as advance, progress("rules"):
+        for now[0] in range(500, 550, 10):
             advance(10)
-    assert capsys.readouterr().err == "rules: 30 of about 100 queries, 70 s left\n"
+    assert capsys.readouterr().err == "rules: 40 of about 100 queries, 45 s left\n"

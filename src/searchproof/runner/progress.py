@@ -46,13 +46,16 @@ _Display: TypeAlias = tuple[Callable[[int], None], Callable[[str], None]]  # to 
 
 
 def _lines(total: int, clock: Callable[[], float]) -> _Display:
-    started = logged = clock()
+    started = logged = 0.0
     done, labels = 0, ["run"]
 
     def advance(steps: int) -> None:
-        nonlocal done, logged
+        nonlocal done, started, logged
+        now = clock()
+        if not done:  # the time that reading a corpus took says nothing of what a query takes
+            started = logged = now
         done += steps
-        if (now := clock()) - logged >= _LOGGED_EVERY_S and done:
+        if now - logged >= _LOGGED_EVERY_S:
             left = f"{duration((now - started) * (total - done) / done)} left" if done < total else "nearly done"
             notice(f"{labels[-1]}: {done:,} of about {max(total, done):,} queries, {left}", always=True)
             logged = now
