@@ -192,7 +192,8 @@ class _RunFindings:
             return said.finding.examples
         cases = filter(None, map(self._ledger.case, evenly(left, _EXAMPLES)))
         return [
-            f'"{clip(case.query.text, 120)}"' + "".join(f" has lost {row}" for row in case.rows[:1]) for case in cases
+            f'"{clip(case.query.text, 120)}" ' + (f"has lost {case.rows[0]}" if case.rows else "fails")
+            for case in cases
         ]
 
     def _ids(self, said: Said, left: Numbers) -> Iterable[str]:
