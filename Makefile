@@ -1,6 +1,7 @@
 PYTHON ?= python3
 WORKERS ?= auto
 ONE_IN ?= 1
+TESTS ?= not data and not engines
 LIVE ?= engines
 DATA ?= ../shared/data
 VENV ?= .venv
@@ -13,7 +14,7 @@ demo: $(VENV)/.installed
 	$(BIN)/searchproof demo
 
 test: $(VENV)/.installed-for-tests
-	$(BIN)/pytest -q -n $(WORKERS)
+	$(BIN)/pytest -q -n $(WORKERS) -m '$(TESTS)'
 
 # The settings, the command line, the Python interface, the core, forks, threads and one proof. They need no extra.
 QUICK := tests/config/test_settings.py tests/cli tests/core tests/api/test_python.py tests/bad_days/test_forks.py \

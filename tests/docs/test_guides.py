@@ -5,6 +5,8 @@ The catalogue's guide needs a live engine, and is in tests/engines/test_manual.p
 
 from pathlib import Path
 
+import pytest
+
 from searchproof.files.corpus import CorpusSource, read_corpus
 from searchproof.tools.demo.engines import CORPUS
 from tests.support.cli import searchproof
@@ -14,6 +16,7 @@ from tests.support.passages import DOCS, QUESTIONS
 from tests.support.serve import serving
 
 
+@pytest.mark.slow
 def test_the_fixed_texts_gate_names_a_lost_line():
     corpus = read_corpus(CorpusSource(CORPUS))
     first = corpus.ids.index("Psa23:1")

@@ -58,6 +58,7 @@ def test_a_run_that_names_the_cause_and_a_false_one_too_is_wrong():
     assert not outcome(*[Finding("lost", "")] * 3, lost).is_right(row)
 
 
+@pytest.mark.slow
 def test_a_fault_is_diagnosed_and_a_wrong_row_makes_the_board_fail():
     # The workers look rows up by name, so only what is expected of the second one changes.
     script = (
