@@ -11,6 +11,7 @@ from searchproof.analysis.ordered import ordered_columns
 from searchproof.analysis.snapshot import (
     OTHER_BITS,
     OWN_BITS,
+    WORD_BITS,
     Keys,
     Snapshot,
     as_of_today,
@@ -27,7 +28,6 @@ from searchproof.files.corpus import Corpus
 Flags = NDArray[np.bool_]
 
 _MOST_EDITED = 0.5  # a column that differs in more of the rows is a counter, or the export's own stamp
-_WORD_BITS = np.uint64(OWN_BITS + OTHER_BITS)
 
 
 class Churn:
@@ -111,7 +111,7 @@ class Churn:
 
     def counts(self) -> dict[str, int]:
         known, steady = int(self._known.sum()), int(self._steady.sum())
-        removed = int((~_are_among(self._then.keys >> _WORD_BITS, self.now.keys >> _WORD_BITS)).sum())
+        removed = int((~_are_among(self._then.keys >> WORD_BITS, self.now.keys >> WORD_BITS)).sum())
         return {"added": len(self._rows) - known, "removed": removed, "edited": known - steady, "steady": steady}
 
     def _named(self, rows: Flags) -> list[str]:
@@ -123,8 +123,8 @@ class Churn:
 
     def _place_then(self, row_id: str) -> int | None:
         keys, hashed = self._then.keys, id_hash(row_id)
-        place = int(np.searchsorted(keys, np.uint64(hashed) << _WORD_BITS))
-        return place if place < len(keys) and keys[place] >> _WORD_BITS == hashed else None
+        place = int(np.searchsorted(keys, np.uint64(hashed) << WORD_BITS))
+        return place if place < len(keys) and keys[place] >> WORD_BITS == hashed else None
 
     @cached_property
     def _known(self) -> Flags:

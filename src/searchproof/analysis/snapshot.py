@@ -41,7 +41,7 @@ REAL_SHARE = 0.02  # of the rows; a value with fewer may leave in an ordinary da
 _KEY_BYTES = 7
 _MOST_COLUMNS = 8  # with a byte of their own; any further ones share the last
 _WITNESSES, _SAMPLED = 9, 5000
-_WORD_BITS = OWN_BITS + OTHER_BITS
+WORD_BITS = np.uint64(OWN_BITS + OTHER_BITS)
 _LONGEST_VALUE = 80  # characters; a longer cell is no label
 
 
@@ -193,7 +193,7 @@ def _common_values(corpus: Corpus, name: str, rows: NDArray[np.int64], keys: Key
     for value, holders in sorted(count_labels(list(compress(cells, corpus.kept))).items()):
         if holders >= fewest and value != EMPTY and len(value) <= _LONGEST_VALUE:
             having = (key for key, row in zip(keys, rows, strict=True) if value in labels_of(cells[row]))
-            yield CommonValue(name, value, holders, [int(next(having)) >> _WORD_BITS for _ in range(_WITNESSES)])
+            yield CommonValue(name, value, holders, [int(next(having) >> WORD_BITS) for _ in range(_WITNESSES)])
 
 
 def count_labels(cells: Sequence[Any]) -> Counter[str]:

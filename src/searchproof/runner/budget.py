@@ -139,8 +139,8 @@ def left_in_all() -> float:
 @contextmanager
 def spending(queries: float, budget: QueryBudget | None = None) -> Iterator[Allowance]:
     """Within the block, parts plan for this many queries: of a new budget, or else of the present one."""
-    budget = budget or allowance().budget
-    token = _allowance.set(own := Allowance(budget, budget.sent + queries))
+    whole = Allowance(budget) if budget else allowance()
+    token = _allowance.set(own := whole.part(queries))
     try:
         yield own
     finally:
