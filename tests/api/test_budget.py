@@ -106,6 +106,12 @@ def test_the_sample_covers_ranges_and_values(lost):
     assert report.metrics["queries"] == len(site.asked) <= 1000
 
 
+def test_every_row_is_asked_for_where_the_budget_has_room_beside_the_other_proofs():
+    rows, proofs = catalogue()[:500], ["recall.roundtrip", "recall.chaos", "rules", "contract.check"]
+    report = Site(rows)(searchproof.record, budget=1600, proofs=proofs, accept=True)
+    assert part(report, "recall.roundtrip").metrics["cases"] == 490
+
+
 def test_one_edited_row_that_is_missing_is_asked_for_first():
     record()
     rows = [row | {"title": f"{word(9999)} lamp"} if row["id"] == "p777" else row for row in catalogue()]

@@ -36,17 +36,23 @@ def test_a_failed_run_says_which_products_broke_for_what_share_and_keeps_their_t
 
 
 @pytest.mark.parametrize(
-    ("said", "worded"),
+    ("hits", "sentence"),
     [
-        ("5 rows are lost: 5, 7, 1042. Check 7.", '5 rows are lost. They include "Mug" (5) and "Jug" (7). Check 7.'),
-        ("It fell to: 5.7 or so.", 'It fell to: 5.7 or so. It concerns rows such as "Mug" (5) and "Jug" (7).'),
+        (["5"], 'It is "Mug" (5).'),
+        (["5", "7"], 'They are "Mug" (5) and "Jug" (7).'),
+        ([*TITLES], 'They include "Mug" (5) and "Jug" (7).'),
+        (["a", "b", "c"], "They are a, b and c."),
+        ([*"abcdef"], "They include a, b, c, d and e."),
     ],
 )
-def test_a_list_of_ids_becomes_titles_and_a_number_that_equals_an_id_does_not(said, worded):
-    examples = ['"1042" ends after 5 hits, without 1042', "Run: searchproof why mug --expect 1042"]
-    [finding] = RowNames([proof("rules")]).put_into([Finding("kind", said, [*TITLES], examples)])
-    assert (finding.message, finding.ids) == (worded, [*TITLES])
-    assert finding.examples == ['"1042" ends after 5 hits, without "Tray, 12"" (1042)', examples[1]]
+def test_a_sentence_names_rows_by_their_titles_or_else_by_more_of_their_ids(hits, sentence):
+    assert RowNames([proof("rules")]).titles.naming(hits) == sentence
+
+
+def test_no_word_of_a_message_is_taken_for_an_id():
+    said = Finding("kind", "5 rows are lost: 5, 7, 1042.", [*TITLES], ['"1042" ends after 5 hits'])
+    [finding] = RowNames([proof("rules")]).put_into([said])
+    assert (finding.message, finding.examples, finding.titles) == (said.message, said.examples, TITLES)
 
 
 def test_the_id_of_a_query_does_not_get_the_title_of_a_row():

@@ -66,6 +66,15 @@ def test_new_stop_words_are_named():
     assert set(of_kind(run_after(broken, queries), "ignored-in-query").data["values"]) == stopped
 
 
+def test_a_word_that_finds_nothing_alone_is_no_stop_word_if_it_loses_the_row_beside_others_too():
+    accented = {word.lower() for words in TITLES for word in words[:2] if not word.isascii()}
+    exact = {"every_word": True, "typos": False, "prefixes": False}
+    broken = shop(query=lambda query: re.sub(r"[^ -~]", "q", query), **exact)
+    report = run_after(broken, [*names(), *sorted(accented)], before=shop(**exact))
+    assert causes(report) == [("query-words", "own-word")]
+    assert set(report.findings[0].data["words"]) == accented
+
+
 def test_answers_that_leave_out_matching_rows_are_not_blamed_on_the_rows_or_the_words():
     def one_of_each_brand(hits):
         return list({hit["title"].split()[0]: hit for hit in reversed(hits)}.values())[::-1]

@@ -48,6 +48,15 @@ def test_a_weight_that_moved_fails_and_is_the_cause(build, feature, has_grown, s
     assert (cause.data["now"] > cause.data["before"]) == has_grown
 
 
+def test_a_weight_touches_the_searches_that_it_reorders_though_the_data_alone_would_excuse_them():
+    recorded()
+    sound, changed = (site(later(), **build)["targets"]["shop"]["function"] for build in ({}, {"boost": lambda _: 1}))
+    log = Path("log.txt").read_text().splitlines()
+    reordered = sum([hit["id"] for hit in sound(one, 10)] != [hit["id"] for hit in changed(one, 10)] for one in log)
+    cause = searchproof.run(**site(later(), boost=lambda _: 1)).findings[0]
+    assert 0.7 * reordered <= cause.data["traffic"] * len(log) <= reordered
+
+
 def test_new_rows_that_rank_last_fail_though_their_own_text_finds_them():
     recorded(every_word=True)
     today = site(later(), every_word=True, boost=lambda row: by_views(row) * (1 if row["id"] in KNOWN else 0.01))
@@ -117,6 +126,26 @@ def test_every_proof_holds_the_export_to_the_recording(proof):
     gate([row | {"category": row["category"].replace("audio", "sound")} for row in later()]).assert_passed()
     assert gate(later()[::2]).verdict == "inconclusive"
     gate(later()[::2], max_retired=0.6).assert_passed()
+
+
+def test_a_value_that_is_gone_has_its_rows_and_the_searches_that_showed_them():
+    recorded()
+    audio = {row["id"] for row in rows() if row["category"] == "audio" and row["in_stock"]}
+    before, log = site()["targets"]["shop"]["function"], Path("log.txt").read_text().splitlines()
+    showed = [query for query in log if audio.intersection(hit["id"] for hit in before(query, 10))]
+    gone = of_kind(searchproof.run(**site([row for row in later() if row["category"] != "audio"])), "value-gone")
+    assert set(gone.ids) == audio and gone.examples
+    assert gone.data["traffic"] == pytest.approx(len(showed) / len(log))
+
+
+def test_a_value_with_spaces_around_it_is_that_value():
+    lay_out()
+    padded = [row | {"category": f"{row['category']} "} for row in rows()]
+    searchproof.record(**site(padded), proofs=["recall.roundtrip"]).assert_passed()
+    report = searchproof.run(
+        **site([row for row in padded if row["category"] != "audio "]), proofs=["recall.roundtrip"]
+    )
+    assert of_kind(report, "value-gone").data["value"] == "audio"
 
 
 def lagging(today, behind):

@@ -19,7 +19,7 @@ FOLD = Fold()
 @cache
 def corpus():
     source = CorpusSource(Path(os.environ["CORPUS"]), "id", "translit", "ang", "shabad", ("gurmukhi",))
-    return read_corpus(source, also=["type"])
+    return read_corpus(source)
 
 
 @cache
@@ -56,7 +56,7 @@ def ratio(query, line):
 
 
 def statistics(column):
-    cells = corpus().columns[column]
+    cells = corpus().required(column).texts
     vocabulary = Counter(word for cell in cells for word in words(cell))
     return {
         "rows": len(cells),

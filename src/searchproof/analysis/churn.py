@@ -12,6 +12,7 @@ from searchproof.analysis.snapshot import (
     OTHER_BITS,
     OWN_BITS,
     WORD_BITS,
+    CommonValue,
     Keys,
     Snapshot,
     as_of_today,
@@ -65,6 +66,11 @@ class Churn:
         if place is None or column not in columns[1:]:
             return place is not None and self.has_changed(row_id)
         return bool(self._then.cells[columns.index(column)][place] == cell_hashes([value])[0])
+
+    def had_value(self, row_id: str, value: CommonValue) -> bool:
+        """Returns whether the row is known to have had one of the earlier day's common values."""
+        place, then = self._place_then(row_id), self._then
+        return place is not None and bool(then.labels.size) and then.values.index(value) + 1 in then.labels[:, place]
 
     def has_moved(self, column: str) -> bool:
         """Returns whether some row has another number or date in the column."""

@@ -23,6 +23,7 @@ from searchproof.analysis.vocabulary import text_cells, vocabulary_of
 from searchproof.core.fields import members
 from searchproof.core.filters import is_number
 from searchproof.core.search import as_text
+from searchproof.core.words import STEM
 from searchproof.files.corpus import Corpus
 
 Matrix = NDArray[np.float64]
@@ -127,7 +128,10 @@ class FeatureReader:
 
 
 def _match(word: str, held: str) -> float:
-    alike = (word[:2] + rest.partition(" ")[0] for rest in held.split(f" {word[:2]}")[1:])
+    start = word[:STEM]  # which every word with its stem has
+    if f" {start}" not in held:
+        return 0.0
+    alike = (start + rest.partition(" ")[0] for rest in held.split(f" {start}")[1:])
     times = sum(has_stem(other, word) for other in alike if len(word) > 1 or other == word)
     return times / (times + _SATURATION)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
+from searchproof.analysis.titles import Titles
 from searchproof.core.kinds import kinds
 from searchproof.core.report import Finding, Gate, Verdict
-from searchproof.core.wording import count, listed
+from searchproof.core.wording import count
 
 PENDING = "pending"
 
@@ -14,10 +15,10 @@ def pending_rows(changed_and_failing: Collection[str], max_pending: int) -> set[
     return set(changed_and_failing) if len(changed_and_failing) <= max_pending else set()
 
 
-def pending_findings(rows: Collection[str]) -> Iterator[Finding]:
+def pending_findings(rows: Collection[str], titles: Titles) -> Iterator[Finding]:
     if rows:
-        changed, named = count(len(rows), "row has", "rows have"), listed(sorted(rows), 10)
-        message = f"{changed} changed since the recording, and may not have reached the index yet: {named}."
+        changed, named = count(len(rows), "row has", "rows have"), titles.naming(sorted(rows))
+        message = f"{changed} changed since the recording, and may not have reached the index yet. {named}"
         yield Finding(PENDING, message, sorted(rows), data={"cases": len(rows), "next": kinds()[PENDING].next})
 
 

@@ -16,10 +16,10 @@ from rapidfuzz.distance import OSA, Prefix
 from searchproof.analysis.churn import Churn
 from searchproof.analysis.corpus import index_of
 from searchproof.analysis.vocabulary import text_cells, vocabulary_of
-from searchproof.core.words import without_accents, words
+from searchproof.core.words import STEM, without_accents, words
 
 _AS_TYPED, _SAME_STEM = 0.0, 0.5  # distances; one of 1 or more counts slips of the keyboard
-_STEM, _LONGEST_ENDING = 4, 3  # letters
+_LONGEST_ENDING = 3  # letters
 _ONE_SLIP_FROM, _TWO_SLIPS_FROM = 4, 8  # letters; engines allow about so many
 
 
@@ -130,5 +130,5 @@ def has_stem(held: str, typed: str) -> bool:
     if held[0] != typed[0]:
         return False
     shared = Prefix.similarity(held, typed)
-    is_inflected = shared >= max(_STEM, len(typed) - _LONGEST_ENDING, len(held) - _LONGEST_ENDING) and typed.isalpha()
+    is_inflected = shared >= max(STEM, len(typed) - _LONGEST_ENDING, len(held) - _LONGEST_ENDING) and typed.isalpha()
     return shared == len(typed) or is_inflected

@@ -40,6 +40,7 @@ ID_BITS, OWN_BITS, OTHER_BITS = 28, 16, 12
 REAL_SHARE = 0.02  # of the rows; a value with fewer may leave in an ordinary day's churn
 _KEY_BYTES = 7
 _MOST_COLUMNS = 8  # with a byte of their own; any further ones share the last
+_MOST_PLACES = 255  # that a byte can tell apart
 _WITNESSES, _SAMPLED = 9, 5000
 WORD_BITS = np.uint64(OWN_BITS + OTHER_BITS)
 _LONGEST_VALUE = 80  # characters; a longer cell is no label
@@ -60,6 +61,7 @@ class StoredSnapshot(Struct, frozen=True):
     columns: list[str]
     values: list[CommonValue]
     packed: str  # the steps between the sorted keys, and then the cells: one byte of each row at a time, deflated
+    labels: str = ""  # packed alike
 
 
 class _RowsFile(Struct):
@@ -75,6 +77,8 @@ class Snapshot:
     columns: Sequence[str] = ()  # the text as it is spelt, and then each number and date
     cells: Cells = field(default_factory=lambda: np.zeros((0, 0), np.uint8))  # by column, and then by key
     values: Sequence[CommonValue] = ()
+    # By column, and then by key: the row's place among `values`, from 1, or 0. Of a list it is one member's.
+    labels: Cells = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
 
     @classmethod
     def decode(cls, stored: str | StoredSnapshot) -> Self:
@@ -82,17 +86,14 @@ class Snapshot:
         if isinstance(stored, str):
             keys = _as_keys(np.frombuffer(base64.b64decode(stored, validate=True), np.uint8).reshape(-1, _KEY_BYTES))
             return cls(np.sort(keys), len(keys))
-        try:
-            packed = zlib.decompress(base64.b64decode(stored.packed, validate=True))
-        except zlib.error as error:
-            raise ValueError(f"its rows cannot be unpacked ({error})") from None
-        planes = np.frombuffer(packed, np.uint8).reshape(_KEY_BYTES + len(stored.columns), -1)
+        planes = _unpacked(stored.packed).reshape(_KEY_BYTES + len(stored.columns), -1)
         keys = np.cumsum(_as_keys(planes[:_KEY_BYTES].T))
-        return cls(keys, stored.size, stored.checksum, stored.columns, planes[_KEY_BYTES:], stored.values)
+        snapshot = cls(keys, stored.size, stored.checksum, stored.columns, planes[_KEY_BYTES:], stored.values)
+        return replace(snapshot, labels=_unpacked(stored.labels).reshape(-1, len(keys))) if stored.labels else snapshot
 
     def encode(self) -> StoredSnapshot:
-        packed = base64.b64encode(zlib.compress(self._planes())).decode()
-        return StoredSnapshot(self.size, self.checksum, list(self.columns), list(self.values), packed)
+        packed, labels = _packed(self._planes()), _packed(self.labels.tobytes()) if self.labels.size else ""
+        return StoredSnapshot(self.size, self.checksum, list(self.columns), list(self.values), packed, labels)
 
     @property
     def digest(self) -> str:
@@ -100,11 +101,25 @@ class Snapshot:
         return hashlib.sha256(msgspec.json.encode([self.size, self.checksum]) + self._planes()).hexdigest()[:16]
 
     def only(self, kept: NDArray[np.bool_]) -> Self:
-        return self if kept.all() else replace(self, keys=self.keys[kept], checksum=None, cells=self.cells[:, kept])
+        if kept.all():
+            return self
+        labels = self.labels[:, kept] if self.labels.size else self.labels
+        return replace(self, keys=self.keys[kept], checksum=None, cells=self.cells[:, kept], labels=labels)
 
     def _planes(self) -> bytes:
         steps = np.diff(self.keys, prepend=np.uint64(0)).astype(">u8").view(np.uint8).reshape(-1, 8)
         return steps[:, -_KEY_BYTES:].T.tobytes() + self.cells.tobytes()
+
+
+def _packed(planes: bytes) -> str:
+    return base64.b64encode(zlib.compress(planes)).decode()
+
+
+def _unpacked(text: str) -> Cells:
+    try:
+        return np.frombuffer(zlib.decompress(base64.b64decode(text, validate=True)), np.uint8)
+    except zlib.error as error:
+        raise ValueError(f"its rows cannot be unpacked ({error})") from None
 
 
 @dataclass(frozen=True)
@@ -171,7 +186,19 @@ def _todays_rows(corpus: Corpus) -> TodaysRows:
         cells[min(place, _MOST_COLUMNS - 1)] ^= cell_hashes(corpus.required(name).written)[rows]
     labelled = (name for name in sorted(corpus.names) if name not in (*names, corpus.id_field))
     values = [value for name in labelled for value in _common_values(corpus, name, rows, keys)]
-    return TodaysRows(Snapshot(keys, len(rows), corpus.checksum, names[:_MOST_COLUMNS], cells, values), rows)
+    labels = np.array(
+        [_places(corpus, name, values)[rows] for name in sorted({one.column for one in values})], np.uint8
+    )
+    return TodaysRows(Snapshot(keys, len(rows), corpus.checksum, names[:_MOST_COLUMNS], cells, values, labels), rows)
+
+
+def _places(corpus: Corpus, name: str, values: Sequence[CommonValue]) -> Cells:
+    places = {one.value: place for place, one in enumerate(values[:_MOST_PLACES], 1) if one.column == name}
+
+    def place_of(cell: Any) -> int:
+        return max(places.get(label, 0) for label in labels_of(cell))
+
+    return np.frombuffer(bytes(converted(corpus.required(name).written, place_of)), np.uint8)
 
 
 def cell_hashes(cells: Sequence[Any]) -> Cells:
@@ -199,11 +226,12 @@ def _common_values(corpus: Corpus, name: str, rows: NDArray[np.int64], keys: Key
 def count_labels(cells: Sequence[Any]) -> Counter[str]:
     """Returns how many of the cells have each value. A list has each of its members."""
     kinds = set(map(type, cells)) - {type(None)}
-    if kinds <= {str}:
-        return Counter(filter(None, cells))
-    if kinds == {bool}:
-        return Counter({labels_of(cell)[0]: times for cell, times in Counter(cells).items()})
-    return Counter(label for cell in cells if not isinstance(cell, dict) for label in set(labels_of(cell)))
+    if kinds not in ({str}, {bool}):
+        return Counter(label for cell in cells if not isinstance(cell, dict) for label in set(labels_of(cell)))
+    counts = Counter[str]()
+    for cell, times in Counter(cells).items():
+        counts[labels_of(cell)[0]] += times
+    return counts
 
 
 def _as_keys(rows_of_bytes: Cells) -> Keys:

@@ -1,8 +1,9 @@
 """What a hit is, for people: its own title or text, or else that of its row in the corpus."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -14,8 +15,15 @@ from searchproof.files.corpus import Corpus, CorpusSource, readable_corpus
 
 _TITLES, _TEXTS = ("title", "name"), ("text", "snippet", "description", "content")
 _DOCUMENTS = ("_source", "document", "payload", "fields")  # where an engine's own reply keeps a hit's fields
-_LONGEST, _IN_A_LIST, _IN_A_SENTENCE = 300, 120, 60
+_LONGEST, _IN_A_LIST, _IN_A_SENTENCE = 300, 120, 50
+_TITLED, _BARE_IDS = 2, 5  # hits that a sentence names
 _MOST_NOTED = 200_000
+
+
+class _Rows(NamedTuple):
+    row_of: Mapping[str, int]
+    titles: Sequence[str]
+    texts: Sequence[str]
 
 
 def title_in(fields: Any, text_field: str = "text") -> str:
@@ -39,10 +47,14 @@ def with_titles(finding: Finding, title_of: Callable[[str], str | None]) -> Find
 class Titles:
     """The corpus is read only if some hit has no title of its own. One that cannot be read costs no verdict."""
 
-    def __init__(self, corpus: Corpus | CorpusSource | None = None) -> None:
+    def __init__(
+        self, corpus: Corpus | CorpusSource | None = None, elsewhere: Sequence[Callable[[str], str]] = ()
+    ) -> None:
+        """`elsewhere` may have the titles of hits that are no rows."""
         source = corpus.source if isinstance(corpus, Corpus) else corpus
         self._corpus, self._text_field = corpus, source.text_field if source else "text"
         self._noted: dict[str, str] = {}
+        self._elsewhere = elsewhere
 
     def note(self, hit: str, title: str) -> None:
         if title and len(self._noted) < _MOST_NOTED:
@@ -54,12 +66,20 @@ class Titles:
                 self.note(hit.id, title_in(hit.fields, self._text_field))
 
     def of(self, hit: str) -> str:
-        return self._noted.get(hit) or one_line(self._of_rows.get(hit, "").strip(), _LONGEST)
+        others = (title_of(hit) for title_of in self._elsewhere)
+        return self._noted.get(hit) or self._of_a_row(hit) or next(filter(None, others), "")
 
     def label(self, hit: str) -> str:
-        """Returns a hit as a sentence names it: `8127 "Steel kettle"`."""
+        """Returns a hit as a sentence names it: `"Steel kettle" (8127)`."""
         title = self.of(hit)
-        return f'{hit} "{clip(title, _IN_A_SENTENCE)}"' if title and title != hit else hit
+        return f'"{clip(title, _IN_A_SENTENCE)}" ({clip(hit, _IN_A_SENTENCE)})' if title and title != hit else clip(hit)
+
+    def naming(self, hits: Collection[str]) -> str:
+        """Returns a sentence that names the first of these hits. Bare ids are short, so it has room for more."""
+        first = list(islice(hits, _BARE_IDS))
+        labels = list(map(self.label, first[:_TITLED] if any(map(self.of, first[:_TITLED])) else first))
+        lead = "They include" if len(labels) < len(hits) else "They are" if len(hits) > 1 else "It is"
+        return f"{lead} {' and '.join(filter(None, [', '.join(labels[:-1]), *labels[-1:]]))}."
 
     def added_to(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
         def titled(ranking: Ranking) -> Ranking:
@@ -68,10 +88,17 @@ class Titles:
 
         return [structs.replace(one, rankings=list(map(titled, one.rankings))) for one in comparisons]
 
+    def _of_a_row(self, hit: str) -> str:
+        if (row := self._rows.row_of.get(hit)) is None:
+            return ""
+        return one_line((self._rows.titles[row] or self._rows.texts[row]).strip(), _LONGEST)
+
     @cached_property
-    def _of_rows(self) -> dict[str, str]:
+    def _rows(self) -> _Rows:
         corpus = readable_corpus(self._corpus) if isinstance(self._corpus, CorpusSource) else self._corpus
         if corpus is None:
-            return {}
+            return _Rows({}, (), ())
+        from searchproof.analysis.corpus import index_of  # hits that have their own titles need no numpy
+
         titles = next((column.texts for name in _TITLES if (column := corpus.column(name))), corpus.texts)
-        return {row: title or text for row, title, text in zip(corpus.ids, titles, corpus.texts, strict=True)}
+        return _Rows(index_of(corpus).row_of, titles, corpus.texts)

@@ -1,6 +1,7 @@
 """Is today's export whole? Every proof on live data takes it for the truth, so each first holds it to the recording."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from searchproof.core.gates import SLACK
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.wording import clip, count, listed, percent
 
+VALUE_GONE = "value-gone"
 _BY_CHANCE = 1e-6  # rows leave in families, so the true chance that all of a value's rows do is well above this
 
 
@@ -28,8 +30,10 @@ def check_export(churn: Churn, max_retired: float, named: Collection[str]) -> Ex
     gates, findings = check_size(churn.now.size, churn.then.size, "rows that it had at the recording", max_retired)
     if gone := list(_gone_values(churn)):
         labels = listed(f"{value.column} = {clip(value.value, 60)}" for value in gone)
-        gates.append(Gate("values", Verdict.FAIL, f"no row is left with {labels}", len(gone), 0, ("value-gone",)))
-    return ExportCheck(gates, [*(_gone_finding(value, churn.then.size) for value in gone), *findings])
+        gates.append(Gate("values", Verdict.FAIL, f"no row is left with {labels}", len(gone), 0, (VALUE_GONE,)))
+    removed = sorted(row for row in named if not churn.is_kept(row)) if gone else []
+    holders = ([row for row in removed if churn.had_value(row, value)] for value in gone)
+    return ExportCheck(gates, [*map(partial(_gone_finding, churn.then.size), gone, holders), *findings])
 
 
 def check_size(left: int, before: int, what: str, max_retired: float) -> ExportCheck:
@@ -59,10 +63,10 @@ def _gone_values(churn: Churn) -> Iterator[CommonValue]:
             yield value
 
 
-def _gone_finding(value: CommonValue, size: int) -> Finding:
+def _gone_finding(size: int, value: CommonValue, rows: list[str]) -> Finding:
     message = (
         f"Every row with {value.column} = {clip(value.value, 60)} is missing from the export. "
         f"It had {count(value.rows, 'row')} at the recording, {percent(value.rows / size)} of all."
     )
     data = {"column": value.column, "value": value.value, "rows": value.rows, "cases": value.rows}
-    return Finding("value-gone", message, data=data)
+    return Finding(VALUE_GONE, message, rows, data=data)

@@ -13,7 +13,7 @@ from typing import TypeAlias
 from rapidfuzz.distance import Levenshtein, Prefix
 
 from searchproof.core.rng import SeededRng
-from searchproof.core.words import graphemes, is_unspaced, lower, without_accents
+from searchproof.core.words import STEM, graphemes, is_unspaced, lower, without_accents
 
 WordChange: TypeAlias = Callable[[str], str | None]
 
@@ -23,7 +23,6 @@ _LONG_WORD = 7  # letters
 _STEMMED_OFF = "sedy"  # without such a last letter, a stemmer would find the word
 _NOT_A_PREFIX = re.compile(r"[a-z]?(ing|ings|ed|es|ers?|ies|ions?|ations?|ments?|ness|able|ive|ful|ly|al|ic|ity|ize)")
 _FEWEST_STEMS = 10  # that share two endings, for those to be endings of the language
-_SHORTEST_STEM = 4
 
 
 def other_case(word: str) -> str | None:
@@ -107,7 +106,7 @@ def other_endings(vocabulary: Sequence[str]) -> list[WordChange]:
         endings = (
             (old, new)
             for old, new in swaps
-            if word.endswith(old) and not word.endswith(new) and len(word) - len(old) >= _SHORTEST_STEM
+            if word.endswith(old) and not word.endswith(new) and len(word) - len(old) >= STEM
         )
         return next((word.removesuffix(old) + new for old, new in endings), None)
 
@@ -116,7 +115,7 @@ def other_endings(vocabulary: Sequence[str]) -> list[WordChange]:
 
 def _other_tense(word: str) -> str | None:
     match = _INFLECTED.fullmatch(word.lower())
-    if match is None or len(match[1]) < _SHORTEST_STEM or word.lower().endswith("thing"):
+    if match is None or len(match[1]) < STEM or word.lower().endswith("thing"):
         return None
     return word[: len(match[1])] + ("ed" if match[2] == "ing" else "ing")
 
@@ -133,7 +132,7 @@ def _common_endings(vocabulary: Sequence[str]) -> list[tuple[str, str]]:
     shared = [0, *map(Prefix.similarity, words, words[1:]), 0]
     endings = defaultdict(list)
     for word, longest in zip(words, map(max, pairwise(shared)), strict=False):
-        for size in range(max(_SHORTEST_STEM, len(word) - 3), longest + 1):
+        for size in range(max(STEM, len(word) - 3), longest + 1):
             endings[word[:size]].append(word[size:])
     stems = Counter(chain.from_iterable(permutations(own[:12], 2) for own in endings.values() if len(own) > 1))
     common = sorted((swap for swap, times in stems.items() if times >= _FEWEST_STEMS), key=lambda swap: -stems[swap])

@@ -232,8 +232,9 @@ def _report(reports: list[Report], written: list[Path]) -> Report:
     last = reports[-1]
     if written:
         gate = Gate("recorded", Verdict.PASS, f"written: {listed(written, 10)}")
+        to_commit = listed((f"{path}/" if path.is_dir() else path for path in _folders(written)), between=" and ")
         headline = (
-            f"Recorded {count(len(reports), 'proof')}. Commit {listed(_folders(written))}, and then: searchproof run"
+            f"Recorded {count(len(reports), 'proof')}. Commit {to_commit}. To compare a later day: searchproof run"
         )
     else:
         verdict = worst([last.verdict, Verdict.INCONCLUSIVE])

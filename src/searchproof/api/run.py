@@ -196,13 +196,13 @@ def _not_carried_out(proof: str, error: InputError | TargetError) -> Report:
 
 def _together(reports: list[Report], most_pending: int, *, interrupted: bool) -> Report:
     findings, parts = diagnosed_together(reports, experiment=not interrupted)
+    names = RowNames(reports)
     verdict, gates = worst(report.verdict for report in reports), []
     pending = {row for report in reports for one in report.findings if one.kind == PENDING for row in one.ids}
     if pending and verdict is Verdict.PASS:  # beside a fault, that may be why these rows fail too
         gates.append(pending_gate(pending, most_pending))
-        findings[:0] = pending_findings(pending)
+        findings[:0] = pending_findings(pending, names.titles)
         verdict = gates[0].verdict
-    names = RowNames(reports)
     report = Report(
         proof="run",
         target=", ".join(dict.fromkeys(report.target for report in reports if report.target)),

@@ -5,32 +5,21 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+from searchproof.config.built_in_rules import BUILT_IN
 from searchproof.config.cluster import Clustered
 from searchproof.config.common import AllowsLag, ReadsQueries, Reporting, Targeted, Unused, because
 from searchproof.config.declare import option, setting, settings
 from searchproof.config.values import Count, Depth, Share, named_values, refuse_repeated_names
 from searchproof.core.errors import InputError, did_you_mean
 
-BUILT_IN = (
-    "unknown-ids",
-    "duplicate-hits",
-    "stale-text",
-    "out-of-order",
-    "unrepeatable",
-    "filter-broken",
-    "filter-incomplete",
-    "paging-broken",
-    "collapse-broken",
-    "total-wrong",
-    "facet-wrong",
-    "sort-broken",
-    "stale-field",
-    "snippet-damaged",
-    "query-error",
-)
 SORT = "sort"  # the optional parameter whose values `sorts` lists
 EXPECTATIONS = ("first", "include", "never", "min_hits", "max_hits", "sorted_by")  # the columns of `cases`
 RULE_NAMES = (*BUILT_IN, *EXPECTATIONS, "max_empty", "error", "hits")
+
+
+def sort_column(sorted_by: str) -> str:
+    """Returns the column of an order such as `-price`."""
+    return sorted_by.strip().lstrip("+-")
 
 
 def _parse_conditions(given: list[Any], _: Path) -> tuple[tuple[str, str], ...]:

@@ -55,6 +55,7 @@ class Finding(Struct, frozen=True):
     data: dict[str, Any] = {}  # its facts as JSON values, for programs; the message is for people
     cases: Sequence[int] = ()  # the failing cases that it accounts for, as its report's `evidence` numbers them
     titles: dict[str, str] = {}  # of its first ids, where they are rows; for the page
+    trait: str = ""  # the sentence of its message that says what its cases share; for the page
 
     @property
     def next_step(self) -> str:
@@ -62,7 +63,7 @@ class Finding(Struct, frozen=True):
         return str(self.data.get("next", ""))
 
     def shown(self) -> dict[str, Any]:
-        return {name: value for name, value in structs.asdict(self).items() if name not in ("cases", "titles")}
+        return {name: getattr(self, name) for name in ("kind", "message", "ids", "examples", "data")}
 
     def as_known(self) -> "Finding":
         """Returns the finding, marked as one that the baseline had too."""

@@ -45,6 +45,12 @@ class VectorQuery(Struct, frozen=True, gc=False):
     routes: Mapping[str, Sequence[Route]] = {}  # to the filter's dotted paths, where the stored items were read
 
 
+def common_params(queries: Sequence[Mapping[str, Any] | None]) -> dict[str, Any]:
+    """Returns the parameters that all of these queries have, such as a locale, with the first one's values."""
+    first = next(iter(queries), None) or {}
+    return {name: value for name, value in first.items() if all(name in (params or ()) for params in queries)}
+
+
 class Hit(Struct, frozen=True, gc=False, omit_defaults=True):
     """One result. A higher score is better. `fields` is the hit as the target sent it."""
 

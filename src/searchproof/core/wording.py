@@ -63,6 +63,18 @@ def one_line(text: str, most: int = 200) -> str:
     return clip(" ".join(filter(None, map(str.strip, hide(text).splitlines()))) if "\n" in text else text, most)
 
 
+def quoted(text: str, most: int = 200) -> str:
+    """Returns the start of a text in quotes. A phrase that was typed in quotes keeps its own, inside single ones."""
+    text = one_line(text, most)
+    return f"'{text}'" if text.startswith('"') or text.endswith('"') else f'"{text}"'
+
+
+def sentence_of(clause: str) -> str:
+    """A name that starts it, such as `nDCG@10` or a suite's, keeps its spelling."""
+    first = clause.partition(" ")[0]
+    return f"{clause[0].upper()}{clause[1:]}." if first.isalpha() and first.islower() else f"{clause}."
+
+
 def first_sentence(message: str) -> str:
     """Returns the message up to its first full stop that is not within quotes."""
     sentence = re.match(r'(?:"[^"]*"|[^.\n]|\.(?! [A-Z0-9]|$|\n))*', message)

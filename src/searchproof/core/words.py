@@ -7,6 +7,7 @@ from itertools import islice
 
 import regex
 
+STEM = 4  # letters; fewer would join unrelated words
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _VERSE_NUMBER = r"(?<=\|)\d+(?=\|)|(?<=[।॥] ?)\d+(?= ?[।॥])"
 # An emoji's variation selector is a mark, but belongs to no word.
@@ -131,3 +132,8 @@ def start_of(text: str, most: int = 300) -> str:
 
 def symbols_in(text: str) -> list[str]:
     return list(dict.fromkeys(_SYMBOL.findall(text)))
+
+
+def stems(text: str) -> set[str]:
+    """Returns the starts of its words, by which two texts share a word whatever its ending."""
+    return {word[:STEM] for word in words(text)}

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from searchproof.analysis.corpus import CorpusIndex
 from searchproof.analysis.matching import text_of
 from searchproof.analysis.ties import USUAL_TIES
 from searchproof.core.report import Finding
 from searchproof.core.rng import evenly
 from searchproof.core.search import Hit, Query
-from searchproof.core.wording import count, listed, one_line
+from searchproof.core.wording import count, listed, quoted
 from searchproof.core.words import lower, start_of, terms, words
 from searchproof.diagnosis.trials import PAGE, RankedQuery, Trials, is_plain
 
@@ -105,18 +104,19 @@ class RowFinder:
         return has_lesser and len(hits) >= (PAGE if len(typed) == 1 else _ROOMY)
 
 
-def not_indexed(tried: Mapping[str, Findability], missed: int, index: CorpusIndex) -> Finding:
+def not_indexed(tried: Mapping[str, Findability], missed: int, trials: Trials) -> Finding:
     """Lists the rows that are shown to be absent. `tried` are all of the `missed` rows, or a sample of them."""
+    index, titles = trials.index, trials.titles
     absent = sorted((row for row, findability in tried.items() if findability.is_absent), key=index.row_of.__getitem__)
     examples = []
     for row in (absent[n] for n in evenly(range(len(absent)), 3)):
-        own, *others = dict.fromkeys(f'"{one_line(trial.query.text, 200)}"' for trial in tried[row].trials)
+        own, *others = dict.fromkeys(quoted(trial.query.text) for trial in tried[row].trials)
         cited = f" ({index.sections.cite(section)})" if (section := index.section_of(row)) else ""
         examples.append(f"{row}{cited} is not found by {own}" + (f", nor by {listed(others, 3)}" if others else ""))
     sample = f" That is of {len(tried):,} tried, among the {missed:,} that missed." if len(tried) < missed else ""
     message = (
-        f"Search cannot find {count(len(absent), 'row that is', 'rows that are')} not indexed, or always filtered out: "
-        f"{listed(absent)}. Neither a row's text nor its rarest words find it, "
+        f"Search cannot find {count(len(absent), 'row that is', 'rows that are')} not indexed, or always filtered out. "
+        f"{titles.naming(absent)} Neither a row's text nor its rarest words find it, "
         f"{tried[absent[0]].trials[0].query.k:,} deep.{sample}"
     )
     data = {"rows": len(absent), "tried": len(tried), "missed": missed}

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from searchproof.core.report import Finding
 from searchproof.core.search import Query
-from searchproof.core.wording import clip, listed
+from searchproof.core.wording import listed, quoted
 from searchproof.diagnosis.experiments import Experiments, NoMoreExperiments
 
 _MOST_PAIRS, _ENOUGH = 6, 2  # one pair may differ in its answers by chance
@@ -81,4 +81,4 @@ def _differing(one: Query, other: Query) -> list[str]:
 
 def _described(query: Query, names: list[str]) -> str:
     values = {"offset": query.offset, **(query.params or {})}
-    return " ".join([f'"{clip(query.text, 80)}"', *(f"{name}={values.get(name)}" for name in names if name != "text")])
+    return " ".join([quoted(query.text, 80), *(f"{name}={values.get(name)}" for name in names if name != "text")])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Hit, Query
+from searchproof.core.wording import clip, quoted
 from searchproof.files.queries import ListedQuery, weights_of
 
 if TYPE_CHECKING:
@@ -62,6 +63,8 @@ class Evidence:
     matcher: "Matcher | None" = None  # with the corpus, if there is one
     cluster: str | None = None
     log: Callable[[], Iterable[ListedQuery]] = tuple  # the site's searches, if they were what it asked
+    # The searches that one of its findings was shown to change, though their cases do not fail.
+    also_touches: Callable[[Finding], Iterable[Query]] = lambda _: ()
     returned: Callable[[], Iterable[str]] = tuple  # rows that some answer held, and so are indexed
     passing: Callable[[], Iterable[Query]] = tuple  # a sample of the queries that passed
     twins: Callable[[], Mapping[int, Query]] = dict  # by case: another query, whose answer it seems to have got
@@ -74,6 +77,12 @@ class Evidence:
     difference: Callable[[int, Query, Answer], Difference | None] | None = None
     title_of: Callable[[str], str] = lambda _: ""  # of a hit that may be in no corpus
     with_causes: Callable[[Sequence[Finding], Sequence[Finding]], list[Finding]] = _after_the_first
+
+
+def quoted_query(query: Query) -> str:
+    params = (f" with {name}={clip(str(value), 30)}" for name, value in (query.params or {}).items())
+    page = f" from hit {query.offset + 1:,}" if query.offset else ""
+    return f"{quoted(query.text, 120)}{''.join(params)}{page}"
 
 
 def search_key(text: str, params: Mapping[str, object] | None) -> tuple[str, str]:

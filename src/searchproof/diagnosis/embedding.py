@@ -15,7 +15,7 @@ from typing import Any
 
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Hit, Query
-from searchproof.core.wording import count, listed, one_line
+from searchproof.core.wording import count, one_line
 from searchproof.diagnosis.experiments import Experiments, NoMoreExperiments
 from searchproof.diagnosis.trials import UNKNOWN_WORDS
 
@@ -173,7 +173,7 @@ def _embedded_differently(scores: Mapping[Indexed, float]) -> Finding | None:
     return Finding(
         "embedded-differently",
         f"Queries and rows are embedded differently: asked for by its own text, a row scores {typical:.2f} where one "
-        f"embedding would give 1, in {which} {count(len(scores), 'row')} tried ({listed(ids, 3)}). "
+        f"embedding would give 1, in {which} {count(len(scores), 'row')} tried. "
         "Check that both use the same model, pooling and prefix.",
         ids,
         [f'{passage.id} scores {low[passage]:.2f}: "{one_line(passage.text, 80)}"' for passage in lowest],

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from searchproof.analysis.ranking import may_be_capped
+from searchproof.analysis.ranking import ListEnds
 from searchproof.core.gates import nearly_all
 from searchproof.core.search import Answer, Hit, Query
 from searchproof.runner.budget import left_in_all
@@ -27,7 +27,7 @@ class Experiments:
         self._answers: dict[str, Answer] = {}
         self._depths = list(DEPTHS)
         self._sent = self._refused = 0
-        self._lengths: set[int] = set()  # of the whole answers
+        self._ends = ListEnds()
 
     @classmethod
     def unasked(cls, session: SearchSession, budget: int = SMALL_BUDGET) -> "Experiments":
@@ -57,9 +57,7 @@ class Experiments:
         return Deep(answer, max(depth, query.k))
 
     def has_ended(self, hits: Sequence[Hit], depth: int) -> bool:
-        """Returns whether there are no further hits. A retriever with a k of its own gives as many for every query."""
-        has_its_own_k = len(hits) > 1 and self._sent > 2 and self._lengths == {len(hits)}
-        return len(hits) < depth and not has_its_own_k and not may_be_capped(len(hits), DEPTHS[-1])
+        return self._ends.has_ended(len(hits), depth, DEPTHS[-1])
 
     def send(self, queries: Sequence[Query]) -> list[Answer]:
         """Asks afresh, whatever was asked before."""
@@ -71,7 +69,8 @@ class Experiments:
         answers = [answer for _, answer in answered]
         self._sent += len(answers)
         self._refused += sum(not answer.whole for answer in answers)
-        self._lengths.update(len(answer.hits) for answer in answers if answer.whole)
+        for answer in answers:
+            self._ends.note(len(answer.hits))
         is_refusing = self._sent >= _ENOUGH_TO_JUDGE and nearly_all(self._refused, self._sent)
         if is_refusing or any(answer.failure and answer.failure.outage for answer in answers):
             self.left = 0

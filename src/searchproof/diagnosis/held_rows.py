@@ -1,6 +1,6 @@
 """Do the target and its control hold the same rows? A row is asked for by its own words, on both sides."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,9 +8,10 @@ from msgspec import structs
 
 from searchproof.analysis.corpus import CorpusIndex
 from searchproof.analysis.matching import Matcher
+from searchproof.analysis.titles import Titles
 from searchproof.core.kinds import kind_of
 from searchproof.core.report import Finding
-from searchproof.core.wording import clip, count, listed
+from searchproof.core.wording import count
 from searchproof.diagnosis.absence import Params, RowFinder
 from searchproof.diagnosis.accounts import Ledger
 from searchproof.diagnosis.cases import FailingCase
@@ -24,11 +25,9 @@ _OF_THE_ABSENT = 5  # rows that are looked for on the control, of those that the
 
 
 class HeldRows:
-    def __init__(
-        self, sides: Mapping[str, Experiments], matcher: Matcher, title_of: Callable[[str], str], ledger: Ledger
-    ) -> None:
+    def __init__(self, sides: Mapping[str, Experiments], matcher: Matcher, titles: Titles, ledger: Ledger) -> None:
         """`sides` has the target, and then the control, by their names."""
-        self._sides, self._matcher, self._title_of, self._ledger = sides, matcher, title_of, ledger
+        self._sides, self._matcher, self._titles, self._ledger = sides, matcher, titles, ledger
         self._finders = {name: RowFinder(Trials(side, matcher)) for name, side in sides.items()}
 
     def compare(self, cases: Mapping[int, FailingCase]) -> None:
@@ -75,23 +74,21 @@ class HeldRows:
             return
         message = (
             f"The two hold different data: {has} has {count(len(shown), 'row')} that {lacks} lacks, or always filters "
-            f"out: {listed(shown)}."
+            f"out. {self._titles.naming(shown)}"
         )
-        examples = [f'{row} "{clip(self._title_of(row), 100)}"' for row in shown[:3]]
         data = {"by": has, "rows": len(shown), "different_data": True}
-        account = self._ledger.add(Finding("different-data", message, shown, examples, data))
+        account = self._ledger.add(Finding("different-data", message, shown, data=data))
         account.take(n for n, rows in suspects.items() if rows and rows[0] in shown)
 
     def _is_only_on(self, has: str, lacks: str, row: str, params: Params) -> bool:
         finders = self._finders
         if row not in self._matcher.index.row_of:
-            if not (title := self._title_of(row)):
+            if not (title := self._titles.of(row)):
                 return False
             alone = _as_a_corpus(row, title)
             finders = {name: RowFinder(Trials(side, alone)) for name, side in self._sides.items()}
-        return finders[lacks].findability(row, params).is_absent and bool(
-            finders[has].findability(row, params).found_by
-        )
+        is_absent = finders[lacks].findability(row, params).is_absent
+        return is_absent and finders[has].findability(row, params).found_by is not None
 
 
 def _as_a_corpus(row: str, title: str) -> Matcher:

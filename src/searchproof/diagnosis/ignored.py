@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from searchproof.analysis.titles import Titles
 from searchproof.core.report import Finding
 from searchproof.core.search import Query
 from searchproof.core.stats import is_more_often
 from searchproof.core.wording import clip, count, listed
 from searchproof.core.words import lower, symbols_in
-from searchproof.diagnosis.cases import FailingCase
+from searchproof.diagnosis.cases import FailingCase, quoted_query
 from searchproof.diagnosis.features import what_all_have
 from searchproof.diagnosis.trials import DeepPlace, Trials
 
@@ -63,7 +64,7 @@ def ignored_parts(
         if proven:  # the target drops such things, so a part that no passing query has needs no more evidence
             rest = (part for part in parts if part not in proven and not in_passing[part])
             proven |= {part: cases for part in rest if (cases := shown_for(part))}
-            yield _finding(by, proven), [shown.number for cases in proven.values() for shown in cases]
+            yield _finding(by, proven, trials.titles), [shown.number for cases in proven.values() for shown in cases]
 
 
 def is_lost_to(lost: Finding, trials: Trials, case: FailingCase, standing: DeepPlace) -> bool:
@@ -109,7 +110,7 @@ def _chunks(text: str) -> list[str]:
     return [chunk.strip(_EDGES) for chunk in lower(text).split()]
 
 
-def _finding(by: str, proven: Mapping[_Part, list[_Shown]]) -> Finding:
+def _finding(by: str, proven: Mapping[_Part, list[_Shown]], titles: Titles) -> Finding:
     values = [part.value for part in proven]
     quoted, cases = listed((f'"{clip(value, 30)}"' for value in values), 8), sum(map(len, proven.values()))
     # From outside, a word that is dropped from a query looks the same as one that the index has in another form.
@@ -118,11 +119,14 @@ def _finding(by: str, proven: Mapping[_Part, list[_Shown]]) -> Finding:
         what = (
             f"These words have no effect, as if they were stop words or not indexed: {quoted}.{what_all_have(values)}"
         )
-    examples = [
-        f'"{clip(case.query.text, 80)}" '
-        + (f'gets the answer to "{clip(without, 80)}"' if without else f"finds nothing, though {case.rows[0]} has it")
-        for (_, case, without), *_ in proven.values()
-    ]
+    examples = [_example(shown[0], titles) for shown in proven.values()]
     ids = list(dict.fromkeys(shown.case.rows[0] for all_shown in proven.values() for shown in all_shown))
     message = f"{what} The rows that hold them are lost in {count(cases, 'case')}."
     return Finding("ignored-in-query", message, ids, examples[:3], {"by": by, "values": values, "cases": cases})
+
+
+def _example(shown: _Shown, titles: Titles) -> str:
+    query, row = quoted_query(shown.case.query), titles.label(shown.case.rows[0])
+    if shown.without:
+        return f'{query} gets the answer to "{clip(shown.without, 80)}", and so loses {row}'
+    return f"{query} finds nothing, though {row} has it"

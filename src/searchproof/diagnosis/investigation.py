@@ -10,10 +10,10 @@
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from msgspec import structs
 
@@ -21,16 +21,16 @@ from searchproof.analysis.collapse import LeftOut, collapsing_column, has_a_stan
 from searchproof.core.report import Finding
 from searchproof.core.rng import SeededRng
 from searchproof.core.search import Query
-from searchproof.core.wording import clip, count
+from searchproof.core.wording import count
 from searchproof.core.words import words
 from searchproof.diagnosis.absence import RowFinder, not_indexed
 from searchproof.diagnosis.accounts import Account, Ledger
 from searchproof.diagnosis.cache import cache_finding, with_new_keys
-from searchproof.diagnosis.cases import FailingCase, Undo
+from searchproof.diagnosis.cases import FailingCase, Undo, quoted_query
 from searchproof.diagnosis.experiments import NoMoreExperiments
 from searchproof.diagnosis.ignored import ignored_parts, is_lost_to
 from searchproof.diagnosis.query_causes import MinimalExample, capabilities_behind, confirmed_causes
-from searchproof.diagnosis.repairs import Repair, Trait, least_repair, neutral_edits
+from searchproof.diagnosis.repairs import Repair, Trait, least_repair, neutral_edits, unmatched_word
 from searchproof.diagnosis.trials import PAGE, DeepPlace, Trials
 from searchproof.diagnosis.undo import undoing, with_synonyms
 from searchproof.diagnosis.why import is_crowded_out
@@ -46,6 +46,7 @@ class Investigation:
         """`cases` are in the order in which to try them. `returned` are rows that some answer has held."""
         self._trials, self._ledger, self._returned = trials, ledger, returned
         self._experiments, self._finder = trials.experiments, RowFinder(trials)
+        self._label = trials.titles.label
         self._cases, self._open = cases, dict(cases)
         self._wanted = {row for case in cases.values() for row in case.rows}
         self._standings: dict[int, DeepPlace] = {}
@@ -73,7 +74,7 @@ class Investigation:
         self._name_the_collapse()
         self._name_absent_rows(missed)
         if dropped := [(self._cases[n], self._standings[n]) for n in self._dropped]:
-            self._account(self._ledger.add(_dropped_matches(dropped)), self._dropped)
+            self._account(self._ledger.add(_dropped_matches(dropped, self._label)), self._dropped)
             # Then an answer that ends without a row does not show that the query's words miss it.
             self._examples = [one for one in self._examples if one.case.erred or one.repair.is_neutral]
         with suppress(NoMoreExperiments):
@@ -167,7 +168,7 @@ class Investigation:
             f"Answers are collapsed by {column}: they show one hit for each {column}. In {count(len(cases), 'case')}, "
             f"the row is left out, and a hit with its {column} is there."
         )
-        examples = [f'"{clip(case.query.text, 80)}" lacks {case.rows[0]}' for case in cases[:3]]
+        examples = [f"{quoted_query(case.query)} lacks {self._label(case.rows[0])}" for case in cases[:3]]
         ids, data = list(dict.fromkeys(case.rows[0] for case in cases)), {"column": column, "cases": len(cases)}
         self._account(self._ledger.add(Finding("collapsed", message, ids, examples, data)), self._collapsed)
 
@@ -187,7 +188,7 @@ class Investigation:
         tried = {row: found for row, found in self._finder.tried.items() if row in unseen}
         if absent := {row for row, found in tried.items() if found.is_absent}:
             missed = max(len(tried), missed - len(self._wanted - unseen))
-            account = self._ledger.add(not_indexed(tried, missed, self._trials.index))
+            account = self._ledger.add(not_indexed(tried, missed, self._trials))
             self._account(account, [n for n, case in self._open.items() if case.rows and case.rows[0] in absent])
 
     def _is_dropped(self, case: FailingCase, standing: DeepPlace) -> bool:
@@ -223,6 +224,7 @@ class Investigation:
             return True
         may_be_blamed = is_unmatched or not case.passed_before
         repair = least_repair(self._trials, case, may_drop=is_unmatched, may_respell=may_be_blamed or bool(lost))
+        repair = repair or (unmatched_word(self._trials, case) if is_unmatched and not case.erred else None)
         if repair:
             self._repaired_by.update(repair.traits)
             self._enter(n, case, repair, may_be_blamed=may_be_blamed or repair.is_neutral)
@@ -273,7 +275,9 @@ class Investigation:
         if crowded and 2 * len(crowded) >= len(left):
             message = f"In {len(crowded):,} of {count(len(left), 'case')} tried, the row is crowded out by its equals."
             ids = list(dict.fromkeys(case.rows[0] for case in crowded.values()))
-            examples = [f'"{clip(case.query.text, 120)}": {case.rows[0]}' for case in crowded.values()][:3]
+            examples = [
+                f"{quoted_query(case.query)}: {self._label(case.rows[0])}" for case in islice(crowded.values(), 3)
+            ]
             data = {"cases": len(crowded), "tried": len(left)}
             self._ledger.observe(Finding("crowded-out", message, ids, examples, data), list(crowded))
 
@@ -305,7 +309,7 @@ def _left_out(case: FailingCase, standing: DeepPlace) -> LeftOut:
     return LeftOut(case.rows[0], [hit.id for hit in standing.hits])
 
 
-def _dropped_matches(shown: Sequence[tuple[FailingCase, DeepPlace]]) -> Finding:
+def _dropped_matches(shown: Sequence[tuple[FailingCase, DeepPlace]], label: Callable[[str], str]) -> Finding:
     lengths = sorted(len(standing.hits) for _, standing in shown)
     span = f"{lengths[0]:,} to {lengths[-1]:,}" if lengths[0] < lengths[-1] else f"{lengths[0]:,}"
     message = (
@@ -313,7 +317,7 @@ def _dropped_matches(shown: Sequence[tuple[FailingCase, DeepPlace]]) -> Finding:
         "and a narrower query finds the row. So the candidates are cut by something other than their rank."
     )
     examples = [
-        f'"{clip(case.query.text, 80)}" ends after {count(len(standing.hits), "hit")}, without {case.rows[0]}'
+        f"{quoted_query(case.query)} ends after {count(len(standing.hits), 'hit')}, without {label(case.rows[0])}"
         for case, standing in shown[:3]
     ]
     data = {"cases": len(shown), "fewest_hits": lengths[0], "most_hits": lengths[-1]}

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from searchproof.analysis.titles import Titles
 from searchproof.core.kinds import kind_of
 from searchproof.core.report import Finding
-from searchproof.core.search import Answer, Query
-from searchproof.core.wording import clip, count, listed
+from searchproof.core.search import Answer, Hit, Query
+from searchproof.core.wording import count, listed, quoted
 from searchproof.core.words import lower, symbols_in, terms, without_accents
 from searchproof.diagnosis.accounts import Account, Ledger
-from searchproof.diagnosis.cases import Difference, FailingCase
+from searchproof.diagnosis.cases import Difference, FailingCase, quoted_query
 from searchproof.diagnosis.experiments import NoMoreExperiments
 from searchproof.diagnosis.features import character_name
-from searchproof.diagnosis.query_causes import quoted_query
 from searchproof.diagnosis.spelling import DIFFERENCES, Respelling, bridged_by, respelling
 from searchproof.diagnosis.trials import Trials
 
@@ -68,9 +68,8 @@ class Shrinker:
         groups: defaultdict[tuple[Trait, str], dict[int, Least]] = defaultdict(dict)
         for n, least in self._least.items():
             if least.trait:
-                groups[Trait("character") if least.trait.by == "character" else least.trait, least.difference.how][
-                    n
-                ] = least
+                trait = Trait("character") if least.trait.by == "character" else least.trait
+                groups[trait, least.difference.how][n] = least
         tried = Counter[str](how for _, how in {(repr(one.query), one.difference.how) for one in self._least.values()})
         for (trait, how), group in sorted(groups.items(), key=lambda pair: -len(pair[1])):
             examples = list({repr(least.query): least for least in group.values()}.values())
@@ -78,7 +77,8 @@ class Shrinker:
             if known := self._known_cause(trait, how):
                 known.take(group)
             elif self._may_be_new(trait) and len(examples) >= max(fewest, _LEAST_SHARE[how] * tried[how]):
-                self._ledger.add(_finding(trait, how, examples, len(group), self._names)).take(group)
+                finding = _finding(trait, how, examples, len(group), self._names, self._trials.titles)
+                self._ledger.add(finding).take(group)
 
     def _may_be_new(self, trait: Trait) -> bool:
         """Beside a lost capability, one word that fails in some other way is likely to be its doing too."""
@@ -91,7 +91,7 @@ class Shrinker:
         if difference.how == "repeated":
             if repeats := self._ledger.of_kind("duplicate-hits", "collapse-broken"):
                 repeats.take([n])
-        elif of_its_rows := self._cause_of_rows(difference.rows):
+        elif of_its_rows := self._cause_of_rows(query, difference.rows):
             of_its_rows.take([n])
         elif self._in_vain[difference.how] < _PATIENCE and not self._ledger.has_different_data:
             self._least[n] = least = self._least_of(query, difference)
@@ -139,10 +139,8 @@ class Shrinker:
 
         Another of the row's words must bear that out, or the row may be lost whatever is typed.
         """
-        word, rows = (
-            query.text,
-            {row: self._words_of(row) for row in difference.rows if row in self._trials.index.row_of},
-        )
+        word = query.text
+        rows = {row: self._words_of(row) for row in difference.rows if row in self._trials.index.row_of}
         if not rows:
             return None
         row = max(rows, key=lambda row: any(word in words for words in rows[row].values()))
@@ -177,12 +175,16 @@ class Shrinker:
         control = self._trials.experiments.ask_deeply(query).answer.control
         return control is not None and control.whole
 
-    def _cause_of_rows(self, rows: Sequence[str]) -> Account | None:
+    def _cause_of_rows(self, query: Query, rows: Sequence[str]) -> Account | None:
         """A leak, or a row that is not indexed, accounts for a case that differs in no other row."""
-        of_rows = (
-            one for one in self._ledger.accounts if kind_of(one.finding).forbidden or kind_of(one.finding).of_rows
-        )
-        return next((one for one in of_rows if rows and set(one.finding.ids).issuperset(rows)), None)
+        for account in self._ledger.accounts if rows else ():
+            kind, known = kind_of(account.finding), set(account.finding.ids)
+            others = [Hit(row) for row in rows if row not in known]
+            if kind.forbidden and account.undo:  # a rule also knows the rows that it did not happen to meet
+                others = list(account.undo(query, others))
+            if (kind.forbidden or kind.of_rows) and not others:
+                return account
+        return None
 
     def _known_cause(self, trait: Trait, how: str) -> Account | None:
         if how == "error":
@@ -209,9 +211,11 @@ def _is_of(trait: Trait, data: Mapping[str, Any]) -> bool:
     return data["by"] in same and data.get("value", trait.value) == trait.value
 
 
-def _finding(trait: Trait, how: str, examples: Sequence[Least], cases: int, names: tuple[str, str]) -> Finding:
+def _finding(
+    trait: Trait, how: str, examples: Sequence[Least], cases: int, names: tuple[str, str], titles: Titles
+) -> Finding:
     examples = sorted(examples, key=lambda least: len(least.query.text))
-    words = listed(dict.fromkeys(f'"{clip(least.query.text, 30)}"'.replace('""', '"') for least in examples), 6)
+    words = listed(dict.fromkeys(quoted(least.query.text, 30) for least in examples), 6)
     characters = list(dict.fromkeys(least.trait.value for least in examples if least.trait))
     message = f"{_sentence(trait, how, characters, *names)}, in {count(cases, 'case')}: {words}."
     if trait.by == "words" and how in ("lost", "gained"):
@@ -219,7 +223,7 @@ def _finding(trait: Trait, how: str, examples: Sequence[Least], cases: int, name
     data = {"by": trait.by, "value": trait.value, "how": how, "cases": cases}
     data |= {"characters": characters} if trait.by == "character" else {}
     ids = list(dict.fromkeys(row for least in examples for row in least.difference.rows))
-    return Finding("differs-with", message, ids, list(map(_example, examples[:3])), data)
+    return Finding("differs-with", message, ids, [_example(least, titles) for least in examples[:3]], data)
 
 
 def _sentence(trait: Trait, how: str, characters: Sequence[str], target: str, control: str) -> str:
@@ -251,8 +255,8 @@ def _sentence(trait: Trait, how: str, characters: Sequence[str], target: str, co
     return f"The two differ only {when[trait.by]}, where {what[how]}"
 
 
-def _example(least: Least) -> str:
+def _example(least: Least, titles: Titles) -> str:
     how, rows = least.difference
-    named = f": {rows[0]} is {how}" if rows and how != "reply" else ""
+    named = f": {titles.label(rows[0])} is {how}" if rows and how != "reply" else ""
     agreeing = f", and {quoted_query(least.without)} does not" if least.without else ""
     return f"{quoted_query(least.query)} differs{agreeing}{named}"

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 from searchproof.analysis.corpus import CorpusIndex, index_of
 from searchproof.analysis.ordered import EMPTY, labels_of, position_of
+from searchproof.analysis.titles import Titles
 from searchproof.analysis.vocabulary import text_cells
 from searchproof.core.report import Finding
 from searchproof.core.rng import evenly
 from searchproof.core.stats import RARELY_BY_CHANCE, sign_p_value
-from searchproof.core.wording import clip
-from searchproof.core.words import words
+from searchproof.core.wording import clip, quoted
+from searchproof.core.words import stems, words
 from searchproof.files.corpus import Corpus
 
 Row: TypeAlias = Mapping[str, Any]
@@ -28,7 +29,6 @@ _MOST_PAIRS, _FEWEST_PAIRS = 500, 8
 _ONE_WAY = 0.95
 _MOST_PAIRS_DIFFER = 0.6
 _LENGTH_RATIO = 1.5
-_STEM = 4  # letters by which a query's word matches a column's
 
 
 class Overtaking(NamedTuple):
@@ -54,9 +54,10 @@ def what_rose(overtakings: Iterable[Overtaking], corpus: Corpus | None) -> Findi
     moves = list({move[1:]: move for move in overtakings}.values())  # one swap may show in many forms of a query
     if len(moves) < _FEWEST_PAIRS:
         return None
+    label = Titles(corpus).label
     [(hit, times)] = Counter(move.rose for move in moves).most_common(1)
     if times > len(moves) / 2:
-        message = f"One hit rose in {times:,} of the {len(moves):,} rankings that moved: {clip(hit, 80)}."
+        message = f"One hit rose in {times:,} of the {len(moves):,} rankings that moved: {label(hit)}."
         return Finding("dominant-hit", message, [hit], data={"cases": times})
     # A hit that rises for many queries is still one piece of evidence.
     moves = list({move.fell: move for move in {move.rose: move for move in moves}.values()}.values())
@@ -79,7 +80,7 @@ def what_rose(overtakings: Iterable[Overtaking], corpus: Corpus | None) -> Findi
         f"{best.sentence}. That holds in {best.agreeing:,} of {len(pairs):,} rankings that moved, and the reverse "
         f"in {best.opposed:,}.",
         list(dict.fromkeys(move.rose for move in moves)),
-        [f'"{clip(move.query, 80)}": {move.rose} rose above {move.fell}' for move in moves[:3]],
+        [f"{quoted(move.query, 80)}: {label(move.rose)} rose above {label(move.fell)}" for move in moves[:3]],
         best.facts | {"pairs": len(pairs), "agreeing": best.agreeing, "opposed": best.opposed},
     )
 
@@ -93,16 +94,8 @@ def _by_field(pairs: Sequence[_RowsThatSwapped], corpus: Corpus) -> Iterator[_Te
     """Yields each pair of columns where what rose matches less of the query in one, and more in the other."""
     shifts = Counter[tuple[str, str]]()
     for query, *rows in pairs:
-        typed = {word[:_STEM] for word in words(query)}
-        fell, rose = (
-            Counter(
-                {
-                    name: len(typed & {word[:_STEM] for word in words(text)})
-                    for name, text in text_cells(corpus, row).items()
-                }
-            )
-            for row in rows
-        )
+        typed, texts = stems(query), (text_cells(corpus, row) for row in rows)
+        fell, rose = (Counter({name: len(typed & stems(text)) for name, text in own.items()}) for own in texts)
         shifts.update((less, more) for less in fell - rose for more in rose - fell)
     for (less, more), times in shifts.most_common(1):
         facts = {"by": "field", "from": less, "to": more}

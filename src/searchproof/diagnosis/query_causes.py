@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from searchproof.analysis import word_changes
 from searchproof.analysis.corpus import Wanted
+from searchproof.analysis.titles import Titles
 from searchproof.core.report import Finding
 from searchproof.core.search import Query
 from searchproof.core.wording import clip, count, listed, one_line
 from searchproof.core.words import lower, terms
-from searchproof.diagnosis.cases import FailingCase
+from searchproof.diagnosis.cases import FailingCase, quoted_query
 from searchproof.diagnosis.experiments import NoMoreExperiments
 from searchproof.diagnosis.features import character_name, what_all_have
 from searchproof.diagnosis.repairs import Repair, Trait
@@ -62,7 +63,7 @@ def confirmed_causes(
     for (_, lead), own in groups.items():
         alike = Counter(trait for example in own for trait in example.repair.traits if trait.by == lead.by)
         named = [trait for trait, _ in alike.most_common()] if lead.by == "character" else [lead]
-        yield _finding(named, own), [example.number for example in own]
+        yield _finding(named, own, trials.titles), [example.number for example in own]
 
 
 def _hold_again(examples: Sequence[MinimalExample], trials: Trials) -> bool:
@@ -147,7 +148,7 @@ def capabilities_behind(repair: Repair, texts: Mapping[str, str]) -> Iterator[st
             yield {"character": "punctuation", "capitals": "case", "extra-word": "extra-words"}[trait.by]
 
 
-def _finding(traits: Sequence[Trait], examples: Sequence[MinimalExample]) -> Finding:
+def _finding(traits: Sequence[Trait], examples: Sequence[MinimalExample], titles: Titles) -> Finding:
     """Names what the examples share. The traits differ at most in their character."""
     (by, value), first = traits[0], examples[0]
     words = list(dict.fromkeys(word for example in examples for word in example.repair.words_of()))
@@ -179,18 +180,12 @@ def _finding(traits: Sequence[Trait], examples: Sequence[MinimalExample]) -> Fin
     ids = list(dict.fromkeys(row for example in examples for row in example.case.rows[:1]))
     by_length = sorted(examples, key=lambda example: len(example.case.query.text))
     of_each_trait = {example.repair.traits[0]: example for example in reversed(by_length)}
-    shown = dict.fromkeys(map(_described, [*reversed(of_each_trait.values()), *by_length[:3]]))
+    shown = dict.fromkeys(_described(one, titles) for one in (*reversed(of_each_trait.values()), *by_length[:3]))
     return Finding(kind, message, ids, list(shown)[:3], data)
 
 
-def _described(example: MinimalExample) -> str:
+def _described(example: MinimalExample, titles: Titles) -> str:
     failing, passing = (quoted_query(query) for query in (example.repair.failing, example.repair.passing))
     if example.case.erred:
         return f"{failing} fails ({one_line(example.case.error, 100)}), and {passing} is answered"
-    return f"{failing} does not find {example.case.rows[0]}, and {passing} does"
-
-
-def quoted_query(query: Query) -> str:
-    params = (f" with {name}={clip(str(value), 30)}" for name, value in (query.params or {}).items())
-    page = f" from hit {query.offset + 1:,}" if query.offset else ""
-    return f'"{one_line(query.text, 120)}"{"".join(params)}{page}'
+    return f"{failing} does not find {titles.label(example.case.rows[0])}, and {passing} does"

@@ -78,6 +78,20 @@ def least_repair(trials: Trials, case: FailingCase, *, may_drop: bool, may_respe
     return Repair(case.query, _shrunk(edits, helps)) if edits else None
 
 
+def unmatched_word(trials: Trials, case: FailingCase) -> Repair | None:
+    """One of the row's words, typed alone, has nothing to leave out. So it is put before another that finds the row.
+
+    If the row is then lost, the word does not match it. A word that is only ignored would have done no harm.
+    """
+    held = {word for text in trials.texts_of(case.rows[0]).values() for word in words(text)}
+    typed = words(case.query.text)
+    other = next((word for word in trials.plain_words(case.rows[0]) if word not in typed), None)
+    if len(_typed(case.query)) > 1 or not typed or not held.issuperset(typed) or other is None:
+        return None
+    repair = Repair(structs.replace(case.query, text=f"{case.query.text} {other}"), [Edit(Trait("own-word"), 0)])
+    return repair if trials.passes(case, repair.passing) and not trials.passes(case, repair.failing) else None
+
+
 def narrowed(trials: Trials, case: FailingCase, repair: Repair) -> Repair:
     """Narrows edits of the whole query to the words that need them, if not all do. It costs a try for each word."""
     if not repair.is_neutral:

@@ -20,6 +20,7 @@ from searchproof.diagnosis.experiments import BUDGET, SMALL_BUDGET, Experiments
 from searchproof.diagnosis.held_rows import HeldRows
 from searchproof.diagnosis.investigation import Investigation
 from searchproof.diagnosis.least_difference import Shrinker
+from searchproof.diagnosis.naming import RowNames
 from searchproof.diagnosis.slices import Numbers
 from searchproof.diagnosis.trials import Trials
 from searchproof.runner.sessions import TargetSession, open_anywhere, open_session, session_left_open
@@ -63,12 +64,13 @@ def _investigate(
         return
     lead = max(proofs.values(), key=lambda own: bool(own.matcher and own.matcher.index.corpus))
     matcher = lead.matcher or Matcher(CorpusIndex(None))
+    titles = RowNames(ledger.reports).titles
     assert lead.target
 
     with ExitStack() as stack:
         spec = replace(lead.target, control=None) if lead.target.control else lead.target  # production is spared
         session = session_left_open(spec) or stack.enter_context(open_anywhere(spec, lead.cluster, matcher.fields))
-        trials = Trials(Experiments.unasked(session, budget), matcher)
+        trials = Trials(Experiments.unasked(session, budget), matcher, titles)
         returned = {row for own in proofs.values() for row in own.returned()}
         passing = [query for own in proofs.values() for query in own.passing()]
         unsampled = sum(max(0, len(group) - budget) for group in failed or passed)
@@ -79,24 +81,24 @@ def _investigate(
         control = Trials(Experiments.unasked(other), matcher) if other else None
         Investigation(trials, ledger, cases, returned).run(twins, passing, missed, control)
     if beside and not ledger.of_kind("cache"):
-        _ask_the_control(ledger, beside, matcher, proofs, failed)
+        _ask_the_control(ledger, beside, trials, proofs, failed)
 
 
 def _ask_the_control(
-    ledger: Ledger, spec: TargetSpec, matcher: Matcher, proofs: dict[int, Evidence], failed: Sequence[Numbers]
+    ledger: Ledger, spec: TargetSpec, trials: Trials, proofs: dict[int, Evidence], failed: Sequence[Numbers]
 ) -> None:
     """Rows that only one side holds would make any query seem a cause, so those are looked for first."""
     assert spec.control
+    matcher, titles = trials.matcher, trials.titles
     comparing = next((own for own in proofs.values() if own.difference), None)
     with open_session(spec) as session:
         both, control = (Experiments.unasked(one, BUDGET) for one in (session, session.of_the_control()))
-        title_of = comparing.title_of if comparing else lambda row: matcher.index.text_of(row) or ""
         sides = {spec.name: both, spec.control.name: control}
-        HeldRows(sides, matcher, title_of, ledger).compare(dict(islice(_in_turn(ledger, failed, BUDGET), BUDGET)))
+        HeldRows(sides, matcher, titles, ledger).compare(dict(islice(_in_turn(ledger, failed, BUDGET), BUDGET)))
         if comparing is None or comparing.difference is None:
             return
         left = [np.setdiff1d(group, ledger.accounted()) for group in failed]
-        shrinker = Shrinker(Trials(both, matcher), comparing.difference, ledger, (spec.name, spec.control.name))
+        shrinker = Shrinker(Trials(both, matcher, titles), comparing.difference, ledger, (spec.name, spec.control.name))
         shrinker.run(dict(islice(_in_turn(ledger, left, BUDGET), BUDGET)))
 
 

@@ -12,9 +12,10 @@ from searchproof.core.gates import nearly_all
 from searchproof.core.kinds import Role, kind_of, role_of
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.rng import evenly
-from searchproof.core.wording import clip, count, percent
+from searchproof.core.search import Query
+from searchproof.core.wording import clip, count, first_sentence, percent, sentence_of
 from searchproof.diagnosis.accounts import Account, Ledger, Said, identity, numbered, own_numbers, places_of, union
-from searchproof.diagnosis.cases import search_key, traffic_of
+from searchproof.diagnosis.cases import FailingCase, quoted_query, search_key, traffic_of
 from searchproof.diagnosis.naming import RowNames
 from searchproof.diagnosis.row_traits import traits_of_rows
 from searchproof.diagnosis.slices import Numbers, is_perfect
@@ -30,7 +31,7 @@ def run_findings(ledger: Ledger) -> list[Finding]:
 class _RunFindings:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._reports = ledger, ledger.reports
-        self._names = RowNames(self._reports)
+        self._label = RowNames(self._reports).titles.label
         self._unpassed = {n for n, report in enumerate(self._reports) if report.verdict is not Verdict.PASS}
         evidence = {place: ledger.evidence(place) for place in range(len(self._reports))}
         logs = {place: list(own.log()) for place, own in evidence.items() if own}
@@ -101,16 +102,22 @@ class _RunFindings:
         others = [part for part in (*account.parts, *account.followers, *symptoms) if part.finding is not lead]
         places = [*(part.place for part in account.parts), *places_of(cases)]
         message = " ".join([lead.message, *(trait.finding.message for trait in traits)])
-        examples = lead.examples or list(islice(self._overtaken(cases), _EXAMPLES))
+        told = (one.examples for one in (lead, *(part.finding for part in account.parts)))
+        swaps = (case for case in map(self._ledger.case, cases.tolist()) if case and case.rows and case.rivals)
+        examples = next(filter(None, told), None) or list(map(self._described, islice(swaps, _EXAMPLES)))
         finding = structs.replace(lead, message=message, ids=list(dict.fromkeys(ids)), examples=examples)
-        return self._stated(finding, cases, places, [*traits, *others])
+        return self._stated(_sharing(finding, traits), cases, places, [*traits, *others], self._also_touched(account))
 
-    def _overtaken(self, cases: Numbers) -> Iterator[str]:
-        """Yields examples for a cause that has none of its own, such as a weight of the ranking."""
-        label = self._names.label
-        for case in map(self._ledger.case, cases.tolist()):
-            if case and case.rows and case.rivals:
-                yield f'For "{clip(case.query.text, 60)}", {label(case.rows[0])} is now below {label(case.rivals[0])}'
+    def _also_touched(self, account: Account) -> Iterator[Query]:
+        for place, finding in account.parts:
+            if evidence := self._ledger.evidence(place):
+                yield from evidence.also_touches(finding)
+
+    def _described(self, case: FailingCase) -> str:
+        query = quoted_query(case.query)
+        if case.rows and case.rivals:
+            return f"For {query}, {self._label(case.rows[0])} is now below {self._label(case.rivals[0])}"
+        return f"{query} has lost {self._label(case.rows[0])}" if case.rows else f"{query} fails"
 
     def _traits_of(self, account: Account) -> list[Said]:
         """Absent rows get the clearest trait that they share. Any other cause gets one only if it is perfect."""
@@ -149,7 +156,7 @@ class _RunFindings:
         examples = chain.from_iterable(zip_longest(*(self._examples(said, own) for said, own in _distinct(left))))
         ids = [name for said, own in left for name in self._ids(said, own)]
         finding = Finding("unexplained", message, list(dict.fromkeys(ids)), list(filter(None, examples)))
-        finding = structs.replace(finding, data={"untried": untried})
+        finding = _sharing(structs.replace(finding, data={"untried": untried}), told)
         yield self._stated(finding, cases, places, [*traits, *(said for said, _ in left)])
 
     def _is_worth_telling(self, trait: Said, left: Numbers, *, is_first: bool) -> bool:
@@ -190,11 +197,7 @@ class _RunFindings:
     def _examples(self, said: Said, left: Numbers) -> list[str]:
         if len(left) == len(said.cases):
             return said.finding.examples
-        cases = filter(None, map(self._ledger.case, evenly(left, _EXAMPLES)))
-        return [
-            f'"{clip(case.query.text, 120)}" ' + (f"has lost {case.rows[0]}" if case.rows else "fails")
-            for case in cases
-        ]
+        return list(map(self._described, filter(None, map(self._ledger.case, evenly(left, _EXAMPLES)))))
 
     def _ids(self, said: Said, left: Numbers) -> Iterable[str]:
         if len(left) == len(said.cases):
@@ -214,8 +217,7 @@ class _RunFindings:
             gates = [Gate(report.proof, verdict, report.headline)]
         for gate in gates:
             if kinds.isdisjoint(gate.findings):
-                message = f"{gate.message[:1].upper()}{gate.message[1:]}."
-                yield Said(place, Finding("gate", message, data={"gate": gate.name}))
+                yield Said(place, Finding("gate", sentence_of(gate.message), data={"gate": gate.name}))
 
     def _warnings(self) -> tuple[list[Finding], list[Finding]]:
         """Returns those of the proofs that did not pass, and then the others."""
@@ -245,11 +247,18 @@ class _RunFindings:
             (others if self._unpassed.isdisjoint(places) else doubts).append(finding)
         return doubts, others
 
-    def _stated(self, finding: Finding, cases: Numbers, places: Sequence[int], evidence: Sequence[Said]) -> Finding:
+    def _stated(
+        self,
+        finding: Finding,
+        cases: Numbers,
+        places: Sequence[int],
+        evidence: Sequence[Said],
+        also: Iterable[Query] = (),
+    ) -> Finding:
         data = finding.data | {"cases": self._ledger.count(cases) or finding.data.get("cases", len(finding.ids))}
         data["next"] = kind_of(finding).next
         message = finding.message
-        if (traffic := self._traffic(cases)) is not None:
+        if (traffic := self._traffic(cases, also)) is not None:
             data["traffic"] = traffic
             message += f" It touches {percent(traffic)} of the logged searches." if traffic else ""
         data["proofs"] = list(dict.fromkeys(self._reports[place].proof for place in places))
@@ -258,15 +267,15 @@ class _RunFindings:
             for place, part in evidence
         ]
         examples = [_one_line(example) for example in finding.examples[:_EXAMPLES]]
-        return Finding(finding.kind, message, finding.ids, examples, data, titles=finding.titles)
+        return Finding(finding.kind, message, finding.ids, examples, data, titles=finding.titles, trait=finding.trait)
 
-    def _traffic(self, cases: Numbers) -> float | None:
+    def _traffic(self, cases: Numbers, also: Iterable[Query] = ()) -> float | None:
         """Returns the share of the log's searches that are among the cases. Of several logs, the largest counts."""
         if not self._logs:
             return None
         numbers = (n for place in self._logs for n in numbered(place, own_numbers(cases, place)).tolist())
         asked = (case.query for case in map(self._ledger.case, numbers) if case)
-        touched = {search_key(query.text, query.params) for query in asked}
+        touched = {search_key(query.text, query.params) for query in chain(asked, also)}
         shares = [self._shares[key] for key in touched & self._shares.keys()]
         return 1.0 if len(shares) == len(self._shares) else math.fsum(shares)
 
@@ -278,6 +287,10 @@ def _distinct(left: Sequence[tuple[Said, Numbers]]) -> Iterator[tuple[Said, Numb
         if not len(cases) or not np.isin(cases, seen).all():
             yield said, cases
         seen = union([seen, cases])
+
+
+def _sharing(finding: Finding, traits: Sequence[Said]) -> Finding:
+    return structs.replace(finding, trait=f"{first_sentence(traits[0].finding.message)}.") if traits else finding
 
 
 def _in_cases(means: str, cases: int) -> str:

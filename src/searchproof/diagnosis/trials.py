@@ -11,6 +11,7 @@ from searchproof.analysis.corpus import Wanted
 from searchproof.analysis.matching import Matcher
 from searchproof.analysis.ranking import repeated_ids
 from searchproof.analysis.ties import USUAL_TIES
+from searchproof.analysis.titles import Titles
 from searchproof.analysis.vocabulary import text_cells
 from searchproof.core.rng import evenly
 from searchproof.core.search import Answer, Hit, Query
@@ -46,8 +47,9 @@ class DeepPlace(NamedTuple):
 
 
 class Trials:
-    def __init__(self, experiments: Experiments, matcher: Matcher) -> None:
+    def __init__(self, experiments: Experiments, matcher: Matcher, titles: Titles | None = None) -> None:
         self.experiments, self.matcher, self.index = experiments, matcher, matcher.index
+        self.titles = titles or Titles(matcher.index.corpus)
 
     def own_text(self, row: str) -> Wanted:
         return Wanted("", row, self.index.text_of(row))

@@ -7,13 +7,12 @@ from msgspec import structs
 
 from searchproof.core.report import Finding
 from searchproof.core.search import Hit, Query
-from searchproof.core.words import phrase, words
+from searchproof.core.words import phrase, stems
 from searchproof.diagnosis.accounts import Account, Ledger
 from searchproof.diagnosis.cases import FailingCase, Undo
 from searchproof.diagnosis.trials import Trials
 
 _ANY_WORD_WILL_DO = (("capability-lost", "all-words"), ("capability-gained", "extra-words"))
-_STEM = 4  # letters by which a query's word matches a row's, whatever their endings
 
 
 def undoing(ledger: Ledger, trials: Trials) -> list[tuple[Account, Undo]]:
@@ -41,12 +40,10 @@ def _undo_of(finding: Finding, trials: Trials) -> Undo | None:
     if (finding.kind, finding.data.get("capability")) in _ANY_WORD_WILL_DO:
 
         @cache
-        def stems(row: str) -> set[str]:
-            return {word[:_STEM] for text in trials.texts_of(row).values() for word in words(text)}
+        def stems_of(row: str) -> set[str]:
+            return stems(" ".join(trials.texts_of(row).values()))
 
-        return lambda query, hits: [
-            hit for hit in hits if {word[:_STEM] for word in words(query.text)} <= stems(hit.id)
-        ]
+        return lambda query, hits: [hit for hit in hits if stems(query.text) <= stems_of(hit.id)]
     return None
 
 

@@ -18,6 +18,7 @@ from searchproof.runner.progress import notice
 T = TypeVar("T")
 
 _FIRST_BATCH = 50  # cases, from which it is seen what one costs
+_FOR_A_CENSUS = 0.4  # of the queries at most, so that the other parts keep most of their shares
 _DEAREST_CASE = 8  # queries: it is asked, asked deeper and confirmed, on two sides
 
 
@@ -64,9 +65,10 @@ class Need(NamedTuple):
     most: float
     least: float = 0
     weight: float = 1  # its claim on a short budget, beside the other parts'
+    is_a_census: bool = False  # it asks for every row, which shows what no sample can: that not one is lost
 
     def times(self, sides: int) -> "Need":
-        return Need(self.most * sides, self.least * sides, self.weight)
+        return self._replace(most=self.most * sides, least=self.least * sides)
 
     def at(self, level: float) -> float:
         return min(self.most, max(self.least, level * self.weight))
@@ -81,11 +83,17 @@ def share_of_the_first(needs: Sequence[Need], queries: float) -> float:
     wanted = sum(need.most for need in needs)
     if queries >= wanted:
         return queries * needs[0].most / wanted if needs[0].most else queries
+    needs = [one._replace(least=one.most) if _has_room_to_finish(one, needs, queries) else one for one in needs]
     low, high = 0.0, max(need.most / need.weight for need in needs) if wanted else 0.0
     while high - low > 0.01:
         level = (low + high) / 2
         low, high = (low, level) if sum(need.at(level) for need in needs) > queries else (level, high)
     return needs[0].at(low)
+
+
+def _has_room_to_finish(need: Need, needs: Sequence[Need], queries: float) -> bool:
+    for_the_others = least_of(needs) - need.at(0)
+    return need.is_a_census and need.most <= min(_FOR_A_CENSUS * queries, queries - for_the_others)
 
 
 @dataclass(frozen=True)

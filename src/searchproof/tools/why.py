@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from searchproof.analysis.corpus import CorpusIndex, Wanted, index_of
+from searchproof.analysis.corpus import Wanted, index_of
 from searchproof.analysis.matching import TOP, Matcher
+from searchproof.analysis.titles import Titles
 from searchproof.config.general import WhySettings
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.search import Query
-from searchproof.core.wording import clip, count, listed, one_line
+from searchproof.core.wording import clip, count, listed
 from searchproof.diagnosis.absence import RowFinder
 from searchproof.diagnosis.cases import FailingCase
 from searchproof.diagnosis.commands import query_command
@@ -65,7 +66,7 @@ def why(settings: WhySettings) -> Report:
         proof="why",
         target=spec.name,
         verdict=verdict,
-        headline="No whole answer" if page.trouble else f"{_label(index, row_id)} {outcome}",
+        headline="No whole answer" if page.trouble else f"{Titles(corpus).label(row_id)} {outcome}",
         metrics={"rank": None if page.trouble else rank},
         findings=findings,
     )
@@ -85,7 +86,7 @@ def _findings(trials: Trials, case: FailingCase, step: Callable[[RankedQuery], s
         message = "No other query finds it either, but the target's answers are too short to show that it is absent."
         yield Finding("unexplained", message)
         return
-    message, data = _described(cause, case, index)
+    message, data = _described(cause, case, trials.titles)
     steps = [step(trial) for trial in cause.trials[:_SHOWN]]
     yield Finding(cause.kind, message, list(case.rows), steps, data | {"rank": cause.rank})
     if is_alone:
@@ -114,7 +115,7 @@ def _repaired(repair: Repair) -> tuple[str, dict[str, Any]]:
     return f"The row is found once {listed(changes, between=' and ')}.", data
 
 
-def _described(cause: Explanation, case: FailingCase, index: CorpusIndex) -> tuple[str, dict[str, Any]]:
+def _described(cause: Explanation, case: FailingCase, titles: Titles) -> tuple[str, dict[str, Any]]:
     if cause.repair:
         return _repaired(cause.repair)
     if cause.kind == "not-indexed":
@@ -122,13 +123,8 @@ def _described(cause: Explanation, case: FailingCase, index: CorpusIndex) -> tup
     if cause.kind == "query-words":
         return "The row is indexed, but no part of this query finds it.", {"words": case.query.text.split()}
     data = {"by": list(cause.by)}
-    first = listed((_label(index, hit) for hit in cause.by), _SHOWN)
+    first = listed(map(titles.label, cause.by), _SHOWN)
     place = f"is at rank {cause.rank}" if cause.rank else f"is not among the first {len(cause.by):,} hits"
     if cause.kind == "crowded-out":
         return f"The row {place}, among equals that this query does not tell from it: {first}.", data
     return f"The row {place}, below {first}.", data
-
-
-def _label(index: CorpusIndex, row_id: str) -> str:
-    text = index.text_of(row_id)
-    return clip(row_id, 60) + (f' "{one_line(text, 60)}"' if text else "")

@@ -187,6 +187,16 @@ def test_a_forbidden_row_is_typed_through_each_path(leaks, path):
     assert path in of_kind(report, "allowed").data["paths"]
 
 
+def test_the_path_of_a_leak_is_named_however_few_probes_there_are():
+    rows = [row | {"banned": n % 10 == 0} for n, row in enumerate(products())]
+    lay_out(rows=rows)
+    leaky = Storefront(rows=rows, matches=lambda hits, asked: [h for h in hits if not h["banned"] or asked["sort"]])
+    report = searchproof.rules(
+        target="shop", targets={"shop": leaky.table()}, every={"allowed": "not banned"}, probes=1
+    )
+    assert "with sort=cheap" in of_kind(report, "allowed").data["paths"]
+
+
 @pytest.mark.parametrize("command", [searchproof.run, searchproof.record])
 def test_a_total_and_facets_that_nothing_reads_are_listed(command):
     lay_out(DAILY)

@@ -37,7 +37,8 @@ def need(settings: RecallSettings) -> Need:
         stored, is_partial = cases_in(settings.baseline)
         cases = cases if is_partial and is_a_round_trip else stored
     each, weight = (_FOR_OWN_TEXT, 3) if is_a_round_trip else (_FOR_A_MESSY_QUERY, 1)
-    return Need(cases * each, _FEWEST_CASES * each, weight).times(2 if settings.control else 1)
+    is_a_census = is_a_round_trip and not settings.sample
+    return Need(cases * each, _FEWEST_CASES * each, weight, is_a_census).times(2 if settings.control else 1)
 
 
 def rows_to_ask(rows: Sequence[int], index: CorpusIndex, most: int, seed: int) -> list[int]:

@@ -7,14 +7,14 @@ from typing import Any
 from searchproof.analysis.checks import COLLAPSE_BROKEN, DUPLICATE_HITS, STALE_TEXT, UNKNOWN_IDS, AnswerChecks
 from searchproof.analysis.matching import text_of
 from searchproof.analysis.titles import Titles
-from searchproof.config.rules import RulesSettings
+from searchproof.config.rules import RulesSettings, sort_column
 from searchproof.core.fields import members
 from searchproof.core.search import Answer, Hit, Query, as_text, asks_for_a_sort
 from searchproof.core.wording import clip, listed
 from searchproof.diagnosis.cases import Undo
 from searchproof.proofs.rules.chunks import ChunkChecks
 from searchproof.proofs.rules.conditions import Condition
-from searchproof.proofs.rules.order import RisingScores, out_of_sort, sort_column
+from searchproof.proofs.rules.order import RisingScores, out_of_sort
 from searchproof.proofs.rules.pages import BrokenPages
 from searchproof.proofs.rules.reply import ReplyChecks
 from searchproof.proofs.rules.rows import ABSENT, HitRows

@@ -18,10 +18,6 @@ _MOST_KEPT = 500  # answers with a rising score
 _ENOUGH_STEPS = 10  # each agrees with a column by chance half of the time
 
 
-def sort_column(sorted_by: str) -> str:
-    return sorted_by.strip().lstrip("+-")
-
-
 def out_of_sort(hits: Sequence[Hit], sorted_by: str, column: CorpusColumn) -> Iterator[tuple[Hit, Hit, str]]:
     """Yields each pair of neighbours in the wrong order, and what is said of the second.
 

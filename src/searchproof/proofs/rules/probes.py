@@ -3,9 +3,9 @@
 A log would stumble on one leaking row in thousands only by luck. That row's own text brings it to the top.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any
 
 from msgspec import structs
@@ -14,7 +14,7 @@ from searchproof.analysis.vocabulary import vocabulary_of
 from searchproof.analysis.word_changes import start_only, with_a_typo
 from searchproof.config.rules import SORT, RulesSettings
 from searchproof.core.errors import InputError, TargetError
-from searchproof.core.rng import SeededRng, sample
+from searchproof.core.rng import SeededRng, evenly, sample
 from searchproof.core.search import Query
 from searchproof.core.wording import listed
 from searchproof.core.words import start_of, terms
@@ -23,10 +23,12 @@ from searchproof.proofs.rules.asking import RuleClient
 from searchproof.proofs.rules.conditions import Condition
 from searchproof.proofs.rules.queries import RowQueries
 from searchproof.proofs.rules.tally import Probed, RuleTally, Seen
+from searchproof.runner.budget import left_in_all
 
 _MOST_CHOICES = 1000  # sets of parameters under which a row may be asked for
 _SPARE_CHOICES = 20  # tried beyond those needed, since some of them allow the row
 _OF_EACH_PATH = 100  # rows; a path that forgets a filter shows nearly all of them
+_LEAKS_TRACED = 8  # rows; a path may not apply to each, as a typo does not to a short word
 _MOST_LISTED = 200_000  # documents read out of the target
 
 Params = Mapping[str, Any]
@@ -102,34 +104,41 @@ class RuleProber:
         if choices:
             by_row = {row: queries for row in chosen if (queries := queries_for(row))}
             self._ask(len(by_row) + len(rows) - len(chosen), by_row.values(), tally)
-            self._ask_by_each_path(by_row, tally)
+            self._ask_by_each_path(by_row, tally, names)
 
-    def _ask_by_each_path(self, by_row: Mapping[int, Sequence[Query]], tally: RuleTally) -> None:
-        """An application may filter on its main path, and forget to in a fallback, under a sort or with a filter."""
-        probed, ids = tally.probed, self.maker.index.ids
-        assert probed
-        rows = sample(list(by_row), _OF_EACH_PATH, self.seed, key=ids.__getitem__)
-        left = self.budget - sum(map(len, by_row.values()))
-        paths = [(ids[row], *path) for row in rows for path in self._paths(row, by_row[row][0])][: max(0, left)]
-        tried = dict.fromkeys(self.maker.index.row_of[row] for row, _, _ in paths) if tally.violations else ()
-        shown_when_typed = self._came_back([(ids[row], by_row[row][0]) for row in tried])
-        leaks = dict.fromkeys(
-            name
-            for (row, name, _), answer in zip(
-                paths, list(self.client.ask("probe", (query for *_, query in paths), may_refuse=True)), strict=True
-            )
-            if row not in shown_when_typed and any(hit.id == row for hit in answer.hits)
-        )
-        probed.queries += len(paths)
-        if leaks and tally.violations and not shown_when_typed:
-            sentence = f"Rows that must not be shown come back only {listed(leaks, 6, ' or ')}."
-            tally.seen = Seen("one-path", sentence, {"paths": list(leaks)})
+    def _ask_by_each_path(
+        self, by_row: Mapping[int, Sequence[Query]], tally: RuleTally, forbidding: Sequence[str] = ()
+    ) -> None:
+        """An application may filter on its main path, and forget to in a fallback, under a sort or with a filter.
 
-    def _came_back(self, typed: Sequence[tuple[str, Query]]) -> set[str]:
-        answers = list(self.client.ask("probe", (query for _, query in typed)))
-        return {
-            row for (row, _), answer in zip(typed, answers, strict=True) if any(hit.id == row for hit in answer.hits)
-        }
+        `forbidding` are the parameters whose values make a row forbidden.
+        """
+        assert tally.probed
+        rows = sample(list(by_row), _OF_EACH_PATH, self.seed, key=self.maker.index.ids.__getitem__)
+        left = max(0, self.budget - sum(map(len, by_row.values())))
+        queries = [query for row in rows for _, query in self._paths(row, by_row[row][0])][:left]
+        tally.probed.queries += len(list(self.client.ask("probe", queries, may_refuse=True)))
+        self._name_the_paths(forbidding, tally)
+
+    def _name_the_paths(self, forbidding: Sequence[str], tally: RuleTally) -> None:
+        """Rows that have leaked are asked for again, plainly and by each path. A short budget has room for so few."""
+        index = self.maker.index
+        asked = ((one.hit, one.query.params or {}) for one in tally.kept if one.hit in index.row_of)
+        leaks = {index.row_of[str(hit)]: params for hit, params in asked if params.keys() >= {*forbidding}}
+        rows = evenly(self.maker.typable(leaks), _LEAKS_TRACED)
+        plain = {row: self.maker.typing(row, {name: leaks[row][name] for name in forbidding}) for row in rows}
+        paths = [(row, name, query) for row in rows for name, query in self._paths(row, plain[row])]
+        if len(plain) + len(paths) > left_in_all() or any(self._come_back(plain.items())):
+            return
+        came_back = self._come_back([(row, query) for row, _, query in paths])
+        if names := list(dict.fromkeys(compress((name for _, name, _ in paths), came_back))):
+            sentence = f"Rows that must not be shown come back only {listed(names, 6, ' or ')}."
+            tally.seen = Seen("one-path", sentence, {"paths": names})
+
+    def _come_back(self, typed: Collection[tuple[int, Query]]) -> list[bool]:
+        answers = list(self.client.ask("probe", (query for _, query in typed), may_refuse=True))
+        rows = (self.maker.index.ids[row] for row, _ in typed)
+        return [any(hit.id == row for hit in answer.hits) for row, answer in zip(rows, answers, strict=True)]
 
     def _paths(self, row: int, query: Query) -> Iterator[tuple[str, Query]]:
         """Yields the row's query as each path of an application would get it, with the path's name."""

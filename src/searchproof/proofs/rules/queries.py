@@ -86,16 +86,9 @@ def from_corpus(maker: RowQueries, most: int, most_broad: int, seed: object) -> 
     if not rows:
         raise InputError("no row of the corpus has a word to type.", "Check --text-field and --where.")
     typed = index.some(rows, most, seed)
-    broad = _broad_queries(maker, index.some(typed if most > _ROWS_FOR_A_WORD else rows, _ROWS_FOR_A_WORD, seed))[
-        :most_broad
-    ]
+    read = index.some(typed if most > _ROWS_FOR_A_WORD else rows, _ROWS_FOR_A_WORD, seed)
+    broad = _broad_queries(maker, read)[:most_broad]
     return Traffic([*map(maker.typing, typed), *broad], [1.0] * len(typed) + [0.0] * len(broad), broad)
-
-
-def common_params(log: Sequence[ListedQuery]) -> dict[str, Any]:
-    """Returns the parameters that every query has, with the first one's values."""
-    first = (log[0].params or {}) if log else {}
-    return {name: value for name, value in first.items() if all(name in (query.params or ()) for query in log)}
 
 
 def _broad_queries(maker: RowQueries, rows: Sequence[int]) -> list[Query]:

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from searchproof.config.rules import BUILT_IN, SORT, RulesSettings
+from searchproof.config.built_in_rules import BUILT_IN, NO_HITS
+from searchproof.config.rules import SORT, RulesSettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Cell, Figure, Table
 from searchproof.core.gates import ceiling_gate, conclude, error_finding, nearly_all, no_hits_gate
@@ -23,23 +24,7 @@ from searchproof.proofs.rules.tally import RuleTally, Tallies, Violation
 
 _EXAMPLES = 3
 _IN_DATA = 20
-_FIELDS = {"total-wrong": "total", "facet-wrong": "facets", "snippet-damaged": "snippet"}
-_PARTS_OF_A_REPLY = {
-    "total-wrong": "the total",
-    "facet-wrong": "facets",
-    "sort-broken": "sorts",
-    "stale-field": "shown fields",
-    "snippet-damaged": "snippets",
-    "collapse-broken": "one hit of a family",
-}
-_NOTHING_TO_CHECK = {
-    "stale-text": "the hits carry no text",
-    "out-of-order": "no answer has two scored hits in the order of relevance",
-    "total-wrong": "no answer has a total that is said to be exact",
-    "facet-wrong": "no facet is a filter, or a column of the corpus",
-    "filter-broken": "no query has a filter",
-    "filter-incomplete": "no query with hits has a filter",
-}
+_OF_FILTERS = ("filter-broken", "filter-incomplete")  # the reasons of their violations are the names of parameters
 
 
 @dataclass
@@ -87,8 +72,7 @@ def build_report(outcome: RulesOutcome, cases: RuleCases) -> Report:
     erred, tallies = len(counts.failures), list(outcome.tallies.values())
     for tally in tallies:
         if tally.name in BUILT_IN and not tally.checked:
-            no_answer = "too few answers had hits"
-            tally.rule_out(_NOTHING_TO_CHECK.get(tally.name, no_answer) if counts.with_hits else no_answer)
+            tally.rule_out(BUILT_IN[tally.name].if_unchecked if counts.with_hits else NO_HITS)
     gates = [_gate(tally, erred) for tally in tallies if tally.applies]
     if not counts.with_hits and counts.asked > erred and not _all_may_be_empty(outcome):
         gates.insert(0, no_hits_gate(answered=counts.asked - erred, erred=erred))
@@ -109,6 +93,7 @@ def build_report(outcome: RulesOutcome, cases: RuleCases) -> Report:
     figures = {"violations": Figure(sum(tally.violations for tally in tallies), "number", "lower")}
     if empty.share is not None:
         figures["empty"] = Figure(empty.share, "share", "lower", intervals.get("empty"))
+    shown = len(outcome.pages.comparisons)
     return Report(
         proof="rules",
         target=outcome.target,
@@ -126,9 +111,7 @@ def build_report(outcome: RulesOutcome, cases: RuleCases) -> Report:
             *_violations_table(broken, outcome),
         ],
         comparisons=outcome.pages.titles.added_to(outcome.pages.comparisons),
-        comparisons_left_out=max(0, sum(len(tally.answers) for tally in broken) - len(outcome.pages.comparisons))
-        if outcome.pages.comparisons
-        else 0,
+        comparisons_left_out=max(0, sum(len(tally.answers) for tally in broken) - shown) if shown else 0,
         provenance={"k": outcome.settings.k}
         | ({"dataset": str(corpus.source.path), "dataset_sha256": corpus.sha256} if corpus else {}),
     )
@@ -184,24 +167,14 @@ def _empty_tally(empty: EmptyAnswers, gate: Gate) -> RuleTally:
 
 
 def _finding(tally: RuleTally, outcome: RulesOutcome, cases: list[int]) -> Finding:
-    message = (
-        f"{_what_users_meet(tally)} The rule that {tally.demand} is broken in {count(len(tally.answers), 'answer')}."
-    )
-    if tally.ids:
-        message += f" It concerns {count(len(tally.ids), 'hit')}: {listed(tally.ids)}."
-    if tally.reasons and not (tally.seen and len(tally.reasons) == 1 and not tally.name.startswith("filter-")):
-        reasons = ", ".join(f"{reason.replace('-', ' ')} ({times:,})" for reason, times in tally.reasons.most_common())
-        message += f" {'The filter' if tally.name.startswith('filter-') else 'How'}: {reasons}."
     data: dict[str, Any] = tally.metrics() | ({"reasons": dict(tally.reasons)} if tally.reasons else {})
     data |= {"seen": tally.seen.name, **tally.seen.facts} if tally.seen else {}
-    data |= {"field": _FIELDS[tally.name]} if tally.name in _FIELDS else {}
-    if tally.name.startswith(("filter-", "sort-")):
-        named = (
-            [SORT] if tally.name.startswith("sort-") else [name for one in tally.reasons for name in one.split(" and ")]
-        )
-        data["parameters"] = list(dict.fromkeys(named))
-    if outcome.control and tally.name in outcome.broken_by_the_control:
-        message += f" The control, {outcome.control}, breaks it too."
+    if tally.name in BUILT_IN and BUILT_IN[tally.name].field:
+        data["field"] = BUILT_IN[tally.name].field
+    if tally.name == "sort-broken":
+        data["parameters"] = [SORT]
+    elif tally.name in _OF_FILTERS:
+        data["parameters"] = list(dict.fromkeys(name for names in tally.reasons for name in names.split(" and ")))
     if outcome.control:
         data["control_too"] = tally.name in outcome.broken_by_the_control
     if tally.condition:
@@ -219,7 +192,23 @@ def _finding(tally: RuleTally, outcome: RulesOutcome, cases: list[int]) -> Findi
         f"{_described(violation, outcome)}: {command_for(violation.query, outcome)}"
         for violation in tally.kept[:_EXAMPLES]
     ]
-    return Finding(tally.name, message, list(tally.ids), examples, data, cases)
+    return Finding(tally.name, " ".join(_sentences(tally, outcome)), list(tally.ids), examples, data, cases)
+
+
+def _sentences(tally: RuleTally, outcome: RulesOutcome) -> Iterator[str]:
+    yield _what_users_meet(tally)
+    broken = f"The rule that {tally.demand} is broken in {count(len(tally.answers), 'answer')}"
+    if tally.ids:
+        yield f"{broken}, by {count(len(tally.ids), 'hit')}. {outcome.pages.titles.naming(tally.ids)}"
+    else:
+        yield f"{broken}."
+    reasons = ", ".join(f"{reason.replace('-', ' ')} ({times:,})" for reason, times in tally.reasons.most_common())
+    if reasons and tally.name in _OF_FILTERS:
+        yield f"The filter: {reasons}."
+    elif reasons and not (tally.seen and len(tally.reasons) == 1):  # what was seen has said how
+        yield f"How: {reasons}."
+    if tally.name in outcome.broken_by_the_control:
+        yield f"The control, {outcome.control}, breaks it too."
 
 
 def _what_users_meet(tally: RuleTally) -> str:
@@ -249,10 +238,10 @@ def _headline(tallies: list[RuleTally], counts: Counts) -> str:
 
 def _reply_table(tallies: list[RuleTally], outcome: RulesOutcome) -> Iterator[Table]:
     """What a results page shows beside its hits. It is printed only if a part is wrong."""
-    parts = [tally for tally in tallies if tally.applies and tally.name in _PARTS_OF_A_REPLY]
+    parts = [tally for tally in tallies if tally.applies and tally.name in BUILT_IN and BUILT_IN[tally.name].part]
     rows: list[list[Cell]] = [
         [
-            _PARTS_OF_A_REPLY[tally.name],
+            BUILT_IN[tally.name].part,
             tally.checked,
             len(tally.answers),
             next((f'"{one_line(one.query.text, 60)}": {_described(one, outcome)}' for one in tally.kept), ""),

@@ -4,41 +4,38 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from msgspec import structs
 
-from searchproof.analysis.churn import Churn, recorded_snapshot
 from searchproof.analysis.corpus import CorpusIndex, Wanted, index_of
 from searchproof.analysis.matching import Matcher
-from searchproof.analysis.pending import pending_findings, pending_rows
-from searchproof.analysis.snapshot import snapshot_in
 from searchproof.analysis.spread import in_turns, turn_of
-from searchproof.config.rules import RulesSettings
+from searchproof.config.rules import RulesSettings, sort_column
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.evidence import Coverage
 from searchproof.core.gates import nearly_all
 from searchproof.core.report import Finding, Report
 from searchproof.core.rng import SeededRng, evenly, sample
-from searchproof.core.search import Answer, Query
+from searchproof.core.search import Answer, Query, common_params
 from searchproof.files.corpus import Corpus, read_corpus
 from searchproof.files.queries import read_traffic
 from searchproof.proofs.rules import experiments
 from searchproof.proofs.rules.asking import Counts, RuleClient
 from searchproof.proofs.rules.budget import EXPERIMENTS, ROWS_TYPED, RuleShares
-from searchproof.proofs.rules.cases import DEMANDS, RuleCase, ids_in_no_row, read_cases
+from searchproof.proofs.rules.cases import RuleCase, ids_in_no_row, read_cases
 from searchproof.proofs.rules.checks import Checks
 from searchproof.proofs.rules.chunks import ChunkChecks
 from searchproof.proofs.rules.conditions import Condition
 from searchproof.proofs.rules.evidence import RuleCases
 from searchproof.proofs.rules.filters import check_far_down, check_filters
-from searchproof.proofs.rules.order import sort_column
+from searchproof.proofs.rules.lag import IndexLag
 from searchproof.proofs.rules.probes import RuleProber
-from searchproof.proofs.rules.queries import RowQueries, Traffic, common_params, from_corpus, from_log
+from searchproof.proofs.rules.queries import RowQueries, Traffic, from_corpus, from_log
 from searchproof.proofs.rules.report import EmptyAnswers, RulesOutcome, build_report
 from searchproof.proofs.rules.rows import HitRows
-from searchproof.proofs.rules.tally import RuleTally, Tallies, Violation, built_in_tallies
+from searchproof.proofs.rules.scope import settle_paging, tallies_for
+from searchproof.proofs.rules.tally import Violation
 from searchproof.proofs.rules.typed import check_typed_queries
 from searchproof.runner.session import confirm
 from searchproof.targets.protocols import Traits
@@ -46,19 +43,6 @@ from searchproof.targets.spec import TargetSpec
 
 _FIRST_LOOK = 40  # queries whose answers show whether the target's ids are the corpus's
 _OF_THE_CONTROL = 20  # queries for each broken rule; an experiment needs ten to tell a fault from chance
-_OF_STALE_ROWS = (
-    "unknown-ids",
-    "stale-text",
-    "filter-broken",
-    "filter-incomplete",
-    "sorted_by",
-    "collapse-broken",
-    "include",
-    "facet-wrong",
-    "sort-broken",
-    "stale-field",
-    "snippet-damaged",
-)
 _OWN_SORT = re.compile(r"\b(sort|sort_by|order_?by|order by)\b", re.IGNORECASE)
 
 
@@ -79,8 +63,9 @@ class RulesRun:
         self._asked_first: list[Query] = []
         self._has_looked, self._coverage = False, Coverage()
         self.provenance: dict[str, Any] = {}
-        self._tallies = _tallies(settings, conditions, self._cases, self._index.corpus)
-        self._allow_for_lag()
+        self._tallies = tallies_for(settings, conditions, self._cases, self._index.corpus)
+        self._lag = IndexLag(settings, corpus, self._tallies)
+        self._warnings += self._lag.allow_for()
         self._refuse_unknown_params()
         self.checks = Checks(settings, spec, self._rows, conditions, self._tallies)
         self.outcome = RulesOutcome(
@@ -95,7 +80,7 @@ class RulesRun:
     def ask_everything(self, client: RuleClient, only: Sequence[Query] | None) -> None:
         """With `only`, those queries stand for the traffic, and no violation is looked for beyond them."""
         settings, counts = self._settings, self.outcome.counts
-        self._settle_paging(client.target)
+        settle_paging(self._tallies["paging-broken"], settings, client.target)
         maker = self._row_queries(client.target)
         shares = RuleShares(settings, len(self._log) if only is None else len(only), len(self._cases))
         traffic = self._traffic(maker, shares) if only is None else _only(shares.first("log", only))
@@ -144,8 +129,8 @@ class RulesRun:
         return log.beside(own) if self._log else own
 
     def report(self, target: TargetSpec | None) -> Report:
-        self._settle_lag()
-        self.checks.reply.name_what_was_seen(lambda: self._churn)
+        self._warnings += self._lag.settle(self.checks.pages.titles)
+        self.checks.reply.name_what_was_seen(lambda: self._lag.churn)
         cases = RuleCases()
         report = build_report(self.outcome, cases)
         evidence = replace(cases.evidence(target, self._rows, self.checks, self._log), cluster=self._settings.cluster)
@@ -167,32 +152,6 @@ class RulesRun:
             column.require_order("a sort names")
         return corpus
 
-    @cached_property
-    def _churn(self) -> Churn | None:
-        settings, corpus = self._settings, self._index.corpus
-        stored = filter(None, (snapshot_in(Path(path)) for path in settings.stored_by_others))
-        snapshot = (recorded_snapshot(settings.recording) or next(stored, None)) if settings.live and corpus else None
-        return Churn(corpus, snapshot) if corpus and snapshot else None
-
-    def _allow_for_lag(self) -> None:
-        settings = self._settings
-        if not (settings.max_pending and settings.live and self._index.corpus):
-            return
-        if self._churn is None:
-            message = "max_pending allows for nothing, since no recording says which rows have changed."
-            self._warnings += [] if settings.control else [Finding("not-recorded", message)]
-            return
-        has_changed = self._churn.has_changed
-        for tally in self._tallies.values():
-            tally.may_be_pending = has_changed if tally.condition or tally.name in _OF_STALE_ROWS else None
-
-    def _settle_lag(self) -> None:
-        held = [(tally, violation) for tally in self._tallies.values() for violation in tally.held]
-        pending = pending_rows({str(violation.hit) for _, violation in held}, self._settings.max_pending)
-        self._warnings.extend(pending_findings(pending))
-        for tally, violation in () if pending else held:
-            tally.count(violation)
-
     def _refuse_unknown_params(self) -> None:
         known = {name for query in self._log for name in query.params or ()}
         known.update(name for case in self._cases for name in case.query.params or ())
@@ -204,22 +163,12 @@ class RulesRun:
                     "Correct the name, or give the queries params.",
                 )
 
-    def _settle_paging(self, target: Traits) -> None:
-        tally = self._tallies["paging-broken"]
-        if self._settings.paging:
-            target.require_paging()
-        elif self._settings.paging is False:
-            tally.rule_out("paging is false")
-        elif target.pages is None:
-            tally.rule_out("it is not known whether the target takes an offset; set paging = true if it does")
-        elif not target.pages:
-            tally.rule_out("the target has no {offset} or offset keyword")
-
     def _row_queries(self, target: Traits) -> RowQueries:
         """A query that is made from a row carries the row's value of each parameter that queries are never without."""
         settings, corpus = self._settings, self._index.corpus
         required = target.required
-        common = {name: value for name, value in common_params(self._log).items() if name not in settings.filters}
+        logged = common_params([query.params for query in self._log])
+        common = {name: value for name, value in logged.items() if name not in settings.filters}
         read = [name for condition in self._conditions for name in condition.params if name not in settings.filters]
         names = [*settings.param_field, *read, *common, *(name for name in settings.filters if name in required)]
         carried = [name for name in dict.fromkeys(names) if corpus and corpus.column(name)]
@@ -280,9 +229,8 @@ class RulesRun:
                 self._tallies[name].checked += 1
             for name, violation in case.unwanted(answer):
                 self._tallies[name].add(violation)
-            if answer.whole and (
-                lacks := list(case.lacks(answer, self._index))
-            ):  # what a partial answer lacks proves nothing
+            # What a partial answer lacks proves nothing.
+            if answer.whole and (lacks := list(case.lacks(answer, self._index))):
                 lacking.append((case, lacks))
 
         def otherwise(suspects: list[_Lacking]) -> list[tuple[_Lacking, bool]]:
@@ -336,13 +284,11 @@ class RulesRun:
         if settings.filters or settings.param_field:
             optional = [name for name in settings.filters if name not in required and name not in settings.param_field]
             tally, pages = tallies["filter-incomplete"], tallies["paging-broken"].applies
-            if (
-                check_filters(client, shares.first("filters", queries), optional, self._rows, tally, settings.seed)
-                and optional
-            ):
-                check_far_down(
-                    client, shares.first("far down", broad or queries), optional, self._rows, tally, pages=pages
-                )
+            filtered = shares.first("filters", queries)
+            is_stable = check_filters(client, filtered, optional, self._rows, tally, settings.seed)
+            if is_stable and optional:
+                far = shares.first("far down", broad or queries)
+                check_far_down(client, far, optional, self._rows, tally, pages=pages)
         self.checks.reply.experiment(client, queries, shares, is_exact=is_exact)
         if tallies["query-error"].applies:
             check_typed_queries(client, queries, tallies["query-error"])
@@ -368,33 +314,6 @@ class RulesRun:
         if tallies["unknown-ids"].applies:
             prober("unknown ids").probe_unknown_ids(settings.text_field, tallies["unknown-ids"])
         self._refuse_unknown_columns()
-
-
-def _tallies(
-    settings: RulesSettings, conditions: Sequence[Condition], cases: Sequence[RuleCase], corpus: Corpus | None
-) -> Tallies:
-    """Returns a tally for each rule, the user's own first."""
-    own = [
-        RuleTally(condition.name, f"every hit has {condition.sql.strip()}", condition=condition.sql)
-        for condition in conditions
-    ]
-    own += [RuleTally(name, demand) for name, demand in DEMANDS.items() if any(name in case.rules for case in cases)]
-    if settings.sorted_by or any(case.sorted_by for case in cases):
-        own.append(RuleTally("sorted_by", "hits are in the order of the named column"))
-    tallies = {tally.name: tally for tally in own} | built_in_tallies()
-    for name in settings.skip:
-        tallies[name].rule_out("it is listed in skip")
-    if corpus is None:
-        for name in ("unknown-ids", "stale-text"):
-            tallies[name].rule_out("there is no corpus")
-    if not (corpus and settings.collapse) and "collapse-broken" not in settings.skip:
-        del tallies["collapse-broken"]
-    if settings.sorted_by:
-        tallies["out-of-order"].rule_out("sorted_by decides the order")
-    if not settings.filters and not settings.param_field:
-        for name in ("filter-broken", "filter-incomplete"):
-            tallies[name].rule_out("no filters, and no params under [corpus], are named")
-    return tallies
 
 
 def _only(queries: Sequence[Query]) -> Traffic:

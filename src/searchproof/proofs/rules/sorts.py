@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
-from searchproof.config.rules import SORT
+from searchproof.config.rules import SORT, sort_column
 from searchproof.core.gates import nearly_all
 from searchproof.core.search import Answer, Hit, Query, as_text
 from searchproof.core.wording import listed
 from searchproof.files.rows import cell_text
 from searchproof.proofs.rules.experiments import answered_groups, confirm_violations
-from searchproof.proofs.rules.order import out_of_sort, sort_column
+from searchproof.proofs.rules.order import out_of_sort
 from searchproof.proofs.rules.rows import HitRows
 from searchproof.proofs.rules.tally import RuleTally, Seen, Violation
 from searchproof.proofs.rules.totals import COUNTABLE, HitCounter

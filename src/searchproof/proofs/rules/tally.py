@@ -94,24 +94,3 @@ class RuleTally:
 
 
 Tallies = dict[str, RuleTally]
-
-
-def built_in_tallies() -> Tallies:
-    demands = {
-        "unknown-ids": "every hit is a row of the corpus",
-        "duplicate-hits": "no answer has an id twice",
-        "stale-text": "every hit has its row's words",
-        "out-of-order": "scores fall down the list",
-        "unrepeatable": "the same query gets the same hits",
-        "filter-broken": "every hit matches the query's filters",
-        "filter-incomplete": "a filter leaves out no hit that matches it",
-        "paging-broken": "pages neither overlap nor skip a hit",
-        "collapse-broken": "no answer has two hits of one family",
-        "total-wrong": "the total is the number of hits",
-        "facet-wrong": "a facet's count is what choosing its value gives",
-        "sort-broken": "a sort orders the same rows by its column",
-        "stale-field": "a shown field equals its row's",
-        "snippet-damaged": "a snippet is made of its row's words",
-        "query-error": "what people type gets an answer",
-    }
-    return {name: RuleTally(name, demand) for name, demand in demands.items()}

@@ -1,9 +1,8 @@
 """Findings. One of a run is a short card: what broke, for how many searches, which rows, and what to do."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from searchproof.core.kinds import Role, kinds
 from searchproof.core.report import TITLED_IDS, Finding
 from searchproof.core.wording import clip, count, first_sentence, percent
 from searchproof.render.format import more
@@ -39,20 +38,12 @@ def cause(finding: Finding, anchors: Mapping[str, str]) -> Html:
         tag("p.note", "Found by:", links) if proofs else None,
     )
     return join(
-        [tag("p", prose(trait)) for trait in islice(_traits(finding), 1)],
+        tag("p", prose(finding.trait)) if finding.trait else None,
         tag("p.share", tag("strong", percent(share)), " of searches") if share else None,
         tag("ul.rows", rows) if rows else tag("ul.examples", [tag("li", prose(one)) for one in finding.examples[:1]]),
         _next_step(finding),
         tag("div.further", _ids(finding), evidence),
     )
-
-
-def _traits(finding: Finding) -> Iterator[str]:
-    """Yields what its rows share, where the diagnosis found that worth telling."""
-    for part in finding.data.get("evidence", ()):
-        kind = kinds().get(part["kind"])  # an old report may have a kind that is gone
-        if kind and kind.role is Role.SLICE and finding.message.find(part["message"]) > 0:
-            yield f"{first_sentence(part['message'])}."
 
 
 def _section(heading: str, rendered: Sequence[Html], total: int) -> Html:

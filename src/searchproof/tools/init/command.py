@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import structs
 
 from searchproof.analysis.weight_wording import weights_metric, weights_table
+from searchproof.config.built_in_rules import BUILT_IN
 from searchproof.config.file import DEFAULT_FILE
 from searchproof.config.init import InitSettings
-from searchproof.config.rules import BUILT_IN
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding, Report, Verdict
 from searchproof.core.wording import count

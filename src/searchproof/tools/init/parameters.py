@@ -14,7 +14,7 @@ from searchproof.analysis.corpus import index_of
 from searchproof.analysis.ordered import ordered_columns
 from searchproof.analysis.reply_parts import snippet_field
 from searchproof.analysis.weight_probes import common_words
-from searchproof.config.rules import SORT
+from searchproof.config.rules import SORT, sort_column
 from searchproof.core.fields import members, value_at
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer, Query
@@ -176,7 +176,7 @@ class _Trial:
                 return
 
     def _is_sorted(self, answer: Answer, by: str) -> bool:
-        column = self._corpus.required(by.removeprefix("-"))
+        column = self._corpus.required(sort_column(by))
         values = [
             value
             for hit in answer.hits

@@ -17,7 +17,7 @@ from searchproof.proofs.contract.commands.check_report import (
     nothing_to_ask,
     outcomes_of,
 )
-from searchproof.proofs.contract.diff.doubts import recorded_hits, wide_tolerance
+from searchproof.proofs.contract.diff.doubts import wide_tolerance
 from searchproof.proofs.contract.diff.families import families_of
 from searchproof.proofs.contract.diff.replay import Checked, SuiteReplay
 from searchproof.proofs.contract.diff.today import Today
@@ -28,6 +28,7 @@ from searchproof.proofs.contract.store.golden import GoldenFile, Meta, golden_na
 from searchproof.proofs.contract.store.integrity import contract_faults, dataset_hash, file_faults, pin_faults
 from searchproof.proofs.contract.store.pending import PENDING_FORMAT, LastCheck, forget_pending, keep_pending
 from searchproof.proofs.contract.store.rows import open_churn
+from searchproof.proofs.contract.suites.answers import ranked
 from searchproof.proofs.contract.suites.cases import counted_cases
 from searchproof.proofs.contract.suites.suite import Suite, chosen_suites
 from searchproof.runner.collect import collect
@@ -79,7 +80,7 @@ def check(settings: CheckSettings, *, for_review: bool = True) -> Report:
         if with_export and settings.max_pending:
             with_export.allow_for_lag(outcomes_of(run, raw))
         report = structs.replace(build_report(run, outcomes_of(run, raw)), coverage=shares.coverage())
-        report = run.stop.conclude(with_export.added_to(report) if with_export else report)
+        report = run.stop.conclude(with_export.added_to(report, outcomes_of(run, raw)) if with_export else report)
         if for_review:
             everything = len(run.callers) == len(settings.suites) and not report.metrics["errors"]
             complete = everything and shares.are_all_asked and not pin_faults(settings, db_sha256, "")
@@ -116,9 +117,10 @@ def _judge(settings: CheckSettings, caller: Caller, golden: GoldenFile, run: Che
     judge = Judge(caller, settings.strict, family_of=None if settings.strict else families_of(settings))
     if not run.live:
         return judge
-    hits = recorded_hits(caller.suite, golden)
-    if run.with_export:
-        run.with_export.recorded_hits |= hits.ids
-    return replace(
-        judge, today=run.with_export.today(caller.suite.name) if run.with_export else Today(), ends=hits.ends
-    )
+    if rule := caller.suite.ranking:
+        for record in golden:
+            page = ranked(record, rule) or []
+            judge.ends.note(len(page) + len(record.below or ()))
+            if run.with_export:
+                run.with_export.note_recorded(bytes(record.args), page)
+    return replace(judge, today=run.with_export.today(caller.suite.name) if run.with_export else Today())

@@ -13,13 +13,15 @@ from msgspec import structs
 
 from searchproof.analysis.churn import Churn
 from searchproof.analysis.corpus import index_of
+from searchproof.analysis.titles import Titles
 from searchproof.analysis.weight_probes import MOST_PROBES
 from searchproof.analysis.weight_wording import weights_metric
 from searchproof.config.contract import CheckSettings, SuiteTable
+from searchproof.config.rules import sort_column
 from searchproof.core.errors import InputError
 from searchproof.core.gates import nearly_all, worst
 from searchproof.core.report import Finding, Gate, Report, Verdict
-from searchproof.core.wording import count, listed
+from searchproof.core.wording import count
 from searchproof.files.corpus import Corpus, read_corpus
 from searchproof.files.queries import ListedQuery
 from searchproof.files.writing import disk_errors
@@ -176,7 +178,7 @@ class _ControlCheck:
             return finding
         message = (
             f"The two hold different data: `{column}` differs in {len(rows):,} of the "
-            f"{count(len(self._compared), 'row')} compared: {listed(rows)}."
+            f"{count(len(self._compared), 'row')} compared. {Titles(self._corpus).naming(rows)}"
         )
         data = {"by": column, "rows": len(rows), "different_data": True}
         return Finding("different-data", message, rows, finding.examples, data, finding.cases)
@@ -198,7 +200,7 @@ def _with_the_log(settings: CheckSettings) -> list[Suite]:
 def _sort_values(settings: CheckSettings, corpus: Corpus | None) -> dict[str, Callable[[str], Any]]:
     def reader(name: str) -> Callable[[str], Any]:
         assert corpus
-        values, row_of = corpus.required(name.strip().lstrip("+-"), "--sorts").values, index_of(corpus).row_of
+        values, row_of = corpus.required(sort_column(name), "--sorts").values, index_of(corpus).row_of
         return lambda hit: values[row_of[hit]] if hit in row_of else hit
 
     return {value: reader(column) for value, column in settings.site.sorts} if corpus else {}

@@ -13,7 +13,7 @@ from searchproof.analysis.weight_probes import common_words
 from searchproof.config.contract import Site
 from searchproof.config.rules import SORT
 from searchproof.core.rng import SeededRng
-from searchproof.core.search import Query
+from searchproof.core.search import Query, common_params
 from searchproof.core.words import lower, start_of, symbols_in
 from searchproof.files.corpus import Corpus
 
@@ -52,11 +52,7 @@ def _later_pages(queries: Sequence[Query]) -> Iterator[Query]:
 class _RowProbes:
     def __init__(self, corpus: Corpus, log: Sequence[Query], k: int, seed: int) -> None:
         self._corpus, self._k, self._vocabulary = corpus, k, vocabulary_of(corpus)
-        # What every logged query carries, such as a locale, may be needed.
-        first = (log[0].params or {}) if log else {}
-        self._constant = {
-            name: value for name, value in first.items() if all(name in (one.params or ()) for one in log)
-        }
+        self._constant = common_params([query.params for query in log])
         rows = (row for row in self._vocabulary.rows if corpus.kept[row.number])
         self._rows = sorted(rows, key=lambda row: SeededRng(seed, corpus.ids[row.number]).random())[:_ROWS_READ]
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from searchproof.analysis.ranking import ListEnds
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.wording import count
 from searchproof.proofs.contract.diff.compare import most_flaky
@@ -56,21 +55,6 @@ def varying_answers(flaky: Sequence[Checked], cases: int, flaky_before: int) -> 
     )
     gate = Gate("flaky", Verdict.FAIL if is_worse else Verdict.PASS, statement, len(flaky))
     return gate.naming(finding.kind), finding
-
-
-class RecordedHits(NamedTuple):
-    ids: set[str]  # of the pages
-    ends: ListEnds
-
-
-def recorded_hits(suite: Suite, records: Iterable[GoldenRecord]) -> RecordedHits:
-    hits = RecordedHits(set(), ListEnds())
-    for record in records if suite.ranking else ():
-        assert suite.ranking
-        page = ranked(record, suite.ranking) or []
-        hits.ids.update(hit.id for hit in page)
-        hits.ends.note(len(page) + len(record.below or ()))
-    return hits
 
 
 def churn_finding(churn: "Churn | None", churned: int, untold: Sequence[Checked]) -> Iterator[Finding]:

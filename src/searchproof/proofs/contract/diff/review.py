@@ -15,7 +15,7 @@ from searchproof.proofs.contract.diff.changes import ChangeKind
 from searchproof.proofs.contract.diff.compare import State
 from searchproof.proofs.contract.diff.replay import Checked
 from searchproof.proofs.contract.store.canonical import decode
-from searchproof.proofs.contract.suites.cases import params_of, query_in
+from searchproof.proofs.contract.suites.cases import params_of, search_of
 
 Log = Callable[[], Iterable[ListedQuery]]
 _QUERIES, _HITS = 10, 5
@@ -60,7 +60,8 @@ class ChangesSeen:
         what = next((words for words, own in _WHAT_CHANGED.items() if kinds.intersection(own)), _NEW_ORDER)
         detail = checked.changes[0].detail if checked.changes and (before == after or what == "an error") else ""
         args = decode(checked.args)
-        key = search_key(query_in(args), params_of(args) if "offset" in args else args.get("params"))
+        search = search_of(bytes(checked.args))
+        key = search_key(search.text, search.params)
         given = [f"{name}={value}" for name, value in params_of(args).items() if name != "k"]
         label = f"{key[0]} ({', '.join(given)})" if given else key[0]
         size = max(_LEAST_CHANGE, 1 - rank_biased_overlap(before, after))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from searchproof.core.errors import InputError
 from searchproof.core.jsontext import typed_cell
-from searchproof.core.search import asks_for_a_sort
+from searchproof.core.search import Query, asks_for_a_sort
 from searchproof.core.wording import clip, count, listed
 from searchproof.files.delimited import column_key
 from searchproof.files.queries import USUAL_COLUMNS, QueryColumns, read_traffic
@@ -67,6 +67,12 @@ def label(case: bytes) -> str:
 
 def query_of(case: bytes) -> str:
     return query_in(decode(case))
+
+
+def search_of(case: bytes) -> Query:
+    """Returns a case as a log would have it. A later page is another search, which no log has."""
+    args = decode(case)
+    return Query(query_in(args), params=params_of(args) if "offset" in args else args.get("params"))
 
 
 def query_in(args: Mapping[str, Any]) -> str:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 import numpy as np
 from msgspec import structs
 
 from searchproof.analysis.churn import Churn
 from searchproof.analysis.features import FeatureReader
+from searchproof.analysis.titles import Titles
 from searchproof.analysis.weight_probes import words_of_rows
 from searchproof.analysis.weight_wording import (
     WEIGHT_CHANGED,
@@ -162,7 +164,8 @@ def _buried_groups(
             message = (
                 f"The {name} rows are buried: {len(buried.rows):,} of them rank below other rows that are no better in "
                 f"anything that the ranking follows, in {buried.below:,} of {count(buried.pairs, 'pair')}. "
-                f"Among the rest, {percent(buried.usual)} of such pairs are in that order."
+                f"Among the rest, {percent(buried.usual)} of such pairs are in that order. "
+                f"{Titles(churn.corpus).naming(buried.rows)}"
             )
             data = {
                 "feature": f"{name} rows",
@@ -186,6 +189,13 @@ class Reweighing:
             return False
         lifts = self.reader.matrix(query, [risen, fallen]) @ (self.now.slopes - self.before.slopes)
         return bool(lifts[0] > lifts[1])
+
+    def explains(self, query: Query, before: Sequence[str], after: Sequence[str]) -> bool:
+        """Returns whether two hits have changed places, and the recorded weights would put them back."""
+        undone = {hit.id: place for place, hit in enumerate(self.undo(query, list(map(Hit, after))))}
+        then = {row: place for place, row in enumerate(before) if row in undone}
+        pairs = combinations((row for row in after if row in then), 2)
+        return any(then[upper] > then[lower] and undone[upper] > undone[lower] for upper, lower in pairs)
 
     def undo(self, query: Query, hits: Sequence[Hit]) -> list[Hit]:
         """Returns the hits in the order that the recorded weights would give them."""

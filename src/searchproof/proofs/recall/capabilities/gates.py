@@ -11,7 +11,7 @@ from searchproof.analysis.titles import Titles
 from searchproof.core.gates import floor_gate
 from searchproof.core.report import Finding, Gate, Verdict
 from searchproof.core.stats import SIGNIFICANCE, binomial_p_value, fisher_p_value
-from searchproof.core.wording import clip, count, listed, percent
+from searchproof.core.wording import count, listed, quoted
 from searchproof.proofs.recall.capabilities.baseline import CapabilityBaseline, StoredRate
 from searchproof.proofs.recall.capabilities.measure import Measured
 from searchproof.proofs.recall.capabilities.pairs import Pair
@@ -158,27 +158,26 @@ def _lost(
 
 
 def _example(pair: Pair, titles: Titles) -> str:
+    variant = quoted(pair.variant, 80)
+    row = titles.label(pair.wanted.row) if pair.wanted.row else "its row"
     if pair.excluded:
-        return f"{clip(pair.variant, 80)} should find its row, and {clip(pair.excluded, 80)} should not"
+        return f"{variant} should find {row}, and {quoted(pair.excluded, 80)} should not"
     if pair.unlike:
-        return f'"{clip(pair.variant, 80)}" should find its row, and get another answer than "{clip(pair.unlike, 80)}"'
-    row = f', "{clip(title, 60)}"' if (title := titles.of(pair.wanted.row or "")) else ""
-    return f'"{clip(pair.control, 80)}" finds its row{row}, and "{clip(pair.variant, 80)}" does not'
+        return f"{variant} should find {row}, and get another answer than {quoted(pair.unlike, 80)}"
+    return f"{quoted(pair.control, 80)} finds {row}, and {variant} does not"
 
 
 def _gained(name: str, now: Measured, before: StoredRate) -> Finding:
     message = _sentence(name, now, before)
     if name == "extra-words":
         message += " So a row need no longer match every word of a query."
-    examples = [f'"{clip(pair.variant, 80)}" now finds its row' for pair in now.working if not pair.is_compared]
+    examples = [f"{quoted(pair.variant, 80)} now finds its row" for pair in now.working if not pair.is_compared]
     return Finding("capability-gained", message, examples=examples[:3], data=_facts(name, now, before))
 
 
 def _sentence(name: str, now: Measured, before: StoredRate | None) -> str:
-    meaning = meaning_of(name)
-    was = _facts(name, now, before)["before"]
-    ending = "." if was is None else f", and did in {percent(was)}."
-    return f"{name}: {meaning} finds its row in {len(now.working):,} of {count(now.pairs, 'pair')}{ending}"
+    earlier = f", where it did in {before.working:,} of {before.pairs:,}" if before and before.pairs else ""
+    return f"{name}: {meaning_of(name)} finds its row in {len(now.working):,} of {count(now.pairs, 'try')}{earlier}."
 
 
 def _facts(name: str, now: Measured, before: StoredRate | None) -> dict[str, Any]:

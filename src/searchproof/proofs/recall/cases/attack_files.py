@@ -14,14 +14,14 @@ from searchproof.config.recall import ChaosSettings
 from searchproof.core.errors import InputError, did_you_mean
 from searchproof.core.report import Finding
 from searchproof.core.rng import sample
-from searchproof.core.wording import count
+from searchproof.core.wording import count, quoted
 from searchproof.core.words import phrase, words
 from searchproof.files.editable import write_editable
 from searchproof.files.queries import PARAMETER_WORDS, read_params
 from searchproof.files.rows import Row, read_rows, without_unread_columns
 from searchproof.files.text import sha256
 from searchproof.proofs.recall.cases.case import Case, Plan
-from searchproof.proofs.recall.explain.quoting import EXAMPLES, quoted
+from searchproof.proofs.recall.explain.quoting import EXAMPLES
 
 _TEXT = ("expected_text", "canonical_translit")
 _SECTION = ("expected_section", "canonical_ang")

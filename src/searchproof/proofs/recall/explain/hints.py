@@ -8,10 +8,10 @@ from rapidfuzz.distance import Prefix
 from searchproof.analysis.checks import DUPLICATE_HITS, STALE_TEXT, UNKNOWN_IDS
 from searchproof.core.report import Finding
 from searchproof.core.rng import evenly
-from searchproof.core.wording import clip, count, listed
+from searchproof.core.wording import clip, count, listed, quoted
 from searchproof.diagnosis.slices import NO_VALUE
 from searchproof.proofs.recall.explain.misses import Misses, case_numbers
-from searchproof.proofs.recall.explain.quoting import EXAMPLES, examples, hit_label, location, quoted
+from searchproof.proofs.recall.explain.quoting import EXAMPLES, examples, hit_label, location
 from searchproof.proofs.recall.explain.slices import slices_of
 from searchproof.proofs.recall.scoring import Miss, Results
 

@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 
 from searchproof.core.rng import evenly
-from searchproof.core.wording import clip, one_line
+from searchproof.core.wording import clip, quoted
 from searchproof.diagnosis.slices import Numbers
 from searchproof.proofs.recall.scoring import UNKNOWN, Results
 
 EXAMPLES = 3
 _LONGEST = 600  # a verse is quoted whole, and a book is not
-
-
-def quoted(text: str, most: int = _LONGEST) -> str:
-    return f'"{one_line(text, most)}"'
 
 
 def location(results: Results, n: int) -> str:
@@ -41,9 +37,9 @@ def rank_label(rank: int) -> str:
 
 def example(results: Results, n: int, remark: str = "") -> str:
     query, wanted, top = results.cases[n].query, wanted_text(results, n), results.top_hits[n]
-    lines = [f"{location(results, n)}: {rank_label(results.ranks[n])}{remark}", f"typed\t{quoted(query)}"]
+    lines = [f"{location(results, n)}: {rank_label(results.ranks[n])}{remark}", f"typed\t{quoted(query, _LONGEST)}"]
     if wanted and wanted != query:
-        lines.append(f"wanted\t{quoted(wanted)}")
+        lines.append(f"wanted\t{quoted(wanted, _LONGEST)}")
     if top:
         lines.append(f"got\t{hit_label(results, top[0])}")
     return "\n".join(lines)

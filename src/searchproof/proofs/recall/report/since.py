@@ -6,6 +6,7 @@ import numpy as np
 
 from searchproof.analysis.churn import Churn
 from searchproof.analysis.pending import pending_findings, pending_rows
+from searchproof.analysis.titles import Titles
 from searchproof.core.gates import worst
 from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.proofs.recall.baseline.changes import BaselineChanges, compare, corpus_change
@@ -33,7 +34,8 @@ def since_baseline(run: RecallRun, baseline: Baseline) -> SinceBaseline:
     fresh = FreshRows(results, recorded.ranks, run.fresh, run.absent, run.criteria.types_own_text)
     pending = _pending(run, [*np.flatnonzero(changes.lost).tolist(), *fresh.failing()])
     changes, changed = changes.but_for(pending), corpus_change(baseline, run.stamp, results)
-    gates, leading, trailing = changes.gates(settings), list[Finding](), list(pending_findings(pending))
+    gates, leading = changes.gates(settings), list[Finding]()
+    trailing = list(pending_findings(pending, Titles(results.index.corpus)))
     if churn and retirement:
         export = retirement.of_the_export(churn, settings.max_retired)
         gates, leading, trailing = gates + export.gates, export.findings, trailing + retirement.findings()
