@@ -33,13 +33,26 @@ def test_four_equal_contenders_on_28_queries_yield_a_winner_at_most_one_time_in_
     assert sum(decided(*rows).winner is not None for rows in scores) <= 0.05 * rounds
 
 
-def test_the_estimate_of_queries_needed_matches_the_textbook():
-    # A 60/40 preference takes about 195 decisive votes to show, four times in five.
-    assert decided([1] * 30 + [0] * 20, [0] * 30 + [1] * 20).queries_needed == pytest.approx(195, abs=5)
+def test_as_many_queries_as_are_said_to_be_needed_settle_four_bake_offs_in_five():
+    generator, settled = np.random.RandomState(0), []
+
+    def votes(preference, queries):
+        first = generator.binomial(1, preference, queries)
+        return decided(first, 1 - first)
+
+    for preference in generator.uniform(0.5, 0.8, 400):
+        if needed := votes(preference, 30).queries_needed:
+            settled.append(votes(preference, needed).winner is not None)
+    assert np.mean(settled) == pytest.approx(0.8, abs=0.06)
+
+
+def test_each_further_rival_that_is_level_needs_more_queries():
+    leader, rival = [1] * 30 + [0] * 20, [0] * 30 + [1] * 20
+    assert decided(leader, rival).queries_needed < decided(leader, rival, rival).queries_needed
 
 
 def test_level_scores_still_get_an_estimate():
-    assert decided([1, 0] * 5, [0, 1] * 5).queries_needed > 1000
+    assert decided([1, 0] * 5, [0, 1] * 5).queries_needed == pytest.approx(590, abs=5)  # 59 times as many
 
 
 def test_kappa_is_agreement_beyond_chance():

@@ -57,7 +57,8 @@ def test_on_thin_evidence_the_cheapest_of_those_level_with_the_best_is_recommend
     )
     assert (report.metrics["winner"], report.metrics["recommended"], report.verdict) == (None, "fair", "pass")
     undecided = data_of(report, "no-winner")
-    assert undecided["queries_needed"] == report.metrics["queries_needed"] > 12 and undecided["assumed_gap"] is None
+    assert undecided["queries_needed"] == report.metrics["queries_needed"] > 12
+    assert 0 < undecided["assumed_gap"] < 5 / 12
     assert data_of(report, "recommended")["reason"] == "cheapest"
 
 

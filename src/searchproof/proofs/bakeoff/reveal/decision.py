@@ -1,16 +1,18 @@
 """Decides from paired scores. A winner needs evidence, and a recommendation needs only that something scored."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
+from searchproof.core.gates import Z_95
 from searchproof.core.stats import SIGNIFICANCE, holm, paired_p_value
 
-SMALL_GAP = 0.05  # the gap to plan for when two mean scores are equal
-_Z_TEST, _Z_POWER = 1.959964, 0.841621  # two-sided 5%, and four chances in five of seeing the gap
-_FEWEST_DECISIVE = 6  # five straight wins are still one chance in 16
+_POWER = 0.8  # the usual aim of a power calculation: four chances in five
+_MOST_GROWTH = 100_000  # times the present queries; 25 level rivals, the most there can be, need half of that
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,31 @@ class PairedTest:
     ties: int
     losses: int
     p_value: float
-    queries_needed: int | None  # None when they scored alike on every query
+    spread: float  # the root mean square of the differences; 0 if they scored alike on every query
     p_corrected: float = 1.0  # for the leader having been chosen by these same scores
 
     @property
     def settled(self) -> bool:
         return self.gap > 0 and self.p_corrected < SIGNIFICANCE
+
+    @property
+    def queries(self) -> int:
+        return self.wins + self.ties + self.losses
+
+    def chance_to_settle(self, queries: int) -> float:
+        """Returns the chance that a new bake-off on so many queries would part the two, in either direction.
+
+        The power at the measured gap would be too high, since a leader is partly lucky. So this is the power averaged
+        over the gaps that the present scores leave possible, which is known as the predictive power.
+        """
+        measured = self.gap / self.spread
+        next_gap = NormalDist(measured, math.sqrt(1 / self.queries + 1 / queries))
+        too_small = Z_95 / math.sqrt(queries)
+        return 1 - (next_gap.cdf(too_small) - next_gap.cdf(-too_small))
+
+    def gap_shown_by(self, queries: int) -> float:
+        """Returns the least true gap that so many queries would show, four times in five."""
+        return (Z_95 + NormalDist().inv_cdf(_POWER)) * self.spread / math.sqrt(queries)
 
 
 @dataclass(frozen=True)
@@ -44,11 +65,22 @@ class Decision:
         return None if self.all_zero else self.unbeaten[0]
 
     @property
+    def open_tests(self) -> list[PairedTest]:
+        """The tests that more queries could settle."""
+        return [test for test in self.tests if not test.settled and test.spread]
+
+    @property
     def queries_needed(self) -> int | None:
-        """About how many queries in all would settle every test that more queries can settle."""
-        return max(
-            (test.queries_needed for test in self.tests if not test.settled and test.queries_needed), default=None
-        )
+        """How many queries would settle all the open tests, four times in five."""
+        tests = self.open_tests
+        if not tests:
+            return None
+
+        def is_enough(queries: int) -> bool:
+            return math.prod(test.chance_to_settle(queries) for test in tests) >= _POWER
+
+        sizes = range(tests[0].queries + 1, _MOST_GROWTH * tests[0].queries)
+        return sizes.start + bisect_left(sizes, True, key=is_enough)
 
 
 def decide(
@@ -94,7 +126,7 @@ def _paired_test(rival: str, leader: Sequence[float], other: Sequence[float], se
         ties=ties,
         losses=losses,
         p_value=paired_p_value(differences, seed),
-        queries_needed=_queries_needed(differences, gap),
+        spread=math.sqrt(np.mean(differences**2)),
     )
 
 
@@ -105,17 +137,3 @@ def _differences(one: Sequence[float], other: Sequence[float]) -> np.ndarray:
 
 def _count_signs(differences: np.ndarray) -> tuple[int, int, int]:
     return int((differences > 0).sum()), int((differences == 0).sum()), int((differences < 0).sum())
-
-
-def _queries_needed(differences: np.ndarray, gap: float) -> int | None:
-    """Estimates how many queries would show the gap, if it and its spread stay as they are.
-
-    It takes the largest of three numbers: what a power calculation gives, enough for six queries that do not tie, and
-    one more than now. Small samples overstate a gap, so the estimate tends to be low.
-    """
-    n, decisive = len(differences), np.count_nonzero(differences)
-    if not decisive:
-        return None
-    spread = float(differences.std(ddof=1)) if n > 1 else 0.0
-    by_power = ((_Z_TEST + _Z_POWER) * spread / (gap or SMALL_GAP)) ** 2
-    return max(math.ceil(by_power), math.ceil(_FEWEST_DECISIVE * n / decisive), n + 1)

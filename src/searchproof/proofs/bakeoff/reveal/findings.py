@@ -7,7 +7,7 @@ from searchproof.core.gates import error_finding
 from searchproof.core.report import Finding
 from searchproof.core.wording import count, listed, money, score
 from searchproof.proofs.bakeoff.reveal.agreement import agreements
-from searchproof.proofs.bakeoff.reveal.decision import SMALL_GAP, Decision
+from searchproof.proofs.bakeoff.reveal.decision import Decision
 from searchproof.proofs.bakeoff.reveal.standings import Contest
 
 _POOR_KAPPA = 0.2  # "slight" at best, on Landis and Koch's scale
@@ -50,14 +50,15 @@ def _winner(decision: Decision) -> Finding:
 def _no_winner(decision: Decision) -> Finding:
     unsettled = [test for test in decision.tests if not test.settled]
     rivals = [test.rival for test in unsettled]
-    always_tied = [test.rival for test in unsettled if test.queries_needed is None]
+    always_tied = [test.rival for test in unsettled if not test.spread]
     message = f"{decision.leader} cannot be told from {listed(rivals, 26)}."
     assumed_gap = None
     if needed := decision.queries_needed:
-        if any(test.queries_needed == needed and not test.gap for test in unsettled):
-            assumed_gap = SMALL_GAP
-        what = f"a gap as small as {assumed_gap}" if assumed_gap else "it, if the gaps stay as they are"
-        message += f" About {count(needed, 'query')} in all would settle {what}."
+        assumed_gap = max(test.gap_shown_by(needed) for test in decision.open_tests)
+        message += (
+            f" A new bake-off on about {count(needed, 'query')} would settle it four times in five. "
+            f"A true gap under {assumed_gap:.2g} may need more."
+        )
     if always_tied:
         message += (
             f" It tied with {listed(always_tied, 26)} on every query, so more queries like these would not part them."
