@@ -185,3 +185,16 @@ def test_a_long_log_keeps_nothing_for_each_line(line):
             tracemalloc.stop()
 
     assert peak(8000) - peak(2500) < 5500 * 50  # bytes; a row takes several hundred
+
+
+@pytest.mark.parametrize("server", ["solr", "nginx"])
+def test_searches_in_a_requests_body_are_counted_as_skipped(server):
+    in_the_url = [SERVERS["solr.log" if server == "solr" else "access.log"][1]("/select", "q=hat")] * 2
+    in_the_body = {
+        "solr": 'INFO 09:15:00 path=/select params={json={"query":"cap","filter":["a:b"]}} hits=3',
+        "nginx": f'{ADDRESS} - - [03/Feb/2026:09:15:00 +0000] "POST /select HTTP/1.1" 200 5',
+    }
+    lines, notes = [*in_the_url, *[in_the_body[server]] * 3, common("/js/jquery.js", "v=3")], []
+    with reading_files(None, notes.append):
+        assert counted(write("requests.log", "\n".join(lines))) == {"hat": 2}
+    assert "skips 3 requests for /select with" in notes[0]

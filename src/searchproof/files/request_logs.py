@@ -52,7 +52,7 @@ def logged_requests(path: Path) -> Iterator[str]:
         elif "cs-uri-query" in fields:
             cells = dict(zip(fields, line.rstrip("\n").split("\t" if "\t" in line else None), strict=False))
             yield request_in(cells, "cs-uri-query")
-        elif "=" in line:
+        elif "=" in line or "POST" in line:
             yield _url(line)
 
 
@@ -85,39 +85,80 @@ def request_in(cells: Mapping[str, Any], column: str) -> str:
 
 def searches_in(path: Path, requests: Iterable[tuple[str, float]], named: str | None) -> dict[str, float]:
     """Returns how often each text was searched for. `named` is the parameter, or a page and it, as in `/find?q`."""
-    wanted, only_page = _wanted(named), (named or "").rpartition("?")[0]
-    sent, others = defaultdict[tuple[str, str, str], float](float), Counter[str]()
-    for url, times in requests:
-        page, _, parameters = url.partition("?")
-        pairs = wanted.findall(f"&{parameters}")
-        if not pairs and not sent and len(others) < _MOST_NAMES:
-            others.update(_NAME.findall(f"&{parameters}"))
-        elif pairs and not _OWN_REQUEST.search(parameters):
-            for name, value in pairs:
-                sent[page, name, value] += times
+    only_page = (named or "").rpartition("?")[0]
+    sent, other_names = _parameters_sent(requests, _wanted(named))
     found = defaultdict[Place, defaultdict[str, float]](lambda: defaultdict(float))
+    without_text = defaultdict[str, float](float)
     for (url, name, value), times in sent.items():
         page = re.sub(r"^https?://[^/]*", "", url)
-        if only_page in ("", page) and (text := _typed(value)):
+        if only_page not in ("", page):
+            continue
+        if text := _typed(value):
             found[page, unquote_plus(name)][text] += times
+        else:
+            without_text[page] += times
     chosen = _search_pages(found, is_named=bool(only_page))
     if not chosen:
-        seen = listed((clip(name, 30) for name, _ in (others + Counter(name for _, name in found)).most_common()), 12)
-        raise InputError(
-            f"{path} looks like a log, and has no request with a search in {named or listed(_PARAMETERS, 3)} "
-            f"({f'its parameters are: {seen}' if seen else 'it has no URL with parameters'}).",
-            'Name the parameter with --query-field, or give a table with the queries in a column headed "query".',
-        )
-    rest = sum(sum(found[place].values()) for place in found.keys() - set(chosen))
-    assume(
-        f"{path}: the queries are read from the requests for {listed(clip('?'.join(place), 60) for place in chosen)}."
-        + (f" That leaves out {count(round(rest), 'other request')} with such a parameter." if rest else "")
-        + " --query-field names another parameter, or a page with it, as in /find?q."
-    )
+        raise _no_searches(path, named, other_names + Counter(name for _, name in found))
+    assume(_what_is_read(path, chosen, found, without_text))
     searches = defaultdict[str, float](float)
     for text, times in chain.from_iterable(found[place].items() for place in chosen):
         searches[text] += times
     return searches
+
+
+def _parameters_sent(
+    requests: Iterable[tuple[str, float]], wanted: re.Pattern[str]
+) -> tuple[dict[tuple[str, str, str], float], Counter[str]]:
+    """Counts each page, parameter and value, and for a refusal the names of the other parameters.
+
+    A request for a search page that has no such parameter is counted with an empty one.
+    """
+    sent, other_names = defaultdict[tuple[str, str, str], float](float), Counter[str]()
+    has_the_parameter = False
+    for url, times in requests:
+        page, _, parameters = url.partition("?")
+        pairs = wanted.findall(f"&{parameters}")
+        has_the_parameter |= bool(pairs)
+        if not has_the_parameter and len(other_names) < _MOST_NAMES:
+            other_names.update(_NAME.findall(f"&{parameters}"))
+        if not pairs and _is_a_search_page(page):
+            pairs = [("", "")]
+        if pairs and not _OWN_REQUEST.search(parameters):
+            for name, value in pairs:
+                sent[page, name, value] += times
+    return sent, other_names
+
+
+def _is_a_search_page(page: str) -> bool:
+    """Only a whole last step counts, since a script such as `jquery.js` has such a word in its name too."""
+    return _SEARCH_PATH.fullmatch(page.rstrip("/").rpartition("/")[2]) is not None
+
+
+def _no_searches(path: Path, named: str | None, names: Counter[str]) -> InputError:
+    seen = listed((clip(name, 30) for name, _ in names.most_common()), 12)
+    return InputError(
+        f"{path} looks like a log, and has no request with a search in {named or listed(_PARAMETERS, 3)} "
+        f"({f'its parameters are: {seen}' if seen else 'it has no URL with parameters'}).",
+        'Name the parameter with --query-field, or give a table with the queries in a column headed "query".',
+    )
+
+
+def _what_is_read(
+    path: Path, chosen: Sequence[Place], found: Mapping[Place, Mapping[str, float]], without_text: Mapping[str, float]
+) -> str:
+    places = listed(clip("?".join(place), 60) for place in chosen)
+    message = f"{path}: the queries are read from the requests for {places}."
+    if others := round(sum(sum(found[place].values()) for place in found.keys() - set(chosen))):
+        message += f" That leaves out {count(others, 'other request')} with such a parameter."
+    read_pages = {page for page, _ in chosen}
+    unread = {page: times for page, times in without_text.items() if page in read_pages or _is_a_search_page(page)}
+    if unread:
+        message += (
+            f" It skips {count(round(sum(unread.values())), 'request')} for {listed(clip(page, 60) for page in unread)}"
+            " with no typed text in the URL, such as a search in a JSON body."
+        )
+    return f"{message} --query-field names another parameter, or a page with it, as in /find?q."
 
 
 def _search_pages(found: Mapping[Place, Mapping[str, float]], *, is_named: bool) -> list[Place]:
