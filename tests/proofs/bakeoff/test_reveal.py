@@ -248,3 +248,19 @@ def test_a_judge_that_breaks_off_on_a_second_run_keeps_its_first_scores():
     answered = 2
     assert searchproof.bakeoff_judge(judge=judge).verdict == "inconclusive"
     assert searchproof.bakeoff_reveal().metrics["queries"] == 12
+
+
+def test_the_queries_that_a_finding_lists_open_to_their_texts():
+    def failing(query, k):
+        if number(query) == 2:
+            raise RuntimeError("down")
+        return finding()(query, k)
+
+    reports = [
+        collect({"sound": finding(), "failing": {"function": failing, "retries": 0}}),
+        searchproof.bakeoff_blind(),
+    ]
+    searchproof.bakeoff_judge(judge="expected")
+    for report in (*reports, searchproof.bakeoff_reveal()):
+        [listing] = [one for one in report.findings if one.ids]
+        assert list(map(number, listing.titles.values())) == [2]

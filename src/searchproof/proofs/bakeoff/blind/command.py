@@ -26,6 +26,7 @@ from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.private import PrivateFiles
 from searchproof.proofs.bakeoff.store.protocol import protocol_warnings
 from searchproof.proofs.bakeoff.store.records import Dump, Key, Manifest, Pack, Shuffle, results_digest
+from searchproof.proofs.bakeoff.titles import with_query_texts
 from searchproof.runner.models.grades import TOP_GRADE
 
 _LABELS = string.ascii_uppercase
@@ -83,7 +84,7 @@ def blind(settings: BlindSettings) -> Report:
         headline=f"{count(len(packs), 'pack')} of {count(len(manifest.queries), 'query')} "
         f"in {folder.path / 'packs'}; keep key.json and raw/ from the judges",
         metrics={"packs": list(packs), "queries": len(manifest.queries), "sheet": str(folder.sheet)},
-        findings=findings,
+        findings=with_query_texts(findings, manifest),
     )
 
 

@@ -21,6 +21,7 @@ from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.private import PrivateFiles
 from searchproof.proofs.bakeoff.store.protocol import protocol_changes, read_topics
 from searchproof.proofs.bakeoff.store.records import Manifest
+from searchproof.proofs.bakeoff.titles import with_query_texts
 from searchproof.runner.collect import Stop
 from searchproof.runner.progress import notice
 from searchproof.targets.opening import open_target
@@ -156,7 +157,7 @@ def _report(
                 for collection in collections
             },
         },
-        findings=findings,
+        findings=with_query_texts(findings, collections[0].manifest),
         tables=[
             Table(
                 "Contenders", ["contender", "collected", "queries", "sent now", "errors", Column("cost", "money")], rows

@@ -23,6 +23,7 @@ from searchproof.proofs.bakeoff.judges.tally import tally
 from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.protocol import protocol_warnings
 from searchproof.proofs.bakeoff.store.records import Grid, JudgeScores, Manifest, Shuffle
+from searchproof.proofs.bakeoff.titles import with_query_texts
 from searchproof.runner.models.usage import total_usage
 
 
@@ -141,7 +142,7 @@ def _report(done: list[tuple[JudgingSession, Marks]], manifest: Manifest, stored
         verdict=Verdict.INCONCLUSIVE if failed or not scored or (unjudged and missing) else Verdict.PASS,
         headline=headline,
         metrics={"scored": scored, "unjudged": unjudged, "missing": len(missing), "judges": metrics},
-        findings=findings,
+        findings=with_query_texts(findings, manifest),
         tables=[Table("Judges", ["judge", "lists scored", "lists unjudged", "queries left to others"], rows)],
     )
 

@@ -11,6 +11,7 @@ from searchproof.proofs.bakeoff.reveal.agreement import Agreement, agreements
 from searchproof.proofs.bakeoff.reveal.standings import Contest
 from searchproof.proofs.bakeoff.reveal.tables import charts, side_by_side, tables
 from searchproof.proofs.bakeoff.store.records import Manifest
+from searchproof.proofs.bakeoff.titles import with_query_texts
 
 
 def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Report:
@@ -26,7 +27,7 @@ def report(contest: Contest, manifest: Manifest, findings: list[Finding]) -> Rep
         metrics=_metrics(contest, pairs) | {"errors": errors},
         intervals={name: standing.interval for name, standing in standings.items()},
         figures={name: Figure(one.score, "score", interval=one.interval) for name, one in standings.items()},
-        findings=findings,
+        findings=with_query_texts(findings, manifest),
         tables=tables(contest, pairs, len(comparisons)),
         charts=charts(contest),
         comparisons=comparisons,
