@@ -77,5 +77,25 @@ def test_a_best_ef_search_says_which_queries_it_is_the_best_for(clock, source):
     assert (report.metrics["best_ef"], report.metrics["query_source"]) == (20, source)
     for beside in (report.headline, report.tables[0].rows[0][-1]):
         assert (f"{source} vectors" in beside) is (source != "given")
-    caveats = [finding.data for finding in report.findings if finding.kind == "caveat"]
-    assert caveats == [{"query_source": "stored", "ef_search": [20]}] * (source == "stored")
+    assert "caveat" not in [finding.kind for finding in report.findings]
+
+
+@pytest.mark.parametrize(
+    ("settings", "verdict", "best_ef"),
+    [
+        ({"ef_search": [20, 30]}, "inconclusive", None),
+        ({"ef_search": [20, 40]}, "pass", 40),
+        ({"ef_search": [20, 30], "min_recall": 0.7}, "pass", 20),
+        ({"ef_search": [20, 30], "query_vectors": "q.npy"}, "pass", 20),
+    ],
+)
+def test_stored_vectors_sign_off_only_a_recall_with_room_for_harder_queries(clock, settings, verdict, best_ef):
+    def search(server, seen, ids):
+        misses_one = seen.json["ef_search"] < 40 and ids[0] % 5 == 0
+        return results([*ids[:5], *ids[5 + misses_one :]][: seen.json["k"]])
+
+    np.save("q.npy", VECTORS[:50])
+    with planted(search, items=enumerate(VECTORS[:50].tolist()), clock=clock) as server:
+        report = searchproof.knee(target=server.url, existing=True, qps=50, stage_seconds=1, min_qps=50, **settings)
+    assert report.metrics["by_ef"]["20"]["stages"][0]["recall"] == 0.98
+    assert (report.verdict, report.metrics["best_ef"]) == (verdict, best_ef)

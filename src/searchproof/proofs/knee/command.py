@@ -34,7 +34,7 @@ from searchproof.targets.spec import EMBEDDED, target_spec
 def knee(settings: KneeSettings) -> Report:
     spec = replace(target_spec(settings.target, settings), any_replica=True, writes=bool(settings.write_qps))
     _check_rates(settings, settings.max_qps, "--max-qps")
-    run, setup = KneeRun(spec.name), Setup(load_before=None if settings.cluster else host_load(None))
+    run, setup = KneeRun(spec.name, settings.min_recall), Setup(load_before=None if settings.cluster else host_load(None))
     with (
         run.stop,
         open_workers(settings.workers, settings.cluster, Needs(settings.vectors, spec.kind == EMBEDDED)) as workers,

@@ -23,6 +23,9 @@ from searchproof.runner.collect import Stop
 from searchproof.runner.open_loop.samples import Samples
 from searchproof.targets.connections import ConnectionCap
 
+# A stored vector is a node of the index's graph, with links to its neighbours. On HNSW, queries that the index did not
+# hold missed from 2 to 11 times as many neighbours. No query that was made up from stored vectors was as hard as they.
+REAL_MISSES_PER_STORED = 10
 _TIME_SLICES = 60
 _ROWS_AT_ONCE = 4096
 
@@ -107,6 +110,7 @@ class KneeRun:
     """Everything that the report is made from."""
 
     target: str
+    min_recall: float
     measure: str = "recall"
     facts: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)  # beyond those of the ramps
@@ -133,13 +137,23 @@ class KneeRun:
         """The ramps that may be the best. An exact scan counts only if no ramp used the index."""
         return [ramp for ramp in self.ramps if not ramp.exact_scan] or self.ramps
 
+    def may_be_flattered(self, ramp: Ramp) -> bool:
+        """Returns whether real queries might miss the floor on recall, which stored vectors met at this ramp's knee."""
+        stage = ramp.knee.at
+        if self.query_source != "stored" or ramp.exact_scan or stage is None:
+            return False
+        real_misses = min(1.0, REAL_MISSES_PER_STORED * (1 - stage.recall))
+        return round(1 - real_misses, 9) < self.min_recall
+
     @property
     def best(self) -> Ramp:
-        """The ramp with the highest knee. Of two with the same knee, it is the one with the better recall."""
+        """The ramp with the highest knee that real queries would have too. Between equals, the better recall."""
 
-        def merit(ramp: Ramp) -> tuple[float, float]:
-            stage = ramp.knee.at or ramp.knee.limit
-            return ramp.knee.qps or 0, stage.recall if stage else -1
+        def merit(ramp: Ramp) -> tuple[bool, float, float]:
+            knee = ramp.knee
+            stage = knee.at or knee.limit
+            is_sure = knee.at is not None and not self.may_be_flattered(ramp)
+            return is_sure, knee.qps or 0, stage.recall if stage else -1
 
         return max(self.candidates, key=merit, default=Ramp(None, IdleProbe({}, {}, [], [])))
 

@@ -28,9 +28,11 @@ def build_report(run: KneeRun, setup: Setup, settings: KneeSettings) -> Report:
     metrics = _metrics(best) | setup.metrics() | run.metrics
     if run.outage and run.outage.kind != CHANGED and knee.limit is None:
         metrics["limited_by"] = "generator" if isinstance(run.outage, WorkerLost) else "errors"
-    if len(settings.ef_search) > 1 and best.ef_search:
-        metrics["best_ef"] = best.ef_search if knee.at and not best.exact_scan else None
+    if run.query_source:
         metrics["query_source"] = run.query_source
+    if len(settings.ef_search) > 1 and best.ef_search:
+        is_shown = knee.at and not best.exact_scan and not run.may_be_flattered(best)
+        metrics["best_ef"] = best.ef_search if is_shown else None
         metrics["by_ef"] = {str(ramp.ef_search): _metrics(ramp) for ramp in run.ramps}
     limits = {name: getattr(settings, name) for name in ("max_p99_ms", "min_recall", "arrivals")}
     return Report(
@@ -102,9 +104,13 @@ def _knee_gate(run: KneeRun, settings: KneeSettings) -> list[Gate]:
         return []
     knee, floor = run.best.knee, settings.min_qps
     message = _knee_in_words(knee) + (f"; the floor is {rate(floor)} qps" if floor else "")
+    reaching = [ramp for ramp in run.candidates if ramp.knee.qps is not None and ramp.knee.qps >= (floor or 0)]
     if run.outage or run.interrupted:
         verdict, message = Verdict.INCONCLUSIVE, "the ramp did not finish"
-    elif knee.qps is not None and knee.qps >= (floor or 0):
+    elif reaching and all(map(run.may_be_flattered, reaching)):
+        verdict = Verdict.INCONCLUSIVE
+        message += ", but only stored vectors are known to meet --min-recall at that load: give --query-vectors"
+    elif reaching:
         verdict = Verdict.PASS
     elif any(ramp.knee.limited_by == "generator" for ramp in run.candidates):
         verdict, message = Verdict.INCONCLUSIVE, f"{message}, and the generator could not offer more"
@@ -146,6 +152,8 @@ def _headline(run: KneeRun, settings: KneeSettings) -> str:
         line += "; " + listed(f"ef_search {ramp.ef_search} was limited by {ramp.knee.limited_by}" for ramp in failed)
     elif knee.at:
         line += "; no rate failed" if outvoted(run.best.stages) else "; no stage failed"
+    if run.may_be_flattered(run.best):
+        line += "; real queries may miss the floor on recall"
     if writes_gate(run):
         line += "; writes or deletes were lost"
     if run.leaks and knee.limited_by != "violations":

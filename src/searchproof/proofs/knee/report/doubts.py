@@ -4,7 +4,7 @@ from searchproof.config.knee import KneeSettings
 from searchproof.core.report import Finding
 from searchproof.core.wording import count, listed, rate, score
 from searchproof.proofs.knee.ramp.holding import ENOUGH_REQUESTS
-from searchproof.proofs.knee.ramp.records import KneeRun
+from searchproof.proofs.knee.ramp.records import REAL_MISSES_PER_STORED, KneeRun
 from searchproof.proofs.knee.ramp.search import outvoted
 from searchproof.proofs.knee.ramp.stage import ms
 from searchproof.proofs.knee.report.findings import errors_finding
@@ -20,15 +20,18 @@ def all_findings(run: KneeRun, settings: KneeSettings) -> list[Finding]:
 
 
 def _stored_queries(run: KneeRun) -> list[Finding]:
-    """A stored vector lies in the index's graph, next to its neighbours. A real query does not."""
-    best = run.best
-    if run.query_source != "stored" or not best.ef_search or not best.knee.at or best.exact_scan:
+    ramps = [ramp for ramp in run.ramps if run.may_be_flattered(ramp)]
+    if not ramps:
         return []
+    ef_values = [ramp.ef_search for ramp in ramps if ramp.ef_search]
+    where = f" with ef_search {listed(map(str, ef_values))}" if ef_values else ""
+    needed = 1 - (1 - run.min_recall) / REAL_MISSES_PER_STORED
     message = (
-        "The queries were stored vectors, whose neighbours are easier to find than those of real queries, so "
-        f"ef_search {best.ef_search} may be too low for your users. Give real queries with --query-vectors."
+        f"The queries were stored vectors, and real ones can miss {REAL_MISSES_PER_STORED} times as many neighbours. "
+        f"Recall{where} is under {needed:.6g}, so real queries may miss the floor of {run.min_recall:g}. "
+        "Give real queries with --query-vectors, or try a higher --ef-search."
     )
-    return [Finding("caveat", message, data={"query_source": "stored", "ef_search": [best.ef_search]})]
+    return [Finding("caveat", message, data={"query_source": "stored", "ef_search": ef_values})]
 
 
 def _close_calls(run: KneeRun, settings: KneeSettings) -> list[Finding]:
