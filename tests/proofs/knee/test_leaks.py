@@ -6,11 +6,12 @@ import pytest
 
 import searchproof
 from searchproof.core.errors import TargetError
+from searchproof.proofs.knee.data import caching
 from tests.support.files import write_jsonl
 from tests.support.knee import SMALL
 
 MATCHING = [0, 100, 200]
-PROBES = 20
+PROBES = 6 + 20  # for a cache, and with no load
 
 
 def knee(leaks, **settings):
@@ -33,12 +34,13 @@ def leaked(report):
     ("call", "settings", "qps"),
     [
         (PROBES + 10, {}, 30),
-        (3, {}, None),
+        (2, {}, None),
+        (9, {}, None),
         (PROBES + 10, {"qps": None, "max_qps": 50}, 50),
         (PROBES + 50, {"qps": [30, 60], "min_qps": 30}, 60),
         (PROBES + 10, {"ef_search": [10, 20], "min_qps": 30}, 30),
     ],
-    ids=["no gate", "no load", "the warm-up", "above the floor", "not the best ef_search"],
+    ids=["no gate", "a repeat", "no load", "the warm-up", "above the floor", "not the best ef_search"],
 )
 def test_one_leak_fails_the_run(clock, call, settings, qps):
     assert leaked(knee(lambda number, ef_search: number == call, **settings)) == (["7"], qps, 1)
@@ -65,7 +67,9 @@ def test_an_outage_afterwards_does_not_excuse_a_leak(clock):
 
 
 @pytest.mark.parametrize("leaks", [False, True])
-def test_a_rare_query_of_a_log_that_leaks_is_seen_though_no_stage_draws_it(clock, leaks):
+def test_a_rare_query_of_a_log_that_leaks_is_seen_though_no_stage_draws_it(clock, monkeypatch, leaks):
+    monkeypatch.setattr(caching, "_MOST_PAIRS", 0)
+
     def search(query, k, tenant):
         return ["d0", "d1" if leaks and query == "rare" else "d2"]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import searchproof
+from searchproof.proofs.knee.data import caching
 from searchproof.proofs.knee.ramp import idle
 from searchproof.runner.open_loop import pacer
 from tests.support.files import write, write_jsonl
@@ -17,6 +18,7 @@ PROBES = 6  # searches made with no load, before the first stage
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     monkeypatch.setattr(idle, "_FIRST_PROBE", PROBES)
+    monkeypatch.setattr(caching, "_MOST_PAIRS", 0)
     monkeypatch.setattr(idle, "_PROBE_S", 60)
     monkeypatch.setattr(idle, "_DRAIN_S", 0.3)
 

@@ -14,7 +14,7 @@ from tests.support.web import refusing_url, web_server
 
 LOG = [{"query": "kettle", "count": 90}, {"query": "mug", "count": 9, "params": {"shop": "b"}}, {"query": "zzz"}]
 QUICK = {"qps": 200, "stage_seconds": 2, "max_p99_ms": 5000, "fail_on_knee": True}
-AT_REST = 3 + 3 + 3  # each query at k and deeper, then the idle probe
+AT_REST = 2 + 3 + 3 + 3  # a query and its repeat, each query at k and deeper, then the idle probe
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ import pytest
 
 import searchproof
 from searchproof.core.report import Interrupted
-from searchproof.proofs.knee.data import filling
+from searchproof.proofs.knee.data import caching, filling
 from searchproof.proofs.knee.data.blocks import NumberedRows
 from searchproof.proofs.knee.data.synthetic import Synthetic
 from searchproof.proofs.knee.ramp import idle, runner
@@ -32,6 +32,7 @@ jitter = random.Random()
 def short_waits(monkeypatch):
     jitter.seed(0)
     monkeypatch.setattr(idle, "_FIRST_PROBE", 4)
+    monkeypatch.setattr(caching, "_MOST_PAIRS", 0)
     monkeypatch.setattr(idle, "_DRAIN_S", 0.3)
     monkeypatch.setattr(writer, "_QUIET_S", 2)
     monkeypatch.setattr(writer, "_QUIET_LIMITS", 1)

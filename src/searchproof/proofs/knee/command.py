@@ -34,7 +34,10 @@ from searchproof.targets.spec import EMBEDDED, target_spec
 def knee(settings: KneeSettings) -> Report:
     spec = replace(target_spec(settings.target, settings), any_replica=True, writes=bool(settings.write_qps))
     _check_rates(settings, settings.max_qps, "--max-qps")
-    run, setup = KneeRun(spec.name, settings.min_recall), Setup(load_before=None if settings.cluster else host_load(None))
+    run, setup = (
+        KneeRun(spec.name, settings.min_recall),
+        Setup(load_before=None if settings.cluster else host_load(None)),
+    )
     with (
         run.stop,
         open_workers(settings.workers, settings.cluster, Needs(settings.vectors, spec.kind == EMBEDDED)) as workers,
@@ -42,6 +45,7 @@ def knee(settings: KneeSettings) -> Report:
     ):
         _check_rates(settings, prepared.target.options.max_qps, "the target's max_qps")
         run.measure, run.facts, run.findings = prepared.workload.measure, prepared.facts, prepared.caveats
+        run.cache = prepared.cache
         setup.fill_times, setup.index_size = prepared.fill_times, _index_size(prepared.target)
         with run.stop, _restoring(prepared.writer, run) if prepared.writer else nullcontext():
             _ramp(settings, prepared, workers, run)
@@ -91,8 +95,9 @@ def _ramp(settings: KneeSettings, prepared: PreparedTarget, workers: Workers, ru
     ):
         leaks = LeakLog(prepared, run.leaks)
         runner = RampRunner(settings, prepared, workers, stages, requests, writes, run.ramps, leaks)
+        leaks.check_unloaded(prepared.cache.answers)
         if isinstance(prepared.workload, Replay):
-            leaks.check_unloaded(prepared.workload.at_rest)
+            leaks.check_unloaded(prepared.workload.at_rest.items())
         with run.stop:  # inside the logs, so that the finished stages' records are kept under their usual names
             for ef_search in prepared.ef_values:
                 runner.ramp(ef_search)

@@ -13,6 +13,7 @@ from searchproof.files.corpus import read_corpus
 from searchproof.files.text import sha256
 from searchproof.files.vectors import VectorFile
 from searchproof.proofs.knee.data.blocks import NumberedRows, store_of
+from searchproof.proofs.knee.data.caching import CacheProbe, probe_cache
 from searchproof.proofs.knee.data.changes import CollectionWatch
 from searchproof.proofs.knee.data.dataset import (
     QUERIES,
@@ -47,6 +48,7 @@ class PreparedTarget:
     target: Target
     workload: Workload
     facts: dict[str, Any]
+    cache: CacheProbe
     ef_values: Sequence[int | None] = (None,)  # each gets a ramp
     caveats: list[Finding] = field(default_factory=list)
     # Returns the causes of poor answers, which are given as (case, answer).
@@ -95,10 +97,15 @@ def _prepare_log(settings: KneeSettings, spec: TargetSpec) -> Iterator[PreparedT
     facts = {"log": str(settings.queries), "log_sha256": sha256(settings.queries), "queries": len(log.queries)}
     facts |= {"k": settings.k, "filter": list(settings.strict_params) or None}
     with reachable(spec, corpus_flags(spec.corpus) if spec.corpus else []) as spec, open_target(spec) as target:
-        ceilings = [_UNLOADED_QPS, settings.max_qps, target.options.max_qps, *settings.qps]
-        qps = min(ceiling for ceiling in ceilings if ceiling)
+        qps, queries = _unloaded_qps(settings, target), [query.asking_for(settings.k) for query in log.queries]
+        cache = probe_cache(target, queries, qps, new_share=1 - log.repeat_share)
         workload = Replay(log, target, k=settings.k, qps=qps, seed=settings.seed, rows=rows)
-        yield PreparedTarget(spec, target, workload, facts)
+        yield PreparedTarget(spec, target, workload, facts, cache)
+
+
+def _unloaded_qps(settings: KneeSettings, target: Target) -> float:
+    ceilings = [_UNLOADED_QPS, settings.max_qps, target.options.max_qps, *settings.qps]
+    return min(ceiling for ceiling in ceilings if ceiling)
 
 
 @contextmanager
@@ -110,7 +117,8 @@ def _prepare_text(settings: KneeSettings, spec: TargetSpec) -> Iterator[Prepared
     if settings.strict_params:
         facts["filter"] = list(settings.strict_params)
     with reachable(spec, corpus_flags(spec.corpus)) as spec, open_target(spec) as target:
-        yield PreparedTarget(spec, target, workload, facts)
+        cache = probe_cache(target, workload.queries(None), _unloaded_qps(settings, target))
+        yield PreparedTarget(spec, target, workload, facts, cache)
 
 
 @contextmanager
@@ -146,9 +154,9 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
         ef_values: Sequence[int | None] = sorted(set(settings.ef_search)) or [None]
         scans = _exact_scans(target, dataset, ef_values)
         caveats = _with_exact_scans([*dataset.caveats, *caveats], scans)
-        prepared = PreparedTarget(
-            spec, target, workload, {**dataset.facts, **engine_facts}, ef_values, caveats, explain
-        )
+        cache = probe_cache(target, workload.queries(ef_values[-1]), _unloaded_qps(settings, target))
+        facts = {**dataset.facts, **engine_facts}
+        prepared = PreparedTarget(spec, target, workload, facts, cache, ef_values, caveats, explain)
         prepared = replace(prepared, watch=watch, exact_scans=frozenset(scans), fill_times=fill_times)
         if isinstance(dataset.corpus, NumberedRows):
             prepared = replace(prepared, filled_with=dataset.corpus)

@@ -1,7 +1,7 @@
 """Holds every answer of a run to the filter, also those that no stage scores."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from searchproof.core.search import Answer, Hit
@@ -18,8 +18,8 @@ class LeakLog:
     prepared: PreparedTarget
     leaks: list[Leak]
 
-    def check_unloaded(self, answers: Mapping[int, Answer]) -> None:
-        self._check_unscored(None, [(case, answer, 1) for case, answer in answers.items()])
+    def check_unloaded(self, answers: Iterable[tuple[int, Answer]]) -> None:
+        self._check_unscored(None, [(case, answer, 1) for case, answer in answers])
 
     def check_loaded(self, qps: float, samples: Samples, scores: Scores) -> None:
         broken = scores.violations > 0

@@ -14,6 +14,7 @@ from searchproof.core.errors import TargetError
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer
 from searchproof.core.stats import percentile
+from searchproof.proofs.knee.data.caching import CacheProbe
 from searchproof.proofs.knee.ramp.bottleneck import held_by_cap
 from searchproof.proofs.knee.ramp.idle import IdleProbe
 from searchproof.proofs.knee.ramp.search import Knee, knee_of
@@ -24,7 +25,7 @@ from searchproof.runner.open_loop.samples import Samples
 from searchproof.targets.connections import ConnectionCap
 
 # A stored vector is a node of the index's graph, with links to its neighbours. On HNSW, queries that the index did not
-# hold missed from 2 to 11 times as many neighbours. No query that was made up from stored vectors was as hard as they.
+# hold missed up to 11 times as many neighbours. No query that was made up from stored vectors was reliably as hard.
 REAL_MISSES_PER_STORED = 10
 _TIME_SLICES = 60
 _ROWS_AT_ONCE = 4096
@@ -117,6 +118,7 @@ class KneeRun:
     ramps: list[Ramp] = field(default_factory=list)
     leaks: list[Leak] = field(default_factory=list)  # of every answer, in a stage or not
     findings: list[Finding] = field(default_factory=list)
+    cache: CacheProbe = field(default_factory=CacheProbe)
     stop: Stop = field(default_factory=Stop)
 
     @property

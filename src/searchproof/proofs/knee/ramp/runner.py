@@ -140,7 +140,7 @@ class RampRunner:
     def _probe(self, ef_search: int | None, size: int = 0) -> IdleProbe:
         gentle = min(GENTLE_QPS, self._ceiling, *self.settings.qps)
         probe = probe_idle(self.prepared.target, self.prepared.workload, ef_search, gentle, size)
-        self.leaks.check_unloaded(probe.answers)
+        self.leaks.check_unloaded(probe.answers.items())
         return probe
 
 

@@ -1,5 +1,6 @@
 """Builds the report of a run: its gates, verdict, headline and metrics."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -14,7 +15,7 @@ from searchproof.proofs.knee.data.ownership import CHANGED
 from searchproof.proofs.knee.ramp.records import KneeRun, Ramp
 from searchproof.proofs.knee.ramp.search import Knee, outvoted
 from searchproof.proofs.knee.ramp.stage import ms
-from searchproof.proofs.knee.report.doubts import all_findings
+from searchproof.proofs.knee.report.doubts import all_findings, result_cache
 from searchproof.proofs.knee.report.leaks import filter_gate
 from searchproof.proofs.knee.report.setup import Setup
 from searchproof.proofs.knee.report.tables import best_in_words, charts, knee_rate, tables
@@ -110,6 +111,8 @@ def _knee_gate(run: KneeRun, settings: KneeSettings) -> list[Gate]:
     elif reaching and all(map(run.may_be_flattered, reaching)):
         verdict = Verdict.INCONCLUSIVE
         message += ", but only stored vectors are known to meet --min-recall at that load: give --query-vectors"
+    elif reaching and run.cache.could_decide(floor or 0, settings.max_p99_ms):
+        verdict, message = Verdict.INCONCLUSIVE, f"{message}, but repeated queries were answered from a cache"
     elif reaching:
         verdict = Verdict.PASS
     elif any(ramp.knee.limited_by == "generator" for ramp in run.candidates):
@@ -152,13 +155,20 @@ def _headline(run: KneeRun, settings: KneeSettings) -> str:
         line += "; " + listed(f"ef_search {ramp.ef_search} was limited by {ramp.knee.limited_by}" for ramp in failed)
     elif knee.at:
         line += "; no rate failed" if outvoted(run.best.stages) else "; no stage failed"
+    return "; ".join([line, *_warnings(run, settings)])
+
+
+def _warnings(run: KneeRun, settings: KneeSettings) -> Iterator[str]:
+    if result_cache(run, settings):
+        yield "a cache answers repeats"
     if run.may_be_flattered(run.best):
-        line += "; real queries may miss the floor on recall"
+        yield "real queries may miss the floor on recall"
     if writes_gate(run):
-        line += "; writes or deletes were lost"
-    if run.leaks and knee.limited_by != "violations":
-        line += "; hits broke the filter"
-    return f"{line}; {_why_stopped(run)}" if run.stop.failure else line
+        yield "writes or deletes were lost"
+    if run.leaks and run.best.knee.limited_by != "violations":
+        yield "hits broke the filter"
+    if run.stop.failure:
+        yield _why_stopped(run)
 
 
 def _why_stopped(run: KneeRun) -> str:

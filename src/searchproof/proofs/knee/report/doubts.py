@@ -1,5 +1,7 @@
 """The findings about the measurement itself: how the run ended, and how far its verdict can be trusted."""
 
+from statistics import median
+
 from searchproof.config.knee import KneeSettings
 from searchproof.core.report import Finding
 from searchproof.core.wording import count, listed, rate, score
@@ -13,10 +15,24 @@ from searchproof.proofs.knee.report.writes import lost_data, unreachable
 
 def all_findings(run: KneeRun, settings: KneeSettings) -> list[Finding]:
     """Returns why the run stopped early, then what limited the target, then the warnings about the measurement."""
-    doubts = [*_stored_queries(run), *_close_calls(run, settings), *_outvoted(run), *_lost_workers(run)]
+    doubts = [*result_cache(run, settings), *_stored_queries(run)]
+    doubts += [*_close_calls(run, settings), *_outvoted(run), *_lost_workers(run)]
     if settings.stage_seconds:
         doubts += _few_samples(run)
     return [*_stopped_early(run), *lost_data(run), *run.findings, *unreachable(run), *doubts]
+
+
+def result_cache(run: KneeRun, settings: KneeSettings) -> list[Finding]:
+    """Returns a finding if the knee may be that of a cache."""
+    cache, qps = run.cache, run.best.knee.qps
+    if qps is None or not cache.could_decide(qps, settings.max_p99_ms):
+        return []
+    first_ms, repeat_ms = median(cache.first_ms), median(cache.repeat_ms)
+    message = (
+        f"With no load, a new query took {ms(first_ms)}, and its repeat {ms(repeat_ms)}. A ramp's queries repeat, so "
+        "this knee may be that of a cache. Turn the cache off, or name the engine behind it."
+    )
+    return [Finding("result-cache", message, data={"qps": qps, "first_ms": first_ms, "repeat_ms": repeat_ms})]
 
 
 def _stored_queries(run: KneeRun) -> list[Finding]:

@@ -18,7 +18,7 @@ def describe_replay(replay: Replay, run: KneeRun) -> tuple[dict[str, Any], list[
     share = 1 - distinct / answered
     message = (
         f"{percent(share)} of the requests repeated an earlier query, against {percent(log.repeat_share)} in the "
-        "log, and each query had been asked once with no load. A result cache would flatter this knee."
+        "log, and each query had been asked once with no load."
     )
     if log.distinct > len(log.queries):
         message += f" A higher --sample would use more of the log's {log.distinct:,} queries."
