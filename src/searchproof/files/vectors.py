@@ -1,7 +1,7 @@
 """Files of vectors, read a block at a time. Each is a small picklable record, so a worker can read its own part."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +60,10 @@ class VectorFile:
     def own_ids(self) -> NDArray[Any] | None:
         """Returns the id that the file gives each row, unless that is just the row's number."""
         return None
+
+    def described(self, rows: Collection[int]) -> dict[int, dict[str, Any]]:
+        """Returns the texts that these rows have beside their vectors, and under `id` the file's own id."""
+        return {}
 
     def _rows(self, start: int, stop: int) -> NDArray[Any]:
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """Vectors in Parquet: a column of lists, or else a column of floats for each dimension."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ from searchproof.core.wording import listed
 from searchproof.files.vectors import VectorFile, check_dimensions, checked_shape, reading
 
 _USUAL_NAMES = ("vector", "embedding", "emb", "vectors", "embeddings")
+_ID_NAMES = ("id", "_id")
+_ROW_NUMBER = "(row)"
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,22 @@ class _Parquet(VectorFile):
                 "Give --filter a column, or a path into a struct or JSON.",
             ) from None
 
+    def described(self, rows: Collection[int]) -> dict[int, dict[str, Any]]:
+        own_id = [pl.selectors.by_name(name).alias("id") for name in self._id_columns()[:1]]
+        texts = pl.selectors.string() - pl.selectors.by_name(self._id_columns())
+        chosen = _scan(self.path).with_row_index(_ROW_NUMBER).filter(pl.col(_ROW_NUMBER).is_in(list(rows)))
+        with reading(self.path, pl.exceptions.PolarsError):
+            records = chosen.select(_ROW_NUMBER, texts, *own_id).collect(engine="streaming").to_dicts()
+        return {record.pop(_ROW_NUMBER): record for record in records}
+
+    def _id_columns(self) -> list[str]:
+        names = _scan(self.path).collect_schema()
+        return [name for name in names if name.lower() in _ID_NAMES and name not in self.vector_columns]
+
     def own_ids(self) -> NDArray[Any] | None:
-        if "id" not in _scan(self.path).collect_schema() or "id" in self.vector_columns:
+        if not (names := self._id_columns()):
             return None
-        ids = self._frame(["id"], 0, self.count).to_series()
+        ids = self._frame(names[:1], 0, self.count).to_series()
         are_row_numbers = ids.cast(pl.Int64, strict=False).eq_missing(pl.Series(np.arange(self.count))).all()
         return None if are_row_numbers else ids.to_numpy()
 

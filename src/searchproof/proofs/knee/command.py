@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
+from msgspec import structs
+
 from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding, Report
@@ -20,6 +22,7 @@ from searchproof.proofs.knee.report.findings import broken_rules, explain_limit
 from searchproof.proofs.knee.report.leaks import explain_leaks
 from searchproof.proofs.knee.report.replay import describe_replay
 from searchproof.proofs.knee.report.setup import Setup
+from searchproof.proofs.knee.report.titles import titled
 from searchproof.proofs.knee.writes.figures import WriteRecord
 from searchproof.proofs.knee.writes.termination import Termination
 from searchproof.proofs.knee.writes.writer import Writer
@@ -34,6 +37,7 @@ from searchproof.targets.spec import EMBEDDED, target_spec
 def knee(settings: KneeSettings) -> Report:
     spec = replace(target_spec(settings.target, settings), any_replica=True, writes=bool(settings.write_qps))
     _check_rates(settings, settings.max_qps, "--max-qps")
+    ready: PreparedTarget | None = None  # it stays so if the target is down
     run, setup = (
         KneeRun(spec.name, settings.min_recall),
         Setup(load_before=None if settings.cluster else host_load(None)),
@@ -45,7 +49,7 @@ def knee(settings: KneeSettings) -> Report:
     ):
         _check_rates(settings, prepared.target.options.max_qps, "the target's max_qps")
         run.measure, run.facts, run.findings = prepared.workload.measure, prepared.facts, prepared.caveats
-        run.cache = prepared.cache
+        ready, run.cache = prepared, prepared.cache
         setup.fill_times, setup.index_size = prepared.fill_times, _index_size(prepared.target)
         with run.stop, _restoring(prepared.writer, run) if prepared.writer else nullcontext():
             _ramp(settings, prepared, workers, run)
@@ -58,7 +62,10 @@ def knee(settings: KneeSettings) -> Report:
             run.findings = run.findings + about_log
         limits = [] if run.stop.failure else _explain(run, prepared, settings)
         run.findings = explain_leaks(run, prepared) + limits + run.findings
-    return run.stop.conclude(build_report(run, setup, settings))
+    report = build_report(run, setup, settings)
+    if ready:
+        report = structs.replace(report, findings=titled(report.findings, ready, run))
+    return run.stop.conclude(report)
 
 
 def _index_size(target: Target) -> IndexSize | None:

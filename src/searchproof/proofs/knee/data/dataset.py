@@ -39,6 +39,7 @@ class Dataset:
     excluded_ids: frozenset[str] = frozenset()
     hashes: Mapping[str, int] = field(default_factory=dict)  # of the scrolled items, for seeing later what changed
     caveats: Sequence[Finding] = ()
+    query_file: VectorFile | None = None
 
     @property
     def query_source(self) -> Literal["stored", "synthetic", "given"]:
@@ -95,14 +96,14 @@ def file_dataset(settings: VectorSettings, collection: Collection | None, most_q
         message = f"Left out {count(zeros, 'query')} with a zero vector, which has no nearest by cosine."
         caveats.append(Finding("caveat", message, data={"zero_queries": zeros}))
     question = replace(_question(settings, queries, corpus, corpus.distance), rows=rows)
-    return Dataset(corpus, question, fingerprint, str(file.path), caveats=caveats)
+    return Dataset(corpus, question, fingerprint, str(file.path), caveats=caveats, query_file=query_file)
 
 
 def unused_ids(file: VectorFile) -> list[Finding]:
     """Returns a finding if the file has ids of its own, for a run that goes by row numbers."""
     if file.own_ids() is None:
         return []
-    message = f'The "id" column of {file.path} is not used: the id of each item is its row number, from 0.'
+    message = f"{file.path} has ids of its own, but here the id of each item is its row number, from 0."
     return [Finding("caveat", message, data={"unused_column": "id"})]
 
 
@@ -138,8 +139,9 @@ def existing_dataset(
             f"{spec.name} counts {collection.count:,} items, but gave no vectors.", "Check that it stores them."
         )
     queries, own_ids, rows, caveats = np.stack(list(chosen.values())), list(chosen), list[int](), list[Finding]()
-    if settings.query_vectors:
-        query_file, own_ids = open_vectors(settings.query_vectors, "test"), []
+    query_file = open_vectors(settings.query_vectors, "test") if settings.query_vectors else None
+    if query_file:
+        own_ids = []
         queries, rows, caveats = _read_queries(query_file, queries.shape[1], corpus.distance, settings, most_queries)
     routes = {
         name: list({route for block in fields_only for route in block.routes.get(name, ())}) for name in corpus.fields
@@ -150,7 +152,7 @@ def existing_dataset(
         str(item) for block in fields_only for item in compress(block.ids, ~selected_by(question.filter, block.fields))
     )
     origin = "those that the target holds"
-    return Dataset(corpus, question, digest.hexdigest(), origin, frozenset(excluded), hashes, caveats)
+    return Dataset(corpus, question, digest.hexdigest(), origin, frozenset(excluded), hashes, caveats, query_file)
 
 
 def _read_queries(

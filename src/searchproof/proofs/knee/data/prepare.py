@@ -58,6 +58,7 @@ class PreparedTarget:
     exact_scans: frozenset[int | None] = frozenset()  # the ef_values at which the target would not use its index
     filled_with: NumberedRows | None = None  # what the collection was checked to hold
     fill_times: FillTimes | None = None  # if this run filled it
+    dataset: Dataset | None = None  # None for text
 
     def refuse_other_writers(self) -> None:
         """Raises `TargetError` if items that this run knows nothing of have come into the collection."""
@@ -144,7 +145,9 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
         if isinstance(dataset.corpus, NumberedRows) and is_empty and not settings.skip_insert:
             fill_times = fill(spec, target, dataset.corpus, workers)
             note_filled(spec, dataset)
-        engine_facts, caveats = _make_ready(spec, target, dataset, exists=bool(collection or fill_times))
+        engine_facts, caveats = _make_ready(
+            spec, target, dataset, exists=bool(collection), just_filled=bool(fill_times)
+        )
         watch = CollectionWatch(dataset, workload, workers) if settings.existing else None
 
         def explain(answers: Sequence[tuple[int, Answer]]) -> list[Finding]:
@@ -157,7 +160,7 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
         cache = probe_cache(target, workload.queries(ef_values[-1]), _unloaded_qps(settings, target))
         facts = {**dataset.facts, **engine_facts}
         prepared = PreparedTarget(spec, target, workload, facts, cache, ef_values, caveats, explain)
-        prepared = replace(prepared, watch=watch, exact_scans=frozenset(scans), fill_times=fill_times)
+        prepared = replace(prepared, watch=watch, exact_scans=frozenset(scans), fill_times=fill_times, dataset=dataset)
         if isinstance(dataset.corpus, NumberedRows):
             prepared = replace(prepared, filled_with=dataset.corpus)
         if settings.write_qps and not fill_times:
@@ -207,7 +210,7 @@ def _dataset(settings: KneeSettings, spec: TargetSpec, collection: Collection | 
 
 
 def _make_ready(
-    spec: TargetSpec, target: Target, dataset: Dataset, *, exists: bool
+    spec: TargetSpec, target: Target, dataset: Dataset, *, exists: bool, just_filled: bool
 ) -> tuple[Mapping[str, Any], list[Finding]]:
     """Waits for the collection's index, and checks what it holds. Returns the engine's facts, and the caveats."""
     store, corpus = target.store, dataset.corpus
@@ -216,12 +219,15 @@ def _make_ready(
             refuse_own_ids(corpus, spec.name)
         message = "This kind of target cannot say what it holds, so that was taken on trust."
         return {}, [Finding("unchecked", message, data={"count_checked": False})]
-    if not exists:
+    if not (exists or just_filled):
         raise InputError(
             f"the collection of the target {spec.name} does not exist.", "Check its name, or leave out --skip-insert."
         )
     collection = await_count(store, len(corpus), _STILL_COUNTING_S)
     caveats = verify(spec.name, store, corpus, collection) if isinstance(corpus, NumberedRows) else []
+    is_unchecked = bool(caveats)
+    if isinstance(corpus, NumberedRows) and is_unchecked and not just_filled:
+        refuse_own_ids(corpus, spec.name)
     store.require_fields(corpus.fields)
     if isinstance(corpus, NumberedRows) and isinstance(corpus.source, VectorFile):
         caveats += unused_ids(corpus.source)

@@ -10,6 +10,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from searchproof.analysis.ties import Ties
+from searchproof.analysis.titles import Titles
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.jsontext import digest
 from searchproof.core.rng import SeededRng
@@ -85,6 +86,7 @@ class Replay(Workload):
         counts = np.array([query.count for query in log.queries], dtype=np.float64)
         self.shares = counts / counts.sum()
         self.order = np.arange(len(self.names))  # for the idle probes, the commonest first; stages draw their own
+        self.titles = Titles()  # of the hits with no load
         self._ties = Ties(true_ties=target.true_ties)
         gentle = structs.replace(target.options, concurrency=1, max_qps=qps)
         self._session = TargetSession(replace(target, options=gentle))
@@ -123,6 +125,7 @@ class Replay(Workload):
         answers, queries = {}, self.queries(None)
         with progress("Asking each query with no load", len(queries)) as advance:
             for case, answer in self._session.ask(range(len(queries)), queries.__getitem__):
+                self.titles.note_all(answer.hits)
                 answers[case] = _without_fields(answer)
                 advance(1)
         return answers

@@ -64,9 +64,7 @@ def _malformed(workload: NearestNeighbours, dataset: Dataset, answers: Answers) 
     returned = {case: workload.returned(case, answer) for case, answer in answers}
 
     def in_corpus(item: str) -> bool:
-        if not isinstance(dataset.corpus, NumberedRows):
-            return True
-        return item.isdecimal() and int(item[:20]) < len(dataset.corpus)
+        return not isinstance(dataset.corpus, NumberedRows) or dataset.corpus.has(item)
 
     cases_by_kind = {
         "duplicate-hits": [case for case, ids in returned.items() if repeated_ids(ids)],
