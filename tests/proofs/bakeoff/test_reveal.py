@@ -7,6 +7,7 @@ import pytest
 
 import searchproof
 from searchproof import InputError
+from searchproof.proofs.bakeoff.judges import cross_encoder
 from tests.support import cli
 from tests.support.bakeoff import (
     blinded,
@@ -264,3 +265,13 @@ def test_the_queries_that_a_finding_lists_open_to_their_texts():
     for report in (*reports, searchproof.bakeoff_reveal()):
         [listing] = [one for one in report.findings if one.ids]
         assert list(map(number, listing.titles.values())) == [2]
+
+
+def test_a_cross_encoder_scores_cut_and_uncut_lists_on_one_scale(monkeypatch):
+    def grades(model, pairs):
+        return [float(text.startswith("The page")) for _, text in pairs]
+
+    monkeypatch.setattr(cross_encoder, "cross_encoder_grades", grades)
+    report = revealed({"short": finding(length=2), "long": finding(length=5)}, judge="cross-encoder:any", queries=6)
+    short, long = (report.metrics["contenders"][name] for name in ("short", "long"))
+    assert short["uncut_score"] == long["uncut_score"] == long["score"] and "cut-decides" not in kinds(report)

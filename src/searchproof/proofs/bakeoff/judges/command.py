@@ -41,9 +41,7 @@ def judge(settings: JudgeSettings) -> Report:
     packs = folder.packs(shuffle)
     done: list[tuple[JudgingSession, Marks]] = []
     for name, given in judges.items():
-        session = JudgingSession(
-            name, shuffle.id, manifest.queries, packs, settings, given if callable(given) else None
-        )
+        session = JudgingSession(name, shuffle.id, manifest, packs, settings, given if callable(given) else None)
         marks = marks_for(session)
         _store(folder, shuffle, name, marks)
         done.append((session, marks))

@@ -1,4 +1,4 @@
-"""The judge `cross-encoder:MODEL`. A list's score is its hits' DCG, over that of a full list of perfect ones."""
+"""The judge `cross-encoder:MODEL`. A list's score is its hits' DCG, over that of k perfect ones."""
 
 import math
 
@@ -10,7 +10,7 @@ def judge(session: JudgingSession) -> Marks:
     listings, marks = list(session.listings()), Marks()
     pairs = [(one.topic.query, f"{hit.title} {hit.snippet}".strip()) for one in listings for hit in one.hits]
     grades = iter(cross_encoder_grades(session.argument, pairs))
-    discounts = [1 / math.log2(rank + 2) for rank in range(max((len(one.hits) for one in listings), default=0))]
+    discounts = [1 / math.log2(rank + 2) for rank in range(session.manifest.k)]
     for listing in listings:
         gain = math.fsum(next(grades) * discount for discount in discounts[: len(listing.hits)])
         marks.give(listing, gain / math.fsum(discounts))

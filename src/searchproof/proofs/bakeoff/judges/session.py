@@ -1,6 +1,6 @@
 """What every judge is given and returns."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from msgspec import UNSET, UnsetType
 from searchproof.config.bakeoff import JudgeSettings
 from searchproof.core.search import Failure
 from searchproof.proofs.bakeoff.judges.rubric import Rubric, rubric_for
-from searchproof.proofs.bakeoff.store.records import Grading, Grid, Pack, PackHit, Topic
+from searchproof.proofs.bakeoff.store.records import Grading, Grid, Manifest, Pack, PackHit, Topic
 from searchproof.runner.models.usage import Usage
 
 
@@ -29,10 +29,14 @@ class JudgingSession:
 
     judge: str  # the name that its scores are stored under
     shuffle: str
-    topics: Sequence[Topic]
+    manifest: Manifest
     packs: Mapping[str, Pack]
     settings: JudgeSettings
     function: Callable[..., Any] | None = None  # a judge that Python code handed over
+
+    @property
+    def topics(self) -> list[Topic]:
+        return self.manifest.queries
 
     @property
     def argument(self) -> str:

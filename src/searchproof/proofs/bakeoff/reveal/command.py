@@ -106,7 +106,7 @@ def _uncut_scores(
     with suppress(InputError):  # its file or its function has gone
         grading = structs.asdict(judge.grading) if judge.grading else {}
         judge_settings = JudgeSettings(dir=settings.dir, root=settings.root, **grading)
-        marks = marks_for(JudgingSession(judge.judge, judge.shuffle, manifest.queries, longer, judge_settings))
+        marks = marks_for(JudgingSession(judge.judge, judge.shuffle, manifest, longer, judge_settings))
         if not marks.failures:
             scores = {query: row | marks.scores.get(query, {}) for query, row in judge.scores.items()}
             return structs.replace(judge, scores=scores)
