@@ -198,3 +198,17 @@ def test_searches_in_a_requests_body_are_counted_as_skipped(server):
     with reading_files(None, notes.append):
         assert counted(write("requests.log", "\n".join(lines))) == {"hat": 2}
     assert "skips 3 requests for /select with" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("search", "other"),
+    [
+        (("/", "s=hat"), ("/research/paper", "q=cap")),
+        (("/productSearch", "q=hat"), ("/p/viewfinder", "q=cap")),
+        (("/catalogsearch/result/", "q=hat"), ("/p/7", "q=cap")),
+        (("/search", "q=hat"), ("/search/login", "next=/search?q=cap")),
+    ],
+)
+def test_a_request_that_only_resembles_a_search_is_not_taken_for_one(search, other):
+    lines = [common(*search), common(*search), common(*other)]
+    assert counted(write("access.log", "\n".join(lines))) == {"hat": 2}

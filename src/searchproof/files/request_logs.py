@@ -26,20 +26,25 @@ _BARE = re.compile(r"""(?:\b(?:GET|POST)\s+(?:path=)?"?|\A"?)((?:https?:/)?/[^\s
 _QUERY_STRING = re.compile(r"\??[\w.\[\]-]+=\S*")
 _NAME = re.compile(r"&([A-Za-z_][\w%\[\]-]*)=")
 _MOST_NAMES = 1000  # of parameters, that are kept for a refusal
+_MARKED_WITHIN = 2000  # characters; the marks come early, and a pattern is slow on a long line
 _W3C_FIELDS = "#Fields:"
 _MARKS = (  # of a line of a log: a request, a time of day, and an address with more beside it
     re.compile(r"^#(Fields|Software|Version|Date):|\b(GET|POST) \S*/|params=\{|^(https?:/)?/\S*\?\S*="),
     re.compile(r"\d\d:\d\d:\d\d"),
     re.compile(r"^(?=\S+[\s,;|]).*?\b(\d{1,3}(\.\d{1,3}){3}|[0-9a-f]{3,4}:([0-9a-f]{0,4}:){2,6}[0-9a-f]+)\b"),
 )
-_SEARCH_PATH = re.compile(r"search|select|query|find|results|such|recherche|busca|zoek", re.IGNORECASE)
+# A word of the path, and not the end of one such as "research" or "viewfinder". A capital starts a word too.
+_SEARCH_PATH = re.compile(
+    r"(?:(?<![A-Za-z])|(?=[A-Z][a-z]))(?i:search|select|query|find|result|such|recherche|busca|zoek)"
+)
+_LAST_STEP = re.compile(r"(\w+)(?:\.(?:php|aspx?|html|json))?")
 _TYPING_PATH = re.compile(r"suggest|complete|typeahead|/admin/", re.IGNORECASE)
 _OWN_REQUEST = re.compile(r"isShard=true|event=(?:first|new)Searcher")  # Solr asks these of itself
 
 
 def is_log(start: Sequence[str]) -> bool:
     """Returns whether most of these lines have a mark of a log. Among stack traces, one with two will do."""
-    marks = [sum(mark.search(line[:2000].strip()) is not None for mark in _MARKS) for line in start]
+    marks = [sum(mark.search(line[:_MARKED_WITHIN].strip()) is not None for mark in _MARKS) for line in start]
     return 2 * sum(map(bool, marks)) > len(start) or max(marks) > 1
 
 
@@ -67,7 +72,7 @@ def request_column(records: Sequence[Mapping[str, Any]], named: str | None) -> s
     for record in records:
         for name, value in (flat := leaves(record)).items():
             is_request = isinstance(value, str) and "=" in value and "refer" not in name.lower()
-            if is_request and _wanted(named).search(request_in(flat, name)):
+            if is_request and _wanted(named).search(request_in(flat, name).replace("?", "&", 1)):
                 return name
     return None
 
@@ -131,8 +136,9 @@ def _parameters_sent(
 
 
 def _is_a_search_page(page: str) -> bool:
-    """Only a whole last step counts, since a script such as `jquery.js` has such a word in its name too."""
-    return _SEARCH_PATH.fullmatch(page.rstrip("/").rpartition("/")[2]) is not None
+    """Only a last step of one word counts, since `search.css` and `find-a-store` take no searches."""
+    step = _LAST_STEP.fullmatch(page.rstrip("/").rpartition("/")[2])
+    return bool(step and _SEARCH_PATH.search(step[1]) and not _TYPING_PATH.search(page))
 
 
 def _no_searches(path: Path, named: str | None, names: Counter[str]) -> InputError:
@@ -163,19 +169,19 @@ def _what_is_read(
 
 def _search_pages(found: Mapping[Place, Mapping[str, float]], *, is_named: bool) -> list[Place]:
     """Suggestions, an image's quality and a product's page may each have a `q` too, and are no searches."""
-    places = [place for place in found if is_named or not _TYPING_PATH.search(place[0])]
-    worded = [place for place in places if is_named or not all(map(str.isdigit, found[place]))]
-    searching = [place for place in places if _SEARCH_PATH.search(place[0])]
-    places = [place for place in searching if place in worded] or worded or searching
-    commonest = max(places, key=lambda place: sum(found[place].values()), default=("", ""))[1]
-    return [place for place in places if place[1] == commonest]
+    candidates = [place for place in found if is_named or not _TYPING_PATH.search(place[0])]
+    with_words = [place for place in candidates if is_named or not all(map(str.isdigit, found[place]))]
+    named_so = [place for place in candidates if _SEARCH_PATH.search(place[0])]
+    places = [place for place in named_so if place in with_words] or with_words or named_so
+    _, commonest = max(places, key=lambda place: sum(found[place].values()), default=("", ""))
+    return [(page, parameter) for page, parameter in places if parameter == commonest]
 
 
 @cache
 def _wanted(named: str | None) -> re.Pattern[str]:
     names = [named.rpartition("?")[2]] if named else _PARAMETERS
     spellings = dict.fromkeys(spelling for name in names for spelling in (name, quote(name)))
-    return re.compile(f"[?&]({'|'.join(map(re.escape, spellings))})=([^&]*)", re.IGNORECASE)
+    return re.compile(f"&({'|'.join(map(re.escape, spellings))})=([^&]*)", re.IGNORECASE)
 
 
 def _url(line: str) -> str:
