@@ -212,3 +212,10 @@ def test_searches_in_a_requests_body_are_counted_as_skipped(server):
 def test_a_request_that_only_resembles_a_search_is_not_taken_for_one(search, other):
     lines = [common(*search), common(*search), common(*other)]
     assert counted(write("access.log", "\n".join(lines))) == {"hat": 2}
+
+
+def test_queries_that_lie_elsewhere_than_the_first_ones_are_said_to_be_left_out():
+    records, notes = [{"e": {"query": "hat"}}] * 2 + [{"query": "cap"}, {"click": {"query": "cap"}}], []
+    with reading_files(None, notes.append):
+        assert counted(write_jsonl("events.jsonl", records)) == {"hat": 2}
+    assert "2 queries in the top level, click" in notes[-1]

@@ -45,8 +45,9 @@ def by_column(document: Record, names: Sequence[str], known: Collection[str]) ->
     It is such an object only if it has one of these `names`, or their plural, with texts in it.
     """
     columns = {_singular(name, known): cells for name, cells in document.items() if isinstance(cells, list | dict)}
-    if len(document) == len(columns) == 1 and isinstance(only := next(iter(columns.values())), list):
-        columns = columns if columns.keys() & set(names) else {names[0]: only}
+    is_one_list = len(document) == 1 and isinstance(only := next(iter(document.values())), list)
+    if is_one_list and columns.keys().isdisjoint(names):  # whatever it is called, nothing else can be meant
+        columns = {names[0]: only}
     columns |= {name: cells for name in names if "." in name and isinstance(cells := value_at(document, name), list)}
     name = next((name for name in names if columns.get(name)), None)
     if name is None:
@@ -80,7 +81,9 @@ def records_with(record: Record, keys: Collection[str], at: str = "") -> Iterato
 
 def _singular(name: str, known: Collection[str]) -> str:
     spellings = (name, column_key(name), re.sub(r"ies$", "y", name.lower()), name.lower().removesuffix("s"))
-    return "text" if name == "corpus" and name not in known else next((one for one in spellings if one in known), name)
+    if name == "corpus" and name not in known:  # as LlamaIndex calls its texts
+        return "text"
+    return next((spelling for spelling in spellings if spelling in known), name)
 
 
 def _lists_of_objects(record: Record) -> Iterator[list[Record]]:

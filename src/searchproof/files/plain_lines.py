@@ -11,6 +11,7 @@ from searchproof.files.delimited import NumberedRecords
 from searchproof.files.text import read_lines
 
 TIMES = "(times)"  # the column that says how often a line stands
+_SHAPE_WITHIN = 1000  # characters, since a pattern is slow on a long line
 # What a file is, if every one of its first lines has one of these shapes.
 _OTHER_LAYOUTS = {
     "a table with no header": (
@@ -31,7 +32,7 @@ _NO_QUERIES = {
 
 def plain_lines(path: Path, start: Sequence[str], column: str, *, counted: bool) -> NumberedRecords:
     """Returns a record for each line. If `counted`, a line that repeats is given once, with its `id` and `TIMES`."""
-    lines = [line.rstrip()[:1000] for line in start if not line.startswith("#")]
+    lines = [line.rstrip()[:_SHAPE_WITHIN] for line in start if not line.startswith("#")]
     lines = lines[1:] if len(lines) > 3 else lines  # the first may be a header that is not known
     for layout, shapes in (_OTHER_LAYOUTS | (_NO_QUERIES if column == "query" else {})).items():
         if len(lines) > 1 and all(re.fullmatch("|".join(shapes), line) for line in lines):

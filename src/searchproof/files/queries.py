@@ -13,7 +13,6 @@ from searchproof.core.errors import InputError
 from searchproof.core.fields import leaves
 from searchproof.core.jsontext import parse_json
 from searchproof.core.search import Query, as_text
-from searchproof.core.wording import count
 from searchproof.files.context import assume
 from searchproof.files.delimited import column_key, has_header
 from searchproof.files.formats import container_of, suffix_of
@@ -43,6 +42,7 @@ from searchproof.files.search_logs import (
     count_column,
     counts_in,
     only_searches,
+    say_what_is_left_out,
     without_total,
 )
 
@@ -194,11 +194,11 @@ def _searches(rows: list[Row], named: QueryColumns) -> list[Row]:
     if column is None or not any(column in row.values for row in rows):
         return rows
     rows = without_total(rows, column, named.count)
-    if not (named.text or column in _LOG_COLUMNS or _ANONYMISED in rows[0].values):
+    is_a_log = named.text or column in _LOG_COLUMNS or _ANONYMISED in rows[0].values
+    if not is_a_log:  # in the user's own list, a row with no query is a mistake, and is refused
         return rows
     kept = [row for row in rows if " ".join(row.text(column).split()) not in _NO_QUERY or row.values.get("params")]
-    if empty := round(sum(row.times for row in rows) - sum(row.times for row in kept)):
-        assume(f'{rows[0].path} has {count(empty, "row")} with no query in "{column}". Such rows are left out.')
+    say_what_is_left_out(rows, kept, f'with no query in "{column}"')
     return kept
 
 

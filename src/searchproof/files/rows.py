@@ -30,6 +30,7 @@ from searchproof.files.tagged import is_markup, is_smart, markup_records, smart_
 from searchproof.files.text import read_lines
 
 _MISSPELT = 0.9  # how alike two names must be
+_MOST_LAYOUTS = 1000  # that are remembered, since each record of a JSON file may have keys of its own
 _PRINTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?|\barray(?=\()|,\s*dtype=[\w'<]+""")
 
 
@@ -107,7 +108,7 @@ def read_rows(
                 values[name] = found
         names = tuple(values)
         if names not in spellings:
-            if len(spellings) > 1000:
+            if len(spellings) > _MOST_LAYOUTS:
                 spellings.clear()
             spellings[names] = _respell(f"{path} line {line}", names, known, columns)
         if respelt := spellings[names]:
@@ -132,22 +133,38 @@ def _inside_a_wrapper(
     start = list(islice(records, 2))
     if len(start) == 1 and (columnar := by_column(start[0][1], one_of, known)):
         return enumerate(columnar, 1)
-    if deep_keys and not any(is_wanted(record) for _, record in start):
-        places = {place for _, record in start for place, _ in records_with(record, deep_keys)}
-        if len(places) > 1:
-            raise InputError(
-                f"{path} has queries in several places: {listed(sorted(places))}.",
-                "Name the path to those that are meant with --query-field.",
-            )
-        if places and "_source" not in (place := places.pop()):
-            assume(f'{path}: the records are read from "{place}".')
-            inside = ((line, records_with(record, deep_keys)) for line, record in chain(start, records))
-            flat = ((line, record) for line, found in inside for at, record in found if at == place)
-            return flat if len(start) > 1 else enumerate((record for _, record in flat), 1)
+    is_nested = deep_keys and not any(is_wanted(record) for _, record in start)
+    if is_nested and (place := _only_place(path, start, deep_keys)):
+        assume(f'{path}: the records are read from "{place}".')
+        inside = _records_at(path, place, chain(start, records), deep_keys)
+        return inside if len(start) > 1 else enumerate((record for _, record in inside), 1)
     if len(start) != 1:
         return chain(start, records)
     inner = unwrapped(start[0][1], is_wanted)
     return iter(start) if inner[0] is start[0][1] else enumerate(inner, 1)
+
+
+def _only_place(path: Path, records: Iterable[tuple[int, dict[str, Any]]], keys: Collection[str]) -> str | None:
+    """Returns the path at which these records hold others with one of the keys. Hits are read as hits instead."""
+    places = {place for _, record in records for place, _ in records_with(record, keys)}
+    if len(places) > 1:
+        raise InputError(
+            f"{path} has queries in several places: {listed(sorted(places))}.",
+            "Name the path to those that are meant with --query-field.",
+        )
+    return next((place for place in places if "_source" not in place), None)
+
+
+def _records_at(path: Path, place: str, records: NumberedRecords, keys: Collection[str]) -> NumberedRecords:
+    elsewhere = Counter[str]()
+    for line, record in records:
+        for at, inner in records_with(record, keys):
+            if at == place:
+                yield line, inner
+            else:
+                elsewhere[at or "the top level"] += 1
+    if elsewhere:
+        assume(f"{path} has {count(elsewhere.total(), 'query')} in {listed(elsewhere)}. Such queries are left out.")
 
 
 def list_in_a_cell(cell: str) -> Any:
@@ -167,12 +184,10 @@ def has_types(path: Path) -> bool:
     """Returns whether the file tells numbers and booleans from text, as JSON and Parquet do and a table does not."""
     if path.is_dir():  # its documents are text, whatever they look like
         return True
-    if container_of(path) in ("parquet", "spreadsheet"):
-        return container_of(path) == "parquet"
-    suffix = suffix_of(path)
-    if suffix in (".json", ".jsonl", ".ndjson", ".csv", ".tsv"):
-        return suffix not in (".csv", ".tsv")
-    return next(filter(str.strip, read_lines(path)), "").lstrip().startswith(("{", "["))
+    if (container := container_of(path)) != "text":
+        return container == "parquet"
+    start = first_lines(path)
+    return bool(start) and is_json(path, start)
 
 
 def missing_column(path: Path, name: str, present: Iterable[str], remedy: str) -> InputError:

@@ -36,9 +36,14 @@ def only_searches(rows: list[Row]) -> list[Row]:
                 f"{rows[0].path} has only events ({listed({row.text(column): 0 for row in rows})}), and no searches.",
                 "Export the searches, which are in ubi_queries.",
             )
-    if kept and (events := round(sum(row.times for row in rows) - sum(row.times for row in kept))):
-        assume(f'{rows[0].path} has {count(events, "row")} whose "{column}" is no search. Such rows are left out.')
+    if kept:
+        say_what_is_left_out(rows, kept, f'whose "{column}" is no search')
     return kept or rows
+
+
+def say_what_is_left_out(rows: Sequence[Row], kept: Sequence[Row], which: str) -> None:
+    if left_out := round(sum(row.times for row in rows) - sum(row.times for row in kept)):
+        assume(f"{rows[0].path} has {count(left_out, 'row')} {which}. Such rows are left out.")
 
 
 def without_total(rows: list[Row], text_column: str, named: str | None) -> list[Row]:
@@ -47,7 +52,7 @@ def without_total(rows: list[Row], text_column: str, named: str | None) -> list[
     Under another name, a total is the exact sum, with no query beside it or at the end of a list that falls.
     """
     column = named or _usual_count_column(rows[0])
-    if column is None or len(rows) < 3:
+    if column is None or len(rows) < 3:  # a total is of two rows or more
         return rows
     try:
         counts = counts_in(rows, column)
