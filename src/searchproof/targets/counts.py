@@ -19,7 +19,7 @@ _TOTAL_NAME = re.compile(
 )
 _FACETS_NAME = re.compile(r"facets?(_?(counts|distribution|results))?|aggregations|aggs|refinements", re.IGNORECASE)
 _HOLDERS = ("meta", "metadata", "pagination", "paging", "page", "info", "data", "hits", "response")
-_WRITTEN_TOTAL = re.compile(r"\s*(~|about )?\s*(\d[\d, ]*)(\+)?\s*", re.IGNORECASE)
+_WRITTEN_TOTAL = re.compile(r"\s*(?P<about>~|about )?\s*(?P<digits>\d[\d, ]*)(?P<plus>\+)?\s*", re.IGNORECASE)
 _GUESSED, _EXACT = re.compile("estimat|approx", re.IGNORECASE), re.compile("exact|exhaustive", re.IGNORECASE)
 _BOUNDED = re.compile("lower_?bound|at_?least|capped", re.IGNORECASE)
 # What engines and APIs call a facet's name, its list, and in that a value and its count.
@@ -75,18 +75,21 @@ def _likely_parts(names: tuple[Any, ...]) -> list[tuple[str, str]]:
 
 
 def _total(value: Any, path: str, beside: Any) -> Total | None:
+    """A total is exact unless its own name, its spelling or the object that it is in says otherwise."""
     if isinstance(value, Mapping):
         value, beside = value.get("value"), value
     written = _WRITTEN_TOTAL.fullmatch(as_text(value)) if isinstance(value, str) or is_number(value) else None
     if written is None:
         return None
-    hits = int(re.sub(r"\D", "", written[2]))
-    flags = beside.items() if isinstance(beside, Mapping) else ()
-    on, off = (" ".join(str(name) for name, flag in flags if flag is state) for state in (True, False))
-    relation = " ".join(str(flag) for name, flag in flags if "relation" in str(name).lower())
-    if written[3] or relation == "gte" or _BOUNDED.search(f"{path} {on} {relation}"):
+    hits = int(re.sub(r"\D", "", written["digits"]))
+    neighbours = beside.items() if isinstance(beside, Mapping) else ()
+    flags_on = " ".join(str(name) for name, flag in neighbours if flag is True)
+    flags_off = " ".join(str(name) for name, flag in neighbours if flag is False)
+    relation = " ".join(str(part) for name, part in neighbours if "relation" in str(name).lower())
+    claims = f"{path} {flags_on} {relation}"
+    if written["plus"] or relation == "gte" or _BOUNDED.search(claims):
         return Total(hits, "at-least")
-    is_guessed = written[1] or _GUESSED.search(f"{path} {on} {relation}") or _EXACT.search(off)
+    is_guessed = written["about"] or _GUESSED.search(claims) or _EXACT.search(flags_off)
     return Total(hits, "estimate" if is_guessed else "exact")
 
 
@@ -117,6 +120,7 @@ def _counts(facet: Any) -> dict[str, int] | None:
         pairs = list(facet)
     else:  # Solr lists each value and then its count
         pairs = list(zip(facet[::2], facet[1::2], strict=False))
+        pairs = [(value, times) for value, times in pairs if value is not None]  # `facet.missing` counts under null
     are_counts = all(value is not None and is_number(times) and times % 1 == 0 for value, times in pairs)
     return {as_text(value): int(times) for value, times in pairs} if are_counts else None
 

@@ -206,11 +206,10 @@ class Elastic(RestEngine[ElasticOptions], VectorEngine):
         if not isinstance(total, dict):
             return None
         is_whole = total["relation"] == "eq"
-        if self._counts_other_things:
-            return Total(
-                total["value"], "at-most" if is_whole and self._counts_other_things == {"collapse"} else "estimate"
-            )
-        return Total(total["value"], "exact" if is_whole else "at-least")
+        if not self._counts_other_things:
+            return Total(total["value"], "exact" if is_whole else "at-least")
+        is_a_bound = is_whole and self._counts_other_things == {"collapse"}
+        return Total(total["value"], "at-most" if is_a_bound else "estimate")
 
     @cached_property
     def _counts_other_things(self) -> set[str]:
