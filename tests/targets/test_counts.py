@@ -37,7 +37,7 @@ def test_a_total_says_how_exact_it_is(reply, path, total):
     {"facet_fields": {"brand": ["Acme", 3, "Zed", 1, None, 2]}},
     [{"field_name": "brand", "counts": [{"value": "Acme", "count": 3}, {"value": "Zed", "count": 1}]}],
     {"brand": {"Acme": 3, "Zed": 1}, "price": {"min": 1.5, "max": 9.99}},
-], ids=["mapping", "list", "pairs", "Elasticsearch", "Solr", "facet.missing", "Typesense", "beside statistics"])  # fmt: skip
+], ids=["mapping", "list", "pairs", "Elasticsearch", "Solr", "missing", "Typesense", "statistics"])  # fmt: skip
 def test_facets_are_read_in_each_shape(facets):
     assert facets_in(facets) == {"brand": {"Acme": 3, "Zed": 1}}
 

@@ -113,8 +113,10 @@ def test_a_gateways_limit_on_bodies_and_a_missing_scroll_route_are_lived_with():
 def test_an_existing_collection_is_measured_with_its_own_ids_and_never_written_to():
     with planted(items={f"sku {row}/é": vector for row, vector in enumerate(corpus(seed=5).tolist())}) as server:
         assert recall(searchproof.knee(target=server.url, existing=True, **UNSIZED)) == 1
-        server.search = lambda server, seen, ids: {"results": ids[:2]}  # the query itself, and one neighbour
-        assert recall(searchproof.knee(target=server.url, existing=True, **UNSIZED)) == 0.1
+        server.search = lambda server, seen, ids: {"results": ["sku 0/é", "sku 1/é"]}
+        server.items = dict(list(server.items.items())[:3])  # of two hits, a query's own item earns nothing
+        [stage] = searchproof.knee(target=server.url, existing=True, **UNSIZED).metrics["stages"]
+        assert {worst["query"]: worst["recall"] for worst in stage["worst_queries"]} == {"sku 0/é": 0.5, "sku 1/é": 0.5}
     assert server.writes == 0
 
 

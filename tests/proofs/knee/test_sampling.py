@@ -85,17 +85,41 @@ def test_a_best_ef_search_says_which_queries_it_is_the_best_for(clock, source):
     [
         ({"ef_search": [20, 30]}, "inconclusive", None),
         ({"ef_search": [20, 40]}, "pass", 40),
-        ({"ef_search": [20, 30], "min_recall": 0.7}, "pass", 20),
+        ({"ef_search": [20, 30], "min_recall": 0.9}, "pass", 20),
         ({"ef_search": [20, 30], "query_vectors": "q.npy"}, "pass", 20),
     ],
 )
 def test_stored_vectors_sign_off_only_a_recall_with_room_for_harder_queries(clock, settings, verdict, best_ef):
     def search(server, seen, ids):
-        misses_one = seen.json["ef_search"] < 40 and ids[0] % 5 == 0
-        return results([*ids[:5], *ids[5 + misses_one :]][: seen.json["k"]])
+        is_poor = seen.json["ef_search"] < 40 and server.searches % 12 == 0
+        return results((ids[4:] if is_poor else ids)[: seen.json["k"]])
 
     np.save("q.npy", VECTORS[:50])
     with planted(search, items=enumerate(VECTORS[:50].tolist()), clock=clock) as server:
         report = searchproof.knee(target=server.url, existing=True, qps=50, stage_seconds=1, min_qps=50, **settings)
-    assert report.metrics["by_ef"]["20"]["stages"][0]["recall"] == 0.98
+    assert 0.95 < report.metrics["by_ef"]["20"]["stages"][0]["recall"] < 0.98
     assert (report.verdict, report.metrics["best_ef"]) == (verdict, best_ef)
+
+
+def test_an_index_that_is_right_only_for_the_vectors_that_it_holds_does_not_pass(clock):
+    def search(server, seen, ids):
+        is_a_node = np.allclose(seen.json["vector"], server.items[ids[0]], atol=1e-3)
+        return results(ids[:11] if is_a_node else ids[:22:2])
+
+    with planted(search, items=enumerate(VECTORS.tolist()), clock=clock) as server:
+        report = searchproof.knee(target=server.url, existing=True, qps=50, stage_seconds=1, min_qps=50)
+    assert (report.verdict, report.metrics["limited_by"]) == ("fail", "recall")
+
+
+@pytest.mark.parametrize("kind", ["bytes", "unit length"])
+def test_a_query_that_is_made_from_stored_vectors_is_of_their_kind(clock, kind):
+    def search(server, seen, ids):
+        asked.append(seen.json["vector"])
+        return results(ids[:11])
+
+    unit, asked = VECTORS / np.linalg.norm(VECTORS, axis=1, keepdims=True), []
+    vectors = (unit * 400).round().clip(0, 255) if kind == "bytes" else unit
+    with planted(search, items=enumerate(vectors.tolist()), clock=clock, distance="dot") as server:
+        report = searchproof.knee(target=server.url, existing=True, distance="dot", qps=50, stage_seconds=1, min_qps=50)
+    assert report.verdict == "pass"
+    assert np.isin(asked, range(256)).all() if kind == "bytes" else np.allclose(np.linalg.norm(asked, axis=1), 1)

@@ -27,6 +27,7 @@ from searchproof.proofs.knee.data.embedded import corpus_flags, reachable
 from searchproof.proofs.knee.data.filling import FillTimes, as_stored, await_count, fill, refuse_own_ids, verify
 from searchproof.proofs.knee.data.neighbours import exact_neighbours
 from searchproof.proofs.knee.data.ownership import note_filled, refuse_others_data, refuse_others_items
+from searchproof.proofs.knee.data.reflection import with_reflected_queries
 from searchproof.proofs.knee.data.replay import Replay, read_log
 from searchproof.proofs.knee.data.workload import KnownRows, NearestNeighbours, RoundTrip, Workload
 from searchproof.proofs.knee.report.misses import explain_misses
@@ -138,6 +139,8 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
                 f"and these vectors have {dataset.dim}.",
                 "Give vectors of its dimension, or name another collection.",
             )
+        if dataset.query_source == "stored":
+            dataset = with_reflected_queries(dataset, workers)
         # This comes before the insert, because it reads every row and so refuses a bad file.
         neighbours = exact_neighbours(dataset, workers)
         workload = NearestNeighbours(dataset.question, neighbours, dataset.excludes(), settings.seed)

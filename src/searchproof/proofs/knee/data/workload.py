@@ -135,7 +135,7 @@ class NearestNeighbours(Workload):
 
     def queries(self, ef_search: int | None) -> list[VectorQuery]:
         question = self.question
-        k = question.k + 1 if question.own_ids else question.k  # a stored vector finds itself, which takes up a rank
+        k = question.k + 1 if question.own_ids else question.k  # the item that a query was made from may take a rank
         return [
             VectorQuery(vector, k, ef_search, question.filter or None, question.routes) for vector in question.queries
         ]

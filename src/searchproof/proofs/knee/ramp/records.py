@@ -15,6 +15,7 @@ from searchproof.core.report import Finding
 from searchproof.core.search import Answer
 from searchproof.core.stats import percentile
 from searchproof.proofs.knee.data.caching import CacheProbe
+from searchproof.proofs.knee.data.reflection import REAL_MISSES_PER_STORED
 from searchproof.proofs.knee.ramp.bottleneck import held_by_cap
 from searchproof.proofs.knee.ramp.idle import IdleProbe
 from searchproof.proofs.knee.ramp.search import Knee, knee_of
@@ -24,9 +25,6 @@ from searchproof.runner.collect import Stop
 from searchproof.runner.open_loop.samples import Samples
 from searchproof.targets.connections import ConnectionCap
 
-# A stored vector is a node of the index's graph, with links to its neighbours. On HNSW, queries that the index did not
-# hold missed up to 11 times as many neighbours. No query that was made up from stored vectors was reliably as hard.
-REAL_MISSES_PER_STORED = 10
 _TIME_SLICES = 60
 _ROWS_AT_ONCE = 4096
 
@@ -140,7 +138,7 @@ class KneeRun:
         return [ramp for ramp in self.ramps if not ramp.exact_scan] or self.ramps
 
     def may_be_flattered(self, ramp: Ramp) -> bool:
-        """Returns whether real queries might miss the floor on recall, which stored vectors met at this ramp's knee."""
+        """Returns whether real queries might miss the floor on recall, which those made from stored vectors met."""
         stage = ramp.knee.at
         if self.query_source != "stored" or ramp.exact_scan or stage is None:
             return False

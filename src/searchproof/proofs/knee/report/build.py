@@ -110,7 +110,7 @@ def _knee_gate(run: KneeRun, settings: KneeSettings) -> list[Gate]:
         verdict, message = Verdict.INCONCLUSIVE, "the ramp did not finish"
     elif reaching and all(map(run.may_be_flattered, reaching)):
         verdict = Verdict.INCONCLUSIVE
-        message += ", but only stored vectors are known to meet --min-recall at that load: give --query-vectors"
+        message += ", but real queries may miss --min-recall at that load: give --query-vectors"
     elif reaching and run.cache.could_decide(floor or 0, settings.max_p99_ms):
         verdict, message = Verdict.INCONCLUSIVE, f"{message}, but repeated queries were answered from a cache"
     elif reaching:

@@ -5,8 +5,9 @@ from statistics import median
 from searchproof.config.knee import KneeSettings
 from searchproof.core.report import Finding
 from searchproof.core.wording import count, listed, rate, score
+from searchproof.proofs.knee.data.reflection import REAL_MISSES_PER_STORED
 from searchproof.proofs.knee.ramp.holding import ENOUGH_REQUESTS
-from searchproof.proofs.knee.ramp.records import REAL_MISSES_PER_STORED, KneeRun
+from searchproof.proofs.knee.ramp.records import KneeRun
 from searchproof.proofs.knee.ramp.search import outvoted
 from searchproof.proofs.knee.ramp.stage import ms
 from searchproof.proofs.knee.report.findings import errors_finding
@@ -43,9 +44,9 @@ def _stored_queries(run: KneeRun) -> list[Finding]:
     where = f" with ef_search {listed(map(str, ef_values))}" if ef_values else ""
     needed = 1 - (1 - run.min_recall) / REAL_MISSES_PER_STORED
     message = (
-        f"The queries were stored vectors, and real ones can miss {REAL_MISSES_PER_STORED} times as many neighbours. "
-        f"Recall{where} is under {needed:.6g}, so real queries may miss the floor of {run.min_recall:g}. "
-        "Give real queries with --query-vectors, or try a higher --ef-search."
+        f"The queries were made from stored vectors, and real ones can miss {REAL_MISSES_PER_STORED} times as many "
+        f"neighbours. Recall{where} is under {needed:.6g}, so real queries may miss the floor of "
+        f"{run.min_recall:g}. Give real queries with --query-vectors, or try a higher --ef-search."
     )
     return [Finding("caveat", message, data={"query_source": "stored", "ef_search": ef_values})]
 
