@@ -185,3 +185,37 @@ def test_a_long_log_keeps_nothing_for_each_line(line):
             tracemalloc.stop()
 
     assert peak(8000) - peak(2500) < 5500 * 50  # bytes; a row takes several hundred
+
+
+@pytest.mark.parametrize("server", ["solr", "nginx"])
+def test_searches_in_a_requests_body_are_counted_as_skipped(server):
+    in_the_url = [SERVERS["solr.log" if server == "solr" else "access.log"][1]("/select", "q=hat")] * 2
+    in_the_body = {
+        "solr": 'INFO 09:15:00 path=/select params={json={"query":"cap","filter":["a:b"]}} hits=3',
+        "nginx": f'{ADDRESS} - - [03/Feb/2026:09:15:00 +0000] "POST /select HTTP/1.1" 200 5',
+    }
+    lines, notes = [*in_the_url, *[in_the_body[server]] * 3, common("/js/jquery.js", "v=3")], []
+    with reading_files(None, notes.append):
+        assert counted(write("requests.log", "\n".join(lines))) == {"hat": 2}
+    assert "skips 3 requests for /select with" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("search", "other"),
+    [
+        (("/", "s=hat"), ("/research/paper", "q=cap")),
+        (("/productSearch", "q=hat"), ("/p/viewfinder", "q=cap")),
+        (("/catalogsearch/result/", "q=hat"), ("/p/7", "q=cap")),
+        (("/search", "q=hat"), ("/search/login", "next=/search?q=cap")),
+    ],
+)
+def test_a_request_that_only_resembles_a_search_is_not_taken_for_one(search, other):
+    lines = [common(*search), common(*search), common(*other)]
+    assert counted(write("access.log", "\n".join(lines))) == {"hat": 2}
+
+
+def test_queries_that_lie_elsewhere_than_the_first_ones_are_said_to_be_left_out():
+    records, notes = [{"e": {"query": "hat"}}] * 2 + [{"query": "cap"}, {"click": {"query": "cap"}}], []
+    with reading_files(None, notes.append):
+        assert counted(write_jsonl("events.jsonl", records)) == {"hat": 2}
+    assert "2 queries in the top level, click" in notes[-1]

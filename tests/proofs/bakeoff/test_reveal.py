@@ -7,6 +7,7 @@ import pytest
 
 import searchproof
 from searchproof import InputError
+from searchproof.proofs.bakeoff.judges import cross_encoder
 from tests.support import cli
 from tests.support.bakeoff import (
     blinded,
@@ -57,7 +58,8 @@ def test_on_thin_evidence_the_cheapest_of_those_level_with_the_best_is_recommend
     )
     assert (report.metrics["winner"], report.metrics["recommended"], report.verdict) == (None, "fair", "pass")
     undecided = data_of(report, "no-winner")
-    assert undecided["queries_needed"] == report.metrics["queries_needed"] > 12 and undecided["assumed_gap"] is None
+    assert undecided["queries_needed"] == report.metrics["queries_needed"] > 12
+    assert 0 < undecided["assumed_gap"] < 5 / 12
     assert data_of(report, "recommended")["reason"] == "cheapest"
 
 
@@ -247,3 +249,29 @@ def test_a_judge_that_breaks_off_on_a_second_run_keeps_its_first_scores():
     answered = 2
     assert searchproof.bakeoff_judge(judge=judge).verdict == "inconclusive"
     assert searchproof.bakeoff_reveal().metrics["queries"] == 12
+
+
+def test_the_queries_that_a_finding_lists_open_to_their_texts():
+    def failing(query, k):
+        if number(query) == 2:
+            raise RuntimeError("down")
+        return finding()(query, k)
+
+    reports = [
+        collect({"sound": finding(), "failing": {"function": failing, "retries": 0}}),
+        searchproof.bakeoff_blind(),
+    ]
+    searchproof.bakeoff_judge(judge="expected")
+    for report in (*reports, searchproof.bakeoff_reveal()):
+        [listing] = [one for one in report.findings if one.ids]
+        assert list(map(number, listing.titles.values())) == [2]
+
+
+def test_a_cross_encoder_scores_cut_and_uncut_lists_on_one_scale(monkeypatch):
+    def grades(model, pairs):
+        return [float(text.startswith("The page")) for _, text in pairs]
+
+    monkeypatch.setattr(cross_encoder, "cross_encoder_grades", grades)
+    report = revealed({"short": finding(length=2), "long": finding(length=5)}, judge="cross-encoder:any", queries=6)
+    short, long = (report.metrics["contenders"][name] for name in ("short", "long"))
+    assert short["uncut_score"] == long["uncut_score"] == long["score"] and "cut-decides" not in kinds(report)

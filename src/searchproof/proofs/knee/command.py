@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
+from msgspec import structs
+
 from searchproof.config.knee import KneeSettings
 from searchproof.core.errors import InputError, TargetError
 from searchproof.core.report import Finding, Report
@@ -20,6 +22,7 @@ from searchproof.proofs.knee.report.findings import broken_rules, explain_limit
 from searchproof.proofs.knee.report.leaks import explain_leaks
 from searchproof.proofs.knee.report.replay import describe_replay
 from searchproof.proofs.knee.report.setup import Setup
+from searchproof.proofs.knee.report.titles import titled
 from searchproof.proofs.knee.writes.figures import WriteRecord
 from searchproof.proofs.knee.writes.termination import Termination
 from searchproof.proofs.knee.writes.writer import Writer
@@ -34,7 +37,11 @@ from searchproof.targets.spec import EMBEDDED, target_spec
 def knee(settings: KneeSettings) -> Report:
     spec = replace(target_spec(settings.target, settings), any_replica=True, writes=bool(settings.write_qps))
     _check_rates(settings, settings.max_qps, "--max-qps")
-    run, setup = KneeRun(spec.name), Setup(load_before=None if settings.cluster else host_load(None))
+    ready: PreparedTarget | None = None  # it stays so if the target is down
+    run, setup = (
+        KneeRun(spec.name, settings.min_recall),
+        Setup(load_before=None if settings.cluster else host_load(None)),
+    )
     with (
         run.stop,
         open_workers(settings.workers, settings.cluster, Needs(settings.vectors, spec.kind == EMBEDDED)) as workers,
@@ -42,6 +49,7 @@ def knee(settings: KneeSettings) -> Report:
     ):
         _check_rates(settings, prepared.target.options.max_qps, "the target's max_qps")
         run.measure, run.facts, run.findings = prepared.workload.measure, prepared.facts, prepared.caveats
+        ready, run.cache = prepared, prepared.cache
         setup.fill_times, setup.index_size = prepared.fill_times, _index_size(prepared.target)
         with run.stop, _restoring(prepared.writer, run) if prepared.writer else nullcontext():
             _ramp(settings, prepared, workers, run)
@@ -54,7 +62,10 @@ def knee(settings: KneeSettings) -> Report:
             run.findings = run.findings + about_log
         limits = [] if run.stop.failure else _explain(run, prepared, settings)
         run.findings = explain_leaks(run, prepared) + limits + run.findings
-    return run.stop.conclude(build_report(run, setup, settings))
+    report = build_report(run, setup, settings)
+    if ready:
+        report = structs.replace(report, findings=titled(report.findings, ready, run))
+    return run.stop.conclude(report)
 
 
 def _index_size(target: Target) -> IndexSize | None:
@@ -91,8 +102,9 @@ def _ramp(settings: KneeSettings, prepared: PreparedTarget, workers: Workers, ru
     ):
         leaks = LeakLog(prepared, run.leaks)
         runner = RampRunner(settings, prepared, workers, stages, requests, writes, run.ramps, leaks)
+        leaks.check_unloaded(prepared.cache.answers)
         if isinstance(prepared.workload, Replay):
-            leaks.check_unloaded(prepared.workload.at_rest)
+            leaks.check_unloaded(prepared.workload.at_rest.items())
         with run.stop:  # inside the logs, so that the finished stages' records are kept under their usual names
             for ef_search in prepared.ef_values:
                 runner.ramp(ef_search)

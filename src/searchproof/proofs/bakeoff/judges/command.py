@@ -23,6 +23,7 @@ from searchproof.proofs.bakeoff.judges.tally import tally
 from searchproof.proofs.bakeoff.store.folder import Folder
 from searchproof.proofs.bakeoff.store.protocol import protocol_warnings
 from searchproof.proofs.bakeoff.store.records import Grid, JudgeScores, Manifest, Shuffle
+from searchproof.proofs.bakeoff.titles import with_query_texts
 from searchproof.runner.models.usage import total_usage
 
 
@@ -40,9 +41,7 @@ def judge(settings: JudgeSettings) -> Report:
     packs = folder.packs(shuffle)
     done: list[tuple[JudgingSession, Marks]] = []
     for name, given in judges.items():
-        session = JudgingSession(
-            name, shuffle.id, manifest.queries, packs, settings, given if callable(given) else None
-        )
+        session = JudgingSession(name, shuffle.id, manifest, packs, settings, given if callable(given) else None)
         marks = marks_for(session)
         _store(folder, shuffle, name, marks)
         done.append((session, marks))
@@ -141,7 +140,7 @@ def _report(done: list[tuple[JudgingSession, Marks]], manifest: Manifest, stored
         verdict=Verdict.INCONCLUSIVE if failed or not scored or (unjudged and missing) else Verdict.PASS,
         headline=headline,
         metrics={"scored": scored, "unjudged": unjudged, "missing": len(missing), "judges": metrics},
-        findings=findings,
+        findings=with_query_texts(findings, manifest),
         tables=[Table("Judges", ["judge", "lists scored", "lists unjudged", "queries left to others"], rows)],
     )
 

@@ -13,6 +13,7 @@ from searchproof.files.corpus import read_corpus
 from searchproof.files.text import sha256
 from searchproof.files.vectors import VectorFile
 from searchproof.proofs.knee.data.blocks import NumberedRows, store_of
+from searchproof.proofs.knee.data.caching import CacheProbe, probe_cache
 from searchproof.proofs.knee.data.changes import CollectionWatch
 from searchproof.proofs.knee.data.dataset import (
     QUERIES,
@@ -26,6 +27,7 @@ from searchproof.proofs.knee.data.embedded import corpus_flags, reachable
 from searchproof.proofs.knee.data.filling import FillTimes, as_stored, await_count, fill, refuse_own_ids, verify
 from searchproof.proofs.knee.data.neighbours import exact_neighbours
 from searchproof.proofs.knee.data.ownership import note_filled, refuse_others_data, refuse_others_items
+from searchproof.proofs.knee.data.reflection import with_reflected_queries
 from searchproof.proofs.knee.data.replay import Replay, read_log
 from searchproof.proofs.knee.data.workload import KnownRows, NearestNeighbours, RoundTrip, Workload
 from searchproof.proofs.knee.report.misses import explain_misses
@@ -47,6 +49,7 @@ class PreparedTarget:
     target: Target
     workload: Workload
     facts: dict[str, Any]
+    cache: CacheProbe
     ef_values: Sequence[int | None] = (None,)  # each gets a ramp
     caveats: list[Finding] = field(default_factory=list)
     # Returns the causes of poor answers, which are given as (case, answer).
@@ -56,6 +59,7 @@ class PreparedTarget:
     exact_scans: frozenset[int | None] = frozenset()  # the ef_values at which the target would not use its index
     filled_with: NumberedRows | None = None  # what the collection was checked to hold
     fill_times: FillTimes | None = None  # if this run filled it
+    dataset: Dataset | None = None  # None for text
 
     def refuse_other_writers(self) -> None:
         """Raises `TargetError` if items that this run knows nothing of have come into the collection."""
@@ -95,10 +99,15 @@ def _prepare_log(settings: KneeSettings, spec: TargetSpec) -> Iterator[PreparedT
     facts = {"log": str(settings.queries), "log_sha256": sha256(settings.queries), "queries": len(log.queries)}
     facts |= {"k": settings.k, "filter": list(settings.strict_params) or None}
     with reachable(spec, corpus_flags(spec.corpus) if spec.corpus else []) as spec, open_target(spec) as target:
-        ceilings = [_UNLOADED_QPS, settings.max_qps, target.options.max_qps, *settings.qps]
-        qps = min(ceiling for ceiling in ceilings if ceiling)
+        qps, queries = _unloaded_qps(settings, target), [query.asking_for(settings.k) for query in log.queries]
+        cache = probe_cache(target, queries, qps, new_share=1 - log.repeat_share)
         workload = Replay(log, target, k=settings.k, qps=qps, seed=settings.seed, rows=rows)
-        yield PreparedTarget(spec, target, workload, facts)
+        yield PreparedTarget(spec, target, workload, facts, cache)
+
+
+def _unloaded_qps(settings: KneeSettings, target: Target) -> float:
+    ceilings = [_UNLOADED_QPS, settings.max_qps, target.options.max_qps, *settings.qps]
+    return min(ceiling for ceiling in ceilings if ceiling)
 
 
 @contextmanager
@@ -110,7 +119,8 @@ def _prepare_text(settings: KneeSettings, spec: TargetSpec) -> Iterator[Prepared
     if settings.strict_params:
         facts["filter"] = list(settings.strict_params)
     with reachable(spec, corpus_flags(spec.corpus)) as spec, open_target(spec) as target:
-        yield PreparedTarget(spec, target, workload, facts)
+        cache = probe_cache(target, workload.queries(None), _unloaded_qps(settings, target))
+        yield PreparedTarget(spec, target, workload, facts, cache)
 
 
 @contextmanager
@@ -129,6 +139,8 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
                 f"and these vectors have {dataset.dim}.",
                 "Give vectors of its dimension, or name another collection.",
             )
+        if dataset.query_source == "stored":
+            dataset = with_reflected_queries(dataset, workers)
         # This comes before the insert, because it reads every row and so refuses a bad file.
         neighbours = exact_neighbours(dataset, workers)
         workload = NearestNeighbours(dataset.question, neighbours, dataset.excludes(), settings.seed)
@@ -136,7 +148,9 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
         if isinstance(dataset.corpus, NumberedRows) and is_empty and not settings.skip_insert:
             fill_times = fill(spec, target, dataset.corpus, workers)
             note_filled(spec, dataset)
-        engine_facts, caveats = _make_ready(spec, target, dataset, exists=bool(collection or fill_times))
+        engine_facts, caveats = _make_ready(
+            spec, target, dataset, exists=bool(collection), just_filled=bool(fill_times)
+        )
         watch = CollectionWatch(dataset, workload, workers) if settings.existing else None
 
         def explain(answers: Sequence[tuple[int, Answer]]) -> list[Finding]:
@@ -146,10 +160,10 @@ def _prepare_vectors(settings: KneeSettings, spec: TargetSpec, workers: Workers)
         ef_values: Sequence[int | None] = sorted(set(settings.ef_search)) or [None]
         scans = _exact_scans(target, dataset, ef_values)
         caveats = _with_exact_scans([*dataset.caveats, *caveats], scans)
-        prepared = PreparedTarget(
-            spec, target, workload, {**dataset.facts, **engine_facts}, ef_values, caveats, explain
-        )
-        prepared = replace(prepared, watch=watch, exact_scans=frozenset(scans), fill_times=fill_times)
+        cache = probe_cache(target, workload.queries(ef_values[-1]), _unloaded_qps(settings, target))
+        facts = {**dataset.facts, **engine_facts}
+        prepared = PreparedTarget(spec, target, workload, facts, cache, ef_values, caveats, explain)
+        prepared = replace(prepared, watch=watch, exact_scans=frozenset(scans), fill_times=fill_times, dataset=dataset)
         if isinstance(dataset.corpus, NumberedRows):
             prepared = replace(prepared, filled_with=dataset.corpus)
         if settings.write_qps and not fill_times:
@@ -199,7 +213,7 @@ def _dataset(settings: KneeSettings, spec: TargetSpec, collection: Collection | 
 
 
 def _make_ready(
-    spec: TargetSpec, target: Target, dataset: Dataset, *, exists: bool
+    spec: TargetSpec, target: Target, dataset: Dataset, *, exists: bool, just_filled: bool
 ) -> tuple[Mapping[str, Any], list[Finding]]:
     """Waits for the collection's index, and checks what it holds. Returns the engine's facts, and the caveats."""
     store, corpus = target.store, dataset.corpus
@@ -208,12 +222,15 @@ def _make_ready(
             refuse_own_ids(corpus, spec.name)
         message = "This kind of target cannot say what it holds, so that was taken on trust."
         return {}, [Finding("unchecked", message, data={"count_checked": False})]
-    if not exists:
+    if not (exists or just_filled):
         raise InputError(
             f"the collection of the target {spec.name} does not exist.", "Check its name, or leave out --skip-insert."
         )
     collection = await_count(store, len(corpus), _STILL_COUNTING_S)
     caveats = verify(spec.name, store, corpus, collection) if isinstance(corpus, NumberedRows) else []
+    is_unchecked = bool(caveats)
+    if isinstance(corpus, NumberedRows) and is_unchecked and not just_filled:
+        refuse_own_ids(corpus, spec.name)
     store.require_fields(corpus.fields)
     if isinstance(corpus, NumberedRows) and isinstance(corpus.source, VectorFile):
         caveats += unused_ids(corpus.source)

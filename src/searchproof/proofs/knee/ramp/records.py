@@ -14,6 +14,8 @@ from searchproof.core.errors import TargetError
 from searchproof.core.report import Finding
 from searchproof.core.search import Answer
 from searchproof.core.stats import percentile
+from searchproof.proofs.knee.data.caching import CacheProbe
+from searchproof.proofs.knee.data.reflection import REAL_MISSES_PER_STORED
 from searchproof.proofs.knee.ramp.bottleneck import held_by_cap
 from searchproof.proofs.knee.ramp.idle import IdleProbe
 from searchproof.proofs.knee.ramp.search import Knee, knee_of
@@ -107,12 +109,14 @@ class KneeRun:
     """Everything that the report is made from."""
 
     target: str
+    min_recall: float
     measure: str = "recall"
     facts: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)  # beyond those of the ramps
     ramps: list[Ramp] = field(default_factory=list)
     leaks: list[Leak] = field(default_factory=list)  # of every answer, in a stage or not
     findings: list[Finding] = field(default_factory=list)
+    cache: CacheProbe = field(default_factory=CacheProbe)
     stop: Stop = field(default_factory=Stop)
 
     @property
@@ -133,13 +137,23 @@ class KneeRun:
         """The ramps that may be the best. An exact scan counts only if no ramp used the index."""
         return [ramp for ramp in self.ramps if not ramp.exact_scan] or self.ramps
 
+    def may_be_flattered(self, ramp: Ramp) -> bool:
+        """Returns whether real queries might miss the floor on recall, which those made from stored vectors met."""
+        stage = ramp.knee.at
+        if self.query_source != "stored" or ramp.exact_scan or stage is None:
+            return False
+        real_misses = min(1.0, REAL_MISSES_PER_STORED * (1 - stage.recall))
+        return round(1 - real_misses, 9) < self.min_recall
+
     @property
     def best(self) -> Ramp:
-        """The ramp with the highest knee. Of two with the same knee, it is the one with the better recall."""
+        """The ramp with the highest knee that real queries would have too. Between equals, the better recall."""
 
-        def merit(ramp: Ramp) -> tuple[float, float]:
-            stage = ramp.knee.at or ramp.knee.limit
-            return ramp.knee.qps or 0, stage.recall if stage else -1
+        def merit(ramp: Ramp) -> tuple[bool, float, float]:
+            knee = ramp.knee
+            stage = knee.at or knee.limit
+            is_sure = knee.at is not None and not self.may_be_flattered(ramp)
+            return is_sure, knee.qps or 0, stage.recall if stage else -1
 
         return max(self.candidates, key=merit, default=Ramp(None, IdleProbe({}, {}, [], [])))
 

@@ -1,8 +1,11 @@
 """The findings about the measurement itself: how the run ended, and how far its verdict can be trusted."""
 
+from statistics import median
+
 from searchproof.config.knee import KneeSettings
 from searchproof.core.report import Finding
 from searchproof.core.wording import count, listed, rate, score
+from searchproof.proofs.knee.data.reflection import REAL_MISSES_PER_STORED
 from searchproof.proofs.knee.ramp.holding import ENOUGH_REQUESTS
 from searchproof.proofs.knee.ramp.records import KneeRun
 from searchproof.proofs.knee.ramp.search import outvoted
@@ -13,22 +16,39 @@ from searchproof.proofs.knee.report.writes import lost_data, unreachable
 
 def all_findings(run: KneeRun, settings: KneeSettings) -> list[Finding]:
     """Returns why the run stopped early, then what limited the target, then the warnings about the measurement."""
-    doubts = [*_stored_queries(run), *_close_calls(run, settings), *_outvoted(run), *_lost_workers(run)]
+    doubts = [*result_cache(run, settings), *_stored_queries(run)]
+    doubts += [*_close_calls(run, settings), *_outvoted(run), *_lost_workers(run)]
     if settings.stage_seconds:
         doubts += _few_samples(run)
     return [*_stopped_early(run), *lost_data(run), *run.findings, *unreachable(run), *doubts]
 
 
-def _stored_queries(run: KneeRun) -> list[Finding]:
-    """A stored vector lies in the index's graph, next to its neighbours. A real query does not."""
-    best = run.best
-    if run.query_source != "stored" or not best.ef_search or not best.knee.at or best.exact_scan:
+def result_cache(run: KneeRun, settings: KneeSettings) -> list[Finding]:
+    """Returns a finding if the knee may be that of a cache."""
+    cache, qps = run.cache, run.best.knee.qps
+    if qps is None or not cache.could_decide(qps, settings.max_p99_ms):
         return []
+    first_ms, repeat_ms = median(cache.first_ms), median(cache.repeat_ms)
     message = (
-        "The queries were stored vectors, whose neighbours are easier to find than those of real queries, so "
-        f"ef_search {best.ef_search} may be too low for your users. Give real queries with --query-vectors."
+        f"With no load, a new query took {ms(first_ms)}, and its repeat {ms(repeat_ms)}. A ramp's queries repeat, so "
+        "this knee may be that of a cache. Turn the cache off, or name the engine behind it."
     )
-    return [Finding("caveat", message, data={"query_source": "stored", "ef_search": [best.ef_search]})]
+    return [Finding("result-cache", message, data={"qps": qps, "first_ms": first_ms, "repeat_ms": repeat_ms})]
+
+
+def _stored_queries(run: KneeRun) -> list[Finding]:
+    ramps = [ramp for ramp in run.ramps if run.may_be_flattered(ramp)]
+    if not ramps:
+        return []
+    ef_values = [ramp.ef_search for ramp in ramps if ramp.ef_search]
+    where = f" with ef_search {listed(map(str, ef_values))}" if ef_values else ""
+    needed = 1 - (1 - run.min_recall) / REAL_MISSES_PER_STORED
+    message = (
+        f"The queries were made from stored vectors, and real ones can miss {REAL_MISSES_PER_STORED} times as many "
+        f"neighbours. Recall{where} is under {needed:.6g}, so real queries may miss the floor of "
+        f"{run.min_recall:g}. Give real queries with --query-vectors, or try a higher --ef-search."
+    )
+    return [Finding("caveat", message, data={"query_source": "stored", "ef_search": ef_values})]
 
 
 def _close_calls(run: KneeRun, settings: KneeSettings) -> list[Finding]:
