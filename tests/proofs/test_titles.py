@@ -31,7 +31,7 @@ def test_a_changed_top_hit_is_shown_by_its_title_and_the_rest_are_counted(from_t
         corpus=None if from_the_hit else write_jsonl("c.jsonl", ROWS),
     )
     [changed] = [finding for finding in report.findings if finding.kind == "top-changed"]
-    assert changed.examples[0].endswith('3 "Product number 3" to 7 "Product number 7"')
+    assert changed.examples[0].endswith('"Product number 3" (3) to "Product number 7" (7)')
     assert [hit.title for hit in report.comparisons[0].rankings[1].hits] == ["Product number 7", "Product number 8"]
     assert "90 more comparisons" in page("eval") and report.intervals == {}
 
@@ -55,7 +55,7 @@ def contract(before, after, queries=1):
 
 def test_a_contract_names_a_lost_hit_and_counts_the_rankings_that_it_does_not_show():
     report = contract(ranking([1, 2], False), ranking([2], False), queries=418)
-    assert '1 "Product number 1"' in report.findings[0].message and "218 more comparisons" in page("contract.check")
+    assert '"Product number 1" (1)' in report.findings[0].message and "218 more comparisons" in page("contract.check")
     assert '"Product number 1"' in run_command("contract.review", {}).findings[0].message
 
 
@@ -79,7 +79,7 @@ def test_a_broken_rule_is_shown_in_the_answer_that_broke_it():
     report = searchproof.rules(
         target=ranking([0, 1, 2], False), corpus=write_jsonl("c.jsonl", ROWS), every={"stock": "in_stock = true"}
     )
-    assert '1 "Product number 1"' in report.findings[0].examples[0]
+    assert '"Product number 1" (1)' in report.findings[0].examples[0]
     assert [(hit.title, hit.bad) for hit in report.comparisons[0].rankings[0].hits][:2] == [
         ("Product number 0", False),
         ("Product number 1", True),

@@ -225,9 +225,7 @@ def _finding(key: _GroupKey, group: _Group, hint: str | None, titles: Titles) ->
         hits = group.hits.most_common()
         ids = [hit for hit, _ in hits[:_MOST_IDS]]
         data["hits"] = dict(hits[:_MOST_HITS_IN_DATA])
-        message += ": " + listed(
-            titles.label(hit) + (f" ({records:,} records)" if records > 1 else "") for hit, records in hits
-        )
+        message += ": " + listed(titles.label(hit) + (f" in {times:,}" if times > 1 else "") for hit, times in hits)
     if hint:
         records = group.hint_counts[hint]
         message += f". In each, {hint}" if records == group.records else f". In {records:,} of them, {hint}"
