@@ -10,7 +10,7 @@ the passage (`passage_edges.py`), which is what tells a piece from a common phra
     a piece:     Returns: days from the date of purchase. If    (it starts the passage, after a heading)
     no piece:    The warranty lasts two years from the date of purchase.
 
-A piece of a few words could still be chance, so it counts only if the pieces together make up the whole answer.
+A piece of a few words could still be chance, so it counts only where another piece carries on from it.
 """
 
 import re
@@ -220,19 +220,18 @@ def _occurrences(part: str, text: str) -> Iterator[int]:
 
 def _gains(answer: Passage, pieces: Sequence[_Piece]) -> dict[int, int]:
     """The pieces are in the order of their passages, so a passage's gain never depends on those below it."""
-    size, gains, covered = len(answer.key), dict[int, int](), 0
-    sure: list[_Piece] = []
+    whole, gains, covered = (0, len(answer.key)), dict[int, int](), 0
+
+    def counts(start: int, end: int) -> bool:
+        return (start, end) == whole or is_telling(answer.key[start:end])
+
     for number, piece in enumerate(pieces, 1):
-        is_whole = piece.end - piece.start == size
-        if is_whole or is_telling(answer.key[piece.start : piece.end]):
-            sure.append(piece)
+        if counts(piece.start, piece.end):
             gains.setdefault(piece.place, 0)
         if covered == answer.size:
             continue
-        if is_whole or _joined(pieces[:number]) == [(0, size)]:
-            now = answer.size
-        else:
-            now = sum(answer.size_of(*span) for span in _joined(sure))
+        spans = _joined(pieces[:number])
+        now = answer.size if spans == [whole] else sum(answer.size_of(*span) for span in spans if counts(*span))
         if now > covered:
             gains[piece.place] = gains.get(piece.place, 0) + now - covered
             covered = now

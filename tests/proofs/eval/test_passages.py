@@ -66,6 +66,12 @@ def test_a_piece_earns_its_share_and_a_common_phrase_nothing():
     assert scored(["We start here."], "Coverage@5", question={"answers": ["art"]}) == 0
 
 
+def test_a_scrap_counts_only_where_another_piece_carries_on_from_it():
+    scrap, middle = "By post. Refunds take", "five working days from the date"
+    assert scored([scrap], "Coverage@5") == 0
+    assert scored([scrap, middle], "Coverage@5") == len(f"Refunds take {middle}") / len(ANSWER)
+
+
 @pytest.mark.parametrize("frame", FRAMES)
 def test_what_is_not_the_documents_changes_no_coverage(frame):
     def coverage(*texts, answer=ANSWER):
