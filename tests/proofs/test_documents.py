@@ -85,3 +85,11 @@ def test_two_retrievers_are_gated_against_each_other_with_no_recording():
     assert searchproof.run(target="larger", against="prod", targets=targets).verdict == "pass"
     report = searchproof.run(target="skipping", against="prod", targets=targets)
     assert (report.verdict, report.findings[0].kind) == ("fail", "not-indexed")
+
+
+def test_a_short_sentence_that_is_cut_in_two_is_not_called_missing_and_a_short_document_is_still_tried():
+    short = "No, I am not joking now."
+    docs = {"a.md": f"{' '.join(SENTENCES['a.md'][:20])} {short}", "note.md": "The shop is shut on Sundays."}
+    chunks = chunked(len(docs["a.md"]) - len(short) // 2, 0, {"a.md": docs["a.md"]})
+    report = searchproof.recall_roundtrip(corpus=folder(docs), target=lexical(chunks), min_pass_at_3=0.99)
+    assert [name.split("#")[0] for name in of_kind(report, "not-indexed").ids] == ["note.md"]

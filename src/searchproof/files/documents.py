@@ -23,6 +23,8 @@ _NOT_PROSE = re.compile(r"(?ms)^(```|~~~).*?^\1|<!--.*?-->|^[ \t]*(?:#+ [^\n]*|[
 _SENTENCE = re.compile(r"\w(?:[^.!?。！？\n]|[.!?](?!\s|\Z)|\n(?!\s*\n))*[.!?。！？]?")
 _MARKUP = re.compile(r"[][<>`|{}]|://")
 _FEWEST_WORDS, _LONGEST_SENTENCE = 5, 200  # the second is in characters
+# A chunker may cut a sentence in the middle, and it takes 20 bytes to know a piece of it (`analysis/passages.py`).
+_BYTES_TO_BE_CUT = 44
 
 
 def document_paths(folder: Path) -> list[Path]:
@@ -100,7 +102,7 @@ def sentence_rows(folder: Path) -> Iterator[Row]:
 
     Its id comes from its words, so it stays the same when the text around it is edited.
     """
-    documents = [(row, list(_sentences(row.values["text"]))) for row in document_rows(folder)]
+    documents = [(row, _sentences(row.values["text"])) for row in document_rows(folder)]
     times = Counter(phrase(text) for _, sentences in documents for _, text in sentences)
     for row, sentences in documents:
         name, size = row.values["id"], len(row.values["text"])
@@ -110,13 +112,19 @@ def sentence_rows(folder: Path) -> Iterator[Row]:
                 yield Row(row.path, 1, row.values | own | {"document": name, "percent_in": 100 * start // size})
 
 
-def _sentences(text: str) -> Iterator[tuple[int, str]]:
-    """Code and tables are left out, since a pipeline may rightly drop them."""
+def _sentences(text: str) -> list[tuple[int, str]]:
+    """Code and tables are left out, since a pipeline may rightly drop them. Short sentences are a last resort."""
     prose = _NOT_PROSE.sub(lambda part: "\n" * len(part[0]), text)
+    sentences = []
     for found in _SENTENCE.finditer(prose):
         sentence = start_of(" ".join(found[0].split()), _LONGEST_SENTENCE)
         if len(phrase(sentence).split()) >= _FEWEST_WORDS and not _MARKUP.search(sentence):
-            yield found.start(), sentence
+            sentences.append((found.start(), sentence))
+    return [(start, sentence) for start, sentence in sentences if _outlasts_a_cut(sentence)] or sentences
+
+
+def _outlasts_a_cut(sentence: str) -> bool:
+    return len("".join(sentence.split()).encode(errors="replace")) >= _BYTES_TO_BE_CUT
 
 
 def folder_sha256(folder: Path) -> str:
