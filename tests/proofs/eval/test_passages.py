@@ -10,7 +10,6 @@ import pytest
 
 import searchproof
 from searchproof import InputError
-from tests.support.cli import searchproof as cli
 from tests.support.files import write, write_jsonl
 from tests.support.passages import DOCS, FRAMES, QUESTIONS, by_offsets, chunked, figures, finding, framed, lexical
 
@@ -108,8 +107,10 @@ def test_a_question_added_since_the_baseline_is_no_gain_and_is_held_to_the_floor
     baseline = saved(search, questions=QUESTIONS[:40])
     report = evaluate(search, baseline=baseline, by="source")
     before, now = report.metrics["runs"].values()
-    assert (before, report.metrics["queries"], report.verdict) == (now, 40, "inconclusive")
-    assert finding(report, "error").ids == [question["id"] for question in QUESTIONS[40:]]
+    assert (before, report.metrics["queries"], report.verdict) == (now, 40, "pass")
+    assert finding(report, "added-questions").titles == {one["id"]: one["question"] for one in QUESTIONS[40:]}
+    assert not finding(report, "error")
+    assert evaluate(search, QUESTIONS[30:], baseline=baseline).verdict == "inconclusive"  # most are new
 
     unanswered = [{"id": f"n{n}", "question": f"New {n}?", "answers": [ANSWER]} for n in range(20)]
     assert evaluate(search, QUESTIONS[:40] + unanswered, baseline=baseline, min={"Coverage@5": 0.9}).verdict == "fail"
@@ -164,6 +165,7 @@ def test_a_baseline_works_after_every_id_has_changed():
     )
     assert lost.verdict == "fail" and finding(lost, "significant-loss")
     assert {question[0] for question in finding(lost, "not-indexed").ids} == {"b"}
+    assert (lost.findings[0].data["documents"], lost.gates[0].findings) == (["b.md"], ("not-indexed",))
     assert lost.comparisons[0].rivals
     assert any(hit.good and hit.marked and hit.marked[0] in hit.title for hit in lost.comparisons[0].rankings[0].hits)
 
@@ -188,6 +190,25 @@ def test_between_chunk_sizes_coverage_decides_at_an_equal_context():
     assert evaluate(small, questions, against=large, context_chars=200).verdict == "pass"
     named = evaluate(small, questions, against=large, context_chars=200, measures=["Coverage", "RR"])
     assert named.verdict == "fail" and named.headline.startswith("RR")
+
+
+def test_smaller_chunks_are_the_cause_of_their_loss_and_other_cuts_are_no_news():
+    before = lexical(chunked(400))
+    smaller = evaluate(lexical(chunked(50)), against=before, context_chars=800)
+    assert (smaller.findings[0].kind, smaller.gates[0].findings) == ("answer-split", ("answer-split",))
+    assert finding(evaluate(lexical(chunked(380)), against=before, context_chars=800), "answer-split").data["known"]
+
+
+def test_a_loss_that_the_cause_does_not_account_for_is_not_put_down_to_it():
+    search = lexical([chunk for chunk in chunked(400, 120) if chunk["source"] != "b.md"])
+
+    demoted = {one["question"] for one in QUESTIONS if one["source"] == "a.md"}
+
+    def also_demoting(query, k):
+        return [*[{"id": "x", "text": OTHER}] * 5 * (query in demoted), *search(query, k)]
+
+    report = evaluate(also_demoting, against=lexical(chunked(400, 120)), corpus=save_docs())
+    assert finding(report, "not-indexed") and report.gates[0].findings == ("significant-loss",)
 
 
 def test_a_baseline_that_cannot_serve_is_refused():
@@ -282,10 +303,8 @@ FILES = {
 
 @pytest.mark.parametrize("layout", FILES)
 def test_every_layout_of_questions_gives_the_same_figure(layout):
-    write("app.py", f"def search(query, k): return [{{'id': 1, 'text': {ANSWER!r}}}]")
-    done = cli("eval", "--questions", FILES[layout](), "--target", "python:app:search", "--json", "-")
-    [run] = done.summary["metrics"]["runs"].values()
-    assert run["Coverage@5"] == len(ANSWER) / sum(map(len, TWO))
+    report = evaluate(lambda query, k: [{"id": 1, "text": ANSWER}], FILES[layout]())
+    assert figures(report)["Coverage@5"] == len(ANSWER) / sum(map(len, TWO))
 
 
 def test_a_question_with_nothing_to_look_for_is_refused():

@@ -1,7 +1,7 @@
 """`eval --questions`: scores a target's passages, and those of a baseline or a second target, by the known answers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,6 @@ from searchproof.analysis.passages import answer_in
 from searchproof.config.eval import Contender, EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Axis, Chart, Ranked, Ranking, Series
-from searchproof.core.gates import TOLERATED_ERRORS
 from searchproof.core.jsontext import digest
 from searchproof.core.limits import MAX_K
 from searchproof.core.report import Finding, Gate, Report, Verdict
@@ -29,11 +28,12 @@ from searchproof.proofs.eval.measures.ranks import Flags
 from searchproof.proofs.eval.measures.scoring import ScoredRun
 from searchproof.proofs.eval.passages.collect import PassageReader, Side, ask_targets
 from searchproof.proofs.eval.passages.documents import locate
-from searchproof.proofs.eval.passages.findings import passage_findings
+from searchproof.proofs.eval.passages.findings import Shortfall, added_questions, passage_findings
 from searchproof.proofs.eval.passages.gone import without_gone
-from searchproof.proofs.eval.passages.scoring import PassageRun, PassageScorer, PassageTally
+from searchproof.proofs.eval.passages.scoring import UNASKED, PassageRun, PassageScorer, PassageTally
 from searchproof.proofs.eval.passages.store import Ending, PassageRecord, read_run, too_shallow
 from searchproof.proofs.eval.passages.thresholds import threshold_tables, thresholds_of
+from searchproof.proofs.eval.runs.compare import PairedTests
 from searchproof.proofs.eval.runs.gates import measure_gate
 from searchproof.proofs.eval.runs.report import ScoredRuns, compare_runs, measures_and_floors, unique_name, weights_for
 from searchproof.runner.collect import Stop
@@ -41,12 +41,12 @@ from searchproof.targets.spec import TargetSpec, target_spec
 
 _HITS_FOR_A_CONTEXT = 100
 _AROUND_AN_ANSWER = 120  # characters
-_ADDED = "not-in-baseline"
 
 
 def score_passages(settings: EvalSettings) -> Report:
     assert settings.questions
     questions = read_questions(settings.questions, settings.by, settings.query_columns)
+    texts = {question.query.id: question.query.text for question in questions}
     source = settings.corpus_source()
     corpus = read_corpus(source) if source else None
     answers = list(dict.fromkeys(answer for question in questions for answer in question.answers))
@@ -67,28 +67,56 @@ def score_passages(settings: EvalSettings) -> Report:
         replace(one.tally.scored(one.path, is_baseline=one is before), spending=one.meter.spending, params=one.params)
         for one in sides
     ]
-    best = max(runs[1:] or runs, key=lambda run: np.nan_to_num(run.overall(scorer.measures[0])))
-    side = next(one for one in sides if one.tally.name == best.name)  # the findings are of this one
-    if before and (added := _lacked_by(before.tally)).any():
+    if before and (added := before.tally.unasked).any():
         # A floor is for every question, and a comparison is for those that both sides were asked.
-        gates += [measure_gate(best, measure, floor, scorer) for measure, floor in floors]
+        gated = [_best(runs, scorer)] if settings.is_choosing else runs[1:]
+        gates += [measure_gate(run, measure, floor, scorer) for run in gated for measure, floor in floors]
         gates += _too_many_added(added, before.tally.name)
+        remarks.append(added_questions(before.tally))
         scorer, runs, floors = scorer.only(~added), [run.only(~added) for run in runs], []
-        questions = list(scorer.questions)
-    is_rechunked = before is not None and any(one.tally.has_other_chunks(before.tally) for one in sides)
+    if not settings.measures:
+        is_rechunked = before is not None and any(one.tally.has_other_chunks(before.tally) for one in sides)
+        scorer = replace(scorer, undeciding=_by_size(scorer, is_rechunked))
+    best = _best(runs, scorer)
+    side = next(one for one in sides if one.tally.name == best.name)  # the findings are of this one
+    shortfall = Shortfall(side, before, standings)
     scored = ScoredRuns(
-        scorer=scorer if settings.measures else replace(scorer, undeciding=_by_size(scorer, is_rechunked)),
+        scorer=scorer,
         runs=runs,
         floors=floors,
-        log=[question.query for question in questions],
-        texts={question.query.id: question.query.text for question in questions},
+        log=[question.query for question in scorer.questions],
+        texts=texts,
         top_hits=partial(_top_hits, scorer),
         saved={one.tally.name: str(one.path) for one in live},
         gates=gates,
-        findings=[*passage_findings(side, before, standings), *remarks],
+        findings=[*passage_findings(side, before, shortfall), *remarks],
         provenance={"questions": str(settings.questions), "k": scorer.k, "context_chars": settings.context_chars},
     )
     report = compare_runs(settings, scored)
+    if len(runs) == 2:
+        report = _put_down_to(shortfall.causes, report, PairedTests(scorer, runs[0], runs[1:], settings.seed))
+    return stop.conclude(_with_views_of_passages(report, runs, live))
+
+
+def _best(runs: Sequence[PassageRun], scorer: PassageScorer) -> PassageRun:
+    return max(runs[1:] or runs, key=lambda run: np.nan_to_num(run.overall(scorer.measures[0])))
+
+
+def _put_down_to(causes: Mapping[str, Set[str]], report: Report, tests: PairedTests) -> Report:
+    """The failed gates name the causes, if no loss is left once the questions that those touch are set aside."""
+    if not causes or not any(finding.kind == "significant-loss" for finding in report.findings):
+        return report
+    touched = set[str]().union(*causes.values())
+    others = np.array([question not in touched for question in tests.scorer.queries])
+    if others.any() and any(difference.is_loss for difference in replace(tests, only=others).as_answered()):
+        return report
+    gates = [structs.replace(one, findings=(*causes,)) if one.verdict is Verdict.FAIL else one for one in report.gates]
+    return structs.replace(
+        report, gates=gates, findings=sorted(report.findings, key=lambda one: one.kind not in causes)
+    )
+
+
+def _with_views_of_passages(report: Report, runs: Sequence[PassageRun], live: Sequence[Side]) -> Report:
     # An id may name another text after a change of chunking, so no hit is shown as gone, new or moved.
     comparisons = [
         structs.replace(comparison, rivals=True, rankings=list(map(_down_to_the_answer, comparison.rankings)))
@@ -97,14 +125,13 @@ def score_passages(settings: EvalSettings) -> Report:
     thresholds = {one.tally.name: found for one in live if (found := thresholds_of(one.tally))}
     curves = [Series(run.name, run.curve) for run in runs if run.curve]
     chart = Chart("Coverage by the size of the context", "lines", curves, Axis("characters"), Axis("Coverage"))
-    report = structs.replace(
+    return structs.replace(
         report,
         comparisons=comparisons,
         metrics=report.metrics | ({"thresholds": thresholds} if thresholds else {}),
         tables=[*report.tables, *threshold_tables(thresholds)],
         charts=[*report.charts, *[chart] * bool(curves)],
     )
-    return stop.conclude(report)
 
 
 def _live_sides(
@@ -186,22 +213,16 @@ def _stored(path: Any, name: str | None, scorer: PassageScorer, others: Sequence
             side.tally.add(n, record)
     if not side.tally.seen.any():
         raise InputError(f"{path} has none of these questions.", "Give the questions that it was saved with.")
-    unasked = Failure(_ADDED, f"{path} lacks this question. Save the baseline again to have it compared.")
+    unasked = Failure(UNASKED, f"{path} lacks this question. Save that run again to have it compared.")
     for n in (~side.tally.seen).nonzero()[0].tolist():
         side.tally.add(n, PassageRecord(scorer.questions[n].query.text, failure=unasked))
     return side
 
 
-def _lacked_by(baseline: PassageTally) -> Flags:
-    added = np.zeros(len(baseline.seen), np.bool_)
-    added[[n for n, failure in baseline.failures.items() if failure.kind == _ADDED]] = True
-    return added
-
-
 def _too_many_added(added: Flags, baseline: str) -> list[Gate]:
-    """Whether such a question got worse cannot be told, so as few are tolerated as errors are."""
+    """A new question cannot have got worse. But if most are new, the comparison no longer speaks for the file."""
     message = f"{baseline} lacks {added.sum():,} of the {count(len(added), 'question')}, so save it again"
-    return [Gate("in_baseline", Verdict.INCONCLUSIVE, message)] if added.mean() > TOLERATED_ERRORS else []
+    return [Gate("in_baseline", Verdict.INCONCLUSIVE, message)] if added.mean() > 0.5 else []
 
 
 def _by_question(path: Path, scorer: PassageScorer) -> Iterator[tuple[int, PassageRecord | Ending]]:

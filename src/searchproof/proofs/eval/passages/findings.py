@@ -1,34 +1,34 @@
 """Says why answers were not retrieved: a fault of the retriever, the chunker, the index, or the questions."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
-from searchproof.analysis.titles import with_titles
-from searchproof.core.gates import error_finding
+from searchproof.core.gates import error_finding, nearly_all
 from searchproof.core.report import Finding
-from searchproof.core.wording import count, one_line
+from searchproof.core.stats import SIGNIFICANCE, sign_p_value
+from searchproof.core.wording import count, listed, one_line
 from searchproof.proofs.eval.passages.collect import Side
 from searchproof.proofs.eval.passages.documents import AnswerPresence
-from searchproof.proofs.eval.passages.scoring import PassageScorer, PassageTally
+from searchproof.proofs.eval.passages.scoring import UNASKED, PassageTally
 from searchproof.proofs.eval.passages.unretrieved import Missed, Unretrieved, newly_missed
 
 
-def passage_findings(side: Side, before: Side | None, standings: Mapping[str, AnswerPresence]) -> Iterator[Finding]:
-    """`standings` says where the corpus has each answer, if there is one."""
+def passage_findings(side: Side, before: Side | None, shortfall: "Shortfall") -> Iterator[Finding]:
     sides = [side, before] if before else [side]
-    known = before.known_faults if before else ()
-    for tally in (one.tally for one in sides):
-        if tally.failures:
-            yield error_finding([(tally.scorer.queries[n], failure) for n, failure in sorted(tally.failures.items())])
+    for one in sides:
+        failures = sorted(one.tally.failures.items())
+        if errors := [(n, failure) for n, failure in failures if one is side or failure.kind != UNASKED]:
+            yield error_finding([(one.tally.scorer.queries[n], failure) for n, failure in errors])
             break
-    yield from (fault for fault in side.faults if fault.kind not in known)
+    yield from shortfall.new_faults
     if before and side.tally.has_other_chunks(before.tally) and side.tally.scorer.context_chars is None:
+        message = f"{_sizes(side.tally, before.tally)} The same k favours the larger, so give --context-chars."
         sizes = {one.tally.name: round(one.tally.hit_size) for one in sides}
-        said = " and ".join(f"{size:,} characters in {name}" for name, size in sizes.items())
-        message = f"A hit has {said}, so the same k favours the larger. Compare at one cost, with --context-chars."
         yield Finding("unequal-context", message, data={"characters": sizes})
-    yield from _about_answers(side, before.tally if before else None, standings)
-    yield from (fault.as_known() for fault in side.faults if fault.kind in known)
+    yield from shortfall.findings
+    yield from (fault.as_known() for fault in side.faults if fault not in shortfall.new_faults)
     for one in sides:
         yield from _about_hits(one.tally)
     if written := sum(question.is_model_written for question in side.tally.scorer.questions):
@@ -36,50 +36,113 @@ def passage_findings(side: Side, before: Side | None, standings: Mapping[str, An
         yield Finding("model-written", message, data={"questions": written})
 
 
-def _about_answers(
-    side: Side, before: PassageTally | None, standings: Mapping[str, AnswerPresence]
-) -> Iterator[Finding]:
-    tally, scorer, shown = side.tally, side.tally.scorer, side.unretrieved or Unretrieved()
-    incomplete = [*_answers(tally.missed), *_answers(tally.split)]
-    absent = sorted(one for one in incomplete if standings.get(one.answer) is AnswerPresence.ABSENT)
-    # A retriever that is at fault may not find a passage even by its own words.
-    unfound = [] if side.faults else sorted(set(shown.unfound) - set(absent))
-    if unfound:
-        kind, what = "not-indexed", "in the corpus and not indexed, or always filtered out"
-        if not standings:
-            kind, what = "answer-in-no-document", "in no document that the target has, or always filtered out"
-        message = f"{_counted(unfound)} {what}: their own words do not find them, as they do other answers."
-        yield _finding(kind, message, unfound, scorer, {"tried": shown.tried})
-    explained = {*absent, *unfound}
-    if missed := [one for one in newly_missed(tally, before) if one not in explained]:
-        yield _never_retrieved(missed, shown, tally, before)
-    if absent:
+def added_questions(baseline: PassageTally) -> Finding:
+    added = list(compress(baseline.scorer.queries, baseline.unasked))
+    message = (
+        f"{baseline.name} lacks {count(len(added), 'question')}, which only a floor holds until it is saved again."
+    )
+    return Finding("added-questions", message, added, data={"questions": len(added)})
+
+
+class Shortfall:
+    """Why one side's hits lack answers. `standings` says where the corpus has each answer, if there is one.
+
+    `causes` has each kind of finding that could have made a loss, with the ids of the questions that it touches.
+    """
+
+    def __init__(self, side: Side, before: Side | None, standings: Mapping[str, AnswerPresence]) -> None:
+        self._tally, self._before = side.tally, before.tally if before else None
+        self._scorer, self._shown = side.tally.scorer, side.unretrieved or Unretrieved()
+        self.new_faults = [fault for fault in side.faults if not before or fault.kind not in before.known_faults]
+        self.causes = {fault.kind: set(self._scorer.queries) for fault in self.new_faults}
+        self.findings: list[Finding] = []
+
+        incomplete = [*_answers(self._tally.missed), *_answers(self._tally.split)]
+        absent = {one for one in incomplete if standings.get(one.answer) is AnswerPresence.ABSENT}
+        missed = [one for one in newly_missed(self._tally, self._before) if one not in absent]
+        # A retriever that is at fault may not find a passage even by its own words.
+        unfound = set() if side.faults else set(self._shown.unfound) - absent
+        # Only a sample was tried. If hardly any of it is indexed, it speaks for the rest.
+        speaks_for_all = unfound and nearly_all(len(self._shown.unfound), self._shown.tried)
+        unindexed = set(missed) - self._shown.indexed if speaks_for_all else unfound
+        if unindexed:
+            self._add_not_indexed(unindexed, len(unfound), has_a_corpus=bool(standings))
+        if unretrieved := [one for one in missed if one not in unindexed]:
+            self._add_never_retrieved(unretrieved)
+        if absent:
+            message = (
+                f"{_counted(absent)} in no document of the corpus, so no retriever could find them. "
+                "An answer must be quoted word for word."
+            )
+            self._add("answer-in-no-document", message, sorted(absent), is_news=before is None)
+        split = set(_answers(self._tally.split))
+        if side.retrieves_rows:
+            every = _answers({n: question.answers for n, question in enumerate(self._scorer.questions)})
+            split |= {one for one in every if standings.get(one.answer) is AnswerPresence.SPLIT}
+        if split := split - absent - unindexed:
+            self._add_split(sorted(split), missed)
+
+    def _add_not_indexed(self, answers: Collection[Missed], unfound: int, *, has_a_corpus: bool) -> None:
+        kind, what = "not-indexed", "in the corpus and not indexed"
+        if not has_a_corpus:
+            kind, what = "answer-in-no-document", "in no document that the target has"
+        sources = Counter(source for one in answers for source in self._scorer.questions[one.question].sources)
+        documents = [source for source, _ in sources.most_common()]
+        whose = f" of {listed(documents, 3)}" if documents else ""
         message = (
-            f"{_counted(absent)} in no document of the corpus, so no retriever could find them. "
-            "An answer must be quoted word for word."
+            f"{count(len(answers), 'answer')}{whose} {'is' if len(answers) == 1 else 'are'} {what}, or always filtered "
+            f"out. Their own words find other answers, but not {unfound:,} of the {self._shown.tried:,} tried."
         )
-        yield _finding("answer-in-no-document", message, absent, scorer, {"known": True} if before else {})
-    every = (Missed(n, answer) for n, question in enumerate(scorer.questions) for answer in question.answers)
-    in_chunks = {one for one in every if side.retrieves_rows and standings.get(one.answer) is AnswerPresence.SPLIT}
-    if split := sorted(in_chunks.union(_answers(tally.split)) - explained):
-        now, then = len(_answers(tally.split)), len(_answers(before.split)) if before else None
-        message = f"{_counted(split)} split by the chunker, and no hit holds the whole."
-        if before:
-            message += f" In the hits, that is {now:,} for {tally.name} and {then:,} for {before.name}."
-        yield _finding("answer-split", message, split, scorer, {"known": True} if then and then >= now else {})
+        self._add(kind, message, sorted(answers), tried=self._shown.tried, documents=documents)
+        self.causes[kind] = self._ids(answers)
 
+    def _add_never_retrieved(self, answers: Sequence[Missed]) -> None:
+        scorer, shown, before = self._scorer, self._shown, self._before
+        room = f"the first {scorer.context_chars:,} characters" if scorer.context_chars else f"the top {scorer.depth:,}"
+        message = f"{_counted(answers)} not in {room} of {self._tally.name}"
+        message += f", though {before.name} has them there." if before else "."
+        if shown.indexed:
+            message += f" Of {shown.tried:,} tried, {len(shown.indexed):,} are indexed."
+        self._add(
+            "never-retrieved",
+            message,
+            sorted(answers, key=lambda one: one not in shown.indexed),
+            is_news=not before or self._have_grown(self._tally.missed, before.missed),
+            tried=shown.tried,
+            indexed=len(shown.indexed),
+        )
 
-def _never_retrieved(
-    missed: list[Missed], shown: Unretrieved, tally: PassageTally, before: PassageTally | None
-) -> Finding:
-    scorer = tally.scorer
-    place = f"the first {scorer.context_chars:,} characters" if scorer.context_chars else f"the top {scorer.depth:,}"
-    message = f"{_counted(missed)} never retrieved: {tally.name} has no part of them in {place}"
-    message += f", though {before.name} has." if before else "."
-    if shown.indexed:
-        message += f" Of {shown.tried:,} tried, {len(shown.indexed):,} are indexed, since their own words find them."
-    missed.sort(key=lambda one: one not in shown.indexed)
-    return _finding("never-retrieved", message, missed, scorer, {"tried": shown.tried, "indexed": len(shown.indexed)})
+    def _add_split(self, answers: Sequence[Missed], missed: Sequence[Missed]) -> None:
+        """A hit that is much smaller also has fewer words to be found by, so such chunks lose whole answers too."""
+        tally, before = self._tally, self._before
+        message = f"{_counted(answers)} split by the chunker"
+        message += f", against {len(_answers(before.split)):,} in {before.name}." if before else "."
+        has_grown = before is not None and self._have_grown(tally.split, before.split)
+        if before and has_grown:
+            is_smaller = tally.has_other_chunks(before) and tally.hit_size < before.hit_size
+            message = f"The chunks are smaller, and {message} {_sizes(tally, before)}" if is_smaller else message
+            self.causes["answer-split"] = self._ids([*answers, *missed] if is_smaller else answers)
+        self._add("answer-split", message, answers, is_news=has_grown or not before)
+
+    def _have_grown(self, now: Mapping[int, list[str]], then: Mapping[int, list[str]]) -> bool:
+        """Any change of chunks cuts or misses some answers and mends others, so only a significant rise is news."""
+        assert self._before
+        unknown = self._tally.failures.keys() | self._before.failures.keys()
+        rises, falls = len(now.keys() - then.keys() - unknown), len(then.keys() - now.keys() - unknown)
+        return rises > falls and sign_p_value(rises, falls) <= SIGNIFICANCE
+
+    def _ids(self, answers: Iterable[Missed]) -> set[str]:
+        return {self._scorer.queries[one.question] for one in answers}
+
+    def _add(self, kind: str, message: str, answers: Sequence[Missed], *, is_news: bool = True, **data: Any) -> None:
+        """A comparison has one example, since its page shows the questions that lost, with their hits."""
+        examples = [
+            f'"{one_line(self._scorer.questions[n].query.text, 80)}" has the answer "{one_line(answer, 80)}"'
+            for n, answer in answers[: 1 if self._before else 3]
+        ]
+        ids = list(dict.fromkeys(self._scorer.queries[one.question] for one in answers))
+        finding = Finding(kind, message, ids, examples, {"answers": len(answers)} | data)
+        self.findings.append(finding if is_news else finding.as_known())
 
 
 def _about_hits(tally: PassageTally) -> Iterator[Finding]:
@@ -107,18 +170,9 @@ def _answers(by_question: Mapping[int, Iterable[str]]) -> list[Missed]:
     return [Missed(n, answer) for n, answers in by_question.items() for answer in answers]
 
 
-def _counted(answers: Sequence[Missed]) -> str:
+def _counted(answers: Collection[Missed]) -> str:
     return count(len(answers), "answer is", "answers are")
 
 
-def _finding(
-    kind: str, message: str, answers: Sequence[Missed], scorer: PassageScorer, data: dict[str, Any]
-) -> Finding:
-    examples = [
-        f'{scorer.queries[n]}: "{one_line(scorer.questions[n].query.text, 80)}" has the answer "{one_line(answer, 80)}"'
-        for n, answer in answers[:3]
-    ]
-    questions = {scorer.queries[n]: scorer.questions[n].query.text for n, _ in answers}
-    return with_titles(
-        Finding(kind, message, list(questions), examples, {"answers": len(answers)} | data), questions.get
-    )
+def _sizes(now: PassageTally, before: PassageTally) -> str:
+    return f"A hit has {now.hit_size:,.0f} characters in {now.name}, and {before.hit_size:,.0f} in {before.name}."

@@ -21,7 +21,8 @@ from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 from searchproof.proofs.eval.passages.documents import Sources
 from searchproof.proofs.eval.passages.store import PassageRecord, Retrieved
 
-_OTHER_SIZE = 1.3
+UNASKED = "not-in-baseline"  # the kind of failure of a question that a stored run lacks
+_OTHER_SIZE = 1.3  # times; the hits of one chunker differ by less than this from run to run
 _CURVE_POINTS = 20
 _passage = lru_cache(maxsize=4096)(Passage)  # the same chunks come back for many questions
 
@@ -140,9 +141,8 @@ class PassageTally:
         self.name, self.scorer = name, scorer
         self._relevant, self._gained, self._sizes, self._order = bytearray(), array("i"), array("i"), array("q")
         self._completed = array("f")
-        self.best_scores: dict[
-            int, float
-        ] = {}  # by question: of its first relevant hit or, if it has no answer, of any
+        # By question: the best score of a relevant hit or, if it has no answer, of any.
+        self.best_scores: dict[int, float] = {}
         self.lengths = np.zeros(len(scorer.queries), np.int64)
         self.seen = np.zeros(len(scorer.queries), np.bool_)
         self.failures: dict[int, Failure] = {}
@@ -177,6 +177,12 @@ class PassageTally:
         self.characters += sum(len(hit.text or "") for hit in hits)
         self.textless += sum(hit.text is None for hit in hits)
         self.knows_a_source = self.knows_a_source or any(map(scorer.sources.knows, hits))
+
+    @property
+    def unasked(self) -> Flags:
+        flags = np.zeros(len(self.seen), np.bool_)
+        flags[[n for n, failure in self.failures.items() if failure.kind == UNASKED]] = True
+        return flags
 
     @property
     def hit_size(self) -> float:
