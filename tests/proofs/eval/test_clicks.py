@@ -41,6 +41,24 @@ def test_hits_that_were_never_shown_leave_it_unclear_and_are_listed(kind):
     ungraded = of_kind(report, "ungraded-hits")
     assert (change["outcome"], report.verdict, 0.3 < change["seen"] < 0.7) == ("unclear", "inconclusive", True)
     assert len(ungraded.ids) == 3 * len(QUERIES) and ungraded.ids[0].endswith("new0")
+    worst, best = ungraded.data["bounds"]
+    assert worst < change["difference"] < best and "--grader cross-encoder:" in ungraded.next_step
+
+
+def test_a_worst_case_that_is_within_the_tolerated_loss_passes():
+    worst, _ = of_kind(compared(with_new("good"))[0], "ungraded-hits").data["bounds"]
+    verdicts = [compared(with_new("good"), max_loss=-worst + margin)[0].verdict for margin in (0.01, -0.01)]
+    assert verdicts == ["pass", "inconclusive"]
+
+
+def test_a_comparison_fits_one_screen_and_every_list_of_queries_has_their_texts():
+    report, _ = compared(worst_first)
+    assert [len(table.rows) for table in report.tables if not table.detail] == [1]
+    assert report.target == "new against prod" and report.findings[0].next_step
+    queries = [{"id": "1", "query": "red lamp"}, {"id": "2", "query": "oak desk"}]
+    judged = searchproof.evaluate({"1": {"a": 0}, "2": {"b": 1}}, {"1": {"a": 1}}, queries=queries)
+    titles = {one.kind: one.titles for one in judged.findings if one.ids}
+    assert titles == {"missing-query": {"2": "oak desk"}, "no-relevant": {"1": "red lamp"}}
 
 
 def test_rows_shown_at_several_places_measure_the_attention_and_give_the_true_change():

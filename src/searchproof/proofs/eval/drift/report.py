@@ -108,7 +108,7 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
     if excused:
         notes.append(f"Excused, since only tied hits changed places: {count(excused, 'query')}.")
     note = " ".join(notes)
-    texts = {change.query.id: change.query.text for change in moved}
+    texts = {query.id: query.text for query in answers.queries}
     of_movers = movers.findings(answers.names, changes, moved, movers_file, answers.titles)
     return Report(
         proof="eval",
@@ -127,8 +127,7 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
         figures={"rbo": Figure(values["rbo"], "score")}
         | {name: Figure(values[name], "share", "lower") for name in ("top_changed", "newly_empty")},
         findings=[
-            *answers.findings(),
-            *(with_titles(finding, texts.get) for finding in of_movers),
+            *(with_titles(finding, texts.get) for finding in (*answers.findings(), *of_movers)),
             *filter(None, [rose]),
         ],
         tables=[

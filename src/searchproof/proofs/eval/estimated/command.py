@@ -104,7 +104,7 @@ def score_by_estimates(settings: EvalSettings) -> tuple[Report, LiveAnswers | No
             *([findings.position_bias(known.clicks)] if known.clicks else []),
         ],
         provenance={"qrels": str(settings.qrels) if isinstance(settings.qrels, Path) else None},
-        explained=findings.Doubts(scorer, traffic, texts, titles).added_to,
+        explained=findings.Doubts(scorer, traffic, texts, titles, has_a_grader=bool(settings.grader)).added_to,
     )
     report = compare_runs(settings, scored)
     report = structs.replace(

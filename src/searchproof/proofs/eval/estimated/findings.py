@@ -1,6 +1,7 @@
 """What a comparison by estimates rests on, and what would decide one that is unclear."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,6 @@ from searchproof.analysis.titles import Titles, with_titles
 from searchproof.core.evidence import Cell, Column, Table
 from searchproof.core.gates import nearly_all
 from searchproof.core.report import Finding, Report
-from searchproof.core.stats import SIGNIFICANCE
 from searchproof.core.wording import clip, count, percent
 from searchproof.proofs.eval.estimated.gaps import Gap, Rankings, differing_hits
 from searchproof.proofs.eval.estimated.readings import ENOUGH_TO_COMPARE, overlap
@@ -19,20 +19,16 @@ from searchproof.proofs.eval.estimated.scoring import EstimatedScorer
 from searchproof.proofs.eval.runs.compare import PairedDifference
 
 _LISTED = 200
-_USEFUL = 0.5
-_PLACE_TOLD = 10
+_USEFUL = 0.5  # of a grader's scale: between "only related" and "partly"
+_PLACE_TOLD = 10  # the end of the usual page
+_SMALL_MODEL = "cross-encoder:cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 def position_bias(model: ClickModel) -> Finding:
     high, likely, low = (float(model.attention(power)[_PLACE_TOLD - 1]) for power in model.powers)
-    how = (
-        "Rows that were shown at several places measure that"
-        if model.is_measured
-        else "Too few rows were shown at several places to measure that, so it is assumed from how clicks fall"
-    )
     message = (
-        f"Clicks are corrected for position: place {_PLACE_TOLD} is taken to get {percent(likely)} of the first's "
-        f"attention. {how}. A verdict is given only if it holds from {percent(low)} to {percent(high)}."
+        f"Clicks are corrected for position: place {_PLACE_TOLD} gets {percent(low)} to {percent(high)} of the first's "
+        f"attention, {'as the log shows' if model.is_measured else 'it is assumed'}. A verdict must hold at both ends."
     )
     return Finding("position-bias", message, data={"measured": model.is_measured, "attention": [low, likely, high]})
 
@@ -84,56 +80,70 @@ def nothing_useful(
     )
 
 
+@dataclass(frozen=True)
 class Doubts:
     """Adds to a report how much of each change had a grade, and why a comparison is unclear."""
 
-    def __init__(
-        self, scorer: EstimatedScorer, traffic: Mapping[str, float], texts: Mapping[str, str], titles: Titles
-    ) -> None:
-        self._scorer, self._traffic, self._texts, self._titles = scorer, traffic, texts, titles
+    scorer: EstimatedScorer
+    traffic: Mapping[str, float]
+    texts: Mapping[str, str]
+    titles: Titles
+    has_a_grader: bool
 
     def added_to(self, report: Report, differences: Sequence[PairedDifference]) -> Report:
-        findings, tables, rankings = list[Finding](), list[Table](), self._scorer.rankings
-        graded = self._scorer.readings[0].grades
-        for name, first in {one.run.name: one for one in reversed(differences)}.items():
-            differing = differing_hits([rankings[report.metrics["baseline"]], rankings[name]], self._traffic)
+        findings, tables, headline = list[Finding](), list[Table](), report.headline
+        rankings, graded = self.scorer.rankings, self.scorer.readings[0].grades
+        for name in dict.fromkeys(one.run.name for one in differences):
+            differing = differing_hits([rankings[report.metrics["baseline"]], rankings[name]], self.traffic)
             unknown = [gap for gap in differing if gap.doc not in graded.get(gap.query, ())]
             change = sum(gap.weight for gap in differing)
             seen = 1 - sum(gap.weight for gap in unknown) / change if change else 1.0
             for entry in report.metrics["comparisons"][name].values():
                 entry["seen"] = seen
-            if first.significant or not change:
-                continue
-            if unknown:
-                findings.append(self._ungraded(name, unknown, seen))
+            if len(rankings) == 2 and unknown:
+                headline += f". The grades cover {percent(seen)} of the change"
+            own = [one for one in differences if one.run.name == name]
+            left_open = next((one for one in own if one.is_open), None)
+            if unknown and (left_open or not own[0].significant):
+                findings.append(self._ungraded(left_open or own[0], report.metrics["baseline"], unknown, seen))
                 tables.append(self._table(name, unknown, change))
-            elif first.is_in_doubt and (first.may_be_a_loss or first.p_holm <= SIGNIFICANCE):
-                message = (
-                    f"Whether {name} is better depends on how much a place draws clicks, which the log does not show."
-                )
-                findings.append(Finding("position-decides", message, data={"run": name}))
-        headline = report.headline
-        if len(rankings) == 2 and differences and seen < 1:
-            headline += f". The grades cover {percent(seen)} of the change"
+            elif left_open:
+                message = f"Whether {name} is better depends on how much a place draws clicks, which the log hides."
+                findings.append(Finding("position-decides", message, data={"run": name, "next": self._next_step}))
         return structs.replace(
             report, headline=headline, findings=[*findings, *report.findings], tables=[*report.tables, *tables]
         )
 
-    def _ungraded(self, run: str, unknown: Sequence[Gap], seen: float) -> Finding:
+    @property
+    def _next_step(self) -> str:
+        if self.has_a_grader:
+            return "Raise --max-grades if it is set, or try another --grader."
+        return f"Run the same command with --grader {_SMALL_MODEL}, or grade them yourself with --grader human."
+
+    def _ungraded(self, difference: PairedDifference, baseline: str, unknown: Sequence[Gap], seen: float) -> Finding:
+        run, (worst, best) = difference.run.name, self._bounds(difference, baseline)
         message = (
-            f"The grades cover {percent(seen)} of what {run} changes. The rest is {count(len(unknown), 'hit')} with no "
-            "grade, such as those that were never shown, and their grades would decide it. Give --grader."
+            f"{run} moves {count(len(unknown), 'hit')} with no grade. By what those are worth, "
+            f"{difference.measure.name} may change by anything from {worst:+.4f} to {best:+.4f}."
         )
-        examples = [f'"{clip(self._texts[gap.query], 80)}": {self._titles.label(gap.doc)}' for gap in unknown[:3]]
+        examples = [f'"{clip(self.texts[gap.query], 80)}": {self.titles.label(gap.doc)}' for gap in unknown[:3]]
         hits = [{"query": gap.query, "id": gap.doc} for gap in unknown[:_LISTED]]
-        data = {"run": run, "seen": seen, "ungraded": len(unknown), "hits": hits}
-        finding = Finding("ungraded-hits", message, list(dict.fromkeys(gap.doc for gap in unknown)), examples, data)
-        return with_titles(finding, self._titles.of)
+        data = {"run": run, "seen": seen, "ungraded": len(unknown), "hits": hits, "bounds": [worst, best]}
+        ids = list(dict.fromkeys(gap.doc for gap in unknown))
+        finding = Finding("ungraded-hits", message, ids, examples, data | {"next": self._next_step})
+        return with_titles(finding, self.titles.of)
+
+    def _bounds(self, difference: PairedDifference, baseline: str) -> tuple[float, float]:
+        means = [
+            difference.with_deltas(extreme).mean
+            for favour in (-1, 1)
+            for extreme in self.scorer.extremes(difference.measure, difference.run.name, baseline, favour)
+        ]
+        return min(means), max(means)
 
     def _table(self, run: str, unknown: Sequence[Gap], change: float) -> Table:
         rows: list[list[Cell]] = [
-            [self._texts[gap.query], gap.doc, self._titles.of(gap.doc), gap.weight / change]
-            for gap in unknown[:_LISTED]
+            [self.texts[gap.query], gap.doc, self.titles.of(gap.doc), gap.weight / change] for gap in unknown[:_LISTED]
         ]
         columns: list[str | Column] = ["query", "hit", "title", Column("of the change", "share")]
         title = f"The hits whose grades would decide about {run}"

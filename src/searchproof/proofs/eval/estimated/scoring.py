@@ -12,7 +12,7 @@ from searchproof.proofs.eval.estimated.gaps import Rankings
 from searchproof.proofs.eval.estimated.readings import Reading
 from searchproof.proofs.eval.measures.formulas import Measure
 from searchproof.proofs.eval.measures.ranks import Floats, JudgedRanks, positions_in_groups
-from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
+from searchproof.proofs.eval.measures.scoring import Scorer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +25,8 @@ class EstimatedScorer(Scorer):
     def values(self, measure: Measure, run: str) -> Floats:
         return self._values(measure, self.readings[0], self._likeliest, self.rankings[run])
 
-    def extremes(self, measure: Measure, run: ScoredRun, baseline: ScoredRun, sign: int) -> Iterator[Floats]:
-        after, before = self.rankings[run.name], self.rankings[baseline.name]
+    def extremes(self, measure: Measure, run: str, baseline: str, sign: int) -> Iterator[Floats]:
+        after, before = self.rankings[run], self.rankings[baseline]
 
         def gains(query: str, doc: str) -> int:
             """Returns 1 if the run has the hit higher than the baseline does, and -1 if lower."""

@@ -36,7 +36,8 @@ def what_is_known(settings: EvalSettings, kept: KeptRows | None) -> Known:
         return Known(_listed(settings))
     qrels = qrels_table(settings.qrels, settings.grade_field, dict(settings.grades))
     grades: Grades = {}
-    for query, doc, grade in (kept.of_judgments(qrels, settings.max_retired)[0] if kept else qrels).frame.iter_rows():
+    todays = kept.of_judgments(qrels, settings.max_retired, qrels.texts)[0] if kept else qrels
+    for query, doc, grade in todays.frame.iter_rows():
         grades.setdefault(query, {})[doc] = grade
     log = listed_queries(settings, qrels) or [ListedQuery(*pair) for pair in qrels.texts.items()]
     if not log:

@@ -4,13 +4,14 @@ On live data, a row that has left counts for neither side, and one that has move
 along. Where the target collapses, a judgment of any row is one of its family.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from searchproof.analysis.churn import Churn, recorded_snapshot
 from searchproof.analysis.corpus import index_of
+from searchproof.analysis.titles import with_titles
 from searchproof.analysis.whole_export import ExportCheck, check_export, check_size
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
@@ -35,7 +36,7 @@ class KeptRows:
         run = _renamed(run, self._name_today)
         return run if self.ids is None else replace(run, frame=run.frame.filter(self._is_kept))
 
-    def of_judgments(self, qrels: Pairs, max_retired: float) -> tuple[Pairs, ExportCheck]:
+    def of_judgments(self, qrels: Pairs, max_retired: float, texts: Mapping[str, str]) -> tuple[Pairs, ExportCheck]:
         """Returns the judgments that are left. A query that has lost every relevant row leaves too."""
         named = _renamed(qrels, self._name_today)
         if named is not qrels:
@@ -65,6 +66,9 @@ class KeptRows:
             gone["doc"].unique(maintain_order=True).to_list(),
             data={"judgments": gone.height, "queries": len(dropped)},
         )
+        # A row that is gone has no title, so it is known by its query.
+        titles = {doc: f'judged for "{texts.get(query, query)}"' for query, doc in gone.select("query", "doc").rows()}
+        finding = with_titles(finding, titles.get)
         return replace(qrels, frame=left), ExportCheck(export.gates, [*export.findings, finding])
 
     def _name_today(self, doc: str) -> str:

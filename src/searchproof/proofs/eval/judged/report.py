@@ -39,12 +39,13 @@ def score_runs(settings: EvalSettings) -> "tuple[Report, LiveAnswers | None]":
     measures, floors = measures_and_floors(settings, usual, FAMILIES)
     qrels = qrels_table(settings.qrels, settings.grade_field, dict(settings.grades))
     log = listed_queries(settings, qrels)
+    texts = qrels.texts | {query.id: query.text for query in log}
     kept = kept_rows(settings) if settings.live or settings.collapse else None
     gates: list[Gate] = []
     remarks = [Finding("no-corpus", _NO_CORPUS)] if settings.live and not kept else []
     if kept:
         before = set(qrels.frame["query"].unique())
-        qrels, (gates, remarks) = kept.of_judgments(qrels, settings.max_retired)
+        qrels, (gates, remarks) = kept.of_judgments(qrels, settings.max_retired, texts)
         dropped = before - set(qrels.frame["query"].unique())
         log = [query for query in log if query.id not in dropped]
     judgments = Judgments.of(qrels)
@@ -64,7 +65,7 @@ def score_runs(settings: EvalSettings) -> "tuple[Report, LiveAnswers | None]":
         runs=runs,
         floors=floors,
         log=log,
-        texts=qrels.texts | {query.id: query.text for query in log},
+        texts=texts,
         top_hits=partial(_top_hits, judgments),
         saved=sources.saved,
         gates=gates,

@@ -1,9 +1,7 @@
 """Is a loss made of unjudged hits? It is if most of it goes once they give up their places."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-import numpy as np
 from msgspec import structs
 
 from searchproof.core.report import Finding, Report
@@ -37,7 +35,7 @@ def _doubt(scorer: JudgedScorer, baseline: JudgedRun, loss: PairedDifference) ->
     shortened = before.judged_only()
     shortened = shortened.where(shortened.rank <= condensed.lengths[shortened.query])
     deltas = scorer.values(measure, condensed) - scorer.values(measure, shortened)
-    left = replace(loss, deltas=np.where(np.isnan(loss.deltas), np.nan, deltas)).mean
+    left = loss.with_deltas(deltas).mean
     if left < loss.mean / 2:
         return None
     message = (

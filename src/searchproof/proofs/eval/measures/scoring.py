@@ -79,7 +79,7 @@ class Scorer:
         values = run.values[measure.name]
         return np.where(run.erred & ~np.isnan(values), self._perfect(measure), values) if run.erred.any() else values
 
-    def extremes(self, measure: Measure, run: ScoredRun, baseline: ScoredRun, sign: int) -> Iterator[Floats]:
+    def extremes(self, measure: Measure, run: str, baseline: str, sign: int) -> Iterator[Floats]:
         """Yields the differences under each reading of the grades that is still plausible, if there are several.
 
         What is not known counts for the run if `sign` is 1, and against it if that is -1.

@@ -33,7 +33,7 @@ class PairedDifference:
     weights: Floats | None = None
     is_estimated: bool = False  # see `Scorer.has_estimates`
     is_in_doubt: bool = False  # under some plausible reading of the grades, it is not significant this way
-    may_be_a_loss: bool = False  # under some such reading, it is a significant loss
+    possible_loss: float = 0  # the largest that is significant under some such reading
 
     @property
     def paired(self) -> Floats:
@@ -75,6 +75,15 @@ class PairedDifference:
     @property
     def is_loss(self) -> bool:
         return self.significant and self.mean < 0
+
+    @property
+    def is_open(self) -> bool:
+        """Whether what is not known of the grades decides the outcome."""
+        return self.is_in_doubt and (self.possible_loss > 0 or self.p_holm <= SIGNIFICANCE)
+
+    def with_deltas(self, deltas: Floats) -> "PairedDifference":
+        """Returns it with other deltas, for the same queries."""
+        return replace(self, deltas=np.where(np.isnan(self.deltas), np.nan, deltas))
 
     def movers(self, sign: int = 0) -> list[int]:
         """Returns the queries that moved, the furthest first. A `sign` of 1 keeps only gains, and -1 only losses."""
@@ -128,18 +137,18 @@ class PairedTests:
     def _doubted(self, difference: PairedDifference) -> PairedDifference:
         """A gain must hold with all that is unknown counted against the run, and a loss with it counted for it."""
 
-        def signs(favour: int) -> set[float]:
-            found = set()
-            for extreme in self.scorer.extremes(difference.measure, difference.run, self.baseline, favour):
-                deltas = np.where(np.isnan(difference.deltas), np.nan, extreme.round(12))
-                is_significant = self._p_value(deltas) <= SIGNIFICANCE
-                found.add(np.sign(replace(difference, deltas=deltas).mean) if is_significant else 0)
-            return found
+        def clear_means(favour: int) -> list[float]:
+            """Returns the mean under each reading, or 0 where it is not significant."""
+            means = []
+            for extreme in self.scorer.extremes(difference.measure, difference.run.name, self.baseline.name, favour):
+                read = difference.with_deltas(extreme.round(12))
+                means.append(read.mean if self._p_value(read.deltas) <= SIGNIFICANCE else 0)
+            return means
 
-        if not (at_worst := signs(-1)):
+        if not (at_worst := clear_means(-1)):
             return difference
-        is_in_doubt = at_worst != {1} if difference.mean > 0 else signs(1) != {-1}
-        return replace(difference, is_in_doubt=is_in_doubt, may_be_a_loss=-1 in at_worst)
+        is_sure = min(at_worst) > 0 if difference.mean > 0 else max(clear_means(1)) < 0
+        return replace(difference, is_in_doubt=not is_sure, possible_loss=max(0, -min(at_worst)))
 
     def _p_value(self, deltas: Floats) -> float:
         answered, weights = ~np.isnan(deltas), self.scorer.weights

@@ -43,8 +43,10 @@ def loss_gates(tests: PairedTests, differences: Sequence[PairedDifference], tole
     def gate(run: ScoredRun) -> Gate:
         observed, possible, certain = (_losses(run, tested, tolerated) for tested in (differences, at_worst, at_best))
         erred = run.erred | baseline.erred
+        kinds: tuple[str, ...] = ()  # of the findings that say why
         if certain and observed:
-            verdict, statement = (Verdict.FAIL, f"loses to {baseline.name}: {listed(observed, 3, '; ')}")
+            verdict, kinds = Verdict.FAIL, ("significant-loss",)
+            statement = f"loses to {baseline.name}: {listed(observed, 3, '; ')}"
         # Few queries show no significant loss whatever they score, so that cannot excuse an outage.
         elif observed or possible or certain or erred.mean() > TOLERATED_ERRORS:
             verdict = Verdict.INCONCLUSIVE
@@ -56,9 +58,9 @@ def loss_gates(tests: PairedTests, differences: Sequence[PairedDifference], tole
             )
         elif not run.meets_judgments:
             verdict, statement = Verdict.INCONCLUSIVE, f"has no hit that could score, to compare with {baseline.name}"
-        elif any(one.run is run and one.may_be_a_loss and one.is_in_doubt for one in differences):
-            verdict = Verdict.INCONCLUSIVE
-            statement = f"may lose to {baseline.name}: that depends on what is not known of the grades"
+        elif any(one.run is run and one.is_in_doubt and one.possible_loss > tolerated for one in differences):
+            verdict, kinds = Verdict.INCONCLUSIVE, ("ungraded-hits", "position-decides")
+            statement = f"may lose to {baseline.name}, in the worst case that the grades leave open"
         elif lower := [drop for drop in differences if drop.run is run and is_untestable_drop(drop)]:
             verdict = Verdict.INCONCLUSIVE
             statement = f"is below {baseline.name} on too few queries for any loss to be significant: {lower[0]}"
@@ -66,9 +68,7 @@ def loss_gates(tests: PairedTests, differences: Sequence[PairedDifference], tole
             verdict, statement = Verdict.PASS, f"has no significant loss to {baseline.name}"
             if tolerated:
                 statement += f" of more than {tolerated:g}"
-        return Gate("fail_on_loss", verdict, f"{run.name} {statement}").naming(
-            *["significant-loss"] * (verdict is Verdict.FAIL)
-        )
+        return Gate("fail_on_loss", verdict, f"{run.name} {statement}").naming(*kinds)
 
     return [gate(run) for run in tests.candidates]
 

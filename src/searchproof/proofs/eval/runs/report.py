@@ -13,8 +13,9 @@ from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.evidence import Figure, Interval
 from searchproof.core.gates import conclude, floor_in_interval, worst
+from searchproof.core.kinds import kinds
 from searchproof.core.report import Finding, Gate, Report, Verdict
-from searchproof.core.wording import count, listed
+from searchproof.core.wording import count, listed, one_line
 from searchproof.files.queries import ListedQuery
 from searchproof.files.writing import write_text
 from searchproof.proofs.eval import script_output
@@ -43,7 +44,7 @@ class ScoredRuns:
     top_hits: tables.TopHits
     saved: Mapping[str, str]  # where each live run was written
     gates: Sequence[Gate]
-    findings: Sequence[Finding]
+    findings: Sequence[Finding]  # their ids are taken for queries', unless they have titles
     provenance: Mapping[str, Any]
     # Adds what only this kind of grades can say of the differences.
     explained: Callable[[Report, Sequence[PairedDifference]], Report] = lambda report, _: report
@@ -87,7 +88,9 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
     differences = tests.as_answered()
     has_a_choice = differences and (settings.is_choosing or len(runs) > 2)
     choice = Choice.among(tests, baseline_contends=not settings.names_a_baseline) if has_a_choice else None
-    gated = [choice.run] if choice and settings.is_choosing else runs[1:] if settings.names_a_baseline else runs
+    chosen = choice.run if choice and settings.is_choosing else None
+    candidates = runs[1:] if settings.names_a_baseline else runs
+    gated = [chosen] if chosen else candidates
     intervals = {
         f"{run.name} {measure.name}": run.interval(measure)
         for run, measure in product(runs, scorer.measures)
@@ -122,24 +125,25 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
     else:
         comparisons, worth_showing = tables.weakest_queries(runs[-1], scorer, scored.texts, scored.top_hits)
     write_text(settings.out / "per-query.csv", script_output.as_csv(runs, scorer, per_query=True))
-    of_queries = [*by_traffic, *(() if settings.is_choosing else _significance_findings(tests, differences))]
+    findings = [
+        *by_traffic,
+        *_significance_findings(tests, differences, scored.texts, only_loss_of=chosen),
+        *(finding for breakdown in breakdowns for finding in breakdown.findings(differences)),
+        *scored.findings,
+        *remarks,
+    ]
     report = Report(
         proof="eval",
-        target=", ".join(run.name for run in runs),
+        target=_target(runs, scored.saved),
         verdict=_verdict(gates, runs, asked_a_target=settings.asks_target),
         headline=tables.headline(runs, scorer, differences),
         gates=gates,
         metrics=metrics,
         intervals=intervals | _intervals(differences),
         figures=figures,
-        findings=[
-            *(with_titles(finding, scored.texts.get) for finding in of_queries),
-            *(finding for breakdown in breakdowns for finding in breakdown.findings(differences)),
-            *scored.findings,
-            *remarks,
-        ],
+        findings=[finding if finding.titles else with_titles(finding, scored.texts.get) for finding in findings],
         tables=[
-            *tables.scores(runs, scorer, intervals, scored.saved),
+            *tables.scores(runs, scorer, intervals, scored.saved, differences),
             *tables.differences_and_movers(tests, differences, scored.texts),
             *(breakdown.table() for breakdown in breakdowns),
             tables.by_query(runs, scorer, scored.texts, detail=not settings.per_query),
@@ -160,15 +164,22 @@ def _with_the_choice(report: Report, choice: Choice, differences: Sequence[Paire
     metrics = report.metrics | choice.metrics()
     if not leads:
         return structs.replace(report, metrics=metrics, charts=[*report.charts, choice.chart()])
-    gain = [one for one in _significance_findings(choice.tests, differences) if one.data.get("run") == choice.run.name]
     return structs.replace(
         report,
         headline=choice.sentence,
         metrics=metrics,
-        findings=[choice.finding(), *(one for one in gain if one.kind == "significant-loss"), *report.findings],
+        findings=[choice.finding(), *report.findings],
         tables=[choice.table(differences), *(structs.replace(table, detail=True) for table in report.tables)],
         charts=[choice.chart(), *report.charts],
     )
+
+
+def _target(runs: Sequence[ScoredRun], saved: Mapping[str, str]) -> str:
+    """A stored run is no target, where a live one was asked."""
+    live = [run.name for run in runs if run.name in saved]
+    if len(live) == len(runs) == 2:
+        return f"{live[1]} against {live[0]}"
+    return ", ".join(live or [run.name for run in runs])
 
 
 def _is_among(run: ScoredRun, runs: Sequence[ScoredRun]) -> bool:
@@ -245,27 +256,42 @@ def _intervals(differences: Sequence[PairedDifference]) -> dict[str, Interval]:
     }
 
 
-def _significance_findings(tests: PairedTests, differences: Sequence[PairedDifference]) -> Iterator[Finding]:
-    queries, baseline = tests.scorer.queries, tests.baseline.name
-    significant = [difference for difference in differences if difference.significant]
-    for kind, word, sign in (("significant-loss", "worse", -1), ("significant-gain", "better", 1)):
-        for run in tests.candidates:
-            found = [difference for difference in significant if difference.run is run and difference.mean * sign > 0]
-            if found:
-                measures = {difference.measure.name: _statistics(difference) for difference in found}
-                yield Finding(
-                    kind,
-                    f"{run.name} is {word} than {baseline}: {listed(found, 3, '; ')}.",
-                    [queries[position] for position in found[0].movers(sign)],
-                    data={"run": run.name, "baseline": baseline, "measures": measures},
-                )
-    if differences and tests.scorer.weights is None and too_few_for_significance(len(queries), len(differences)):
+def _significance_findings(
+    tests: PairedTests,
+    differences: Sequence[PairedDifference],
+    texts: Mapping[str, str],
+    only_loss_of: ScoredRun | None,
+) -> Iterator[Finding]:
+    """Where a run is chosen from many, its gain is the choice's to tell, and the others do not matter."""
+    queries = tests.scorer.queries
+    for outcome in ["worse"] if only_loss_of else ["worse", "better"]:
+        for run in [only_loss_of] if only_loss_of else tests.candidates:
+            if found := [one for one in differences if one.run is run and one.outcome == outcome]:
+                yield _significant(found, tests, texts)
+    is_too_few = tests.scorer.weights is None and too_few_for_significance(len(queries), len(differences))
+    if differences and is_too_few and not only_loss_of:
         yield Finding(
             "too-few-queries",
             f"With {count(len(queries), 'query')}, no difference could be significant, however large. "
             "Judge more queries, or gate with --min.",
             data={"queries": len(queries)},
         )
+
+
+def _significant(found: Sequence[PairedDifference], tests: PairedTests, texts: Mapping[str, str]) -> Finding:
+    """`found` are one run's differences with one outcome. The first speaks for them, since the table has them all."""
+    first, baseline, scorer = found[0], tests.baseline.name, tests.scorer
+    kind, sign = ("significant-loss", -1) if first.is_loss else ("significant-gain", 1)
+    ids = [scorer.queries[position] for position in first.movers(sign)]
+    wins, _, losses = first.tally
+    message = (
+        f"{first.run.name} is {first.outcome} than {baseline} by {listed((one.measure.name for one in found), 3)}: "
+        f"{count(wins, scorer.noun)} gained, and {losses:,} lost."
+    )
+    examples = [f'"{one_line(texts[query], 80)}" lost most' for query in ids[:1] if first.is_loss and query in texts]
+    measures = {one.measure.name: _statistics(one) for one in found}
+    data = {"run": first.run.name, "baseline": baseline, "measures": measures, "next": kinds()[kind].next}
+    return Finding(kind, message, ids, examples, data)
 
 
 def _statistics(difference: PairedDifference) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice, product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,9 +19,9 @@ from searchproof.core.evidence import (
     Series,
     Table,
 )
-from searchproof.core.stats import SIGNIFICANCE
 from searchproof.core.wording import SEARCHABLE, one_line, score
 from searchproof.proofs.eval.measures.formulas import Measure
+from searchproof.proofs.eval.measures.ranks import Flags
 from searchproof.proofs.eval.measures.scoring import ScoredRun, Scorer
 from searchproof.proofs.eval.runs.compare import PairedDifference, PairedTests
 
@@ -33,20 +33,20 @@ _CHARTS = 8
 _WIDEST = 8  # measures across a table
 _MOVERS = 5  # each way
 _SIDE_BY_SIDE = 100
+_DIFFERENCE = Column("difference", "difference"), Column("95% interval", "difference")
 
 
 def headline(runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[PairedDifference]) -> str:
     cases = scorer.counted
     if scorer.weights is not None:
         cases += " weighted by count"
-    erred = np.any([run.erred for run in runs], axis=0)
+    erred = _erred(runs)
     is_paired = bool(differences) and not erred.all()
     if erred.any():
         cases += f", {erred.sum():,} of them {'left out ' if is_paired else ''}with no whole answer"
 
     def mean(run: ScoredRun, measure: Measure) -> float:
-        """Runs are compared on the queries that all of them answered, since an outage is not a loss."""
-        return run.overall_of(measure, run.values[measure.name], ~erred) if is_paired else run.overall(measure)
+        return _paired_mean(run, measure, runs) if differences else run.overall(measure)
 
     if len(runs) == 1:
         figures = (f"{measure.name} {_figure(mean(runs[0], measure))}" for measure in scorer.measures[:5])
@@ -63,10 +63,25 @@ def headline(runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[Pa
     return f"{leading.measure.name} went from {before} to {after} over {cases}: {outcome_of(leading)}"
 
 
+def _erred(runs: Sequence[ScoredRun]) -> Flags:
+    return np.asarray(np.any([run.erred for run in runs], axis=0))
+
+
+def _paired_mean(run: ScoredRun, measure: Measure, runs: Sequence[ScoredRun]) -> float:
+    """Runs are compared on the queries that all of them answered, since an outage is not a loss."""
+    erred = _erred(runs)
+    is_partial = erred.any() and not erred.all()
+    return run.overall_of(measure, run.values[measure.name], ~erred) if is_partial else run.overall(measure)
+
+
 def scores(
-    runs: Sequence[ScoredRun], scorer: Scorer, intervals: Mapping[str, Interval], saved: Mapping[str, str]
+    runs: Sequence[ScoredRun],
+    scorer: Scorer,
+    intervals: Mapping[str, Interval],
+    saved: Mapping[str, str],
+    differences: Sequence[PairedDifference],
 ) -> Iterator[Table]:
-    """Yields the overall values. Several runs get a grid, and their intervals go in a detail table."""
+    """Yields the overall values. Two runs get their differences, and more get a grid. Their intervals are a detail."""
     title = f"Over {scorer.counted}"
     note = " ".join(f"The run of {name} is saved as {path}." for name, path in saved.items())
     columns: list[str | Column] = ["run", "measure", Column("value", "score"), Column("95% interval", "score")]
@@ -77,13 +92,27 @@ def scores(
     if len(runs) == 1:
         yield Table(title, columns[1:], [row[1:] for row in rows], note)
         return
-    if len(scorer.measures) > max(_WIDEST, len(runs)):
+    if len(runs) == 2:
+        yield _before_and_after(title, runs, scorer, differences)
+    elif len(scorer.measures) > max(_WIDEST, len(runs)):
         grid = [[measure.name, *(run.overall(measure) for run in runs)] for measure in scorer.measures]
-        yield Table(title, ["measure", *(Column(run.name, "score") for run in runs)], grid, note)
+        yield Table(title, ["measure", *(Column(run.name, "score") for run in runs)], grid)
     else:
         grid = [[run.name, *map(run.overall, scorer.measures)] for run in runs]
-        yield Table(title, ["run", *_measure_columns(scorer)], grid, note)
-    yield Table("Each mean's interval", columns, rows, detail=True)
+        yield Table(title, ["run", *_measure_columns(scorer)], grid)
+    yield Table("Each mean's interval", columns, rows, note, detail=True)
+
+
+def _before_and_after(
+    title: str, runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[PairedDifference]
+) -> Table:
+    changes = {one.measure.name: [one.mean, one.interval, outcome_of(one)] for one in differences}
+    rows: list[list[Cell]] = []
+    for measure in scorer.measures:
+        change: Sequence[Any] = changes.get(measure.name, [None, None, "not compared"])
+        rows.append([measure.name, *(_paired_mean(run, measure, runs) for run in runs), *change])
+    means = [Column(run.name, "score") for run in runs]
+    return Table(title, ["measure", *means, *_DIFFERENCE, "outcome"], rows)
 
 
 def differences_and_movers(
@@ -91,15 +120,15 @@ def differences_and_movers(
 ) -> Iterator[Table]:
     if not differences:
         return
-    statistics = [Column("difference", "difference"), Column("95% interval", "difference"), Column("p", "p")]
     yield Table(
         f"Against {tests.baseline.name}",
-        ["run", "measure", *statistics, "wins", "ties", "losses", "outcome"],
+        ["run", "measure", *_DIFFERENCE, Column("p", "p"), "wins", "ties", "losses", "outcome"],
         [_difference_row(difference) for difference in differences],
         "p is from a paired randomisation test."
         if len(differences) == 1
         else f"p is from a paired randomisation test, with Holm's correction over {len(differences)} rows. "
         "The intervals are not corrected.",
+        detail=len(tests.candidates) == 1,
     )
     values = [Column("before", "score"), Column("after", "score"), Column("change", "difference")]
     for difference in _leading(differences):
@@ -116,7 +145,7 @@ def differences_and_movers(
         ]
         if rows:
             title = f"The queries that moved most in {run.name}, by {measure}"
-            yield Table(title, ["query", *values], rows, detail=len(tests.candidates) > 2)
+            yield Table(title, ["query", *values], rows, detail=True)
 
 
 def by_query(runs: Sequence[ScoredRun], scorer: Scorer, texts: Mapping[str, str], *, detail: bool) -> Table:
@@ -200,10 +229,7 @@ def _label(scorer: Scorer, position: int, texts: Mapping[str, str]) -> str:
 
 
 def outcome_of(difference: PairedDifference) -> str:
-    if difference.significant:
-        return difference.outcome
-    is_open = difference.is_in_doubt and (difference.may_be_a_loss or difference.p_holm <= SIGNIFICANCE)
-    return "unclear" if is_open else "no clear difference"
+    return difference.outcome if difference.significant or difference.is_open else "no clear difference"
 
 
 def _figure(value: float) -> str:
