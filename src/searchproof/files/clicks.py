@@ -19,31 +19,11 @@ from searchproof.files.text import read_lines
 from searchproof.files.trec.qrels import GRADE_COLUMNS
 from searchproof.files.trec.tables import DOC_IDS, QUERY_IDS, QUERY_TEXTS
 
+_SEARCH_TERMS = ("user_query", "search_term", "search_query", "keyword", "keywords", "term", "q")
+_ITEMS = ("doc", "document", "object_id", "objectid", "item_id", "sku", "product", "id", "url", "page")
 _COLUMNS = {
-    "query": (
-        *QUERY_TEXTS,
-        "user_query",
-        "search_term",
-        "search_query",
-        "keyword",
-        "keywords",
-        "term",
-        "q",
-        *QUERY_IDS,
-    ),
-    "document": (
-        *DOC_IDS,
-        "doc",
-        "document",
-        "object_id",
-        "objectid",
-        "item_id",
-        "sku",
-        "product",
-        "id",
-        "url",
-        "page",
-    ),
+    "query": (*QUERY_TEXTS, *_SEARCH_TERMS, *QUERY_IDS),
+    "document": (*DOC_IDS, *_ITEMS),
     "position": ("position", "rank", "pos", "ordinal", "avg_position", "average_position"),
     "impressions": ("impressions", "views", "shown", "times_shown", "impression_count", "displays"),
     "clicks": ("clicks", "clicked", "click", "click_count", "num_clicks", "is_clicked"),
@@ -99,10 +79,9 @@ def read_clicks(source: Any) -> ClickLog:
     log = read(first, chain([first], rows), name)
     if not any(one.clicks for one in log.shown):
         raise InputError(f"{name} has no clicks on any hit.", "Export a longer time, with its clicks.")
-    from_zero = min(one.position for one in log.shown) < 1
-    return ClickLog(
-        [one._replace(position=one.position + from_zero) for one in log.shown if one.impressions], log.texts
-    )
+    shown = [one for one in log.shown if one.impressions]
+    from_zero = min(one.position for one in shown) < 1
+    return ClickLog([one._replace(position=one.position + from_zero) for one in shown], log.texts)
 
 
 def _rows(source: Any) -> Iterator[Row]:
@@ -127,13 +106,13 @@ def _from_table(first: Row, rows: Iterator[Row], name: str) -> ClickLog:
     for row in rows:
         if not (text := " ".join(row.text(query).split())) or not row.text(doc).strip():
             continue  # a search with no text, or with no hits
-        numbers = [
-            _number(row, named[role], absent)
-            for role, absent in (("position", 0), ("impressions", 1), ("clicks", 0), ("conversions", 0))
-        ]
-        if named["impressions"] and numbers[2] and not numbers[1]:
+        position, clicks, conversions = (_number(row, named[role]) for role in ("position", "clicks", "conversions"))
+        impressions = _number(row, named["impressions"]) if named["impressions"] else 1
+        if clicks and not impressions:
             raise InputError(f"{row.where} has clicks and no impressions.", "Fill them in, or remove the row.")
-        shown.append(Shown(text, row.text(doc).strip(), *numbers))
+        if impressions and not row.text(str(named["position"])).strip():
+            raise InputError(f"{row.where} has no position.", "Fill it in, or remove the row.")
+        shown.append(Shown(text, row.text(doc).strip(), position, impressions, clicks, conversions))
         ids.setdefault(text, set()).add(row.text(id_column).strip() if id_column else text)
     if not named["impressions"] and all(one.clicks for one in shown):
         raise _no_impressions(name)
@@ -144,12 +123,13 @@ def _from_table(first: Row, rows: Iterator[Row], name: str) -> ClickLog:
     return ClickLog([one._replace(query=id_of[one.query]) for one in shown], texts)
 
 
-def _number(row: Row, column: str | None, absent: float) -> float:
+def _number(row: Row, column: str | None) -> float:
     if column is None:
-        return absent
+        return 0
     text = row.text(column).strip()
-    value = _YES_OR_NO.get(text.lower(), text if text.isdigit() else None)
-    value = CorpusColumn(column, [text]).values[0] if value is None else int(value)
+    if text.lower() in _YES_OR_NO:
+        return _YES_OR_NO[text.lower()]
+    value = int(text) if text.isdecimal() else CorpusColumn(column, [text]).values[0]  # the first is much faster
     if isinstance(value, int | float) and 0 <= value < math.inf:
         return float(value)
     raise InputError(f'{row.where}: {column} is "{clip(text, 40)}", and no number from 0 up.', "Write it like 1200.")
@@ -171,22 +151,21 @@ def _from_events(first: Row, rows: Iterator[Row], name: str) -> ClickLog:
         action = "conversion" if action in _CONVERSIONS else "click" if "click" in action else action
         if action in done and (doc := cell_text(_first_at(attributes, row, "object.object_id"))):
             done[action].add((search, doc))
-            if (
-                action != "conversion"
-                and (place := cell_text(_first_at(attributes, row, "position.ordinal"))).isdigit()
-            ):
+            place = cell_text(_first_at(attributes, row, "position.ordinal"))
+            if action != "conversion" and place.isdecimal():
                 places.setdefault((search, doc), int(place))
     if not done["impression"] and not listed_hits:
         raise _no_impressions(name)
     start = min(places.values(), default=1) if done["impression"] else 1
     places |= {(search, doc): start + n for search, hits in listed_hits.items() for n, doc in enumerate(hits)}
-    counts = {action: Counter[tuple[str, str, float]]() for action in done}
-    for hit, position in places.items():
-        for action in (
-            action for action in done if hit[0] in texts and (action == "impression" or hit in done[action])
-        ):
-            counts[action][texts[hit[0]], hit[1], position] += 1
-    return ClickLog([Shown(*key, *(counts[action][key] for action in done)) for key in counts["impression"]])
+    impressions, clicks, conversions = (Counter[tuple[str, str, float]]() for _ in range(3))
+    for (search, doc), position in places.items():
+        if search in texts:
+            key = texts[search], doc, position
+            impressions[key] += 1
+            clicks[key] += (search, doc) in done["click"]
+            conversions[key] += (search, doc) in done["conversion"]
+    return ClickLog([Shown(*key, times, clicks[key], conversions[key]) for key, times in impressions.items()])
 
 
 def _first_at(attributes: Any, row: Row, path: str) -> Any:

@@ -135,10 +135,17 @@ def test_each_form_of_one_log_reads_alike():
         assert (shown["position"].min(), shown["query"].n_unique()) == (1, 5)
 
 
+@pytest.mark.parametrize("position", ["", "0"])
+def test_a_row_that_was_never_shown_moves_no_other(position):
+    log = write("log.csv", f"query,doc_id,position,impressions,clicks\na,b,1,9,2\na,c,{position},0,0\n")
+    assert [(one.doc, one.position) for one in read_clicks(log).shown] == [("b", 1)]
+
+
 @pytest.mark.parametrize(("text", "cause"), [
     ("query,doc_id,clicks\na,b,1\n", "no column of the position"),
     ("query,doc_id,position,impressions,clicks\na,b,1,many,1\n", 'impressions is "many"'),
     ("query,doc_id,position,impressions,clicks\na,b,1,9,0\n", "no clicks"),
+    ("query,doc_id,position,impressions,clicks\na,b,1,9,1\na,c,,9,1\n", "has no position"),
     (json.dumps(event("click", 1, "a", "b", 1)), "only the hits that were clicked"),
 ])  # fmt: skip
 def test_a_log_that_cannot_be_corrected_is_refused(text, cause):
