@@ -46,7 +46,7 @@ class _Words(NamedTuple):
         return clip(" ".join(self.text[spans[0][0] : spans[-1][1]].split()), 100) if spans else ""
 
 
-class Documents:
+class ChunkAligner:
     def __init__(self, corpus: Corpus) -> None:
         self._ids = corpus.ids
         self._words = cache(lambda number: _Words.of(corpus.whole_texts[number]))
@@ -79,11 +79,7 @@ class Documents:
 
     def _compare(self, chunk: _Words, number: int, start: int) -> Alignment:
         document, size = self._words(number), len(chunk.words)
-        if (
-            start >= 0
-            and document.words[start + 1 : start + size - 1] == chunk.words[1:-1]
-            and self._fits(chunk, document, start)
-        ):
+        if _stands_at(chunk, document, start):
             return Alignment(self._ids[number])
         first = max(0, start - size)
         matcher = SequenceMatcher(None, chunk.words, document.words[first : start + 2 * size], autojunk=False)
@@ -102,17 +98,11 @@ class Documents:
                 changed = f'has "{was}" where {self._ids[number]} has "{now}"'
         return Alignment(self._ids[number], changed, self._edges(chunk, number, first, blocks))
 
-    def _fits(self, chunk: _Words, document: _Words, start: int) -> bool:
-        last = document.words[start + len(chunk.words) - 1 : start + len(chunk.words)]
-        return document.words[start].endswith(chunk.words[0]) and bool(last) and last[0].startswith(chunk.words[-1])
-
     def _edges(self, chunk: _Words, number: int, first: int, blocks: list[Match]) -> tuple[str, str]:
         """A heading or the document's name may stand at an edge, and so may part of a word."""
         document, start, end = self._words(number), blocks[0].a, blocks[-1].a + blocks[-1].size
-        before, after = (
-            document.words[: first + blocks[0].b][-1:],
-            document.words[first + blocks[-1].b + blocks[-1].size :][:1],
-        )
+        before = document.words[: first + blocks[0].b][-1:]
+        after = document.words[first + blocks[-1].b + blocks[-1].size :][:1]
         leading, trailing = chunk.words[:start], chunk.words[end:]
         if leading and before and before[0].endswith(leading[-1]):
             leading = leading[:-1]
@@ -122,12 +112,21 @@ class Documents:
         known = f" {' '.join(document.words)}{names}"
 
         def is_known(words: list[str]) -> bool:
-            return f" {' '.join(words)} " in known and (len(words) > 1 or not words[0].isdigit()) if words else True
+            is_a_lone_number = len(words) == 1 and words[0].isdigit()  # it may be a changed figure
+            return not words or (f" {' '.join(words)} " in known and not is_a_lone_number)
 
         return (
             "" if is_known(leading) else chunk.quote(0, start + _AROUND),
             "" if is_known(trailing) else chunk.quote(end - _AROUND, len(chunk.words)),
         )
+
+
+def _stands_at(chunk: _Words, document: _Words, start: int) -> bool:
+    """Returns whether the document has the chunk's words there. The first and the last may have been cut."""
+    own, true = chunk.words, document.words[start : start + len(chunk.words)]
+    if start < 0 or len(true) < len(own):
+        return False
+    return true[1:-1] == own[1:-1] and true[0].endswith(own[0]) and true[-1].startswith(own[-1])
 
 
 def _is_layout(chunk: _Words, own: tuple[int, int], document: _Words, true: tuple[int, int]) -> bool:

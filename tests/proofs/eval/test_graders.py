@@ -155,3 +155,17 @@ def test_a_person_grades_on_the_page_and_sees_the_named_columns_and_no_side(monk
     assert (outcome, report.metrics["grading"]["model_labelled"]) == ("better", False)
     assert {shown["hits"][0]["url"] for page in pages for shown in page["lists"]} == {"price: 5"}
     assert "prod" not in json.dumps(pages)
+
+
+def test_a_grader_that_runs_out_on_the_moved_hits_leaves_them_their_clicks():
+    clicks = pl.DataFrame(click_rows(attracts=lambda doc: 0.4))
+    report, _ = graded(lambda query, k: production(query)[::-1], clicks, max_grades=5)
+    assert report.metrics["comparisons"]["new"]["Clicks@10"]["seen"] == 1
+
+
+def test_with_a_grader_an_export_that_has_shrunk_still_leaves_the_verdict_open():
+    judgments = {query: dict.fromkeys(production(query), 1) for query in QUERIES}
+    rows = [{"id": doc, "text": doc} for query in QUERIES for doc in production(query)[:3]]
+    report, _ = graded(production, judgments, corpus=rows, live=True)
+    assert report.verdict == "inconclusive" and of_kind(report, "export-shrank")
+    assert of_kind(report, "gone-judgments").titles

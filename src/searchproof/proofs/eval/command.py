@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -17,11 +18,15 @@ from searchproof.files.baselines import BaselinePaths
 from searchproof.files.clicks import is_click_log
 from searchproof.files.queries import read_queries
 from searchproof.files.questions import read_questions
+from searchproof.files.trec.qrels import beside_qrels
 from searchproof.files.trec.runs import read_run, write_run
 from searchproof.files.writing import atomic
 from searchproof.proofs.eval.judged.report import score_runs
 from searchproof.runner.budget import Need
 from searchproof.runner.progress import notice
+
+if TYPE_CHECKING:
+    from searchproof.proofs.eval.collect import LiveAnswers
 
 _USUAL_QUERIES = 1000  # where they come with the judgments, which are too large to read twice
 
@@ -86,13 +91,7 @@ def _save_the_run(settings: EvalSettings, report: Report, path: Path) -> None:
 
 
 def _by_ids(settings: EvalSettings) -> Report:
-    judged, answers = None, None
-    if settings.scores_runs and (settings.grader or (not settings.grade_field and is_click_log(settings.qrels))):
-        from searchproof.proofs.eval.estimated.command import score_by_estimates  # scoring files needs no client
-
-        judged, answers = score_by_estimates(settings)
-    elif settings.scores_runs:
-        judged, answers = score_runs(settings)
+    judged, answers = _judged(settings) if settings.scores_runs else (None, None)
     if settings.compares_targets:
         from searchproof.proofs.eval.drift.report import ask_both, compare_targets  # scoring files needs no client
 
@@ -105,6 +104,18 @@ def _by_ids(settings: EvalSettings) -> Report:
     titles = answers.titles if answers else Titles(settings.corpus_source())
     report = structs.replace(report, comparisons=titles.added_to(report.comparisons))
     return answers.stop.conclude(report) if answers else report
+
+
+def _judged(settings: EvalSettings) -> "tuple[Report, LiveAnswers | None]":
+    has_clicks = not settings.grade_field and is_click_log(settings.qrels)
+    if settings.conversion_weight and not has_clicks:
+        raise InputError("--conversion-weight would have no effect: these judgments are no click log.", "Remove it.")
+    settings = replace(settings, corpus=settings.corpus or beside_qrels(settings.qrels, "corpus"))
+    if not (has_clicks or settings.grader):
+        return score_runs(settings)
+    from searchproof.proofs.eval.estimated.command import score_by_estimates  # scoring files needs no client
+
+    return score_by_estimates(settings, has_clicks=has_clicks)
 
 
 def _joined(judged: Report, overlap: Report, *, judgments_decide: bool) -> Report:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from searchproof.analysis.checks import DUPLICATE_HITS, STALE_TEXT, UNKNOWN_IDS
-from searchproof.analysis.chunk_text import Alignment, Documents
+from searchproof.analysis.chunk_text import Alignment, ChunkAligner
 from searchproof.analysis.matching import text_of
 from searchproof.core.search import Hit, Query
 from searchproof.core.wording import clip
@@ -26,10 +26,9 @@ class ChunkChecks:
     """What a chunker puts around every chunk shows only in many of them, so they are judged at the end."""
 
     def __init__(self, corpus: Corpus, text_field: str, tallies: Tallies) -> None:
-        self._documents, self._text_field, self._tallies = Documents(corpus), text_field, tallies
-        self._unread = {path.name for path in corpus.source.path.rglob("*")} - {
-            PurePosixPath(name).name for name in corpus.ids
-        }
+        self._aligner, self._text_field, self._tallies = ChunkAligner(corpus), text_field, tallies
+        files = {path.name for path in corpus.source.path.rglob("*")}
+        self._unread = files - {PurePosixPath(name).name for name in corpus.ids}
         self._chunks: dict[tuple[str, str], _Chunk | None] = {}
 
     def are_of_the_documents(self, hits: Sequence[Hit]) -> bool:
@@ -51,6 +50,7 @@ class ChunkChecks:
     def conclude(self) -> None:
         chunks = list(filter(None, self._chunks.values()))
         placed = [chunk.alignment for chunk in chunks if chunk.alignment.document]
+        # Words that the document lacks, at the start or the end of most chunks, are the application's frame.
         is_framed = [2 * sum(bool(one.edges[end]) for one in placed) > len(placed) for end in (0, 1)]
         names_documents = any(chunk.is_named for chunk in chunks)
         for chunk in chunks:
@@ -74,7 +74,7 @@ class ChunkChecks:
         """Returns None for one that cannot be judged, such as a chunk of a PDF, which the corpus leaves out."""
         text, source = text_of(hit, self._text_field) or "", hit.field("source") or ""
         if (hit.id, text) not in self._chunks:
-            named = self._documents.named(source) if source else []
-            alignment = None if PurePosixPath(source).name in self._unread else self._documents.align(text, named)
+            named = self._aligner.named(source) if source else []
+            alignment = None if PurePosixPath(source).name in self._unread else self._aligner.align(text, named)
             self._chunks[hit.id, text] = alignment and _Chunk(hit.id, source, bool(named), alignment, [])
         return self._chunks[hit.id, text]

@@ -1,6 +1,6 @@
 """`eval` with a click log or a grader: gathers the runs, has the gaps graded, and hands them over to be compared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,15 +19,14 @@ from searchproof.core.stats import SIGNIFICANCE
 from searchproof.core.wording import count, listed
 from searchproof.files.corpus import read_corpus
 from searchproof.files.ownership import beside_inputs
-from searchproof.files.trec.qrels import beside_qrels, write_qrels
-from searchproof.files.trec.tables import Pairs
+from searchproof.files.trec.qrels import write_qrels
 from searchproof.proofs.eval.collect import LiveAnswers
 from searchproof.proofs.eval.estimated import findings, readings
 from searchproof.proofs.eval.estimated.gaps import Gap, Rankings, differing_hits, to_grade
 from searchproof.proofs.eval.estimated.graders import ToGrade, grade, grader_name
 from searchproof.proofs.eval.estimated.hits import hits_for_a_grader
 from searchproof.proofs.eval.estimated.scoring import EstimatedScorer
-from searchproof.proofs.eval.estimated.sources import Known, what_is_known
+from searchproof.proofs.eval.estimated.sources import Known, from_clicks, from_judgments
 from searchproof.proofs.eval.judged.gone import kept_rows
 from searchproof.proofs.eval.judged.sources import GivenRun, RunSources, depth_to_ask
 from searchproof.proofs.eval.measures.formulas import CLICK_FAMILIES, FAMILIES
@@ -49,10 +48,10 @@ class _Grading:
     is_whole: bool = False  # every hit that has a text was graded
 
 
-def score_by_estimates(settings: EvalSettings) -> tuple[Report, LiveAnswers | None]:
+def score_by_estimates(settings: EvalSettings, *, has_clicks: bool) -> tuple[Report, LiveAnswers | None]:
     """Returns the report, and the live targets' answers if any were asked."""
-    kept = kept_rows(settings) if settings.live or settings.collapse else None
-    known, sources = what_is_known(settings, kept), RunSources(settings, kept)
+    kept = kept_rows(settings)
+    known, sources = (from_clicks if has_clicks else from_judgments)(settings, kept), RunSources(settings, kept)
     usual, families = ("Clicks", FAMILIES | CLICK_FAMILIES) if known.clicks else ("DCG", FAMILIES)
     measures, floors = measures_and_floors(settings, [f"{usual}@{settings.k or TOP}"], families)
     depth = min(depth_to_ask(settings, measures, TOP), max(measure.k or settings.k or TOP for measure in measures))
@@ -71,22 +70,22 @@ def score_by_estimates(settings: EvalSettings) -> tuple[Report, LiveAnswers | No
         )
         return scorer, [_scored(scorer, run, known, has_a_grader=bool(settings.grader)) for run in given]
 
+    def compared_by(grading: _Grading) -> list[PairedDifference]:
+        scorer, runs = scored_by(grading)
+        return PairedTests(scorer, runs[0], runs[1:], settings.seed).as_answered()
+
     grading, answers = _Grading(), sources.answers
     if settings.grader and not (answers and answers.stop.interrupted):
         differing = differing_hits(list(rankings.values()), traffic, every_hit=len(given) == 1 or bool(floors))
-        grading = _graded(settings, known, rankings, answers, to_grade(differing, known.grades))
-        by_clicks = _differences(*scored_by(grading), settings.seed) if known.clicks and grading.is_whole else []
-        if any(one.is_in_doubt and one.paired.any() for one in by_clicks):
-            # What is left to doubt is the position bias, which a grader does not have. So it gets the moved hits too.
-            further = _graded(settings, known, rankings, answers, differing, grading)
-            pairs = zip(by_clicks, _differences(*scored_by(further), settings.seed), strict=True)
-            is_at_odds = any(one.p_holm <= SIGNIFICANCE and one.mean * other.mean < 0 for one, other in pairs)
-            grading = replace(further, asked=grading.asked) if is_at_odds else further
+        graded = partial(_graded, settings, known, rankings, answers)
+        grading = graded(to_grade(differing, known.grades), grading)
+        if known.clicks and grading.is_whole:
+            grading = _without_position_bias(grading, partial(graded, differing), compared_by)
     scorer, runs = scored_by(grading)
     useless = (
         [] if known.grades else list(findings.nothing_useful(rankings[runs[-1].name], grading.given, traffic, texts))
     )
-    titles = sources.answers.titles if sources.answers else Titles(settings.corpus_source())
+    titles = answers.titles if answers else Titles(settings.corpus_source())
     scored = ScoredRuns(
         scorer=scorer,
         runs=runs,
@@ -95,12 +94,13 @@ def score_by_estimates(settings: EvalSettings) -> tuple[Report, LiveAnswers | No
         texts=texts,
         top_hits=partial(_top_hits, scorer),
         saved=sources.saved,
-        gates=[],
+        gates=known.export.gates,
         findings=[
             *sources.findings,
             *(_never_met(run.name, rankings[run.name], known) for run in runs[:1] if not run.meets_judgments),
             *(finding for finding, _ in useless),
             *grading.findings,
+            *known.export.findings,
             *([findings.position_bias(known.clicks)] if known.clicks else []),
         ],
         provenance={"qrels": str(settings.qrels) if isinstance(settings.qrels, Path) else None},
@@ -112,7 +112,7 @@ def score_by_estimates(settings: EvalSettings) -> tuple[Report, LiveAnswers | No
     )
     if grading.interrupted:
         raise Interrupted(report)
-    return report, sources.answers
+    return report, answers
 
 
 def _readings(known: Known, grading: _Grading) -> list[readings.Reading]:
@@ -121,19 +121,31 @@ def _readings(known: Known, grading: _Grading) -> list[readings.Reading]:
     return readings.of_judgments(known.grades, grading.asked, grading.given)
 
 
-def _differences(scorer: EstimatedScorer, runs: Sequence[ScoredRun], seed: int) -> list[PairedDifference]:
-    return PairedTests(scorer, runs[0], runs[1:], seed).as_answered()
+def _without_position_bias(
+    grading: _Grading,
+    grade_the_rest: Callable[[_Grading], _Grading],
+    compared_by: Callable[[_Grading], list[PairedDifference]],
+) -> _Grading:
+    """If the position bias leaves the clicks in doubt, the grader, which has none, gets the moved hits too.
+
+    Its grades then stand in for their clicks, unless it left some out, or would overrule a significant difference.
+    """
+    by_clicks = compared_by(grading)
+    if not any(one.is_in_doubt and one.paired.any() for one in by_clicks):
+        return grading
+    further = grade_the_rest(grading)
+    pairs = zip(by_clicks, compared_by(further), strict=True)
+    overrules = any(one.p_holm <= SIGNIFICANCE and one.mean * other.mean < 0 for one, other in pairs)
+    return further if further.is_whole and not overrules else replace(further, asked=grading.asked)
 
 
 def _rankings(run: GivenRun, queries: Mapping[str, float], depth: int) -> Rankings:
     """Returns each query's first hits, in trec_eval's order."""
-    ordered = _in_order(run.pairs).group_by("query", maintain_order=True).agg(pl.col("doc").head(depth))
-    hits, erred = dict(ordered.iter_rows()), dict(run.failures)
+    best_first = run.pairs.frame.sort("value", "doc", descending=True)
+    distinct = best_first.unique(["query", "doc"], keep="first", maintain_order=True)
+    hits = dict(distinct.group_by("query", maintain_order=True).agg(pl.col("doc").head(depth)).iter_rows())
+    erred = dict(run.failures)
     return {query: hits.get(query, []) for query in queries if query not in erred}
-
-
-def _in_order(run: Pairs) -> pl.DataFrame:
-    return run.frame.sort("value", "doc", descending=True).unique(["query", "doc"], keep="first", maintain_order=True)
 
 
 def _scored(scorer: EstimatedScorer, run: GivenRun, known: Known, *, has_a_grader: bool) -> ScoredRun:
@@ -158,17 +170,17 @@ def _graded(
     rankings: Mapping[str, Rankings],
     answers: LiveAnswers | None,
     asked: list[Gap],
-    earlier: _Grading | None = None,
+    earlier: _Grading,
 ) -> _Grading:
     """Has the grader grade those of the hits that it has not graded `earlier`."""
-    earlier, texts = earlier or _Grading(), {query.id: query.text for query in known.log}
-    source = replace(settings, corpus=settings.corpus or beside_qrels(settings.qrels, "corpus")).corpus_source()
+    texts, source = {query.id: query.text for query in known.log}, settings.corpus_source()
     ids, fields = list(dict.fromkeys(gap.doc for gap in asked)), answers.titles.fields if answers else {}
     corpus = read_corpus(source) if source else None
     hits = hits_for_a_grader(ids, corpus, fields, settings.text_field, settings.show_field)
     due = [gap for gap in asked if gap.doc in hits and gap.doc not in earlier.given.get(gap.query, ())]
-    wanted, due = len(due), due[: settings.max_grades and settings.max_grades - sum(map(len, earlier.given.values()))]
-    graded, name = grade([ToGrade(texts[gap.query], hits[gap.doc]) for gap in due], settings), grader_name(settings)
+    room = None if settings.max_grades is None else settings.max_grades - sum(map(len, earlier.given.values()))
+    graded = grade([ToGrade(texts[gap.query], hits[gap.doc]) for gap in due[:room]], settings)
+    name = grader_name(settings)
     usage, given = total_usage(earlier.usage, graded.usage), {query: dict(own) for query, own in earlier.given.items()}
     for n, value in sorted(graded.grades.items()):
         given.setdefault(due[n].query, {})[due[n].doc] = value
@@ -185,7 +197,7 @@ def _graded(
         message += " The intervals leave out that model's own error." + (f" This run took {usage}." if usage else "")
         found[:0] = findings.own_orders(rankings, given, name) if len(rankings) > 1 else ()
         found.append(Finding("model-labelled", message, data=facts))
-    return _Grading(asked, given, found, metrics, graded.interrupted, usage, len(graded.grades) == wanted)
+    return _Grading(asked, given, found, metrics, graded.interrupted, usage, len(graded.grades) == len(due))
 
 
 def _never_met(name: str, rankings: Rankings, known: Known) -> Finding:

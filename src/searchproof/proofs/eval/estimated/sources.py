@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 from searchproof.analysis.clicks import ClickModel, Grades
+from searchproof.analysis.whole_export import ExportCheck
 from searchproof.config.eval import EvalSettings
 from searchproof.core.errors import InputError
 from searchproof.core.wording import listed
-from searchproof.files.clicks import is_click_log, read_clicks
+from searchproof.files.clicks import read_clicks
 from searchproof.files.context import assume
 from searchproof.files.queries import ListedQuery, merge_repeats, read_queries, weights_of
 from searchproof.files.trec.qrels import qrels_table
@@ -19,30 +20,30 @@ class Known:
     log: list[ListedQuery]
     grades: Grades = field(default_factory=dict)
     clicks: ClickModel | None = None
+    export: ExportCheck = field(default_factory=lambda: ExportCheck([], []))
 
     @property
     def traffic(self) -> dict[str, float]:
         return dict(zip((query.id for query in self.log), weights_of([query.count for query in self.log]), strict=True))
 
 
-def what_is_known(settings: EvalSettings, kept: KeptRows | None) -> Known:
-    if not settings.grade_field and is_click_log(settings.qrels):
-        return _from_clicks(settings, kept)
-    if settings.conversion_weight:
-        raise InputError("--conversion-weight would have no effect: these judgments are no click log.", "Remove it.")
+def from_judgments(settings: EvalSettings, kept: KeptRows | None) -> Known:
+    """With a grader, there may be none."""
     if settings.qrels is None:
         if settings.queries is None:
             raise InputError("the grader has no queries to grade hits for.", "Give --queries FILE, such as a log.")
         return Known(_listed(settings))
     qrels = qrels_table(settings.qrels, settings.grade_field, dict(settings.grades))
-    grades: Grades = {}
-    todays = kept.of_judgments(qrels, settings.max_retired, qrels.texts)[0] if kept else qrels
-    for query, doc, grade in todays.frame.iter_rows():
-        grades.setdefault(query, {})[doc] = grade
     log = listed_queries(settings, qrels) or [ListedQuery(*pair) for pair in qrels.texts.items()]
     if not log:
         raise InputError("the grader needs the queries' text, and the judgments have only ids.", "Give --queries FILE.")
-    return Known(log, grades)
+    export = ExportCheck([], [])
+    if kept:
+        qrels, export = kept.of_judgments(qrels, settings.max_retired, {query.id: query.text for query in log})
+    grades: Grades = {}
+    for query, doc, grade in qrels.frame.iter_rows():
+        grades.setdefault(query, {})[doc] = grade
+    return Known(log, grades, export=export)
 
 
 def _listed(settings: EvalSettings) -> list[ListedQuery]:
@@ -51,7 +52,7 @@ def _listed(settings: EvalSettings) -> list[ListedQuery]:
     return log if settings.runs else merge_repeats(log)
 
 
-def _from_clicks(settings: EvalSettings, kept: KeptRows | None) -> Known:
+def from_clicks(settings: EvalSettings, kept: KeptRows | None) -> Known:
     """The log gives the queries and their traffic. A list of queries gives their ids, texts and parameters."""
     if settings.grades:
         raise InputError("--grades would have no effect: a click log has no grades.", "Remove it.")

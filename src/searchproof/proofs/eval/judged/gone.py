@@ -18,7 +18,6 @@ from searchproof.core.errors import InputError
 from searchproof.core.report import Finding
 from searchproof.core.wording import count, listed
 from searchproof.files.corpus import read_corpus
-from searchproof.files.trec.qrels import beside_qrels
 from searchproof.files.trec.tables import Pairs
 
 
@@ -86,7 +85,7 @@ def _renamed(pairs: Pairs, name_of: Callable[[str], str]) -> Pairs:
 
 
 def kept_rows(settings: EvalSettings) -> KeptRows | None:
-    source = replace(settings, corpus=settings.corpus or beside_qrels(settings.qrels, "corpus")).corpus_source()
+    source = settings.corpus_source() if settings.live or settings.collapse else None
     if source is None:
         return None
     corpus = read_corpus(source)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from searchproof.config.eval import EvalSettings
-from searchproof.core.errors import InputError
 from searchproof.core.evidence import Ranked
 from searchproof.core.report import Finding, Gate, Report
 from searchproof.files.queries import ListedQuery
@@ -33,14 +32,12 @@ _NO_CORPUS = "With no --corpus, the judgments of rows that are gone cannot be to
 
 def score_runs(settings: EvalSettings) -> "tuple[Report, LiveAnswers | None]":
     """Returns the report, and the live targets' answers if any were asked."""
-    if settings.conversion_weight:
-        raise InputError("--conversion-weight would have no effect: these judgments are no click log.", "Remove it.")
     usual = [notation.OFFICIAL] if settings.format == "trec" else notation.DEFAULT
     measures, floors = measures_and_floors(settings, usual, FAMILIES)
     qrels = qrels_table(settings.qrels, settings.grade_field, dict(settings.grades))
     log = listed_queries(settings, qrels)
     texts = qrels.texts | {query.id: query.text for query in log}
-    kept = kept_rows(settings) if settings.live or settings.collapse else None
+    kept = kept_rows(settings)
     gates: list[Gate] = []
     remarks = [Finding("no-corpus", _NO_CORPUS)] if settings.live and not kept else []
     if kept:

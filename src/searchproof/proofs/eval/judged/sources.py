@@ -58,10 +58,10 @@ class RunSources:
         """Files come first, so that a mistake in one is found before any query is sent."""
         settings, kept = self.settings, self.kept
         for name, source in _named_runs(settings, settings.asks_target):
-            own = self._unique(name)
-            yield GivenRun(
-                own, (kept.of_run if kept else _as_it_is)(read_run(source, name)), (), isinstance(source, Path)
-            )
+            pairs = read_run(source, name)
+            pairs = kept.of_run(pairs) if kept else pairs
+            yield GivenRun(self._unique(name), pairs, from_file=isinstance(source, Path))
+            del pairs  # the next run may be as large
         for answers, side, stem, params in self._live(listed, k) if settings.asks_target else ():
             if any_remembered():
                 keep_visible(judged_ids)
@@ -71,7 +71,9 @@ class RunSources:
             write_run(path, run)
             self.saved[name := self._unique(answers.names[side])] = str(path)
             pairs = kept.of_todays_run(run) if kept else run
-            yield GivenRun(name, pairs, answers.failures, False, stem == "against", answers.spending, params)
+            yield GivenRun(
+                name, pairs, answers.failures, is_baseline=stem == "against", spending=answers.spending, params=params
+            )
 
     def _live(
         self, listed: Sequence[ListedQuery], k: int
@@ -79,14 +81,12 @@ class RunSources:
         """Yields the answers that hold each live run, its side in them, its file's stem, and its parameters."""
         from searchproof.proofs.eval.collect import collect_answers, collect_in_turn  # scoring files needs no client
 
-        settings = replace(self.settings, corpus=self.settings.corpus or beside_qrels(self.settings.qrels, "corpus"))
+        settings = self.settings
         if not settings.is_choosing:
             self.answers = collect_answers(settings, listed, k)
             self.findings[:0] = self.answers.findings()
-            yield from (
-                (self.answers, side, stem, None)
-                for side, stem in enumerate(["run", "against"][: len(self.answers.names)])
-            )
+            for side, stem in enumerate(["run", "against"][: len(self.answers.names)]):
+                yield self.answers, side, stem, None
             return
         contenders = {f"run-{number}": one for number, one in enumerate(settings.contenders, 1)}
         contenders = ({"against": Contender(settings.against)} if settings.against else {}) | contenders
@@ -99,10 +99,6 @@ class RunSources:
     def _unique(self, name: str) -> str:
         self._names.append(unique_name(name, self._names))
         return self._names[-1]
-
-
-def _as_it_is(run: Pairs) -> Pairs:
-    return run
 
 
 def depth_to_ask(settings: EvalSettings, measures: Sequence[Measure], uncut: int = _DEFAULT_DEPTH) -> int:

@@ -41,7 +41,7 @@ class Sources:
         return _stem(hit.source) in self._stems or splitext(hit.source)[1] in extensions
 
 
-class Documents:
+class DocumentNames:
     """The documents that a corpus has. A name matches as it does for `Sources`."""
 
     def __init__(self, names: Iterable[str]) -> None:

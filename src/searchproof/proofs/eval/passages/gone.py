@@ -13,7 +13,7 @@ from searchproof.core.report import Finding
 from searchproof.core.wording import count
 from searchproof.files.corpus import Corpus
 from searchproof.files.questions import Question
-from searchproof.proofs.eval.passages.documents import AnswerPresence, Documents, document_of
+from searchproof.proofs.eval.passages.documents import AnswerPresence, DocumentNames, document_of
 from searchproof.proofs.eval.passages.store import PassageRecord, read_run
 
 _NO_CORPUS = "With no --corpus, an answer that has left the documents cannot be told, and counts as a miss."
@@ -26,7 +26,7 @@ def without_gone(
         return questions, ExportCheck([], [Finding("no-corpus", _NO_CORPUS)])
     sources = corpus.sources
     rows_of = Counter(document_of(corpus.ids[row], sources[row] if sources else None) for row in corpus.probed)
-    documents = Documents(rows_of)
+    documents = DocumentNames(rows_of)
     gone = {answer for answer, standing in standings.items() if standing is AnswerPresence.ABSENT}
     if gone and len(rows_of) < rows_of.total():  # chunks do not show whether an editor or the chunker dropped a text
         gone -= {answer for answer, source in _sources(questions, gone, settings.baseline) if source in documents}

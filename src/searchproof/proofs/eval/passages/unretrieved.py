@@ -13,8 +13,9 @@ from searchproof.diagnosis.experiments import Experiments, NoMoreExperiments
 from searchproof.proofs.eval.passages.scoring import PassageTally
 from searchproof.proofs.eval.passages.store import Retrieved
 
-_TRIED, _CONTROLS = 40, 10
-_PAGE, _ROOMY = 10, 50
+_TRIED = 40  # answers that were missed; each takes a query or more
+_CONTROLS = 10  # answers that were retrieved, which show that this target finds a passage by its own words
+_PAGE, _ROOMY = 10, 50  # hits; an answer that is not among so many was not merely crowded out
 
 
 class Missed(NamedTuple):
