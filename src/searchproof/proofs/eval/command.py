@@ -120,6 +120,7 @@ def _judged(settings: EvalSettings) -> "tuple[Report, LiveAnswers | None]":
 
 def _joined(judged: Report, overlap: Report, *, judgments_decide: bool) -> Report:
     """Returns one report with both sets of figures. Every gate counts, and the headline is the leading part's."""
+    overlap = _in_brief(overlap) if judgments_decide else overlap
     lead, other = (judged, overlap) if judgments_decide else (overlap, judged)
     gates, shown = lead.gates + other.gates, lead if lead.comparisons else other
     return structs.replace(
@@ -137,3 +138,15 @@ def _joined(judged: Report, overlap: Report, *, judgments_decide: bool) -> Repor
         provenance=other.provenance | lead.provenance,
         ungated=not gates,
     )
+
+
+def _in_brief(overlap: Report) -> Report:
+    """Where grades say which side is better, how far the rankings moved is left to the page, unless it fails a gate."""
+    if any(gate.verdict is not Verdict.PASS for gate in overlap.gates):
+        return overlap
+    findings = [
+        structs.replace(finding, examples=[]) if finding.kind in ("top-changed", "movers") else finding
+        for finding in overlap.findings
+    ]
+    tables = [structs.replace(table, detail=True) for table in overlap.tables]
+    return structs.replace(overlap, findings=findings, tables=tables)

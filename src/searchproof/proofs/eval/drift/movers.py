@@ -37,7 +37,13 @@ def headline(rbo: float, changed: int, cases: int, erred: int) -> str:
 
 
 def findings(
-    names: Sequence[str], changes: Sequence[RankingChange], moved: Sequence[RankingChange], file: Path, titles: Titles
+    names: Sequence[str],
+    changes: Sequence[RankingChange],
+    moved: Sequence[RankingChange],
+    file: Path,
+    titles: Titles,
+    *,
+    is_graded: bool,
 ) -> Iterator[Finding]:
     target, against = names
     both_empty = sum(change.both_empty for change in changes)
@@ -68,10 +74,10 @@ def findings(
             {"queries": len(new_top)},
         )
     if moved:
+        advice = "" if is_graded else f" To learn which is better, run a bake-off on the biggest movers in {file}."
         yield Finding(
             "movers",
-            f"The ranking changed for {count(len(moved), 'query')}. "
-            f"To learn which is better, run a bake-off on the biggest movers in {file}.",
+            f"The ranking changed for {count(len(moved), 'query')}.{advice}",
             [change.query.id for change in moved],
             [f"{_quoted(change)}: overlap {change.rbo:.2f}" for change in moved[:_EXAMPLES]],
             {"queries": len(moved), "path": str(file)},

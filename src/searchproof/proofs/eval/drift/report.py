@@ -109,7 +109,9 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
         notes.append(f"Excused, since only tied hits changed places: {count(excused, 'query')}.")
     note = " ".join(notes)
     texts = {query.id: query.text for query in answers.queries}
-    of_movers = movers.findings(answers.names, changes, moved, movers_file, answers.titles)
+    of_movers = movers.findings(
+        answers.names, changes, moved, movers_file, answers.titles, is_graded=settings.gates_on_judgments
+    )
     return Report(
         proof="eval",
         target=" against ".join(answers.names),
@@ -149,7 +151,7 @@ def _figure_table(values: dict[str, float], queries: int, note: str) -> Table:
         value = values[figure.name]
         rows.append([figure.label, None, value] if figure.is_share else [figure.label, value, None])
     columns: list[str | Column] = ["figure", Column("mean", "score"), Column("share", "share")]
-    return Table(f"Over {count(queries, 'query')}", columns, rows, note)
+    return Table(f"The overlap, over {count(queries, 'query')}", columns, rows, note)
 
 
 def _ranking_change(query: ListedQuery, record: QueryRecord, k: int) -> RankingChange:

@@ -110,10 +110,14 @@ def _put_down_to(causes: Mapping[str, Set[str]], report: Report, tests: PairedTe
     others = np.array([question not in touched for question in tests.scorer.queries])
     if others.any() and any(difference.is_loss for difference in replace(tests, only=others).as_answered()):
         return report
-    gates = [structs.replace(one, findings=(*causes,)) if one.verdict is Verdict.FAIL else one for one in report.gates]
-    return structs.replace(
-        report, gates=gates, findings=sorted(report.findings, key=lambda one: one.kind not in causes)
-    )
+    gates = [structs.replace(gate, findings=tuple(causes)) if _is_about_scores(gate) else gate for gate in report.gates]
+    findings = sorted(report.findings, key=lambda finding: finding.kind not in causes)
+    return structs.replace(report, gates=gates, findings=findings)
+
+
+def _is_about_scores(gate: Gate) -> bool:
+    """A floor has no finding of its own."""
+    return gate.verdict is Verdict.FAIL and gate.findings in ((), ("significant-loss",))
 
 
 def _with_views_of_passages(report: Report, runs: Sequence[PassageRun], live: Sequence[Side]) -> Report:

@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Any
 
 from searchproof.core.gates import error_finding, nearly_all
+from searchproof.core.kinds import kinds
 from searchproof.core.report import Finding
 from searchproof.core.stats import SIGNIFICANCE, sign_p_value
 from searchproof.core.wording import count, listed, one_line
@@ -93,8 +94,8 @@ class Shortfall:
             f"{count(len(answers), 'answer')}{whose} {'is' if len(answers) == 1 else 'are'} {what}, or always filtered "
             f"out. Their own words find other answers, but not {unfound:,} of the {self._shown.tried:,} tried."
         )
-        self._add(kind, message, sorted(answers), tried=self._shown.tried, documents=documents)
         self.causes[kind] = self._ids(answers)
+        self._add(kind, message, sorted(answers), tried=self._shown.tried, documents=documents)
 
     def _add_never_retrieved(self, answers: Sequence[Missed]) -> None:
         scorer, shown, before = self._scorer, self._shown, self._before
@@ -115,7 +116,7 @@ class Shortfall:
     def _add_split(self, answers: Sequence[Missed], missed: Sequence[Missed]) -> None:
         """A hit that is much smaller also has fewer words to be found by, so such chunks lose whole answers too."""
         tally, before = self._tally, self._before
-        message = f"{_counted(answers)} split by the chunker"
+        message = f"{_counted(answers)} split over several chunks"
         message += f", against {len(_answers(before.split)):,} in {before.name}." if before else "."
         has_grown = before is not None and self._have_grown(tally.split, before.split)
         if before and has_grown:
@@ -141,7 +142,8 @@ class Shortfall:
             for n, answer in answers[: 1 if self._before else 3]
         ]
         ids = list(dict.fromkeys(self._scorer.queries[one.question] for one in answers))
-        finding = Finding(kind, message, ids, examples, {"answers": len(answers)} | data)
+        step = {"next": kinds()[kind].next} if kind in self.causes else {}
+        finding = Finding(kind, message, ids, examples, {"answers": len(answers)} | data | step)
         self.findings.append(finding if is_news else finding.as_known())
 
 

@@ -15,7 +15,7 @@ from searchproof.core.evidence import Figure, Interval
 from searchproof.core.gates import conclude, floor_in_interval, worst
 from searchproof.core.kinds import kinds
 from searchproof.core.report import Finding, Gate, Report, Verdict
-from searchproof.core.wording import count, listed, one_line
+from searchproof.core.wording import count, listed
 from searchproof.files.queries import ListedQuery
 from searchproof.files.writing import write_text
 from searchproof.proofs.eval import script_output
@@ -127,7 +127,7 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
     write_text(settings.out / "per-query.csv", script_output.as_csv(runs, scorer, per_query=True))
     findings = [
         *by_traffic,
-        *_significance_findings(tests, differences, scored.texts, only_loss_of=chosen),
+        *_significance_findings(tests, differences, only_loss_of=chosen),
         *(finding for breakdown in breakdowns for finding in breakdown.findings(differences)),
         *scored.findings,
         *remarks,
@@ -257,17 +257,14 @@ def _intervals(differences: Sequence[PairedDifference]) -> dict[str, Interval]:
 
 
 def _significance_findings(
-    tests: PairedTests,
-    differences: Sequence[PairedDifference],
-    texts: Mapping[str, str],
-    only_loss_of: ScoredRun | None,
+    tests: PairedTests, differences: Sequence[PairedDifference], only_loss_of: ScoredRun | None
 ) -> Iterator[Finding]:
     """Where a run is chosen from many, its gain is the choice's to tell, and the others do not matter."""
     queries = tests.scorer.queries
     for outcome in ["worse"] if only_loss_of else ["worse", "better"]:
         for run in [only_loss_of] if only_loss_of else tests.candidates:
             if found := [one for one in differences if one.run is run and one.outcome == outcome]:
-                yield _significant(found, tests, texts)
+                yield _significant(found, tests)
     is_too_few = tests.scorer.weights is None and too_few_for_significance(len(queries), len(differences))
     if differences and is_too_few and not only_loss_of:
         yield Finding(
@@ -278,7 +275,7 @@ def _significance_findings(
         )
 
 
-def _significant(found: Sequence[PairedDifference], tests: PairedTests, texts: Mapping[str, str]) -> Finding:
+def _significant(found: Sequence[PairedDifference], tests: PairedTests) -> Finding:
     """`found` are one run's differences with one outcome. The first speaks for them, since the table has them all."""
     first, baseline, scorer = found[0], tests.baseline.name, tests.scorer
     kind, sign = ("significant-loss", -1) if first.is_loss else ("significant-gain", 1)
@@ -288,10 +285,9 @@ def _significant(found: Sequence[PairedDifference], tests: PairedTests, texts: M
         f"{first.run.name} is {first.outcome} than {baseline} by {listed((one.measure.name for one in found), 3)}: "
         f"{count(wins, scorer.noun)} gained, and {losses:,} lost."
     )
-    examples = [f'"{one_line(texts[query], 80)}" lost most' for query in ids[:1] if first.is_loss and query in texts]
     measures = {one.measure.name: _statistics(one) for one in found}
     data = {"run": first.run.name, "baseline": baseline, "measures": measures, "next": kinds()[kind].next}
-    return Finding(kind, message, ids, examples, data)
+    return Finding(kind, message, ids, data=data)
 
 
 def _statistics(difference: PairedDifference) -> dict[str, float]:

@@ -93,7 +93,7 @@ def scores(
         yield Table(title, columns[1:], [row[1:] for row in rows], note)
         return
     if len(runs) == 2:
-        yield _before_and_after(title, runs, scorer, differences)
+        yield _before_and_after(runs, scorer, differences)
     elif len(scorer.measures) > max(_WIDEST, len(runs)):
         grid = [[measure.name, *(run.overall(measure) for run in runs)] for measure in scorer.measures]
         yield Table(title, ["measure", *(Column(run.name, "score") for run in runs)], grid)
@@ -103,16 +103,14 @@ def scores(
     yield Table("Each mean's interval", columns, rows, note, detail=True)
 
 
-def _before_and_after(
-    title: str, runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[PairedDifference]
-) -> Table:
+def _before_and_after(runs: Sequence[ScoredRun], scorer: Scorer, differences: Sequence[PairedDifference]) -> Table:
     changes = {one.measure.name: [one.mean, one.interval, outcome_of(one)] for one in differences}
     rows: list[list[Cell]] = []
     for measure in scorer.measures:
         change: Sequence[Any] = changes.get(measure.name, [None, None, "not compared"])
         rows.append([measure.name, *(_paired_mean(run, measure, runs) for run in runs), *change])
-    means = [Column(run.name, "score") for run in runs]
-    return Table(title, ["measure", *means, *_DIFFERENCE, "outcome"], rows)
+    title = f"From {runs[0].name} to {runs[1].name}"
+    return Table(title, ["measure", Column("before", "score"), Column("after", "score"), *_DIFFERENCE, "outcome"], rows)
 
 
 def differences_and_movers(
