@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from searchproof.core.gates import nearly_all
 from searchproof.core.report import Finding, Report
 from searchproof.core.wording import percent
 from searchproof.proofs.eval.measures.ordering import TOP
@@ -28,7 +29,8 @@ def _doubt(scorer: JudgedScorer, baseline: JudgedRun, loss: PairedDifference) ->
     assert isinstance(run, JudgedRun)
     before, after = (one.ranked.ranks.top(scorer.depth).top(measure.k) for one in (baseline, run))
     shares = {one.name: _judged_share(one.ranked.ranks.top(measure.k or TOP)) for one in (baseline, run)}
-    if measure.params.get("judged_only") or shares[run.name] >= shares[baseline.name]:
+    # Where mostly relevant hits were judged, any loss lowers the judged share a little. That casts no doubt on it.
+    if measure.params.get("judged_only") or nearly_all(shares[run.name], shares[baseline.name]):
         return None
     # The two are compared on as many judged hits as the run has, so that to lack some is no loss either.
     condensed = after.judged_only()
