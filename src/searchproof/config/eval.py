@@ -239,6 +239,11 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
         return _LIVE_LOSS if self.live else 0.0
 
     @property
+    def tolerated_shrinkage(self) -> float:
+        """To record is to accept today's export, however many of the judged rows or answers have left it."""
+        return 1.0 if self.is_recording else self.max_retired
+
+    @property
     def scores_passages(self) -> bool:
         """Whether the hits are scored by their text. The flag --questions sets aside the config's judgments."""
         overrides_judgments = self._is_flag("questions") and not self._is_flag("qrels")

@@ -173,7 +173,7 @@ def test_a_loss_that_is_made_of_unjudged_hits_says_so_with_each_sides_share():
 def test_a_loss_between_runs_that_are_judged_alike_is_not_put_down_to_unjudged_hits():
     qrels = {query: {f"d{n}": 1 for n in range(20)} for query in QUERIES}
     runs = {
-        name: dict.fromkeys(QUERIES, [f"d{n}" for n in range(first, first + 100)])
+        name: {query: [f"d{n}" for n in range(first, first + 100)] for query in QUERIES}
         for name, first in (("old", 0), ("new", 1))
     }
     kinds = [one.kind for one in searchproof.evaluate(qrels, runs, measures="R@100").findings]

@@ -251,6 +251,19 @@ def test_on_live_data_an_answer_that_left_the_documents_counts_for_neither_side(
     assert (live.verdict, live.metrics["queries"]) == ("pass", 40)
 
 
+def test_documents_that_were_meant_to_go_can_be_accepted_with_their_questions_still_in_the_file():
+    write_jsonl("questions.jsonl", QUESTIONS)
+    config = 'live = true\ncorpus.path = "docs"\neval.questions = "questions.jsonl"\n'
+    write("searchproof.toml", config + 'run = { proofs = ["eval"], recording = "recording" }')
+    save_docs()
+    searchproof.record(target=lexical(chunked(400, 120)))
+    Path("docs/b.md").unlink()
+    today = lexical([chunk for chunk in chunked(400, 120) if chunk["source"] != "b.md"])
+    assert searchproof.run(target=today).verdict == "inconclusive"
+    assert searchproof.record(target=today, accept=True).verdict == "pass"
+    assert searchproof.run(target=today).verdict == "pass"
+
+
 def test_an_outage_is_no_loss_and_replaces_no_run():
     def down(query, k):
         raise ConnectionError

@@ -39,7 +39,7 @@ def from_judgments(settings: EvalSettings, kept: KeptRows | None) -> Known:
         raise InputError("the grader needs the queries' text, and the judgments have only ids.", "Give --queries FILE.")
     export = ExportCheck([], [])
     if kept:
-        qrels, export = kept.of_judgments(qrels, settings.max_retired, {query.id: query.text for query in log})
+        qrels, export = kept.of_judgments(qrels, settings.tolerated_shrinkage, {query.id: query.text for query in log})
     grades: Grades = {}
     for query, doc, grade in qrels.frame.iter_rows():
         grades.setdefault(query, {})[doc] = grade

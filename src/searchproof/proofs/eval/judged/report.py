@@ -42,7 +42,7 @@ def score_runs(settings: EvalSettings) -> "tuple[Report, LiveAnswers | None]":
     remarks = [Finding("no-corpus", _NO_CORPUS)] if settings.live and not kept else []
     if kept:
         before = set(qrels.frame["query"].unique())
-        qrels, (gates, remarks) = kept.of_judgments(qrels, settings.max_retired, texts)
+        qrels, (gates, remarks) = kept.of_judgments(qrels, settings.tolerated_shrinkage, texts)
         dropped = before - set(qrels.frame["query"].unique())
         log = [query for query in log if query.id not in dropped]
     judgments = Judgments.of(qrels)

@@ -92,7 +92,7 @@ class Shortfall:
         whose = f" of {listed(documents, 3)}" if documents else ""
         message = (
             f"{count(len(answers), 'answer')}{whose} {'is' if len(answers) == 1 else 'are'} {what}, or always filtered "
-            f"out. Their own words find other answers, but not {unfound:,} of the {self._shown.tried:,} tried."
+            f"out. Of {self._shown.tried:,} tried, {unfound:,} are not found by their own words, as other answers are."
         )
         self.causes[kind] = self._ids(answers)
         self._add(kind, message, sorted(answers), tried=self._shown.tried, documents=documents)
