@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from searchproof import InputError
-from searchproof.analysis.chunk_text import Documents
+from searchproof.analysis.chunk_text import ChunkAligner
 from searchproof.files.context import reading_files
 from searchproof.files.corpus import CorpusSource, read_corpus
 from tests.support.files import write
@@ -48,7 +48,7 @@ def test_prose_between_two_rules_is_no_front_matter():
 def test_a_chunk_that_kept_the_front_matter_is_still_in_its_document():
     front_matter = "---\nlayout: page\ntitle: How to keep a chain\n---\n"
     write("docs/a.md", front_matter + "Oil it.\n")
-    assert Documents(read_corpus(CorpusSource(Path("docs")))).align(front_matter, []).document == "a.md"
+    assert ChunkAligner(read_corpus(CorpusSource(Path("docs")))).align(front_matter, []).document == "a.md"
 
 
 def test_links_are_followed_once_and_what_is_left_out_is_counted():
