@@ -118,7 +118,7 @@ class Doubts:
     def _next_step(self) -> str:
         if self.has_a_grader:
             return "Raise --max-grades if it is set, or try another --grader."
-        return f"Run the same command with --grader {_SMALL_MODEL}, or grade them yourself with --grader human."
+        return f"Add a grader to the same command, a model or human: searchproof eval ... --grader {_SMALL_MODEL}"
 
     def _ungraded(self, difference: PairedDifference, baseline: str, unknown: Sequence[Gap], seen: float) -> Finding:
         run, (worst, best) = difference.run.name, self._bounds(difference, baseline)
