@@ -41,6 +41,24 @@ def test_hits_that_were_never_shown_leave_it_unclear_and_are_listed(kind):
     ungraded = of_kind(report, "ungraded-hits")
     assert (change["outcome"], report.verdict, 0.3 < change["seen"] < 0.7) == ("unclear", "inconclusive", True)
     assert len(ungraded.ids) == 3 * len(QUERIES) and ungraded.ids[0].endswith("new0")
+    worst, best = ungraded.data["bounds"]
+    assert worst < change["difference"] < best and "--grader cross-encoder:" in ungraded.next_step
+
+
+def test_a_worst_case_that_is_within_the_tolerated_loss_passes():
+    worst, _ = of_kind(compared(with_new("good"))[0], "ungraded-hits").data["bounds"]
+    verdicts = [compared(with_new("good"), max_loss=-worst + margin)[0].verdict for margin in (0.01, -0.01)]
+    assert verdicts == ["pass", "inconclusive"]
+
+
+def test_a_comparison_fits_one_screen_and_every_list_of_queries_has_their_texts():
+    report, _ = compared(worst_first)
+    assert [len(table.rows) for table in report.tables if not table.detail] == [1]
+    assert report.target == "new against prod" and report.findings[0].next_step
+    queries = [{"id": "1", "query": "red lamp"}, {"id": "2", "query": "oak desk"}]
+    judged = searchproof.evaluate({"1": {"a": 0}, "2": {"b": 1}}, {"1": {"a": 1}}, queries=queries)
+    titles = {one.kind: one.titles for one in judged.findings if one.ids}
+    assert titles == {"missing-query": {"2": "oak desk"}, "no-relevant": {"1": "red lamp"}}
 
 
 def test_rows_shown_at_several_places_measure_the_attention_and_give_the_true_change():
@@ -117,10 +135,17 @@ def test_each_form_of_one_log_reads_alike():
         assert (shown["position"].min(), shown["query"].n_unique()) == (1, 5)
 
 
+@pytest.mark.parametrize("position", ["", "0"])
+def test_a_row_that_was_never_shown_moves_no_other(position):
+    log = write("log.csv", f"query,doc_id,position,impressions,clicks\na,b,1,9,2\na,c,{position},0,0\n")
+    assert [(one.doc, one.position) for one in read_clicks(log).shown] == [("b", 1)]
+
+
 @pytest.mark.parametrize(("text", "cause"), [
     ("query,doc_id,clicks\na,b,1\n", "no column of the position"),
     ("query,doc_id,position,impressions,clicks\na,b,1,many,1\n", 'impressions is "many"'),
     ("query,doc_id,position,impressions,clicks\na,b,1,9,0\n", "no clicks"),
+    ("query,doc_id,position,impressions,clicks\na,b,1,9,1\na,c,,9,1\n", "has no position"),
     (json.dumps(event("click", 1, "a", "b", 1)), "only the hits that were clicked"),
 ])  # fmt: skip
 def test_a_log_that_cannot_be_corrected_is_refused(text, cause):
@@ -143,6 +168,16 @@ def test_a_loss_that_is_made_of_unjudged_hits_says_so_with_each_sides_share():
 
     assert loss(with_new("good"))["unjudged-loss"]["judged"] == {"old": 1, "new": 0.7}
     assert "unjudged-loss" not in loss(worst_first)
+
+
+def test_a_loss_between_runs_that_are_judged_alike_is_not_put_down_to_unjudged_hits():
+    qrels = {query: {f"d{n}": 1 for n in range(20)} for query in QUERIES}
+    runs = {
+        name: {query: [f"d{n}" for n in range(first, first + 100)] for query in QUERIES}
+        for name, first in (("old", 0), ("new", 1))
+    }
+    kinds = [one.kind for one in searchproof.evaluate(qrels, runs, measures="R@100").findings]
+    assert "significant-loss" in kinds and "unjudged-loss" not in kinds
 
 
 def test_judged_only_agrees_with_trec_eval_and_dcg_is_not_normalised():

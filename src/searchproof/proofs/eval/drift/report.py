@@ -108,8 +108,10 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
     if excused:
         notes.append(f"Excused, since only tied hits changed places: {count(excused, 'query')}.")
     note = " ".join(notes)
-    texts = {change.query.id: change.query.text for change in moved}
-    of_movers = movers.findings(answers.names, changes, moved, movers_file, answers.titles)
+    texts = {query.id: query.text for query in answers.queries}
+    of_movers = movers.findings(
+        answers.names, changes, moved, movers_file, answers.titles, is_graded=settings.gates_on_judgments
+    )
     return Report(
         proof="eval",
         target=" against ".join(answers.names),
@@ -127,8 +129,7 @@ def compare_targets(settings: EvalSettings, answers: LiveAnswers) -> Report:
         figures={"rbo": Figure(values["rbo"], "score")}
         | {name: Figure(values[name], "share", "lower") for name in ("top_changed", "newly_empty")},
         findings=[
-            *answers.findings(),
-            *(with_titles(finding, texts.get) for finding in of_movers),
+            *(with_titles(finding, texts.get) for finding in (*answers.findings(), *of_movers)),
             *filter(None, [rose]),
         ],
         tables=[
@@ -150,7 +151,7 @@ def _figure_table(values: dict[str, float], queries: int, note: str) -> Table:
         value = values[figure.name]
         rows.append([figure.label, None, value] if figure.is_share else [figure.label, value, None])
     columns: list[str | Column] = ["figure", Column("mean", "score"), Column("share", "share")]
-    return Table(f"Over {count(queries, 'query')}", columns, rows, note)
+    return Table(f"The overlap, over {count(queries, 'query')}", columns, rows, note)
 
 
 def _ranking_change(query: ListedQuery, record: QueryRecord, k: int) -> RankingChange:
