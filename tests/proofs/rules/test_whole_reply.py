@@ -6,6 +6,7 @@ import pytest
 
 import searchproof
 from scoreboard.shop.engine import Build
+from tests.support.files import write_jsonl
 from tests.support.shop import of_kind, products
 from tests.support.storefront import CONFIG, DAILY, Storefront, counted, in_order, lay_out, marked
 
@@ -66,6 +67,26 @@ def test_a_facet_that_is_no_filter_is_held_to_the_hits():
     config = CONFIG.replace('rules.filters = ["category"]', "")
     assert check(config=config).verdict == "pass"
     assert seen(check(config=config, facets=lambda hits, _: counted(products()))) == {"facet-wrong": "constant"}
+
+
+@pytest.mark.parametrize(("key", "more", "verdict"), [
+    (lambda year: year // 10 * 10, 0, "pass"), (lambda year: year, 0, "pass"), (lambda year: year, 1, "fail")
+], ids=["a histogram", "each value", "each value, miscounted"])  # fmt: skip
+def test_a_histogram_is_not_held_to_the_rows_that_have_the_start_of_a_range(key, more, verdict):
+    def facets(hits, request):
+        return {"year": {str(year): n + more for year, n in Counter(key(hit["year"]) for hit in hits).items()}}
+
+    rows = [row | {"year": 1990 + n % 23} for n, row in enumerate(products())]
+    lay_out(rows=rows)
+    table = Storefront(rows=rows, facets=facets).table()
+    assert searchproof.rules(target="shop", targets={"shop": table}, probes=1).verdict == verdict
+
+
+@pytest.mark.parametrize(("shown", "verdict"), [("2023-12-31T23:00:00Z", "pass"), ("2023-12-31T22:00:00Z", "fail")])
+def test_a_shown_time_may_be_in_another_zone(shown, verdict):
+    corpus = write_jsonl("lamps.jsonl", [{"id": "1", "text": "lamp", "added": "2024-01-01T00:00:00+01:00"}])
+    report = searchproof.rules(target=lambda query, k: [{"id": "1", "added": shown}], corpus=corpus, shown=["added"])
+    assert report.verdict == verdict
 
 
 @pytest.mark.parametrize("shape", [

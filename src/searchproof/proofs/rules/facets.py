@@ -1,14 +1,16 @@
 """`facet-wrong`: a value's count is what choosing it gives, and covers the hits on the page."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
 from msgspec import structs
 
-from searchproof.analysis.ordered import EMPTY, labels_of
+from searchproof.analysis.ordered import EMPTY, labels_of, ordered_columns
 from searchproof.core.fields import members
+from searchproof.core.filters import as_number
 from searchproof.core.gates import nearly_all
 from searchproof.core.rng import SeededRng
 from searchproof.core.search import Answer, Hit, Query
@@ -26,6 +28,7 @@ class FacetChecks:
     def __init__(self, rows: HitRows, filters: Sequence[str], tally: RuleTally) -> None:
         self._rows, self._filters, self._tally = rows, filters, tally
         self._values = cache(self._read_values)
+        self._step_of = cache(lambda name: _common_step(self._values(name)))
         self._kept: dict[str, Answer] = {}  # by the text of a query with no filter
 
     def check_the_page(self, query: Query, answer: Answer, path: str) -> None:
@@ -56,11 +59,11 @@ class FacetChecks:
         chosen, whole = [], []
         for [query], [answer] in answered_groups(client, "facet", groups):
             for name, counts in (answer.facets or {}).items():
-                if name in self._filters and self._is_of_a_column(name, counts):
+                if not self._is_of_a_column(name, counts):
+                    continue
+                if name in self._filters:
                     chosen += [[query, query.with_params({name: value})] for value in self._some(name, counts, seed)]
-                elif (
-                    self._is_of_a_column(name, counts) and self._is_unfiltered(query) and not self._rows.index.collapses
-                ):
+                elif self._is_unfiltered(query) and not self._rows.index.collapses:
                     whole.append([structs.replace(query, k=max(query.k, COUNTABLE))])
         for pairs, judge in (
             (chosen, partial(self._against_its_filter, counter)),
@@ -152,7 +155,17 @@ class FacetChecks:
     def _is_of_a_column(self, name: str, counts: Mapping[str, int]) -> bool:
         """Other facets have ranges, or labels of their own."""
         values = self._values(name)
-        return bool(values) and (not counts or any(value.casefold() in values for value in counts))
+        if not (values and counts):
+            return bool(values)
+        return any(value.casefold() in values for value in counts) and not self._may_be_a_histogram(name, counts)
+
+    def _may_be_a_histogram(self, name: str, keys: Iterable[str]) -> bool:
+        """Its keys are the starts of ranges, which rows may have as values too. They are coarser than the column's."""
+        assert self._rows.corpus
+        is_of_dates = ordered_columns(self._rows.corpus).get(name)
+        if is_of_dates is None:
+            return False
+        return is_of_dates or _common_step(keys) != self._step_of(name)
 
     def _is_a_value(self, name: str, value: str) -> bool:
         return value.casefold() in self._values(name)
@@ -167,3 +180,8 @@ class FacetChecks:
             if not isinstance(member, dict)
         )
         return {labels_of(value)[0].casefold(): value for value in dict.fromkeys(sent)}
+
+
+def _common_step(labels: Iterable[str]) -> int:
+    """Returns the greatest step of which all these numbers are multiples, in thousandths."""
+    return math.gcd(*(round(1000 * number) for label in labels if (number := as_number(label))))

@@ -118,8 +118,13 @@ def _is_one_value(shown: str, true: str) -> bool:
     if isinstance(one, int | float) and isinstance(other, int | float):
         return math.isclose(one, other, rel_tol=_FLOAT32) and (one == other or float in (type(one), type(other)))
     with suppress(ValueError):
-        return datetime.fromisoformat(shown).replace(tzinfo=None) == datetime.fromisoformat(true).replace(tzinfo=None)
+        return _is_one_time(datetime.fromisoformat(shown), datetime.fromisoformat(true))
     return False
+
+
+def _is_one_time(one: datetime, other: datetime) -> bool:
+    """An engine may give a time in UTC, or drop its zone."""
+    return one == other or one.replace(tzinfo=None) == other.replace(tzinfo=None)
 
 
 def _is_rounded(shown: float | None, true: float | None) -> bool:

@@ -5,8 +5,8 @@ from functools import cache, partial
 
 from searchproof.analysis.corpus import Wanted
 from searchproof.analysis.vocabulary import SampledRow
-from searchproof.core.words import is_unspaced, lower, start_of
-from searchproof.proofs.recall.capabilities.pairs import RARE, SENTENCE, START, Pair, PairMaker
+from searchproof.core.words import STEM, is_unspaced, lower, start_of
+from searchproof.proofs.recall.capabilities.pairs import RARE, SENTENCE, Pair, PairMaker
 
 FIELD = "field:"
 _MOST_COLUMNS = 8
@@ -52,18 +52,18 @@ class _ColumnWords:
         """Rows that have the word elsewhere would fill the page, so there must be few."""
         if len(word) <= 2 or (is_unspaced(word) and any(word[:2] in text or word[-2:] in text for text in others)):
             return False
-        elsewhere = self._elsewhere(name, lower(word)[:START])
+        elsewhere = self._elsewhere(name, lower(word)[:STEM])
         return len(elsewhere) <= RARE and row.number not in elsewhere
 
     def _alone(self, name: str, word: str) -> set[int]:
         """Returns the rows that have the word in this column, and nothing like it in another."""
         rows = {row for row, column in self._maker.vocabulary.cells_with(word) if column == name}
-        return rows.difference(self._elsewhere(name, lower(word)[:START]))
+        return rows.difference(self._elsewhere(name, lower(word)[:STEM]))
 
     def _rows_with_it_elsewhere(self, name: str, start: str) -> list[int]:
         """Returns a row once for each other column of it that has a word with this start, until there are too many."""
         cells = set()
-        for row, column in self._maker.vocabulary.cells_with(start, is_whole=len(start) < START):
+        for row, column in self._maker.vocabulary.cells_with(start, is_whole=len(start) < STEM):
             if column != name:
                 cells.add((row, column))
                 if len(cells) > RARE:

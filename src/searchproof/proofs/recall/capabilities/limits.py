@@ -11,11 +11,11 @@ from typing import Any
 from searchproof.analysis.corpus import Wanted
 from searchproof.analysis.vocabulary import SampledRow
 from searchproof.core.search import Query
-from searchproof.core.words import lower
+from searchproof.core.words import STEM, lower
 from searchproof.diagnosis.embedding import peak_length
 from searchproof.diagnosis.trials import UNKNOWN_WORDS
 from searchproof.proofs.recall.capabilities.measure import Measured, PairClient, signature
-from searchproof.proofs.recall.capabilities.pairs import PAIRS, RARE, SENTENCE, START, Pair, PairMaker
+from searchproof.proofs.recall.capabilities.pairs import PAIRS, RARE, SENTENCE, Pair, PairMaker
 
 LONG_QUERY = 48  # words
 _LONG_TEXT = 16
@@ -51,16 +51,16 @@ def long_texts(maker: PairMaker, client: PairClient, searched: Collection[str]) 
 def _ladder(maker: PairMaker, row: SampledRow, name: str, alike: set[str] | None) -> list[Pair]:
     """Returns a pair for each rare word that the row has not had before, in their order."""
     words = row.terms.get(name, ())
-    seen = {lower(word)[:START] for other, own in row.terms.items() if other != name for word in own}
+    seen = {lower(word)[:STEM] for other, own in row.terms.items() if other != name for word in own}
     places = []
     for place, word in enumerate(words):
         if (
-            lower(word)[:START] not in seen
+            lower(word)[:STEM] not in seen
             and len(word) > 2
             and (maker.style.sentences or maker.vocabulary.holders(word) <= RARE)
         ):
             places.append(place)
-        seen.add(lower(word)[:START])
+        seen.add(lower(word)[:STEM])
     if len(words) < _LONG_TEXT or not places or places[-1] < 0.75 * len(words):
         return []
     k = 1 if maker.style.sentences else 10  # any sentence of a text is near it in meaning
@@ -111,7 +111,7 @@ def long_queries(maker: PairMaker, client: PairClient) -> Measured:
     measured, ignored = Measured(len(pairs)), []
     for pair in found[:_QUERIES]:
         start = maker.own(rows[str(pair.wanted.row)])[:SENTENCE]
-        common = [maker.typed(word) for word in maker.by_rarity(start) if len(word) > START][-1:] * LONG_QUERY
+        common = [maker.typed(word) for word in maker.by_rarity(start) if len(word) > STEM][-1:] * LONG_QUERY
         trials = [(pair, UNKNOWN_WORDS), (pair, common), (replace(pair, control=UNKNOWN_WORDS[0]), common)]
         last, filler = next((trial for trial in trials if trial[1] and _can_tell(client, *trial)), (pair, []))
         counts = filler and _counts(client, last, filler)

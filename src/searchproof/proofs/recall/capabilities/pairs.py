@@ -16,7 +16,7 @@ from searchproof.analysis.vocabulary import SampledRow, Vocabulary, folded_words
 from searchproof.analysis.word_changes import WordChange
 from searchproof.core.jsontext import digest
 from searchproof.core.rng import SeededRng
-from searchproof.core.words import is_unspaced, lower, phrase, terms
+from searchproof.core.words import STEM, is_unspaced, lower, phrase, terms
 
 PAIRS = 40
 _ENOUGH = 15  # pairs of the surer kind, with which no weaker ones are added
@@ -28,7 +28,6 @@ _SIGN_OF_SUCH_A_NAME = re.compile(r"[+#.@$](?:(?<=[+#])|\w)")  # far quicker to 
 _ASCII_BUT_DIGITS = bytes(range(128)).translate(None, b"0123456789")
 RARE = 5  # rows that hold a word
 SENTENCE = 12  # words
-START = 4  # letters that two words share if a stemmer or typo tolerance could take one for the other
 
 
 class Style(NamedTuple):
@@ -68,7 +67,7 @@ def _chunks(text: str, edges: str = ".,;:()") -> list[str]:
 
 def _stem(spaced: str) -> str:
     """Returns how a word starts whatever its ending. A row with such a word may be found without any synonym."""
-    return spaced[:-2] if len(spaced.strip()) > START else spaced[:-1]
+    return spaced[:-2] if len(spaced.strip()) > STEM else spaced[:-1]
 
 
 def _has_a_digit(text: str) -> bool:
@@ -299,12 +298,12 @@ class PairMaker:
 
     def _with_another_word(self, row: SampledRow, other: SampledRow) -> Pair | None:
         """The word is a rare one of another row, since an engine may drop a common one."""
-        window, starts = self._window(row, 3), {word[:START] for word in folded_words(row)}
+        window, starts = self._window(row, 3), {word[:STEM] for word in folded_words(row)}
         extra = next(
             (
                 word
                 for word in self.by_rarity(self.own(other)[:100])
-                if lower(word)[:START] not in starts and len(word) > 2 and not any(map(str.isdigit, word))
+                if lower(word)[:STEM] not in starts and len(word) > 2 and not any(map(str.isdigit, word))
             ),
             None,
         )
