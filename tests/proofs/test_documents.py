@@ -1,5 +1,7 @@
 """A folder of documents is the truth for a retriever's chunks, with no export of them."""
 
+import shutil
+
 import pytest
 
 import searchproof
@@ -93,3 +95,52 @@ def test_a_short_sentence_that_is_cut_in_two_is_not_called_missing_and_a_short_d
     chunks = chunked(len(docs["a.md"]) - len(short) // 2, 0, {"a.md": docs["a.md"]})
     report = searchproof.recall_roundtrip(corpus=folder(docs), target=lexical(chunks), min_pass_at_3=0.99)
     assert [name.split("#")[0] for name in of_kind(report, "not-indexed").ids] == ["note.md"]
+
+
+DAILY = """
+live = true
+corpus.path = "docs"
+run = { proofs = ["eval", "recall.roundtrip", "rules"], recording = "recording" }
+eval = { questions = "questions.jsonl", context_chars = 2000 }
+"""
+NOTE = {"note.md": " ".join(" ".join(text.split()[::-1]) for text in SENTENCES["a.md"][:12])}
+EDITED = DOCS | {"b.md": f"Please read this whole page before you open an account with us. {DOCS['b.md']}"}
+
+
+def a_later_day(docs, chunks, before=DOCS):
+    write("searchproof.toml", DAILY)
+    write_jsonl("questions.jsonl", QUESTIONS)
+    folder(before)
+    searchproof.record(target=lexical(chunked(400, 0, before))).assert_passed()
+    shutil.rmtree("docs")
+    folder(docs)
+    return searchproof.run(target=lexical(chunks))
+
+
+@pytest.mark.parametrize(("docs", "size", "before"), [
+    (EDITED, 400, DOCS), (DOCS, 440, DOCS), (DOCS, 400, DOCS | NOTE), (DOCS | NOTE, 400, DOCS)
+], ids=["an edit moves every cut", "another size", "a document leaves", "one comes"])  # fmt: skip
+def test_an_ordinary_day_passes(docs, size, before):
+    a_later_day(docs, chunked(size, 0, docs), before).assert_passed()
+
+
+def test_a_document_that_is_not_indexed_is_one_finding_with_its_name():
+    report = a_later_day(DOCS, [one for one in chunked(400) if one["source"] != "b.md"])
+    [absent] = [finding for finding in report.findings if finding.kind == "not-indexed"]
+    assert (report.verdict, absent.data["documents"], "b.md" in report.headline) == ("fail", ["b.md"], True)
+
+
+def test_an_index_that_has_a_documents_old_text_is_said_to_be_behind():
+    report = a_later_day(with_the_fee(15) | {"b.md": f"{EDITED['b.md'][:64]}{with_the_fee(15)['b.md']}"}, chunked(400))
+    assert report.headline.startswith("The index is behind") and of_kind(report, "stale-text").data["documents"] == [
+        "b.md"
+    ]
+
+
+def test_a_backward_order_with_no_scores_accounts_for_the_sentences_that_it_buries():
+    sound = lexical(chunked(400))
+    a_later_day(DOCS, chunked(400))
+    report = searchproof.run(
+        target=lambda query, k: [{"id": one["id"], "text": one["text"]} for one in sound(query, k)][::-1]
+    )
+    assert [finding.kind for finding in report.findings] == ["out-of-order"]

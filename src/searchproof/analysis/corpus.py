@@ -98,6 +98,11 @@ class CorpusIndex:
         """Whether a hit is a chunk, which stands for every row that it holds."""
         return bool(self.corpus and self.corpus.source.by_sentence)
 
+    @property
+    def noun(self) -> str:
+        """What people call one of its rows."""
+        return "sentence" if self.is_of_sentences else "row"
+
     @cached_property
     def collapses(self) -> bool:
         return bool(self.corpus and self.corpus.source.collapse)

@@ -142,9 +142,9 @@ class Matcher:
         return has_words
 
     def _holds_words(self, wanted: Wanted) -> Callable[[str], bool]:
-        if self.index.is_of_sentences:  # a chunker may cut it anywhere, and then one of the two chunks has half
+        if self.index.is_of_sentences:  # a chunker may cut it anywhere, and either piece may be found first
             sentence = Passage(wanted.text or self.index.text_of(wanted.row) or "")
-            return lambda text: 2 * held(sentence, [Passage(text)]).size >= sentence.size - 1
+            return lambda text: bool(held(sentence, [Passage(text)]).gains)
         if wanted.part:
             spaced = f" {phrase(wanted.text or '')} "
             return lambda text: spaced in f" {phrase(text)} "

@@ -28,7 +28,8 @@ def check_export(churn: Churn, max_retired: float, named: Collection[str]) -> Ex
         left = sum(map(churn.is_kept, named))
         return check_size(left, len(named), "rows that the recording names", max_retired)
     gates, findings = check_size(churn.now.size, churn.then.size, "rows that it had at the recording", max_retired)
-    if gone := list(_gone_values(churn)):
+    # All the sentences of a document leave together, and that is no more than one row's leaving.
+    if gone := [] if churn.corpus.source.by_sentence else list(_gone_values(churn)):
         labels = listed(f"{value.column} = {clip(value.value, 60)}" for value in gone)
         gates.append(Gate("values", Verdict.FAIL, f"no row is left with {labels}", len(gone), 0, (VALUE_GONE,)))
     removed = sorted(row for row in named if not churn.is_kept(row)) if gone else []

@@ -3,6 +3,7 @@
 It is absent only if none of that finds it, though the answers had room, and other rows are found in the same way.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -111,13 +112,19 @@ def not_indexed(tried: Mapping[str, Findability], missed: int, trials: Trials) -
     examples = []
     for row in (absent[n] for n in evenly(range(len(absent)), 3)):
         own, *others = dict.fromkeys(quoted(trial.query.text) for trial in tried[row].trials)
-        cited = f" ({index.sections.cite(section)})" if (section := index.section_of(row)) else ""
+        section = None if index.is_of_sentences else index.section_of(row)  # a sentence's id names its document
+        cited = f" ({index.sections.cite(section)})" if section else ""
         examples.append(f"{row}{cited} is not found by {own}" + (f", nor by {listed(others, 3)}" if others else ""))
     sample = f" That is of {len(tried):,} tried, among the {missed:,} that missed." if len(tried) < missed else ""
+    data: dict[str, Any] = {"rows": len(absent), "tried": len(tried), "missed": missed}
+    what = count(len(absent), index.noun)
+    if index.is_of_sentences:
+        documents = Counter(str(index.cells_of(row)["document"]) for row in absent)
+        data["documents"] = [name for name, _ in documents.most_common()]
+        what += f" of {listed(data['documents'], 3)}"
     message = (
-        f"Search cannot find {count(len(absent), 'row that is', 'rows that are')} not indexed, or always filtered out. "
-        f"{titles.naming(absent)} Neither a row's text nor its rarest words find it, "
+        f"Search cannot find {what} that {'is' if len(absent) == 1 else 'are'} not indexed, or always filtered out. "
+        f"{titles.naming(absent)} Neither a {index.noun}'s text nor its rarest words find it, "
         f"{tried[absent[0]].trials[0].query.k:,} deep.{sample}"
     )
-    data = {"rows": len(absent), "tried": len(tried), "missed": missed}
     return Finding("not-indexed", message, absent, examples, data)

@@ -136,7 +136,7 @@ def traits_of_rows(
     if not any(one.facts["by"] == "change" for one in found):
         changed = islice(find_slices(outcomes, [by_change]), 1)
         found[:0] = [one for one in changed if nearly_all(outcomes.facts(one)["failed"], len(marked))]
-    return [trait_finding(one, outcomes, "affected row", "rows") for one in found]
+    return [trait_finding(one, outcomes, f"affected {index.noun}", f"{index.noun}s") for one in found]
 
 
 def trait_finding(found: Slice, outcomes: Outcomes, noun: str, unit: str = "cases") -> Finding:

@@ -76,6 +76,10 @@ class _RunFindings:
             if is_explained or (not len(follower.cases) and any(map(self._decides, shared))):
                 max(shared, key=shared.__getitem__).followers += follower.parts
                 accounts.remove(follower)
+        found = {identity(one.finding): one for one in accounts if not one.parts and self._decides(one)}
+        for twin in [one for one in accounts if one.parts and not len(one.cases) and identity(one.finding) in found]:
+            found[identity(twin.finding)].followers += twin.parts  # a proof that leaves no cases saw the same fault
+            accounts.remove(twin)
         for spoilt in list(accounts):
             if by := next((one for one in accounts if one.finding.kind in kind_of(spoilt.finding).spoilt_by), None):
                 by.followers += spoilt.parts
@@ -88,7 +92,13 @@ class _RunFindings:
         evidence = filter(None, map(self._ledger.evidence, range(len(self._reports))))
         has_changed = next((own.has_changed for own in evidence if own.has_changed), None)
         late = [one for one in causes if has_changed and one.finding.ids and all(map(has_changed, one.finding.ids))]
-        return next((one for one in late if one.finding.kind == "not-indexed" and len(late) > 1), None)
+        absent = next((one for one in late if one.finding.kind == "not-indexed"), None)
+        if absent is None:
+            return None
+        documents = set(absent.finding.data.get("documents", ()))  # a chunk is no row, and is known by its document
+        stale = (one for one in causes if one.finding.kind == "stale-text")
+        has_old_chunks = any(documents.intersection(one.finding.data.get("documents", ())) for one in stale)
+        return absent if len(late) > 1 or has_old_chunks else None
 
     def _decides(self, account: Account) -> bool:
         """Returns whether it is the cause of something in a proof that did not pass."""

@@ -29,7 +29,7 @@ def _undo_of(finding: Finding, trials: Trials) -> Undo | None:
     if finding.kind == "duplicate-hits":
         return lambda _, hits: list({hit.id: hit for hit in hits}.values())
     if finding.kind == "out-of-order":
-        return lambda _, hits: sorted(hits, key=lambda hit: -(hit.score or 0))
+        return lambda _, hits: _by_score(hits)
     if finding.kind == "shifted-ids":
 
         def shifted_back(_: Query, hits: Sequence[Hit]) -> list[Hit]:
@@ -45,6 +45,11 @@ def _undo_of(finding: Finding, trials: Trials) -> Undo | None:
 
         return lambda query, hits: [hit for hit in hits if stems(query.text) <= stems_of(hit.id)]
     return None
+
+
+def _by_score(hits: Sequence[Hit]) -> Sequence[Hit]:
+    """With no scores, an order is shown to be wrong only by being backwards."""
+    return hits[::-1] if all(hit.score is None for hit in hits) else sorted(hits, key=lambda hit: -(hit.score or 0))
 
 
 def with_synonyms(case: FailingCase, lost: Account) -> Iterator[Query]:

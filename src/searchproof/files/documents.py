@@ -109,7 +109,9 @@ def sentence_rows(folder: Path) -> Iterator[Row]:
         for start, text in sentences:
             if times[words := phrase(text)] == 1:
                 own = {"id": f"{name}#{hashlib.sha256(words.encode(errors='replace')).hexdigest()[:8]}", "text": text}
-                yield Row(row.path, 1, row.values | own | {"document": name, "percent_in": 100 * start // size})
+                yield Row(
+                    row.path, 1, row.values | own | {"document": name, "percent_into_document": 100 * start // size}
+                )
 
 
 def _sentences(text: str) -> list[tuple[int, str]]:

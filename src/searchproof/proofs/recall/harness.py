@@ -87,9 +87,8 @@ def run_harness(
             bytes(baseline.tied) + new_rows,
         )
     has_changed = bool(baseline) and settings.live and not _is_still(baseline, stamp, churn)
-    reader = StandingReader(
-        k, QueryMatch(churn) if churn and has_changed else None, in_any_order=settings.allow_reorder
-    )
+    match = QueryMatch(churn) if churn and has_changed else None
+    reader = StandingReader(k, match, in_any_order=settings.allow_reorder, of_chunks=index.is_of_sentences)
     collector = Collector(plan.cases, alike, matcher, k, reader, guarded, was_tied, settings.save_baseline is not None)
     control = ControlBaseline(spec.control.name, stamp, Results(plan.cases, matcher, k)) if spec.control else None
     if control:

@@ -78,7 +78,7 @@ class Checks:
             for query, fault in self.answers.stale_texts():
                 self._tallies[STALE_TEXT].add(Violation(query, *fault[1:]))
         if self.chunks:
-            self.chunks.conclude()
+            self.chunks.conclude(self.pages.titles)
         self.reply.conclude()
 
     def undoing(self) -> dict[str, Undo]:

@@ -1,5 +1,6 @@
 """Where the corpus is a folder of documents and the hits are their chunks, each hit's text is held to today's."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -7,15 +8,22 @@ from typing import NamedTuple
 from searchproof.analysis.checks import DUPLICATE_HITS, STALE_TEXT, UNKNOWN_IDS
 from searchproof.analysis.chunk_text import Alignment, ChunkAligner
 from searchproof.analysis.matching import text_of
+from searchproof.analysis.titles import Titles, title_in
 from searchproof.core.search import Hit, Query
-from searchproof.core.wording import clip
+from searchproof.core.wording import clip, listed
 from searchproof.core.words import phrase
 from searchproof.files.corpus import Corpus
-from searchproof.proofs.rules.tally import Tallies, Violation
+from searchproof.proofs.rules.tally import Seen, Tallies, Violation
+
+_OF_DOCUMENTS = {
+    STALE_TEXT: "The index does not have today's text of {}.",
+    UNKNOWN_IDS: "Search still shows what has been deleted: {}.",
+}
 
 
 class _Chunk(NamedTuple):
     hit: str
+    text: str
     source: str
     is_named: bool  # its source is one of the documents
     alignment: Alignment
@@ -47,16 +55,26 @@ class ChunkChecks:
                 detail = f"has the text of {twin}, which {chunk.alignment.document} has only once"
                 self._tallies[DUPLICATE_HITS].add(Violation(query, hit.id, detail, "indexed-twice"))
 
-    def conclude(self) -> None:
+    def conclude(self, titles: Titles) -> None:
         chunks = list(filter(None, self._chunks.values()))
         placed = [chunk.alignment for chunk in chunks if chunk.alignment.document]
         # Words that the document lacks, at the start or the end of most chunks, are the application's frame.
         is_framed = [2 * sum(bool(one.edges[end]) for one in placed) > len(placed) for end in (0, 1)]
         names_documents = any(chunk.is_named for chunk in chunks)
+        documents = defaultdict[str, dict[str, None]](dict)  # by rule
         for chunk in chunks:
             rule, detail, reason = self._fault(chunk, is_framed, names_documents=names_documents)
-            for query in chunk.queries if detail and self._tallies[rule].applies else ():
-                self._tallies[rule].add(Violation(query, chunk.hit, detail, reason))
+            if detail and chunk.queries and self._tallies[rule].applies:
+                titles.note(chunk.hit, title_in({"text": chunk.text}))
+                documents[rule][chunk.source if rule == UNKNOWN_IDS else chunk.alignment.document or chunk.source] = (
+                    None
+                )
+                for query in chunk.queries:
+                    self._tallies[rule].add(Violation(query, chunk.hit, detail, reason))
+        for rule, names in documents.items():
+            if all(names):
+                sentence = _OF_DOCUMENTS[rule].format(listed(names, 3))
+                self._tallies[rule].seen = Seen("of-documents", sentence, {"documents": list(names)})
 
     def _fault(self, chunk: _Chunk, is_framed: Sequence[bool], *, names_documents: bool) -> tuple[str, str, str]:
         document, changed, edges, _ = chunk.alignment
@@ -76,5 +94,5 @@ class ChunkChecks:
         if (hit.id, text) not in self._chunks:
             named = self._aligner.named(source) if source else []
             alignment = None if PurePosixPath(source).name in self._unread else self._aligner.align(text, named)
-            self._chunks[hit.id, text] = alignment and _Chunk(hit.id, source, bool(named), alignment, [])
+            self._chunks[hit.id, text] = alignment and _Chunk(hit.id, text, source, bool(named), alignment, [])
         return self._chunks[hit.id, text]

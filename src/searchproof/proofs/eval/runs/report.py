@@ -31,6 +31,8 @@ from searchproof.proofs.eval.runs.traffic import NewlyEmpty, TrafficBreakdown, j
 
 _MOVERS = 10
 
+_MOVERS = 3  # queries in a finding; the page lists more
+
 
 @dataclass(frozen=True, kw_only=True)
 class ScoredRuns:
@@ -127,7 +129,7 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
     write_text(settings.out / "per-query.csv", script_output.as_csv(runs, scorer, per_query=True))
     findings = [
         *by_traffic,
-        *_significance_findings(tests, differences, only_loss_of=chosen),
+        *_significance_findings(tests, differences, scored.texts, only_loss_of=chosen),
         *(finding for breakdown in breakdowns for finding in breakdown.findings(differences)),
         *scored.findings,
         *remarks,
@@ -257,14 +259,17 @@ def _intervals(differences: Sequence[PairedDifference]) -> dict[str, Interval]:
 
 
 def _significance_findings(
-    tests: PairedTests, differences: Sequence[PairedDifference], only_loss_of: ScoredRun | None
+    tests: PairedTests,
+    differences: Sequence[PairedDifference],
+    texts: Mapping[str, str],
+    only_loss_of: ScoredRun | None,
 ) -> Iterator[Finding]:
     """Where a run is chosen from many, its gain is the choice's to tell, and the others do not matter."""
     queries = tests.scorer.queries
     for outcome in ["worse"] if only_loss_of else ["worse", "better"]:
         for run in [only_loss_of] if only_loss_of else tests.candidates:
             if found := [one for one in differences if one.run is run and one.outcome == outcome]:
-                yield _significant(found, tests)
+                yield _significant(found, tests, texts)
     is_too_few = tests.scorer.weights is None and too_few_for_significance(len(queries), len(differences))
     if differences and is_too_few and not only_loss_of:
         yield Finding(
@@ -275,11 +280,15 @@ def _significance_findings(
         )
 
 
-def _significant(found: Sequence[PairedDifference], tests: PairedTests) -> Finding:
+def _significant(found: Sequence[PairedDifference], tests: PairedTests, texts: Mapping[str, str]) -> Finding:
     """`found` are one run's differences with one outcome. The first speaks for them, since the table has them all."""
     first, baseline, scorer = found[0], tests.baseline.name, tests.scorer
     kind, sign = ("significant-loss", -1) if first.is_loss else ("significant-gain", 1)
-    ids = [scorer.queries[position] for position in first.movers(sign)]
+    movers = first.movers(sign)
+    ids = [scorer.queries[position] for position in movers]
+    examples = [
+        f"{tables.query_label(scorer, position, texts)}: {first.deltas[position]:+.4f}" for position in movers[:_MOVERS]
+    ]
     wins, _, losses = first.tally
     message = (
         f"{first.run.name} is {first.outcome} than {baseline} by {listed((one.measure.name for one in found), 3)}: "
@@ -287,7 +296,7 @@ def _significant(found: Sequence[PairedDifference], tests: PairedTests) -> Findi
     )
     measures = {one.measure.name: _statistics(one) for one in found}
     data = {"run": first.run.name, "baseline": baseline, "measures": measures, "next": kinds()[kind].next}
-    return Finding(kind, message, ids, data=data)
+    return Finding(kind, message, ids, examples, data)
 
 
 def _statistics(difference: PairedDifference) -> dict[str, float]:

@@ -134,7 +134,7 @@ def differences_and_movers(
         before, after = tests.baseline.values[measure], run.values[measure]
         rows: list[list[Cell]] = [
             [
-                one_line(_label(tests.scorer, position, texts), 80),
+                one_line(query_label(tests.scorer, position, texts), 80),
                 float(before[position]),
                 float(after[position]),
                 float(difference.deltas[position]),
@@ -150,7 +150,7 @@ def by_query(runs: Sequence[ScoredRun], scorer: Scorer, texts: Mapping[str, str]
     queries = len(scorer.queries)
     rows: list[list[Cell]] = []
     for position, run in islice(product(range(queries), runs), DETAIL_ROWS):
-        row: list[Cell] = [one_line(_label(scorer, position, texts), SEARCHABLE if detail else 80)]
+        row: list[Cell] = [one_line(query_label(scorer, position, texts), SEARCHABLE if detail else 80)]
         if len(runs) > 1:
             row.append(run.name)
         for measure in scorer.measures:
@@ -192,7 +192,7 @@ def side_by_side(
         for position, *rankings in zip(positions, *sides, strict=True):
             note = f"{difference.measure.name} {difference.deltas[position]:+.4f}"
             is_worse = bool(difference.deltas[position] < 0)
-            comparisons.append(Comparison(_label(tests.scorer, position, texts), rankings, note, worse=is_worse))
+            comparisons.append(Comparison(query_label(tests.scorer, position, texts), rankings, note, worse=is_worse))
     return comparisons, sum(len(difference.movers()) for difference in _leading(differences))
 
 
@@ -207,7 +207,9 @@ def weakest_queries(
     scored = np.flatnonzero(~np.isnan(values) & ~run.erred)
     positions = scored[np.argsort(values[scored], kind="stable")][:_SIDE_BY_SIDE].tolist()
     comparisons = [
-        Comparison(_label(scorer, position, texts), [Ranking(run.name, hits)], f"{measure.name} {values[position]:.4f}")
+        Comparison(
+            query_label(scorer, position, texts), [Ranking(run.name, hits)], f"{measure.name} {values[position]:.4f}"
+        )
         for position, hits in zip(positions, top_hits(run, positions), strict=True)
     ]
     return comparisons, len(scored)
@@ -221,7 +223,7 @@ def _leading(differences: Sequence[PairedDifference]) -> list[PairedDifference]:
     return list(leading.values())
 
 
-def _label(scorer: Scorer, position: int, texts: Mapping[str, str]) -> str:
+def query_label(scorer: Scorer, position: int, texts: Mapping[str, str]) -> str:
     query = scorer.queries[position]
     return query if texts.get(query, query) == query else f"{query}: {texts[query]}"
 

@@ -102,7 +102,8 @@ class BaselineChanges:
         lost, gained, fell, flaky, excused = map(len, groups.values())
         comparison = "more than" if self.p_value < SIGNIFICANCE else "no more than"
         sign_test = f"The net change is {comparison} chance explains (sign test, p = {self.p_value:.2g})."
-        page = f"top {self.results.k}" if self.live else "top three"
+        page = f" within the top {self.results.k if self.live else 'three'}"
+        page = ", and are still found" if self.results.index.is_of_sentences else page
         findings = {}
         if lost:
             message = f"{count(lost, 'case')} left the top three, and {gained:,} entered it. {sign_test}"
@@ -118,7 +119,7 @@ class BaselineChanges:
                 message += f" {sign_test}"
             findings["gained"] = self._finding("gained", message, {"p_value": self.p_value})
         if fell:
-            findings["fell"] = self._finding("fell", f"{count(fell, 'case')} fell within the {page}.", {})
+            findings["fell"] = self._finding("fell", f"{count(fell, 'case')} fell{page}.", {})
         if flaky:
             message = f"{count(flaky, 'case')} missed, and came back when asked again: the answers vary."
             findings["flaky"] = self._finding("flaky", message, {"before": self._flaky_before})
@@ -212,7 +213,7 @@ def compare(baseline: Baseline, results: Results, *, live: bool, share_changed: 
 
     One that came back on another try is flaky. One that made way for its ties, or on live data for rows that match as
     well, is excused. On live data, one that is still on the page has only fallen, unless it is buried.
-    The rest are lost.
+    So has a sentence that is found at all, since any edit above it moves where it is cut. The rest are lost.
     """
     after, size = np.asarray(results.ranks), len(results.cases)
     before = np.pad(np.asarray(baseline.ranks, np.int32), (0, size - len(baseline.ranks)), constant_values=UNKNOWN)
@@ -227,7 +228,7 @@ def compare(baseline: Baseline, results: Results, *, live: bool, share_changed: 
             flaky[n] = True
         elif is_excused(rank, standing, was_tied=was_tied[n]):
             excused[n] = True
-        elif live and 0 < (standing.fair_rank or rank) <= results.k and not _is_buried(results, n, before[n]):
+        elif _is_still_in_reach(results, n, before[n], live=live):
             slid[n] = True
         else:
             lost[n] = True
@@ -247,6 +248,13 @@ def compare(baseline: Baseline, results: Results, *, live: bool, share_changed: 
         excused=excused,
         in_doubt=int(((was_in | (before == UNKNOWN)) & ~results.answered).sum()),
     )
+
+
+def _is_still_in_reach(results: Results, n: int, rank_before: int, *, live: bool) -> bool:
+    rank, standing = results.at_best(n)
+    if results.index.is_of_sentences:
+        return rank > 0
+    return live and 0 < (standing.fair_rank or rank) <= results.k and not _is_buried(results, n, rank_before)
 
 
 def _is_buried(results: Results, n: int, rank_before: int) -> bool:

@@ -11,6 +11,7 @@ from searchproof.analysis.ties import USUAL_TIES, Ties
 from searchproof.proofs.recall.cases.case import Case
 
 _DEEPEST = 1000  # hits; a row that was in the top three, and is not among so many, is as good as lost
+_FOR_A_PIECE = 100  # hits, among which even half of a sentence brings its chunk
 _FAR_WORSE = 0.5  # popularity may lift a row that lacks a word or two above a full match, but not one that lacks half
 
 
@@ -32,6 +33,7 @@ class StandingReader:
     match: QueryMatch | None = None  # if the data has changed since the baseline
     ties: Ties = USUAL_TIES
     in_any_order: bool = False  # a row that is found at all stands as well as before
+    of_chunks: bool = False  # the rows are sentences, whose ranks depend on where a chunker cuts
 
     def standing(self, case: Case, hits: Hits, rank: int, *, has_ended: bool = True) -> Standing:
         tied = self._is_tied(hits, rank)
@@ -45,6 +47,8 @@ class StandingReader:
         """Returns whether an excuse could be found past a full answer that lacks the case."""
         if self.in_any_order:
             return depth < _DEEPEST
+        if self.of_chunks:
+            return depth < _FOR_A_PIECE
         if (worse := self._worse_above(case, hits, 0, has_ended=False)) is not None and len(worse) < self.k:
             return True
         ranking = hits.ranking()
