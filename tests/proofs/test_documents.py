@@ -144,3 +144,12 @@ def test_a_backward_order_with_no_scores_accounts_for_the_sentences_that_it_buri
         target=lambda query, k: [{"id": one["id"], "text": one["text"]} for one in sound(query, k)][::-1]
     )
     assert [finding.kind for finding in report.findings] == ["out-of-order"]
+
+
+def test_a_budget_is_shared_by_the_number_of_sentences_and_not_of_documents():
+    write("searchproof.toml", DAILY)
+    write_jsonl("questions.jsonl", QUESTIONS)
+    folder()
+    reports = (searchproof.record(target=lexical(chunked(400)), budget=budget, accept=True) for budget in (None, 1000))
+    whole, budgeted = (report.reports[1].metrics["cases"] for report in reports)
+    assert budgeted == whole > 100

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from searchproof.analysis.corpus import CorpusIndex
 from searchproof.analysis.matching import TOP
 from searchproof.analysis.spread import by_id, covering, in_turns, labels_in, spread, turn_of
 from searchproof.config.recall import ChaosSettings, RecallSettings, RoundtripSettings
+from searchproof.core.errors import InputError
 from searchproof.core.evidence import Coverage
 from searchproof.files.corpus import read_corpus
 from searchproof.proofs.recall.baseline.file import cases_in
@@ -17,6 +19,7 @@ from searchproof.proofs.recall.baseline.fresh import UNRECORDED, FreshGroup
 from searchproof.proofs.recall.cases.attack_files import expand, read_attacks
 from searchproof.proofs.recall.cases.case import Case
 from searchproof.proofs.recall.cases.generated import DEFAULT_ATTACKS
+from searchproof.proofs.recall.cases.sentences import rows_to_type
 from searchproof.proofs.recall.run import CaseSet, RecallRun
 from searchproof.runner.budget import Need
 
@@ -29,6 +32,9 @@ _ALL_CHANGED_ROWS = 0.75  # of the cases may go to them, if none is then left ou
 def need(settings: RecallSettings) -> Need:
     source, is_a_round_trip = settings.corpus_source(), isinstance(settings, RoundtripSettings)
     rows = len(read_corpus(source).probed) if source else 0
+    if source and isinstance(settings, RoundtripSettings):
+        with suppress(InputError):  # a folder may have no sentence to type
+            rows = len(read_corpus(rows_to_type(settings, may_ask=False)).probed)
     if isinstance(settings, ChaosSettings) and settings.files:
         cases = settings.sample or len(read_attacks(expand(settings.files), settings.by)[0])
     else:

@@ -23,26 +23,26 @@ class _Heading(Struct):
     by_sentence: bool = False
 
 
-def rows_to_type(settings: RoundtripSettings) -> CorpusSource:
-    """A target that answers with chunks never returns a whole document, so it is asked for each sentence."""
+def rows_to_type(settings: RoundtripSettings, *, may_ask: bool = True) -> CorpusSource:
+    """A target that answers with chunks never returns a whole document, so it is asked for each sentence.
+
+    A forecast may not ask, and plans for the sentences.
+    """
     source = settings.required_corpus()
     if not source.path.is_dir() or settings.match != "words":
         return source
     if settings.baseline and settings.baseline.exists():
         by_sentence = read_stored(settings.baseline, _Heading, what="recall baseline", newest=1 << 30).by_sentence
     else:
-        by_sentence = _answers_with_chunks(settings, source)
-    return (
-        replace(source, by_sentence=True, section_field=source.section_field or "document") if by_sentence else source
-    )
+        by_sentence = not may_ask or _answers_with_chunks(settings, source)
+    of_sentences = replace(source, by_sentence=True, section_field=source.section_field or "document")
+    return of_sentences if by_sentence else source
 
 
 def _answers_with_chunks(settings: RoundtripSettings, source: CorpusSource) -> bool:
     corpus = read_corpus(source)
-    matcher, spec = (
-        Matcher(index_of(corpus), text_field=settings.text_field),
-        target_spec(settings.control or settings.target, settings),
-    )
+    matcher = Matcher(index_of(corpus), text_field=settings.text_field)
+    spec = target_spec(settings.control or settings.target, settings)
     longest = sorted(corpus.probed, key=lambda row: -len(corpus.texts[row]))
     rows, hits = evenly(longest[: max(1, len(longest) // 2)], _TRIED), []
     with Stop() as stop, open_session(spec) as session:  # an outage is for the run itself to report

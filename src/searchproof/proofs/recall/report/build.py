@@ -11,7 +11,7 @@ from searchproof.analysis.matching import TOP
 from searchproof.config.recall import EVERY_BEHAVIOR
 from searchproof.core.evidence import Figure, Interval
 from searchproof.core.gates import conclude, floor_in_interval, no_hits_gate, share_gate
-from searchproof.core.report import Finding, Gate, Report
+from searchproof.core.report import Finding, Gate, Report, Verdict
 from searchproof.core.stats import share_interval
 from searchproof.core.wording import count, percent
 from searchproof.proofs.recall.explain.buckets import BEHAVIOR, Breakdown, Bucket, breakdowns, weak_buckets
@@ -88,7 +88,7 @@ def build_report(run: RecallRun) -> Report:
         proof=run.stamp.proof,
         target=run.stamp.target,
         verdict=conclude(gates, erred=len(results.failures), cases=len(results.cases)),
-        headline=_headline(metrics),
+        headline=_headline(metrics, gates),
         gates=gates,
         metrics=metrics,
         intervals=intervals,
@@ -128,14 +128,15 @@ def _floors_in_doubt(
     return list(filter(None, found))
 
 
-def _headline(metrics: Mapping[str, Any]) -> str:
+def _headline(metrics: Mapping[str, Any], gates: Sequence[Gate]) -> str:
     cases = count(metrics["cases"], "case")
     if metrics["errors"] == metrics["cases"]:
         return f"None of the {cases} got a whole answer"
     parts = [f"{percent(metrics['pass_at_1'])} first and {percent(metrics['pass_at_3'])} in the top three, of {cases}"]
     if "lost" in metrics:
         parts.append(f"{metrics['lost']:,} lost and {metrics['gained']:,} gained")
-    parts += [f"{metrics[name]:,} {name}" for name in ("flaky", "excused", "retired") if metrics.get(name)]
+    fell = ["fell"] if any(gate.name == "falls" and gate.verdict is Verdict.FAIL for gate in gates) else []
+    parts += [f"{metrics[name]:,} {name}" for name in (*fell, "flaky", "excused", "retired") if metrics.get(name)]
     if metrics["errors"]:
         parts.append(f"{metrics['errors']:,} with no whole answer")
     return "; ".join(parts)
