@@ -4,8 +4,11 @@ import asyncio
 import base64
 import ipaddress
 import re
+import socket
 import ssl
+import sys
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -127,6 +130,7 @@ class HttpClient:
 
 async def _read(reply: aiohttp.ClientResponse, budget: ReplyBudget) -> bytes:
     chunks, size, turn = list[bytes](), 0, asyncio.Event()
+    _acknowledge_at_once(reply)
     try:
         while chunk := await reply.content.readany():
             chunks.append(chunk)
@@ -140,6 +144,14 @@ async def _read(reply: aiohttp.ClientResponse, budget: ReplyBudget) -> bytes:
     finally:
         chunks.clear()  # an error's traceback would keep them
         budget.release(turn)
+
+
+def _acknowledge_at_once(reply: aiohttp.ClientResponse) -> None:
+    """Some servers hold the body back until their headers are acknowledged, which Linux would put off for 40 ms."""
+    transport = reply.connection and reply.connection.transport  # there is none once the whole body has come
+    if transport and sys.platform == "linux":
+        with suppress(OSError):
+            transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
 
 def _holds_a_secret(text: str) -> bool:
