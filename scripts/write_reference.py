@@ -10,7 +10,8 @@ from typing import Literal, get_args, get_origin
 from searchproof.api.commands import COMMANDS, GROUPS
 from searchproof.config.declare import Setting, declared, flag_for
 from searchproof.config.values import bare
-from searchproof.core.kinds import Role, kinds
+from searchproof.core.kinds import FindingKind, Role, kinds
+from searchproof.proofs.contract.diff.changes import ChangeKind
 
 FOLDER = Path(__file__).parents[1] / "docs/reference"
 NOTICE = "<!-- Written by scripts/write_reference.py from {}. Do not edit it. -->"
@@ -20,7 +21,19 @@ capitals is an argument, whose key is in lower case. "..." marks a setting that 
 A setting that several commands share is listed once, under all their names."""
 FINDINGS_INTRO = """\
 Each finding in a [summary](../reports.md#the-summary) has one of these as its `kind`. A broken rule of your own has the
-rule's name instead. [The keys of their `data`](finding-data.md) are listed apart."""
+rule's name instead.
+
+Its `data` has its facts as JSON values. Most have a count, such as `cases`, `queries`, `rows` or `records`, and some of
+the keys in the last column. These are common to a whole proof:
+
+| A finding of | Has |
+|---|---|
+| `run` | `cases`, the failures that it accounts for; `next`, the next step; \
+`traffic`, the share of the logged searches that it was shown to touch; \
+`proofs` and `evidence`, where it came from |
+| `rules` | `checked`, `violations`, `reasons`, `examples`, `control_too`, and in `seen` what all its violations share |
+| a contract | `suite`, `path`, `field`, and `change`: {changes}. A `hint` comes with `hint_records` and `hint_value`. |
+| `eval`; a bake-off; `knee` | `run`; `contender` or `judge`; `qps` |"""
 ROLES = {
     Role.CAUSE: ("Causes", "An experiment or direct evidence has shown each of these."),
     Role.SLICE: ("Correlations", "These say what the failing cases share, which may not be the cause."),
@@ -90,12 +103,20 @@ def spelling(setting: Setting) -> str:
 
 
 def findings_page() -> str:
-    parts = [NOTICE.format("core/kinds.toml"), "# Findings", FINDINGS_INTRO]
+    parts = [NOTICE.format("core/kinds.toml"), "# Findings", FINDINGS_INTRO.format(changes=codes(ChangeKind))]
     for role, (title, intro) in ROLES.items():
         of_role = sorted((name, kind) for name, kind in kinds().items() if kind.role is role)
-        rows = [(f"`{name}`", prose(kind.means), prose(kind.next)) for name, kind in of_role]
-        parts += [f"## {title}", intro, table(("Kind", "Meaning", "Next step"), rows)]
+        rows = [(f"`{name}`", prose(kind.means), prose(kind.next), data_of(kind)) for name, kind in of_role]
+        parts += [f"## {title}", intro, table(("Kind", "Meaning", "Next step", "Data"), rows)]
     return "\n\n".join(parts) + "\n"
+
+
+def data_of(kind: FindingKind) -> str:
+    return ", ".join(f"`{key}` ({codes(kind.values[key])})" if key in kind.values else f"`{key}`" for key in kind.data)
+
+
+def codes(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def first_line(settings: type) -> str:

@@ -1,9 +1,11 @@
 """The reference says what the code declares."""
 
 import re
+from pathlib import Path
 
 import pytest
 
+import searchproof
 from scripts.write_reference import FOLDER, pages
 from searchproof.api.commands import COMMANDS
 from searchproof.config.declare import declared
@@ -21,7 +23,7 @@ def test_every_setting_can_be_looked_up():
     assert {setting.name if setting.form == "key" else setting.flag for setting in settings} <= spelt
 
 
-def test_data_is_described_only_for_kinds_that_exist():
-    first_cells = re.findall(r"^\| (`.*?) \|", (FOLDER / "finding-data.md").read_text(encoding="utf-8"), re.MULTILINE)
-    described = set(re.findall(r"`(.*?)`", " ".join(first_cells)))
-    assert described and described <= kinds().keys()
+def test_each_key_that_a_kind_declares_is_one_that_the_code_writes():
+    source = "".join(path.read_text(encoding="utf-8") for path in Path(searchproof.__file__).parent.rglob("*.py"))
+    assert {key for kind in kinds().values() for key in kind.data} <= set(re.findall(r"\w+", source))
+    assert all(kind.values.keys() <= set(kind.data) for kind in kinds().values())

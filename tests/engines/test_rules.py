@@ -139,7 +139,8 @@ def test_a_sound_index_passes_and_still_does_when_three_percent_of_it_changes(si
     index = filled(site, products)
     report = check(index.target(), products)
     assert broken(report) == {}
-    assert all(rule["checked"] for rule in report.metrics["rules"].values())
+    unchecked = [name for name, rule in report.metrics["rules"].items() if not rule["checked"]]
+    assert unchecked == ["total-wrong"] * (site.kind == "meilisearch")  # its total is an estimate
     deleted = {row["id"] for row in products[::100]}
     edited = [row | {"title": f"new {row['title']}", "in_stock": not row["in_stock"]} for row in products[1::100]]
     added = [row | {"id": f"new-{row['id']}", "title": f"{row['title']} mark two"} for row in products[2::100]]

@@ -106,6 +106,7 @@ def test_rows_that_only_the_control_has_come_first_with_what_they_share():
     assert {"differs-with", "weight-changed", "capability-lost"}.isdisjoint(kinds(report))
 
 
+@pytest.mark.slow
 def test_rows_that_only_the_target_has_are_other_data_and_not_other_code():
     report = against(shop(), shop(rows=ROWS[20:]))
     cause = report.findings[0]
@@ -118,6 +119,7 @@ def test_rows_that_only_the_target_has_are_other_data_and_not_other_code():
     ({"facets": lambda hits, _: counted(hits[:5])}, "facet-changed"),
     ({"hit": lambda hit: {name: value for name, value in hit.items() if name != "price"}}, "shape"),
 ])  # fmt: skip
+@pytest.mark.slow
 def test_a_changed_count_or_a_field_that_has_gone_fails_even_if_a_new_order_may_pass(steps, kind):
     report = against(shop(**steps), config=CONTRACT_ALONE, allow_reorder=True)
     assert (report.verdict, kind in kinds(report.reports[0])) == ("fail", True)
@@ -146,6 +148,7 @@ def by_price(row):
     return (1 + 0.01 * math.log(row["views"])) * row["price"] ** 0.1
 
 
+@pytest.mark.slow
 def test_a_new_order_fails_with_the_weights_of_both_sides_unless_it_is_allowed():
     report = against(built(boost=by_price), config=CONTRACT_ALONE)
     cause, metrics = report.findings[0], report.reports[0].metrics
@@ -155,6 +158,7 @@ def test_a_new_order_fails_with_the_weights_of_both_sides_unless_it_is_allowed()
     assert (allowed.verdict, "reordered" in kinds(allowed)) == ("pass", True)
 
 
+@pytest.mark.slow
 def test_a_lost_hit_is_no_new_order():
     lossy = built(weights={name: weight for name, weight in WEIGHTS.items() if name != "description"})
     assert against(lossy, config=CONTRACT_ALONE, allow_reorder=True).verdict == "fail"

@@ -21,7 +21,7 @@ def part(report, proof):
     return next(one for one in report.reports if one.proof == proof)
 
 
-@pytest.mark.parametrize("scores", [True, False])
+@pytest.mark.parametrize("scores", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_new_popularity_passes_however_far_it_moves_the_order(scores):
     recorded(scores=scores)
     shuffled = [row | {"views": other["views"]} for row, other in zip(later(), reversed(later()), strict=True)]
@@ -31,7 +31,7 @@ def test_new_popularity_passes_however_far_it_moves_the_order(scores):
         assert part(report, "contract.check").metrics["weights"]["views"] > 0.3
 
 
-@pytest.mark.parametrize("scores", [True, False])
+@pytest.mark.parametrize("scores", [pytest.param(True, marks=pytest.mark.slow), False])
 @pytest.mark.parametrize(("build", "feature", "has_grown"), [
     ({"boost": lambda row: 1}, "views", False),
     ({"boost": lambda row: by_views(row) * math.sqrt(row["price"])}, "price", True),
@@ -63,7 +63,7 @@ def test_new_rows_that_rank_last_fail_though_their_own_text_finds_them():
     assert of_kind(searchproof.run(**today), "weight-changed").data["feature"] == "new rows"
 
 
-@pytest.mark.parametrize("scores", [True, False])
+@pytest.mark.parametrize("scores", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_a_lost_pin_fails_amid_new_popularity(scores):
     steel = [row for row in later() if "Steel" in row["title"] and row["in_stock"] and row["id"] in KNOWN]
     pinned = min(steel, key=lambda row: row["views"])["id"]
@@ -191,7 +191,7 @@ def test_a_judgment_or_a_pin_of_one_row_is_of_its_family():
     searchproof.rules(cases=[{"query": "mug", "first": "a1", "never": "a3"}], **settings).assert_passed()
 
 
-@pytest.mark.parametrize("collapses", [True, False])
+@pytest.mark.parametrize("collapses", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_init_record_and_run_need_no_editing(collapses):
     lay_out()
     Path("searchproof.toml").unlink()

@@ -203,6 +203,7 @@ def ordinary_api(storefront, size="size", start="from"):
     return reply
 
 
+@pytest.mark.slow
 def test_the_whole_reply_of_an_ordinary_api_is_found_and_then_checked():
     write_jsonl("products.jsonl", products())
     storefront = Storefront()

@@ -22,6 +22,8 @@ class FindingKind(Struct, frozen=True, forbid_unknown_fields=True):
     role: Role
     means: str
     next: str
+    data: tuple[str, ...] = ()  # its keys, beyond those that the reference lists for a whole proof
+    values: dict[str, tuple[str, ...]] = {}  # of the keys that have only a few
     forbidden: bool = False  # it is about hits that must not be shown, which do the most harm
     usual: bool = False  # a sound engine has some of it, so it is news only where a gate fails
     may_follow: bool = False  # another cause may bring it about, and then takes its place

@@ -64,6 +64,7 @@ def versions():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 @pytest.mark.parametrize("command", ["record", "accept"])
+@pytest.mark.slow
 def test_a_kill_at_any_moment_never_leaves_a_mixture_that_passes(versions, command):
     shutil.rmtree("contract")
     subprocess.run([sys.executable, "-c", KILLER, command], check=True)

@@ -198,6 +198,7 @@ def demanding(*, phrases=True, symbols=True, stop_words=("the", "of", "for"), lo
     ({"stop_words": ()}, "stop-words"),
     ({"longest_prefix": 5}, "prefixes"),
 ])  # fmt: skip
+@pytest.mark.slow
 def test_quotes_symbols_stop_words_and_long_prefixes_are_guarded(change, capability):
     sound = recall_capabilities(**demanding(), save_baseline="base.json")
     assert rates(sound)[capability] > 0.9
