@@ -134,6 +134,17 @@ def test_a_fault_is_one_finding_though_two_proofs_meet_it(steps, kind):
     assert kinds(against(shop(**steps), config=WITH_THE_RULES)) == [kind]
 
 
+def test_a_leak_accounts_for_the_counts_that_it_raises_from_below_the_page():
+    rows = [row | {"banned": row["price"] > 200} for row in ROWS]
+
+    def site(leaks):
+        return shop(rows=rows, matches=lambda hits, asked: [h for h in hits if not h["banned"] or leaks(asked)])
+
+    config = WITH_THE_RULES + 'rules.every.allowed = "not banned"'
+    report = against(site(lambda asked: asked["sort"] == "cheap"), site(lambda asked: False), config, rows)
+    assert kinds(report) == ["allowed"]
+
+
 def test_an_error_that_only_the_target_gives_is_one_finding():
     def parsed(query):
         if "(" in query and ")" not in query:

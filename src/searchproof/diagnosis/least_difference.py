@@ -93,6 +93,8 @@ class Shrinker:
                 repeats.take([n])
         elif of_its_rows := self._cause_of_rows(query, difference.rows):
             of_its_rows.take([n])
+        elif difference.how == "reply" and (leak := self._leak_into(query)):
+            leak.take([n])
         elif self._in_vain[difference.how] < _PATIENCE and not self._ledger.has_different_data:
             self._least[n] = least = self._least_of(query, difference)
             self._in_vain[difference.how] = 0 if least.trait else self._in_vain[difference.how] + 1
@@ -185,6 +187,13 @@ class Shrinker:
             if (kind.forbidden or kind.of_rows) and not others:
                 return account
         return None
+
+    def _leak_into(self, query: Query) -> Account | None:
+        """Rows that leak into an answer are counted in its total and its facets, even if they stand below the page."""
+        hits = self._trials.experiments.ask_deeply(query).answer.hits
+        leaks = (one for one in self._ledger.accounts if not one.finding.data.get("control_too"))
+        kept = ((one, one.undo(query, hits)) for one in leaks if one.undo and kind_of(one.finding).forbidden)
+        return next((leak for leak, allowed in kept if len(allowed) < len(hits)), None)
 
     def _known_cause(self, trait: Trait, how: str) -> Account | None:
         if how == "error":

@@ -165,7 +165,7 @@ class _RunFindings:
         message = " ".join(sentences)
         examples = chain.from_iterable(zip_longest(*(self._examples(said, own) for said, own in _distinct(left))))
         ids = [name for said, own in left for name in self._ids(said, own)]
-        finding = Finding("unexplained", message, list(dict.fromkeys(ids)), list(filter(None, examples)))
+        finding = Finding("unexplained", message, list(dict.fromkeys(ids)), list(dict.fromkeys(filter(None, examples))))
         finding = _sharing(structs.replace(finding, data={"untried": untried}), told)
         yield self._stated(finding, cases, places, [*traits, *(said for said, _ in left)])
 
