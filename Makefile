@@ -6,7 +6,7 @@ LIVE ?= engines
 DATA ?= ../shared/data
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt $(PIP_FLAGS)
 
 .PHONY: demo test test-quick test-data test-engines scoreboard lint
 

@@ -49,7 +49,7 @@ def test_a_stopped_run_loses_nothing_and_leaves_no_child(proof, stop):
     ) as run:
         assert eventually(lambda: Path("pid").exists() and Path("pid").read_text().endswith("\n"))
         run.send_signal(stop)
-        assert "Traceback" not in run.communicate(timeout=60)[1]
+        assert "Traceback" not in run.communicate(timeout=15)[1]  # less than one query's time limit
     assert run.returncode == (130 if stop == signal.SIGINT else -stop)
     assert eventually(lambda: not running(int(Path("pid").read_text())), 20)
     summary = Path(".searchproof", proof, "summary.json")

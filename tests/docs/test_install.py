@@ -12,9 +12,8 @@ from tests.support.manual import ROOT, shell_lines
 pytestmark = [pytest.mark.engines, pytest.mark.timeout(900)]
 
 
-@pytest.mark.parametrize(
-    "source", [pytest.param(str(ROOT), marks=pytest.mark.slow), f"git+{ROOT.as_uri()}"], ids=["checkout", "git"]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [str(ROOT), f"git+{ROOT.as_uri()}"], ids=["checkout", "git"])
 def test_an_installed_copy_runs_the_demo_outside_the_checkout(source, tmp_path):
     """pip builds a wheel from either. The dependencies are those of the tests' own environment."""
     if source.startswith("git+") and not (ROOT / ".git").exists():

@@ -197,9 +197,14 @@ COMMAND = "searchproof query 'steel kettle' --param sort=price --config shop/sea
 def test_a_failed_run_opens_on_its_causes_and_leads_on_to_their_evidence(browser):
     titles = {f"sku-{n}": f"Steel kettle {n}, with a long name that no phone has room for" for n in range(40)}
     data = {"traffic": 0.85, "next": "Check the stock filter.", "proofs": ["rules"]}
-    data["evidence"] = [{"kind": "shared-trait", "message": "All are kettles."}]
     leak = Finding(
-        "in-stock", "Sold-out rows show. All are kettles.", [*titles], [f"sku-0: {COMMAND}"], data, titles=titles
+        "in-stock",
+        "Sold-out rows show. All are kettles.",
+        [*titles],
+        [f"sku-0: {COMMAND}"],
+        data,
+        titles=titles,
+        trait="All are kettles.",
     )
     lost = Finding("not-indexed", "Every mouse is missing.", ["m"], [], {"next": "Index."}, titles={"m": "Mouse"})
     parts = [report(proof=name, findings=[Finding("kind", "Its own finding.")]) for name in ("recall", "rules")]

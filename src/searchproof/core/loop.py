@@ -7,7 +7,7 @@ already running.
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent import futures
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 from searchproof.core.forks import after_fork
 
 T = TypeVar("T")
+
+_SLICE_S = 0.25
 
 # By process id. A forked child keeps its parent's loop unused, since closing it would disturb the parent's sockets.
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
@@ -41,11 +43,22 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine on the shared loop, and block until it is done. Ctrl-C cancels it."""
     future = asyncio.run_coroutine_threadsafe(work, shared_loop())
     try:
+        interruptibly(future.exception, TimeoutError)
         return future.result()
     except futures.CancelledError:  # asyncio has turned what the coroutine raised into an ordinary exception
         raise asyncio.CancelledError from None
     finally:
         future.cancel()
+
+
+def interruptibly(block: Callable[..., T], timed_out: type[Exception]) -> T:
+    """Calls a blocking function until it does not time out.
+
+    Polars has the system resume a wait after Ctrl-C, so one with no time limit would not end before its answer came.
+    """
+    while True:
+        with suppress(timed_out):
+            return block(timeout=_SLICE_S)
 
 
 def _run(loop: asyncio.AbstractEventLoop) -> None:

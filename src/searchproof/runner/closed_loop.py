@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from searchproof.core.errors import TargetError
-from searchproof.core.loop import shared_loop, wait
+from searchproof.core.loop import interruptibly, shared_loop, wait
 from searchproof.core.search import Failure
 from searchproof.core.threads import in_thread
 from searchproof.runner.retry import RetryPolicy, following_on
@@ -172,7 +172,7 @@ def _pooled(
                 return
             if pool.finished.empty() and len(taken) > 8 * limits.concurrency:
                 time.sleep(_BATCH_S)  # waking for each answer would cost more than reading it
-            posted = pool.finished.get()
+            posted = interruptibly(pool.finished.get, queue.Empty)
             if isinstance(posted, BaseException):
                 raise posted
             number, outcome = posted
