@@ -26,7 +26,7 @@ def test_a_failed_run_says_which_products_broke_for_what_share_and_keeps_their_t
     leak, lost = report.findings
     assert (leak.kind, lost.kind) == ("in-stock", "not-indexed")
     assert f"{leak.data['traffic']:.1%}" in report.headline and titles[leak.ids[0]] in report.headline
-    assert titles[lost.ids[0]] in lost.message
+    assert titles[lost.ids[0]] in lost.message and lost.message.startswith("Rows that have category = mice are missing")
     stored = read_report(Path("out/report.json"))
     for finding in (*stored.findings, *(one for part in stored.reports for one in part.findings)):
         assert finding.titles == {row: titles[row] for row in finding.ids}

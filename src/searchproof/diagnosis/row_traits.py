@@ -151,4 +151,4 @@ def trait_finding(found: Slice, outcomes: Outcomes, noun: str, unit: str = "case
         f"{claim}. They are {percent(facts['failed'] / facts['cases'])} of the {facts['cases']:,} such {unit}, "
         f"against {percent(facts['other_failed'] / facts['others'])} of the rest."
     )
-    return Finding("shared-trait", message, data=facts)
+    return Finding("shared-trait", message, data=facts | {"they": found.many})

@@ -111,7 +111,7 @@ class _RunFindings:
         traits = self._traits_of(account)
         others = [part for part in (*account.parts, *account.followers, *symptoms) if part.finding is not lead]
         places = [*(part.place for part in account.parts), *places_of(cases)]
-        message = " ".join([lead.message, *(trait.finding.message for trait in traits)])
+        message = " ".join([*_which_are_missing(lead, traits), lead.message, *(one.finding.message for one in traits)])
         told = (one.examples for one in (lead, *(part.finding for part in account.parts)))
         swaps = (case for case in map(self._ledger.case, cases.tolist()) if case and case.rows and case.rivals)
         examples = next(filter(None, told), None) or list(map(self._described, islice(swaps, _EXAMPLES)))
@@ -297,6 +297,18 @@ def _distinct(left: Sequence[tuple[Said, Numbers]]) -> Iterator[tuple[Said, Numb
         if not len(cases) or not np.isin(cases, seen).all():
             yield said, cases
         seen = union([seen, cases])
+
+
+def _which_are_missing(absent: Finding, traits: Sequence[Said]) -> Iterator[str]:
+    """Absent rows are best known by a trait that nearly all of them have, if most rows with it are among them."""
+    is_introduced = "documents" in absent.data or "different_data" in absent.data
+    if absent.kind == "not-indexed" and traits and not is_introduced:
+        facts = traits[0].finding.data
+        if (
+            nearly_all(facts["failed"], facts["failed"] + facts["other_failed"])
+            and 2 * facts["failed"] > facts["cases"]
+        ):
+            yield f"Rows that {facts['they']} are missing."
 
 
 def _sharing(finding: Finding, traits: Sequence[Said]) -> Finding:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from searchproof import InputError
+from searchproof.proofs.contract.store import commit
 from tests.support.contracts import contract, files, kinds, suite
 from tests.support.files import write
 
@@ -26,6 +27,18 @@ def test_the_lock_has_each_files_hash_and_the_release(vendored):
     assert lock == {"format": 1, "release": "v1.2.0", "files": hashes}
     write(vendored / ".gitattributes", "* -text")
     contract("verify-lock", dir=vendored).assert_passed()
+
+
+@pytest.mark.parametrize(("suites", "verdict"), [(["search", "second"], "pass"), (["search"], "fail")])
+def test_a_fresh_recording_by_another_version_keeps_the_lock_if_it_is_the_same(monkeypatch, suites, verdict):
+    for path in Path("contract").iterdir():
+        if path.name != "vendor.lock.json":
+            path.unlink()
+    monkeypatch.setattr(commit, "__version__", "7.0.0rc1")
+    contract("record", suites={name: suite(name=name)[name] for name in suites})
+    report = contract("verify-lock")
+    assert "7.0.0rc1" in Path("contract/_meta.json").read_text()
+    assert (report.verdict, report.metrics["changed"]) == (verdict, verdict == "fail")
 
 
 def test_changed_missing_and_extra_files_are_named(vendored):

@@ -1,6 +1,8 @@
 """`contract lock` and `verify-lock` prove that a vendored contract is the one that was released."""
 
 import hashlib
+import re
+from itertools import product
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,10 +17,11 @@ from searchproof.files.stored import read_stored
 from searchproof.files.text import sha256
 from searchproof.files.writing import write_json
 from searchproof.proofs.contract.store.commit import writing
-from searchproof.proofs.contract.store.golden import read_finished_meta
+from searchproof.proofs.contract.store.golden import META, read_finished_meta
 
 LOCK = "vendor.lock.json"
 LOCK_FORMAT = 1
+_VERSION = re.compile(rb'"searchproof": "[^"]*"')
 
 
 class Lock(Struct, frozen=True):
@@ -53,6 +56,8 @@ def verify_lock(settings: VerifyLockSettings) -> Report:
     if not locked.files:
         raise InputError(f"{folder / LOCK} lists no files, so it proves nothing.", "Make it again.")
     changed = [name for name, digest in locked.files.items() if found.get(name, digest) != digest]
+    if META in changed and _differs_only_in_its_version(folder / META, locked.files[META]):
+        changed.remove(META)
     missing, extra = sorted(locked.files.keys() - found.keys()), sorted(found.keys() - locked.files.keys())
     faults = {
         "changed": (changed, "changed since the lock was made"),
@@ -85,6 +90,16 @@ def _hashes(folder: Path) -> dict[str, str]:
     """Returns the hash of every file at any depth, except the lock and hidden files such as `.gitignore`."""
     names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     return {name: sha256(folder / name) for name in names if name != LOCK and "/." not in f"/{name}"}
+
+
+def _differs_only_in_its_version(meta: Path, locked_hash: str) -> bool:
+    """Another searchproof that records the same answers afresh writes its own version, and nothing else that is new.
+
+    The lock has only the hash, and versions are few, so each is tried in its place.
+    """
+    text, versions = meta.read_bytes(), product(range(10), range(40), range(20))
+    as_then = (_VERSION.sub(b'"searchproof": "%d.%d.%d"' % version, text, 1) for version in versions)
+    return any(hashlib.sha256(candidate).hexdigest() == locked_hash for candidate in as_then)
 
 
 def _hash_with_lf(path: Path) -> str:
