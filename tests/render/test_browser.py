@@ -204,7 +204,7 @@ def test_a_failed_run_opens_on_its_causes_and_leads_on_to_their_evidence(browser
         [f"sku-0: {COMMAND}"],
         data,
         titles=titles,
-        trait="All are kettles.",
+        subhead="All are kettles.",
     )
     lost = Finding("not-indexed", "Every mouse is missing.", ["m"], [], {"next": "Index."}, titles={"m": "Mouse"})
     parts = [report(proof=name, findings=[Finding("kind", "Its own finding.")]) for name in ("recall", "rules")]

@@ -55,7 +55,7 @@ class Finding(Struct, frozen=True):
     data: dict[str, Any] = {}  # its facts as JSON values, for programs; the message is for people
     cases: Sequence[int] = ()  # the failing cases that it accounts for, as its report's `evidence` numbers them
     titles: dict[str, str] = {}  # of its first ids, where they are rows; for the page
-    trait: str = ""  # the sentence of its message that says what its cases share; for the page
+    subhead: str = ""  # the sentence of its message that the page shows under the first, such as what its rows share
 
     @property
     def next_step(self) -> str:

@@ -111,12 +111,15 @@ class _RunFindings:
         traits = self._traits_of(account)
         others = [part for part in (*account.parts, *account.followers, *symptoms) if part.finding is not lead]
         places = [*(part.place for part in account.parts), *places_of(cases)]
-        message = " ".join([*_which_are_missing(lead, traits), lead.message, *(one.finding.message for one in traits)])
+        opening = list(_which_are_missing(lead, traits))
+        sentences = [*opening, lead.message, *(trait.finding.message for trait in traits)]
         told = (one.examples for one in (lead, *(part.finding for part in account.parts)))
         swaps = (case for case in map(self._ledger.case, cases.tolist()) if case and case.rows and case.rivals)
         examples = next(filter(None, told), None) or list(map(self._described, islice(swaps, _EXAMPLES)))
-        finding = structs.replace(lead, message=message, ids=list(dict.fromkeys(ids)), examples=examples)
-        return self._stated(_sharing(finding, traits), cases, places, [*traits, *others], self._also_touched(account))
+        finding = structs.replace(lead, message=" ".join(sentences), ids=list(dict.fromkeys(ids)), examples=examples)
+        return self._stated(
+            _with_a_subhead(finding, sentences[1:]), cases, places, [*traits, *others], self._also_touched(account)
+        )
 
     def _also_touched(self, account: Account) -> Iterator[Query]:
         for place, finding in account.parts:
@@ -166,7 +169,9 @@ class _RunFindings:
         examples = chain.from_iterable(zip_longest(*(self._examples(said, own) for said, own in _distinct(left))))
         ids = [name for said, own in left for name in self._ids(said, own)]
         finding = Finding("unexplained", message, list(dict.fromkeys(ids)), list(dict.fromkeys(filter(None, examples))))
-        finding = _sharing(structs.replace(finding, data={"untried": untried}), told)
+        finding = _with_a_subhead(
+            structs.replace(finding, data={"untried": untried}), [one.finding.message for one in told]
+        )
         yield self._stated(finding, cases, places, [*traits, *(said for said, _ in left)])
 
     def _is_worth_telling(self, trait: Said, left: Numbers, *, is_first: bool) -> bool:
@@ -277,7 +282,9 @@ class _RunFindings:
             for place, part in evidence
         ]
         examples = [_one_line(example) for example in finding.examples[:_EXAMPLES]]
-        return Finding(finding.kind, message, finding.ids, examples, data, titles=finding.titles, trait=finding.trait)
+        return Finding(
+            finding.kind, message, finding.ids, examples, data, titles=finding.titles, subhead=finding.subhead
+        )
 
     def _traffic(self, cases: Numbers, also: Iterable[Query] = ()) -> float | None:
         """Returns the share of the log's searches that are among the cases. Of several logs, the largest counts."""
@@ -311,8 +318,8 @@ def _which_are_missing(absent: Finding, traits: Sequence[Said]) -> Iterator[str]
             yield f"Rows that {facts['they']} are missing."
 
 
-def _sharing(finding: Finding, traits: Sequence[Said]) -> Finding:
-    return structs.replace(finding, trait=f"{first_sentence(traits[0].finding.message)}.") if traits else finding
+def _with_a_subhead(finding: Finding, further: Sequence[str]) -> Finding:
+    return structs.replace(finding, subhead=f"{first_sentence(further[0])}.") if further else finding
 
 
 def _in_cases(means: str, cases: int) -> str:

@@ -38,7 +38,7 @@ def cause(finding: Finding, anchors: Mapping[str, str]) -> Html:
         tag("p.note", "Found by:", links) if proofs else None,
     )
     return join(
-        tag("p", prose(finding.trait)) if finding.trait else None,
+        tag("p", prose(finding.subhead)) if finding.subhead else None,
         tag("p.share", tag("strong", percent(share)), " of searches") if share else None,
         tag("ul.rows", rows) if rows else tag("ul.examples", [tag("li", prose(one)) for one in finding.examples[:1]]),
         _next_step(finding),
