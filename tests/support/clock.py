@@ -89,6 +89,9 @@ class _Loop(asyncio.SelectorEventLoop):
 class _Work:
     """What `run_coroutine_threadsafe` returns. Waiting for it is what runs the loop."""
 
+    def exception(self, timeout=None):
+        """Nothing happens before `result` runs the loop, so there is nothing to wait for."""
+
     def __init__(self, work, on):
         self._loop, self._task = on, on.create_task(work)
         self.cancel = self._task.cancel
