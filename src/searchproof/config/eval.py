@@ -216,7 +216,10 @@ class EvalSettings(Targeted, Reporting, ReadsQueries, ReadsJudgments, TrustsExpo
 
     @property
     def is_choosing(self) -> bool:
-        """Whether live configurations contend, each asked by itself. The gates then hold for the one that is chosen."""
+        """Whether live configurations contend, each asked by itself.
+
+        The gates then hold for the one that is chosen. A floor also holds for each target that the user named.
+        """
         return self.asks_target and (bool(self.sweep) or isinstance(self.target, tuple))
 
     def name_of(self, contender: Contender, target: str) -> str:

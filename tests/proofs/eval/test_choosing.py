@@ -93,3 +93,15 @@ def test_questions_with_no_answer_measure_abstaining_and_what_a_threshold_would_
     assert values == next(iter(plain.metrics["runs"].values())) | {"Abstains": 0.5}
     assert (thresholds[0]["lost"], thresholds[0]["let_through"], thresholds[-1]["let_through"]) == (0, 0.5, 0)
     assert [one["lost"] for one in thresholds] == sorted(one["lost"] for one in thresholds)
+
+
+def test_each_target_that_is_named_is_held_to_the_floor():
+    questions = write_jsonl(
+        "q.jsonl", [{"question": f"shed {n}", "answers": [f"The warden keeps shed {n}."]} for n in range(20)]
+    )
+    targets = {
+        "bad": lambda query, k: [{"text": "Nothing of use is here."}],
+        "good": lambda query, k: [{"text": f"The warden keeps {query}."}],
+    }
+    report = searchproof.evaluate(questions=questions, target=targets, min={"Coverage@5": 0.9})
+    assert (report.verdict, report.metrics["best_run"]) == ("fail", "good")

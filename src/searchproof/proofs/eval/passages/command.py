@@ -69,7 +69,7 @@ def score_passages(settings: EvalSettings) -> Report:
     ]
     if before and (added := before.tally.unasked).any():
         # A floor is for every question, and a comparison is for those that both sides were asked.
-        gated = [_best(runs, scorer)] if settings.is_choosing else runs[1:]
+        gated = [_best(runs, scorer)] if settings.sweep else runs[1:]
         gates += [measure_gate(run, measure, floor, scorer) for run in gated for measure, floor in floors]
         gates += _too_many_added(added, before.tally.name)
         remarks.append(added_questions(before.tally))

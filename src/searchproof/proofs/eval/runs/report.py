@@ -99,7 +99,7 @@ def compare_runs(settings: EvalSettings, scored: ScoredRuns) -> Report:
         if measure.is_mean
     }
     gates, remarks = list(scored.gates), list[Finding]()
-    for run, (measure, floor) in product(gated, scored.floors):
+    for run, (measure, floor) in product(gated if settings.sweep else candidates, scored.floors):
         gates.append(measure_gate(run, measure, floor, scorer))
         if measure.is_mean and scorer.weights is None:
             spread = float(np.nanstd(run.values[measure.name]))
